@@ -1,0 +1,1 @@
+//! Pod specs as Kubernetes and OpenKruise store, serialise and patch them.

@@ -1,0 +1,1 @@
+//! The rollout, ordering and placement algorithms of podplan, without I/O.

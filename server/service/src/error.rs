@@ -1,0 +1,37 @@
+//! The one way in which a request fails.
+
+use std::fmt;
+
+use podplan_api::v1::ObjectRef;
+
+/// Bad input: which object, which field, and what would be right.
+#[derive(Clone, Debug, PartialEq, thiserror::Error)]
+pub struct InvalidRequest {
+    /// The Kubernetes object at fault. `None`: the request itself, or an item too broken to name.
+    pub object: Option<Box<ObjectRef>>,
+    /// The position in `objects.items` of the item that holds it, where known.
+    pub item: Option<usize>,
+    /// A path within the object or, without one, within the item or the request.
+    pub field: String,
+    /// What is wrong and what would be right, as the rest of a sentence that starts with the field.
+    pub problem: String,
+}
+
+impl InvalidRequest {
+    /// A fault in a field of the request itself.
+    pub fn field(field: impl Into<String>, problem: impl Into<String>) -> Self {
+        Self { object: None, item: None, field: field.into(), problem: problem.into() }
+    }
+}
+
+impl fmt::Display for InvalidRequest {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match (self.object.as_deref(), self.item) {
+            (Some(ObjectRef { kind, namespace, name }), _) if namespace.is_empty() => write!(f, "{kind} {name}: ")?,
+            (Some(ObjectRef { kind, namespace, name }), _) => write!(f, "{kind} {namespace}/{name}: ")?,
+            (None, Some(item)) => write!(f, "objects.items[{item}]: ")?,
+            (None, None) => {}
+        }
+        if self.field.is_empty() { f.write_str(&self.problem) } else { write!(f, "{} {}", self.field, self.problem) }
+    }
+}

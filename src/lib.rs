@@ -1,0 +1,10 @@
+//! The `podplan.v1` contract, generated from `proto/`. The comments there are the API reference.
+
+/// Messages, client and server of `podplan.v1.Planner`.
+#[allow(clippy::large_enum_variant, clippy::too_many_lines, reason = "generated code")]
+pub mod v1 {
+    tonic::include_proto!("podplan.v1");
+}
+
+/// The contract and its imports as an encoded `FileDescriptorSet`, for reflection and protobuf JSON.
+pub const FILE_DESCRIPTOR_SET: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/descriptors.bin"));

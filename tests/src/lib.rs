@@ -1,0 +1,1 @@
+//! Tests across podplan's crates.
