@@ -1,1 +1,24 @@
 //! Pod specs as Kubernetes and OpenKruise store, serialise and patch them.
+//!
+//! Everything here works on [`serde_json::Value`] and relies on its objects keeping their keys sorted.
+
+mod canonical;
+mod defaults;
+mod go_json;
+mod go_types;
+mod image;
+mod malformed;
+mod merge;
+mod quantity;
+mod schema;
+
+pub use canonical::canonical;
+pub use defaults::{
+    default_clone_set_template, default_kubernetes_template, default_sidecar_container, default_volume,
+};
+pub use go_json::{go_json_declared, go_json_sorted, revision_hash};
+pub use image::same_image;
+pub use malformed::Malformed;
+pub use merge::strategic_merge;
+pub use quantity::{Format, Quantity, QuantityError};
+pub use schema::Shape;
