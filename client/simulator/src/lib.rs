@@ -1,1 +1,40 @@
 //! A Kubernetes cluster in virtual time, driven by podplan.
+//!
+//! A [`Cluster`] has an API server, a scheduler, kubelets, Kubernetes' controllers for ReplicaSets, StatefulSets and
+//! Jobs, and a thin controller that asks a [`Planner`] about everything else. Time is in whole seconds, and jumps from
+//! one due event to the next. The same calls always give the same run.
+//!
+//! ```no_run
+//! # fn main() -> Result<(), podplan_simulator::Error> {
+//! # let nodes_and_clone_set = "";
+//! let mut cluster = podplan_simulator::Cluster::default();
+//! cluster.apply(nodes_and_clone_set)?.settle()?;
+//! cluster.guard(8, 11, 0).set_image("CloneSet/web", "app:2")?.settle()?;
+//! assert_eq!(cluster.images("app"), [("app:2", 8)]);
+//! # Ok(())
+//! # }
+//! ```
+
+mod actions;
+mod api;
+mod clock;
+mod cluster;
+mod controller;
+mod error;
+mod events;
+mod inspect;
+mod limits;
+mod manifests;
+mod native;
+mod object;
+mod selector;
+
+pub use api::{Action, Actor, Request, Status};
+pub use clock::{START, Seconds, rfc3339, timestamp};
+pub use cluster::Cluster;
+pub use controller::{InProcess, Planner, Settings, decode, encode};
+pub use error::Error;
+pub use events::{Event, EventKind};
+pub use limits::Extremes;
+pub use manifests::Manifests;
+pub use object::{Key, Object};

@@ -1,0 +1,190 @@
+//! The cluster: the path of a write, and the passing of time.
+
+use std::collections::{HashMap, VecDeque};
+
+use serde_json::{Value, json};
+
+use crate::api::{ApiServer, Change, Written, patched};
+use crate::clock::Agenda;
+use crate::controller::Controller;
+use crate::limits::Watcher;
+use crate::native::{Kubelet, Scheduler, workloads_of};
+use crate::{Action, Actor, Error, Event, InProcess, Key, Object, Planner, Request, Seconds, Settings, events};
+
+/// A run in which no pod has changed for this long, and over this many wake-ups, is only retrying.
+const QUIET: (Seconds, u32) = (900, 20);
+const LONGEST_SETTLING: Seconds = 7 * 24 * 3600;
+
+/// A cluster in virtual time. It starts with no nodes. Writes take effect at once; everything that reacts to them
+/// does so in [`run`](Self::run) and [`settle`](Self::settle).
+pub struct Cluster {
+    /// How the controller behaves. May be changed at any time.
+    pub settings: Settings,
+    pub(crate) now: Seconds,
+    pub(crate) api: ApiServer,
+    pub(crate) scheduler: Scheduler,
+    pub(crate) kubelet: Kubelet,
+    pub(crate) workloads: Agenda,
+    pub(crate) controller: Controller,
+    pub(crate) watcher: Watcher,
+    pub(crate) events: Vec<Event>,
+    pub(crate) last_applied: HashMap<Key, Value>,
+    orphans: VecDeque<Key>,
+}
+
+impl Default for Cluster {
+    fn default() -> Self {
+        Self::new(InProcess)
+    }
+}
+
+impl Cluster {
+    pub fn new(planner: impl Planner + 'static) -> Self {
+        Self {
+            settings: Settings::default(),
+            now: 0,
+            api: ApiServer::default(),
+            scheduler: Scheduler::default(),
+            kubelet: Kubelet::default(),
+            workloads: Agenda::default(),
+            controller: Controller::new(Box::new(planner)),
+            watcher: Watcher::default(),
+            events: Vec::new(),
+            last_applied: HashMap::new(),
+            orphans: VecDeque::new(),
+        }
+    }
+
+    /// Lets this much time pass. With 0, does all that is due now.
+    pub fn run(&mut self, seconds: Seconds) -> Result<&mut Self, Error> {
+        let end = self.now.saturating_add(seconds.max(0));
+        self.finish_instant()?;
+        while let Some(next) = self.next_time().filter(|&next| next <= end) {
+            self.now = next;
+            self.finish_instant()?;
+        }
+        self.now = end;
+        Ok(self)
+    }
+
+    /// Lets time pass until nothing more is due, or nothing but retries that get nowhere.
+    pub fn settle(&mut self) -> Result<&mut Self, Error> {
+        let start = self.now;
+        let (mut last_progress, mut idle_wake_ups) = (start, 0);
+        self.finish_instant()?;
+        while let Some(next) = self.next_time() {
+            if self.now - last_progress >= QUIET.0
+                && idle_wake_ups >= QUIET.1
+                && self.kubelet.agenda.next_time().is_none()
+            {
+                break;
+            }
+            if self.now - start > LONGEST_SETTLING {
+                return Err(Error::Restless("pods are still changing after a week".into()));
+            }
+            let events = self.events.len();
+            self.now = next;
+            self.finish_instant()?;
+            (last_progress, idle_wake_ups) =
+                if self.events.len() > events { (next, 0) } else { (last_progress, idle_wake_ups + 1) };
+        }
+        Ok(self)
+    }
+
+    fn next_time(&self) -> Option<Seconds> {
+        [self.kubelet.agenda.next_time(), self.workloads.next_time(), self.controller.next_time()]
+            .into_iter()
+            .flatten()
+            .min()
+    }
+
+    /// Kubernetes comes to rest before each plan, so that one plan sees all that happened in a second.
+    fn finish_instant(&mut self) -> Result<(), Error> {
+        self.controller.begin_instant();
+        while self.collect_garbage()?
+            || self.step_scheduler()?
+            || self.step_kubelet()?
+            || self.step_workloads()?
+            || self.step_controller()?
+        {}
+        Ok(())
+    }
+
+    fn collect_garbage(&mut self) -> Result<bool, Error> {
+        let Some(key) = self.orphans.pop_front() else { return Ok(false) };
+        if self.api.objects.get(&key).is_some() {
+            self.write(Request::new(Actor::System, Action::Delete, &key, Value::Null))??;
+        }
+        Ok(true)
+    }
+
+    /// Takes a write through admission and the API server. The outer error ends the run; the inner one is a refusal.
+    pub(crate) fn write(&mut self, request: Request) -> Result<Written, Error> {
+        let actor = request.actor;
+        let written = match self.submit(request) {
+            Ok(change) => change,
+            Err(Error::Refused(status)) => return Ok(Err(status)),
+            Err(error) => return Err(error),
+        };
+        if let Some(change) = &written {
+            self.announce(change, actor)?;
+        }
+        Ok(Ok(written))
+    }
+
+    fn submit(&mut self, request: Request) -> Result<Option<Change>, Error> {
+        self.api.authorize(&request)?;
+        let Request { actor, action, key, subresource, body } = request;
+        Ok(match action {
+            Action::Create => {
+                let object = if key.is("Pod") { self.admit_pod(body, false)? } else { body };
+                self.api.create(&key, object, self.now)?
+            }
+            Action::Patch => {
+                let old = self.api.stored(&key)?;
+                let mut new = patched(&key, old.json.clone(), &body)?;
+                if actor == Actor::User && subresource.is_empty() {
+                    new = self.admit_edit(&old, new)?;
+                }
+                self.api.update(&old, new, &subresource)?
+            }
+            Action::Delete => self.api.delete(&key, &body, self.now)?,
+        })
+    }
+
+    /// Sets these fields of an object's status, on behalf of Kubernetes itself.
+    pub(crate) fn report_status(&mut self, object: &Object, status: &Value) -> Result<(), Error> {
+        if status.as_object().into_iter().flatten().any(|(field, value)| object["status"][field] != *value) {
+            self.write(
+                Request::new(Actor::System, Action::Patch, &object.key, json!({"status": status})).on("status"),
+            )??;
+        }
+        Ok(())
+    }
+
+    /// Tells every component about a change.
+    pub(crate) fn announce(&mut self, change: &Change, actor: Actor) -> Result<(), Error> {
+        let now = self.now;
+        self.scheduler.observe(change);
+        self.controller.observe(change, if actor == Actor::Controller { 0 } else { self.settings.view_lag }, now);
+        for workload in workloads_of(change) {
+            self.workloads.add(&workload, now);
+        }
+        if let (Some(gone), None) = (&change.old, &change.new) {
+            self.orphans.extend(self.api.objects.owned_by(gone.uid()).map(|orphan| orphan.key.clone()));
+            if gone.key.is("Node") {
+                let stranded = self.api.objects.list("Pod", "").filter(|pod| pod.node() == Some(gone.name()));
+                self.orphans.extend(stranded.map(|pod| pod.key.clone()));
+            }
+        }
+        if !change.key.is("Pod") {
+            return Ok(());
+        }
+        self.kubelet.observe(change, now);
+        if let Some((kind, pod)) = events::classify(change) {
+            let (plan, reason) = self.controller.performing.clone().unzip();
+            self.events.push(Event { kind, time: now, pod: pod.clone(), actor, plan, reason });
+        }
+        self.watcher.observe(change, actor, now).map_or(Ok(()), |problem| Err(Error::Limit { time: now, problem }))
+    }
+}

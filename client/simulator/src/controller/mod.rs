@@ -1,0 +1,230 @@
+//! A thin controller: it sends what a plan reads, and performs what comes back.
+
+mod admission;
+mod perform;
+mod planner;
+mod view;
+
+use std::collections::{BTreeMap, BTreeSet, HashMap};
+
+use podplan_api::v1::{self, Failure, Plan, Reason};
+
+use crate::api::Change;
+use crate::clock::{Agenda, timestamp};
+use crate::object::text;
+use crate::{Cluster, Error, Key, Object, Seconds};
+use view::{View, coverage};
+
+pub use planner::{InProcess, Planner, decode, encode};
+
+/// The kinds that are planned. Where several are due, those that guide the others go first.
+const SUBJECTS: [&str; 5] = ["WorkloadSpread", "SidecarSet", "Rollout", "CloneSet", "Deployment"];
+
+/// How the controller behaves.
+#[derive(Clone, Debug)]
+pub struct Settings {
+    /// The `options` of every request.
+    pub options: BTreeMap<String, String>,
+    /// The `max_operations` of every request; 0 leaves it out.
+    pub max_operations: u32,
+    /// Performs only this many operations of each plan, as if interrupted, and then plans again.
+    pub perform_first: Option<usize>,
+    /// How late the controller sees the writes of others.
+    pub view_lag: Seconds,
+    /// Whether a user's edit of a workload that has a Rollout goes through PlanUpdate's `edit`. On by default.
+    pub admit_edits: bool,
+}
+
+impl Default for Settings {
+    fn default() -> Self {
+        Self { options: BTreeMap::new(), max_operations: 0, perform_first: None, view_lag: 0, admit_edits: true }
+    }
+}
+
+pub(crate) struct Controller {
+    /// The plan and the reason of the operation under way.
+    pub performing: Option<(u64, Reason)>,
+    planner: Box<dyn Planner>,
+    view: View,
+    subjects: BTreeMap<Key, Subject>,
+    /// The subjects to plan now, by their kind's place in `SUBJECTS`.
+    due: BTreeSet<(usize, Key)>,
+    requeues: Agenda,
+    plans: u64,
+    plans_this_instant: HashMap<Key, usize>,
+    created_this_instant: usize,
+    admissions: u64,
+}
+
+struct Subject {
+    last_plan: Plan,
+    failures: Vec<Failure>,
+}
+
+impl Controller {
+    pub fn new(planner: Box<dyn Planner>) -> Self {
+        Self {
+            performing: None,
+            planner,
+            view: View::default(),
+            subjects: BTreeMap::new(),
+            due: BTreeSet::new(),
+            requeues: Agenda::default(),
+            plans: 0,
+            plans_this_instant: HashMap::new(),
+            created_this_instant: 0,
+            admissions: 0,
+        }
+    }
+
+    pub fn last_plan(&self, subject: &Key) -> Option<&Plan> {
+        self.subjects.get(subject).map(|subject| &subject.last_plan)
+    }
+
+    pub fn next_time(&self) -> Option<Seconds> {
+        self.view.delayed.keys().next().map(|&(time, _)| time).into_iter().chain(self.requeues.next_time()).min()
+    }
+
+    pub fn begin_instant(&mut self) {
+        self.plans_this_instant.clear();
+        self.created_this_instant = 0;
+    }
+
+    pub fn observe(&mut self, change: &Change, lag: Seconds, now: Seconds) {
+        if lag > 0 {
+            self.view.delayed.insert((now.saturating_add(lag), change.version), change.clone());
+            return;
+        }
+        let Some(Change { key, old, new, .. }) = self.view.show(change) else { return };
+        let versions = || old.iter().chain(&new);
+        for (subject, Subject { last_plan, .. }) in &self.subjects {
+            let Some(place) = place_of(subject).filter(|place| !self.due.contains(place)) else { continue };
+            let mut reads = last_plan.reads.iter().filter(|read| key.is(&read.kind)).map(coverage);
+            if reads.any(|covers| versions().any(|object| covers(object))) {
+                self.due.insert(place);
+            }
+        }
+        self.due.extend(place_of(&key));
+        if new.is_none() {
+            self.subjects.remove(&key);
+            // A Deployment whose Rollout goes is a subject again.
+            self.due.extend(old.as_deref().and_then(workload_of).as_ref().and_then(place_of));
+        }
+    }
+
+    fn rollout_of(&self, workload: &Key) -> Option<&Key> {
+        let mut rollouts = self.view.objects.list("Rollout", &workload.namespace);
+        rollouts.find(|rollout| workload_of(rollout).as_ref() == Some(workload)).map(|rollout| &rollout.key)
+    }
+
+    fn take_due(&mut self, now: Seconds) -> Option<Key> {
+        while let Some(entry) = self.view.delayed.first_entry().filter(|entry| entry.key().0 <= now) {
+            let change = entry.remove();
+            self.observe(&change, 0, now);
+        }
+        while let Some(key) = self.requeues.take_due(now) {
+            self.due.extend(place_of(&key));
+        }
+        self.due.pop_first().map(|(_, key)| key)
+    }
+}
+
+fn place_of(subject: &Key) -> Option<(usize, Key)> {
+    Some((SUBJECTS.iter().position(|kind| subject.is(kind))?, subject.clone()))
+}
+
+fn workload_of(rollout: &Object) -> Option<Key> {
+    let spec = &rollout["spec"];
+    let target =
+        [&spec["workloadRef"], &spec["objectRef"]["workloadRef"]].into_iter().find(|target| target.is_object())?;
+    Some(Key::new(text(&target["kind"]), &rollout.key.namespace, text(&target["name"])))
+}
+
+impl Cluster {
+    /// Plans for a subject as the controller would now, and performs nothing.
+    pub fn plan(&self, subject: &str) -> Result<Plan, Error> {
+        self.plan_for(&self.get(subject)?.key)
+    }
+
+    fn plan_for(&self, key: &Key) -> Result<Plan, Error> {
+        let Controller { planner, view, subjects, .. } = &self.controller;
+        let known = subjects.get(key);
+        let listed = known.map(|subject| subject.last_plan.reads.clone()).unwrap_or_default();
+        let (now, max_operations) = (Some(timestamp(self.now)), self.settings.max_operations);
+        let answer = view.gather(Some(key), listed, |objects| {
+            let options = self.settings.options.clone();
+            let failures = known.map(|subject| subject.failures.clone()).unwrap_or_default();
+            let plan = if key.is("WorkloadSpread") {
+                let form = Some(v1::plan_spread_request::Form::Objects(objects));
+                planner
+                    .plan_spread(v1::PlanSpreadRequest {
+                        now,
+                        options,
+                        form,
+                        max_operations,
+                        failures,
+                        pods: Vec::new(),
+                    })?
+                    .plan
+            } else {
+                let form = Some(v1::plan_update_request::Form::Objects(objects));
+                planner
+                    .plan_update(v1::PlanUpdateRequest { now, options, form, max_operations, failures, edit: None })?
+                    .plan
+            };
+            Ok((plan, ()))
+        });
+        answer.map(|(plan, ())| plan).map_err(|problem| Error::Planner { subject: key.to_string(), problem })
+    }
+
+    /// Reconciles one subject that is due. False: there is none.
+    pub(crate) fn step_controller(&mut self) -> Result<bool, Error> {
+        let controller = &mut self.controller;
+        let Some(key) = controller.take_due(self.now) else { return Ok(false) };
+        controller.requeues.cancel(&key);
+        if controller.view.objects.get(&key).is_none()
+            || (key.is("Deployment") && controller.rollout_of(&key).is_some())
+        {
+            return Ok(true);
+        }
+        let plan = self.plan_for(&key)?;
+        self.check_for_loop(&key, &plan)?;
+        // The plan's own writes are judged by its own reads.
+        let subject = Subject { last_plan: plan.clone(), failures: plan.failures.clone() };
+        self.controller.subjects.insert(key.clone(), subject);
+
+        let limit = self.settings.perform_first.unwrap_or(usize::MAX).max(1);
+        let failed = self.perform(&key, &plan.operations[..plan.operations.len().min(limit)])?;
+        if let Some(after) = plan.requeue_after {
+            let seconds = after.seconds.saturating_add((after.nanos > 0).into()).max(1);
+            self.controller.requeues.add(&key, self.now.saturating_add(seconds));
+        }
+        if !failed.is_empty() {
+            self.controller.requeues.add(&key, self.now + 1);
+        } else if plan.operations.len() > limit {
+            self.controller.due.extend(place_of(&key));
+        }
+        if let Some(subject) = self.controller.subjects.get_mut(&key) {
+            let same_call =
+                |a: &Failure, b: &Failure| (a.verb, &a.target, &a.subresource) == (b.verb, &b.target, &b.subresource);
+            subject.failures.retain(|old| !failed.iter().any(|new| same_call(old, new)));
+            subject.failures.extend(failed);
+        }
+        Ok(true)
+    }
+
+    /// Even at one operation for each plan, an instant's work takes a few plans for each object.
+    fn check_for_loop(&mut self, subject: &Key, plan: &Plan) -> Result<(), Error> {
+        let plans = self.controller.plans_this_instant.entry(subject.clone()).or_default();
+        *plans += 1;
+        let replicas =
+            self.api.objects.get(subject).and_then(|subject| subject["spec"]["replicas"].as_u64()).unwrap_or(0);
+        // What a runaway plan creates must not raise its own allowance.
+        let objects = self.api.objects.count().saturating_sub(self.controller.created_this_instant);
+        if *plans <= objects.saturating_add(replicas as usize).saturating_add(20).saturating_mul(10) {
+            return Ok(());
+        }
+        let next = plan.operations.first().map(perform::describe).unwrap_or_default();
+        Err(Error::Restless(format!("{subject} was planned {plans} times at {}s, and still has: {next}", self.now)))
+    }
+}

@@ -1,0 +1,34 @@
+//! What Kubernetes itself does: scheduling, running pods, and its own workload controllers.
+
+mod kubelet;
+mod scheduler;
+mod workloads;
+
+use serde_json::{Value, json};
+
+use crate::clock::{Seconds, rfc3339};
+use crate::object::{items, text};
+
+pub(crate) use kubelet::Kubelet;
+pub(crate) use scheduler::Scheduler;
+pub(crate) use workloads::workloads_of;
+
+/// Turns neighbouring numbers into unrelated ones, the same in every run.
+pub(crate) fn scramble(seed: u64) -> u64 {
+    (0..3)
+        .fold(seed, |bits, _| (bits ^ (bits >> 29)).wrapping_add(1).wrapping_mul(0x9e37_79b9_7f4a_7c15).rotate_left(23))
+}
+
+/// The conditions with this one set. Its transition time moves only if its status does.
+fn with_condition(conditions: &Value, mut condition: Value, now: Seconds) -> Value {
+    let mut conditions = items(conditions).to_vec();
+    let position = conditions.iter().position(|old| old["type"] == condition["type"]);
+    let unchanged = position.map(|position| &conditions[position]).filter(|old| old["status"] == condition["status"]);
+    let since = unchanged.map_or_else(|| rfc3339(now), |old| text(&old["lastTransitionTime"]).to_owned());
+    json_patch::merge(&mut condition, &json!({"lastTransitionTime": since}));
+    match position {
+        Some(position) => conditions[position] = condition,
+        None => conditions.push(condition),
+    }
+    Value::Array(conditions)
+}

@@ -1,0 +1,138 @@
+//! Kubernetes' controllers for ReplicaSets and, as far as making pods goes, StatefulSets and Jobs.
+
+use std::cmp::Reverse;
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use json_patch::merge;
+use serde_json::{Value, json};
+
+use super::with_condition;
+use crate::api::Change;
+use crate::object::text;
+use crate::{Action, Actor, Cluster, Error, Key, Object, Request, Seconds, Status};
+
+const KINDS: [&str; 3] = ["ReplicaSet", "StatefulSet", "Job"];
+const RETRY_AFTER: Seconds = 10;
+
+/// The native workloads that a change concerns.
+pub(crate) fn workloads_of(change: &Change) -> impl Iterator<Item = Key> {
+    let owners = change.old.iter().chain(&change.new).flat_map(|object| object.owners());
+    let owners = owners.filter(|owner| KINDS.contains(&text(&owner["kind"])));
+    let owners = owners.map(|owner| Key::new(text(&owner["kind"]), &change.key.namespace, text(&owner["name"])));
+    owners.chain(KINDS.contains(&&*change.key.kind).then(|| change.key.clone()))
+}
+
+impl Cluster {
+    /// Reconciles one workload that is due. False: there is none.
+    pub(crate) fn step_workloads(&mut self) -> Result<bool, Error> {
+        let Some(key) = self.workloads.take_due(self.now) else { return Ok(false) };
+        let Some(owner) = self.api.objects.get(&key).filter(|owner| !owner.is_terminating()).cloned() else {
+            return Ok(true);
+        };
+        let requests = if key.is("StatefulSet") { self.ordinal_writes(&owner) } else { self.count_writes(&owner) };
+        let mut refusal = None;
+        for request in requests {
+            if let Err(status) = self.write(request)? {
+                refusal = Some(status);
+                self.workloads.add(&key, self.now + RETRY_AFTER);
+                break;
+            }
+        }
+        let status = self.workload_status(&owner, refusal);
+        self.report_status(&owner, &status)?;
+        Ok(true)
+    }
+
+    fn live_pods_of(&self, owner: &Object) -> Vec<&Arc<Object>> {
+        self.api.objects.owned_by(owner.uid()).filter(|pod| pod.key.is("Pod") && pod.is_live()).collect()
+    }
+
+    /// The writes that give a ReplicaSet or a Job its number of pods.
+    fn count_writes(&self, owner: &Object) -> Vec<Request> {
+        let mut pods = self.live_pods_of(owner);
+        let wanted = wanted(owner);
+        let Some(excess) = pods.len().checked_sub(wanted).filter(|&excess| excess > 0) else {
+            let named = json!({"generateName": format!("{}-", owner.name())});
+            return (pods.len()..wanted).map(|_| creation(owner, &named)).collect();
+        };
+        let mut crowding: HashMap<Option<&str>, usize> = HashMap::new();
+        for &pod in &pods {
+            *crowding.entry(pod.node()).or_default() += 1;
+        }
+        pods.sort_by_cached_key(|pod| {
+            let cost =
+                pod.annotation("controller.kubernetes.io/pod-deletion-cost").and_then(|cost| cost.parse::<i32>().ok());
+            let health = (pod.node().is_some(), pod["status"]["phase"] == "Running", pod.ready_since().is_some());
+            let age = (pod.ready_since(), text(&pod["metadata"]["creationTimestamp"]).to_owned());
+            (health, cost.unwrap_or(0), Reverse(crowding.get(&pod.node()).copied()), Reverse(age))
+        });
+        pods.iter().take(excess).map(|pod| deletion(pod)).collect()
+    }
+
+    /// The writes that give a StatefulSet one pod for each ordinal, all at once.
+    fn ordinal_writes(&self, owner: &Object) -> Vec<Request> {
+        let wanted = wanted(owner);
+        let is_surplus = |pod: &Object| {
+            pod.name().rsplit('-').next().and_then(|ordinal| ordinal.parse::<usize>().ok()) >= Some(wanted)
+        };
+        let deletions = self.live_pods_of(owner).into_iter().filter(|pod| is_surplus(pod)).map(|pod| deletion(pod));
+        let names = (0..wanted).map(|ordinal| format!("{}-{ordinal}", owner.name()));
+        let missing = names.filter(|name| self.api.objects.get(&Key::new("Pod", &owner.key.namespace, name)).is_none());
+        let named = missing.map(|name| json!({"name": name, "labels": {"statefulset.kubernetes.io/pod-name": name}}));
+        deletions.chain(named.map(|metadata| creation(owner, &metadata))).collect()
+    }
+
+    fn workload_status(&mut self, owner: &Object, refusal: Option<Status>) -> Value {
+        let pods = self.live_pods_of(owner);
+        let min_ready = owner["spec"]["minReadySeconds"].as_i64().unwrap_or(0);
+        let available_at: Vec<Seconds> =
+            pods.iter().filter_map(|pod| Some(pod.ready_since()?.saturating_add(min_ready))).collect();
+        let (live, ready) = (pods.len(), available_at.len());
+        if owner.key.is("Job") {
+            return json!({"active": live, "ready": ready});
+        }
+        if let Some(&next) = available_at.iter().filter(|&&time| time > self.now).min() {
+            self.workloads.add(&owner.key, next);
+        }
+        let conditions = refusal.map(|status| {
+            let reason = if live < wanted(owner) { "FailedCreate" } else { "FailedDelete" };
+            let failure =
+                json!({"type": "ReplicaFailure", "status": "True", "reason": reason, "message": status.message});
+            // The first message stays: a generated name in it would make each retry a change, and so cause the next.
+            let known = &owner["status"]["conditions"];
+            if owner.condition("ReplicaFailure").is_null() {
+                with_condition(known, failure, self.now)
+            } else {
+                known.clone()
+            }
+        });
+        json!({
+            "observedGeneration": owner["metadata"]["generation"], "replicas": live, "readyReplicas": ready,
+            "availableReplicas": available_at.iter().filter(|&&time| time <= self.now).count(), "conditions": conditions,
+        })
+    }
+}
+
+fn wanted(owner: &Object) -> usize {
+    /// Kubernetes' own limit on the pods of a cluster.
+    const MOST_PODS: u64 = 150_000;
+    let field = if owner.key.is("Job") { "parallelism" } else { "replicas" };
+    owner["spec"][field].as_u64().unwrap_or(1).min(MOST_PODS) as usize
+}
+
+fn creation(owner: &Object, metadata: &Value) -> Request {
+    let reference = json!({
+        "apiVersion": owner["apiVersion"], "kind": &*owner.key.kind, "name": owner.name(), "uid": owner.uid(),
+        "controller": true, "blockOwnerDeletion": true,
+    });
+    let mut pod = owner["spec"]["template"].clone();
+    let owned = json!({"namespace": &*owner.key.namespace, "ownerReferences": [reference]});
+    merge(&mut pod, &json!({"apiVersion": "v1", "kind": "Pod", "metadata": owned}));
+    merge(&mut pod, &json!({"metadata": metadata}));
+    Request::create(Actor::Workloads, pod)
+}
+
+fn deletion(pod: &Object) -> Request {
+    Request::new(Actor::Workloads, Action::Delete, &pod.key, Value::Null)
+}

@@ -1,0 +1,207 @@
+//! One stored version of an object, and the index that holds them.
+
+use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::fmt;
+use std::ops::Deref;
+use std::sync::{Arc, OnceLock};
+
+use podplan_api::v1::ObjectRef;
+use prost::bytes::Bytes;
+use serde_json::Value;
+
+use crate::clock::{Seconds, parse_time};
+
+const CLUSTER_SCOPED: [&str; 3] = ["Namespace", "Node", "SidecarSet"];
+
+/// Names an object. The namespace is empty for a cluster-scoped one.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Key {
+    pub kind: Arc<str>,
+    pub namespace: Arc<str>,
+    pub name: Arc<str>,
+}
+
+impl Key {
+    pub fn new(kind: &str, namespace: &str, name: &str) -> Self {
+        Self { kind: kind.into(), namespace: namespace.into(), name: name.into() }
+    }
+
+    /// Where a manifest would be stored.
+    pub(crate) fn of(manifest: &Value) -> Self {
+        let kind = text(&manifest["kind"]);
+        let namespace = match text(&manifest["metadata"]["namespace"]) {
+            _ if CLUSTER_SCOPED.contains(&kind) => "",
+            "" => "default",
+            given => given,
+        };
+        Self::new(kind, namespace, text(&manifest["metadata"]["name"]))
+    }
+
+    pub fn is(&self, kind: &str) -> bool {
+        &*self.kind == kind
+    }
+
+    pub(crate) fn reference(&self) -> ObjectRef {
+        ObjectRef { kind: self.kind.to_string(), namespace: self.namespace.to_string(), name: self.name.to_string() }
+    }
+}
+
+impl fmt::Display for Key {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}/{}", self.kind, self.name)
+    }
+}
+
+/// One version of an object. It reads as its JSON: `pod["spec"]["nodeName"]`.
+#[derive(Debug)]
+pub struct Object {
+    pub key: Key,
+    pub json: Value,
+    encoded: OnceLock<Bytes>,
+}
+
+impl Deref for Object {
+    type Target = Value;
+
+    fn deref(&self) -> &Value {
+        &self.json
+    }
+}
+
+impl Object {
+    pub(crate) fn new(key: Key, json: Value) -> Arc<Self> {
+        Arc::new(Self { key, json, encoded: OnceLock::new() })
+    }
+
+    /// The JSON text, made once for all the requests that carry this version.
+    pub(crate) fn encoded(&self) -> Bytes {
+        self.encoded.get_or_init(|| serde_json::to_vec(&self.json).unwrap_or_default().into()).clone()
+    }
+
+    pub fn name(&self) -> &str {
+        &self.key.name
+    }
+
+    pub fn uid(&self) -> &str {
+        text(&self["metadata"]["uid"])
+    }
+
+    pub fn label(&self, key: &str) -> Option<&str> {
+        self["metadata"]["labels"][key].as_str()
+    }
+
+    pub fn annotation(&self, key: &str) -> Option<&str> {
+        self["metadata"]["annotations"][key].as_str()
+    }
+
+    /// The entry of this type in `status.conditions`, or null.
+    pub fn condition(&self, kind: &str) -> &Value {
+        find(&self["status"]["conditions"], "type", kind)
+    }
+
+    pub fn is_terminating(&self) -> bool {
+        !self["metadata"]["deletionTimestamp"].is_null()
+    }
+
+    /// Whether a pod is neither terminating nor finished.
+    pub fn is_live(&self) -> bool {
+        !self.is_terminating() && !matches!(text(&self["status"]["phase"]), "Succeeded" | "Failed")
+    }
+
+    /// Since when a pod's kubelet has reported it ready.
+    pub fn ready_since(&self) -> Option<Seconds> {
+        let ready = self.condition("Ready");
+        (ready["status"] == "True").then(|| parse_time(&ready["lastTransitionTime"]).unwrap_or(0))
+    }
+
+    /// The node that a pod is bound to.
+    pub fn node(&self) -> Option<&str> {
+        self["spec"]["nodeName"].as_str()
+    }
+
+    /// The image in a pod's spec for this container or init container.
+    pub fn image(&self, container: &str) -> Option<&str> {
+        ["containers", "initContainers"]
+            .iter()
+            .find_map(|list| find(&self["spec"][list], "name", container)["image"].as_str())
+    }
+
+    /// A pod's containers that keep running, native sidecars included, each with the list that holds its status.
+    pub(crate) fn running_containers(&self) -> impl Iterator<Item = (&'static str, &Value)> {
+        let sidecars = items(&self["spec"]["initContainers"]).iter().filter(|init| init["restartPolicy"] == "Always");
+        let regular = items(&self["spec"]["containers"]).iter().map(|container| ("containerStatuses", container));
+        sidecars.map(|container| ("initContainerStatuses", container)).chain(regular)
+    }
+
+    pub(crate) fn owners(&self) -> &[Value] {
+        items(&self["metadata"]["ownerReferences"])
+    }
+}
+
+pub(crate) fn text(value: &Value) -> &str {
+    value.as_str().unwrap_or_default()
+}
+
+pub(crate) fn items(value: &Value) -> &[Value] {
+    value.as_array().map_or(&[], Vec::as_slice)
+}
+
+/// The entry of a list whose `field` is `wanted`, or null.
+pub(crate) fn find<'a>(list: &'a Value, field: &str, wanted: &str) -> &'a Value {
+    items(list).iter().find(|entry| entry[field] == wanted).unwrap_or(&Value::Null)
+}
+
+/// Objects by key and by owner.
+#[derive(Default)]
+pub(crate) struct Index {
+    objects: BTreeMap<Key, Arc<Object>>,
+    owned: HashMap<String, BTreeSet<Key>>,
+}
+
+impl Index {
+    pub fn get(&self, key: &Key) -> Option<&Arc<Object>> {
+        self.objects.get(key)
+    }
+
+    pub fn count(&self) -> usize {
+        self.objects.len()
+    }
+
+    pub fn all(&self) -> impl Iterator<Item = &Arc<Object>> {
+        self.objects.values()
+    }
+
+    /// The objects of a kind, by name. An empty namespace stands for all.
+    pub fn list(&self, kind: &str, namespace: &str) -> impl Iterator<Item = &Arc<Object>> + use<'_> {
+        let first = Key::new(kind, namespace, "");
+        let objects = self.objects.range(first.clone()..).map(|(_, object)| object);
+        objects.take_while(move |object| {
+            object.key.kind == first.kind && (first.namespace.is_empty() || object.key.namespace == first.namespace)
+        })
+    }
+
+    pub fn owned_by(&self, uid: &str) -> impl Iterator<Item = &Arc<Object>> + use<'_> {
+        self.owned.get(uid).into_iter().flatten().filter_map(|key| self.objects.get(key))
+    }
+
+    /// Stores or removes an object, and returns what was there.
+    pub fn set(&mut self, key: &Key, new: Option<Arc<Object>>) -> Option<Arc<Object>> {
+        let old = match &new {
+            Some(object) => self.objects.insert(key.clone(), object.clone()),
+            None => self.objects.remove(key),
+        };
+        let before = old.as_deref().map_or(&[][..], Object::owners);
+        let after = new.as_deref().map_or(&[][..], Object::owners);
+        if before != after {
+            for owner in before {
+                if let Some(keys) = self.owned.get_mut(text(&owner["uid"])) {
+                    keys.remove(key);
+                }
+            }
+            for owner in after {
+                self.owned.entry(text(&owner["uid"]).to_owned()).or_default().insert(key.clone());
+            }
+        }
+        old
+    }
+}

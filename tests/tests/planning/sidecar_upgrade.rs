@@ -1,0 +1,1 @@
+//! Upgrades of injected sidecars.
