@@ -1,1 +1,25 @@
-//! The podplan command.
+//! The `podplan` command: files in, a plan out.
+
+mod args;
+mod call;
+mod error;
+mod input;
+mod json;
+mod kinds;
+mod output;
+mod plan;
+mod protojson;
+mod request;
+mod terminal;
+
+use std::process::ExitCode;
+
+pub use args::Cli;
+
+/// Runs a command. Results go to standard output, and messages to standard error.
+pub fn run(cli: Cli) -> ExitCode {
+    plan::run(&cli.command.into_task()).unwrap_or_else(|error| {
+        terminal::tell("error", &error.to_string());
+        error.exit_code()
+    })
+}

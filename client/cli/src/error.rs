@@ -1,0 +1,34 @@
+//! How a command fails, and the exit status that says so.
+
+use std::{fmt::Display, process::ExitCode};
+
+/// The exit status for a pod that is refused. The plan is still printed.
+pub const REFUSED: u8 = 3;
+
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    /// Bad input or usage, which the user can mend.
+    #[error("{0}")]
+    Input(String),
+    /// Anything else, such as a server that does not answer.
+    #[error("{0}")]
+    Failed(String),
+}
+
+impl Error {
+    /// Bad input in a file, or at a place within one.
+    pub fn at(place: impl Display, problem: impl Display) -> Self {
+        Self::Input(format!("{place}: {problem}"))
+    }
+
+    pub fn failed(doing: impl Display, cause: impl Display) -> Self {
+        Self::Failed(format!("{doing}: {cause}"))
+    }
+
+    pub fn exit_code(&self) -> ExitCode {
+        match self {
+            Self::Input(_) => ExitCode::from(2),
+            Self::Failed(_) => ExitCode::FAILURE,
+        }
+    }
+}

@@ -1,0 +1,115 @@
+//! Documents to single objects, each knowing its file.
+
+use std::rc::Rc;
+
+use podplan_api::v1::ObjectRef;
+use serde_json::value::{RawValue, to_raw_value};
+
+use super::Document;
+use crate::{error::Error, json::Fields};
+
+/// More than anyone writes, and little enough for the stack.
+const MAX_LIST_DEPTH: usize = 16;
+
+#[derive(Clone)]
+pub struct Object {
+    pub file: Rc<str>,
+    /// What is missing or not a string is empty here.
+    pub id: ObjectRef,
+    pub json: Box<RawValue>,
+}
+
+impl Object {
+    pub fn fields(&self) -> Fields<'_> {
+        Fields::of(&self.json).unwrap_or_default()
+    }
+
+    pub fn metadata(&self) -> Fields<'_> {
+        self.fields().child("metadata").unwrap_or_default()
+    }
+
+    /// `KIND/NAME`, as `--for` takes it.
+    pub fn title(&self) -> String {
+        format!("{}/{}", self.id.kind, self.id.name)
+    }
+}
+
+/// What the items of a typed list, such as a PodList, leave out.
+#[derive(Clone, Copy, Default)]
+struct Inherited<'a> {
+    kind: Option<&'a str>,
+    api_version: Option<&'a RawValue>,
+    depth: usize,
+}
+
+pub fn collect(document: &Document, objects: &mut Vec<Object>) -> Result<(), Error> {
+    Collector { file: &document.file, objects }.add(&document.json, &document.place, Inherited::default())
+}
+
+struct Collector<'a> {
+    file: &'a Rc<str>,
+    objects: &'a mut Vec<Object>,
+}
+
+impl Collector<'_> {
+    fn add(&mut self, json: &RawValue, place: &str, from: Inherited) -> Result<(), Error> {
+        if json.get().starts_with('[') {
+            return self.add_items(json, place, from);
+        }
+        let fields = Fields::of(json)
+            .ok_or_else(|| Error::at(place, "expected a Kubernetes object, as `kubectl get -o yaml` prints it"))?;
+        let own_kind = fields.text("kind");
+        let listed_kind = own_kind.as_deref().and_then(|kind| kind.strip_suffix("List"));
+        match (fields.get("items"), listed_kind) {
+            (Some(items), _) if listed_kind.is_some() || own_kind.is_none() => {
+                let kind = listed_kind.filter(|kind| !kind.is_empty());
+                self.add_items(
+                    items,
+                    place,
+                    Inherited { kind, api_version: kind.and(fields.get("apiVersion")), ..from },
+                )
+            }
+            (None, Some(_)) if fields.child("metadata").and_then(|metadata| metadata.text("name")).is_none() => Ok(()),
+            _ => self.add_object(json, &fields, place, from),
+        }
+    }
+
+    fn add_items(&mut self, items: &RawValue, place: &str, from: Inherited) -> Result<(), Error> {
+        if from.depth >= MAX_LIST_DEPTH {
+            return Err(Error::at(self.file, format!("lists are nested more than {MAX_LIST_DEPTH} deep")));
+        }
+        let items: Vec<&RawValue> =
+            serde_json::from_str(items.get()).map_err(|_| Error::at(place, "items must be a list of objects"))?;
+        let from = Inherited { depth: from.depth + 1, ..from };
+        for (index, item) in items.into_iter().enumerate().filter(|(_, item)| item.get() != "null") {
+            self.add(item, &format!("{place}, items[{index}]"), from)?;
+        }
+        Ok(())
+    }
+
+    fn add_object(&mut self, json: &RawValue, fields: &Fields, place: &str, from: Inherited) -> Result<(), Error> {
+        let (kind, json) = match (fields.text("kind"), from.kind) {
+            (Some(kind), _) => (kind, json.to_owned()),
+            (None, Some(kind)) => {
+                let typed = with_type(fields, kind, from.api_version).map_err(|error| Error::at(place, error))?;
+                (kind.to_owned(), typed)
+            }
+            // Skipping it would make a pod look absent.
+            (None, None) => {
+                return Err(Error::at(place, "kind is missing; every object needs one, such as `kind: Pod`"));
+            }
+        };
+        let metadata = fields.child("metadata").unwrap_or_default();
+        let text = |key| metadata.text(key).unwrap_or_default();
+        let id = ObjectRef { kind, namespace: text("namespace"), name: text("name") };
+        self.objects.push(Object { file: self.file.clone(), id, json });
+        Ok(())
+    }
+}
+
+fn with_type(fields: &Fields, kind: &str, api_version: Option<&RawValue>) -> serde_json::Result<Box<RawValue>> {
+    let kind = to_raw_value(kind)?;
+    let mut changes = vec![("kind", &*kind)];
+    changes.extend(fields.get("apiVersion").or(api_version).map(|version| ("apiVersion", version)));
+    fields.with(&changes)
+}

@@ -1,0 +1,45 @@
+//! `podplan update`, `inject` and `spread`: read, plan, print.
+
+use std::process::ExitCode;
+
+use podplan_api::v1;
+
+use crate::{
+    args::{Format, Task},
+    call::{self, Answer},
+    error::{Error, REFUSED},
+    output,
+    request::{self, Origins, Request},
+    terminal,
+};
+
+pub fn run(task: &Task) -> Result<ExitCode, Error> {
+    let (mut request, origins) = request::build(task)?;
+    let mut refused = false;
+    let mut plan = |request: &mut Request| {
+        let answer = plan(task, request, &origins)?;
+        refused = answer.pods.iter().any(|pod| pod.refusal.is_some());
+        Ok::<_, Error>(answer)
+    };
+    let printed = match task.common.output {
+        Format::Request => terminal::json(&request.to_protojson()?),
+        Format::Json => output::json::render(&plan(&mut request)?)?,
+        Format::Text => output::text::render(&plan(&mut request)?, request.pods(), task.common.verbose)?,
+        Format::Pod if request.pods().is_empty() => {
+            return Err(Error::Input("-o pod needs a pod: use `inject` or `spread` with --pod FILE".into()));
+        }
+        Format::Pod => output::pod::render(&plan(&mut request)?, request.pods())?,
+    };
+    terminal::print(&printed)?;
+    Ok(if refused { ExitCode::from(REFUSED) } else { ExitCode::SUCCESS })
+}
+
+fn plan(task: &Task, request: &mut Request, origins: &Origins) -> Result<Answer, Error> {
+    if let Some(objects) = request.objects_mut() {
+        objects.set_answer_encoding(v1::Encoding::Raw);
+    }
+    match &task.common.server {
+        Some(address) => call::on_server(address, request, origins),
+        None => call::in_process(request, origins),
+    }
+}
