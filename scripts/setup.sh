@@ -1,0 +1,72 @@
+# shellcheck shell=bash
+# Sourced by the other scripts. Moves to the repository's root, and provides the tools that a machine lacks.
+# Tools on PATH are used as they are; the rest come from conda-forge into .tools/, and nothing else is touched.
+
+cd "$(dirname "${BASH_SOURCE[0]}")/.." || exit
+root=$PWD
+tools=$root/.tools
+
+fail() {
+  echo "error: $*" >&2
+  exit 1
+}
+
+have() {
+  command -v "$1" >/dev/null
+}
+
+# from_conda_forge NAME SPEC...: installs the packages into .tools/NAME, unless an earlier run did.
+from_conda_forge() {
+  local prefix=$tools/$1 installer
+  shift
+  [[ -f $prefix/.installed && $(<"$prefix/.installed") == "$*" ]] && return
+  for installer in micromamba mamba conda "${MAMBA_EXE:-}" "${CONDA_EXE:-}"; do
+    have "$installer" || continue
+    echo "Installing $* from conda-forge into $prefix" >&2
+    rm -rf "$prefix"
+    "$installer" create --yes --quiet --prefix "$prefix" --override-channels --channel conda-forge "$@" >&2 ||
+      fail "$installer could not install $*. Install it yourself, put it on PATH, and run this again."
+    echo "$*" >"$prefix/.installed"
+    return
+  done
+  fail "this needs $*. Put it on PATH, or install micromamba, mamba or conda, and this script will fetch it."
+}
+
+# need PROGRAM [PACKAGE]
+need() {
+  have "$1" && return
+  from_conda_forge "$1" "${2:-$1}"
+  export PATH=$PATH:$tools/$1/bin
+}
+
+# rust_will_do VERSION [COMPONENT...]
+rust_will_do() {
+  local wanted=$1 found component
+  shift
+  cargo --version >/dev/null 2>&1 && found=$(rustc --version 2>/dev/null | cut -d' ' -f2) || return
+  [[ $(printf '%s\n' "$wanted" "$found" | sort -t. -k1,1n -k2,2n | head -n1) == "$wanted" ]] || return
+  for component; do
+    cargo "$component" --version >/dev/null 2>&1 || return
+  done
+}
+
+# need_rust [COMPONENT...]: a Rust as new as Cargo.toml asks for, with components such as clippy and fmt.
+need_rust() {
+  local wanted
+  wanted=$(sed -n 's/^rust-version = "\(.*\)"/\1/p' Cargo.toml)
+  if ! rust_will_do "$wanted" "$@"; then
+    from_conda_forge rust "rust>=$wanted"
+    export PATH=$tools/rust/bin:$PATH
+  fi
+  # Rust links with a C compiler. On Linux, conda-forge's rust brings one under a longer name.
+  if ! have cc; then
+    from_conda_forge rust "rust>=$wanted"
+    local compiler
+    for compiler in "$tools"/rust/bin/*-conda-linux-gnu-cc; do
+      [[ -x $compiler ]] || fail "this needs a C compiler (cc) to link with. Install one, and run this again."
+      mkdir -p "$tools/linker"
+      ln -sf "$compiler" "$tools/linker/cc"
+    done
+    export PATH=$PATH:$tools/linker
+  fi
+}
