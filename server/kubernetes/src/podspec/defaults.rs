@@ -34,6 +34,7 @@ pub fn default_kubernetes_template(template: &mut Value) {
 /// The core defaults that OpenKruise stores on an entry of a SidecarSet. It leaves the startup probe alone.
 pub fn default_sidecar_container(container: &mut Value) {
     default_container(container, &LONG_RUNNING_PROBES);
+    visit(container, "transferEnv.*.sourceContainerNameFrom.fieldRef", &default_field_ref);
 }
 
 /// The defaults that OpenKruise stores on a volume of a CloneSet or SidecarSet.

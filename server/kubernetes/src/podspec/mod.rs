@@ -11,6 +11,8 @@ mod malformed;
 mod merge;
 mod quantity;
 mod schema;
+#[cfg(test)]
+mod tests;
 
 pub use canonical::canonical;
 pub use defaults::{

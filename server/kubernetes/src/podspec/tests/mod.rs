@@ -1,0 +1,5 @@
+mod defaults;
+mod encoding;
+mod image;
+mod merge;
+mod quantity;
