@@ -7,10 +7,7 @@ use podplan_service::InvalidRequest;
 use tonic::{Code, Status, transport::Endpoint};
 use tonic_types::StatusExt;
 
-use crate::{
-    error::Error,
-    request::{Origins, Request},
-};
+use crate::{error::Error, origins::Origins, request::Request};
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(5);
 const CALL_TIMEOUT: Duration = Duration::from_secs(120);

@@ -25,6 +25,25 @@ const CLUSTER_SCOPED: [&str; 13] = [
     "ValidatingWebhookConfiguration",
 ];
 
+/// The other kinds that a plan can depend on.
+const RELATED: [&str; 9] = [
+    "ControllerRevision",
+    "Job",
+    "Namespace",
+    "Node",
+    "PersistentVolumeClaim",
+    "Pod",
+    "PodDisruptionBudget",
+    "ReplicaSet",
+    "StatefulSet",
+];
+
+/// The kind that `kind` must have been meant as, if it differs from it only in letter case.
+pub fn miscased(kind: &str) -> Option<&'static str> {
+    let mut known = SUBJECTS.iter().map(|(known, _)| *known).chain(RELATED);
+    known.find(|known| *known != kind && known.eq_ignore_ascii_case(kind))
+}
+
 pub fn is_namespaced(kind: &str) -> bool {
     !CLUSTER_SCOPED.contains(&kind)
 }

@@ -8,8 +8,9 @@ use crate::{
     args::{Format, Task},
     call::{self, Answer},
     error::{Error, REFUSED},
+    origins::Origins,
     output,
-    request::{self, Origins, Request},
+    request::{self, Request},
     terminal,
 };
 

@@ -1,16 +1,17 @@
 //! From files and flags to a request, remembering which file each part came from.
 
-use std::{collections::BTreeMap, rc::Rc, time::SystemTime};
+use std::{collections::BTreeMap, time::SystemTime};
 
 use podplan_api::v1::{self, ObjectRef, plan_spread_request, plan_update_request};
-use podplan_service::InvalidRequest;
 
 use crate::{
     args::{Rpc, Task},
     error::Error,
     input::{self, Document, Object, namespace, pod},
     json::Fields,
-    kinds, protojson,
+    kinds,
+    origins::Origins,
+    protojson,
 };
 
 #[derive(Debug)]
@@ -101,55 +102,6 @@ impl Request {
             && kinds::is_namespaced(&subject.kind)
         {
             subject.namespace.clone_from(namespace);
-        }
-    }
-}
-
-/// The files behind a request, to name the right one in an error.
-#[derive(Default)]
-pub struct Origins {
-    items: Vec<(ObjectRef, Rc<str>)>,
-    pod: Option<Rc<str>>,
-    saved_request: Option<Rc<str>>,
-}
-
-impl Origins {
-    pub fn explain(&self, mut invalid: InvalidRequest) -> Error {
-        let file = self.file_of(&invalid);
-        if let (None, Some((id, _))) = (&invalid.object, invalid.item.and_then(|item| self.items.get(item))) {
-            invalid.object = Some(Box::new(id.clone()));
-        }
-        let hint = match invalid.field.as_str() {
-            _ if invalid.object.is_some() => "",
-            field if field.starts_with("objects.subject") => " (set it with --for KIND/NAME, and -n NAMESPACE)",
-            field if field.starts_with("options") => " (set it with --option NAME=VALUE)",
-            "max_operations" => " (set it with --max-operations)",
-            _ => "",
-        };
-        match file {
-            Some(file) => Error::at(file, format!("{invalid}{hint}")),
-            None => Error::Input(format!("{invalid}{hint}")),
-        }
-    }
-
-    fn file_of(&self, invalid: &InvalidRequest) -> Option<String> {
-        if let Some((_, file)) = invalid.item.and_then(|item| self.items.get(item)) {
-            return Some(file.to_string());
-        }
-        let object = invalid.object.as_deref();
-        let is_meant = |id: &ObjectRef| {
-            object.is_some_and(|it| {
-                it.kind == id.kind && it.name == id.name && (it.namespace.is_empty() || it.namespace == id.namespace)
-            })
-        };
-        let mut files: Vec<&str> = self.items.iter().filter(|(id, _)| is_meant(id)).map(|(_, file)| &**file).collect();
-        files.dedup();
-        let is_admitted =
-            invalid.field.starts_with("pods[") || files.is_empty() && object.is_some_and(|it| it.kind == "Pod");
-        match &self.pod {
-            Some(file) if is_admitted => Some(file.to_string()),
-            _ if files.is_empty() => self.saved_request.as_deref().map(str::to_owned),
-            _ => Some(files.join(" and ")),
         }
     }
 }

@@ -6,7 +6,7 @@ use podplan_api::v1::ObjectRef;
 use serde_json::value::{RawValue, to_raw_value};
 
 use super::Document;
-use crate::{error::Error, json::Fields};
+use crate::{error::Error, json::Fields, kinds, terminal};
 
 /// More than anyone writes, and little enough for the stack.
 const MAX_LIST_DEPTH: usize = 16;
@@ -62,6 +62,9 @@ impl Collector<'_> {
         let listed_kind = own_kind.as_deref().and_then(|kind| kind.strip_suffix("List"));
         match (fields.get("items"), listed_kind) {
             (Some(items), _) if listed_kind.is_some() || own_kind.is_none() => {
+                if fields.child("metadata").and_then(|metadata| metadata.text("continue")).is_some() {
+                    terminal::tell("warning", &format!("{place} is one page of a longer list; give all the pages"));
+                }
                 let kind = listed_kind.filter(|kind| !kind.is_empty());
                 self.add_items(
                     items,
@@ -102,9 +105,24 @@ impl Collector<'_> {
         let metadata = fields.child("metadata").unwrap_or_default();
         let text = |key| metadata.text(key).unwrap_or_default();
         let id = ObjectRef { kind, namespace: text("namespace"), name: text("name") };
+        check(&id).map_err(|problem| Error::at(place, format!("{} {}: {problem}", id.kind, id.name)))?;
         self.objects.push(Object { file: self.file.clone(), id, json });
         Ok(())
     }
+}
+
+/// The service passes over objects of other kinds and namespaces, so a slip in either would make an object look absent.
+fn check(id: &ObjectRef) -> Result<(), String> {
+    if let Some(meant) = kinds::miscased(&id.kind) {
+        return Err(format!("kind must be written {meant}"));
+    }
+    if !id.kind.chars().all(|c| c.is_ascii_alphanumeric() || c == '-') {
+        return Err(format!("kind must be ASCII letters and digits, such as Pod, not {:?}", id.kind));
+    }
+    if !id.namespace.chars().all(|c| matches!(c, 'a'..='z' | '0'..='9' | '-')) {
+        return Err(format!("metadata.namespace must be lower-case letters, digits and '-', not {:?}", id.namespace));
+    }
+    Ok(())
 }
 
 fn with_type(fields: &Fields, kind: &str, api_version: Option<&RawValue>) -> serde_json::Result<Box<RawValue>> {

@@ -1,26 +1,46 @@
 //! YAML to JSON, by the rules that kubectl reads it with.
 
-use std::{collections::HashMap, io};
+use std::{
+    collections::{BTreeMap, HashMap},
+    fmt, io,
+};
 
-use serde::Serialize;
-use serde_json::{Value, value::RawValue};
+use serde::{Deserialize, Deserializer, Serialize, de};
+use serde_json::value::RawValue;
 
 use crate::json;
 
 /// The documents of `text` that are not empty.
 pub fn to_json(text: &str) -> Result<Vec<Box<RawValue>>, String> {
-    let documents: Vec<Value> =
+    let documents: Vec<Node> =
         serde_saphyr::from_str_multiple_with_options(text, options(text.len())).map_err(|error| {
-            format!("not valid YAML: {}", error.render_with_formatter(&serde_saphyr::UserMessageFormatter))
+            let problem = error.render_with_formatter(&serde_saphyr::UserMessageFormatter);
+            format!("not valid YAML: {problem}{}", pasting_mistake(text).unwrap_or_default())
         })?;
     let mut numbers = Numbers { source: text, long_integers: None };
-    let convert = |document: &Value| {
+    let convert = |document: &Node| {
         let mut json = Vec::new();
         document.serialize(&mut serde_json::Serializer::with_formatter(&mut json, &mut numbers))?;
         serde_json::from_slice(&json)
     };
-    let converted = documents.iter().filter(|document| !document.is_null()).map(convert);
+    let converted = documents.iter().filter(|document| !matches!(document, Node::Null)).map(convert);
     converted.collect::<serde_json::Result<_>>().map_err(|error| error.to_string())
+}
+
+/// What copying from a web page or a chat leaves behind, which the parser's own message does not name.
+fn pasting_mistake(text: &str) -> Option<String> {
+    (1..).zip(text.lines()).find_map(|(number, line)| {
+        let advice = if line.starts_with("```") {
+            "is a Markdown fence: remove it"
+        } else if line.starts_with("//") || line.starts_with("/*") {
+            "is a comment that neither YAML nor JSON allows: remove it"
+        } else if line.contains('\u{a0}') {
+            "has a no-break space: type a plain one"
+        } else {
+            return None;
+        };
+        Some(format!("; line {number} {advice}"))
+    })
 }
 
 /// The limits grow with the file, so a dump of any cluster fits, while aliases cannot blow a small file up.
@@ -46,6 +66,70 @@ fn options(bytes: usize) -> serde_saphyr::Options {
     }
 }
 
+/// Like `serde_json::Value`, which refuses the integers between 64 and 128 bits.
+#[derive(Serialize)]
+#[serde(untagged)]
+enum Node {
+    Null,
+    Flag(bool),
+    Signed(i128),
+    Unsigned(u128),
+    Double(f64),
+    Text(String),
+    List(Vec<Node>),
+    Map(BTreeMap<String, Node>),
+}
+
+impl<'de> Deserialize<'de> for Node {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        deserializer.deserialize_any(NodeVisitor)
+    }
+}
+
+struct NodeVisitor;
+
+macro_rules! visit_scalars {
+    ($($method:ident($type:ty) => $variant:ident,)*) => {$(
+        fn $method<E: de::Error>(self, value: $type) -> Result<Node, E> {
+            Ok(Node::$variant(value.into()))
+        }
+    )*};
+}
+
+impl<'de> de::Visitor<'de> for NodeVisitor {
+    type Value = Node;
+
+    fn expecting(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        formatter.write_str("a value that JSON can hold")
+    }
+
+    visit_scalars! {
+        visit_bool(bool) => Flag,
+        visit_i64(i64) => Signed,
+        visit_i128(i128) => Signed,
+        visit_u64(u64) => Unsigned,
+        visit_u128(u128) => Unsigned,
+        visit_f64(f64) => Double,
+        visit_str(&str) => Text,
+    }
+
+    fn visit_unit<E: de::Error>(self) -> Result<Node, E> {
+        Ok(Node::Null)
+    }
+
+    fn visit_none<E: de::Error>(self) -> Result<Node, E> {
+        Ok(Node::Null)
+    }
+
+    fn visit_seq<A: de::SeqAccess<'de>>(self, items: A) -> Result<Node, A::Error> {
+        Vec::deserialize(de::value::SeqAccessDeserializer::new(items)).map(Node::List)
+    }
+
+    fn visit_map<A: de::MapAccess<'de>>(self, entries: A) -> Result<Node, A::Error> {
+        BTreeMap::deserialize(de::value::MapAccessDeserializer::new(entries)).map(Node::Map)
+    }
+}
+
 /// Writes the numbers that the parser gave as doubles.
 struct Numbers<'a> {
     source: &'a str,
@@ -58,7 +142,7 @@ impl serde_json::ser::Formatter for &mut Numbers<'_> {
         if let Some(integer) = json::whole(number) {
             return write!(writer, "{integer}");
         }
-        // The parser rounds an integer beyond 64 bits, so its digits are fetched from the source.
+        // The parser rounds an integer beyond 128 bits, so its digits are fetched from the source.
         let long_integers = self.long_integers.get_or_insert_with(|| long_integers(self.source));
         match long_integers.get(&number.abs().to_bits()) {
             Some(Some(digits)) => write!(writer, "{}{digits}", if number < 0.0 { "-" } else { "" }),
@@ -71,10 +155,10 @@ impl serde_json::ser::Formatter for &mut Numbers<'_> {
 }
 
 fn long_integers(source: &str) -> HashMap<u64, Option<&str>> {
-    const DIGITS_OF_I64: usize = 19;
+    const DIGITS_OF_I128: usize = 39;
     let mut found = HashMap::new();
     let runs = source.split(|c: char| !c.is_ascii_digit()).map(|run| run.trim_start_matches('0'));
-    for digits in runs.filter(|digits| digits.len() >= DIGITS_OF_I64) {
+    for digits in runs.filter(|digits| digits.len() >= DIGITS_OF_I128) {
         let Ok(rounded) = digits.parse::<f64>() else { continue };
         let entry = found.entry(rounded.to_bits()).or_insert(Some(digits));
         *entry = entry.filter(|earlier| *earlier == digits);

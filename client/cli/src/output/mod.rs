@@ -3,6 +3,8 @@
 pub mod json;
 pub mod pod;
 mod steps;
+#[cfg(test)]
+mod tests;
 pub mod text;
 
 use podplan_api::v1;
