@@ -1,8 +1,10 @@
 //! Support for the tests across podplan's crates: manifests, a simulated cluster, and single plans.
 
+mod loopback;
 mod manifests;
 mod plans;
 
+pub use loopback::Loopback;
 pub use manifests::*;
 pub use plans::*;
 pub use podplan_api::v1::{Operation, Plan, ReasonCode, Verb, Verdict};
