@@ -52,6 +52,8 @@ rust_will_do() {
 
 # need_rust [COMPONENT...]: a Rust as new as Cargo.toml asks for, with components such as clippy and fmt.
 need_rust() {
+  # Unless its own folder is on PATH, cargo looks there first, and would pair a fetched Rust with another one's clippy.
+  export PATH=$PATH:${CARGO_HOME:-$HOME/.cargo}/bin
   local wanted
   wanted=$(sed -n 's/^rust-version = "\(.*\)"/\1/p' Cargo.toml)
   if ! rust_will_do "$wanted" "$@"; then

@@ -45,7 +45,7 @@ fn pasting_mistake(text: &str) -> Option<String> {
 
 /// The limits grow with the file, so a dump of any cluster fits, while aliases cannot blow a small file up.
 fn options(bytes: usize) -> serde_saphyr::Options {
-    let parts = bytes.saturating_mul(4).saturating_add(1_000_000);
+    let parts = bytes.saturating_mul(4).saturating_add(100_000);
     serde_saphyr::options! {
         // `defaultMode: 0644`
         legacy_octal_numbers: true,
