@@ -1,1 +1,20 @@
-//! The rollout, ordering and placement algorithms of podplan, without I/O.
+//! The algorithms of podplan: plain Rust types in and out, with no I/O, clock or randomness.
+//!
+//! Every kind of workload is lowered to one [`rollout::Rollout`], whose candidates are ranked by one
+//! [`order::Ordering`].
+
+mod amount;
+mod code;
+mod explain;
+mod labels;
+pub mod names;
+pub mod order;
+pub mod retry;
+pub mod rollout;
+mod time;
+
+pub use amount::{Amount, NotAnAmount, Round};
+pub use code::Code;
+pub use explain::{Blocker, Reason, Verdict, Wait, count_of};
+pub use labels::{Label, NotASelector, Requirement, Rule, Selector, label};
+pub use time::Time;

@@ -1,0 +1,80 @@
+//! Reasons, waits and verdicts. Being blocked is part of a plan, not an error.
+
+use crate::{Code, Time};
+
+/// A wait names this many pods; its count covers the rest.
+const NAMED_PODS: usize = 5;
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Reason {
+    pub code: Code,
+    pub message: String,
+}
+
+impl Reason {
+    pub fn new(code: Code, message: impl Into<String>) -> Self {
+        Self { code, message: message.into() }
+    }
+}
+
+/// Ordered by how much attention each deserves.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Verdict {
+    Done,
+    Held,
+    Progressing,
+    Stuck,
+}
+
+impl Verdict {
+    /// The verdict of a plan. One that starts something is progressing, whatever else it waits for.
+    pub fn of(starts_work: bool, waits: &[Wait]) -> Self {
+        if starts_work { Self::Progressing } else { waits.iter().map(|wait| wait.verdict).max().unwrap_or(Self::Done) }
+    }
+}
+
+/// Work left undone.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Wait {
+    pub code: Code,
+    pub verdict: Verdict,
+    pub message: String,
+    pub pods: Vec<Blocker>,
+    pub pod_count: u32,
+    /// When time alone changes it. The plan asks to be called again then.
+    pub until: Option<Time>,
+}
+
+/// A pod that a wait is about.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Blocker {
+    pub namespace: String,
+    pub name: String,
+    pub cause: String,
+    pub since: Option<Time>,
+}
+
+impl Wait {
+    pub fn new(code: Code, verdict: Verdict, message: impl Into<String>) -> Self {
+        Self { code, verdict, message: message.into(), pods: Vec::new(), pod_count: 0, until: None }
+    }
+
+    /// Names the first few of `count` pods. Only those are drawn from the iterator.
+    #[must_use]
+    pub fn about(mut self, count: usize, pods: impl IntoIterator<Item = Blocker>) -> Self {
+        self.pods = pods.into_iter().take(NAMED_PODS).collect();
+        self.pod_count = u32::try_from(count).unwrap_or(u32::MAX);
+        self
+    }
+
+    #[must_use]
+    pub fn until(mut self, time: impl Into<Option<Time>>) -> Self {
+        self.until = time.into();
+        self
+    }
+}
+
+/// "1 pod", "2 pods".
+pub fn count_of<N: std::fmt::Display + PartialEq + From<u8>>(count: N, noun: &str) -> String {
+    if count == N::from(1) { format!("1 {noun}") } else { format!("{count} {noun}s") }
+}

@@ -1,0 +1,135 @@
+//! How many pods there are, and how many of each revision there should be.
+
+use super::{Health, Hold, Method, Pace, Pod, Revision, Rollout, clamp};
+
+/// A rollout in numbers, before its decision is acted on.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Counts {
+    pub replicas: u32,
+    pub partition: u32,
+    pub floor: u32,
+    pub ceiling: u32,
+    pub live: u32,
+    pub ready: u32,
+    pub available: u32,
+    pub updated: u32,
+    pub updated_ready: u32,
+    pub updated_available: u32,
+    pub terminating: u32,
+}
+
+impl Counts {
+    pub fn of(rollout: &Rollout<'_>) -> Self {
+        let limits = rollout.limits;
+        let mut counts = Self {
+            replicas: limits.replicas,
+            partition: limits.partition.min(limits.replicas),
+            floor: limits.replicas.saturating_sub(limits.max_unavailable),
+            ceiling: limits.replicas.saturating_add(limits.max_surge),
+            ..Self::default()
+        };
+        for pod in &rollout.pods {
+            counts.add(pod);
+        }
+        counts
+    }
+
+    fn add(&mut self, pod: &Pod<'_>) {
+        let add = |count: &mut u32, applies: bool| *count = count.saturating_add(if applies { pod.count } else { 0 });
+        let (ready, available) = (pod.serving() >= Health::Ready, pod.serving() == Health::Available);
+        add(&mut self.live, pod.is_live());
+        add(&mut self.terminating, !pod.is_live());
+        add(&mut self.ready, ready);
+        add(&mut self.available, available);
+        add(&mut self.updated, pod.is_updated() && pod.is_live());
+        add(&mut self.updated_ready, pod.is_updated() && ready);
+        add(&mut self.updated_available, pod.is_updated() && available);
+        if pod.excused && pod.is_live() && !ready {
+            self.floor = self.floor.saturating_sub(pod.count);
+        }
+    }
+
+    /// The counts in one line, for people.
+    pub fn summary(&self) -> String {
+        let wanted = self.replicas - self.partition;
+        format!("{} of {wanted} pods updated, {} of {} available", self.updated, self.available, self.replicas)
+    }
+}
+
+/// The distance of the old or the updated pods from their target.
+#[derive(Clone, Copy, Debug, Default)]
+pub(super) struct Gap {
+    pub have: i64,
+    pub excess: i64,
+    pub missing: i64,
+}
+
+/// The targets that the partition sets. Only staying pods count.
+#[derive(Clone, Copy, Debug, Default)]
+pub(super) struct Targets {
+    pub old: Gap,
+    pub new: Gap,
+    /// Pods beyond the replicas that belong to the update, and are not left over from scaling in.
+    pub surge_in_use: i64,
+}
+
+impl Targets {
+    pub fn of(rollout: &Rollout<'_>) -> Self {
+        let mut by_revision = [0_i64; 3];
+        for pod in rollout.pods.iter().filter(|pod| pod.is_staying()) {
+            by_revision[pod.revision as usize] += i64::from(pod.count);
+        }
+        let new = by_revision[Revision::Update as usize];
+        let old = by_revision.iter().sum::<i64>() - new;
+        let replicas = i64::from(rollout.limits.replicas);
+        let partition = i64::from(rollout.limits.partition).min(replicas);
+
+        // Unless it rolls back, a raised partition steers creations and surplus, and touches no running pod.
+        let old_target = match (rollout.has_stable, rollout.rolls_back) {
+            (false, _) => partition.min(old),
+            (true, true) => partition,
+            (true, false) => partition.min(old.max(replicas - new)),
+        };
+        let stable_floor = if rollout.has_stable { i64::from(rollout.stable_floor).min(replicas) } else { 0 };
+        let gap = |have: i64, target: i64| Gap { have, excess: (have - target).max(0), missing: (target - have).max(0) };
+        let (old, new) = (gap(old, old_target.max(stable_floor)), gap(new, replicas - old_target));
+
+        let moving = if rollout.pace == Pace::Rolling {
+            old.excess.min(new.have).max(if rollout.rolls_back { new.excess.min(old.have) } else { 0 })
+        } else {
+            // A template edited during the pause has no pods yet; the surge is then of an earlier revision.
+            let largest = by_revision.into_iter().max().unwrap_or(0);
+            old.excess.min(old.have + new.have - largest)
+        };
+        Self { old, new, surge_in_use: moving.min(rollout.limits.max_surge.into()) }
+    }
+
+    pub fn staying(&self) -> i64 {
+        self.old.have + self.new.have
+    }
+
+    pub fn excess(&self) -> u32 {
+        clamp(self.old.excess + self.new.excess)
+    }
+
+    pub fn own(&self, pod: &Pod<'_>) -> &Gap {
+        if pod.is_updated() { &self.new } else { &self.old }
+    }
+
+    pub fn own_mut(&mut self, pod: &Pod<'_>) -> &mut Gap {
+        if pod.is_updated() { &mut self.new } else { &mut self.old }
+    }
+
+    pub fn other_mut(&mut self, pod: &Pod<'_>) -> &mut Gap {
+        if pod.is_updated() { &mut self.old } else { &mut self.new }
+    }
+
+    /// Whether the pod's revision has too many pods, and this one may be touched.
+    pub fn may_remove(&self, pod: &Pod<'_>) -> bool {
+        pod.is_staying() && pod.hold == Hold::None && self.own(pod).excess > 0
+    }
+
+    pub fn may_update(&self, pod: &Pod<'_>) -> bool {
+        self.may_remove(pod) && pod.method != Method::Impossible
+    }
+}

@@ -1,0 +1,102 @@
+//! What a rollout does next, and why.
+
+use std::ops::Range;
+
+use super::{Counts, Revision, counts::Targets};
+use crate::{Code, Reason};
+
+/// Act on the steps first and on the creations after them, so that a new pod can take a vacancy that a step leaves.
+#[derive(Clone, Debug, Default)]
+pub struct Decision {
+    pub steps: Vec<Step>,
+    pub creations: Vec<Creation>,
+    pub counts: Counts,
+    /// Room under the ceiling before any step; negative above it.
+    pub(super) room: i64,
+    /// The targets as the steps leave them.
+    pub(super) left: Targets,
+    pub(super) obstacles: Obstacles,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Step {
+    /// A position in the rollout's pods.
+    pub pod: usize,
+    /// How many of the pods that it stands for.
+    pub count: u32,
+    pub action: Action,
+    pub code: Code,
+    /// The pod was not serving, or stays in service.
+    pub is_free: bool,
+    /// A creation can take its place in this plan.
+    pub frees_room: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Action {
+    Delete,
+    UpdateInPlace(Revision),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Creation {
+    pub revision: Revision,
+    pub count: u32,
+    pub code: Code,
+}
+
+/// What stopped work that was otherwise due.
+#[derive(Clone, Debug, Default)]
+pub(super) struct Obstacles {
+    pub floor: bool,
+    pub guard: Option<usize>,
+    pub layout: bool,
+    /// The domain whose turn it is.
+    pub domain: Option<String>,
+    pub step_limit: bool,
+    pub ceiling: bool,
+    pub throttle: bool,
+}
+
+impl Decision {
+    pub fn is_empty(&self) -> bool {
+        self.steps.is_empty() && self.creations.is_empty()
+    }
+
+    /// Which of the deletions that free room, counted from 0, the `nth` pod created needs to stay under the ceiling.
+    /// That holds provided that no pod is created unless the first was.
+    pub fn deletions_before(&self, nth: usize) -> Range<usize> {
+        let needed = usize::try_from(i64::try_from(nth).unwrap_or(i64::MAX - 1) + 1 - self.room).unwrap_or(0);
+        if nth == 0 { 0..needed } else { needed.saturating_sub(1)..needed }
+    }
+
+    pub fn reason_for_step(&self, step: &Step) -> Reason {
+        let Counts { replicas, live, available, floor, .. } = self.counts;
+        let why = match (step.code, step.action) {
+            (Code::ScaleIn, _) => format!("{live} pods for {replicas} replicas"),
+            (Code::MarkedForDeletion, _) => "marked for deletion".to_owned(),
+            (Code::RollBack, _) => "the partition moves it back to the stable revision".to_owned(),
+            (_, Action::Delete) => "outdated".to_owned(),
+            (_, Action::UpdateInPlace(_)) => "outdated, and can be updated in place".to_owned(),
+        };
+        if step.is_free {
+            Reason::new(step.code, format!("{why}; costs no availability"))
+        } else {
+            Reason::new(step.code, format!("{why}; {available} available, floor {floor}"))
+        }
+    }
+
+    pub fn reason_for_creation(&self, creation: &Creation) -> Reason {
+        let Counts { replicas, live, ceiling, partition, .. } = self.counts;
+        let why = match creation.code {
+            Code::Surge => format!("surge ahead of a pod that is to go; ceiling {ceiling}"),
+            Code::Replacement => "takes the place of a pod that goes".to_owned(),
+            Code::StableGrows => return Reason::new(creation.code, "the new revision has unavailable pods"),
+            _ => format!("{live} pods for {replicas} replicas"),
+        };
+        match creation.revision {
+            Revision::Update => Reason::new(creation.code, why),
+            _ => Reason::new(creation.code, format!("{why}; the partition keeps {partition} on the stable revision")),
+        }
+    }
+}

@@ -1,0 +1,153 @@
+//! Why a decision leaves work undone.
+
+use super::{Counts, Decision, Health, Hold, Method, Pace, Pod, Rollout};
+use crate::{Blocker, Code, Verdict, Wait, count_of};
+
+/// What only the caller knows about a pod, by its position in the rollout's pods.
+pub trait Diagnose {
+    /// The pod's cause for a wait with this code.
+    fn describe(&self, pod: usize, wait: Code) -> Blocker;
+
+    /// Whether this unavailable pod is unlikely to recover by itself.
+    fn is_stuck(&self, pod: usize) -> bool;
+}
+
+impl Decision {
+    /// The waits, the main obstacle first. A pod with [`Hold::ForNow`] is for the caller to explain.
+    pub fn waits(&self, rollout: &Rollout<'_>, diagnose: &impl Diagnose) -> Vec<Wait> {
+        let explainer = Explainer { decision: self, rollout, diagnose };
+        let mut waits = Vec::new();
+        waits.extend(explainer.availability());
+        waits.extend(explainer.other_limits());
+        waits.extend(explainer.untouchable());
+        waits.extend(explainer.on_purpose());
+        waits
+    }
+}
+
+struct Explainer<'e, D> {
+    decision: &'e Decision,
+    rollout: &'e Rollout<'e>,
+    diagnose: &'e D,
+}
+
+impl<D: Diagnose> Explainer<'_, D> {
+    fn pods_where(&self, wanted: impl Fn(&Pod<'_>) -> bool) -> Vec<usize> {
+        self.rollout.pods.iter().enumerate().filter(|(_, pod)| wanted(pod)).map(|(index, _)| index).collect()
+    }
+
+    /// Attaches the pods, those that are stuck first, then by name.
+    fn about(&self, wait: Wait, mut indexes: Vec<usize>) -> Wait {
+        let (pods, code) = (&self.rollout.pods, wait.code);
+        let count = indexes.iter().map(|&index| pods[index].count as usize).sum();
+        indexes.sort_by_cached_key(|&index| (!self.diagnose.is_stuck(index), pods[index].name));
+        wait.about(count, indexes.into_iter().map(|index| self.diagnose.describe(index, code)))
+    }
+
+    fn availability(&self) -> Option<Wait> {
+        let Counts { available, ready, floor, replicas, .. } = self.decision.counts;
+        let mut unavailable = self.pods_where(|pod| pod.is_live() && !pod.excused && pod.serving() != Health::Available);
+        let mut taken: Vec<usize> = self.decision.steps.iter().map(|step| step.pod).collect();
+        taken.sort_unstable();
+        unavailable.retain(|index| taken.binary_search(index).is_err());
+
+        let wait = if self.decision.obstacles.floor {
+            let soaking = if ready > available { format!(" ({ready} ready)") } else { String::new() };
+            let spent = if self.decision.is_empty() { "" } else { " beyond this plan" };
+            let limit = self.rollout.limits.max_unavailable;
+            let message = format!(
+                "no more pods can be taken{spent}: {available} available{soaking}, floor {floor} \
+                 ({replicas} replicas, maxUnavailable {limit})"
+            );
+            Wait::new(Code::BudgetSpent, self.outlook(&unavailable), message)
+        } else if unavailable.is_empty() {
+            return None;
+        } else {
+            let count: u64 = unavailable.iter().map(|&index| u64::from(self.rollout.pods[index].count)).sum();
+            Wait::new(Code::PodsUnavailable, self.outlook(&unavailable), format!("{} not available", count_of(count, "pod")))
+        };
+        let until = unavailable.iter().filter_map(|&index| self.rollout.pods[index].available_at).min();
+        Some(self.about(wait.until(until), unavailable))
+    }
+
+    /// Stuck unless something is under way that frees the budget by itself.
+    fn outlook(&self, unavailable: &[usize]) -> Verdict {
+        let makes_room = self.rollout.counts_terminating && self.decision.counts.terminating > 0;
+        let recovers = unavailable.iter().any(|&index| !self.diagnose.is_stuck(index));
+        if recovers || makes_room || !self.decision.is_empty() { Verdict::Progressing } else { Verdict::Stuck }
+    }
+
+    fn other_limits(&self) -> Vec<Wait> {
+        let (obstacles, counts) = (&self.decision.obstacles, &self.decision.counts);
+        let mut waits = Vec::new();
+        let mut add = |code: Code, message: String| waits.push(Wait::new(code, Verdict::Progressing, message));
+        if let Some(guard) = obstacles.guard.and_then(|guard| self.rollout.guards.get(guard)) {
+            add(Code::DisruptionBudget, format!("{} allows {}", guard.name, count_of(guard.disruptions_allowed, "disruption")));
+        }
+        if let (Some(domain), Some(topology)) = (&obstacles.domain, &self.rollout.one_domain_at_a_time) {
+            add(Code::DomainInProgress, format!("one {} is updated at a time, and {domain:?} is not finished", topology.key));
+        }
+        if obstacles.layout {
+            add(Code::Layout, "only pods of overfull subsets may go now, and the limits keep those".to_owned());
+        }
+        // Where the floor blocks too, it is the cause, and a full surge its consequence.
+        if obstacles.ceiling && !obstacles.floor {
+            let terminating = if self.rollout.counts_terminating { counts.terminating } else { 0 };
+            let message = format!("{} live and {terminating} terminating pods count", counts.live);
+            add(Code::SurgeFull, format!("no room for more pods: {message}, ceiling {}", counts.ceiling));
+        }
+        if let Some(limit) = self.rollout.max_starting.filter(|_| obstacles.throttle) {
+            add(Code::CreationThrottled, format!("no pod is created while {} unavailable", count_of(limit, "pod")));
+        }
+        if obstacles.step_limit {
+            add(Code::OperationLimit, "the limits allow more than one plan may hold".to_owned());
+        }
+        waits
+    }
+
+    fn untouchable(&self) -> Vec<Wait> {
+        let left = &self.decision.left;
+        if self.rollout.pace != Pace::Rolling || left.excess() == 0 {
+            return Vec::new();
+        }
+        let is_due = |pod: &Pod<'_>| pod.is_staying() && left.own(pod).excess > 0;
+        let impossible = self.pods_where(|pod| is_due(pod) && pod.hold == Hold::None && pod.method == Method::Impossible);
+        let left_alone = self.pods_where(|pod| is_due(pod) && pod.hold == Hold::LeftAlone);
+        let others = self.pods_where(|pod| is_due(pod) && pod.hold != Hold::LeftAlone && pod.method != Method::Impossible);
+        let others = others.len().saturating_sub(self.decision.steps.len());
+        if others >= left.excess() as usize {
+            return Vec::new();
+        }
+        // While other pods still move, these are a note and not yet the obstacle.
+        let verdict = if others == 0 { Verdict::Stuck } else { Verdict::Held };
+        [
+            (impossible, Code::NotUpdatable, verdict, "cannot be updated in place"),
+            (left_alone, Code::LeftAlone, Verdict::Held, "left alone"),
+        ]
+        .into_iter()
+        .filter(|(pods, ..)| !pods.is_empty())
+        .map(|(pods, code, verdict, what)| {
+            self.about(Wait::new(code, verdict, format!("{} {what}", count_of(pods.len(), "outdated pod"))), pods)
+        })
+        .collect()
+    }
+
+    fn on_purpose(&self) -> Option<Wait> {
+        let left = &self.decision.left;
+        let outdated = count_of(left.excess(), "pod");
+        let (code, message) = match self.rollout.pace {
+            Pace::Paused if left.excess() > 0 => (Code::Paused, format!("paused with {outdated} left to update")),
+            Pace::Manual if left.excess() > 0 => {
+                (Code::ManualUpdate, format!("{outdated} left to update; the strategy leaves that to you"))
+            }
+            _ => {
+                let kept = left.old.have.min(self.decision.counts.partition.into());
+                if kept == 0 {
+                    return None;
+                }
+                (Code::Partition, format!("the partition keeps {} on an old revision", count_of(kept, "pod")))
+            }
+        };
+        Some(Wait::new(code, Verdict::Held, message))
+    }
+}

@@ -1,0 +1,302 @@
+//! The walk: marked pods, then the surplus of scaling in, then the update, then creations.
+
+use super::{
+    Action, Counts, Creation, Decision, Health, Hold, Method, Pace, Pod, Revision, Rollout, Standing, Step,
+    budget::{Budget, Refusal},
+    clamp,
+    counts::Targets,
+    decision::Obstacles,
+    fill::Fill,
+};
+use crate::{Code, order};
+
+pub(super) fn decide(rollout: &Rollout<'_>) -> Decision {
+    let mut walk = Walk::new(rollout);
+    let (room, staying) = (walk.room, walk.targets.staying());
+    walk.delete_marked();
+    walk.scale_in();
+    if rollout.pace == Pace::Rolling {
+        walk.update();
+    }
+    walk.get_under_ceiling();
+    let creations = walk.create(staying);
+    Decision { steps: walk.steps, creations, counts: walk.counts, room, left: walk.targets, obstacles: walk.obstacles }
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Purpose {
+    /// Delete pods until this many stay.
+    ScaleIn {
+        down_to: i64,
+    },
+    Update,
+}
+
+struct Walk<'r, 'a> {
+    rollout: &'r Rollout<'a>,
+    counts: Counts,
+    targets: Targets,
+    budget: Budget,
+    fill: Option<Fill>,
+    /// Of each entry, the pods that no step has taken.
+    untouched: Vec<u32>,
+    room: i64,
+    unavailable: i64,
+    steps_left: u32,
+    /// Steps set aside for creations, so that a bounded plan still pairs them with its deletions.
+    steps_saved: u32,
+    steps: Vec<Step>,
+    obstacles: Obstacles,
+}
+
+impl<'r, 'a> Walk<'r, 'a> {
+    fn new(rollout: &'r Rollout<'a>) -> Self {
+        let counts = Counts::of(rollout);
+        let takes_room = |pod: &&Pod<'_>| match pod.standing {
+            Standing::Terminating => rollout.counts_terminating,
+            Standing::Draining => !rollout.replaces_draining,
+            _ => true,
+        };
+        let occupied: i64 = rollout.pods.iter().filter(takes_room).map(|pod| i64::from(pod.count)).sum();
+        Self {
+            rollout,
+            counts,
+            targets: Targets::of(rollout),
+            budget: Budget::new(rollout, &counts),
+            fill: rollout.layout.as_ref().map(|layout| Fill::new(layout, counts.replicas, &rollout.pods)),
+            untouched: rollout.pods.iter().map(|pod| pod.count).collect(),
+            room: i64::from(counts.ceiling) - occupied,
+            unavailable: i64::from(counts.live) - i64::from(counts.available),
+            steps_left: rollout.max_steps.unwrap_or(u32::MAX),
+            steps_saved: 0,
+            steps: Vec::new(),
+            obstacles: Obstacles::default(),
+        }
+    }
+
+    fn pods_where(&self, wanted: impl Fn(&Pod<'a>) -> bool) -> Vec<usize> {
+        let pods = self.rollout.pods.iter().enumerate();
+        pods.filter(|&(index, pod)| self.untouched[index] > 0 && wanted(pod)).map(|(index, _)| index).collect()
+    }
+
+    fn delete_marked(&mut self) {
+        let marked = self.pods_where(|pod| pod.standing == Standing::Marked && pod.hold != Hold::ForNow);
+        for index in order::for_removal(self.rollout, marked, &self.untouched) {
+            self.take(index, u32::MAX, Action::Delete, Code::MarkedForDeletion);
+        }
+    }
+
+    fn scale_in(&mut self) {
+        let down_to = i64::from(self.counts.replicas) + self.targets.surge_in_use;
+        if self.targets.staying() > down_to {
+            let candidates = self.pods_where(|pod| self.targets.may_remove(pod));
+            let ordered = order::for_removal(self.rollout, candidates, &self.untouched);
+            self.walk(&ordered, Purpose::ScaleIn { down_to });
+        }
+    }
+
+    fn update(&mut self) {
+        let candidates = self.pods_where(|pod| self.targets.may_update(pod));
+        let mut pods = candidates.iter().map(|&index| &self.rollout.pods[index]);
+        // Most calls come while the budget is spent. Nothing needs ordering then.
+        if pods.all(|pod| pod.method != Method::Harmless && self.budget.affords(pod) == Err(Refusal::Floor)) {
+            self.obstacles.floor |= !candidates.is_empty();
+            return;
+        }
+        let shrinks = self.targets.staying() > i64::from(self.counts.replicas);
+        let mut ordered = order::for_update(self.rollout, candidates, &self.untouched, shrinks);
+        self.keep_to_one_domain(&mut ordered);
+        self.walk(&ordered, Purpose::Update);
+    }
+
+    /// Keeps the free pods, and those of the first domain by name, once the updated pods elsewhere are available.
+    fn keep_to_one_domain(&mut self, ordered: &mut Vec<usize>) {
+        let (Some(topology), pods) = (&self.rollout.one_domain_at_a_time, &self.rollout.pods) else { return };
+        let turn_of = |pod: &Pod<'_>| topology.domain_of(pod).map_or((true, ""), |domain| (false, domain));
+        let Some(turn) = ordered.iter().map(|&index| turn_of(&pods[index])).min() else { return };
+        let is_starting = |pod: &&Pod<'_>| pod.is_updated() && pod.is_staying() && pod.health != Health::Available;
+        let unsettled = pods.iter().filter(is_starting).map(turn_of).filter(|&domain| domain != turn).min();
+        let before = ordered.len();
+        let is_due = |pod: &Pod<'_>| unsettled.is_none() && turn_of(pod) == turn;
+        ordered.retain(|&index| pods[index].serving() == Health::Down || is_due(&pods[index]));
+        if ordered.len() < before {
+            self.obstacles.domain = Some(unsettled.unwrap_or(turn).1.to_owned());
+        }
+    }
+
+    fn walk(&mut self, ordered: &[usize], purpose: Purpose) {
+        let (mut passed_over, mut overfull_is_blocked) = (Vec::new(), false);
+        for &index in ordered {
+            let pod = &self.rollout.pods[index];
+            let is_overfull = self.fill.as_ref().is_some_and(|fill| fill.is_overfull(pod));
+            if !is_overfull && self.would_leave_a_vacancy(pod, purpose) {
+                passed_over.push(index);
+            } else if !self.visit(index, purpose) {
+                overfull_is_blocked |= is_overfull;
+            }
+        }
+        // Waiting is right only for an overfull subset that has a pod to give.
+        if overfull_is_blocked {
+            self.obstacles.layout |= !passed_over.is_empty();
+        } else {
+            for index in passed_over {
+                self.visit(index, purpose);
+            }
+        }
+    }
+
+    fn would_leave_a_vacancy(&self, pod: &Pod<'_>, purpose: Purpose) -> bool {
+        let shrinks = self.targets.staying() > i64::from(self.counts.replicas);
+        let stays_in_place = purpose == Purpose::Update && pod.method != Method::Recreate && !shrinks;
+        let is_tight = self.fill.as_ref().is_some_and(|fill| fill.is_tight(self.targets.excess()));
+        is_tight && !stays_in_place && pod.serving() != Health::Down
+    }
+
+    /// Takes the pod if it is still wanted. False if it was, and a limit refused.
+    fn visit(&mut self, index: usize, purpose: Purpose) -> bool {
+        let pod = &self.rollout.pods[index];
+        let excess = self.targets.own(pod).excess;
+        let (wanted, action, code) = match purpose {
+            Purpose::ScaleIn { down_to } => (excess.min(self.targets.staying() - down_to), Action::Delete, Code::ScaleIn),
+            Purpose::Update => self.how_to_update(pod, excess),
+        };
+        wanted <= 0 || self.take(index, clamp(wanted), action, code)
+    }
+
+    fn how_to_update(&mut self, pod: &Pod<'_>, excess: i64) -> (i64, Action, Code) {
+        let missing = self.targets.other_mut(pod).missing;
+        let shrinks = self.targets.staying() > i64::from(self.counts.replicas);
+        let drains = |fill: &Fill| fill.needs_deleted(pod) || fill.is_tight(self.targets.excess());
+        let in_place = pod.method != Method::Recreate && missing > 0 && !(shrinks && self.fill.as_ref().is_some_and(drains));
+        match (in_place, pod.is_updated()) {
+            (true, false) => (excess.min(missing), Action::UpdateInPlace(Revision::Update), Code::UpdateInPlace),
+            (true, true) => (excess.min(missing), Action::UpdateInPlace(Revision::Stable), Code::RollBack),
+            (false, false) => (excess, Action::Delete, Code::Outdated),
+            (false, true) => (excess, Action::Delete, if self.rollout.rolls_back { Code::RollBack } else { Code::ScaleIn }),
+        }
+    }
+
+    /// Above the ceiling, health counts for more than revision: a sick pod goes where a healthy outdated one cannot.
+    fn get_under_ceiling(&mut self) {
+        let ceiling = i64::from(self.counts.ceiling);
+        if self.targets.staying() <= ceiling {
+            return;
+        }
+        let sick = self.pods_where(|pod| pod.is_staying() && pod.hold == Hold::None && pod.serving() != Health::Available);
+        for index in order::for_removal(self.rollout, sick, &self.untouched) {
+            let over = clamp(self.targets.staying() - ceiling);
+            if over > 0 {
+                self.take(index, over, Action::Delete, Code::ScaleIn);
+            }
+        }
+    }
+
+    /// Takes up to `wanted` of the entry's pods. False if a limit allows none.
+    fn take(&mut self, index: usize, wanted: u32, action: Action, code: Code) -> bool {
+        let pod = &self.rollout.pods[index];
+        let is_harmless = action != Action::Delete && pod.method == Method::Harmless;
+        let affordable = if is_harmless { Ok(u32::MAX) } else { self.budget.affords(pod) };
+        let count = match affordable {
+            Ok(affordable) => affordable.min(wanted).min(self.untouched[index]).min(self.steps_left),
+            Err(Refusal::Floor) => {
+                self.obstacles.floor = true;
+                return false;
+            }
+            Err(Refusal::Guard(guard)) => {
+                self.obstacles.guard = Some(self.obstacles.guard.map_or(guard, |other| other.min(guard)));
+                return false;
+            }
+        };
+        if count == 0 {
+            self.obstacles.step_limit |= self.steps_left == 0;
+            return false;
+        }
+        if !is_harmless {
+            self.budget.spend(pod, count);
+        }
+        let frees_room = action == Action::Delete
+            && if pod.lingers { self.rollout.replaces_draining } else { !self.rollout.counts_terminating };
+        let is_free = is_harmless || pod.serving() == Health::Down;
+        self.record(Step { pod: index, count, action, code, is_free, frees_room });
+        true
+    }
+
+    fn record(&mut self, step: Step) {
+        let (pod, count) = (&self.rollout.pods[step.pod], i64::from(step.count));
+        let was_available = pod.serving() == Health::Available;
+        self.untouched[step.pod] -= step.count;
+        self.steps_left -= step.count;
+        if pod.is_staying() {
+            let own = self.targets.own_mut(pod);
+            own.missing += (count - own.excess).max(0);
+            own.excess = (own.excess - count).max(0);
+            own.have -= count;
+        }
+        if step.action == Action::Delete {
+            self.unavailable -= if was_available { 0 } else { count };
+            if let Some(fill) = self.fill.as_mut().filter(|_| pod.is_staying()) {
+                fill.note_deletion(pod, step.count);
+            }
+        } else {
+            self.unavailable += if was_available && !step.is_free { count } else { 0 };
+            let other = self.targets.other_mut(pod);
+            other.have += count;
+            other.missing -= count;
+            if let Some(fill) = &mut self.fill {
+                fill.note_update(pod, step.count);
+            }
+        }
+        if step.frees_room {
+            self.room += count;
+            let fillable = clamp(self.room.min(self.targets.old.missing + self.targets.new.missing));
+            let saved = fillable.saturating_sub(self.steps_saved).min(step.count).min(self.steps_left);
+            self.steps_saved += saved;
+            self.steps_left -= saved;
+        }
+        self.steps.push(step);
+    }
+
+    fn create(&mut self, staying_before: i64) -> Vec<Creation> {
+        let (targets, replicas) = (self.targets, i64::from(self.counts.replicas));
+        let wanted = (targets.old.missing + targets.new.missing).min(replicas - targets.staying() + self.replaceable());
+        let throttle = self.rollout.max_starting.map_or(i64::MAX, |limit| i64::from(limit) - self.unavailable);
+        let steps = i64::from(self.steps_left) + i64::from(self.steps_saved);
+        let total = wanted.min(self.room).min(throttle).min(steps).max(0);
+        if total < wanted {
+            self.obstacles.ceiling = self.room <= total;
+            self.obstacles.throttle = throttle <= total && !self.obstacles.ceiling;
+            self.obstacles.step_limit |= !self.obstacles.ceiling && !self.obstacles.throttle;
+        }
+
+        // The pods are numbered from 0, stable ones first, and cut into runs of one revision and one reason.
+        let stable = targets.old.missing.min(total);
+        let deleted: i64 = self.steps.iter().filter(|step| step.action == Action::Delete).map(|s| i64::from(s.count)).sum();
+        let scale_out = (replicas - i64::from(self.counts.live).max(staying_before)).clamp(0, total);
+        let replacing = (replicas - i64::from(self.counts.live) + deleted).clamp(scale_out, total);
+        let mut cuts = [0, stable, scale_out, replacing, total];
+        cuts.sort_unstable();
+        let runs = cuts.windows(2).filter(|run| run[0] < run[1]).map(|run| {
+            let code = match run[0] {
+                first if first < stable && self.rollout.stable_floor > self.counts.partition => Code::StableGrows,
+                first if first < scale_out => Code::ScaleOut,
+                first if first < replacing => Code::Replacement,
+                _ => Code::Surge,
+            };
+            let revision = if run[0] < stable { Revision::Stable } else { Revision::Update };
+            Creation { revision, count: clamp(run[1] - run[0]), code }
+        });
+        runs.collect()
+    }
+
+    /// The pods that a surge may be created ahead of. One for a pod that can never go would stay for good.
+    fn replaceable(&self) -> i64 {
+        if self.rollout.pace != Pace::Rolling {
+            return 0;
+        }
+        let pods = self.rollout.pods.iter().zip(&self.untouched);
+        let candidates: i64 = pods.filter(|(pod, _)| self.targets.may_update(pod)).map(|(_, &left)| i64::from(left)).sum();
+        // A stable revision that grows past a broken one needs the surge too.
+        let growing = if self.rollout.stable_floor > 0 { self.targets.old.missing.min(self.targets.new.have) } else { 0 };
+        candidates.min(self.targets.excess().into()).max(growing)
+    }
+}
