@@ -76,7 +76,7 @@ pub enum Pace {
 /// The value of one node label, by node name.
 #[derive(Clone, Debug, Default)]
 pub struct Topology<'a> {
-    pub key: &'a str,
+    pub key: String,
     pub domains: BTreeMap<&'a str, &'a str>,
 }
 

@@ -1,0 +1,132 @@
+//! Any object but a pod.
+
+use std::cell::OnceCell;
+
+use serde::Deserialize;
+use serde_json::{Value, json, value::RawValue};
+
+use super::{Field, Meta, Text, text::or_default};
+use crate::{
+    Invalid, Name, Result,
+    kinds::{Kind, is_cluster_scoped},
+};
+
+#[derive(Debug, Default, Deserialize)]
+#[serde(default, rename_all = "camelCase", bound = "'de: 'a", expecting = "a Kubernetes object")]
+pub struct Object<'a> {
+    pub api_version: Text<'a>,
+    pub kind: Text<'a>,
+    #[serde(rename = "metadata", deserialize_with = "or_default")]
+    pub meta: Meta<'a>,
+    pub(super) items: Option<&'a RawValue>,
+    #[serde(skip)]
+    pub json: &'a str,
+    #[serde(skip)]
+    parsed: OnceCell<(Name, Result<Value>)>,
+}
+
+impl<'a> Object<'a> {
+    pub fn parse(json: &'a str) -> Result<Self> {
+        Self::parse_item(json, &Text::default(), &Text::default())
+    }
+
+    /// The items of a typed list, such as a PodList, do not repeat its kind.
+    pub(super) fn parse_item(json: &'a str, api_version: &Text<'a>, kind: &Text<'a>) -> Result<Self> {
+        let mut object: Self = parse_named(json, kind)?;
+        object.json = json;
+        if object.kind.is_empty() {
+            (object.api_version, object.kind) = (api_version.clone(), kind.clone());
+        }
+        if object.kind.is_empty() {
+            return Err(Invalid::request("kind", "is missing; every Kubernetes object has one, such as \"CloneSet\""));
+        }
+        if is_cluster_scoped(&object.kind) {
+            object.meta.namespace = Text::default();
+        } else {
+            object.meta.default_namespace();
+        }
+        Ok(object)
+    }
+
+    pub fn is(&self, kind: &Kind) -> bool {
+        kind.is(&self.api_version, &self.kind)
+    }
+
+    pub fn name(&self) -> Name {
+        Name::new(&self.kind, &self.meta.namespace, &self.meta.name)
+    }
+
+    pub fn invalid(&self, field: impl Into<String>, problem: impl Into<String>) -> Invalid {
+        self.name().invalid(field, problem)
+    }
+
+    /// Whether an OpenKruise object is in `v1beta1` rather than `v1alpha1`, the only two versions there are.
+    pub fn is_beta(&self) -> Result<bool> {
+        match self.api_version.split_once('/') {
+            Some((_, "v1alpha1")) => Ok(false),
+            Some((_, "v1beta1")) => Ok(true),
+            _ => Err(self.invalid("apiVersion", format!("must end in /v1alpha1 or /v1beta1, not be {:?}", &*self.api_version))),
+        }
+    }
+
+    fn parsed(&self) -> &(Name, Result<Value>) {
+        self.parsed.get_or_init(|| (self.name(), parse_value(self.json, || self.name())))
+    }
+
+    /// The whole object, parsed on first use.
+    pub fn value(&self) -> Result<&Value> {
+        self.parsed().1.as_ref().map_err(Invalid::clone)
+    }
+
+    /// The whole object, for reading fields with errors that name them.
+    pub fn root(&self) -> Result<Field<'_>> {
+        Ok(Field::root(&self.parsed().0, self.value()?))
+    }
+
+    /// The owner reference by which this object controls another.
+    pub fn controller_reference(&self) -> Value {
+        let mut reference = json!({
+            "apiVersion": &*self.api_version, "kind": &*self.kind, "name": &*self.meta.name,
+            "controller": true, "blockOwnerDeletion": true,
+        });
+        if !self.meta.uid.is_empty() {
+            reference["uid"] = self.meta.uid.as_str().into();
+        }
+        reference
+    }
+}
+
+pub(super) fn parse_value(json: &str, name: impl FnOnce() -> Name) -> Result<Value> {
+    serde_json::from_str(json).map_err(|error| name().invalid("", format!("is not usable JSON: {error}")))
+}
+
+/// Parses quickly, and only after a failure again with the bookkeeping that finds the object and the field.
+pub(super) fn parse_named<'a, T: Deserialize<'a>>(json: &'a str, kind: &str) -> Result<T> {
+    serde_json::from_str(json).map_err(|error| {
+        let traced = serde_path_to_error::deserialize::<_, T>(&mut serde_json::Deserializer::from_str(json));
+        let path = traced.err().filter(|_| error.is_data()).map(|traced| traced.path().to_string());
+        let mut invalid = Invalid::request(path.filter(|path| path != ".").unwrap_or_default(), problem_of(&error));
+        invalid.object = name_in(json, kind).map(Box::new);
+        invalid
+    })
+}
+
+/// Says what was expected, and never what was found: that may be a secret.
+fn problem_of(error: &serde_json::Error) -> String {
+    let message = error.to_string();
+    let expected = message.rsplit_once("expected ").and_then(|(_, rest)| rest.split(" at line ").next());
+    match expected.filter(|_| error.is_data()) {
+        Some("i64" | "u32") => "must be a whole number".to_owned(),
+        Some("a sequence") => "must be a list".to_owned(),
+        Some(expected) => format!("must be {expected}"),
+        None => format!("is not usable JSON: {message}"),
+    }
+}
+
+fn name_in(json: &str, kind: &str) -> Option<Name> {
+    let value: Value = serde_json::from_str(json).ok()?;
+    let kind = value["kind"].as_str().unwrap_or(kind);
+    let fallback = if is_cluster_scoped(kind) { "" } else { "default" };
+    let (metadata, namespace) = (&value["metadata"], value["metadata"]["namespace"].as_str().unwrap_or(fallback));
+    Some(Name::new(kind, namespace, metadata["name"].as_str().or(metadata["generateName"].as_str())?))
+}

@@ -1,0 +1,187 @@
+//! All the objects of a request, in an order that does not depend on the request's.
+
+use serde_json::value::RawValue;
+
+use super::{Meta, Object, Pod, Text};
+use crate::{
+    Invalid, Name, Result,
+    kinds::{Kind, POD, group_of},
+};
+
+/// How API servers and kubectl begin a pod. Recognising that saves a pass over it.
+const POD_OPENINGS: [&str; 2] = [r#"{"apiVersion":"v1","kind":"Pod","#, r#"{"kind":"Pod","apiVersion":"v1","#];
+const DEEPEST_LIST: usize = 4;
+const CANDIDATES_NAMED: usize = 8;
+
+#[derive(Debug, Default)]
+pub struct Objects<'a> {
+    /// By namespace and name.
+    pods: Vec<Pod<'a>>,
+    /// By kind, namespace and name.
+    others: Vec<Object<'a>>,
+    /// Objects that could be named but not read. Each is an error only for a plan that depends on it.
+    unreadable: Vec<Invalid>,
+}
+
+impl<'a> Objects<'a> {
+    pub fn parse(items: impl ExactSizeIterator<Item = &'a str>) -> Result<Self> {
+        let mut objects = Self { pods: Vec::with_capacity(items.len()), ..Self::default() };
+        for (item, json) in items.enumerate() {
+            let at_item = |invalid| Invalid { item: Some(item), ..invalid };
+            objects.add(json, &Text::default(), &Text::default(), 0).map_err(at_item)?;
+        }
+        objects.unreadable.sort_by(|a, b| a.object.cmp(&b.object));
+        objects.sort();
+        Ok(objects)
+    }
+
+    fn add(&mut self, json: &'a str, api_version: &Text<'a>, kind: &Text<'a>, depth: usize) -> Result<()> {
+        let added = if *kind == POD.kind || POD_OPENINGS.iter().any(|opening| json.starts_with(opening)) {
+            Pod::parse(json).map(|pod| self.pods.push(pod))
+        } else {
+            Object::parse_item(json, api_version, kind).and_then(|object| self.add_object(object, depth))
+        };
+        match added {
+            Err(invalid) if invalid.object.is_some() => self.unreadable.push(invalid),
+            other => other?,
+        }
+        Ok(())
+    }
+
+    fn add_object(&mut self, object: Object<'a>, depth: usize) -> Result<()> {
+        if object.is(&POD) {
+            self.pods.push(Pod::parse(object.json)?);
+        } else if object.kind.ends_with("List") && object.meta.name.is_empty() {
+            let items: Vec<&RawValue> = serde_json::from_str(object.items.map_or("[]", RawValue::get))
+                .ok()
+                .filter(|_| depth < DEEPEST_LIST)
+                .ok_or_else(|| Invalid::request("items", "must be a list of objects"))?;
+            let kind = object.kind.without_suffix("List");
+            for (index, item) in items.into_iter().enumerate() {
+                let added = self.add(item.get(), &object.api_version, &kind, depth + 1);
+                added.map_err(|invalid| invalid.within(&format!("items[{index}]")))?;
+            }
+        } else {
+            self.others.push(object);
+        }
+        Ok(())
+    }
+
+    fn sort(&mut self) {
+        if !self.pods.is_sorted_by(|a, b| place(&a.meta) <= place(&b.meta)) {
+            self.pods.sort_by_cached_key(|pod| (pod.meta.namespace.clone(), pod.meta.name.clone()));
+        }
+        self.others.sort_by(|a, b| identity(a).cmp(&identity(b)));
+        let mut clashes = Vec::new();
+        self.pods.dedup_by(|a, b| place(&a.meta) == place(&b.meta) && is_repeat(a.json, b.json, || a.name(), &mut clashes));
+        self.others.dedup_by(|a, b| identity(a) == identity(b) && is_repeat(a.json, b.json, || a.name(), &mut clashes));
+        self.unreadable.append(&mut clashes);
+    }
+
+    /// Fails if an object of this kind is unreadable: leaving it out could make a wrong plan. An empty namespace or
+    /// name stands for any.
+    pub fn check_readable(&self, kind: &str, namespace: &str, name: &str) -> Result<()> {
+        let fits = |wanted: &str, found: &str| wanted.is_empty() || wanted == found;
+        let concerns = |of: &Name| of.kind == kind && fits(namespace, &of.namespace) && fits(name, &of.name);
+        let found = self.unreadable.iter().find(|invalid| invalid.object.as_deref().is_some_and(concerns));
+        found.map_or(Ok(()), |invalid| Err(invalid.clone()))
+    }
+
+    /// Every pod, by namespace and name.
+    pub fn pods(&self) -> &[Pod<'a>] {
+        &self.pods
+    }
+
+    pub fn pods_in(&self, namespace: &str) -> &[Pod<'a>] {
+        let start = self.pods.partition_point(|pod| *pod.meta.namespace < *namespace);
+        let end = self.pods.partition_point(|pod| *pod.meta.namespace <= *namespace);
+        &self.pods[start..end]
+    }
+
+    pub fn pod(&self, namespace: &str, name: &str) -> Option<&Pod<'a>> {
+        self.pods.binary_search_by(|pod| place(&pod.meta).cmp(&(namespace, name))).ok().map(|index| &self.pods[index])
+    }
+
+    /// The objects with this `kind` field, whatever their group, by namespace and name.
+    pub fn with_kind(&self, kind: &str) -> &[Object<'a>] {
+        let start = self.others.partition_point(|object| *object.kind < *kind);
+        &self.others[start..self.others.partition_point(|object| *object.kind <= *kind)]
+    }
+
+    pub fn all(&self, kind: &Kind) -> impl Iterator<Item = &Object<'a>> {
+        self.with_kind(kind.kind).iter().filter(move |object| object.is(kind))
+    }
+
+    pub fn in_namespace(&self, kind: &Kind, namespace: &str) -> impl Iterator<Item = &Object<'a>> {
+        self.all(kind).filter(move |object| object.meta.namespace == namespace)
+    }
+
+    /// The namespace of a cluster-scoped object is empty.
+    pub fn get(&self, kind: &Kind, namespace: &str, name: &str) -> Option<&Object<'a>> {
+        self.named(kind.kind, namespace, name).find(|object| object.is(kind))
+    }
+
+    /// The objects of this name, one for each group that has the kind.
+    pub fn named(&self, kind: &str, namespace: &str, name: &str) -> impl Iterator<Item = &Object<'a>> {
+        let objects = self.with_kind(kind);
+        let start = objects.partition_point(|object| place(&object.meta) < (namespace, name));
+        objects[start..objects.partition_point(|object| place(&object.meta) <= (namespace, name))].iter()
+    }
+
+    pub fn contains(&self, kind: &str, namespace: &str, name: &str) -> bool {
+        if kind == POD.kind { self.pod(namespace, name).is_some() } else { self.named(kind, namespace, name).next().is_some() }
+    }
+
+    /// The object `named` or, without a name, the only one of these kinds that `is_implied`.
+    pub(crate) fn subject(
+        &self,
+        kinds: &[&Kind],
+        named: Option<&Name>,
+        is_implied: impl Fn(&Object<'a>) -> bool,
+    ) -> Result<&Object<'a>> {
+        let is_wanted = |kind: &str| named.is_none_or(|named| named.kind.eq_ignore_ascii_case(kind));
+        let (namespace, name) = named.map_or(("", ""), |named| (&named.namespace, &named.name));
+        for kind in kinds.iter().filter(|kind| is_wanted(kind.kind)) {
+            self.check_readable(kind.kind, namespace, name)?;
+        }
+        let all: Vec<&Object<'a>> = kinds.iter().flat_map(|kind| self.all(kind)).collect();
+        let is_in_namespace = |found: &str| namespace.is_empty() || found.is_empty() || found == namespace;
+        let fits = |object: &&Object<'a>| match named {
+            Some(_) => is_wanted(&object.kind) && object.meta.name == name && is_in_namespace(&object.meta.namespace),
+            None => is_implied(object),
+        };
+        let fitting: Vec<&Object<'a>> = all.iter().copied().filter(fits).collect();
+        let kinds = kinds.iter().map(|kind| kind.kind).collect::<Vec<_>>().join(", ");
+        let problem = match (&fitting[..], named) {
+            ([only], _) if only.meta.name.is_empty() => return Err(only.invalid("metadata.name", "is required")),
+            ([only], _) => return Ok(only),
+            ([], _) if all.is_empty() => format!("is not among the objects: none has one of the kinds {kinds}"),
+            ([], Some(named)) => format!("names {named}, which is not among these candidates: {}", listed(&all)),
+            _ => format!("must name one of {}", listed(&fitting)),
+        };
+        Err(Invalid::request("objects.subject", problem))
+    }
+}
+
+fn place<'m>(meta: &'m Meta<'_>) -> (&'m str, &'m str) {
+    (&meta.namespace, &meta.name)
+}
+
+fn identity<'o>(object: &'o Object<'_>) -> (&'o str, (&'o str, &'o str), &'o str) {
+    (&object.kind, place(&object.meta), group_of(&object.api_version))
+}
+
+/// A copy is dropped. Two versions of one object are a fault, since either choice would depend on their order.
+fn is_repeat(a: &str, b: &str, name: impl Fn() -> Name, clashes: &mut Vec<Invalid>) -> bool {
+    let parse = |json| serde_json::from_str::<serde_json::Value>(json).ok();
+    if a != b && parse(a) != parse(b) {
+        clashes.push(name().invalid("metadata.name", "is given twice, with different content; send each object once"));
+    }
+    true
+}
+
+fn listed(objects: &[&Object<'_>]) -> String {
+    let names: Vec<String> = objects.iter().take(CANDIDATES_NAMED).map(|object| object.name().to_string()).collect();
+    let more = if objects.len() > names.len() { format!(" and {} more", objects.len() - names.len()) } else { String::new() };
+    names.join(", ") + &more
+}

@@ -1,0 +1,113 @@
+//! OpenKruise's feature gates and podplan's own options: defaults in the request, which a subject's annotations override.
+
+use crate::{Invalid, Result, input::Object, input::suggestion};
+
+const ANNOTATION_PREFIX: &str = "podplan/";
+const KRUISE_NAMESPACE: &str = "kruise-namespace";
+const ONE_DOMAIN: &str = "one-domain-at-a-time";
+/// These guard a cluster against its own objects, so no object may set them.
+const REQUEST_ONLY: [&str; 2] = [KRUISE_NAMESPACE, "require-annotation-allow-list"];
+
+macro_rules! options {
+    ($($(#[$doc:meta])* $field:ident: $name:literal = $default:literal,)*) => {
+        #[derive(Clone, Debug, PartialEq, Eq)]
+        pub struct Options {
+            $($(#[$doc])* pub $field: bool,)*
+            /// Where SidecarSets' revisions and the ConfigMap `kruise-configuration` live.
+            pub kruise_namespace: String,
+            /// A node label whose values are updated one after another.
+            pub one_domain_at_a_time: Option<String>,
+        }
+
+        impl Default for Options {
+            fn default() -> Self {
+                Self { $($field: $default,)* kruise_namespace: "kruise-system".to_owned(), one_domain_at_a_time: None }
+            }
+        }
+
+        impl Options {
+            pub const NAMES: &[&str] = &[$($name,)* KRUISE_NAMESPACE, ONE_DOMAIN];
+
+            fn switch(&mut self, name: &str) -> Option<&mut bool> {
+                match name {
+                    $($name => Some(&mut self.$field),)*
+                    _ => None,
+                }
+            }
+        }
+    };
+}
+
+options! {
+    /// Terminating pods count against the surge.
+    count_terminating: "count-terminating" = false,
+    /// Updates also stay within the PodDisruptionBudgets and PodUnavailableBudgets that select their pods.
+    honour_disruption_budgets: "honour-disruption-budgets" = false,
+    /// `controller-revision-hash` holds only the hash.
+    short_hash: "short-hash" = false,
+    /// Raising a partition moves updated pods back.
+    partition_rollback: "partition-rollback" = false,
+    /// A change of CPU or memory qualifies for an update in place.
+    in_place_resize: "in-place-resize" = false,
+    /// A changed label or annotation that feeds an environment variable needs a restart.
+    env_from_metadata: "env-from-metadata" = true,
+    /// A change of the claim templates rules an update in place out.
+    recreate_on_claim_change: "recreate-on-claim-change" = false,
+    /// Draining pods are replaced at once, in every CloneSet.
+    exclude_preparing_delete: "exclude-preparing-delete" = false,
+    /// A CloneSet's template gets OpenKruise's defaults.
+    template_defaults: "template-defaults" = true,
+    /// Those defaults are written into the stored object, which OpenKruise needs before it takes over.
+    store_defaults: "store-defaults" = false,
+    /// A SidecarSet's pinned revision goes to every new pod.
+    strict_pin: "strict-pin" = false,
+    /// Sidecars of several sets are ordered by name.
+    sort_sidecars_by_name: "sort-sidecars-by-name" = false,
+    /// `patchPodMetadata` is refused where the cluster has no allow-list at all.
+    require_annotation_allow_list: "require-annotation-allow-list" = false,
+    /// A workload stays held when its Rollout is deleted.
+    keep_workload_paused: "keep-workload-paused" = false,
+    /// A layout that has drifted is restored by replacing pods.
+    rebalance: "rebalance" = false,
+}
+
+impl Options {
+    pub fn from_request<'a>(options: impl IntoIterator<Item = (&'a str, &'a str)>) -> Result<Self> {
+        let mut parsed = Self::default();
+        for (name, value) in options {
+            parsed.set(name, value).map_err(|problem| Invalid::request(format!("options[{name:?}]"), problem))?;
+        }
+        Ok(parsed)
+    }
+
+    /// These options as the object's annotations override them.
+    pub fn for_object(&self, object: &Object<'_>) -> Result<Self> {
+        let mut options = self.clone();
+        for (key, value) in object.meta.annotations.iter() {
+            let Some(name) = key.strip_prefix(ANNOTATION_PREFIX) else { continue };
+            let outcome = if REQUEST_ONLY.contains(&name) {
+                Err("can be set only in the request".to_owned())
+            } else {
+                options.set(name, value)
+            };
+            outcome.map_err(|problem| object.invalid(format!("metadata.annotations[{key:?}]"), problem))?;
+        }
+        Ok(options)
+    }
+
+    fn set(&mut self, name: &str, value: &str) -> std::result::Result<(), String> {
+        match (name, self.switch(name)) {
+            (_, Some(switch)) => {
+                *switch = value.to_lowercase().parse().map_err(|_| format!("must be \"true\" or \"false\", not {value:?}"))?;
+            }
+            (ONE_DOMAIN, _) if value.parse::<bool>().is_ok() => {
+                return Err("must be a node label, such as \"topology.kubernetes.io/zone\", or empty for none".to_owned());
+            }
+            (ONE_DOMAIN, _) => self.one_domain_at_a_time = Some(value.to_owned()).filter(|key| !key.is_empty()),
+            (KRUISE_NAMESPACE, _) if value.is_empty() => return Err("must name a namespace".to_owned()),
+            (KRUISE_NAMESPACE, _) => value.clone_into(&mut self.kruise_namespace),
+            _ => return Err(format!("is not an option of this version; {}", suggestion(name, Self::NAMES))),
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,98 @@
+//! A copy of an object to edit. The plan turns the edits into the smallest patch, or into none.
+
+use serde_json::{Map, Value};
+
+use super::{After, Target};
+use crate::{
+    Result,
+    input::{Meta, Object, Pod},
+    kinds::{Kind, POD},
+};
+
+/// Use one draft for all of a plan's writes to an object, and let each write change either the status or the rest.
+#[derive(Clone, Debug)]
+pub struct Draft {
+    pub body: Value,
+    pub(super) stored: Value,
+    pub(super) target: Target,
+    pub(super) uid: String,
+    pub(super) resource_version: String,
+    pub(super) last_write: After,
+}
+
+impl Draft {
+    pub fn of(kind: &Kind, object: &Object<'_>) -> Result<Self> {
+        let mut target = Target::of(kind, object.name());
+        if !object.api_version.is_empty() {
+            target.api_version = object.api_version.to_string();
+        }
+        Ok(Self::new(target, &object.meta, object.value()?.clone()))
+    }
+
+    pub fn of_pod(pod: &Pod<'_>) -> Result<Self> {
+        Ok(Self::new(Target::of(&POD, pod.name()), &pod.meta, pod.value()?))
+    }
+
+    fn new(target: Target, meta: &Meta<'_>, body: Value) -> Self {
+        let (uid, resource_version) = (meta.uid.to_string(), meta.resource_version.to_string());
+        Self { stored: body.clone(), body, target, uid, resource_version, last_write: After::Nothing }
+    }
+
+    pub fn set(&mut self, path: &[&str], value: impl Into<Value>) {
+        set_at(&mut self.body, path, value);
+    }
+
+    pub fn remove(&mut self, path: &[&str]) {
+        remove_at(&mut self.body, path);
+    }
+
+    pub fn set_label(&mut self, key: &str, value: &str) {
+        self.set(&["metadata", "labels", key], value);
+    }
+
+    pub fn set_annotation(&mut self, key: &str, value: &str) {
+        self.set(&["metadata", "annotations", key], value);
+    }
+
+    pub fn remove_annotation(&mut self, key: &str) {
+        self.remove(&["metadata", "annotations", key]);
+    }
+
+    /// A pod's container.
+    pub fn container(&mut self, name: &str) -> Option<&mut Value> {
+        let containers = self.body.pointer_mut("/spec/containers")?.as_array_mut()?;
+        containers.iter_mut().find(|container| container["name"] == name)
+    }
+
+    pub fn set_image(&mut self, container: &str, image: &str) {
+        if let Some(container) = self.container(container) {
+            set_at(container, &["image"], image);
+        }
+    }
+}
+
+/// The map at `path`, made where it is missing or is no map.
+pub fn map_at<'v>(root: &'v mut Value, path: &[&str]) -> &'v mut Map<String, Value> {
+    match root {
+        Value::Object(map) => match path.split_first() {
+            Some((key, rest)) => map_at(map.entry(*key).or_insert(Value::Null), rest),
+            None => map,
+        },
+        other => {
+            *other = Value::Object(Map::new());
+            map_at(other, path)
+        }
+    }
+}
+
+/// Unlike `root[key] = value`, this cannot panic.
+pub fn set_at(root: &mut Value, path: &[&str], value: impl Into<Value>) {
+    if let Some((key, parents)) = path.split_last() {
+        map_at(root, parents).insert((*key).to_owned(), value.into());
+    }
+}
+
+pub fn remove_at(root: &mut Value, path: &[&str]) -> Option<Value> {
+    let (key, parents) = path.split_last()?;
+    parents.iter().try_fold(root, |value, parent| value.get_mut(parent))?.as_object_mut()?.remove(*key)
+}

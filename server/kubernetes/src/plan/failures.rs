@@ -1,0 +1,105 @@
+//! The failures that a request reports: what they hold back, and which of them still matter afterwards.
+
+use podplan_planner::{
+    Time, Verdict, Wait,
+    retry::{Failure, Verb},
+};
+
+const FAILURES_EXPLAINED: usize = 3;
+
+#[derive(Debug)]
+pub struct Failures {
+    now: Time,
+    /// By kind, namespace and name.
+    reported: Vec<Failure>,
+    retried: Vec<bool>,
+    /// The positions of those that hold back the creation of any pod.
+    refusals: Vec<usize>,
+}
+
+/// What is left of the failures once the plan is made.
+#[derive(Debug, Default)]
+pub struct Outcome {
+    pub carried: Vec<Failure>,
+    pub waits: Vec<Wait>,
+    pub requeue_at: Option<Time>,
+}
+
+impl Failures {
+    /// Keeps the failures that are recent, and whose object `exists` unless it was to be created.
+    pub fn new(reported: &[Failure], now: Time, exists: impl Fn(&Failure) -> bool) -> Self {
+        let matters = |failure: &&Failure| {
+            failure.is_remembered(now) && (failure.is_name_taken() || exists(failure) != (failure.verb == Verb::Create))
+        };
+        let mut reported: Vec<Failure> = reported.iter().filter(matters).cloned().collect();
+        reported.sort();
+        let refusals = (0..reported.len()).filter(|&index| reported[index].refuses_new_pods()).collect();
+        Self { now, retried: vec![false; reported.len()], reported, refusals }
+    }
+
+    pub fn all(&self) -> impl Iterator<Item = &Failure> {
+        self.reported.iter().filter(|failure| !failure.is_name_taken())
+    }
+
+    fn on(&self, kind: &str, namespace: &str, name: &str) -> std::ops::Range<usize> {
+        let order = |failure: &Failure| (&*failure.kind, &*failure.namespace, &*failure.name).cmp(&(kind, namespace, name));
+        self.reported.partition_point(|f| order(f).is_lt())..self.reported.partition_point(|f| order(f).is_le())
+    }
+
+    fn is_waiting(&self, index: usize) -> bool {
+        self.now < self.reported[index].retry_at()
+    }
+
+    /// Whether a write to this object has failed so lately that another object should be tried.
+    pub fn is_backed_off(&self, kind: &str, namespace: &str, name: &str) -> bool {
+        self.on(kind, namespace, name).any(|index| self.is_waiting(index))
+    }
+
+    pub fn is_name_taken(&self, kind: &str, namespace: &str, name: &str) -> bool {
+        self.on(kind, namespace, name).any(|index| self.reported[index].is_name_taken())
+    }
+
+    pub fn are_new_pods_backed_off(&self) -> bool {
+        self.refusals.iter().any(|&index| self.is_waiting(index))
+    }
+
+    /// Lets an operation into the plan unless it is backed off, and says how often it has failed.
+    pub fn attempt(&mut self, verb: Verb, (kind, namespace, name): (&str, &str, &str), subresource: &str) -> Option<u32> {
+        let is_same = |index: &usize| self.reported[*index].verb == verb && self.reported[*index].subresource == subresource;
+        let mut earlier: Vec<usize> = self.on(kind, namespace, name).filter(is_same).collect();
+        if verb == Verb::Create && kind == "Pod" {
+            earlier.extend(&self.refusals);
+        }
+        if earlier.iter().any(|&index| self.is_waiting(index)) {
+            return None;
+        }
+        earlier.iter().for_each(|&index| self.retried[index] = true);
+        Some(earlier.iter().map(|&index| self.reported[index].attempts).max().unwrap_or(0))
+    }
+
+    /// A failure is over once it is retried: if it recurs, the caller reports it anew. One that is due and was not
+    /// retried is kept only while `work_remains`.
+    pub fn settle(self, work_remains: bool) -> Outcome {
+        let mut outcome = Outcome::default();
+        let mut times = Vec::new();
+        for (failure, retried) in self.reported.into_iter().zip(self.retried) {
+            let is_waiting = self.now < failure.retry_at();
+            let is_kept = !retried && (is_waiting || work_remains || failure.is_name_taken());
+            if is_waiting {
+                times.push(failure.retry_at());
+            } else if !is_kept && !retried {
+                // No object will change, and a condition may still show the failure.
+                times.push(self.now.plus(1));
+            }
+            if (is_kept || retried) && !failure.is_name_taken() && outcome.waits.len() < FAILURES_EXPLAINED {
+                let wait = failure.wait();
+                outcome.waits.push(if is_waiting { wait } else { Wait { verdict: Verdict::Progressing, until: None, ..wait } });
+            }
+            if is_kept {
+                outcome.carried.push(failure);
+            }
+        }
+        outcome.requeue_at = times.into_iter().min();
+        outcome
+    }
+}

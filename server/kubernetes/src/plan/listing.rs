@@ -1,0 +1,67 @@
+//! Sets of objects that a plan depends on, or that a request holds in full.
+
+use std::fmt;
+
+use podplan_planner::Selector;
+
+use crate::{input::Object, kinds::Kind};
+
+/// An empty field narrows nothing.
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Listing {
+    pub kind: String,
+    pub api_version: String,
+    pub resource: String,
+    pub namespace: String,
+    pub label_selector: String,
+    pub name: String,
+    pub owner_uid: String,
+}
+
+impl Listing {
+    /// Every object of the kind, in every namespace.
+    pub fn all(kind: &Kind) -> Self {
+        let (api_version, resource) = (kind.api_version.to_owned(), kind.resource.to_owned());
+        Self { kind: kind.kind.to_owned(), api_version, resource, ..Self::default() }
+    }
+
+    pub fn of(kind: &Kind, namespace: &str) -> Self {
+        Self { namespace: namespace.to_owned(), ..Self::all(kind) }
+    }
+
+    #[must_use]
+    pub fn matching(self, selector: &Selector) -> Self {
+        Self { label_selector: selector.to_string(), ..self }
+    }
+
+    #[must_use]
+    pub fn named(self, name: &str) -> Self {
+        Self { name: name.to_owned(), ..self }
+    }
+
+    #[must_use]
+    pub fn owned_by(self, owner: &Object<'_>) -> Self {
+        Self { owner_uid: owner.meta.uid.to_string(), ..self }
+    }
+
+    pub fn covers(&self, wanted: &Self) -> bool {
+        let is_as_wide = |field: fn(&Self) -> &String| field(self).is_empty() || field(self) == field(wanted);
+        (self.kind == "*" || self.kind == wanted.kind)
+            && is_as_wide(|listing| &listing.namespace)
+            && is_as_wide(|listing| &listing.label_selector)
+            && is_as_wide(|listing| &listing.name)
+            && is_as_wide(|listing| &listing.owner_uid)
+    }
+}
+
+impl fmt::Display for Listing {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.kind)?;
+        for (word, value) in [("", &self.name), ("in ", &self.namespace), ("matching ", &self.label_selector)] {
+            if !value.is_empty() {
+                write!(f, " {word}{value}")?;
+            }
+        }
+        Ok(())
+    }
+}

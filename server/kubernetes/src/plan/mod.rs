@@ -1,0 +1,71 @@
+//! A plan, and the builder through which every kind makes one.
+
+mod diff;
+mod draft;
+mod failures;
+mod listing;
+mod planning;
+mod writes;
+
+use podplan_planner::{
+    Reason, Time, Verdict, Wait,
+    retry::{Failure, Verb},
+    rollout::Counts,
+};
+use serde_json::Value;
+
+pub use diff::json_patch;
+pub use draft::{Draft, map_at, remove_at, set_at};
+pub use failures::Failures;
+pub use listing::Listing;
+pub use planning::Planning;
+pub use writes::{After, Write};
+
+use crate::{Name, Options, input::Objects};
+
+/// Everything that a plan depends on.
+#[derive(Clone, Copy, Debug)]
+pub struct Context<'a> {
+    pub now: Time,
+    pub objects: &'a Objects<'a>,
+    pub listed: &'a [Listing],
+    pub options: &'a Options,
+    pub failures: &'a [Failure],
+    pub max_operations: u32,
+}
+
+#[derive(Clone, Debug)]
+pub struct Plan {
+    pub subject: Option<Name>,
+    pub verdict: Verdict,
+    pub summary: String,
+    pub operations: Vec<Operation>,
+    /// The main obstacle first.
+    pub waits: Vec<Wait>,
+    pub warnings: Vec<Reason>,
+    pub requeue_at: Option<Time>,
+    pub needs: Vec<Listing>,
+    pub reads: Vec<Listing>,
+    pub failures: Vec<Failure>,
+    pub counts: Option<Counts>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Operation {
+    pub verb: Verb,
+    pub target: Target,
+    pub subresource: &'static str,
+    /// A patch is a JSON Patch if this is a list, and a merge patch otherwise.
+    pub body: Value,
+    pub reason: Reason,
+    pub depends_on: Vec<usize>,
+    pub is_housekeeping: bool,
+    pub failed_attempts: u32,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Target {
+    pub api_version: String,
+    pub resource: &'static str,
+    pub name: Name,
+}

@@ -1,0 +1,162 @@
+//! A plan in the making: what it depends on, waits for and warns of. Its writes are in `writes.rs`.
+
+use std::{
+    cmp::Reverse,
+    collections::{BTreeMap, BTreeSet},
+};
+
+use podplan_planner::{Code, Reason, Time, Verdict, Wait, count_of, retry::Failure, rollout::Counts};
+
+use super::{Context, Failures, Listing, Operation, Plan};
+use crate::{
+    Admitted, Name, Options, Result,
+    input::{Object, Objects, format_time},
+};
+
+#[derive(Debug)]
+pub struct Planning<'a> {
+    pub now: Time,
+    pub objects: &'a Objects<'a>,
+    /// The request's, with the subject's overrides. At admission, only the request's.
+    pub options: Options,
+    pub failures: Failures,
+    /// One line on where the subject stands. If it is left empty, the counts or the main wait say it.
+    pub summary: String,
+    pub counts: Option<Counts>,
+    pub waits: Vec<Wait>,
+    pub warnings: Vec<Reason>,
+    subject: Option<Name>,
+    listed: &'a [Listing],
+    /// Each with whether the request holds it.
+    reads: BTreeMap<Listing, bool>,
+    requeue_at: Option<Time>,
+    pub(super) operations: Vec<Operation>,
+    pub(super) written: BTreeSet<Name>,
+    pub(super) max_operations: usize,
+    pub(super) is_cut_short: bool,
+}
+
+impl<'a> Planning<'a> {
+    pub fn for_admission(context: Context<'a>) -> Self {
+        let exists = |failure: &Failure| context.objects.contains(&failure.kind, &failure.namespace, &failure.name);
+        Self {
+            now: context.now,
+            objects: context.objects,
+            options: context.options.clone(),
+            failures: Failures::new(context.failures, context.now, exists),
+            summary: String::new(),
+            counts: None,
+            waits: Vec::new(),
+            warnings: Vec::new(),
+            subject: None,
+            listed: context.listed,
+            reads: BTreeMap::new(),
+            requeue_at: None,
+            operations: Vec::new(),
+            written: BTreeSet::new(),
+            // A pod must never be admitted without its reservation.
+            max_operations: usize::MAX,
+            is_cut_short: false,
+        }
+    }
+
+    pub fn for_subject(context: Context<'a>, subject: &Object<'_>) -> Result<Self> {
+        Ok(Self {
+            options: context.options.for_object(subject)?,
+            subject: Some(subject.name()),
+            max_operations: context.max_operations as usize,
+            ..Self::for_admission(context)
+        })
+    }
+
+    /// `now` as objects record it.
+    pub fn stamp(&self) -> String {
+        format_time(self.now)
+    }
+
+    /// Notes that the plan depends on these objects, and says whether the request holds them all. Require all that
+    /// can be known before giving up with [`Planning::lacks_objects`], so that one round trip fetches it.
+    pub fn require(&mut self, listing: Listing) -> Result<bool> {
+        self.objects.check_readable(&listing.kind, &listing.namespace, &listing.name)?;
+        Ok(self.require_leniently(listing))
+    }
+
+    /// As [`Planning::require`], for objects of which an unreadable one may be left out.
+    pub fn require_leniently(&mut self, listing: Listing) -> bool {
+        let listed = self.listed;
+        *self.reads.entry(listing).or_insert_with_key(|wanted| listed.iter().any(|listing| listing.covers(wanted)))
+    }
+
+    pub fn lacks_objects(&self) -> bool {
+        self.reads.values().any(|is_listed| !is_listed)
+    }
+
+    pub fn wait(&mut self, code: Code, verdict: Verdict, message: impl Into<String>) {
+        self.waits.push(Wait::new(code, verdict, message));
+    }
+
+    pub fn warn(&mut self, code: Code, message: impl Into<String>) {
+        self.warnings.push(Reason::new(code, message));
+    }
+
+    /// Asks to be called again by then. A wait's `until` does so too.
+    pub fn requeue_by(&mut self, time: Time) {
+        self.requeue_at = Some(self.requeue_at.map_or(time, |earlier| earlier.min(time)));
+    }
+
+    /// Whether an operation so far starts, stops or restarts something.
+    pub fn starts_work(&self) -> bool {
+        self.operations.iter().any(|operation| !operation.is_housekeeping)
+    }
+
+    pub fn finish(mut self) -> Plan {
+        let needs: Vec<Listing> = self.reads.iter().filter(|(_, listed)| !**listed).map(|(need, _)| need.clone()).collect();
+        if !needs.is_empty() {
+            let named: Vec<String> = needs.iter().map(Listing::to_string).collect();
+            self.wait(Code::ObjectsMissing, Verdict::Progressing, format!("the plan needs {}", named.join("; ")));
+        }
+        if self.is_cut_short && self.waits.iter().all(|wait| wait.code != Code::OperationLimit) {
+            let limit = count_of(self.max_operations, "operation");
+            self.wait(Code::OperationLimit, Verdict::Progressing, format!("more is due than the limit of {limit}"));
+        }
+        let starts_work = self.starts_work();
+        let outcome = self.failures.settle(Verdict::of(starts_work, &self.waits) >= Verdict::Progressing);
+        let mut waits = outcome.waits;
+        waits.append(&mut self.waits);
+        waits.sort_by_key(|wait| Reverse(wait.verdict));
+
+        let times = waits.iter().filter_map(|wait| wait.until).chain(self.requeue_at).chain(outcome.requeue_at);
+        let summary = Some(self.summary)
+            .filter(|summary| !summary.is_empty())
+            .or_else(|| self.counts.as_ref().map(Counts::summary))
+            .or_else(|| waits.first().map(|wait| wait.message.clone()));
+        let mut seen = BTreeSet::new();
+        self.warnings.retain(|warning| seen.insert(warning.message.clone()));
+        Plan {
+            subject: self.subject,
+            verdict: Verdict::of(starts_work, &waits),
+            summary: summary.unwrap_or_else(|| "nothing to do".to_owned()),
+            operations: self.operations,
+            requeue_at: times.min().map(|time| time.max(self.now.plus(1))),
+            waits,
+            warnings: self.warnings,
+            needs,
+            reads: self.reads.into_keys().collect(),
+            failures: outcome.carried,
+            counts: self.counts,
+        }
+    }
+
+    /// An answer made without all of its objects could be wrong, so none is given.
+    pub fn finish_admission(mut self, mut admitted: Vec<Admitted>) -> (Plan, Vec<Admitted>) {
+        if self.lacks_objects() {
+            admitted.clear();
+            self.operations.clear();
+        } else if self.summary.is_empty() {
+            let refused = admitted.iter().filter(|pod| pod.refusal.is_some()).count();
+            let changed = admitted.iter().filter(|pod| !pod.patch.is_empty()).count();
+            self.summary = format!("{}: {changed} changed, {refused} refused", count_of(admitted.len(), "pod"));
+        }
+        (self.finish(), admitted)
+    }
+}

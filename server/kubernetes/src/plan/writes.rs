@@ -1,0 +1,160 @@
+//! Adding operations to a plan, with their preconditions and dependencies.
+//!
+//! An operation that is backed off, or does not fit the plan, is withheld together with all that depends on it.
+
+use podplan_planner::{Code, Reason, retry::Verb};
+use serde_json::{Value, json};
+
+use super::{Draft, Operation, Planning, Target, diff, set_at};
+use crate::{
+    Name,
+    input::Meta,
+    kinds::{Kind, POD},
+};
+
+/// What became of a write, for later ones to depend on.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum After {
+    /// There was nothing to write.
+    #[default]
+    Nothing,
+    Operation(usize),
+    Withheld,
+}
+
+/// The why and when of an operation.
+#[derive(Clone, Debug)]
+pub struct Write {
+    reason: Reason,
+    after: Vec<After>,
+    subresource: &'static str,
+    is_housekeeping: bool,
+}
+
+impl Write {
+    /// A write that starts, stops or restarts something.
+    pub fn new(code: Code, message: impl Into<String>) -> Self {
+        Reason::new(code, message).into()
+    }
+
+    pub fn housekeeping(code: Code, message: impl Into<String>) -> Self {
+        Self { is_housekeeping: true, ..Self::new(code, message) }
+    }
+
+    #[must_use]
+    pub fn after(mut self, earlier: impl IntoIterator<Item = After>) -> Self {
+        self.after.extend(earlier);
+        self
+    }
+
+    #[must_use]
+    pub fn to_subresource(self, subresource: &'static str) -> Self {
+        Self { subresource, ..self }
+    }
+}
+
+impl From<Reason> for Write {
+    fn from(reason: Reason) -> Self {
+        Self { reason, after: Vec::new(), subresource: "", is_housekeeping: false }
+    }
+}
+
+impl Planning<'_> {
+    /// How many more operations fit, besides the subject's status.
+    pub fn room(&self) -> usize {
+        self.max_operations.saturating_sub(1).max(1).saturating_sub(self.operations.len())
+    }
+
+    /// Whether no more fit, in which case the plan says that work is left. Ask only with a write in hand.
+    pub fn is_full(&mut self) -> bool {
+        self.is_cut_short |= self.room() == 0;
+        self.room() == 0
+    }
+
+    /// Creates `body`, which needs only its `metadata.name` and, if it has one, its `metadata.namespace`.
+    pub fn create(&mut self, kind: &Kind, mut body: Value, write: Write) -> After {
+        set_at(&mut body, &["apiVersion"], kind.api_version);
+        set_at(&mut body, &["kind"], kind.kind);
+        let metadata = |key: &str| body["metadata"][key].as_str().unwrap_or_default();
+        let target = Target::of(kind, Name::new(kind.kind, metadata("namespace"), metadata("name")));
+        self.push(Verb::Create, target, body, write)
+    }
+
+    /// Deletes the object, and no later one of the same name.
+    pub fn delete(&mut self, kind: &Kind, meta: &Meta<'_>, write: Write) -> After {
+        let body = if meta.uid.is_empty() { json!({}) } else { json!({"preconditions": {"uid": &*meta.uid}}) };
+        self.push(Verb::Delete, Target::of(kind, Name::new(kind.kind, &meta.namespace, &meta.name)), body, write)
+    }
+
+    /// Writes what has changed in the draft since its last write, after that write. Nothing, if nothing has.
+    pub fn patch(&mut self, draft: &mut Draft, write: Write) -> After {
+        let earlier = draft.last_write;
+        match self.write_changes(draft, write.after([earlier])) {
+            After::Nothing => After::Nothing,
+            written => {
+                draft.last_write = written;
+                written
+            }
+        }
+    }
+
+    /// Replaces the status of an object other than a pod. It depends on nothing, and has a place in a full plan.
+    pub fn write_status(&mut self, draft: &mut Draft, status: Value, message: impl Into<String>) -> After {
+        set_at(&mut draft.body, &["status"], status);
+        self.write_changes(draft, Write::housekeeping(Code::Status, message).to_subresource("status"))
+    }
+
+    fn write_changes(&mut self, draft: &mut Draft, write: Write) -> After {
+        // Only the first write can know the resourceVersion. Later ones test the values that they replace.
+        let is_first = !self.written.contains(&draft.target.name);
+        let version = Some(draft.resource_version.as_str()).filter(|version| is_first && !version.is_empty());
+        let Some(mut merge) = diff::merge_patch(&draft.stored, &draft.body) else { return After::Nothing };
+
+        // A merge patch replaces a list whole, and a pod's lists may have been trimmed.
+        let body = if is_first && !(draft.target.name.kind == POD.kind && diff::holds_a_list(&merge)) {
+            for (key, value) in [("uid", draft.uid.as_str()), ("resourceVersion", version.unwrap_or_default())] {
+                if !value.is_empty() {
+                    set_at(&mut merge, &["metadata", key], value);
+                }
+            }
+            merge
+        } else {
+            let uid = (!draft.uid.is_empty()).then(|| json!({"op": "test", "path": "/metadata/uid", "value": draft.uid}));
+            // Replacing it, where testing would do, makes the API server answer Conflict.
+            let current = version.map(|value| json!({"op": "replace", "path": "/metadata/resourceVersion", "value": value}));
+            let changes = diff::steps(&draft.stored, &draft.body, current.is_none());
+            uid.into_iter().chain(current).chain(changes).collect()
+        };
+        draft.stored.clone_from(&draft.body);
+        self.push(Verb::Patch, draft.target.clone(), body, write)
+    }
+
+    fn push(&mut self, verb: Verb, target: Target, body: Value, write: Write) -> After {
+        if write.after.contains(&After::Withheld) {
+            return After::Withheld;
+        }
+        let is_status = write.reason.code == Code::Status;
+        if self.operations.len() >= self.max_operations || (!is_status && self.is_full()) {
+            self.is_cut_short = true;
+            return After::Withheld;
+        }
+        let Name { kind, namespace, name } = &target.name;
+        let Some(failed_attempts) = self.failures.attempt(verb, (kind, namespace, name), write.subresource) else {
+            return After::Withheld;
+        };
+        let positions = write.after.iter().filter_map(|after| if let After::Operation(at) = after { Some(*at) } else { None });
+        let mut depends_on: Vec<usize> = positions.collect();
+        depends_on.sort_unstable();
+        depends_on.dedup();
+        self.written.insert(target.name.clone());
+        let Write { reason, subresource, is_housekeeping, .. } = write;
+        self.operations.push(Operation { verb, target, subresource, body, reason, depends_on, is_housekeeping, failed_attempts });
+        After::Operation(self.operations.len() - 1)
+    }
+}
+
+impl Target {
+    pub(super) fn of(kind: &Kind, name: Name) -> Self {
+        Self { api_version: kind.api_version.to_owned(), resource: kind.resource, name }
+    }
+}

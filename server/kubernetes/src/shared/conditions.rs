@@ -1,0 +1,69 @@
+//! Editing `status.conditions` so that a timestamp never moves on its own.
+
+use serde_json::{Value, json};
+
+use crate::plan::{map_at, remove_at, set_at};
+
+#[derive(Clone, Copy, Debug)]
+pub struct Condition<'c> {
+    pub kind: &'c str,
+    /// "True", "False" or "Unknown".
+    pub status: &'c str,
+    pub reason: &'c str,
+    pub message: &'c str,
+}
+
+pub fn find<'s>(status: &'s Value, kind: &str) -> Option<&'s Value> {
+    status["conditions"].as_array()?.iter().find(|condition| condition["type"] == kind)
+}
+
+/// Sets a condition in an object's `status`, and returns it if that changed anything. `lastTransitionTime` moves with
+/// the condition's status.
+pub fn set<'s>(status: &'s mut Value, wanted: Condition<'_>, now: &str) -> Option<&'s mut Value> {
+    let list = map_at(status, &[]).entry("conditions").or_insert(Value::Null);
+    if !list.is_array() {
+        *list = json!([]);
+    }
+    let list = list.as_array_mut()?;
+    let position = list.iter().position(|condition| condition["type"] == wanted.kind).unwrap_or_else(|| {
+        list.push(json!({"type": wanted.kind}));
+        list.len() - 1
+    });
+    let condition = list.get_mut(position)?;
+    let before = condition.clone();
+    if condition["status"] != wanted.status {
+        set_at(condition, &["status"], wanted.status);
+        set_at(condition, &["lastTransitionTime"], now);
+    }
+    for (key, text) in [("reason", wanted.reason), ("message", wanted.message)] {
+        if !text.is_empty() {
+            set_at(condition, &[key], text);
+        } else if condition[key] != "" {
+            remove_at(condition, &[key]);
+        }
+    }
+    (*condition != before).then_some(condition)
+}
+
+/// As [`set`], for workloads, whose conditions also have a `lastUpdateTime`.
+pub fn set_dated(status: &mut Value, wanted: Condition<'_>, now: &str) {
+    if let Some(condition) = set(status, wanted, now) {
+        set_at(condition, &["lastUpdateTime"], now);
+    }
+}
+
+pub fn remove(status: &mut Value, kind: &str) {
+    let Some(list) = status.get_mut("conditions").and_then(Value::as_array_mut) else { return };
+    let before = list.len();
+    list.retain(|condition| condition["type"] != kind);
+    if list.is_empty() && before > 0 {
+        remove_at(status, &["conditions"]);
+    }
+}
+
+/// Sets a count in a `status`. Go leaves some zeros out, so a missing one is written only where it is `required`.
+pub fn set_count(status: &mut Value, key: &str, count: u32, required: bool) {
+    if count > 0 || required || !status[key].is_null() {
+        set_at(status, &[key], count);
+    }
+}

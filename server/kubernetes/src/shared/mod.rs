@@ -1,0 +1,11 @@
+//! What several kinds have in common.
+
+pub mod census;
+pub mod conditions;
+pub mod diagnosis;
+pub mod guards;
+pub mod history;
+pub mod keys;
+pub mod lowering;
+pub mod ordering;
+pub mod restart;
