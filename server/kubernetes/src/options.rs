@@ -98,10 +98,15 @@ impl Options {
     fn set(&mut self, name: &str, value: &str) -> std::result::Result<(), String> {
         match (name, self.switch(name)) {
             (_, Some(switch)) => {
-                *switch = value.to_lowercase().parse().map_err(|_| format!("must be \"true\" or \"false\", not {value:?}"))?;
+                *switch = value
+                    .to_lowercase()
+                    .parse()
+                    .map_err(|_| format!("must be \"true\" or \"false\", not {value:?}"))?;
             }
             (ONE_DOMAIN, _) if value.parse::<bool>().is_ok() => {
-                return Err("must be a node label, such as \"topology.kubernetes.io/zone\", or empty for none".to_owned());
+                return Err(
+                    "must be a node label, such as \"topology.kubernetes.io/zone\", or empty for none".to_owned()
+                );
             }
             (ONE_DOMAIN, _) => self.one_domain_at_a_time = Some(value.to_owned()).filter(|key| !key.is_empty()),
             (KRUISE_NAMESPACE, _) if value.is_empty() => return Err("must name a namespace".to_owned()),

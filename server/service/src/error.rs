@@ -3,6 +3,9 @@
 use std::fmt;
 
 use podplan_api::v1::ObjectRef;
+use podplan_kubernetes::Invalid;
+
+use crate::answer::object_ref;
 
 /// Bad input: which object, which field, and what would be right.
 #[derive(Clone, Debug, PartialEq, thiserror::Error)]
@@ -33,5 +36,11 @@ impl fmt::Display for InvalidRequest {
             (None, None) => {}
         }
         if self.field.is_empty() { f.write_str(&self.problem) } else { write!(f, "{} {}", self.field, self.problem) }
+    }
+}
+
+impl From<Invalid> for InvalidRequest {
+    fn from(Invalid { object, item, field, problem }: Invalid) -> Self {
+        Self { object: object.map(|name| Box::new(object_ref(*name))), item, field, problem }
     }
 }

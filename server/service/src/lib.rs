@@ -1,25 +1,87 @@
 //! A request in, a response out, synchronously. The server, the CLI and the simulator all plan through these functions.
 
+mod answer;
 mod error;
+mod facts;
+mod json;
+mod request;
 
-use podplan_api::v1;
+use podplan_api::v1::{self, plan_spread_request, plan_update_request};
+use podplan_kubernetes as kubernetes;
 
 pub use error::InvalidRequest;
+
+use answer::Answer;
+use request::{Common, Texts};
 
 /// The version that every plan names.
 pub const VERSION: &str = env!("CARGO_PKG_VERSION");
 
+type Result<T> = std::result::Result<T, InvalidRequest>;
+
 /// Answers `PlanUpdate`. `request.now` must be set.
-pub fn plan_update(_request: &v1::PlanUpdateRequest) -> Result<v1::PlanUpdateResponse, InvalidRequest> {
-    Err(InvalidRequest::field("form", "is not served yet"))
+pub fn plan_update(request: &v1::PlanUpdateRequest) -> Result<v1::PlanUpdateResponse> {
+    let common = Common::read(request.now, &request.options, request.max_operations, &request.failures)?;
+    let objects = match &request.form {
+        Some(plan_update_request::Form::Objects(objects)) => objects,
+        Some(plan_update_request::Form::Facts(_)) if request.edit.is_some() => return Err(needs_objects("edit")),
+        Some(plan_update_request::Form::Facts(facts)) => return facts::plan_update(facts, &common),
+        None => return Err(no_form()),
+    };
+    let answer = Answer::new(common.now, objects.answer_encoding());
+    common.with_objects(objects, |context, subject| {
+        let Some(edit) = &request.edit else {
+            let plan = kubernetes::plan_update(context, subject)?;
+            return Ok(v1::PlanUpdateResponse { plan: Some(answer.plan(plan)), ..Default::default() });
+        };
+        let edited = json::text(edit.object.as_ref(), || "edit.object".to_owned())?;
+        let stored = json::text(edit.old_object.as_ref(), || "edit.oldObject".to_owned())?;
+        let (plan, patch) = kubernetes::plan_edit(context, &edited, &stored)?;
+        Ok(v1::PlanUpdateResponse { plan: Some(answer.plan(plan)), patch: answer.patch(patch), decisions: None })
+    })
 }
 
 /// Answers `PlanInjection`. `request.now` must be set.
-pub fn plan_injection(_request: &v1::PlanInjectionRequest) -> Result<v1::PlanInjectionResponse, InvalidRequest> {
-    Err(InvalidRequest::field("objects", "is not served yet"))
+pub fn plan_injection(request: &v1::PlanInjectionRequest) -> Result<v1::PlanInjectionResponse> {
+    if request.pods.is_empty() {
+        return Err(InvalidRequest::field("pods", "must hold at least one pod to admit"));
+    }
+    let common = Common::read(request.now, &request.options, 0, &[])?;
+    let nothing = v1::Objects::default();
+    let objects = request.objects.as_ref().unwrap_or(&nothing);
+    let answer = Answer::new(common.now, objects.answer_encoding());
+    let texts = Texts::of_pods(&request.pods)?;
+    common.with_objects(objects, |context, _| {
+        let (plan, admitted) = kubernetes::plan_injection(context, &texts.admissions(&request.pods)?)?;
+        Ok(v1::PlanInjectionResponse { plan: Some(answer.plan(plan)), pods: answer.admitted(admitted) })
+    })
 }
 
 /// Answers `PlanSpread`. `request.now` must be set.
-pub fn plan_spread(_request: &v1::PlanSpreadRequest) -> Result<v1::PlanSpreadResponse, InvalidRequest> {
-    Err(InvalidRequest::field("form", "is not served yet"))
+pub fn plan_spread(request: &v1::PlanSpreadRequest) -> Result<v1::PlanSpreadResponse> {
+    let common = Common::read(request.now, &request.options, request.max_operations, &request.failures)?;
+    let objects = match &request.form {
+        Some(plan_spread_request::Form::Objects(objects)) => objects,
+        Some(plan_spread_request::Form::Facts(_)) if !request.pods.is_empty() => return Err(needs_objects("pods")),
+        Some(plan_spread_request::Form::Facts(facts)) => return facts::plan_spread(facts, &common),
+        None => return Err(no_form()),
+    };
+    let answer = Answer::new(common.now, objects.answer_encoding());
+    let texts = Texts::of_pods(&request.pods)?;
+    common.with_objects(objects, |context, subject| {
+        let (plan, admitted) = if request.pods.is_empty() {
+            (kubernetes::plan_spread(context, subject)?, Vec::new())
+        } else {
+            kubernetes::plan_placement(context, subject, &texts.admissions(&request.pods)?)?
+        };
+        Ok(v1::PlanSpreadResponse { plan: Some(answer.plan(plan)), pods: answer.admitted(admitted), decisions: None })
+    })
+}
+
+fn no_form() -> InvalidRequest {
+    InvalidRequest::field("form", "is missing; set either objects or facts")
+}
+
+fn needs_objects(field: &str) -> InvalidRequest {
+    InvalidRequest::field(field, "belongs to the Objects form, and cannot be sent with facts")
 }

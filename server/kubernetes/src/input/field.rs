@@ -163,7 +163,8 @@ impl<'v> Field<'v> {
     /// A label selector. `None` if it is absent.
     pub fn selector(&self) -> Result<Option<Selector>> {
         self.only(&["matchLabels", "matchExpressions"])?;
-        let equals = |(key, value): (&str, &str)| Requirement { key: key.to_owned(), rule: Rule::Equals(value.to_owned()) };
+        let equals =
+            |(key, value): (&str, &str)| Requirement { key: key.to_owned(), rule: Rule::Equals(value.to_owned()) };
         let mut requirements: Vec<_> = self.get("matchLabels").pairs()?.into_iter().map(equals).collect();
         for expression in self.get("matchExpressions").items()? {
             requirements.push(expression.requirement()?);
@@ -210,5 +211,6 @@ fn nearest<'k>(word: &str, known: &[&'k str]) -> Option<&'k str> {
 
 /// What to write instead of an unknown word.
 pub fn suggestion(word: &str, known: &[&str]) -> String {
-    nearest(word, known).map_or_else(|| format!("known are {}", known.join(", ")), |known| format!("did you mean {known}?"))
+    nearest(word, known)
+        .map_or_else(|| format!("known are {}", known.join(", ")), |known| format!("did you mean {known}?"))
 }

@@ -65,7 +65,8 @@ impl<'a> Object<'a> {
         match self.api_version.split_once('/') {
             Some((_, "v1alpha1")) => Ok(false),
             Some((_, "v1beta1")) => Ok(true),
-            _ => Err(self.invalid("apiVersion", format!("must end in /v1alpha1 or /v1beta1, not be {:?}", &*self.api_version))),
+            _ => Err(self
+                .invalid("apiVersion", format!("must end in /v1alpha1 or /v1beta1, not be {:?}", &*self.api_version))),
         }
     }
 

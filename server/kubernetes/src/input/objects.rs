@@ -73,7 +73,8 @@ impl<'a> Objects<'a> {
         }
         self.others.sort_by(|a, b| identity(a).cmp(&identity(b)));
         let mut clashes = Vec::new();
-        self.pods.dedup_by(|a, b| place(&a.meta) == place(&b.meta) && is_repeat(a.json, b.json, || a.name(), &mut clashes));
+        self.pods
+            .dedup_by(|a, b| place(&a.meta) == place(&b.meta) && is_repeat(a.json, b.json, || a.name(), &mut clashes));
         self.others.dedup_by(|a, b| identity(a) == identity(b) && is_repeat(a.json, b.json, || a.name(), &mut clashes));
         self.unreadable.append(&mut clashes);
     }
@@ -129,7 +130,11 @@ impl<'a> Objects<'a> {
     }
 
     pub fn contains(&self, kind: &str, namespace: &str, name: &str) -> bool {
-        if kind == POD.kind { self.pod(namespace, name).is_some() } else { self.named(kind, namespace, name).next().is_some() }
+        if kind == POD.kind {
+            self.pod(namespace, name).is_some()
+        } else {
+            self.named(kind, namespace, name).next().is_some()
+        }
     }
 
     /// The object `named` or, without a name, the only one of these kinds that `is_implied`.
@@ -182,6 +187,7 @@ fn is_repeat(a: &str, b: &str, name: impl Fn() -> Name, clashes: &mut Vec<Invali
 
 fn listed(objects: &[&Object<'_>]) -> String {
     let names: Vec<String> = objects.iter().take(CANDIDATES_NAMED).map(|object| object.name().to_string()).collect();
-    let more = if objects.len() > names.len() { format!(" and {} more", objects.len() - names.len()) } else { String::new() };
+    let more =
+        if objects.len() > names.len() { format!(" and {} more", objects.len() - names.len()) } else { String::new() };
     names.join(", ") + &more
 }

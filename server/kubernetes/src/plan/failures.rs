@@ -42,7 +42,8 @@ impl Failures {
     }
 
     fn on(&self, kind: &str, namespace: &str, name: &str) -> std::ops::Range<usize> {
-        let order = |failure: &Failure| (&*failure.kind, &*failure.namespace, &*failure.name).cmp(&(kind, namespace, name));
+        let order =
+            |failure: &Failure| (&*failure.kind, &*failure.namespace, &*failure.name).cmp(&(kind, namespace, name));
         self.reported.partition_point(|f| order(f).is_lt())..self.reported.partition_point(|f| order(f).is_le())
     }
 
@@ -64,8 +65,14 @@ impl Failures {
     }
 
     /// Lets an operation into the plan unless it is backed off, and says how often it has failed.
-    pub fn attempt(&mut self, verb: Verb, (kind, namespace, name): (&str, &str, &str), subresource: &str) -> Option<u32> {
-        let is_same = |index: &usize| self.reported[*index].verb == verb && self.reported[*index].subresource == subresource;
+    pub fn attempt(
+        &mut self,
+        verb: Verb,
+        (kind, namespace, name): (&str, &str, &str),
+        subresource: &str,
+    ) -> Option<u32> {
+        let is_same =
+            |index: &usize| self.reported[*index].verb == verb && self.reported[*index].subresource == subresource;
         let mut earlier: Vec<usize> = self.on(kind, namespace, name).filter(is_same).collect();
         if verb == Verb::Create && kind == "Pod" {
             earlier.extend(&self.refusals);
@@ -93,7 +100,11 @@ impl Failures {
             }
             if (is_kept || retried) && !failure.is_name_taken() && outcome.waits.len() < FAILURES_EXPLAINED {
                 let wait = failure.wait();
-                outcome.waits.push(if is_waiting { wait } else { Wait { verdict: Verdict::Progressing, until: None, ..wait } });
+                outcome.waits.push(if is_waiting {
+                    wait
+                } else {
+                    Wait { verdict: Verdict::Progressing, until: None, ..wait }
+                });
             }
             if is_kept {
                 outcome.carried.push(failure);

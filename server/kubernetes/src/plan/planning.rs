@@ -110,7 +110,8 @@ impl<'a> Planning<'a> {
     }
 
     pub fn finish(mut self) -> Plan {
-        let needs: Vec<Listing> = self.reads.iter().filter(|(_, listed)| !**listed).map(|(need, _)| need.clone()).collect();
+        let needs: Vec<Listing> =
+            self.reads.iter().filter(|(_, listed)| !**listed).map(|(need, _)| need.clone()).collect();
         if !needs.is_empty() {
             let named: Vec<String> = needs.iter().map(Listing::to_string).collect();
             self.wait(Code::ObjectsMissing, Verdict::Progressing, format!("the plan needs {}", named.join("; ")));

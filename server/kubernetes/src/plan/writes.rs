@@ -119,9 +119,11 @@ impl Planning<'_> {
             }
             merge
         } else {
-            let uid = (!draft.uid.is_empty()).then(|| json!({"op": "test", "path": "/metadata/uid", "value": draft.uid}));
+            let uid =
+                (!draft.uid.is_empty()).then(|| json!({"op": "test", "path": "/metadata/uid", "value": draft.uid}));
             // Replacing it, where testing would do, makes the API server answer Conflict.
-            let current = version.map(|value| json!({"op": "replace", "path": "/metadata/resourceVersion", "value": value}));
+            let current =
+                version.map(|value| json!({"op": "replace", "path": "/metadata/resourceVersion", "value": value}));
             let changes = diff::steps(&draft.stored, &draft.body, current.is_none());
             uid.into_iter().chain(current).chain(changes).collect()
         };
@@ -142,13 +144,23 @@ impl Planning<'_> {
         let Some(failed_attempts) = self.failures.attempt(verb, (kind, namespace, name), write.subresource) else {
             return After::Withheld;
         };
-        let positions = write.after.iter().filter_map(|after| if let After::Operation(at) = after { Some(*at) } else { None });
+        let positions =
+            write.after.iter().filter_map(|after| if let After::Operation(at) = after { Some(*at) } else { None });
         let mut depends_on: Vec<usize> = positions.collect();
         depends_on.sort_unstable();
         depends_on.dedup();
         self.written.insert(target.name.clone());
         let Write { reason, subresource, is_housekeeping, .. } = write;
-        self.operations.push(Operation { verb, target, subresource, body, reason, depends_on, is_housekeeping, failed_attempts });
+        self.operations.push(Operation {
+            verb,
+            target,
+            subresource,
+            body,
+            reason,
+            depends_on,
+            is_housekeeping,
+            failed_attempts,
+        });
         After::Operation(self.operations.len() - 1)
     }
 }

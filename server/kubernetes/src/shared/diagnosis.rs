@@ -41,7 +41,8 @@ pub fn unavailable(pod: &Pod<'_>) -> Blocker {
 
 fn cause(pod: &Pod<'_>) -> String {
     if let Some((status, reason)) = failing(pod) {
-        let restarts = if status.restart_count > 0 { format!(" after {} restarts", status.restart_count) } else { String::new() };
+        let restarts =
+            if status.restart_count > 0 { format!(" after {} restarts", status.restart_count) } else { String::new() };
         return format!("container {} is in {reason}{restarts}", status.name);
     }
     if pod.spec.node_name.is_empty() && pod.status.phase != "Running" {
@@ -53,8 +54,12 @@ fn cause(pod: &Pod<'_>) -> String {
     }
     match pod.meta.labels.get(LIFECYCLE_LABEL) {
         Some("Updating") => return "restarting for an update in place".to_owned(),
-        Some(state @ ("PreparingUpdate" | "Updated" | "PreparingDelete")) => return format!("in lifecycle state {state}"),
-        Some("PreparingNormal") if pod.ready_since().is_some() => return "in lifecycle state PreparingNormal".to_owned(),
+        Some(state @ ("PreparingUpdate" | "Updated" | "PreparingDelete")) => {
+            return format!("in lifecycle state {state}");
+        }
+        Some("PreparingNormal") if pod.ready_since().is_some() => {
+            return "in lifecycle state PreparingNormal".to_owned();
+        }
         _ => {}
     }
     if pod.ready_since().is_some() {

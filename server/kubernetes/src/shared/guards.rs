@@ -71,7 +71,9 @@ impl<'o> Budget<'o> {
             return self.selector.as_ref().is_some_and(|selector| selector.matches(&pod.meta.labels));
         }
         pod.meta.controller().is_some_and(|owner| match (kind, owner.kind.as_str()) {
-            ("Deployment", "ReplicaSet") => owner.name.rsplit_once('-').is_some_and(|(deployment, _)| deployment == name),
+            ("Deployment", "ReplicaSet") => {
+                owner.name.rsplit_once('-').is_some_and(|(deployment, _)| deployment == name)
+            }
             _ => owner.kind == kind && owner.name == name,
         })
     }
@@ -91,10 +93,11 @@ impl<'o> Budget<'o> {
         }
         .map(|key| status.get(key));
         let expected = expected.count()?.unwrap_or(0).max(covered.min(replicas));
-        let wanted = match (self.root.get("spec.maxUnavailable").amount()?, self.root.get("spec.minAvailable").amount()?) {
-            (Some(down), _) => expected.saturating_sub(down.of(expected, Round::Up)),
-            (None, up) => up.unwrap_or(Amount::ZERO).of(expected, Round::Up),
-        };
+        let wanted =
+            match (self.root.get("spec.maxUnavailable").amount()?, self.root.get("spec.minAvailable").amount()?) {
+                (Some(down), _) => expected.saturating_sub(down.of(expected, Round::Up)),
+                (None, up) => up.unwrap_or(Amount::ZERO).of(expected, Round::Up),
+            };
         // The budget may also cover pods of other workloads, which only its status knows.
         let elsewhere = healthy.count()?.unwrap_or(0).min(expected.saturating_sub(covered.max(replicas)));
         let counted = ready.saturating_add(elsewhere).saturating_sub(wanted);

@@ -44,7 +44,11 @@ impl<'a> Revision<'a> {
 impl<'a> History<'a> {
     pub fn new(objects: impl Iterator<Item = &'a Object<'a>>) -> Result<Self> {
         let read = |object: &'a Object<'a>| {
-            Ok(Revision { object, number: object.root()?.get("revision").integer()?.unwrap_or(0), data: &object.value()?["data"] })
+            Ok(Revision {
+                object,
+                number: object.root()?.get("revision").integer()?.unwrap_or(0),
+                data: &object.value()?["data"],
+            })
         };
         let mut revisions = objects.map(read).collect::<Result<Vec<_>>>()?;
         revisions.sort_by_key(|revision| (revision.number, revision.object.meta.creation_timestamp.0, revision.name()));
@@ -93,7 +97,8 @@ impl<'a> History<'a> {
         let spare: Vec<_> = self.0.iter().filter(|revision| !in_use(revision)).collect();
         for revision in &spare[..spare.len().saturating_sub(limit as usize)] {
             if !revision.object.meta.is_terminating() {
-                let write = Write::housekeeping(Code::RevisionPruned, "beyond revisionHistoryLimit, and no pod runs it");
+                let write =
+                    Write::housekeeping(Code::RevisionPruned, "beyond revisionHistoryLimit, and no pod runs it");
                 plan.delete(&CONTROLLER_REVISION, &revision.object.meta, write);
             }
         }
@@ -119,5 +124,9 @@ impl Fresh {
 /// The owner's annotations that a revision inherits: not podplan's own, nor kubectl's copy of the whole manifest.
 pub fn inherited(annotations: &Pairs<'_>) -> Map<String, Value> {
     let is_kept = |key: &str| !key.starts_with("podplan") && key != "kubectl.kubernetes.io/last-applied-configuration";
-    annotations.iter().filter(|(key, _)| is_kept(key)).map(|(key, value)| (key.to_string(), value.as_ref().into())).collect()
+    annotations
+        .iter()
+        .filter(|(key, _)| is_kept(key))
+        .map(|(key, value)| (key.to_string(), value.as_ref().into()))
+        .collect()
 }

@@ -56,6 +56,7 @@ pub fn apply_options<'a>(rollout: &mut Rollout<'a>, pods: &[&Pod<'_>], plan: &Pl
 }
 
 pub fn topology<'a>(key: &str, plan: &Planning<'a>) -> Topology<'a> {
-    let domains = plan.objects.all(&NODE).filter_map(|node| Some((node.meta.name.as_str(), node.meta.labels.get(key)?)));
+    let domains =
+        plan.objects.all(&NODE).filter_map(|node| Some((node.meta.name.as_str(), node.meta.labels.get(key)?)));
     Topology { key: key.to_owned(), domains: domains.collect() }
 }

@@ -6,7 +6,10 @@ use crate::{Result, input::Field};
 
 /// Reads both from the strategy that holds them.
 pub fn read(strategy: &Field<'_>) -> Result<Ordering> {
-    Ok(Ordering { priority: priority(&strategy.get("priorityStrategy"))?, scatter: scatter(&strategy.get("scatterStrategy"))? })
+    Ok(Ordering {
+        priority: priority(&strategy.get("priorityStrategy"))?,
+        scatter: scatter(&strategy.get("scatterStrategy"))?,
+    })
 }
 
 fn priority(strategy: &Field<'_>) -> Result<Priority> {

@@ -7,7 +7,9 @@ use crate::{input::Pod, podspec::same_image};
 /// `earlier_image_id` is what ran when the image was patched, at `patched_at`. A runtime may report any tag of an
 /// image's content, so neither the name nor the id alone can tell.
 pub fn runs_its_image(pod: &Pod<'_>, container: &str, earlier_image_id: &str, patched_at: Option<Time>) -> bool {
-    let (Some(wanted), Some(status)) = (pod.container(container), pod.container_status(container)) else { return false };
+    let (Some(wanted), Some(status)) = (pod.container(container), pod.container_status(container)) else {
+        return false;
+    };
     let started_at = status.state.running.as_ref().and_then(|running| running.started_at.0);
     status.image == wanted.image
         || (!status.image_id.is_empty() && status.image_id != earlier_image_id)

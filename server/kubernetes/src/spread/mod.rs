@@ -13,7 +13,11 @@ pub fn plan_upkeep<'a>(subject: &'a Object<'a>, _plan: &mut Planning<'a>) -> Res
 }
 
 /// Places each pod by the WorkloadSpread that its owners lead to, or by `only` that one.
-pub fn admit<'a>(_only: Option<&'a Object<'a>>, _pods: &[Admission<'_>], _plan: &mut Planning<'a>) -> Result<Vec<Admitted>> {
+pub fn admit<'a>(
+    _only: Option<&'a Object<'a>>,
+    _pods: &[Admission<'_>],
+    _plan: &mut Planning<'a>,
+) -> Result<Vec<Admitted>> {
     Err(Invalid::request("pods", "are not placed yet"))
 }
 

@@ -61,7 +61,8 @@ impl<'a> Rank<'a> {
 
 /// Cost and crowding matter only where pods go `for_good`; a pod that is replaced leaves no gap.
 fn ranked<'a>(rollout: &Rollout<'a>, candidates: Vec<usize>, untouched: &[u32], for_good: bool) -> Vec<Rank<'a>> {
-    let mut ranks: Vec<_> = candidates.into_iter().map(|index| Rank::of(&rollout.pods[index], index, for_good)).collect();
+    let mut ranks: Vec<_> =
+        candidates.into_iter().map(|index| Rank::of(&rollout.pods[index], index, for_good)).collect();
     ranks.sort_unstable();
     if for_good && ranks.len() > 1 {
         crowding::rerank(rollout, &mut ranks, untouched);
@@ -75,13 +76,19 @@ pub(crate) fn for_removal(rollout: &Rollout<'_>, candidates: Vec<usize>, untouch
 }
 
 /// The candidates in the order of an update, which `shrinks` if it ends with fewer pods than there are.
-pub(crate) fn for_update(rollout: &Rollout<'_>, candidates: Vec<usize>, untouched: &[u32], shrinks: bool) -> Vec<usize> {
+pub(crate) fn for_update(
+    rollout: &Rollout<'_>,
+    candidates: Vec<usize>,
+    untouched: &[u32],
+    shrinks: bool,
+) -> Vec<usize> {
     let ranks = ranked(rollout, candidates, untouched, shrinks);
     let ordering = &rollout.ordering;
     if *ordering == Ordering::default() {
         return ranks.iter().map(|rank| rank.index).collect();
     }
-    let mut pattern = scatter::Pattern::new(ordering, rollout.census(), ranks.iter().map(|rank| &rollout.pods[rank.index]));
+    let mut pattern =
+        scatter::Pattern::new(ordering, rollout.census(), ranks.iter().map(|rank| &rollout.pods[rank.index]));
     let mut keys: Vec<_> = (ranks.iter().enumerate())
         .map(|(position, rank)| (rank.is_not_begun, rank.is_serving, pattern.next_place(position), position))
         .collect();

@@ -43,7 +43,8 @@ impl Ordering {
         let mut found = Classified { classes: Vec::new(), members: Vec::new() };
         let mut class: Class<'p> = Class::default();
         for pod in pods {
-            let matched = |term: &ScatterTerm| label(pod.labels, &term.key).filter(|&v| term.value == "*" || term.value == v);
+            let matched =
+                |term: &ScatterTerm| label(pod.labels, &term.key).filter(|&v| term.value == "*" || term.value == v);
             class.0 = self.priority.tier(pod.labels);
             class.1.clear();
             class.1.extend(self.scatter.iter().map(matched));
@@ -59,7 +60,8 @@ impl Ordering {
     }
 
     fn key_of(&self, ((group, score), values): &Class<'_>) -> String {
-        let matched = self.scatter.iter().zip(values).filter_map(|(term, value)| Some(format!("{}={}", term.key, (*value)?)));
+        let matched =
+            self.scatter.iter().zip(values).filter_map(|(term, value)| Some(format!("{}={}", term.key, (*value)?)));
         format!("{group}/{}:{}", -score, matched.collect::<Vec<_>>().join(","))
     }
 
@@ -80,9 +82,12 @@ impl Ordering {
             Some(_) => self.classify(waiting),
             None => self.classify(pods.iter().filter(takes_part).filter(|pod| pod.is_updated() || is_waiting(pod))),
         };
-        let mut classes: Vec<_> = classified.classes.iter().map(|(class, count)| (Reverse(*count), self.key_of(class))).collect();
+        let mut classes: Vec<_> =
+            classified.classes.iter().map(|(class, count)| (Reverse(*count), self.key_of(class))).collect();
         classes.sort_unstable();
-        Some(Census { classes: classes.into_iter().take(RECORDED_CLASSES).map(|(count, key)| (key, count.0)).collect() })
+        Some(Census {
+            classes: classes.into_iter().take(RECORDED_CLASSES).map(|(count, key)| (key, count.0)).collect(),
+        })
     }
 }
 

@@ -91,7 +91,8 @@ impl Targets {
             (true, false) => partition.min(old.max(replicas - new)),
         };
         let stable_floor = if rollout.has_stable { i64::from(rollout.stable_floor).min(replicas) } else { 0 };
-        let gap = |have: i64, target: i64| Gap { have, excess: (have - target).max(0), missing: (target - have).max(0) };
+        let gap =
+            |have: i64, target: i64| Gap { have, excess: (have - target).max(0), missing: (target - have).max(0) };
         let (old, new) = (gap(old, old_target.max(stable_floor)), gap(new, replicas - old_target));
 
         let moving = if rollout.pace == Pace::Rolling {

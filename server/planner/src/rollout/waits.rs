@@ -46,7 +46,8 @@ impl<D: Diagnose> Explainer<'_, D> {
 
     fn availability(&self) -> Option<Wait> {
         let Counts { available, ready, floor, replicas, .. } = self.decision.counts;
-        let mut unavailable = self.pods_where(|pod| pod.is_live() && !pod.excused && pod.serving() != Health::Available);
+        let mut unavailable =
+            self.pods_where(|pod| pod.is_live() && !pod.excused && pod.serving() != Health::Available);
         let mut taken: Vec<usize> = self.decision.steps.iter().map(|step| step.pod).collect();
         taken.sort_unstable();
         unavailable.retain(|index| taken.binary_search(index).is_err());
@@ -64,7 +65,11 @@ impl<D: Diagnose> Explainer<'_, D> {
             return None;
         } else {
             let count: u64 = unavailable.iter().map(|&index| u64::from(self.rollout.pods[index].count)).sum();
-            Wait::new(Code::PodsUnavailable, self.outlook(&unavailable), format!("{} not available", count_of(count, "pod")))
+            Wait::new(
+                Code::PodsUnavailable,
+                self.outlook(&unavailable),
+                format!("{} not available", count_of(count, "pod")),
+            )
         };
         let until = unavailable.iter().filter_map(|&index| self.rollout.pods[index].available_at).min();
         Some(self.about(wait.until(until), unavailable))
@@ -82,10 +87,16 @@ impl<D: Diagnose> Explainer<'_, D> {
         let mut waits = Vec::new();
         let mut add = |code: Code, message: String| waits.push(Wait::new(code, Verdict::Progressing, message));
         if let Some(guard) = obstacles.guard.and_then(|guard| self.rollout.guards.get(guard)) {
-            add(Code::DisruptionBudget, format!("{} allows {}", guard.name, count_of(guard.disruptions_allowed, "disruption")));
+            add(
+                Code::DisruptionBudget,
+                format!("{} allows {}", guard.name, count_of(guard.disruptions_allowed, "disruption")),
+            );
         }
         if let (Some(domain), Some(topology)) = (&obstacles.domain, &self.rollout.one_domain_at_a_time) {
-            add(Code::DomainInProgress, format!("one {} is updated at a time, and {domain:?} is not finished", topology.key));
+            add(
+                Code::DomainInProgress,
+                format!("one {} is updated at a time, and {domain:?} is not finished", topology.key),
+            );
         }
         if obstacles.layout {
             add(Code::Layout, "only pods of overfull subsets may go now, and the limits keep those".to_owned());
@@ -111,9 +122,11 @@ impl<D: Diagnose> Explainer<'_, D> {
             return Vec::new();
         }
         let is_due = |pod: &Pod<'_>| pod.is_staying() && left.own(pod).excess > 0;
-        let impossible = self.pods_where(|pod| is_due(pod) && pod.hold == Hold::None && pod.method == Method::Impossible);
+        let impossible =
+            self.pods_where(|pod| is_due(pod) && pod.hold == Hold::None && pod.method == Method::Impossible);
         let left_alone = self.pods_where(|pod| is_due(pod) && pod.hold == Hold::LeftAlone);
-        let others = self.pods_where(|pod| is_due(pod) && pod.hold != Hold::LeftAlone && pod.method != Method::Impossible);
+        let others =
+            self.pods_where(|pod| is_due(pod) && pod.hold != Hold::LeftAlone && pod.method != Method::Impossible);
         let others = others.len().saturating_sub(self.decision.steps.len());
         if others >= left.excess() as usize {
             return Vec::new();

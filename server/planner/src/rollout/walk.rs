@@ -157,7 +157,9 @@ impl<'r, 'a> Walk<'r, 'a> {
         let pod = &self.rollout.pods[index];
         let excess = self.targets.own(pod).excess;
         let (wanted, action, code) = match purpose {
-            Purpose::ScaleIn { down_to } => (excess.min(self.targets.staying() - down_to), Action::Delete, Code::ScaleIn),
+            Purpose::ScaleIn { down_to } => {
+                (excess.min(self.targets.staying() - down_to), Action::Delete, Code::ScaleIn)
+            }
             Purpose::Update => self.how_to_update(pod, excess),
         };
         wanted <= 0 || self.take(index, clamp(wanted), action, code)
@@ -167,12 +169,15 @@ impl<'r, 'a> Walk<'r, 'a> {
         let missing = self.targets.other_mut(pod).missing;
         let shrinks = self.targets.staying() > i64::from(self.counts.replicas);
         let drains = |fill: &Fill| fill.needs_deleted(pod) || fill.is_tight(self.targets.excess());
-        let in_place = pod.method != Method::Recreate && missing > 0 && !(shrinks && self.fill.as_ref().is_some_and(drains));
+        let in_place =
+            pod.method != Method::Recreate && missing > 0 && !(shrinks && self.fill.as_ref().is_some_and(drains));
         match (in_place, pod.is_updated()) {
             (true, false) => (excess.min(missing), Action::UpdateInPlace(Revision::Update), Code::UpdateInPlace),
             (true, true) => (excess.min(missing), Action::UpdateInPlace(Revision::Stable), Code::RollBack),
             (false, false) => (excess, Action::Delete, Code::Outdated),
-            (false, true) => (excess, Action::Delete, if self.rollout.rolls_back { Code::RollBack } else { Code::ScaleIn }),
+            (false, true) => {
+                (excess, Action::Delete, if self.rollout.rolls_back { Code::RollBack } else { Code::ScaleIn })
+            }
         }
     }
 
@@ -182,7 +187,8 @@ impl<'r, 'a> Walk<'r, 'a> {
         if self.targets.staying() <= ceiling {
             return;
         }
-        let sick = self.pods_where(|pod| pod.is_staying() && pod.hold == Hold::None && pod.serving() != Health::Available);
+        let sick =
+            self.pods_where(|pod| pod.is_staying() && pod.hold == Hold::None && pod.serving() != Health::Available);
         for index in order::for_removal(self.rollout, sick, &self.untouched) {
             let over = clamp(self.targets.staying() - ceiling);
             if over > 0 {
@@ -270,7 +276,8 @@ impl<'r, 'a> Walk<'r, 'a> {
 
         // The pods are numbered from 0, stable ones first, and cut into runs of one revision and one reason.
         let stable = targets.old.missing.min(total);
-        let deleted: i64 = self.steps.iter().filter(|step| step.action == Action::Delete).map(|s| i64::from(s.count)).sum();
+        let deleted: i64 =
+            self.steps.iter().filter(|step| step.action == Action::Delete).map(|s| i64::from(s.count)).sum();
         let scale_out = (replicas - i64::from(self.counts.live).max(staying_before)).clamp(0, total);
         let replacing = (replicas - i64::from(self.counts.live) + deleted).clamp(scale_out, total);
         let mut cuts = [0, stable, scale_out, replacing, total];
@@ -294,9 +301,11 @@ impl<'r, 'a> Walk<'r, 'a> {
             return 0;
         }
         let pods = self.rollout.pods.iter().zip(&self.untouched);
-        let candidates: i64 = pods.filter(|(pod, _)| self.targets.may_update(pod)).map(|(_, &left)| i64::from(left)).sum();
+        let candidates: i64 =
+            pods.filter(|(pod, _)| self.targets.may_update(pod)).map(|(_, &left)| i64::from(left)).sum();
         // A stable revision that grows past a broken one needs the surge too.
-        let growing = if self.rollout.stable_floor > 0 { self.targets.old.missing.min(self.targets.new.have) } else { 0 };
+        let growing =
+            if self.rollout.stable_floor > 0 { self.targets.old.missing.min(self.targets.new.have) } else { 0 };
         candidates.min(self.targets.excess().into()).max(growing)
     }
 }

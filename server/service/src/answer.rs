@@ -1,0 +1,178 @@
+//! A plan as the contract's messages.
+
+use podplan_api::v1;
+use podplan_kubernetes::{
+    Admitted, Finding, Name,
+    plan::{Listing, Operation, Plan},
+};
+use podplan_planner::{
+    Blocker, Reason, Time, Verdict, Wait,
+    retry::{Failure, Verb},
+    rollout::Counts,
+};
+use prost_types::{Duration, Timestamp};
+use serde_json::Value;
+
+use crate::{VERSION, json};
+
+#[derive(Clone, Copy, Debug)]
+pub struct Answer {
+    now: Time,
+    encoding: v1::Encoding,
+}
+
+impl Answer {
+    pub fn new(now: Time, encoding: v1::Encoding) -> Self {
+        Self { now, encoding }
+    }
+
+    pub fn plan(self, plan: Plan) -> v1::Plan {
+        v1::Plan {
+            verdict: verdict(plan.verdict),
+            summary: plan.summary,
+            operations: plan.operations.into_iter().map(|operation| self.operation(operation)).collect(),
+            waits: plan.waits.into_iter().map(wait).collect(),
+            warnings: plan.warnings.into_iter().map(reason).collect(),
+            requeue_after: plan.requeue_at.map(|time| Duration { seconds: time.seconds_since(self.now), nanos: 0 }),
+            needs: plan.needs.into_iter().map(listing).collect(),
+            reads: plan.reads.into_iter().map(listing).collect(),
+            failures: plan.failures.into_iter().map(failure).collect(),
+            budget: plan.counts.map(budget),
+            planned_at: Some(timestamp(self.now)),
+            planner_version: VERSION.to_owned(),
+            subject: plan.subject.map(object_ref),
+        }
+    }
+
+    pub fn patch(self, steps: Vec<Value>) -> Option<v1::Json> {
+        (!steps.is_empty()).then(|| json::encode(&steps.into(), self.encoding))
+    }
+
+    pub fn admitted(self, pods: Vec<Admitted>) -> Vec<v1::AdmissionResult> {
+        let result = |pod: Admitted| v1::AdmissionResult {
+            patch: self.patch(pod.patch),
+            refusal: pod.refusal.map(reason),
+            findings: pod.findings.into_iter().map(finding).collect(),
+        };
+        pods.into_iter().map(result).collect()
+    }
+
+    fn operation(self, operation: Operation) -> v1::Operation {
+        let patch_type = match operation.verb {
+            Verb::Patch if operation.body.is_array() => v1::PatchType::Json,
+            Verb::Patch => v1::PatchType::Merge,
+            Verb::Create | Verb::Delete => v1::PatchType::Unspecified,
+        };
+        let Name { kind, namespace, name } = operation.target.name;
+        v1::Operation {
+            verb: verb(operation.verb),
+            api_version: operation.target.api_version,
+            kind,
+            resource: operation.target.resource.to_owned(),
+            namespace,
+            name,
+            subresource: operation.subresource.to_owned(),
+            patch_type: patch_type.into(),
+            body: Some(json::encode(&operation.body, self.encoding)),
+            reason: Some(reason(operation.reason)),
+            depends_on: operation.depends_on.into_iter().map(|position| position as u32).collect(),
+            housekeeping: operation.is_housekeeping,
+            failed_attempts: operation.failed_attempts,
+        }
+    }
+}
+
+pub fn timestamp(time: Time) -> Timestamp {
+    Timestamp { seconds: time.0, nanos: 0 }
+}
+
+pub fn reason(Reason { code, message }: Reason) -> v1::Reason {
+    v1::Reason { code: code as i32, message }
+}
+
+pub fn object_ref(Name { kind, namespace, name }: Name) -> v1::ObjectRef {
+    v1::ObjectRef { kind, namespace, name }
+}
+
+fn verdict(verdict: Verdict) -> i32 {
+    i32::from(match verdict {
+        Verdict::Done => v1::Verdict::Done,
+        Verdict::Held => v1::Verdict::Held,
+        Verdict::Progressing => v1::Verdict::Progressing,
+        Verdict::Stuck => v1::Verdict::Stuck,
+    })
+}
+
+fn verb(verb: Verb) -> i32 {
+    i32::from(match verb {
+        Verb::Create => v1::Verb::Create,
+        Verb::Patch => v1::Verb::Patch,
+        Verb::Delete => v1::Verb::Delete,
+    })
+}
+
+fn wait(wait: Wait) -> v1::Wait {
+    let blocker =
+        |Blocker { namespace, name, cause, since }| v1::Blocker { namespace, name, cause, since: since.map(timestamp) };
+    v1::Wait {
+        code: wait.code as i32,
+        message: wait.message,
+        verdict: verdict(wait.verdict),
+        pods: wait.pods.into_iter().map(blocker).collect(),
+        pod_count: wait.pod_count,
+        until: wait.until.map(timestamp),
+    }
+}
+
+fn listing(
+    Listing { kind, api_version, resource, namespace, label_selector, name, owner_uid }: Listing,
+) -> v1::Listing {
+    v1::Listing { api_version, kind, resource, namespace, label_selector, name, owner_uid }
+}
+
+fn failure(failure: Failure) -> v1::Failure {
+    v1::Failure {
+        verb: verb(failure.verb),
+        target: Some(v1::ObjectRef { kind: failure.kind, namespace: failure.namespace, name: failure.name }),
+        subresource: failure.subresource,
+        status_reason: failure.status_reason,
+        message: failure.message,
+        attempts: failure.attempts,
+        failed_at: Some(timestamp(failure.failed_at)),
+    }
+}
+
+fn budget(counts: Counts) -> v1::Budget {
+    v1::Budget {
+        replicas: counts.replicas,
+        partition: counts.partition,
+        floor: counts.floor,
+        ceiling: counts.ceiling,
+        live: counts.live,
+        ready: counts.ready,
+        available: counts.available,
+        updated: counts.updated,
+        updated_ready: counts.updated_ready,
+        updated_available: counts.updated_available,
+        terminating: counts.terminating,
+    }
+}
+
+fn finding(Finding { source, applied, reason: why, revision, subset }: Finding) -> v1::Finding {
+    v1::Finding { source: Some(object_ref(source)), applied, reason: Some(reason(why)), revision, subset }
+}
+
+#[cfg(test)]
+mod tests {
+    use podplan_planner::Code;
+
+    use super::*;
+
+    #[test]
+    fn the_planner_and_the_contract_have_the_same_reason_codes() {
+        let in_contract = (1..1000).filter_map(|number| v1::ReasonCode::try_from(number).ok());
+        let in_contract: Vec<_> = in_contract.map(|code| (code as i32, format!("{code:?}"))).collect();
+        let in_planner: Vec<_> = Code::ALL.iter().map(|&code| (code as i32, format!("{code:?}"))).collect();
+        assert_eq!(in_planner, in_contract);
+    }
+}

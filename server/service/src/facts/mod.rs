@@ -1,0 +1,8 @@
+//! The Facts form: typed messages, lowered straight to the planner.
+
+mod read;
+mod spread;
+mod update;
+
+pub use spread::plan_spread;
+pub use update::plan_update;

@@ -1,0 +1,128 @@
+//! Validating what all requests have in common.
+
+use std::{borrow::Cow, collections::BTreeMap};
+
+use podplan_api::v1;
+use podplan_kubernetes::{
+    Admission, Name, Options,
+    input::Objects,
+    plan::{Context, Listing},
+};
+use podplan_planner::{
+    Time,
+    retry::{Failure, Verb},
+};
+use prost_types::Timestamp;
+
+use crate::{InvalidRequest, Result, json};
+
+const DEFAULT_OPERATIONS: u32 = 1000;
+const MOST_OPERATIONS: u32 = 100_000;
+/// From 1970 to the end of 9998, so that every time in a plan can be written in RFC 3339.
+const VALID_SECONDS: std::ops::Range<i64> = 0..253_370_764_800;
+
+#[derive(Debug)]
+pub struct Common {
+    pub now: Time,
+    pub options: Options,
+    pub max_operations: u32,
+    pub failures: Vec<Failure>,
+}
+
+impl Common {
+    pub fn read(
+        now: Option<Timestamp>,
+        options: &BTreeMap<String, String>,
+        max_operations: u32,
+        failures: &[v1::Failure],
+    ) -> Result<Self> {
+        let now = now.filter(|now| VALID_SECONDS.contains(&now.seconds)).map(time);
+        let now = now.ok_or_else(|| InvalidRequest::field("now", "must be a time from 1970 to 9998"))?;
+        if max_operations > MOST_OPERATIONS {
+            return Err(InvalidRequest::field("maxOperations", format!("must be at most {MOST_OPERATIONS}")));
+        }
+        Ok(Self {
+            now,
+            options: Options::from_request(options.iter().map(|(name, value)| (name.as_str(), value.as_str())))?,
+            max_operations: if max_operations == 0 { DEFAULT_OPERATIONS } else { max_operations },
+            failures: failures
+                .iter()
+                .enumerate()
+                .map(|(index, failed)| failure(index, failed, now))
+                .collect::<Result<_>>()?,
+        })
+    }
+
+    /// Parses the objects, and lends them to `plan` with the subject's name.
+    pub fn with_objects<T>(
+        &self,
+        given: &v1::Objects,
+        plan: impl FnOnce(Context<'_>, Option<&Name>) -> Result<T>,
+    ) -> Result<T> {
+        let text = |(index, item)| json::text(Some(item), || format!("objects.items[{index}]"));
+        let texts: Vec<Cow<'_, str>> = given.items.iter().enumerate().map(text).collect::<Result<_>>()?;
+        let objects = Objects::parse(texts.iter().map(Cow::as_ref))?;
+        let listed: Vec<Listing> = given.listed.iter().enumerate().map(listing).collect::<Result<_>>()?;
+        let subject = given.subject.as_ref().map(|subject| Name::new(&subject.kind, &subject.namespace, &subject.name));
+        let Self { now, ref options, max_operations, ref failures } = *self;
+        plan(Context { now, objects: &objects, listed: &listed, options, failures, max_operations }, subject.as_ref())
+    }
+}
+
+pub fn time(timestamp: Timestamp) -> Time {
+    Time(timestamp.seconds.clamp(VALID_SECONDS.start, VALID_SECONDS.end))
+}
+
+fn listing((index, given): (usize, &v1::Listing)) -> Result<Listing> {
+    if given.kind.is_empty() {
+        return Err(InvalidRequest::field(
+            format!("objects.listed[{index}].kind"),
+            "is required; \"*\" stands for all",
+        ));
+    }
+    let v1::Listing { api_version, kind, resource, namespace, label_selector, name, owner_uid } = given.clone();
+    Ok(Listing { kind, api_version, resource, namespace, label_selector, name, owner_uid })
+}
+
+fn failure(index: usize, given: &v1::Failure, now: Time) -> Result<Failure> {
+    let required = |field: &str| InvalidRequest::field(format!("failures[{index}].{field}"), "is required");
+    let v1::ObjectRef { kind, namespace, name } = given.target.clone().ok_or_else(|| required("target"))?;
+    let verb = match given.verb() {
+        v1::Verb::Create => Verb::Create,
+        v1::Verb::Patch => Verb::Patch,
+        v1::Verb::Delete => Verb::Delete,
+        v1::Verb::Unspecified => return Err(required("verb")),
+    };
+    Ok(Failure {
+        kind,
+        namespace,
+        name,
+        verb,
+        subresource: given.subresource.clone(),
+        attempts: given.attempts.max(1),
+        // A caller's clock that runs ahead must not stretch the back-off.
+        failed_at: given.failed_at.map_or(now, time).min(now),
+        status_reason: given.status_reason.clone(),
+        message: given.message.clone(),
+    })
+}
+
+/// The JSON text of pods being admitted, for their parsed form to borrow from.
+pub struct Texts<'a>(Vec<Cow<'a, str>>);
+
+impl<'a> Texts<'a> {
+    pub fn of_pods(pods: &'a [v1::Admission]) -> Result<Self> {
+        let text = |(index, given): (usize, &'a v1::Admission)| {
+            json::text(given.pod.as_ref(), || format!("pods[{index}].pod"))
+        };
+        pods.iter().enumerate().map(text).collect::<Result<_>>().map(Self)
+    }
+
+    pub fn admissions(&'a self, pods: &'a [v1::Admission]) -> Result<Vec<Admission<'a>>> {
+        let read = |(index, (given, text)): (usize, (&'a v1::Admission, &'a Cow<'a, str>))| {
+            let admission = Admission::new(text, &given.namespace, &given.request_id, given.dry_run);
+            Ok(admission.map_err(|invalid| invalid.within(&format!("pods[{index}].pod")))?)
+        };
+        pods.iter().zip(&self.0).enumerate().map(read).collect()
+    }
+}
