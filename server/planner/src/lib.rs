@@ -11,6 +11,7 @@ pub mod names;
 pub mod order;
 pub mod retry;
 pub mod rollout;
+pub mod spread;
 mod time;
 
 pub use amount::{Amount, NotAnAmount, Round};
