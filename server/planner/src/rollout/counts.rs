@@ -62,6 +62,15 @@ pub(super) struct Gap {
     pub have: i64,
     pub excess: i64,
     pub missing: i64,
+    /// The pods that an update can move, now or later.
+    pub movable: i64,
+}
+
+impl Gap {
+    /// The part of the excess that an update will get rid of.
+    pub fn leaving(&self) -> i64 {
+        self.excess.min(self.movable)
+    }
 }
 
 /// The targets that the partition sets. Only staying pods count.
@@ -75,9 +84,10 @@ pub(super) struct Targets {
 
 impl Targets {
     pub fn of(rollout: &Rollout<'_>) -> Self {
-        let mut by_revision = [0_i64; 3];
+        let (mut by_revision, mut movable) = ([0_i64; 3], [0_i64; 2]);
         for pod in rollout.pods.iter().filter(|pod| pod.is_staying()) {
             by_revision[pod.revision as usize] += i64::from(pod.count);
+            movable[usize::from(pod.is_updated())] += if pod.is_movable() { i64::from(pod.count) } else { 0 };
         }
         let new = by_revision[Revision::Update as usize];
         let old = by_revision.iter().sum::<i64>() - new;
@@ -91,16 +101,25 @@ impl Targets {
             (true, false) => partition.min(old.max(replicas - new)),
         };
         let stable_floor = if rollout.has_stable { i64::from(rollout.stable_floor).min(replicas) } else { 0 };
-        let gap =
-            |have: i64, target: i64| Gap { have, excess: (have - target).max(0), missing: (target - have).max(0) };
-        let (old, new) = (gap(old, old_target.max(stable_floor)), gap(new, replicas - old_target));
+        let gap = |have: i64, target: i64, movable: i64| Gap {
+            have,
+            excess: (have - target).max(0),
+            missing: (target - have).max(0),
+            movable,
+        };
+        let old = gap(old, old_target.max(stable_floor), movable[0]);
+        let new = gap(new, replicas - old_target, movable[1]);
 
-        let moving = if rollout.pace == Pace::Rolling {
-            old.excess.min(new.have).max(if rollout.rolls_back { new.excess.min(old.have) } else { 0 })
-        } else {
-            // A template edited during the pause has no pods yet; the surge is then of an earlier revision.
-            let largest = by_revision.into_iter().max().unwrap_or(0);
-            old.excess.min(old.have + new.have - largest)
+        let moving = match rollout.pace {
+            Pace::Rolling => {
+                old.leaving().min(new.have).max(if rollout.rolls_back { new.leaving().min(old.have) } else { 0 })
+            }
+            Pace::Paused => {
+                // A template edited during the pause has no pods yet; the surge is then of an earlier revision.
+                let largest = by_revision.into_iter().max().unwrap_or(0);
+                old.leaving().min(old.have + new.have - largest)
+            }
+            Pace::Manual => 0,
         };
         Self { old, new, surge_in_use: moving.min(rollout.limits.max_surge.into()) }
     }

@@ -15,6 +15,8 @@ pub struct Decision {
     pub(super) room: i64,
     /// The targets as the steps leave them.
     pub(super) left: Targets,
+    /// Of each entry, the pods that no step takes.
+    pub(super) untouched: Vec<u32>,
     pub(super) obstacles: Obstacles,
 }
 
@@ -66,7 +68,8 @@ impl Decision {
     /// Which of the deletions that free room, counted from 0, the `nth` pod created needs to stay under the ceiling.
     /// That holds provided that no pod is created unless the first was.
     pub fn deletions_before(&self, nth: usize) -> Range<usize> {
-        let needed = usize::try_from(i64::try_from(nth).unwrap_or(i64::MAX - 1) + 1 - self.room).unwrap_or(0);
+        let beyond_room = i64::try_from(nth).unwrap_or(i64::MAX).saturating_sub(self.room - 1);
+        let needed = usize::try_from(beyond_room).unwrap_or(0);
         if nth == 0 { 0..needed } else { needed.saturating_sub(1)..needed }
     }
 

@@ -141,6 +141,11 @@ impl<'a> Pod<'a> {
         matches!(self.standing, Standing::Active | Standing::Begun)
     }
 
+    /// Whether an update can move it to the other revision, now or later.
+    pub(super) fn is_movable(&self) -> bool {
+        self.is_staying() && self.hold != Hold::LeftAlone && self.method != Method::Impossible
+    }
+
     /// Its health for the budgets. A pod that has left service is down, whatever it reports.
     pub fn serving(&self) -> Health {
         if matches!(self.standing, Standing::Active | Standing::Marked) { self.health } else { Health::Down }

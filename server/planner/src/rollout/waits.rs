@@ -21,6 +21,9 @@ impl Decision {
         waits.extend(explainer.other_limits());
         waits.extend(explainer.untouchable());
         waits.extend(explainer.on_purpose());
+        if waits.is_empty() {
+            waits.extend(explainer.stable_floor());
+        }
         waits
     }
 }
@@ -32,25 +35,27 @@ struct Explainer<'e, D> {
 }
 
 impl<D: Diagnose> Explainer<'_, D> {
+    /// Pods that a step takes are left out: nothing waits for them.
     fn pods_where(&self, wanted: impl Fn(&Pod<'_>) -> bool) -> Vec<usize> {
-        self.rollout.pods.iter().enumerate().filter(|(_, pod)| wanted(pod)).map(|(index, _)| index).collect()
+        let pods = self.rollout.pods.iter().zip(&self.decision.untouched).enumerate();
+        pods.filter(|&(_, (pod, &left))| left > 0 && wanted(pod)).map(|(index, _)| index).collect()
+    }
+
+    fn count(&self, indexes: &[usize]) -> usize {
+        indexes.iter().fold(0, |count, &index| count.saturating_add(self.decision.untouched[index] as usize))
     }
 
     /// Attaches the pods, those that are stuck first, then by name.
     fn about(&self, wait: Wait, mut indexes: Vec<usize>) -> Wait {
         let (pods, code) = (&self.rollout.pods, wait.code);
-        let count = indexes.iter().map(|&index| pods[index].count as usize).sum();
+        let count = self.count(&indexes);
         indexes.sort_by_cached_key(|&index| (!self.diagnose.is_stuck(index), pods[index].name));
         wait.about(count, indexes.into_iter().map(|index| self.diagnose.describe(index, code)))
     }
 
     fn availability(&self) -> Option<Wait> {
         let Counts { available, ready, floor, replicas, .. } = self.decision.counts;
-        let mut unavailable =
-            self.pods_where(|pod| pod.is_live() && !pod.excused && pod.serving() != Health::Available);
-        let mut taken: Vec<usize> = self.decision.steps.iter().map(|step| step.pod).collect();
-        taken.sort_unstable();
-        unavailable.retain(|index| taken.binary_search(index).is_err());
+        let unavailable = self.pods_where(|pod| pod.is_live() && !pod.excused && pod.serving() != Health::Available);
 
         let wait = if self.decision.obstacles.floor {
             let soaking = if ready > available { format!(" ({ready} ready)") } else { String::new() };
@@ -64,7 +69,7 @@ impl<D: Diagnose> Explainer<'_, D> {
         } else if unavailable.is_empty() {
             return None;
         } else {
-            let count: u64 = unavailable.iter().map(|&index| u64::from(self.rollout.pods[index].count)).sum();
+            let count = self.count(&unavailable);
             Wait::new(
                 Code::PodsUnavailable,
                 self.outlook(&unavailable),
@@ -83,7 +88,7 @@ impl<D: Diagnose> Explainer<'_, D> {
     }
 
     fn other_limits(&self) -> Vec<Wait> {
-        let (obstacles, counts) = (&self.decision.obstacles, &self.decision.counts);
+        let obstacles = &self.decision.obstacles;
         let mut waits = Vec::new();
         let mut add = |code: Code, message: String| waits.push(Wait::new(code, Verdict::Progressing, message));
         if let Some(guard) = obstacles.guard.and_then(|guard| self.rollout.guards.get(guard)) {
@@ -101,19 +106,32 @@ impl<D: Diagnose> Explainer<'_, D> {
         if obstacles.layout {
             add(Code::Layout, "only pods of overfull subsets may go now, and the limits keep those".to_owned());
         }
-        // Where the floor blocks too, it is the cause, and a full surge its consequence.
-        if obstacles.ceiling && !obstacles.floor {
-            let terminating = if self.rollout.counts_terminating { counts.terminating } else { 0 };
-            let message = format!("{} live and {terminating} terminating pods count", counts.live);
-            add(Code::SurgeFull, format!("no room for more pods: {message}, ceiling {}", counts.ceiling));
-        }
-        if let Some(limit) = self.rollout.max_starting.filter(|_| obstacles.throttle) {
-            add(Code::CreationThrottled, format!("no pod is created while {} unavailable", count_of(limit, "pod")));
-        }
         if obstacles.step_limit {
             add(Code::OperationLimit, "the limits allow more than one plan may hold".to_owned());
         }
+        waits.extend(self.surge_full());
+        if let Some(limit) = self.rollout.max_starting.filter(|_| obstacles.throttle) {
+            let verdict = if limit == 0 { Verdict::Stuck } else { Verdict::Progressing };
+            let message = format!("no pod is created while {} unavailable", count_of(limit, "pod"));
+            waits.push(Wait::new(Code::CreationThrottled, verdict, message));
+        }
         waits
+    }
+
+    fn surge_full(&self) -> Option<Wait> {
+        let Decision { obstacles, counts, .. } = self.decision;
+        // Where the floor blocks too, it is the cause, and a full surge its consequence.
+        if !obstacles.ceiling || obstacles.floor {
+            return None;
+        }
+        let terminating = if self.rollout.counts_terminating { counts.terminating } else { 0 };
+        let message = format!(
+            "no room for more pods: {} live and {terminating} terminating pods count, ceiling {}",
+            counts.live, counts.ceiling
+        );
+        // If no room is being made, the other waits say whether it ever will be.
+        let verdict = if terminating > 0 || !self.decision.is_empty() { Verdict::Progressing } else { Verdict::Held };
+        Some(Wait::new(Code::SurgeFull, verdict, message))
     }
 
     fn untouchable(&self) -> Vec<Wait> {
@@ -125,10 +143,8 @@ impl<D: Diagnose> Explainer<'_, D> {
         let impossible =
             self.pods_where(|pod| is_due(pod) && pod.hold == Hold::None && pod.method == Method::Impossible);
         let left_alone = self.pods_where(|pod| is_due(pod) && pod.hold == Hold::LeftAlone);
-        let others =
-            self.pods_where(|pod| is_due(pod) && pod.hold != Hold::LeftAlone && pod.method != Method::Impossible);
-        let others = others.len().saturating_sub(self.decision.steps.len());
-        if others >= left.excess() as usize {
+        let others = left.old.leaving() + left.new.leaving();
+        if others >= left.old.excess + left.new.excess {
             return Vec::new();
         }
         // While other pods still move, these are a note and not yet the obstacle.
@@ -140,9 +156,19 @@ impl<D: Diagnose> Explainer<'_, D> {
         .into_iter()
         .filter(|(pods, ..)| !pods.is_empty())
         .map(|(pods, code, verdict, what)| {
-            self.about(Wait::new(code, verdict, format!("{} {what}", count_of(pods.len(), "outdated pod"))), pods)
+            self.about(
+                Wait::new(code, verdict, format!("{} {what}", count_of(self.count(&pods), "outdated pod"))),
+                pods,
+            )
         })
         .collect()
+    }
+
+    fn stable_floor(&self) -> Option<Wait> {
+        let old = self.decision.left.old;
+        let kept = (old.have - old.excess).min(self.rollout.stable_floor.into());
+        let message = format!("{} kept on the stable revision until the new one is available", count_of(kept, "pod"));
+        (kept > 0).then(|| Wait::new(Code::StableGrows, Verdict::Held, message))
     }
 
     fn on_purpose(&self) -> Option<Wait> {

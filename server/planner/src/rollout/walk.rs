@@ -20,7 +20,8 @@ pub(super) fn decide(rollout: &Rollout<'_>) -> Decision {
     }
     walk.get_under_ceiling();
     let creations = walk.create(staying);
-    Decision { steps: walk.steps, creations, counts: walk.counts, room, left: walk.targets, obstacles: walk.obstacles }
+    let Walk { steps, counts, targets: left, untouched, obstacles, .. } = walk;
+    Decision { steps, creations, counts, room, left, untouched, obstacles }
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -109,12 +110,14 @@ impl<'r, 'a> Walk<'r, 'a> {
         self.walk(&ordered, Purpose::Update);
     }
 
-    /// Keeps the free pods, and those of the first domain by name, once the updated pods elsewhere are available.
+    /// Keeps the free pods, and those of the first domain by name, once the moved pods elsewhere are available.
     fn keep_to_one_domain(&mut self, ordered: &mut Vec<usize>) {
         let (Some(topology), pods) = (&self.rollout.one_domain_at_a_time, &self.rollout.pods) else { return };
         let turn_of = |pod: &Pod<'_>| topology.domain_of(pod).map_or((true, ""), |domain| (false, domain));
         let Some(turn) = ordered.iter().map(|&index| turn_of(&pods[index])).min() else { return };
-        let is_starting = |pod: &&Pod<'_>| pod.is_updated() && pod.is_staying() && pod.health != Health::Available;
+        let moves_forward = self.targets.old.excess > 0;
+        let is_starting =
+            |pod: &&Pod<'_>| pod.is_updated() == moves_forward && pod.is_staying() && pod.health != Health::Available;
         let unsettled = pods.iter().filter(is_starting).map(turn_of).filter(|&domain| domain != turn).min();
         let before = ordered.len();
         let is_due = |pod: &Pod<'_>| unsettled.is_none() && turn_of(pod) == turn;
@@ -155,22 +158,32 @@ impl<'r, 'a> Walk<'r, 'a> {
     /// Takes the pod if it is still wanted. False if it was, and a limit refused.
     fn visit(&mut self, index: usize, purpose: Purpose) -> bool {
         let pod = &self.rollout.pods[index];
-        let excess = self.targets.own(pod).excess;
-        let (wanted, action, code) = match purpose {
-            Purpose::ScaleIn { down_to } => {
-                (excess.min(self.targets.staying() - down_to), Action::Delete, Code::ScaleIn)
+        while self.untouched[index] > 0 {
+            let excess = self.targets.own(pod).excess;
+            let (wanted, action, code) = match purpose {
+                Purpose::ScaleIn { down_to } => {
+                    (excess.min(self.targets.staying() - down_to), Action::Delete, Code::ScaleIn)
+                }
+                Purpose::Update => self.how_to_update(pod, excess),
+            };
+            if wanted <= 0 {
+                break;
             }
-            Purpose::Update => self.how_to_update(pod, excess),
-        };
-        wanted <= 0 || self.take(index, clamp(wanted), action, code)
+            if !self.take(index, clamp(wanted), action, code) {
+                return false;
+            }
+        }
+        true
     }
 
     fn how_to_update(&mut self, pod: &Pod<'_>, excess: i64) -> (i64, Action, Code) {
-        let missing = self.targets.other_mut(pod).missing;
-        let shrinks = self.targets.staying() > i64::from(self.counts.replicas);
+        // Enough pods must be left to delete, or the surge would stay for good.
+        let surplus = (self.targets.staying() - i64::from(self.counts.replicas)).max(0);
+        let spare = self.targets.own(pod).movable - surplus;
+        let missing = self.targets.other_mut(pod).missing.min(spare);
         let drains = |fill: &Fill| fill.needs_deleted(pod) || fill.is_tight(self.targets.excess());
-        let in_place =
-            pod.method != Method::Recreate && missing > 0 && !(shrinks && self.fill.as_ref().is_some_and(drains));
+        let may_move = pod.method != Method::Recreate && (self.rollout.rolls_back || !pod.is_updated());
+        let in_place = may_move && missing > 0 && !(surplus > 0 && self.fill.as_ref().is_some_and(drains));
         match (in_place, pod.is_updated()) {
             (true, false) => (excess.min(missing), Action::UpdateInPlace(Revision::Update), Code::UpdateInPlace),
             (true, true) => (excess.min(missing), Action::UpdateInPlace(Revision::Stable), Code::RollBack),
@@ -197,13 +210,25 @@ impl<'r, 'a> Walk<'r, 'a> {
         }
     }
 
-    /// Takes up to `wanted` of the entry's pods. False if a limit allows none.
+    /// Takes up to `wanted` of the entry's pods. False if a limit allows fewer.
     fn take(&mut self, index: usize, wanted: u32, action: Action, code: Code) -> bool {
+        let to_leave = self.untouched[index].saturating_sub(wanted);
+        while self.untouched[index] > to_leave {
+            if !self.take_some(index, self.untouched[index] - to_leave, action, code) {
+                return false;
+            }
+        }
+        true
+    }
+
+    /// False if a limit allows none.
+    fn take_some(&mut self, index: usize, wanted: u32, action: Action, code: Code) -> bool {
         let pod = &self.rollout.pods[index];
         let is_harmless = action != Action::Delete && pod.method == Method::Harmless;
         let affordable = if is_harmless { Ok(u32::MAX) } else { self.budget.affords(pod) };
         let count = match affordable {
-            Ok(affordable) => affordable.min(wanted).min(self.untouched[index]).min(self.steps_left),
+            // Half of the steps at a time, since each deletion may set one aside for its replacement.
+            Ok(affordable) => affordable.min(wanted).min(self.steps_left.div_ceil(2)),
             Err(Refusal::Floor) => {
                 self.obstacles.floor = true;
                 return false;
@@ -214,7 +239,7 @@ impl<'r, 'a> Walk<'r, 'a> {
             }
         };
         if count == 0 {
-            self.obstacles.step_limit |= self.steps_left == 0;
+            self.obstacles.step_limit = true;
             return false;
         }
         if !is_harmless {
@@ -237,9 +262,10 @@ impl<'r, 'a> Walk<'r, 'a> {
             own.missing += (count - own.excess).max(0);
             own.excess = (own.excess - count).max(0);
             own.have -= count;
+            own.movable -= if pod.is_movable() { count } else { 0 };
         }
         if step.action == Action::Delete {
-            self.unavailable -= if was_available { 0 } else { count };
+            self.unavailable += count * (i64::from(pod.lingers) - i64::from(!was_available));
             if let Some(fill) = self.fill.as_mut().filter(|_| pod.is_staying()) {
                 fill.note_deletion(pod, step.count);
             }
@@ -254,18 +280,29 @@ impl<'r, 'a> Walk<'r, 'a> {
         }
         if step.frees_room {
             self.room += count;
-            let fillable = clamp(self.room.min(self.targets.old.missing + self.targets.new.missing));
+            let fillable =
+                clamp(self.room.min(self.throttle()).min(self.targets.old.missing + self.targets.new.missing));
             let saved = fillable.saturating_sub(self.steps_saved).min(step.count).min(self.steps_left);
             self.steps_saved += saved;
             self.steps_left -= saved;
         }
-        self.steps.push(step);
+        match self.steps.last_mut() {
+            Some(last) if (last.pod, last.action, last.code) == (step.pod, step.action, step.code) => {
+                last.count += step.count
+            }
+            _ => self.steps.push(step),
+        }
+    }
+
+    /// How many more pods may be starting.
+    fn throttle(&self) -> i64 {
+        self.rollout.max_starting.map_or(i64::MAX, |limit| i64::from(limit) - self.unavailable)
     }
 
     fn create(&mut self, staying_before: i64) -> Vec<Creation> {
         let (targets, replicas) = (self.targets, i64::from(self.counts.replicas));
         let wanted = (targets.old.missing + targets.new.missing).min(replicas - targets.staying() + self.replaceable());
-        let throttle = self.rollout.max_starting.map_or(i64::MAX, |limit| i64::from(limit) - self.unavailable);
+        let throttle = self.throttle();
         let steps = i64::from(self.steps_left) + i64::from(self.steps_saved);
         let total = wanted.min(self.room).min(throttle).min(steps).max(0);
         if total < wanted {
