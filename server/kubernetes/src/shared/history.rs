@@ -59,6 +59,10 @@ impl<'a> History<'a> {
         self.0.iter().find(|revision| revision.name() == name)
     }
 
+    pub fn is_newest(&self, revision: &Revision<'_>) -> bool {
+        self.0.last().is_some_and(|last| last.name() == revision.name())
+    }
+
     fn next_number(&self) -> i64 {
         self.0.last().map_or(0, |last| last.number).saturating_add(1)
     }
@@ -86,7 +90,7 @@ impl<'a> History<'a> {
 
     /// Makes an earlier revision the newest again. Edits already made to its `draft` are written too.
     pub fn promote(&self, revision: &Revision<'_>, mut draft: Draft, plan: &mut Planning<'_>) -> After {
-        if self.0.last().is_some_and(|last| last.name() != revision.name()) {
+        if !self.is_newest(revision) {
             draft.set(&["revision"], self.next_number());
         }
         plan.patch(&mut draft, Write::housekeeping(Code::RevisionReused, "this revision holds the current spec"))

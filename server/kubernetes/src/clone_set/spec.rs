@@ -1,0 +1,199 @@
+//! A CloneSet's spec, validated, in either API version.
+
+use std::collections::BTreeSet;
+
+use podplan_planner::{
+    Amount, Label, Round, Selector,
+    order::Ordering,
+    rollout::{Limits, Pace},
+};
+use serde_json::Value;
+
+use super::hooks::Hooks;
+use crate::{
+    Result,
+    input::{Field, Object},
+    plan::Planning,
+    podspec::{Shape, canonical},
+    shared::ordering,
+};
+
+const EXCLUDE_DRAINING_LABEL: &str = "apps.kruise.io/cloneset-scaling-exclude-preparing-delete";
+const LAUNCH_PRIORITY: &str = "apps.kruise.io/container-launch-priority";
+const NO_DEADLINE: u32 = i32::MAX as u32;
+const SPEC_FIELDS: &[&str] = &[
+    "replicas",
+    "selector",
+    "template",
+    "volumeClaimTemplates",
+    "scaleStrategy",
+    "updateStrategy",
+    "revisionHistoryLimit",
+    "minReadySeconds",
+    "progressDeadlineSeconds",
+    "lifecycle",
+];
+const ROLLING_FIELDS: [&str; 7] = [
+    "partition",
+    "maxUnavailable",
+    "maxSurge",
+    "paused",
+    "priorityStrategy",
+    "scatterStrategy",
+    "inPlaceUpdateStrategy",
+];
+const PRE_DOWNLOAD_FIELDS: [&str; 3] =
+    ["imagePreDownloadParallelism", "imagePreDownloadTimeoutSeconds", "imagePreDownloadMinUpdatedReadyPods"];
+
+#[derive(Debug)]
+pub struct Spec<'a> {
+    pub selector: Selector,
+    pub match_labels: Vec<(&'a str, &'a str)>,
+    /// As Go would store it, without defaults.
+    pub template: Value,
+    pub topology_keys: Vec<&'a str>,
+    pub claim_templates: Vec<(&'a str, &'a Value)>,
+    pub history_limit: u32,
+    pub min_ready_seconds: u32,
+    pub deadline_seconds: Option<u32>,
+    pub hooks: Hooks<'a>,
+    pub pods_to_delete: BTreeSet<&'a str>,
+    pub max_starting: Option<u32>,
+    pub reuses_claims: bool,
+    pub replaces_draining: bool,
+    pub update: Update,
+}
+
+#[derive(Debug)]
+pub struct Update {
+    pub limits: Limits,
+    pub pace: Pace,
+    pub policy: Policy,
+    pub ordering: Ordering,
+    pub grace_seconds: u32,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Policy {
+    Recreate,
+    InPlaceIfPossible,
+    InPlaceOnly,
+}
+
+const POLICIES: [(&str, Policy); 3] = [
+    ("ReCreate", Policy::Recreate),
+    ("InPlaceIfPossible", Policy::InPlaceIfPossible),
+    ("InPlaceOnly", Policy::InPlaceOnly),
+];
+
+impl<'a> Spec<'a> {
+    pub fn read(object: &'a Object<'a>, plan: &mut Planning<'_>) -> Result<Self> {
+        let (spec, is_beta) = (object.root()?.get("spec"), object.is_beta()?);
+        plan.warnings.extend(spec.mostly(SPEC_FIELDS)?);
+        let replicas = spec.get("replicas").count()?.unwrap_or(1);
+        let selector = spec.get("selector").required_selector()?;
+        let template = read_template(&spec.get("template"), &selector, plan)?;
+        let constraints = spec.get("template.spec.topologySpreadConstraints").items()?;
+
+        let scale = spec.get("scaleStrategy");
+        let reuse_field = if is_beta { "enablePVCReuse" } else { "disablePVCReuse" };
+        scale.only(&["podsToDelete", "maxUnavailable", reuse_field, "excludePreparingDelete"])?;
+        Ok(Self {
+            match_labels: spec.get("selector.matchLabels").pairs()?,
+            selector,
+            template,
+            topology_keys: constraints.iter().map(|c| c.get("topologyKey").required_text()).collect::<Result<_>>()?,
+            claim_templates: spec.get("volumeClaimTemplates").items()?.iter().map(read_claim).collect::<Result<_>>()?,
+            history_limit: spec.get("revisionHistoryLimit").count()?.unwrap_or(10),
+            min_ready_seconds: spec.get("minReadySeconds").count()?.unwrap_or(0),
+            deadline_seconds: spec.get("progressDeadlineSeconds").count()?.filter(|&seconds| seconds != NO_DEADLINE),
+            hooks: Hooks::read(&spec.get("lifecycle"))?,
+            pods_to_delete: scale.get("podsToDelete").texts()?.into_iter().collect(),
+            max_starting: scale.get("maxUnavailable").amount()?.map(|amount| amount.of(replicas, Round::Up)),
+            reuses_claims: scale.get(reuse_field).flag()? == is_beta,
+            replaces_draining: scale.get("excludePreparingDelete").flag()?
+                || object.meta.labels.get(EXCLUDE_DRAINING_LABEL) == Some("true")
+                || plan.options.exclude_preparing_delete,
+            update: Update::read(&spec.get("updateStrategy"), is_beta, replicas, plan)?,
+        })
+    }
+}
+
+fn read_template(template: &Field<'_>, selector: &Selector, plan: &mut Planning<'_>) -> Result<Value> {
+    let value = template.value().ok_or_else(|| template.invalid("is required"))?;
+    let stored = canonical(Shape::PodTemplate, value).map_err(|malformed| template.malformed(malformed))?;
+    let labels = template.get("metadata.labels");
+    let pairs: Vec<Label<'_>> = labels.pairs()?.into_iter().map(|(key, value)| (key.into(), value.into())).collect();
+    if let Some(unmet) = selector.first_unmet(&pairs) {
+        return Err(labels.invalid(format!("must match spec.selector, which requires {unmet}")));
+    }
+    let containers = template.get("spec.containers");
+    if containers.items()?.is_empty() {
+        return Err(containers.invalid("must list at least one container"));
+    }
+    for container in containers.items()? {
+        container.get("name").required_text()?;
+        container.get("image").required_text()?;
+    }
+    template.get("spec.restartPolicy").one_of(&[("Always", ())])?;
+    let launch_priority = template.get("metadata.annotations").key(LAUNCH_PRIORITY);
+    if launch_priority.is_set() {
+        plan.warnings.push(launch_priority.ignored("ordering the start of containers needs OpenKruise's own webhook"));
+    }
+    Ok(stored)
+}
+
+fn read_claim<'a>(template: &Field<'a>) -> Result<(&'a str, &'a Value)> {
+    let name = template.get("metadata.name").required_text()?;
+    Ok((name, template.value().unwrap_or(&Value::Null)))
+}
+
+impl Update {
+    fn read(strategy: &Field<'_>, is_beta: bool, replicas: u32, plan: &mut Planning<'_>) -> Result<Self> {
+        let (rolling, policy_field) =
+            if is_beta { (strategy.get("rollingUpdate"), "podUpdatePolicy") } else { (strategy.clone(), "type") };
+        let (is_manual, policy) = if is_beta {
+            strategy.only(&["type", "rollingUpdate"])?;
+            let is_manual = strategy.get("type").one_of(&[("RollingUpdate", false), ("OnDelete", true)])?;
+            (is_manual.unwrap_or(false), rolling.get(policy_field).one_of(&POLICIES)?)
+        } else {
+            let [a, b, c] = POLICIES.map(|(word, policy)| (word, Some(policy)));
+            let chosen = strategy.get("type").one_of(&[a, b, c, ("OnDelete", None)])?;
+            (chosen == Some(None), chosen.flatten())
+        };
+        rolling.only(&[&ROLLING_FIELDS[..], &[policy_field]].concat())?;
+        let policy = policy.unwrap_or(Policy::Recreate);
+
+        let in_place = rolling.get("inPlaceUpdateStrategy");
+        in_place.only(&[&PRE_DOWNLOAD_FIELDS[..], &["gracePeriodSeconds"]].concat())?;
+        let pre_downloads = PRE_DOWNLOAD_FIELDS.map(|name| in_place.get(name)).into_iter().filter(Field::is_set);
+        plan.warnings
+            .extend(pre_downloads.map(|field| field.ignored("pulling images early needs OpenKruise's node daemon")));
+        Ok(Self {
+            limits: read_limits(&rolling, replicas, policy, is_manual)?,
+            pace: match (is_manual, rolling.get("paused").flag()?) {
+                (true, _) => Pace::Manual,
+                (false, true) => Pace::Paused,
+                (false, false) => Pace::Rolling,
+            },
+            policy,
+            ordering: ordering::read(&rolling)?,
+            grace_seconds: in_place.get("gracePeriodSeconds").count()?.unwrap_or(0),
+        })
+    }
+}
+
+fn read_limits(rolling: &Field<'_>, replicas: u32, policy: Policy, is_manual: bool) -> Result<Limits> {
+    let (surge_field, unavailable_field) = (rolling.get("maxSurge"), rolling.get("maxUnavailable"));
+    let surge = surge_field.amount()?.unwrap_or(Amount::ZERO);
+    let unavailable = unavailable_field.amount()?.unwrap_or(Amount::percent(20));
+    if surge.is_zero() && unavailable.is_zero() && replicas > 0 && !is_manual {
+        return Err(
+            unavailable_field.invalid("and maxSurge are both 0, so no pod could be updated; raise one to 1 or more")
+        );
+    }
+    if policy == Policy::InPlaceOnly && !surge.is_zero() {
+        return Err(surge_field.mistaken("must be 0 with InPlaceOnly, which never replaces a pod"));
+    }
+    Ok(Limits::resolve(replicas, rolling.get("partition").amount()?.unwrap_or(Amount::ZERO), surge, unavailable))
+}

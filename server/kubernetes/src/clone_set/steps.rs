@@ -1,0 +1,149 @@
+//! A decision's deletions and updates in place, as operations.
+
+use podplan_planner::{
+    Code, Reason,
+    rollout::{Action, Decision, Revision, Step},
+};
+
+use super::{
+    CloneSet,
+    claims::instance_id,
+    hooks::State,
+    in_place::{self, Update},
+    members::Member,
+    pod_conditions,
+    revisions::Template,
+};
+use crate::{
+    Result,
+    kinds::POD,
+    plan::{After, Draft, Planning, Write},
+    shared::keys::{DELETE_LABEL, REVISION_LABEL, TEMPLATE_HASH_LABEL},
+};
+
+/// The delete label's value on a pod that goes for an update, so that its claims stay. OpenKruise reads any value.
+pub const FOR_UPDATE: &str = "update";
+const LONGEST_LABEL_VALUE: usize = 63;
+
+/// What the steps did, for the rest of the plan.
+#[derive(Debug, Default)]
+pub struct Stepped<'a> {
+    /// For each member, whether a step concerns it.
+    pub is_taken: Vec<bool>,
+    /// The deletions that free room, in order.
+    pub room_makers: Vec<After>,
+    /// The instance ids of deleted pods whose claims stay for their replacements.
+    pub returning_ids: Vec<&'a str>,
+}
+
+/// The two labels that name a pod's revision.
+pub fn revision_labels<'t>(template: &'t Template, plan: &Planning<'_>) -> [(&'static str, &'t str); 2] {
+    let is_short = plan.options.short_hash || template.name.len() > LONGEST_LABEL_VALUE;
+    [(REVISION_LABEL, if is_short { template.hash() } else { &template.name }), (TEMPLATE_HASH_LABEL, template.hash())]
+}
+
+pub fn write<'a>(
+    set: &CloneSet<'_, 'a>,
+    decision: &Decision,
+    groundwork: &[After],
+    plan: &mut Planning<'_>,
+) -> Result<Stepped<'a>> {
+    let mut stepped = Stepped { is_taken: vec![false; set.members.pods.len()], ..Stepped::default() };
+    for step in &decision.steps {
+        stepped.is_taken[step.pod] = true;
+        let taking =
+            Taking { set, member: &set.members.pods[step.pod], reason: decision.reason_for_step(step), groundwork };
+        let done = match step.action {
+            _ if plan.is_full() => After::Withheld,
+            Action::Delete => taking.delete(step, &mut stepped.returning_ids, plan)?,
+            Action::UpdateInPlace(revision) => taking.update(revision, plan)?,
+        };
+        if step.frees_room {
+            stepped.room_makers.push(done);
+        }
+    }
+    Ok(stepped)
+}
+
+struct Taking<'t, 's, 'a> {
+    set: &'t CloneSet<'s, 'a>,
+    member: &'t Member<'a>,
+    reason: Reason,
+    groundwork: &'t [After],
+}
+
+impl<'a> Taking<'_, '_, 'a> {
+    fn write(&self) -> Write {
+        Write::from(self.reason.clone()).after(self.groundwork.iter().copied())
+    }
+
+    fn delete(&self, step: &Step, returning_ids: &mut Vec<&'a str>, plan: &mut Planning<'_>) -> Result<After> {
+        let (pod, spec) = (self.member.pod, self.set.spec);
+        let is_replaced = matches!(step.code, Code::Outdated | Code::RollBack)
+            || pod.meta.labels.get(DELETE_LABEL) == Some(FOR_UPDATE);
+        if spec.hooks.pre_delete.holds(pod) {
+            let mut draft = Draft::of_pod(pod)?;
+            if is_replaced {
+                // Without the label, the pod would be called back into service as soon as it is missed.
+                draft.set_label(DELETE_LABEL, FOR_UPDATE);
+            }
+            return Ok(self.hand_to_hook(State::PreparingDelete, &mut draft, plan));
+        }
+        let deleted = plan.delete(&POD, &pod.meta, self.write());
+        if is_replaced && spec.reuses_claims {
+            returning_ids.push(instance_id(&pod.meta));
+        } else {
+            self.set.claims.delete(instance_id(&pod.meta), deleted, plan);
+        }
+        Ok(deleted)
+    }
+
+    fn hand_to_hook(&self, state: State, draft: &mut Draft, plan: &mut Planning<'_>) -> After {
+        state.enter(draft, &plan.stamp());
+        let reason =
+            Reason::new(self.reason.code, format!("{}; a hook holds it in {}", self.reason.message, state.as_str()));
+        let entered = plan.patch(draft, Write::from(reason).after(self.groundwork.iter().copied()));
+        if let Some(entries) = pod_conditions::hook_entries(self.member.pod, state, &self.set.spec.hooks) {
+            pod_conditions::set_hook_gate(draft, &entries, &plan.stamp());
+            plan.patch(
+                draft,
+                Write::new(Code::ReadinessGate, "the hook asks for markPodNotReady").to_subresource("status"),
+            );
+        }
+        entered
+    }
+
+    fn update(&self, revision: Revision, plan: &mut Planning<'_>) -> Result<After> {
+        let (pod, state, hook) = (self.member.pod, self.member.state, &self.set.spec.hooks.in_place);
+        let Some(Ok(change)) = self.set.members.change(self.member) else { return Ok(After::Nothing) };
+        let (target, now) = (self.set.revisions.template(revision), plan.stamp());
+        let mut draft = Draft::of_pod(pod)?;
+        let is_harmless = change.is_metadata_only() && state != State::Updating;
+        if !is_harmless && state != State::Updating && (hook.holds(pod) || state == State::Updated) {
+            if state == State::Updated {
+                hook.put_on(pod, &mut draft);
+            }
+            return Ok(self.hand_to_hook(State::PreparingUpdate, &mut draft, plan));
+        }
+        if change.restarts {
+            in_place::close_gate(pod, &mut draft, &now);
+            let write = Write::new(Code::ReadinessGate, "take it out of service for its update in place");
+            plan.patch(&mut draft, write.to_subresource("status").after(self.groundwork.iter().copied()));
+        }
+        for (key, value) in revision_labels(target, plan) {
+            draft.set_label(key, value);
+        }
+        if is_harmless {
+            in_place::merge_metadata(pod, &mut draft, &change.metadata)?;
+            return Ok(plan.patch(&mut draft, self.write()));
+        }
+        State::Updating.enter(&mut draft, &now);
+        Update::of(pod).begin(
+            (change, &target.name),
+            self.set.spec.update.grace_seconds,
+            &mut draft,
+            self.write(),
+            plan,
+        )
+    }
+}

@@ -1,0 +1,96 @@
+//! What pods need besides the decision's steps: updates under way are finished or undone, gates opened, states moved.
+
+use podplan_planner::{Code, Time, Verdict, Wait, count_of};
+use serde_json::Value;
+
+use super::{
+    CloneSet,
+    hooks::State,
+    in_place::{self, Progress, Update},
+    members::Member,
+    pod_conditions::{self, IN_PLACE_GATE},
+    steps::Stepped,
+};
+use crate::{
+    Result,
+    input::Pod,
+    plan::{Draft, Planning, Write},
+    shared::{diagnosis::blocker, keys::TEMPLATE_HASH_LABEL},
+};
+
+pub fn write(set: &CloneSet<'_, '_>, stepped: &Stepped<'_>, plan: &mut Planning<'_>) -> Result<()> {
+    let mut in_grace: Vec<(&Pod<'_>, Time)> = Vec::new();
+    let untaken =
+        set.members.pods.iter().zip(&stepped.is_taken).filter(|(member, taken)| !**taken && member.pod.is_active());
+    for (member, _) in untaken {
+        let is_updating = member.state == State::Updating || in_place::is_gate_closed(member.pod);
+        let update = is_updating.then(|| Update::of(member.pod));
+        match (update.as_ref().map_or(Ok(Progress::Complete), |update| update.progress(plan.now))?, update) {
+            (Progress::InGrace { until }, _) => in_grace.push((member.pod, until)),
+            (Progress::Due, Some(update)) if !plan.is_full() => {
+                let write =
+                    Write::new(Code::InPlaceContinued, "its grace period or its last batch of containers is over");
+                update.advance(&mut Draft::of_pod(member.pod)?, write, plan)?;
+            }
+            (Progress::Complete, _) => settle(set, member, plan)?,
+            _ => {}
+        }
+    }
+    if let Some(until) = in_grace.iter().map(|&(_, until)| until).min() {
+        let message =
+            format!("{} out of service for the grace period before a restart", count_of(in_grace.len(), "pod"));
+        let pods = in_grace.iter().map(|(pod, _)| blocker(pod, "in its grace period", None));
+        plan.waits
+            .push(Wait::new(Code::GracePeriod, Verdict::Progressing, message).about(in_grace.len(), pods).until(until));
+    }
+    set.members.strays.iter().try_for_each(|pod| release(set, pod, plan))
+}
+
+/// Puts a pod with no update under way into service. That also undoes an update that was begun and is not wanted now.
+fn settle(set: &CloneSet<'_, '_>, member: &Member<'_>, plan: &mut Planning<'_>) -> Result<()> {
+    let (pod, hooks) = (member.pod, &set.spec.hooks);
+    let state = match member.state {
+        State::Updating | State::PreparingUpdate => hooks.settled(pod, State::Updated),
+        other => other,
+    };
+    let opens = pod.has_gate(IN_PLACE_GATE) && !pod.condition(IN_PLACE_GATE).is_some_and(|gate| gate.is_true());
+    let entries = pod_conditions::hook_entries(pod, state, hooks);
+    let lacks_hash = !member.hash.is_empty() && pod.meta.labels.get(TEMPLATE_HASH_LABEL).is_none();
+    if !(opens || entries.is_some() || lacks_hash || state != State::of(pod)) || plan.is_full() {
+        return Ok(());
+    }
+    let (mut draft, now) = (Draft::of_pod(pod)?, plan.stamp());
+    if opens {
+        pod_conditions::set(&mut draft, IN_PLACE_GATE, true, ("", ""), &now);
+    }
+    if let Some(entries) = entries {
+        pod_conditions::set_hook_gate(&mut draft, &entries, &now);
+    }
+    plan.patch(
+        &mut draft,
+        Write::housekeeping(Code::ReadinessGate, "set its readiness gates").to_subresource("status"),
+    );
+    if lacks_hash {
+        draft.set_label(TEMPLATE_HASH_LABEL, member.hash);
+    }
+    if state == State::of(pod) {
+        plan.patch(&mut draft, Write::housekeeping(Code::Bookkeeping, "add the missing pod-template-hash"));
+    } else {
+        state.enter(&mut draft, &now);
+        plan.patch(&mut draft, Write::housekeeping(Code::Lifecycle, format!("it is now {}", state.as_str())));
+    }
+    Ok(())
+}
+
+fn release(set: &CloneSet<'_, '_>, pod: &Pod<'_>, plan: &mut Planning<'_>) -> Result<()> {
+    let mut draft = Draft::of_pod(pod)?;
+    if let Some(references) = draft.body.pointer_mut("/metadata/ownerReferences").and_then(Value::as_array_mut) {
+        let mut is_ours = pod.meta.owner_references.iter().map(|reference| reference.points_at(set.object));
+        references.retain(|_| is_ours.next() != Some(true));
+    }
+    plan.patch(
+        &mut draft,
+        Write::new(Code::Released, "its labels no longer match the selector, so it is left running"),
+    );
+    Ok(())
+}
