@@ -88,6 +88,18 @@ fn a_restart_fills_subsets_that_were_added_later() {
 }
 
 #[test]
+fn a_rollback_in_place_drains_the_subset_that_its_surge_overfilled() {
+    let mut cluster = Cluster::of([5, 3, 1, 0], &[(5, Update, Available)]);
+    cluster.rollout.rolls_back = true;
+    cluster.rollout.layout = Some(Layout { allocation: vec![2, 3] });
+    for (pod, subset) in cluster.rollout.pods.iter_mut().zip([0, 0, 1, 1, 1]) {
+        (pod.subset, pod.method) = (Some(subset), Method::InPlace);
+    }
+    cluster.settle();
+    assert_eq!([0, 1].map(|at| cluster.count(|pod| pod.subset == Some(at))), [2, 3]);
+}
+
+#[test]
 fn terminating_pods_hold_their_room_only_on_request() {
     let mut cluster = Cluster::of([2, 0, 0, 1], &[(2, Update, Available)]);
     cluster.rollout.pods[0].standing = Standing::Terminating;

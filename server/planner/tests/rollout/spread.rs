@@ -60,6 +60,53 @@ proptest! {
     }
 
     #[test]
+    fn steps_and_a_second_edit_still_restore_the_layout(
+        (mut cluster, _) in fleet(),
+        (partition, before, after) in (0..6_u32, stumbles(), stumbles()),
+        edits_template in any::<bool>(),
+    ) {
+        cluster.rollout.limits.partition = partition;
+        cluster.stumble(&before);
+        if edits_template {
+            cluster.edit_template();
+        }
+        cluster.rollout.limits.partition = 0;
+        cluster.stumble(&after);
+        cluster.settle();
+        prop_assert_eq!(misplaced(&cluster), 0, "{:?}", cluster);
+    }
+
+    #[test]
+    fn mixed_methods_and_a_rollback_never_worsen_the_layout(
+        (mut cluster, _) in fleet(),
+        (partition, before, after) in (0..9_u32, stumbles(), stumbles()),
+        methods in vec(select(vec![Method::Recreate, Method::InPlace, Method::Harmless]), 9),
+    ) {
+        cluster.rollout.pods.iter_mut().zip(methods).for_each(|(pod, method)| pod.method = method);
+        let at_first = misplaced(&cluster);
+        cluster.stumble(&before);
+        cluster.settle();
+        let updated = misplaced(&cluster);
+        prop_assert!(updated <= at_first, "{:?}", cluster);
+        (cluster.rollout.rolls_back, cluster.rollout.limits.partition) = (true, partition);
+        cluster.stumble(&after);
+        cluster.settle();
+        prop_assert!(misplaced(&cluster) <= updated, "{:?}", cluster);
+    }
+
+    #[test]
+    fn scaling_together_with_an_update_ends_in_the_layout(
+        (mut cluster, caps) in fleet(),
+        (replicas, rounds) in (0..10_u32, stumbles()),
+    ) {
+        cluster.rollout.limits.replicas = replicas;
+        allocate(&mut cluster, caps);
+        cluster.stumble(&rounds);
+        cluster.settle();
+        prop_assert_eq!(misplaced(&cluster), 0, "{:?}", cluster);
+    }
+
+    #[test]
     fn scaling_in_drains_overfull_subsets_first((mut cluster, caps) in fleet(), fewer in 1..5_u32, rounds in stumbles()) {
         cluster.rollout.pods.iter_mut().for_each(|pod| pod.revision = Revision::Update);
         let removed = fewer.min(cluster.rollout.limits.replicas);

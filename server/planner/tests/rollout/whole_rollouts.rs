@@ -52,6 +52,18 @@ proptest! {
     }
 
     #[test]
+    fn without_edits_no_pod_is_disturbed_twice(mut cluster in cluster(), rounds in stumbles()) {
+        remove_obstacles(&mut cluster);
+        let at_first: Vec<&str> = cluster.rollout.pods.iter().map(|pod| pod.name).collect();
+        cluster.stumble(&rounds);
+        cluster.settle();
+        let taken: Vec<&str> = cluster.taken.iter().map(|pod| pod.name).collect();
+        for (at, name) in taken.iter().enumerate() {
+            prop_assert!(at_first.contains(name) && !taken[..at].contains(name), "{:?} of {:?}", taken, at_first);
+        }
+    }
+
+    #[test]
     fn at_rest_nothing_is_said_to_progress(mut cluster in cluster(), is_broken in any::<bool>()) {
         cluster.is_broken = is_broken;
         for pod in &mut cluster.rollout.pods {
