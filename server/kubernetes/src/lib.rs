@@ -18,6 +18,8 @@ use serde_json::Value;
 pub use admission::{Admission, Admitted, Finding};
 pub use error::{Invalid, Name, Result};
 pub use options::Options;
+#[doc(hidden)]
+pub use sidecar_set::Expression as ResourceExpression;
 
 use input::{Object, Objects};
 use kinds::{CLONE_SET, DEPLOYMENT, ROLLOUT, SIDECAR_SET, WORKLOAD_SPREAD};

@@ -9,6 +9,7 @@ mod explain;
 mod labels;
 pub mod names;
 pub mod order;
+pub mod pin;
 pub mod retry;
 pub mod rollout;
 pub mod spread;

@@ -1,0 +1,138 @@
+//! The annotations in which a pod records its sidecars, in OpenKruise's formats.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize, de::DeserializeOwned};
+use serde_json::{
+    Value,
+    value::{RawValue, to_raw_value},
+};
+
+use super::content::Content;
+use crate::{input::Pod, plan::set_at};
+
+pub const INJECTED_LIST: &str = "kruise.io/sidecarset-injected-list";
+pub const HASH: &str = "kruise.io/sidecarset-hash";
+pub const HASH_WITHOUT_IMAGE: &str = "kruise.io/sidecarset-hash-without-image";
+pub const UPDATE_STATE: &str = "kruise.io/sidecarset-inplace-update-state";
+pub const WORKING_HALVES: &str = "kruise.io/sidecarset-working-hotupgrade-container";
+/// The version of a hot-upgrade half that runs the empty image.
+pub const IDLE_VERSION: &str = "0";
+
+/// A set's entry in either hash annotation.
+#[derive(Clone, Debug, Default, Deserialize, Serialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct HashEntry {
+    pub update_timestamp: Option<String>,
+    pub hash: String,
+    pub sidecar_set_name: String,
+    pub sidecar_list: Option<Vec<String>>,
+    #[serde(skip_serializing_if = "String::is_empty")]
+    pub controller_revision: String,
+}
+
+/// A set's entry in [`UPDATE_STATE`].
+#[derive(Debug, Default, Deserialize, Serialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct UpdateState {
+    pub revision: String,
+    pub update_timestamp: Option<String>,
+    pub last_container_statuses: Option<BTreeMap<String, Replaced>>,
+}
+
+/// What a container ran when its image was patched.
+#[derive(Clone, Debug, Default, Deserialize, Serialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct Replaced {
+    #[serde(rename = "imageID")]
+    pub image_id: String,
+    /// An image that was ordered and had not started yet. If it still does, that is not the restart awaited.
+    #[serde(skip_serializing_if = "String::is_empty")]
+    pub superseded_image: String,
+}
+
+pub fn version_key(half: &str) -> String {
+    format!("version.sidecarset.kruise.io/{half}")
+}
+
+/// Holds the version of the other half.
+pub fn peer_version_key(half: &str) -> String {
+    format!("versionalt.sidecarset.kruise.io/{half}")
+}
+
+pub fn is_reserved(key: &str) -> bool {
+    [INJECTED_LIST, HASH, HASH_WITHOUT_IMAGE, UPDATE_STATE, WORKING_HALVES].contains(&key)
+        || key.contains(".sidecarset.kruise.io/")
+        || key.starts_with("podplan.state/")
+}
+
+pub fn injected_sets<'p>(pod: &'p Pod<'_>) -> impl Iterator<Item = &'p str> {
+    pod.meta.annotations.get(INJECTED_LIST).unwrap_or_default().split(',').filter(|name| !name.is_empty())
+}
+
+/// The entries of an annotation that is a JSON map. `None` if it is something else.
+fn entries_of(annotation: Option<&str>) -> Option<BTreeMap<String, &RawValue>> {
+    annotation.filter(|text| !text.is_empty()).map_or(Some(BTreeMap::new()), |text| serde_json::from_str(text).ok())
+}
+
+/// The first of the hash annotations that could not be written without losing what other sets keep there.
+pub fn damaged(pod: &Pod<'_>) -> Option<&'static str> {
+    [HASH, HASH_WITHOUT_IMAGE].into_iter().find(|key| entries_of(pod.meta.annotations.get(key)).is_none())
+}
+
+pub fn entry<T: DeserializeOwned>(pod: &Pod<'_>, key: &str, name: &str) -> Option<T> {
+    serde_json::from_str(entries_of(pod.meta.annotations.get(key))?.get(name)?.get()).ok()
+}
+
+/// Also reads the old form, in which an entry is only the hash.
+pub fn hash_entry(pod: &Pod<'_>, key: &str, set: &str) -> Option<HashEntry> {
+    entry(pod, key, set).or_else(|| entry(pod, key, set).map(|hash| HashEntry { hash, ..HashEntry::default() }))
+}
+
+pub fn annotation<'v>(pod: &'v Value, key: &str) -> Option<&'v str> {
+    pod["metadata"]["annotations"][key].as_str()
+}
+
+pub fn annotate(pod: &mut Value, key: &str, value: impl Into<Value>) {
+    set_at(pod, &["metadata", "annotations", key], value);
+}
+
+/// Sets one entry of an annotation that is a JSON map, and leaves the others as they are written.
+pub fn set_entry(pod: &mut Value, key: &str, name: &str, entry: &impl Serialize) {
+    let Ok(entry) = to_raw_value(entry) else { return };
+    let mut entries = entries_of(annotation(pod, key)).unwrap_or_default();
+    entries.insert(name.to_owned(), &entry);
+    if let Ok(text) = serde_json::to_string(&entries) {
+        annotate(pod, key, text);
+    }
+}
+
+/// What a pod's hash annotations say of the revision that it is given.
+#[derive(Clone, Copy, Debug)]
+pub struct Stamp<'s> {
+    pub set: &'s str,
+    pub content: &'s Content,
+    /// Empty if it is not recorded yet.
+    pub revision: &'s str,
+    pub time: &'s str,
+}
+
+impl Stamp<'_> {
+    pub fn write_hash(&self, pod: &mut Value) {
+        set_entry(pod, HASH, self.set, &self.entry(&self.content.hashes.full, self.revision));
+    }
+
+    pub fn write_hash_without_image(&self, pod: &mut Value) {
+        set_entry(pod, HASH_WITHOUT_IMAGE, self.set, &self.entry(&self.content.hashes.without_image, ""));
+    }
+
+    fn entry(&self, hash: &str, revision: &str) -> HashEntry {
+        HashEntry {
+            update_timestamp: Some(self.time.to_owned()),
+            hash: hash.to_owned(),
+            sidecar_set_name: self.set.to_owned(),
+            sidecar_list: Some(self.content.running_names()),
+            controller_revision: revision.to_owned(),
+        }
+    }
+}

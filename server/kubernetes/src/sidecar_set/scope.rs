@@ -1,0 +1,127 @@
+//! Which pods a SidecarSet selects. This is all that is read of a set that does not concern a pod.
+
+use podplan_planner::{Code, Reason, Requirement, Rule, Selector, label};
+use serde::Deserialize;
+use serde_json::{Value, json};
+
+use super::marks;
+use crate::{
+    Result,
+    input::{Field, Object, Objects, Pod},
+    kinds::{NAMESPACE, POD},
+    plan::{Listing, Planning, set_at},
+};
+
+const NAME_LABEL: &str = "kubernetes.io/metadata.name";
+
+#[derive(Debug)]
+pub struct Scope {
+    selector: Selector,
+    /// The requirements on a namespace that its name alone answers.
+    by_name: Vec<Requirement>,
+    by_labels: Selector,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Head {
+    spec: Selectors,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct Selectors {
+    selector: Value,
+    namespace: Value,
+    namespace_selector: Value,
+}
+
+impl Scope {
+    pub fn read(set: &Object<'_>) -> Result<Self> {
+        let Head { spec } = serde_json::from_str(set.json).map_err(|_| set.invalid("spec", "must be a map"))?;
+        let (name, mut head) = (set.name(), json!({}));
+        let parts = [
+            ("selector", spec.selector),
+            ("namespace", spec.namespace),
+            ("namespaceSelector", spec.namespace_selector),
+        ];
+        for (key, value) in parts.into_iter().filter(|(_, value)| !value.is_null()) {
+            set_at(&mut head, &["spec", key], value);
+        }
+        let root = Field::root(&name, &head);
+        let namespaces = root.get("spec.namespaceSelector");
+        let namespaces = if namespaces.is_set() { namespaces.selector()? } else { None }.unwrap_or_default();
+        let (mut by_name, by_labels): (Vec<_>, Vec<_>) =
+            namespaces.requirements().iter().cloned().partition(|requirement| requirement.key == NAME_LABEL);
+        match root.get("spec.namespace").text()? {
+            "" => {}
+            only => by_name.push(Requirement { key: NAME_LABEL.to_owned(), rule: Rule::Equals(only.to_owned()) }),
+        }
+        let selector = root.get("spec.selector").required_selector()?;
+        Ok(Self { selector, by_name, by_labels: Selector::new(by_labels) })
+    }
+
+    pub fn names_its_namespaces(&self) -> bool {
+        self.by_name.iter().any(|requirement| matches!(requirement.rule, Rule::Equals(_) | Rule::In(_)))
+    }
+
+    /// The only namespace that it can select; empty if there are several.
+    pub fn namespace(&self) -> &str {
+        let only = self.by_name.iter().find_map(|requirement| match &requirement.rule {
+            Rule::Equals(name) => Some(name),
+            Rule::In(names) if names.len() == 1 => names.first(),
+            _ => None,
+        });
+        only.map_or("", String::as_str)
+    }
+
+    fn unmet_by_name(&self, namespace: &str) -> Option<&Requirement> {
+        self.by_name.iter().find(|requirement| !requirement.rule.admits(Some(namespace)))
+    }
+
+    /// Why a pod being admitted is not selected. Its Namespace is required only if nothing else decides.
+    pub fn mismatch(&self, pod: &Pod<'_>, plan: &mut Planning<'_>) -> Option<Reason> {
+        if let Some(unmet) = self.selector.first_unmet(&pod.meta.labels) {
+            let message = match label(&pod.meta.labels, &unmet.key) {
+                Some(value) => format!("the selector needs {unmet}, and the pod has {}={value}", unmet.key),
+                None => format!("the selector needs {unmet}, and the pod has no label {}", unmet.key),
+            };
+            return Some(Reason::new(Code::SelectorMismatch, message));
+        }
+        let name = pod.meta.namespace.as_str();
+        let unmet = |unmet| Reason::new(Code::NamespaceMismatch, format!("namespace {name} does not meet {unmet}"));
+        if self.by_labels.is_empty() || self.unmet_by_name(name).is_some() {
+            return self.unmet_by_name(name).map(unmet);
+        }
+        let is_listed = plan.require_leniently(Listing::all(&NAMESPACE).named(name));
+        let Some(namespace) = plan.objects.get(&NAMESPACE, "", name) else {
+            let message = format!("Namespace {name} was not given, so no namespaceSelector on its labels matches");
+            if is_listed {
+                plan.warn(Code::InputIncomplete, &message);
+            }
+            return Some(Reason::new(Code::NamespaceMismatch, message));
+        };
+        self.by_labels.first_unmet(&namespace.meta.labels).map(unmet)
+    }
+
+    /// Requires what [`Scope::injected_pods`] reads, and says whether it is there.
+    pub fn require_pods(&self, plan: &mut Planning<'_>) -> Result<bool> {
+        let has_namespaces = self.by_labels.is_empty() || plan.require(Listing::all(&NAMESPACE))?;
+        Ok(plan.require(Listing::of(&POD, self.namespace()).matching(&self.selector))? && has_namespaces)
+    }
+
+    /// The selected pods that have the set's sidecars, whether active or not, by namespace and name.
+    pub fn injected_pods<'a>(&self, set: &str, objects: &'a Objects<'a>) -> Vec<&'a Pod<'a>> {
+        let selects = |name: &str| {
+            let fits = |namespace: &Object<'_>| self.by_labels.matches(&namespace.meta.labels);
+            self.unmet_by_name(name).is_none()
+                && (self.by_labels.is_empty() || objects.get(&NAMESPACE, "", name).is_some_and(fits))
+        };
+        let namespaces = objects.pods().chunk_by(|a, b| a.meta.namespace == b.meta.namespace);
+        namespaces
+            .filter(|pods| pods.first().is_some_and(|pod| selects(&pod.meta.namespace)))
+            .flatten()
+            .filter(|pod| self.selector.matches(&pod.meta.labels) && marks::injected_sets(pod).any(|name| name == set))
+            .collect()
+    }
+}

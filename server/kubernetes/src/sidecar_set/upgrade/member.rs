@@ -1,0 +1,170 @@
+//! One injected pod, as the upgrade sees it: its revision, the state of its sidecars, and what it could be given.
+
+use std::collections::BTreeMap;
+
+use podplan_planner::Time;
+
+use super::hot::Pair;
+use crate::{
+    input::{Pod, parse_time},
+    podspec::same_image,
+    shared::restart::runs_its_image,
+    sidecar_set::{
+        marks::{self, HashEntry, Replaced, UpdateState},
+        patches,
+        revisions::Revisions,
+        spec::Set,
+    },
+};
+
+pub struct Member<'m> {
+    pub pod: &'m Pod<'m>,
+    /// Its position in the history.
+    pub revision: Option<usize>,
+    /// The revision that its annotation names.
+    pub named_revision: String,
+    /// Whether its sidecars are those of the spec.
+    pub is_updated: bool,
+    /// Whether the spec has annotations for it that it has not been given.
+    pub lacks_annotations: bool,
+    /// What prevents an upgrade.
+    pub obstacle: Option<String>,
+    /// The containers whose image was patched, and that have not restarted on it.
+    pub restarting: BTreeMap<String, Replaced>,
+    pub pairs: Vec<Pair<'m>>,
+    pub has_update_state: bool,
+}
+
+/// What all pods are compared with. Most share a few revisions, so each is judged once.
+pub struct Judge<'j> {
+    set: &'j Set<'j>,
+    revisions: &'j Revisions<'j>,
+    current: &'j str,
+    /// By a pod's hash and revision name: its position in the history, and whether it is updated.
+    known: BTreeMap<(String, String), (Option<usize>, bool)>,
+    obstacles: BTreeMap<usize, Option<String>>,
+}
+
+impl<'j> Judge<'j> {
+    pub fn new(set: &'j Set<'j>, revisions: &'j Revisions<'j>, current: &'j str) -> Self {
+        let obstacles = revisions.readable().map(|(position, old)| (position, set.content.obstacle(old))).collect();
+        Self { set, revisions, current, known: BTreeMap::new(), obstacles }
+    }
+
+    pub fn member(&mut self, pod: &'j Pod<'j>) -> Member<'j> {
+        let (set, revisions) = (self.set, self.revisions);
+        let entry = marks::hash_entry(pod, marks::HASH, set.name()).unwrap_or_default();
+        let (revision, is_updated) = *(self.known.entry((entry.hash.clone(), entry.controller_revision.clone())))
+            .or_insert_with(|| (revisions.behind(&entry), revisions.is_same(&entry, &set.content.hashes)));
+        let state: Option<UpdateState> = marks::entry(pod, marks::UPDATE_STATE, set.name());
+
+        // Annotations are given once for each revision, so that a later change by someone else is not fought over.
+        let annotations = if is_updated && entry.controller_revision == self.current {
+            Ok(false)
+        } else {
+            patches::changes(&set.content.patches, |key| pod.meta.annotations.get(key)).map(|due| !due.is_empty())
+        };
+        let obstacle = if is_updated { None } else { self.obstacle(pod, revision) };
+        Member {
+            pod,
+            revision,
+            is_updated,
+            lacks_annotations: annotations != Ok(false),
+            obstacle: obstacle.or(annotations.err()),
+            has_update_state: state.is_some(),
+            restarting: state.map(|state| restarting(pod, state, &entry)).unwrap_or_default(),
+            pairs: set.content.containers().filter_map(|sidecar| Pair::of(sidecar, pod)).collect(),
+            named_revision: entry.controller_revision,
+        }
+    }
+
+    fn obstacle(&self, pod: &Pod<'_>, revision: Option<usize>) -> Option<String> {
+        let content = &self.set.content;
+        let found = match revision.and_then(|position| self.obstacles.get(&position)) {
+            Some(obstacle) => obstacle.clone(),
+            None => self.obstacle_by_hash(pod),
+        };
+        found.or_else(|| marks::damaged(pod).map(|key| format!("its annotation {key} is not a JSON map"))).or_else(
+            || {
+                let mut names = content.containers().flat_map(|sidecar| sidecar.container_names());
+                names.find(|name| pod.container(name).is_none()).map(|name| format!("it has no container {name}"))
+            },
+        )
+    }
+
+    /// Without the pod's revision there is only the hash, which leaves out the images of native sidecars too.
+    fn obstacle_by_hash(&self, pod: &Pod<'_>) -> Option<String> {
+        let content = &self.set.content;
+        let problem = match marks::hash_entry(pod, marks::HASH_WITHOUT_IMAGE, self.set.name()) {
+            None => "its annotations do not say which sidecars it has",
+            Some(entry) if entry.hash != content.hashes.without_image => {
+                "more than images changed, and its revision is gone"
+            }
+            Some(_) if content.has_native_sidecar() => "spec.initContainers may have changed, and its revision is gone",
+            Some(_) => return None,
+        };
+        Some(problem.to_owned())
+    }
+}
+
+fn restarting(pod: &Pod<'_>, state: UpdateState, entry: &HashEntry) -> BTreeMap<String, Replaced> {
+    // OpenKruise renews only the second of these.
+    let stamps = [&state.update_timestamp, &entry.update_timestamp];
+    let patched_at: Option<Time> = stamps.into_iter().flatten().filter_map(|stamp| parse_time(stamp)).max();
+    let mut replaced = state.last_container_statuses.unwrap_or_default();
+    replaced.retain(|name, earlier| {
+        let Some(wanted) = pod.container(name) else { return false };
+        let runs = |image: &str| pod.container_status(name).is_some_and(|status| same_image(&status.image, image));
+        let is_overtaken = !earlier.superseded_image.is_empty() && runs(&earlier.superseded_image);
+        (is_overtaken && !runs(&wanted.image)) || !runs_its_image(pod, name, &earlier.image_id, patched_at)
+    });
+    replaced
+}
+
+impl Member<'_> {
+    pub fn is_due(&self) -> bool {
+        !self.is_updated || self.lacks_annotations
+    }
+
+    /// Whether an upgrade that was begun is not over.
+    pub fn is_in_flight(&self) -> bool {
+        !self.restarting.is_empty() || self.pairs.iter().any(|pair| pair.runs_both)
+    }
+
+    pub fn is_ready(&self) -> bool {
+        self.pod.ready_since().is_some() && !self.is_in_flight()
+    }
+
+    /// Whether this container is ready, on the image that the pod's spec gives it.
+    pub fn serves(&self, container: &str) -> bool {
+        !self.restarting.contains_key(container)
+            && self.pod.container_status(container).is_some_and(|found| found.ready)
+    }
+
+    /// A sidecar that has not had its turn to start, as in a pod without a node, is not down.
+    pub fn has_sidecar_down(&self, set: &Set<'_>) -> bool {
+        let names = set.content.containers().flat_map(|sidecar| sidecar.container_names());
+        let mut statuses = names.filter_map(|name| self.pod.container_status(name));
+        self.is_in_flight()
+            || statuses.any(|status| {
+                !status.ready && status.state.waiting.as_ref().is_none_or(|waiting| waiting.reason != "PodInitializing")
+            })
+    }
+
+    /// Whether the halves that have handed over can be stopped: all else in the pod serves.
+    pub fn is_reset_due(&self) -> bool {
+        let is_idle = |name: &str| self.pairs.iter().any(|pair| pair.idle == name);
+        self.pairs.iter().any(|pair| pair.runs_both)
+            && self.pod.spec.containers.iter().all(|container| is_idle(&container.name) || self.serves(&container.name))
+    }
+
+    /// The containers that an upgrade restarts, each with its new image.
+    pub fn new_images<'s>(&'s self, set: &'s Set<'_>) -> Vec<(&'s str, &'s str)> {
+        let cold = set.content.containers().filter(|sidecar| sidecar.hot.is_none());
+        let cold = cold.map(|sidecar| (sidecar.name.as_str(), sidecar.image.as_str()));
+        let hot = self.pairs.iter().map(|pair| (pair.next_working(self), pair.sidecar.image.as_str()));
+        cold.chain(hot)
+            .filter(|(name, image)| self.pod.container(name).is_some_and(|now| now.image != *image))
+            .collect()
+    }
+}

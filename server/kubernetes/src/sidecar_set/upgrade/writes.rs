@@ -1,0 +1,118 @@
+//! The writes to pods: an upgrade, the reset that ends a hot one, and the condition that says why there is none.
+
+use std::collections::BTreeMap;
+
+use podplan_planner::{Code, Reason};
+use serde_json::{Value, json};
+
+use super::member::Member;
+use crate::{
+    Result,
+    plan::{After, Draft, Planning, Write, map_at},
+    shared::conditions::{self, Condition},
+    sidecar_set::{
+        marks::{self, Replaced, Stamp, UpdateState},
+        patches,
+        spec::Set,
+    },
+};
+
+const UPGRADABLE: &str = "SidecarSetUpgradable";
+
+/// Gives the pod the spec's images and annotations in one write, once the `earlier` ones have succeeded.
+pub fn upgrade(
+    member: &Member<'_>,
+    set: &Set<'_>,
+    (revision, why): (&str, Reason),
+    earlier: [After; 2],
+    plan: &mut Planning<'_>,
+) -> Result<()> {
+    let (pod, time) = (member.pod, plan.stamp());
+    let (mut draft, images) = (Draft::of_pod(pod)?, member.new_images(set));
+    set_images(member, set, &images, &time, &mut draft);
+    for pair in &member.pairs {
+        pair.hand_over(member, &set.object.meta.resource_version, &mut draft.body);
+    }
+    for (key, value) in patches::changes(&set.content.patches, |key| pod.meta.annotations.get(key)).unwrap_or_default()
+    {
+        draft.set_annotation(key, &value);
+    }
+    let stamp = Stamp { set: set.name(), content: &set.content, revision, time: &time };
+    stamp.write_hash(&mut draft.body);
+    let other_hash = marks::hash_entry(pod, marks::HASH_WITHOUT_IMAGE, set.name());
+    if other_hash.is_none_or(|entry| entry.hash != set.content.hashes.without_image) {
+        stamp.write_hash_without_image(&mut draft.body);
+    }
+
+    let is_hot = |name: &str| member.pairs.iter().any(|pair| [pair.working, pair.idle].contains(&name));
+    let write = if images.is_empty() && member.lacks_annotations {
+        Write::new(Code::AnnotationsPatched, "the set's annotations changed; no container restarts")
+    } else if images.is_empty() {
+        Write::new(Code::SidecarUpgrade, "it already runs the set's images; no container restarts")
+    } else {
+        let code = if images.iter().any(|(name, _)| is_hot(name)) { Code::HotUpgrade } else { Code::SidecarUpgrade };
+        Write::new(code, format!("{}: {}", listed(&images), why.message))
+    };
+    plan.patch(&mut draft, write.after(earlier));
+    Ok(())
+}
+
+/// Empties the halves that have handed over.
+pub fn reset(member: &Member<'_>, set: &Set<'_>, plan: &mut Planning<'_>) -> Result<()> {
+    let (mut draft, mut images) = (Draft::of_pod(member.pod)?, Vec::new());
+    for pair in member.pairs.iter().filter(|pair| pair.runs_both) {
+        pair.mark_reset(&mut draft.body);
+        images.push((pair.idle, pair.empty_image));
+    }
+    set_images(member, set, &images, &plan.stamp(), &mut draft);
+    plan.patch(&mut draft, Write::new(Code::HotUpgradeReset, format!("{}: its peer has taken over", listed(&images))));
+    Ok(())
+}
+
+fn listed(images: &[(&str, &str)]) -> String {
+    images.iter().map(|(name, image)| format!("{name} to {image}")).collect::<Vec<_>>().join(", ")
+}
+
+/// Also records what each container runs now, by which a later plan knows that it has restarted.
+fn set_images(member: &Member<'_>, set: &Set<'_>, images: &[(&str, &str)], time: &str, draft: &mut Draft) {
+    let mut replaced = member.restarting.clone();
+    for &(name, image) in images {
+        draft.set_image(name, image);
+        let ordered = member.pod.container(name).filter(|_| member.restarting.contains_key(name));
+        let earlier = Replaced {
+            image_id: member.pod.container_status(name).map(|status| status.image_id.to_string()).unwrap_or_default(),
+            superseded_image: ordered.map(|container| container.image.to_string()).unwrap_or_default(),
+        };
+        replaced.insert(name.to_owned(), earlier);
+    }
+    if member.has_update_state || !replaced.is_empty() {
+        let state = UpdateState {
+            revision: set.content.hashes.full.clone(),
+            update_timestamp: Some(time.to_owned()),
+            last_container_statuses: Some(replaced),
+        };
+        marks::set_entry(&mut draft.body, marks::UPDATE_STATE, set.name(), &state);
+    }
+}
+
+/// Shows on the pod that it cannot be upgraded, or no longer does so.
+pub fn report(member: &Member<'_>, set: &str, is_blocked: bool, plan: &mut Planning<'_>) -> Result<()> {
+    let stored = member.pod.condition(UPGRADABLE).and_then(|condition| serde_json::from_str(&condition.message).ok());
+    let mut by_set: BTreeMap<String, bool> = stored.unwrap_or_default();
+    if (by_set.get(set) == Some(&false)) == is_blocked || plan.is_full() {
+        return Ok(());
+    }
+    by_set.insert(set.to_owned(), !is_blocked);
+    let all_can = by_set.values().all(|is_upgradable| *is_upgradable);
+    let (status, reason) =
+        if all_can { ("True", "AllSidecarsetUpgradable") } else { ("False", "UpdateImmutableField") };
+    let mut draft = Draft::of_pod(member.pod)?;
+    let condition = Condition { kind: UPGRADABLE, status, reason, message: &json!(by_set).to_string() };
+    conditions::set(map_at(&mut draft.body, &[]).entry("status").or_insert(Value::Null), condition, &plan.stamp());
+    let message = match member.obstacle.as_ref().filter(|_| is_blocked) {
+        Some(obstacle) => format!("show that the pod cannot be upgraded: {obstacle}"),
+        None => "nothing keeps the pod from being upgraded any more".to_owned(),
+    };
+    plan.patch(&mut draft, Write::housekeeping(Code::Bookkeeping, message).to_subresource("status"));
+    Ok(())
+}
