@@ -1,26 +1,63 @@
 //! WorkloadSpread: placing pods at admission, and the upkeep of a layout.
 
-use podplan_planner::rollout::Rollout;
+mod admission;
+mod adoption;
+mod costs;
+mod fleet;
+mod ledger;
+mod membership;
+mod mutation;
+mod nodes;
+mod ordinals;
+mod owners;
+mod rebalance;
+mod spec;
+mod status;
+mod upkeep;
+mod workload;
+
+use podplan_planner::{
+    Code,
+    rollout::{Layout, Rollout},
+    spread::{Occupancy, allocate},
+};
+
+pub use admission::admit;
+pub use upkeep::plan_upkeep;
 
 use crate::{
-    Admission, Admitted, Invalid, Result,
+    Result,
     input::{Object, Pod},
     plan::Planning,
 };
-
-pub fn plan_upkeep<'a>(subject: &'a Object<'a>, _plan: &mut Planning<'a>) -> Result<()> {
-    Err(subject.invalid("kind", "is not planned yet"))
-}
-
-/// Places each pod by the WorkloadSpread that its owners lead to, or by `only` that one.
-pub fn admit<'a>(
-    _only: Option<&'a Object<'a>>,
-    _pods: &[Admission<'_>],
-    _plan: &mut Planning<'a>,
-) -> Result<Vec<Admitted>> {
-    Err(Invalid::request("pods", "are not placed yet"))
-}
+use ledger::Ledger;
+use owners::Reference;
+use spec::Spread;
 
 /// Gives a workload's rollout the layout of its WorkloadSpread, if it has one, and each pod its subset. `pods` are
 /// those of the rollout, in its order. The caller has required the namespace's WorkloadSpreads.
-pub fn apply_layout(_workload: &Object<'_>, _rollout: &mut Rollout<'_>, _pods: &[&Pod<'_>], _plan: &mut Planning<'_>) {}
+pub fn apply_layout(workload: &Object<'_>, rollout: &mut Rollout<'_>, pods: &[&Pod<'_>], plan: &mut Planning<'_>) {
+    let spreads = spec::by_target(plan.objects, &workload.meta.namespace);
+    let Some(object) = spreads.get(&Reference::to(workload)) else { return };
+    if let Err(invalid) = lay_out(object, rollout, pods, plan) {
+        plan.warn(Code::ObjectInvalid, format!("pods are chosen without regard to subsets, because of {invalid}"));
+    }
+}
+
+fn lay_out(object: &Object<'_>, rollout: &mut Rollout<'_>, pods: &[&Pod<'_>], plan: &Planning<'_>) -> Result<()> {
+    let spread = Spread::read(object)?;
+    // A rollout has one layout for all of its pods, which a spread of only some of them cannot give.
+    if pods.iter().any(|pod| pod.is_active() && !spread.selects(pod)) {
+        return Ok(());
+    }
+    let mut occupancy = Occupancy::default();
+    for (pod, lowered) in pods.iter().zip(&mut rollout.pods) {
+        lowered.subset = membership::read(pod, &spread).map(|membership| membership.subset);
+        if lowered.is_staying() {
+            occupancy.add(lowered.subset, "");
+        }
+    }
+    let subsets = Ledger::read(&spread)?.subsets(&spread, plan.now);
+    rollout.layout = Some(Layout { allocation: allocate(rollout.limits.replicas, &subsets, &occupancy) });
+    Ok(())
+}

@@ -77,15 +77,16 @@ impl Costs<'_> {
 
 /// The pods whose replacement would mend the layout: as many from beyond the allocation as there are vacancies that no
 /// missing pod will fill. Pods in no subset come first.
-pub fn misplaced(replicas: u32, allocation: &[u32], pods: &[Pod<'_>]) -> Vec<usize> {
+pub fn misplaced(replicas: u32, allocation: &[u32], pods: &[Pod<'_>], may_move: impl Fn(usize) -> bool) -> Vec<usize> {
     let members = by_subset(allocation.len(), pods);
     let overflow = allocation.iter().fold(replicas, |left, &share| left.saturating_sub(share));
-    let shares = || allocation.iter().chain([&overflow]).map(|&share| share as usize);
-    let vacancies: usize = shares().zip(&members).map(|(share, pods)| share.saturating_sub(pods.len())).sum();
+    let shares: Vec<usize> = allocation.iter().chain([&overflow]).map(|&share| share as usize).collect();
+    let vacancies: usize = shares.iter().zip(&members).map(|(share, pods)| share.saturating_sub(pods.len())).sum();
     let missing = (replicas as usize).saturating_sub(members.iter().map(Vec::len).sum());
-    let surplus: Vec<_> =
-        shares().zip(&members).map(|(share, pods)| &pods[..pods.len().saturating_sub(share)]).collect();
-    surplus.into_iter().rev().flatten().copied().take(vacancies.saturating_sub(missing)).collect()
+    let surplus = shares.iter().zip(&members).rev().flat_map(|(&share, pods)| {
+        pods.iter().copied().filter(|&index| may_move(index)).take(pods.len().saturating_sub(share))
+    });
+    surplus.take(vacancies.saturating_sub(missing)).collect()
 }
 
 /// The staying pods of each subset, and then those of none, each with the most dispensable first.

@@ -9,7 +9,7 @@ mod reschedule;
 
 pub use allocation::{allocate, limits};
 pub use costs::{Costs, misplaced};
-pub use placer::{Occupancy, Placer};
+pub use placer::{Occupancy, Placement, Placer, place_by_rank};
 pub use reschedule::{CLOSED_SECONDS, Rescheduling, Unscheduled, reschedule};
 
 use crate::Amount;

@@ -1,9 +1,204 @@
 //! PlanSpread in the Facts form.
 
+use std::collections::{BTreeMap, BTreeSet};
+
 use podplan_api::v1;
+use podplan_kubernetes::plan::Plan;
+use podplan_planner::{
+    Blocker, Code, Reason, Time, Verdict, Wait, count_of,
+    rollout::{self, Hold, Revision, Standing},
+    spread::{CLOSED_SECONDS, Costs, Occupancy, Placer, Rescheduling, Subset, Unscheduled, reschedule},
+};
 
-use crate::{InvalidRequest, Result, request::Common};
+use super::read;
+use crate::{
+    InvalidRequest, Result,
+    answer::{Answer, reason, timestamp},
+    request::{Common, time},
+};
 
-pub fn plan_spread(_facts: &v1::SpreadFacts, _common: &Common) -> Result<v1::PlanSpreadResponse> {
-    Err(InvalidRequest::field("facts", "are not planned yet"))
+/// Subsets that are known to be valid, in their order.
+pub(super) struct Subsets<'f> {
+    pub names: Vec<&'f str>,
+    /// One is closed while its `unschedulable_since` is recent.
+    pub subsets: Vec<Subset>,
+    closed_since: Vec<Option<Time>>,
+    positions: BTreeMap<&'f str, usize>,
+}
+
+impl Subsets<'_> {
+    /// `None` for an empty name, and for a subset that no longer exists.
+    pub fn position(&self, name: &str) -> Option<usize> {
+        self.positions.get(name).copied()
+    }
+
+    pub fn name(&self, position: Option<usize>) -> &str {
+        position.and_then(|position| self.names.get(position)).copied().unwrap_or_default()
+    }
+}
+
+pub(super) fn read_subsets(facts: &[v1::SubsetFacts], now: Time) -> Result<Subsets<'_>> {
+    let mut read =
+        Subsets { names: Vec::new(), subsets: Vec::new(), closed_since: Vec::new(), positions: BTreeMap::new() };
+    for (index, subset) in facts.iter().enumerate() {
+        let field = |name: &str| format!("facts.subsets[{index}].{name}");
+        let name = read::required(&subset.name, || field("name"))?;
+        if read.positions.insert(name, index).is_some() {
+            return Err(InvalidRequest::field(field("name"), format!("must be unique; {name:.40?} is repeated")));
+        }
+        let cap = read::amount(&subset.max_replicas, || field("max_replicas"))?;
+        let closed_since = subset.unschedulable_since.map(time).filter(|since| now < since.plus(CLOSED_SECONDS));
+        read.names.push(name);
+        read.subsets.push(Subset { cap, is_closed: closed_since.is_some() });
+        read.closed_since.push(closed_since);
+    }
+    Ok(read)
+}
+
+pub fn plan_spread(facts: &v1::SpreadFacts, common: &Common) -> Result<v1::PlanSpreadResponse> {
+    let (replicas, now) = (read::replicas(facts.replicas)?, common.now);
+    let mut subsets = read_subsets(&facts.subsets, now)?;
+    if subsets.names.is_empty() {
+        return Err(InvalidRequest::field("facts.subsets", "must list at least one subset"));
+    }
+    let given = read::sorted_pods(&facts.pods)?;
+    let mut pods: Vec<_> = given.iter().map(|pod| lower(pod, facts, &subsets, now)).collect();
+    let stuck = unscheduled(&given, &pods, now);
+    let patience = Some(facts.reschedule_after_seconds).filter(|&seconds| seconds > 0);
+    let rescheduling = reschedule(patience, &subsets.closed_since, &stuck, now);
+    for (subset, since) in subsets.subsets.iter_mut().zip(&rescheduling.closed_since) {
+        subset.is_closed = since.is_some();
+    }
+
+    let limit = common.max_operations as usize;
+    let mut deletions = Vec::new();
+    for stuck in rescheduling.overdue.iter().take(limit) {
+        pods[stuck.pod].standing = Standing::Terminating;
+        let (subset, seconds) = (subsets.name(Some(stuck.subset)), facts.reschedule_after_seconds);
+        let why = Reason::new(Code::Rescheduled, format!("found no node in subset {subset} within {seconds} seconds"));
+        deletions.push(v1::PodDecision {
+            name: given[stuck.pod].name.clone(),
+            reason: Some(reason(why)),
+            ..Default::default()
+        });
+    }
+    let holders = pods.iter().zip(&given).filter(|(pod, _)| pod.is_staying());
+    let occupancy: Occupancy<'_> = holders.map(|(pod, facts)| (pod.subset, facts.revision.as_str())).collect();
+    let mut placer = Placer::new(replicas, &subsets.subsets, occupancy);
+    let placements = place(facts, &given, &subsets, &mut placer)?;
+    let costs = Costs { subsets: &subsets.subsets, allocation: placer.allocation(), is_sole_guide: true }.of(&pods);
+    let changed = pods.iter().zip(costs).filter(|(pod, cost)| pod.deletion_cost != *cost);
+    let mut deletion_costs: Vec<_> =
+        changed.map(|(pod, cost)| v1::DeletionCost { name: pod.name.to_owned(), cost: Some(cost) }).collect();
+
+    let mut waits = waits(&subsets, &rescheduling, &stuck, &pods);
+    if rescheduling.overdue.len() + deletion_costs.len() > limit {
+        deletion_costs.truncate(limit - deletions.len());
+        let message = format!("more is due than the limit of {}", count_of(limit, "operation"));
+        waits.insert(0, Wait::new(Code::OperationLimit, Verdict::Progressing, message));
+    }
+    let subsets = counts(&subsets, &placer, &rescheduling);
+    let decisions = v1::SpreadDecisions { placements, deletion_costs, deletions, subsets };
+    let plan = Answer::new(now, v1::Encoding::Unspecified).plan(plan(replicas, &decisions, waits, now));
+    Ok(v1::PlanSpreadResponse { plan: Some(plan), pods: Vec::new(), decisions: Some(decisions) })
+}
+
+fn lower<'f>(pod: &'f v1::PodFacts, facts: &v1::SpreadFacts, subsets: &Subsets<'_>, now: Time) -> rollout::Pod<'f> {
+    let is_updated = facts.update_revision.is_empty() || pod.revision == facts.update_revision;
+    let revision = if is_updated { Revision::Update } else { Revision::Other };
+    rollout::Pod { subset: subsets.position(&pod.subset), ..read::pod(pod, revision, 0, now) }
+}
+
+fn unscheduled(given: &[&v1::PodFacts], pods: &[rollout::Pod<'_>], now: Time) -> Vec<Unscheduled> {
+    let stuck = given.iter().zip(pods).enumerate().filter_map(|(index, (facts, pod))| {
+        let is_stuck = facts.unschedulable && pod.is_live() && pod.hold == Hold::None;
+        // A pod of unknown age is never overdue.
+        let created_at = facts.created_at.map_or(now, time);
+        Some(Unscheduled { pod: index, subset: pod.subset.filter(|_| is_stuck)?, created_at })
+    });
+    stuck.collect()
+}
+
+fn place<'f>(
+    facts: &'f v1::SpreadFacts,
+    existing: &[&v1::PodFacts],
+    subsets: &Subsets<'_>,
+    placer: &mut Placer<'f>,
+) -> Result<Vec<v1::Placement>> {
+    let (mut placements, mut names) = (Vec::new(), BTreeSet::new());
+    for (index, arrival) in facts.arrivals.iter().enumerate() {
+        let field = |name: &str| format!("facts.arrivals[{index}].{name}");
+        let name = read::required(&arrival.name, || field("name"))?;
+        let revision = read::required(&arrival.revision, || field("revision"))?;
+        if !names.insert(name) {
+            return Err(InvalidRequest::field(field("name"), format!("must be unique; {name:.40?} is repeated")));
+        }
+        let namesake = existing.binary_search_by(|pod| pod.name.as_str().cmp(name)).ok().map(|at| existing[at]);
+        let (subset, why) = match namesake.filter(|pod| !pod.terminating) {
+            Some(pod) => (subsets.position(&pod.subset), Reason::new(Code::AlreadyAdmitted, "it is among the pods")),
+            None => {
+                let (subset, code) = placer.place(revision).unzip();
+                (subset, Placer::reason(code.unwrap_or(Code::NoSubset), subsets.name(subset)))
+            }
+        };
+        let (name, subset) = (name.to_owned(), subsets.name(subset).to_owned());
+        placements.push(v1::Placement { name, subset, reason: Some(reason(why)) });
+    }
+    Ok(placements)
+}
+
+fn counts(subsets: &Subsets<'_>, placer: &Placer<'_>, rescheduling: &Rescheduling) -> Vec<v1::SubsetCount> {
+    let counts = subsets.names.iter().enumerate().map(|(index, &name)| v1::SubsetCount {
+        name: name.to_owned(),
+        allocation: placer.allocation()[index],
+        pods: placer.occupancy().pods_in(Some(index)),
+        unschedulable_since: rescheduling.closed_since[index].map(timestamp),
+    });
+    counts.collect()
+}
+
+fn waits(subsets: &Subsets<'_>, outcome: &Rescheduling, stuck: &[Unscheduled], pods: &[rollout::Pod<'_>]) -> Vec<Wait> {
+    let mut waits = Vec::new();
+    let pending: Vec<_> = stuck.iter().filter(|stuck| pods[stuck.pod].is_live()).collect();
+    if !pending.is_empty() {
+        let blockers = pending.iter().map(|stuck| Blocker {
+            name: pods[stuck.pod].name.to_owned(),
+            cause: format!("has no node in subset {}", subsets.name(Some(stuck.subset))),
+            ..Blocker::default()
+        });
+        let will_move = outcome.next_deadline.is_some() || !outcome.overdue.is_empty();
+        let verdict = if will_move { Verdict::Progressing } else { Verdict::Stuck };
+        let wait = Wait::new(
+            Code::SubsetUnschedulable,
+            verdict,
+            format!("{} cannot be scheduled", count_of(pending.len(), "pod")),
+        );
+        waits.push(wait.about(pending.len(), blockers).until(outcome.next_deadline));
+    }
+    for (name, since) in subsets.names.iter().zip(&outcome.closed_since) {
+        let Some(since) = since else { continue };
+        let message = format!("subset {name} is closed to new pods, because one found no node");
+        waits.push(Wait::new(Code::SubsetUnschedulable, Verdict::Held, message).until(since.plus(CLOSED_SECONDS)));
+    }
+    waits
+}
+
+fn plan(replicas: u32, decisions: &v1::SpreadDecisions, waits: Vec<Wait>, now: Time) -> Plan {
+    let placed: u32 = decisions.subsets.iter().map(|subset| subset.allocation).sum();
+    let too_low = format!("the subsets take {placed} of {replicas} replicas; the others may run anywhere");
+    let parts =
+        decisions.subsets.iter().map(|subset| format!("{} has {} of {}", subset.name, subset.pods, subset.allocation));
+    Plan {
+        subject: None,
+        verdict: Verdict::of(!decisions.placements.is_empty() || !decisions.deletions.is_empty(), &waits),
+        summary: parts.collect::<Vec<_>>().join(", "),
+        operations: Vec::new(),
+        requeue_at: waits.iter().filter_map(|wait| wait.until).min().map(|time| time.max(now.plus(1))),
+        waits,
+        warnings: (placed < replicas).then(|| Reason::new(Code::CapsTooLow, too_low)).into_iter().collect(),
+        needs: Vec::new(),
+        reads: Vec::new(),
+        failures: Vec::new(),
+        counts: None,
+    }
 }

@@ -1,0 +1,58 @@
+//! Finding the subset of a pod that admission did not place, by the node that it runs on.
+
+use std::cmp::Reverse;
+
+use podplan_planner::spread::Occupancy;
+use serde_json::json;
+
+use super::{
+    membership, nodes,
+    spec::{Spread, Subset},
+};
+use crate::{
+    Result,
+    input::{Object, Pod},
+    plan::Draft,
+    podspec::strategic_merge,
+};
+
+const SKIP_METADATA: &str = "workloadspread.kruise.io/ignore-patch-existing-pods-metadata";
+
+/// The subset that fits the pod's node best, and the earliest of several. Room only breaks ties.
+pub fn choose(
+    spread: &Spread<'_>,
+    pod: &Pod<'_>,
+    node: &Object<'_>,
+    limits: &[Option<u32>],
+    occupancy: &Occupancy<'_>,
+) -> Option<usize> {
+    let allows_node = |subset: &Subset<'_>| subset.required.as_ref().is_none_or(|term| term.matches(node));
+    let candidates = spread.subsets.iter().enumerate().filter(|(_, subset)| allows_node(subset));
+    let best = candidates.max_by_key(|&(position, subset)| {
+        let preferred = subset.preferred.iter().filter(|(_, term)| term.matches(node));
+        let weight: u64 = preferred.map(|&(weight, _)| u64::from(weight)).sum();
+        let has_room = limits[position].is_none_or(|limit| occupancy.pods_in(Some(position)) < limit);
+        let taints = nodes::tolerated_taints(node, &subset.tolerations);
+        (taints, weight, has_labels_of(subset, pod), has_room, Reverse(position))
+    });
+    best.map(|(position, _)| position)
+}
+
+fn has_labels_of(subset: &Subset<'_>, pod: &Pod<'_>) -> bool {
+    let labels = subset.patch.value().and_then(|patch| patch["metadata"]["labels"].as_object());
+    labels.is_some_and(|labels| {
+        !labels.is_empty() && labels.iter().all(|(key, value)| pod.meta.labels.get(key) == value.as_str())
+    })
+}
+
+/// Gives the pod its membership, and the metadata of the subset's patch. Its spec stays, so nothing restarts.
+pub fn adopt(spread: &Spread<'_>, subset: usize, pod: &mut Draft) -> Result<()> {
+    let patch = &spread.subsets[subset].patch;
+    let is_skipped = spread.object.meta.annotations.get(SKIP_METADATA).is_some_and(|v| v.eq_ignore_ascii_case("true"));
+    if let Some(metadata) = patch.get("metadata").value().filter(|_| !is_skipped) {
+        pod.body =
+            strategic_merge(&pod.body, &json!({"metadata": metadata})).map_err(|fault| patch.malformed(fault))?;
+    }
+    pod.set_annotation(membership::ANNOTATION, &membership::write(spread, subset, None));
+    Ok(())
+}

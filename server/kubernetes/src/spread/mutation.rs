@@ -1,0 +1,98 @@
+//! What a subset writes into a new pod.
+
+use serde_json::{Value, json};
+
+use super::{
+    nodes::TERM_LISTS,
+    spec::{Spread, Subset},
+};
+use crate::{
+    Result,
+    input::Object,
+    plan::{map_at, remove_at, set_at},
+    podspec::{Shape, canonical, strategic_merge},
+};
+
+const TOLERATIONS: [&str; 2] = ["spec", "tolerations"];
+const PREFERRED: [&str; 4] = ["spec", "affinity", "nodeAffinity", "preferredDuringSchedulingIgnoredDuringExecution"];
+const REQUIRED: [&str; 5] =
+    ["spec", "affinity", "nodeAffinity", "requiredDuringSchedulingIgnoredDuringExecution", "nodeSelectorTerms"];
+
+/// The pod with the subset's tolerations, terms and patch.
+pub fn apply(subset: &Subset<'_>, pod: &Value) -> Result<Value> {
+    let steered = steer(subset, pod);
+    let Some(patch) = subset.patch.value() else { return Ok(steered) };
+    let mut patched = strategic_merge(&steered, patch).map_err(|fault| subset.patch.malformed(fault))?;
+    canonical(Shape::Pod, &patched).map_err(|fault| subset.patch.malformed(fault))?;
+    check_images(subset, &steered, &patched)?;
+
+    // A merge would replace the list, and the pod would lose the tolerations that it needs to stay on its node.
+    if patch["spec"]["tolerations"].is_array() {
+        let added = remove_at(&mut patched, &TOLERATIONS).unwrap_or_default();
+        add_missing(&mut patched, &TOLERATIONS, items(&steered["spec"]["tolerations"]).iter().chain(items(&added)));
+    }
+    // The API server derived these from the old class, and refuses a pod in which they disagree with the new one.
+    if patched["spec"]["priorityClassName"] != pod["spec"]["priorityClassName"] {
+        for derived in ["priority", "preemptionPolicy"].into_iter().filter(|key| patch["spec"][key].is_null()) {
+            remove_at(&mut patched, &["spec", derived]);
+        }
+    }
+    Ok(patched)
+}
+
+/// The pod with the subset's tolerations and terms. Those that it has already are not repeated.
+pub fn steer(subset: &Subset<'_>, pod: &Value) -> Value {
+    let mut pod = pod.clone();
+    add_missing(&mut pod, &TOLERATIONS, subset.tolerations.iter().copied());
+    add_missing(&mut pod, &PREFERRED, subset.preferences.iter().copied());
+    if let Some(required) = &subset.required {
+        let stored = remove_at(&mut pod, &REQUIRED).unwrap_or_default();
+        let mut terms = if items(&stored).is_empty() { vec![json!({})] } else { items(&stored).to_vec() };
+        // Terms are alternatives, so each must carry the subset's requirements.
+        for term in &mut terms {
+            for list in TERM_LISTS {
+                add_missing(term, &[list], items(&required.json[list]));
+            }
+        }
+        set_at(&mut pod, &REQUIRED, terms);
+    }
+    pod
+}
+
+/// Fails if a subset's patch does not fit the workload's template, so that this shows before a pod is refused.
+pub fn check_patches(spread: &Spread<'_>, workload: &Object<'_>) -> Result<()> {
+    let template = &workload.value()?["spec"]["template"];
+    if spread.target.is_custom() || !template.is_object() {
+        return Ok(());
+    }
+    spread.subsets.iter().try_for_each(|subset| apply(subset, template).map(drop))
+}
+
+/// A misspelt container name adds a container, which then has no image.
+fn check_images(subset: &Subset<'_>, before: &Value, after: &Value) -> Result<()> {
+    for list in ["containers", "initContainers"] {
+        let is_new =
+            |container: &&Value| items(&before["spec"][list]).iter().all(|old| old["name"] != container["name"]);
+        if let Some(added) = items(&after["spec"][list]).iter().filter(is_new).find(|new| new["image"].is_null()) {
+            let problem =
+                format!("names the container {}, which the pod lacks; to add it, give an image", added["name"]);
+            return Err(subset.patch.get("spec").get(list).invalid(problem));
+        }
+    }
+    Ok(())
+}
+
+fn add_missing<'v>(root: &mut Value, path: &[&str], wanted: impl IntoIterator<Item = &'v Value>) {
+    let Some((key, parents)) = path.split_last() else { return };
+    for item in wanted {
+        match map_at(root, parents).entry(*key).or_insert(Value::Null) {
+            Value::Array(list) if list.contains(item) => {}
+            Value::Array(list) => list.push(item.clone()),
+            other => *other = json!([item]),
+        }
+    }
+}
+
+fn items(list: &Value) -> &[Value] {
+    list.as_array().map_or(&[], Vec::as_slice)
+}
