@@ -9,6 +9,7 @@ pub mod kinds;
 mod options;
 pub mod plan;
 pub mod podspec;
+mod rollout;
 mod shared;
 mod sidecar_set;
 mod spread;
@@ -34,16 +35,16 @@ pub fn plan_update(context: Context<'_>, subject: Option<&Name>) -> Result<Plan>
     } else if subject.is(&SIDECAR_SET) {
         sidecar_set::plan_upgrade(subject, &mut plan)?;
     } else if subject.is(&ROLLOUT) {
-        deployment::plan_rollout(subject, &mut plan)?;
+        rollout::plan(subject, &mut plan)?;
     } else {
-        deployment::plan(subject, &mut plan)?;
+        rollout::plan_deployment(subject, &mut plan)?;
     }
     Ok(plan.finish())
 }
 
 /// Unless it is named, the subject is the only candidate. A Rollout stands for its Deployment.
 fn update_subject<'a>(objects: &'a Objects<'a>, named: Option<&Name>) -> Result<&'a Object<'a>> {
-    let is_driven = |object: &Object<'_>| object.is(&DEPLOYMENT) && deployment::rollout_of(objects, object).is_some();
+    let is_driven = |object: &Object<'_>| object.is(&DEPLOYMENT) && rollout::rollout_of(objects, object).is_some();
     objects.subject(&[&CLONE_SET, &SIDECAR_SET, &DEPLOYMENT, &ROLLOUT], named, |object| !is_driven(object))
 }
 
@@ -52,7 +53,7 @@ pub fn plan_edit(context: Context<'_>, edited: &str, stored: &str) -> Result<(Pl
     let edited = Object::parse(edited).map_err(|invalid| invalid.within("edit.object"))?;
     let stored = Object::parse(stored).map_err(|invalid| invalid.within("edit.oldObject"))?;
     let mut plan = Planning::for_admission(context);
-    let patch = deployment::hold_edit(&edited, &stored, &mut plan)?;
+    let patch = rollout::hold_edit(&edited, &stored, &mut plan)?;
     Ok((plan.finish(), patch))
 }
 

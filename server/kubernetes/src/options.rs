@@ -69,6 +69,8 @@ options! {
     keep_workload_paused: "keep-workload-paused" = false,
     /// A layout that has drifted is restored by replacing pods.
     rebalance: "rebalance" = false,
+    /// Kubernetes' own Deployment controller runs, so a Deployment is written to only while a Rollout holds it.
+    native_deployments: "native-deployments" = false,
 }
 
 impl Options {

@@ -13,6 +13,7 @@ pub mod pin;
 pub mod retry;
 pub mod rollout;
 pub mod spread;
+pub mod steps;
 mod time;
 
 pub use amount::{Amount, NotAnAmount, Round};

@@ -1,0 +1,110 @@
+//! Holds a workload in the very admission of its edit, before any controller can act on it.
+
+use podplan_planner::Code;
+use serde_json::Value;
+
+use super::{
+    hold,
+    order::Order,
+    rollout_of,
+    spec::{self, Spec},
+};
+use crate::{
+    Result,
+    deployment::{self, Sets, comparable, saved_strategy},
+    input::Object,
+    kinds::{CLONE_SET, DEPLOYMENT, ROLLOUT},
+    plan::{Listing, Planning, json_patch, set_at},
+};
+
+struct Edit<'e> {
+    edited: &'e Object<'e>,
+    stored: &'e Object<'e>,
+    rollout: &'e Object<'e>,
+    changes_template: bool,
+    /// Whether podplan will walk the steps. If not, the edit is stopped, and the user can let it go on.
+    is_driven: bool,
+}
+
+/// The JSON Patch for the edited workload; empty if there is nothing to hold.
+pub fn hold_edit(edited: &Object<'_>, stored: &Object<'_>, plan: &mut Planning<'_>) -> Result<Vec<Value>> {
+    if !edited.is(&DEPLOYMENT) && !edited.is(&CLONE_SET) {
+        return Err(edited.invalid("kind", "must be Deployment or CloneSet in an edit"));
+    }
+    if !plan.require_leniently(Listing::of(&ROLLOUT, &edited.meta.namespace)) {
+        return Ok(Vec::new());
+    }
+    let Some(rollout) = rollout_of(plan.objects, edited).filter(|rollout| !spec::is_off(rollout)) else {
+        return Ok(Vec::new());
+    };
+    let template = |workload: &Object<'_>| comparable(&workload.root()?.get("spec.template"));
+    let changes_template = template(stored).ok() != Some(template(edited)?);
+    if !changes_template && (!hold::is_marked(stored) || hold::is_hand_back(edited, stored)) {
+        return Ok(Vec::new());
+    }
+    let is_driven = match Spec::read(rollout, plan) {
+        Ok(spec) => spec.unsupported.is_none(),
+        Err(invalid) => {
+            plan.warn(Code::ObjectInvalid, invalid.to_string());
+            false
+        }
+    };
+    let (edit, mut held) = (Edit { edited, stored, rollout, changes_template, is_driven }, edited.value()?.clone());
+    if edited.is(&DEPLOYMENT) {
+        edit.hold_deployment(&mut held, plan)?;
+    } else {
+        edit.hold_clone_set(&mut held)?;
+    }
+    let patch = json_patch(edited.value()?, &held);
+    if !patch.is_empty() {
+        plan.summary = format!("{} is held for {}", edited.name(), rollout.name());
+    }
+    Ok(patch)
+}
+
+impl Edit<'_> {
+    fn hold_deployment(&self, held: &mut Value, plan: &mut Planning<'_>) -> Result<()> {
+        let is_marked = hold::is_marked(self.stored);
+        if is_marked && (self.is_driven || saved_strategy(self.stored).is_some()) {
+            hold::restore_marks(held, self.stored.value()?);
+            hold::take_control(held, None, self.changes_template.then_some(true));
+            return Ok(());
+        }
+        if !self.changes_template {
+            return Ok(());
+        }
+        let spec = deployment::Spec::read(self.edited, plan)?;
+        Sets::require(self.stored, &spec, plan)?;
+        if plan.lacks_objects() || spec.replicas == 0 {
+            return Ok(());
+        }
+        let sets = Sets::read(self.stored, &spec, plan)?;
+        let Some((_, stable)) = sets.earliest_active() else { return Ok(()) };
+        hold::mark(held, self.rollout);
+        hold::set_stable(held, stable.hash());
+        set_at(held, &["spec", "paused"], true);
+        if self.is_driven {
+            hold::take_control(held, Some(0.into()), Some(false));
+        }
+        Ok(())
+    }
+
+    fn hold_clone_set(&self, held: &mut Value) -> Result<()> {
+        let path = hold::partition_path(self.edited.is_beta()?);
+        let replicas = self.edited.root()?.get("spec.replicas").count()?.unwrap_or(1);
+        if self.changes_template && (replicas > 0 || hold::is_marked(self.stored)) {
+            hold::restore_marks(held, self.stored.value()?);
+            hold::mark(held, self.rollout);
+            set_at(held, path, "100%");
+        } else if !self.changes_template && self.is_driven {
+            hold::restore_marks(held, self.stored.value()?);
+            let partition = |workload: &Value| path.iter().fold(workload, |value, key| &value[key]).clone();
+            let ordered = Order::of(self.edited).map(|order| replicas - order.wanted(replicas));
+            let before = partition(self.stored.value()?);
+            if ordered.is_none_or(|ordered| partition(held) != ordered) && !before.is_null() {
+                set_at(held, path, before);
+            }
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,128 @@
+//! A release of a CloneSet: the Rollout moves its partition, and the CloneSet's own plan moves the pods.
+
+use podplan_planner::{Code, Verdict, Wait, count_of, rollout::Health, steps::Progress};
+
+use super::{
+    Release,
+    course::{self, Course, Workload},
+    hold,
+    order::{ORDER, Order},
+    rollout_of, spec,
+};
+use crate::{
+    Result,
+    input::{Object, Objects, Pod},
+    kinds::{CLONE_SET, POD},
+    plan::{After, Draft, Listing, Planning, Write},
+    shared::{
+        diagnosis,
+        keys::{LIFECYCLE_LABEL, REVISION_LABEL, short_hash},
+    },
+};
+
+/// The least partition that a CloneSet's Rollout allows: all of the `replicas` for a revision that the Rollout has not
+/// seen yet, and otherwise what its step leaves of them, which holds even before the Rollout has noticed a scaling.
+/// `None` if no Rollout restricts it. The caller has required the namespace's Rollouts.
+pub fn rollout_partition<'a>(
+    objects: &'a Objects<'a>,
+    clone_set: &Object<'_>,
+    update_revision: &str,
+    replicas: u32,
+) -> Option<u32> {
+    rollout_of(objects, clone_set).filter(|rollout| !spec::is_off(rollout))?;
+    match Order::of(clone_set) {
+        Some(order) if order.revision == short_hash(update_revision) => Some(replicas - order.wanted(replicas)),
+        // Admission or OpenKruise holds it, by the partition in its spec.
+        None if hold::is_marked(clone_set) => None,
+        _ => Some(replicas),
+    }
+}
+
+/// The course, and the write that hands the CloneSet back. `None` while the request lacks objects.
+pub fn plan<'a>(
+    release: &Release<'a>,
+    object: &'a Object<'a>,
+    rollout: &mut Draft,
+    plan: &mut Planning<'a>,
+) -> Result<Option<(Course, After)>> {
+    let (root, namespace) = (object.root()?, &object.meta.namespace);
+    plan.require(Listing::of(&POD, namespace).matching(&root.get("spec.selector").required_selector()?))?;
+    if plan.lacks_objects() {
+        return Ok(None);
+    }
+    let secured = release.secure(rollout, plan);
+    let observed = root.get("status.observedGeneration").integer()?.unwrap_or(0);
+    let is_behind = observed < object.meta.generation || root.get("status.updateRevision").text()?.is_empty();
+    if is_behind && !release.spec.is_off {
+        let message = format!("the status of {} does not show its latest spec yet", object.name());
+        plan.wait(Code::WorkloadBehind, Verdict::Progressing, message);
+        return Ok(Some((Course::Unknown, After::Nothing)));
+    }
+    let (workload, unavailable) = observe(object, plan)?;
+    let course = course::decide(release, &workload, plan.now);
+    course::explain(release, &course, plan);
+
+    let (mut draft, path) = (Draft::of(&CLONE_SET, object)?, hold::partition_path(object.is_beta()?));
+    let mut handed_back = After::Nothing;
+    if let (Course::Running(running), Some(order)) = (&course, course.order()) {
+        let replicas = workload.progress.replicas;
+        let partition = replicas - order.wanted(replicas);
+        hold::mark(&mut draft.body, release.object);
+        draft.set_annotation(ORDER, &order.text());
+        draft.set(path, partition);
+        let message = format!("{} keeps {}", course::stage(release, running), count_of(partition, "old pod"));
+        plan.patch(&mut draft, Write::new(Code::WorkloadHeld, message).after([secured]));
+        plan.waits.extend(unavailable);
+    } else if workload.is_held && release.hands_back(&course, plan) {
+        draft.remove(path);
+        hold::unmark(&mut draft.body, object);
+        handed_back = plan.patch(&mut draft, Write::new(Code::WorkloadReleased, "the release is over"));
+    }
+    Ok(Some((course, handed_back)))
+}
+
+/// The CloneSet, and the wait for its updated pods that are not available.
+fn observe<'a>(object: &'a Object<'a>, plan: &mut Planning<'a>) -> Result<(Workload<'a>, Option<Wait>)> {
+    let (root, now) = (object.root()?, plan.now);
+    let revision = short_hash(root.get("status.updateRevision").text()?);
+    let soak = root.get("spec.minReadySeconds").count()?.unwrap_or(0);
+    let pods = plan.objects.pods_in(&object.meta.namespace).iter();
+    let (updated, old): (Vec<&Pod<'_>>, Vec<_>) = (pods
+        .filter(|pod| pod.is_active() && pod.meta.is_controlled_by(object)))
+    .partition(|pod| pod.meta.labels.get(REVISION_LABEL).map(short_hash) == Some(revision));
+    let counted = root.get("status.replicas").count()?.unwrap_or(0);
+    if counted > 0 && updated.is_empty() && old.is_empty() {
+        plan.warn(Code::InputIncomplete, format!("{} counts pods, and none is given", object.name()));
+    }
+    let health = |pod: &Pod<'_>| {
+        let is_in_service = pod.meta.labels.get(LIFECYCLE_LABEL).is_none_or(|state| state == "Normal");
+        Health::after_soak(pod.ready_since().filter(|_| is_in_service), soak, now)
+    };
+    let mut down: Vec<&Pod<'_>> = updated.iter().copied().filter(|pod| health(pod).0 != Health::Available).collect();
+    down.sort_by_key(|pod| !diagnosis::is_stuck(pod, now));
+    let wait = down.first().map(|worst| {
+        let verdict = if diagnosis::is_stuck(worst, now) { Verdict::Stuck } else { Verdict::Progressing };
+        Wait::new(Code::PodsUnavailable, verdict, format!("{} not available", count_of(down.len(), "updated pod")))
+            .about(down.len(), down.iter().map(|pod| diagnosis::unavailable(pod)))
+            .until(down.iter().filter_map(|pod| health(pod).1).min())
+    });
+    let count = |pods: usize| u32::try_from(pods).unwrap_or(u32::MAX);
+    // Only the CloneSet knows when a pod that was updated in place has restarted.
+    let restarted = root.get("status.updatedReadyReplicas").count()?.unwrap_or(0);
+    let progress = Progress {
+        replicas: root.get("spec.replicas").count()?.unwrap_or(1),
+        head_start: 0,
+        updated: count(updated.len()),
+        updated_available: count(updated.len() - down.len()).min(restarted),
+    };
+    let workload = Workload {
+        revision,
+        stable: short_hash(root.get("status.currentRevision").text()?),
+        progress,
+        is_held: hold::is_marked(object),
+        has_old_pods: !old.is_empty() || counted > root.get("status.updatedReplicas").count()?.unwrap_or(0),
+        is_being_stepped: false,
+        order: Order::of(object),
+    };
+    Ok((workload, wait))
+}

@@ -1,0 +1,170 @@
+//! A Rollout's spec, in either API version.
+
+use std::mem::discriminant;
+
+use podplan_planner::{
+    Amount,
+    names::digest,
+    steps::{Step, Steps},
+};
+
+use crate::{
+    Result,
+    input::{Field, Object},
+    kinds::{CLONE_SET, DEPLOYMENT, Kind},
+    plan::Planning,
+};
+
+const STYLE: &str = "rollouts.kruise.io/rolling-style";
+const ROLLBACK_IN_BATCH: &str = "rollouts.kruise.io/rollback-in-batch";
+const TRAFFIC_ROUTING: &str = "rollouts.kruise.io/trafficrouting";
+/// Tells a `rolloutHash` of podplan's from one of OpenKruise's, which cannot be compared.
+pub const OWN_HASH: &str = "podplan-";
+const MOST_STEPS: usize = 50;
+const CANARY_FIELDS: [&str; 7] = [
+    "steps",
+    "failureThreshold",
+    "trafficRoutings",
+    "trafficRoutingRef",
+    "enableExtraWorkloadForCanary",
+    "patchPodTemplateMetadata",
+    "disableGenerateCanaryService",
+];
+const STEP_FIELDS: [&str; 6] = ["replicas", "pause", "weight", "traffic", "matches", "requestHeaderModifier"];
+
+/// The workload that a Rollout refers to.
+pub struct Target<'a> {
+    api_version: &'a str,
+    kind: &'a str,
+    pub name: &'a str,
+}
+
+pub struct Spec {
+    pub steps: Steps,
+    pub is_paused: bool,
+    /// Disabled, or being deleted.
+    pub is_off: bool,
+    pub rolls_back_in_steps: bool,
+    /// What it asks for that podplan does not do.
+    pub unsupported: Option<&'static str>,
+}
+
+impl<'a> Target<'a> {
+    pub fn read(rollout: &'a Object<'_>) -> Result<Self> {
+        let path = if rollout.is_beta()? { "spec.workloadRef" } else { "spec.objectRef.workloadRef" };
+        let reference = rollout.root()?.get(path);
+        Ok(Self {
+            api_version: reference.get("apiVersion").text()?,
+            kind: reference.get("kind").required_text()?,
+            name: reference.get("name").required_text()?,
+        })
+    }
+
+    pub fn is(&self, kind: &Kind) -> bool {
+        kind.is(self.api_version, self.kind)
+    }
+
+    pub fn names(&self, workload: &Object<'_>) -> bool {
+        workload.meta.name == self.name && [DEPLOYMENT, CLONE_SET].iter().any(|kind| self.is(kind) && workload.is(kind))
+    }
+}
+
+pub fn is_off(rollout: &Object<'_>) -> bool {
+    rollout.meta.is_terminating() || rollout.value().is_ok_and(|rollout| rollout["spec"]["disabled"] == true)
+}
+
+impl Spec {
+    pub fn read(rollout: &Object<'_>, plan: &mut Planning<'_>) -> Result<Self> {
+        let (spec, is_beta) = (rollout.root()?.get("spec"), rollout.is_beta()?);
+        let (strategy, canary) = (spec.get("strategy"), spec.get("strategy.canary"));
+        let reference = if is_beta { "workloadRef" } else { "objectRef" };
+        plan.warnings.extend(spec.mostly(&[reference, "strategy", "disabled", "rolloutID"])?);
+        strategy.only(&["paused", "canary", "blueGreen"])?;
+        canary.only(&CANARY_FIELDS)?;
+        spec.get("disabled").flag()?;
+
+        let unsupported = unsupported(rollout, &strategy, is_beta)?;
+        // A fault in the steps must not keep a workload from being handed back.
+        let has_steps = unsupported.is_none() && !is_off(rollout);
+        let steps = if has_steps { read_steps(&canary.get("steps"), is_beta, plan)? } else { Vec::new() };
+        for field in [spec.get("rolloutID"), canary.get("patchPodTemplateMetadata")] {
+            if has_steps && field.is_set() {
+                plan.warnings.push(field.ignored("a Rollout writes no labels or annotations to pods"));
+            }
+        }
+        let failure_threshold = canary.get("failureThreshold").amount()?.unwrap_or(Amount::ZERO);
+        Ok(Self {
+            steps: Steps { steps, failure_threshold },
+            is_paused: strategy.get("paused").flag()?,
+            is_off: is_off(rollout),
+            rolls_back_in_steps: rollout.meta.annotations.get(ROLLBACK_IN_BATCH) == Some("true")
+                && Target::read(rollout)?.is(&CLONE_SET),
+            unsupported,
+        })
+    }
+
+    /// Changes with the sizes of the steps, and with nothing else.
+    pub fn hash(&self) -> String {
+        let sizes: Vec<String> = self.steps.steps.iter().map(|step| step.size.to_string()).collect();
+        format!("{OWN_HASH}{:x}", digest(&[&sizes.join(",")]))
+    }
+}
+
+fn unsupported(rollout: &Object<'_>, strategy: &Field<'_>, is_beta: bool) -> Result<Option<&'static str>> {
+    let (target, canary, annotations) = (Target::read(rollout)?, strategy.get("canary"), &rollout.meta.annotations);
+    let routes = !canary.get("trafficRoutings").items()?.is_empty()
+        || !canary.get("trafficRoutingRef").text()?.is_empty()
+        || annotations.get(TRAFFIC_ROUTING).is_some_and(|name| !name.is_empty());
+    let is_partitioned = annotations.get(STYLE).is_some_and(|style| style.eq_ignore_ascii_case("partition"));
+    let features = [
+        (!target.is(&DEPLOYMENT) && !target.is(&CLONE_SET), "this one's workload is no Deployment or CloneSet"),
+        (strategy.get("blueGreen").is_set(), "this one has spec.strategy.blueGreen"),
+        (routes, "this one routes traffic"),
+        (
+            target.is(&DEPLOYMENT) && is_beta && canary.get("enableExtraWorkloadForCanary").flag()?,
+            "set spec.strategy.canary.enableExtraWorkloadForCanary to false",
+        ),
+        (
+            target.is(&DEPLOYMENT) && !is_beta && !is_partitioned,
+            "in v1alpha1 that takes the annotation rollouts.kruise.io/rolling-style: partition",
+        ),
+    ];
+    Ok(features.into_iter().find(|(applies, _)| *applies).map(|(_, feature)| feature))
+}
+
+fn read_steps(list: &Field<'_>, is_beta: bool, plan: &mut Planning<'_>) -> Result<Vec<Step>> {
+    let items = list.items()?;
+    if !(1..=MOST_STEPS).contains(&items.len()) {
+        return Err(list.invalid(format!("must list from 1 to {MOST_STEPS} steps, such as {{replicas: \"20%\"}}")));
+    }
+    let mut steps: Vec<Step> = Vec::new();
+    for item in &items {
+        item.only(&STEP_FIELDS)?.get("pause").only(&["duration"])?;
+        let (replicas, weight) = (item.get("replicas"), item.get("weight"));
+        let is_weighted = !is_beta && !replicas.is_set() && weight.is_set();
+        let (field, size) =
+            if is_weighted { (&weight, weight.count()?.map(Amount::percent)) } else { (&replicas, replicas.amount()?) };
+        let is_in_range =
+            |size: &Amount| !size.is_zero() && (matches!(size, Amount::Pods(_)) || rank(*size) <= rank(Amount::ALL));
+        let size = size.filter(is_in_range).ok_or_else(|| field.mistaken("must be above 0, and at most 100%"))?;
+        let earlier = steps.last().map(|step| step.size).filter(|earlier| discriminant(earlier) == discriminant(&size));
+        if let Some(earlier) = earlier.filter(|&earlier| rank(earlier) > rank(size)) {
+            return Err(field.mistaken(format!("counts all updated pods, so it must be at least {earlier}")));
+        }
+        for key in ["weight", "traffic", "matches", "requestHeaderModifier"] {
+            if item.get(key).is_set() && !(is_weighted && key == "weight") {
+                plan.warnings.push(item.get(key).ignored("the Rollout routes no traffic"));
+            }
+        }
+        steps.push(Step { size, pause_seconds: item.get("pause.duration").count()? });
+    }
+    Ok(steps)
+}
+
+/// Orders amounts of one type.
+fn rank(amount: Amount) -> u64 {
+    match amount {
+        Amount::Pods(pods) => pods.into(),
+        Amount::Share(share) => share,
+    }
+}

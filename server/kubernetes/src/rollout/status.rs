@@ -1,0 +1,152 @@
+//! A Rollout's status, which is where a release remembers its step.
+
+use podplan_planner::{
+    Time,
+    steps::{Position, State},
+};
+use serde_json::Value;
+
+use super::{
+    Release,
+    course::{self, Course, Running},
+};
+use crate::{
+    Result,
+    input::{Object, format_time},
+    plan::{Draft, Planning, set_at},
+    shared::conditions::{self, Condition},
+};
+
+const PROGRESSING: &str = "Progressing";
+const SUCCEEDED: &str = "Succeeded";
+const CANCELLING: &str = "Cancelling";
+const CANARY: &str = "canaryStatus";
+/// The first name of a state is the one that is written.
+const STATES: [(&str, State); 7] = [
+    ("StepUpgrade", State::Upgrading),
+    ("BeforeStepUpgrade", State::Upgrading),
+    ("StepPaused", State::Pausing),
+    ("StepTrafficRouting", State::Pausing),
+    ("StepMetricsAnalysis", State::Pausing),
+    ("StepReady", State::Approved),
+    ("Completed", State::Completed),
+];
+
+pub struct Stored<'a> {
+    pub is_running: bool,
+    pub is_cancelling: bool,
+    pub has_succeeded: bool,
+    pub position: Position,
+    pub since: Option<Time>,
+    /// The step that the user wants to go to, from 0.
+    pub jump: Option<usize>,
+    pub revision: &'a str,
+    pub stable: &'a str,
+    pub steps_hash: &'a str,
+}
+
+impl<'a> Stored<'a> {
+    pub fn read(rollout: &'a Object<'_>) -> Result<Self> {
+        let (status, whole) = (rollout.root()?.get("status"), &rollout.value()?["status"]);
+        let canary = status.get(CANARY);
+        let says = |kind, key: &str, word: &str| conditions::find(whole, kind).is_some_and(|found| found[key] == word);
+        let index = canary.get("currentStepIndex").count()?.unwrap_or(1).saturating_sub(1) as usize;
+        let next = canary.get("nextStepIndex").integer()?.and_then(|next| usize::try_from(next).ok()?.checked_sub(1));
+        let since = canary.get("lastUpdateTime").time()?;
+        let state = canary.get("currentStepState").one_of(&STATES)?.unwrap_or(State::Upgrading);
+        let (own, hash) = (canary.get("canaryRevision").text()?, canary.get("podTemplateHash").text()?);
+        Ok(Self {
+            is_running: status.get("phase").text()? == PROGRESSING,
+            is_cancelling: says(PROGRESSING, "reason", CANCELLING),
+            has_succeeded: says(SUCCEEDED, "status", "True"),
+            position: Position { index, state, since: since.unwrap_or_default() },
+            since,
+            jump: next.filter(|&next| next != index + 1),
+            revision: if hash.is_empty() { own } else { hash },
+            stable: canary.get("stableRevision").text()?,
+            steps_hash: canary.get("rolloutHash").text()?,
+        })
+    }
+}
+
+pub fn write(release: &Release<'_>, course: &Course, draft: &mut Draft, plan: &mut Planning<'_>) -> Result<()> {
+    let (mut status, now) = (release.object.value()?["status"].clone(), plan.stamp());
+    let (phase, message) = match course {
+        Course::Unknown => return Ok(()),
+        // Forgetting the step would start a release again that only lost sight of its workload.
+        Course::Absent if release.stored.is_running => return Ok(()),
+        Course::Absent => ("Initial", "there is no workload to drive".to_owned()),
+        Course::Off => {
+            end(&mut status, release.stored.is_running.then_some(false), &now);
+            ("Disabled", "the Rollout is disabled".to_owned())
+        }
+        Course::Idle { succeeded } => {
+            end(&mut status, *succeeded, &now);
+            ("Healthy", "no release is under way".to_owned())
+        }
+        Course::Running(running) => (PROGRESSING, record(release, running, &mut status, &now)),
+    };
+    set_at(&mut status, &["phase"], phase);
+    set_at(&mut status, &["message"], message.as_str());
+    set_at(&mut status, &["observedGeneration"], release.object.meta.generation);
+    if release.object.is_beta()? {
+        for (key, unset) in [("currentStepIndex", Value::from(0)), ("currentStepState", Value::from(""))] {
+            let copy = Some(status[CANARY][key].clone()).filter(|copy| !copy.is_null());
+            set_at(&mut status, &[key], copy.unwrap_or(unset));
+        }
+    }
+    plan.write_status(draft, status, message);
+    Ok(())
+}
+
+fn end(status: &mut Value, succeeded: Option<bool>, now: &str) {
+    // An approval that comes too late must not linger.
+    if status[CANARY].is_object() {
+        set_at(status, &[CANARY, "currentStepState"], "Completed");
+    }
+    let Some(succeeded) = succeeded else { return };
+    let (truth, message) =
+        if succeeded { ("True", "the release is complete") } else { ("False", "the release was cancelled") };
+    conditions::set_dated(status, Condition { kind: PROGRESSING, status: "False", reason: "Completed", message }, now);
+    conditions::set_dated(status, Condition { kind: SUCCEEDED, status: truth, reason: "Completed", message }, now);
+}
+
+/// Returns the status's message.
+fn record(release: &Release<'_>, running: &Running, status: &mut Value, now: &str) -> String {
+    let Running { position, order, progress, .. } = running;
+    let is_paused = order.paused_at.is_some();
+    let (reason, doing) = match position.state {
+        _ if is_paused => ("Paused", "is paused"),
+        State::Completed if running.is_rollback() => (CANCELLING, "is under way"),
+        State::Completed => ("Finalising", "is under way"),
+        State::Pausing if release.spec.steps.pause_ends(*position).is_none() => ("InRolling", "awaits approval"),
+        State::Pausing => ("InRolling", "is in its timed pause"),
+        _ => ("InRolling", "is under way"),
+    };
+    let message = format!("{} {doing}", course::stage(release, running));
+    conditions::set_dated(status, Condition { kind: PROGRESSING, status: "True", reason, message: &message }, now);
+    conditions::remove(status, SUCCEEDED);
+
+    let has_revision = status[CANARY]["canaryRevision"].is_string();
+    let mut set = |key: &str, value: Value| set_at(status, &[CANARY, key], value);
+    set("canaryReplicas", progress.updated.into());
+    set("canaryReadyReplicas", progress.updated_available.into());
+    // A pause keeps the step, a pending jump and the revision, in case an edit made during it is taken back.
+    if is_paused && release.stored.is_running {
+        return message;
+    }
+    // OpenKruise would take another value than its own for a new release.
+    if running.is_fresh || !has_revision {
+        set("canaryRevision", order.revision.as_str().into());
+    }
+    let state = STATES.iter().find(|(_, state)| *state == position.state).map(|(name, _)| *name);
+    let has_next = position.index < release.spec.steps.last();
+    set("podTemplateHash", order.revision.as_str().into());
+    set("stableRevision", running.stable.as_str().into());
+    set("rolloutHash", release.spec.hash().into());
+    set("currentStepIndex", (position.index + 1).into());
+    set("currentStepState", state.into());
+    set("nextStepIndex", if has_next { (position.index + 2).into() } else { (-1).into() });
+    set("lastUpdateTime", format_time(position.since).into());
+    message
+}

@@ -1,0 +1,151 @@
+//! The steps of a release: how many pods each wants, and when the next begins.
+
+use crate::{Amount, Round, Time};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Step {
+    /// The updated pods at its end, those of earlier steps included.
+    pub size: Amount,
+    /// `None`: it waits for approval.
+    pub pause_seconds: Option<u32>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Steps {
+    pub steps: Vec<Step>,
+    /// Updated pods that may be unavailable when a step ends.
+    pub failure_threshold: Amount,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum State {
+    Upgrading,
+    Pausing,
+    Approved,
+    /// The last step is over, and the remaining pods follow.
+    Completed,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Position {
+    /// From 0.
+    pub index: usize,
+    pub state: State,
+    pub since: Time,
+}
+
+/// The workload's pods, as far as steps care.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Progress {
+    pub replicas: u32,
+    /// Pods that had the revision before the first step. The steps divide the others.
+    pub head_start: u32,
+    pub updated: u32,
+    pub updated_available: u32,
+}
+
+impl Position {
+    pub fn start_of(index: usize, now: Time) -> Self {
+        Self { index, state: State::Upgrading, since: now }
+    }
+}
+
+impl Progress {
+    /// The updated pods that a step of this size ends with.
+    pub fn wanted(&self, size: Amount) -> u32 {
+        let head_start = self.head_start.min(self.replicas);
+        head_start + size.part_of(self.replicas - head_start)
+    }
+}
+
+impl Steps {
+    pub fn last(&self) -> usize {
+        self.steps.len().saturating_sub(1)
+    }
+
+    pub fn size_at(&self, position: Position) -> Amount {
+        let step = self.steps.get(position.index).filter(|_| position.state != State::Completed);
+        step.map_or(Amount::ALL, |step| step.size)
+    }
+
+    /// When the step's timed pause ends, if it has one.
+    pub fn pause_ends(&self, position: Position) -> Option<Time> {
+        Some(position.since.plus(self.steps.get(position.index)?.pause_seconds?))
+    }
+
+    pub fn has_its_pods(&self, position: Position, progress: &Progress) -> bool {
+        let Progress { updated, updated_available, .. } = *progress;
+        let wanted = progress.wanted(self.size_at(position));
+        let tolerated = self.failure_threshold.of(updated, Round::Up);
+        updated >= wanted && updated_available.saturating_add(tolerated) >= wanted && updated_available >= wanted.min(1)
+    }
+
+    /// Goes as far as the pods, the clock and approval allow.
+    pub fn advance(&self, mut position: Position, progress: &Progress, now: Time) -> Position {
+        while let Some((index, state)) = self.next(position, progress, now) {
+            position = Position { index, state, since: now };
+        }
+        position
+    }
+
+    fn next(&self, position: Position, progress: &Progress, now: Time) -> Option<(usize, State)> {
+        let Position { index, state, .. } = position;
+        let is_last = index >= self.last();
+        match state {
+            State::Completed => None,
+            State::Approved if is_last => Some((index, State::Completed)),
+            State::Approved => Some((index + 1, State::Upgrading)),
+            // The clock alone never widens a release whose pods have failed since.
+            _ if !self.has_its_pods(position, progress) => None,
+            State::Upgrading if is_last && progress.wanted(self.size_at(position)) == progress.replicas => {
+                Some((index, State::Completed))
+            }
+            State::Upgrading => Some((index, State::Pausing)),
+            State::Pausing => self.pause_ends(position).filter(|&end| end <= now).map(|_| (index, State::Approved)),
+        }
+    }
+
+    /// Where a release with `released` pods goes on after its steps were edited.
+    pub fn after_edit(&self, index: usize, released: u32, progress: &Progress) -> usize {
+        let covers = |index: &usize| self.steps.get(*index).is_some_and(|step| progress.wanted(step.size) >= released);
+        [index].into_iter().chain(0..self.steps.len()).find(covers).unwrap_or(self.last())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn steps(sizes: &[(u32, Option<u32>)], tolerated: u32) -> Steps {
+        let steps = sizes.iter().map(|&(size, pause_seconds)| Step { size: Amount::Pods(size), pause_seconds });
+        Steps { steps: steps.collect(), failure_threshold: Amount::Pods(tolerated) }
+    }
+
+    fn of_ten(updated: u32, updated_available: u32) -> Progress {
+        Progress { replicas: 10, head_start: 0, updated, updated_available }
+    }
+
+    #[test]
+    fn a_timed_pause_ends_on_time_and_only_with_healthy_pods() {
+        let steps = steps(&[(2, Some(60)), (10, None)], 0);
+        let pausing = steps.advance(Position::start_of(0, Time(0)), &of_ten(2, 2), Time(5));
+        assert_eq!(pausing, Position { index: 0, state: State::Pausing, since: Time(5) });
+        assert_eq!(steps.advance(pausing, &of_ten(2, 2), Time(64)), pausing);
+        assert_eq!(steps.advance(pausing, &of_ten(2, 1), Time(65)), pausing);
+        assert_eq!(steps.advance(pausing, &of_ten(2, 2), Time(65)), Position::start_of(1, Time(65)));
+    }
+
+    #[test]
+    fn the_threshold_tolerates_some_pods_but_never_all() {
+        let (steps, first) = (steps(&[(3, None)], 3), Position::start_of(0, Time(0)));
+        let done = [(3, 1), (3, 0), (2, 2)].map(|(updated, up)| steps.has_its_pods(first, &of_ten(updated, up)));
+        assert_eq!(done, [true, false, false]);
+    }
+
+    #[test]
+    fn edited_steps_go_on_where_the_released_pods_are_covered() {
+        let steps = steps(&[(1, None), (4, None), (6, None)], 0);
+        let found = [(2, 3), (0, 3), (7, 1), (0, 9)].map(|(at, pods)| steps.after_edit(at, pods, &of_ten(0, 0)));
+        assert_eq!(found, [2, 1, 0, 2]);
+    }
+}
