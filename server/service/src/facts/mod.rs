@@ -2,6 +2,7 @@
 
 mod read;
 mod spread;
+mod strategy;
 mod update;
 
 pub use spread::plan_spread;

@@ -1,9 +1,179 @@
 //! PlanUpdate in the Facts form.
 
+use std::collections::BTreeMap;
+
 use podplan_api::v1;
+use podplan_kubernetes::{
+    input::Objects,
+    kinds::POD,
+    plan::{Context, Failures, Planning},
+};
+use podplan_planner::{
+    Blocker, Code, Label, Verdict,
+    names::{digest, instance_ids},
+    retry::{Failure, Verb},
+    rollout::{Action, Decision, Diagnose, Hold, Layout, Revision, Rollout, Step},
+    spread::{Occupancy, Placer},
+};
 
-use crate::{InvalidRequest, Result, request::Common};
+use super::{read, spread::read_subsets, strategy};
+use crate::{
+    Result,
+    answer::{Answer, reason},
+    request::{Common, time},
+};
 
-pub fn plan_update(_facts: &v1::UpdateFacts, _common: &Common) -> Result<v1::PlanUpdateResponse> {
-    Err(InvalidRequest::field("facts", "are not planned yet"))
+/// As for Kubernetes pods, which have causes to go by as well.
+const STARTS_WITHIN_SECONDS: i64 = 600;
+
+struct Workload<'a> {
+    facts: &'a v1::UpdateFacts,
+    /// By name, as the rollout's are.
+    pods: Vec<&'a v1::PodFacts>,
+    common: &'a Common,
+}
+
+pub fn plan_update(facts: &v1::UpdateFacts, common: &Common) -> Result<v1::PlanUpdateResponse> {
+    read::required(&facts.name, || "facts.name".to_owned())?;
+    read::required(&facts.update_revision, || "facts.updateRevision".to_owned())?;
+    let workload = Workload { facts, pods: read::sorted_pods(&facts.pods)?, common };
+    let labels = workload.labels()?;
+
+    let (objects, Common { now, options, max_operations, .. }) = (Objects::default(), common);
+    let context = Context { now: *now, objects: &objects, listed: &[], options, failures: &[], max_operations: *max_operations };
+    let mut plan = Planning::for_admission(context);
+    // Facts have no namespace, whatever the caller's failures say.
+    let failures: Vec<Failure> = common.failures.iter().map(|f| Failure { namespace: String::new(), ..f.clone() }).collect();
+    plan.failures = Failures::new(&failures, *now, |failure| workload.has_pod(&failure.name));
+
+    let mut rollout = strategy::read(facts, common)?;
+    workload.add_pods(&mut rollout, &labels, &plan.failures);
+    let subsets = if facts.subsets.is_empty() { Vec::new() } else { read_subsets(&facts.subsets)? };
+    let placer = |rollout: &Rollout<'_>, steps: &[Step]| Placer::new(rollout.limits.replicas, &subsets, workload.occupancy(rollout, steps));
+    rollout.layout = (!subsets.is_empty()).then(|| Layout { allocation: placer(&rollout, &[]).allocation().to_vec() });
+
+    let decision = rollout.decide();
+    let placer = (!subsets.is_empty()).then(|| placer(&rollout, &decision.steps));
+    let decisions = workload.decisions(&rollout, &decision, placer, &mut plan.failures);
+    plan.waits = decision.waits(&rollout, &workload);
+    plan.counts = Some(decision.counts);
+    let mut plan = plan.finish();
+    if decisions.deletions.len() + decisions.updates.len() + decisions.creations.len() > 0 {
+        plan.verdict = Verdict::Progressing;
+    }
+    let plan = Answer::new(*now, v1::Encoding::Unspecified).plan(plan);
+    Ok(v1::PlanUpdateResponse { plan: Some(plan), decisions: Some(decisions), patch: None })
+}
+
+impl<'a> Workload<'a> {
+    fn has_pod(&self, name: &str) -> bool {
+        self.pods.binary_search_by(|pod| pod.name.as_str().cmp(name)).is_ok()
+    }
+
+    fn revision_name(&self, revision: Revision) -> &'a str {
+        if revision == Revision::Update { &self.facts.update_revision } else { &self.facts.stable_revision }
+    }
+
+    /// The labels of all pods, end to end.
+    fn labels(&self) -> Result<Vec<Label<'a>>> {
+        let of_pod = |&pod: &&'a v1::PodFacts| {
+            pod.labels.iter().map(move |text| read::label(text, || format!("facts.pods[name={:?}].labels", pod.name)))
+        };
+        self.pods.iter().flat_map(of_pod).collect()
+    }
+
+    fn add_pods<'r>(&'r self, rollout: &mut Rollout<'r>, mut labels: &'r [Label<'r>], failures: &Failures) {
+        let subsets: BTreeMap<&str, usize> = self.facts.subsets.iter().map(|subset| subset.name.as_str()).zip(0..).collect();
+        rollout.pods.reserve(self.pods.len());
+        for facts in &self.pods {
+            let revision = [Revision::Update, Revision::Stable].into_iter().find(|&known| self.revision_name(known) == facts.revision);
+            let mut pod = read::pod(facts, revision.unwrap_or(Revision::Other), self.facts.min_ready_seconds, self.common.now);
+            (pod.labels, labels) = labels.split_at(facts.labels.len());
+            pod.subset = subsets.get(facts.subset.as_str()).copied();
+            if pod.hold == Hold::None && failures.is_backed_off(POD.kind, "", &facts.name) {
+                pod.hold = Hold::ForNow;
+            }
+            rollout.pods.push(pod);
+        }
+    }
+
+    /// The places that are held once these steps are taken.
+    fn occupancy(&self, rollout: &Rollout<'_>, steps: &[Step]) -> Occupancy<'a> {
+        let actions: BTreeMap<usize, Action> = steps.iter().map(|step| (step.pod, step.action)).collect();
+        let mut occupancy = Occupancy::default();
+        for (index, pod) in rollout.pods.iter().enumerate().filter(|(_, pod)| pod.is_staying()) {
+            match actions.get(&index) {
+                Some(Action::Delete) => {}
+                Some(&Action::UpdateInPlace(revision)) => occupancy.add(pod.subset, self.revision_name(revision)),
+                None => occupancy.add(pod.subset, &self.pods[index].revision),
+            }
+        }
+        occupancy
+    }
+
+    fn decisions(&self, rollout: &Rollout<'_>, decision: &Decision, placer: Option<Placer<'a>>, failures: &mut Failures) -> v1::UpdateDecisions {
+        let counts = decision.counts;
+        let is_proved = !rollout.has_stable || (counts.live == counts.replicas && counts.updated_available == counts.replicas);
+        let mut decisions = v1::UpdateDecisions {
+            creations: self.creations(decision, placer, failures),
+            stable_revision: self.revision_name(if is_proved { Revision::Update } else { Revision::Stable }).to_owned(),
+            census: rollout.census().map(|census| v1::Census { revision: self.facts.update_revision.clone(), classes: census.classes }),
+            ..Default::default()
+        };
+        for step in &decision.steps {
+            let name = &self.pods[step.pod].name;
+            let (verb, revision, list) = match step.action {
+                Action::Delete => (Verb::Delete, "", &mut decisions.deletions),
+                Action::UpdateInPlace(revision) => (Verb::Patch, self.revision_name(revision), &mut decisions.updates),
+            };
+            list.push(v1::PodDecision {
+                name: name.clone(),
+                revision: revision.to_owned(),
+                reason: Some(reason(decision.reason_for_step(step))),
+                failed_attempts: failures.attempt(verb, (POD.kind, "", name), "").unwrap_or_default(),
+            });
+        }
+        decisions
+    }
+
+    fn creations(&self, decision: &Decision, mut placer: Option<Placer<'a>>, failures: &mut Failures) -> Vec<v1::Creation> {
+        let room_makers: Vec<&str> = decision.steps.iter().filter(|step| step.frees_room).map(|step| &*self.pods[step.pod].name).collect();
+        let mut names = instance_ids(digest(&[&self.facts.name, &self.facts.update_revision])).map(|id| format!("{}-{id}", self.facts.name));
+        let mut creations = Vec::new();
+        for creation in decision.creations.iter().flat_map(|creation| std::iter::repeat_n(creation, creation.count as usize)) {
+            let Some(name) = names.find(|name| !self.has_pod(name) && !failures.is_name_taken(POD.kind, "", name)) else { break };
+            let Some(failed_attempts) = failures.attempt(Verb::Create, (POD.kind, "", &name), "") else { break };
+            let revision = self.revision_name(creation.revision);
+            let subset = placer.as_mut().and_then(|placer| placer.place(revision));
+            let after_deleting = decision.deletions_before(creations.len()).last().and_then(|index| room_makers.get(index));
+            creations.push(v1::Creation {
+                name,
+                revision: revision.to_owned(),
+                subset: subset.map(|(subset, _)| self.facts.subsets[subset].name.clone()).unwrap_or_default(),
+                reason: Some(reason(decision.reason_for_creation(creation))),
+                after_deleting: after_deleting.copied().unwrap_or_default().to_owned(),
+                failed_attempts,
+            });
+        }
+        creations
+    }
+}
+
+impl Diagnose for Workload<'_> {
+    fn describe(&self, pod: usize, wait: Code) -> Blocker {
+        let pod = self.pods[pod];
+        let (cause, since) = match pod.ready_since {
+            _ if wait == Code::LeftAlone => ("to be left alone", None),
+            _ if pod.updating => ("being updated in place", None),
+            Some(since) => ("ready, and waiting out minReadySeconds", Some(time(since))),
+            None => ("not ready", None),
+        };
+        Blocker { namespace: String::new(), name: pod.name.clone(), cause: cause.to_owned(), since }
+    }
+
+    fn is_stuck(&self, pod: usize) -> bool {
+        let pod = self.pods[pod];
+        let age = pod.created_at.map_or(0, |created| self.common.now.seconds_since(time(created)));
+        pod.ready_since.is_none() && !pod.updating && age > STARTS_WITHIN_SECONDS
+    }
 }
