@@ -50,7 +50,8 @@ pub enum Command {
 
 #[derive(Debug, Args)]
 pub struct Common {
-    /// YAML or JSON files, folders of them, or - for standard input; or one request saved with -o request
+    /// YAML or JSON files, folders of them, or - for standard input; or one request saved with -o request. A manifest
+    /// is applied over the object of the same name in another file
     #[arg(short = 'f', long = "filename", value_name = "FILE", required = true, num_args = 1..)]
     pub files: Vec<PathBuf>,
     /// The subject's namespace, and that of objects that have none [default: the one the others share, else default]

@@ -32,6 +32,10 @@ impl<'a> Fields<'a> {
         Self::of(self.get(key)?)
     }
 
+    pub fn entries(&self) -> Vec<(&str, &'a RawValue)> {
+        self.0.iter().map(|(key, value)| (key.as_str(), *value)).collect()
+    }
+
     /// The object with some fields set.
     pub fn with(&self, changes: &[(&str, &RawValue)]) -> serde_json::Result<Box<RawValue>> {
         let mut fields: BTreeMap<&str, &RawValue> = self.0.iter().map(|(key, value)| (key.as_str(), *value)).collect();

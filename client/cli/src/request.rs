@@ -7,7 +7,7 @@ use podplan_api::v1::{self, ObjectRef, plan_spread_request, plan_update_request}
 use crate::{
     args::{Rpc, Task},
     error::Error,
-    input::{self, Document, Object, namespace, pod},
+    input::{self, Document, Object, namespace, overlay, pod},
     json::Fields,
     kinds,
     origins::Origins,
@@ -119,6 +119,7 @@ pub fn build(task: &Task) -> Result<(Request, Origins), Error> {
     for object in &mut objects {
         namespace::fill(object, &fallback)?;
     }
+    let mut objects = overlay::apply(objects)?;
     let pod = source.as_ref().map(|source| source.file.clone());
     let admission = source.map(|source| admission(task, source, &fallback, &mut objects)).transpose()?;
 

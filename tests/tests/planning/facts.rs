@@ -44,7 +44,8 @@ fn workload(case: &Case) -> Value {
 
 fn pod_facts(pod: &Object, in_place: bool) -> v1::PodFacts {
     let text = |value: &Value| value.as_str().unwrap_or_default().to_owned();
-    let annotation = |key| pod.annotation(key).and_then(|text| serde_json::from_str::<Value>(text).ok()).unwrap_or_default();
+    let annotation =
+        |key| pod.annotation(key).and_then(|text| serde_json::from_str::<Value>(text).ok()).unwrap_or_default();
     let labels = pod["metadata"]["labels"].as_object().into_iter().flatten();
     let created = text(&pod["metadata"]["creationTimestamp"]);
     v1::PodFacts {
@@ -59,6 +60,8 @@ fn pod_facts(pod: &Object, in_place: bool) -> v1::PodFacts {
         subset: text(&annotation("apps.kruise.io/matched-workloadspread")["subset"]),
         node: pod.node().unwrap_or_default().to_owned(),
         deletion_cost: annotation("controller.kubernetes.io/pod-deletion-cost").as_i64().unwrap_or(0) as i32,
+        pending: pod["status"]["phase"] == "Pending",
+        restarts: pod["status"]["containerStatuses"][0]["restartCount"].as_u64().unwrap_or(0) as u32,
         created_at: created.parse().ok(),
         ..Default::default()
     }
@@ -67,7 +70,8 @@ fn pod_facts(pod: &Object, in_place: bool) -> v1::PodFacts {
 fn facts(case: &Case, cluster: &Cluster, update_revision: &str) -> TestResult<v1::UpdateFacts> {
     let (set, [surge, down, partition]) = (cluster.get(WEB)?, case.limits.map(|limit| limit.to_string()));
     let census: Value = serde_json::from_str(set.annotation("podplan.state/scatter").unwrap_or("{}"))?;
-    let subset = |name: &str, cap: &str| v1::SubsetFacts { name: name.into(), max_replicas: cap.into(), ..Default::default() };
+    let subset =
+        |name: &str, cap: &str| v1::SubsetFacts { name: name.into(), max_replicas: cap.into(), ..Default::default() };
     Ok(v1::UpdateFacts {
         name: "web".into(),
         replicas: set["spec"]["replicas"].as_u64().map(|replicas| replicas as u32),
@@ -102,20 +106,25 @@ fn answer(facts: v1::UpdateFacts, now: podplan_simulator::Seconds) -> TestResult
 fn compare(case: &Case, cluster: &mut Cluster) -> TestResult<usize> {
     let plan = cluster.plan(WEB)?;
     let recorded = operations(&plan, Verb::Create, "ControllerRevision").first().map(|op| op.name.clone());
-    let update_revision = recorded.or(cluster.get(WEB)?["status"]["updateRevision"].as_str().map(str::to_owned)).ok_or("none")?;
+    let update_revision =
+        recorded.or(cluster.get(WEB)?["status"]["updateRevision"].as_str().map(str::to_owned)).ok_or("none")?;
     let response = answer(facts(case, cluster, &update_revision)?, cluster.now())?;
     let decisions = response.decisions.ok_or("no decisions")?;
 
     let by_objects = |verb, wanted: fn(ReasonCode) -> bool| -> Vec<_> {
-        let chosen = operations(&plan, verb, "Pod").into_iter().filter(|op| op.reason.as_ref().is_some_and(|why| wanted(why.code())));
+        let chosen = operations(&plan, verb, "Pod")
+            .into_iter()
+            .filter(|op| op.reason.as_ref().is_some_and(|why| wanted(why.code())));
         chosen.map(|op| (op.name.clone(), op.reason.clone())).collect()
     };
-    let by_facts = |chosen: &[v1::PodDecision]| -> Vec<_> { chosen.iter().map(|pod| (pod.name.clone(), pod.reason.clone())).collect() };
+    let by_facts = |chosen: &[v1::PodDecision]| -> Vec<_> {
+        chosen.iter().map(|pod| (pod.name.clone(), pod.reason.clone())).collect()
+    };
     assert_eq!(by_objects(Verb::Delete, |_| true), by_facts(&decisions.deletions));
     assert_eq!(by_objects(Verb::Patch, |code| code == ReasonCode::UpdateInPlace), by_facts(&decisions.updates));
-    let created = operations(&plan, Verb::Create, "Pod").into_iter().map(|op| {
-        Ok((body(op)?["metadata"]["labels"]["controller-revision-hash"].clone(), op.reason.clone()))
-    });
+    let created = operations(&plan, Verb::Create, "Pod")
+        .into_iter()
+        .map(|op| Ok((body(op)?["metadata"]["labels"]["controller-revision-hash"].clone(), op.reason.clone())));
     let wanted: Vec<_> = decisions.creations.iter().map(|pod| (json!(pod.revision), pod.reason.clone())).collect();
     assert_eq!(created.collect::<Result<Vec<_>, String>>()?, wanted);
     assert_eq!(plan.budget, response.plan.and_then(|plan| plan.budget));
@@ -128,7 +137,9 @@ fn play(case: &Case) -> TestResult<usize> {
     let mut cluster = settled([workload(case)].into_iter().chain(spread).collect::<Vec<_>>())?;
     for (pod, [scattered, first, sick, _]) in cluster.pods().iter().zip(&case.pods) {
         let labels = json!({"scattered": scattered.to_string(), "first": first.to_string()});
-        cluster.edit(&format!("Pod/{}", pod.name()), json!({"metadata": {"labels": labels}}))?.set_sick(pod.name(), *sick)?;
+        cluster
+            .edit(&format!("Pod/{}", pod.name()), json!({"metadata": {"labels": labels}}))?
+            .set_sick(pod.name(), *sick)?;
     }
     let mut decided = compare(case, cluster.settle()?.set_image(WEB, "app:2")?)?;
     let mut case = case.clone();
@@ -139,7 +150,10 @@ fn play(case: &Case) -> TestResult<usize> {
         let spec = merged(workload(&case)["spec"].clone(), json!({"template": null}));
         cluster.edit(WEB, json!({"spec": spec}))?;
         if let Some(pod) = cluster.pods().get(round).filter(|_| case.pods[round][3]) {
-            cluster.edit(&format!("Pod/{}", pod.name()), json!({"metadata": {"labels": {"apps.kruise.io/specified-delete": "true"}}}))?;
+            cluster.edit(
+                &format!("Pod/{}", pod.name()),
+                json!({"metadata": {"labels": {"apps.kruise.io/specified-delete": "true"}}}),
+            )?;
         }
         decided += compare(&case, &mut cluster)?;
     }
@@ -148,7 +162,8 @@ fn play(case: &Case) -> TestResult<usize> {
 
 #[test]
 fn both_forms_decide_alike() {
-    let config = ProptestConfig { cases: 60, rng_seed: RngSeed::Fixed(7), failure_persistence: None, ..Default::default() };
+    let config =
+        ProptestConfig { cases: 60, rng_seed: RngSeed::Fixed(7), failure_persistence: None, ..Default::default() };
     let decided = std::cell::Cell::new(0);
     let outcome = proptest::test_runner::TestRunner::new(config).run(&cases(), |case| {
         decided.set(decided.get() + play(&case).map_err(|error| TestCaseError::fail(error.to_string()))?);
@@ -160,8 +175,18 @@ fn both_forms_decide_alike() {
 
 #[test]
 fn new_pods_are_named_and_placed() -> TestResult {
-    let subsets = [("a", "2"), ("b", "")].map(|(name, cap)| v1::SubsetFacts { name: name.into(), max_replicas: cap.into(), ..Default::default() });
-    let facts = v1::UpdateFacts { name: "web".into(), replicas: Some(3), update_revision: "v1".into(), subsets: subsets.into(), ..Default::default() };
+    let subsets = [("a", "2"), ("b", "")].map(|(name, cap)| v1::SubsetFacts {
+        name: name.into(),
+        max_replicas: cap.into(),
+        ..Default::default()
+    });
+    let facts = v1::UpdateFacts {
+        name: "web".into(),
+        replicas: Some(3),
+        update_revision: "v1".into(),
+        subsets: subsets.into(),
+        ..Default::default()
+    };
     let creations = answer(facts.clone(), NOW)?.decisions.ok_or("no decisions")?.creations;
     assert_eq!(creations.iter().map(|pod| pod.subset.as_str()).collect::<Vec<_>>(), ["a", "a", "b"]);
     let refusal = answer(v1::UpdateFacts { replicas: None, ..facts }, NOW).unwrap_err().to_string();

@@ -3,6 +3,7 @@
 mod encoding;
 pub mod namespace;
 mod object;
+pub mod overlay;
 pub mod pod;
 mod yaml;
 

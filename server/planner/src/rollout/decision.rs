@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use super::{Counts, Revision, counts::Targets};
-use crate::{Code, Reason};
+use crate::{Code, Reason, count_of};
 
 /// Act on the steps first and on the creations after them, so that a new pod can take a vacancy that a step leaves.
 #[derive(Clone, Debug, Default)]
@@ -76,7 +76,7 @@ impl Decision {
     pub fn reason_for_step(&self, step: &Step) -> Reason {
         let Counts { replicas, live, available, floor, .. } = self.counts;
         let why = match (step.code, step.action) {
-            (Code::ScaleIn, _) => format!("{live} pods for {replicas} replicas"),
+            (Code::ScaleIn, _) => pods_for(live, replicas),
             (Code::MarkedForDeletion, _) => "marked for deletion".to_owned(),
             (Code::RollBack, _) => "the partition moves it back to the stable revision".to_owned(),
             (_, Action::Delete) => "outdated".to_owned(),
@@ -95,11 +95,15 @@ impl Decision {
             Code::Surge => format!("surge ahead of a pod that is to go; ceiling {ceiling}"),
             Code::Replacement => "takes the place of a pod that goes".to_owned(),
             Code::StableGrows => return Reason::new(creation.code, "the new revision has unavailable pods"),
-            _ => format!("{live} pods for {replicas} replicas"),
+            _ => pods_for(live, replicas),
         };
         match creation.revision {
             Revision::Update => Reason::new(creation.code, why),
             _ => Reason::new(creation.code, format!("{why}; the partition keeps {partition} on the stable revision")),
         }
     }
+}
+
+fn pods_for(live: u32, replicas: u32) -> String {
+    format!("{} for {}", count_of(live, "pod"), count_of(replicas, "replica"))
 }

@@ -52,7 +52,9 @@ fn ordering(given: &v1::Ordering) -> Result<Ordering> {
         (true, true) => Priority::None,
         (true, false) => Priority::Keys(given.ordered_keys.clone()),
         (false, true) => Priority::Weights(given.weights.iter().enumerate().map(weighted).collect::<Result<_>>()?),
-        (false, false) => return Err(InvalidRequest::field("facts.ordering", "must have weights or orderedKeys, not both")),
+        (false, false) => {
+            return Err(InvalidRequest::field("facts.ordering", "must have weights or orderedKeys, not both"));
+        }
     };
     let term = |(index, text): (usize, &String)| {
         let (key, value) = read::label(text, || format!("facts.ordering.scatter[{index}]"))?;
@@ -62,7 +64,9 @@ fn ordering(given: &v1::Ordering) -> Result<Ordering> {
 }
 
 fn weighted((index, given): (usize, &v1::WeightedSelector)) -> Result<(u32, Selector)> {
-    let invalid = |field: &str, problem: String| InvalidRequest::field(format!("facts.ordering.weights[{index}].{field}"), problem);
+    let invalid = |field: &str, problem: String| {
+        InvalidRequest::field(format!("facts.ordering.weights[{index}].{field}"), problem)
+    };
     if given.weight > 100 {
         return Err(invalid("weight", "must be from 0 to 100".to_owned()));
     }

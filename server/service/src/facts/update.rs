@@ -40,16 +40,20 @@ pub fn plan_update(facts: &v1::UpdateFacts, common: &Common) -> Result<v1::PlanU
     let labels = workload.labels()?;
 
     let (objects, Common { now, options, max_operations, .. }) = (Objects::default(), common);
-    let context = Context { now: *now, objects: &objects, listed: &[], options, failures: &[], max_operations: *max_operations };
+    let context =
+        Context { now: *now, objects: &objects, listed: &[], options, failures: &[], max_operations: *max_operations };
     let mut plan = Planning::for_admission(context);
     // Facts have no namespace, whatever the caller's failures say.
-    let failures: Vec<Failure> = common.failures.iter().map(|f| Failure { namespace: String::new(), ..f.clone() }).collect();
+    let failures: Vec<Failure> =
+        common.failures.iter().map(|f| Failure { namespace: String::new(), ..f.clone() }).collect();
     plan.failures = Failures::new(&failures, *now, |failure| workload.has_pod(&failure.name));
 
     let mut rollout = strategy::read(facts, common)?;
     workload.add_pods(&mut rollout, &labels, &plan.failures);
-    let subsets = if facts.subsets.is_empty() { Vec::new() } else { read_subsets(&facts.subsets)? };
-    let placer = |rollout: &Rollout<'_>, steps: &[Step]| Placer::new(rollout.limits.replicas, &subsets, workload.occupancy(rollout, steps));
+    let subsets = if facts.subsets.is_empty() { Vec::new() } else { read_subsets(&facts.subsets, *now)?.subsets };
+    let placer = |rollout: &Rollout<'_>, steps: &[Step]| {
+        Placer::new(rollout.limits.replicas, &subsets, workload.occupancy(rollout, steps))
+    };
     rollout.layout = (!subsets.is_empty()).then(|| Layout { allocation: placer(&rollout, &[]).allocation().to_vec() });
 
     let decision = rollout.decide();
@@ -83,11 +87,15 @@ impl<'a> Workload<'a> {
     }
 
     fn add_pods<'r>(&'r self, rollout: &mut Rollout<'r>, mut labels: &'r [Label<'r>], failures: &Failures) {
-        let subsets: BTreeMap<&str, usize> = self.facts.subsets.iter().map(|subset| subset.name.as_str()).zip(0..).collect();
+        let subsets: BTreeMap<&str, usize> =
+            self.facts.subsets.iter().map(|subset| subset.name.as_str()).zip(0..).collect();
         rollout.pods.reserve(self.pods.len());
         for facts in &self.pods {
-            let revision = [Revision::Update, Revision::Stable].into_iter().find(|&known| self.revision_name(known) == facts.revision);
-            let mut pod = read::pod(facts, revision.unwrap_or(Revision::Other), self.facts.min_ready_seconds, self.common.now);
+            let revision = [Revision::Update, Revision::Stable]
+                .into_iter()
+                .find(|&known| self.revision_name(known) == facts.revision);
+            let mut pod =
+                read::pod(facts, revision.unwrap_or(Revision::Other), self.facts.min_ready_seconds, self.common.now);
             (pod.labels, labels) = labels.split_at(facts.labels.len());
             pod.subset = subsets.get(facts.subset.as_str()).copied();
             if pod.hold == Hold::None && failures.is_backed_off(POD.kind, "", &facts.name) {
@@ -111,13 +119,22 @@ impl<'a> Workload<'a> {
         occupancy
     }
 
-    fn decisions(&self, rollout: &Rollout<'_>, decision: &Decision, placer: Option<Placer<'a>>, failures: &mut Failures) -> v1::UpdateDecisions {
+    fn decisions(
+        &self,
+        rollout: &Rollout<'_>,
+        decision: &Decision,
+        placer: Option<Placer<'a>>,
+        failures: &mut Failures,
+    ) -> v1::UpdateDecisions {
         let counts = decision.counts;
-        let is_proved = !rollout.has_stable || (counts.live == counts.replicas && counts.updated_available == counts.replicas);
+        let is_proved =
+            !rollout.has_stable || (counts.live == counts.replicas && counts.updated_available == counts.replicas);
         let mut decisions = v1::UpdateDecisions {
             creations: self.creations(decision, placer, failures),
             stable_revision: self.revision_name(if is_proved { Revision::Update } else { Revision::Stable }).to_owned(),
-            census: rollout.census().map(|census| v1::Census { revision: self.facts.update_revision.clone(), classes: census.classes }),
+            census: rollout
+                .census()
+                .map(|census| v1::Census { revision: self.facts.update_revision.clone(), classes: census.classes }),
             ..Default::default()
         };
         for step in &decision.steps {
@@ -136,16 +153,29 @@ impl<'a> Workload<'a> {
         decisions
     }
 
-    fn creations(&self, decision: &Decision, mut placer: Option<Placer<'a>>, failures: &mut Failures) -> Vec<v1::Creation> {
-        let room_makers: Vec<&str> = decision.steps.iter().filter(|step| step.frees_room).map(|step| &*self.pods[step.pod].name).collect();
-        let mut names = instance_ids(digest(&[&self.facts.name, &self.facts.update_revision])).map(|id| format!("{}-{id}", self.facts.name));
+    fn creations(
+        &self,
+        decision: &Decision,
+        mut placer: Option<Placer<'a>>,
+        failures: &mut Failures,
+    ) -> Vec<v1::Creation> {
+        let room_makers: Vec<&str> =
+            decision.steps.iter().filter(|step| step.frees_room).map(|step| &*self.pods[step.pod].name).collect();
+        let mut names = instance_ids(digest(&[&self.facts.name, &self.facts.update_revision]))
+            .map(|id| format!("{}-{id}", self.facts.name));
         let mut creations = Vec::new();
-        for creation in decision.creations.iter().flat_map(|creation| std::iter::repeat_n(creation, creation.count as usize)) {
-            let Some(name) = names.find(|name| !self.has_pod(name) && !failures.is_name_taken(POD.kind, "", name)) else { break };
+        for creation in
+            decision.creations.iter().flat_map(|creation| std::iter::repeat_n(creation, creation.count as usize))
+        {
+            let Some(name) = names.find(|name| !self.has_pod(name) && !failures.is_name_taken(POD.kind, "", name))
+            else {
+                break;
+            };
             let Some(failed_attempts) = failures.attempt(Verb::Create, (POD.kind, "", &name), "") else { break };
             let revision = self.revision_name(creation.revision);
             let subset = placer.as_mut().and_then(|placer| placer.place(revision));
-            let after_deleting = decision.deletions_before(creations.len()).last().and_then(|index| room_makers.get(index));
+            let after_deleting =
+                decision.deletions_before(creations.len()).last().and_then(|index| room_makers.get(index));
             creations.push(v1::Creation {
                 name,
                 revision: revision.to_owned(),

@@ -14,7 +14,8 @@ fn claims(cluster: &Cluster) -> Vec<String> {
 fn every_pod_has_its_claim(cluster: &Cluster) -> bool {
     cluster.pods().iter().all(|pod| {
         let claim = &pod["spec"]["volumes"][0]["persistentVolumeClaim"]["claimName"];
-        *claim == format!("data-{}", pod.name()) && cluster.get(&format!("PersistentVolumeClaim/data-{}", pod.name())).is_ok()
+        *claim == format!("data-{}", pod.name())
+            && cluster.get(&format!("PersistentVolumeClaim/data-{}", pod.name())).is_ok()
     })
 }
 

@@ -22,7 +22,10 @@ fn pre_delete_holds_one_pod_at_a_time() -> TestResult {
     cluster.guard(1, 2, 0).set_image(WEB, "app:2")?;
     for _ in 0..2 {
         let held = in_state(cluster.settle()?, "PreparingDelete");
-        assert_eq!((held.len(), cluster.available(), waits(cluster.last_plan(WEB)?)[0]), (1, 1, ReasonCode::LifecycleHook));
+        assert_eq!(
+            (held.len(), cluster.available(), waits(cluster.last_plan(WEB)?)[0]),
+            (1, 1, ReasonCode::LifecycleHook)
+        );
         label(&mut cluster, &held[0], json!({"hook": null}))?;
     }
     assert_eq!(cluster.settle()?.images("app"), [("app:2", 2)]);
@@ -75,7 +78,8 @@ fn a_revert_while_the_hook_holds_makes_the_pod_ready_again() -> TestResult {
 
 #[test]
 fn pre_normal_keeps_a_pod_from_counting_as_available() -> TestResult {
-    let mut cluster = settled([clone_set(1, json!({"lifecycle": {"preNormal": {"labelsHandler": {"registered": "yes"}}}}))])?;
+    let mut cluster =
+        settled([clone_set(1, json!({"lifecycle": {"preNormal": {"labelsHandler": {"registered": "yes"}}}}))])?;
     assert_eq!(cluster.get(WEB)?["status"]["availableReplicas"], 0);
     let pod = names(&cluster).remove(0);
     label(&mut cluster, &pod, json!({"registered": "yes"}))?;

@@ -50,10 +50,16 @@ fn a_change_of_metadata_disrupts_nothing() -> TestResult {
 #[test]
 fn metadata_that_feeds_a_variable_falls_back_to_recreation_and_says_so() -> TestResult {
     let variable = json!({"name": "TIER", "valueFrom": {"fieldRef": {"fieldPath": "metadata.labels['tier']"}}});
-    let mut cluster = settled([with_containers(in_place(1, json!({})), json!([{"name": "app", "image": "app:1", "env": [variable]}]))])?;
+    let mut cluster = settled([with_containers(
+        in_place(1, json!({})),
+        json!([{"name": "app", "image": "app:1", "env": [variable]}]),
+    )])?;
     edit_spec(&mut cluster, json!({"template": {"metadata": {"labels": {"tier": "gold"}}}}))?;
     let plan = cluster.plan(WEB)?;
-    assert_eq!((operations(&plan, Verb::Delete, "Pod").len(), warnings(&plan)), (1, vec![ReasonCode::RecreateFallback]));
+    assert_eq!(
+        (operations(&plan, Verb::Delete, "Pod").len(), warnings(&plan)),
+        (1, vec![ReasonCode::RecreateFallback])
+    );
     assert!(plan.warnings[0].message.contains("variable TIER of container app"));
     Ok(())
 }
@@ -90,7 +96,8 @@ fn a_later_batch_of_resources_alone_is_applied() -> TestResult {
         let source = json!({"configMapKeyRef": {"name": "barrier", "key": priority}});
         merged(container, json!({"env": [{"name": "KRUISE_CONTAINER_BARRIER", "valueFrom": source}]}))
     };
-    let containers = |image, cpu| json!([ranked(sized("proxy", image, "1"), "p_1"), ranked(sized("app", "app:1", cpu), "p_0")]);
+    let containers =
+        |image, cpu| json!([ranked(sized("proxy", image, "1"), "p_1"), ranked(sized("app", "app:1", cpu), "p_0")]);
     let mut cluster = settled([with_containers(in_place(1, json!({})), containers("proxy:1", "1"))])?;
     set_option(&mut cluster, "in-place-resize", "true");
     let cpu = |cluster: &Cluster| cluster.pods()[0]["spec"]["containers"][1]["resources"]["requests"]["cpu"].clone();
@@ -110,7 +117,10 @@ fn a_new_tag_of_the_same_content_completes() -> TestResult {
     assert!(operations(&plan(&objects)?, Verb::Patch, "Pod").is_empty());
     let pod = objects.iter_mut().find(|object| object["kind"] == "Pod").ok_or("no pod")?;
     pod["status"]["containerStatuses"][0]["image"] = json!("docker.io/library/app:2");
-    let codes: Vec<_> = operations(&plan(&objects)?, Verb::Patch, "Pod").iter().filter_map(|op| Some(op.reason.as_ref()?.code())).collect();
+    let codes: Vec<_> = operations(&plan(&objects)?, Verb::Patch, "Pod")
+        .iter()
+        .filter_map(|op| Some(op.reason.as_ref()?.code()))
+        .collect();
     assert_eq!(codes, [ReasonCode::ReadinessGate, ReasonCode::Lifecycle]);
     Ok(())
 }
@@ -118,7 +128,7 @@ fn a_new_tag_of_the_same_content_completes() -> TestResult {
 #[test]
 fn an_update_that_only_closed_the_gate_is_undone_when_no_longer_wanted() -> TestResult {
     let mut cluster = settled([in_place(2, json!({}))])?;
-    cluster.deny(|request| request.key.kind == "Pod" && request.subresource.is_empty());
+    cluster.deny(|request| request.key.is("Pod") && request.subresource.is_empty());
     cluster.guard(1, 2, 0).set_image(WEB, "app:2")?.run(0)?.set_image(WEB, "app:1")?.lift_refusals().settle()?;
     assert_eq!((cluster.available(), cluster.last_plan(WEB)?.verdict()), (2, Verdict::Done));
     Ok(())

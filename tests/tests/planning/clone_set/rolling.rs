@@ -17,7 +17,10 @@ fn pausing_keeps_the_surge() -> TestResult {
     cluster.set_image(WEB, "app:2")?.run(2)?;
     edit_spec(&mut cluster, json!({"updateStrategy": {"paused": true}}))?.settle()?;
     assert_eq!(cluster.images("app"), [("app:1", 10), ("app:2", 3)]);
-    assert_eq!((cluster.last_plan(WEB)?.verdict(), waits(cluster.last_plan(WEB)?)), (Verdict::Held, vec![ReasonCode::Paused]));
+    assert_eq!(
+        (cluster.last_plan(WEB)?.verdict(), waits(cluster.last_plan(WEB)?)),
+        (Verdict::Held, vec![ReasonCode::Paused])
+    );
     Ok(())
 }
 
@@ -79,7 +82,8 @@ fn pods_without_the_ordered_key_go_last() -> TestResult {
 
 #[test]
 fn a_star_scatters_every_value() -> TestResult {
-    let mut cluster = settled([strategy(6, json!({"maxUnavailable": 1, "scatterStrategy": [{"key": "shard", "value": "*"}]}))])?;
+    let mut cluster =
+        settled([strategy(6, json!({"maxUnavailable": 1, "scatterStrategy": [{"key": "shard", "value": "*"}]}))])?;
     for (pod, shard) in names(&cluster).iter().zip(["x", "x", "x", "y", "y", "y"]) {
         label(&mut cluster, pod, json!({"shard": shard}))?;
     }
@@ -155,9 +159,14 @@ fn the_throttle_paces_a_scale_out() -> TestResult {
 #[test]
 fn scaling_in_goes_by_cost_and_then_keeps_zones_even() -> TestResult {
     let constraint = json!([{"maxSkew": 1, "topologyKey": ZONE, "whenUnsatisfiable": "ScheduleAnyway"}]);
-    let mut cluster = settled([clone_set(7, json!({"template": {"spec": {"topologySpreadConstraints": constraint}}}))])?;
-    let cheap = cluster.pods().iter().find(|pod| cluster.zone_of(pod) == Some("c")).ok_or("no pod in c")?.name().to_owned();
-    cluster.edit(&format!("Pod/{cheap}"), json!({"metadata": {"annotations": {"controller.kubernetes.io/pod-deletion-cost": "-5"}}}))?;
+    let mut cluster =
+        settled([clone_set(7, json!({"template": {"spec": {"topologySpreadConstraints": constraint}}}))])?;
+    let cheap =
+        cluster.pods().iter().find(|pod| cluster.zone_of(pod) == Some("c")).ok_or("no pod in c")?.name().to_owned();
+    cluster.edit(
+        &format!("Pod/{cheap}"),
+        json!({"metadata": {"annotations": {"controller.kubernetes.io/pod-deletion-cost": "-5"}}}),
+    )?;
     cluster.scale(WEB, 3)?.settle()?;
     assert_eq!(named(&cluster, &[EventKind::Deleted])[0], cheap);
     assert_eq!(cluster.zones(), [("a", 1), ("b", 1), ("c", 1)]);
@@ -170,7 +179,10 @@ fn a_pod_that_stops_matching_is_released_and_replaced() -> TestResult {
     let pod = names(&cluster).remove(0);
     label(&mut cluster, &pod, json!({"app": "debug"}))?;
     cluster.settle()?;
-    assert_eq!((cluster.pods().len(), &cluster.get(&format!("Pod/{pod}"))?["metadata"]["ownerReferences"]), (3, &json!([])));
+    assert_eq!(
+        (cluster.pods().len(), &cluster.get(&format!("Pod/{pod}"))?["metadata"]["ownerReferences"]),
+        (3, &json!([]))
+    );
     Ok(())
 }
 
@@ -179,7 +191,8 @@ fn one_zone_is_updated_at_a_time() -> TestResult {
     let mut cluster = settled([strategy(6, json!({"type": "InPlaceIfPossible", "maxUnavailable": 3}))])?;
     set_option(&mut cluster, "one-domain-at-a-time", ZONE);
     cluster.set_image(WEB, "app:2")?.settle()?;
-    let zones: String = cluster.events_of(&[EventKind::Restarted]).iter().filter_map(|event| cluster.zone_of(&event.pod)).collect();
+    let zones: String =
+        cluster.events_of(&[EventKind::Restarted]).iter().filter_map(|event| cluster.zone_of(&event.pod)).collect();
     assert_eq!((zones.as_str(), cluster.batches(EventKind::Restarted)), ("aabbcc", vec![2, 2, 2]));
     Ok(())
 }
@@ -189,7 +202,11 @@ fn disruption_budgets_are_honoured_on_request() -> TestResult {
     let selector = json!({"matchLabels": {"app": "web"}});
     for (api_version, kind, spec) in [
         ("policy/v1", "PodDisruptionBudget", json!({"minAvailable": 5, "selector": selector})),
-        ("policy.kruise.io/v1alpha1", "PodUnavailableBudget", json!({"maxUnavailable": "10%", "targetRef": {"kind": "CloneSet", "name": "web"}})),
+        (
+            "policy.kruise.io/v1alpha1",
+            "PodUnavailableBudget",
+            json!({"maxUnavailable": "10%", "targetRef": {"kind": "CloneSet", "name": "web"}}),
+        ),
     ] {
         let budget = json!({"apiVersion": api_version, "kind": kind, "metadata": {"name": "web", "namespace": NAMESPACE}, "spec": spec});
         let mut cluster = settled([strategy(6, json!({"maxUnavailable": 3})), budget])?;
@@ -208,7 +225,8 @@ fn history_is_pruned_and_a_revert_reuses_its_revision() -> TestResult {
         cluster.set_image(WEB, image)?.settle()?;
     }
     let image = |revision: &Object| revision["data"]["spec"]["template"]["spec"]["containers"][0]["image"].clone();
-    let mut kept: Vec<_> = cluster.list("ControllerRevision").iter().map(|r| (r["revision"].as_i64(), image(r))).collect();
+    let mut kept: Vec<_> =
+        cluster.list("ControllerRevision").iter().map(|r| (r["revision"].as_i64(), image(r))).collect();
     kept.sort_by_key(|(number, _)| *number);
     assert_eq!(kept, [(Some(4), json!("app:4")), (Some(5), json!("app:3"))]);
     Ok(())

@@ -4,7 +4,8 @@ use super::*;
 
 #[test]
 fn the_deadline_runs_from_the_last_progress() -> TestResult {
-    let mut cluster = settled([clone_set(4, json!({"progressDeadlineSeconds": 25, "updateStrategy": {"maxUnavailable": 1}}))])?;
+    let mut cluster =
+        settled([clone_set(4, json!({"progressDeadlineSeconds": 25, "updateStrategy": {"maxUnavailable": 1}}))])?;
     cluster.run(86_400)?.set_image(WEB, "app:2")?;
     for _ in 0..35 {
         assert_eq!(condition(cluster.run(1)?, "Progressing")?["reason"], "CloneSetUpdated");
