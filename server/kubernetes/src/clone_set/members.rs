@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use podplan_planner::rollout::{self, Health, Method, Revision, Rollout, Standing};
+use podplan_planner::rollout::{self, Health, Limits, Method, Revision, Rollout, Standing};
 
 use super::{
     CloneSet,
@@ -16,6 +16,7 @@ use crate::{
     Result,
     input::{Object, Pod},
     plan::Planning,
+    rollout::rollout_partition,
     shared::{census, keys::DELETE_LABEL, lowering},
     spread,
 };
@@ -142,7 +143,7 @@ impl Member<'_> {
 pub fn lower<'a>(set: &CloneSet<'_, 'a>, plan: &mut Planning<'a>) -> Result<Rollout<'a>> {
     let (spec, update) = (set.spec, &set.spec.update);
     let mut rollout = Rollout {
-        limits: update.limits,
+        limits: Limits { partition: partition(set, plan), ..update.limits },
         pace: update.pace,
         has_stable: set.revisions.stable.is_some(),
         rolls_back: plan.options.partition_rollback,
@@ -158,6 +159,14 @@ pub fn lower<'a>(set: &CloneSet<'_, 'a>, plan: &mut Planning<'a>) -> Result<Roll
     lowering::apply_options(&mut rollout, &pods, plan)?;
     spread::apply_layout(set.object, &mut rollout, &pods, plan);
     Ok(rollout)
+}
+
+/// A Rollout may not have seen an edit or a scaling yet. No pod moves beyond its step meanwhile.
+fn partition(set: &CloneSet<'_, '_>, plan: &Planning<'_>) -> u32 {
+    let Limits { replicas, partition, .. } = set.spec.update.limits;
+    let is_mixed = set.revisions.stable.is_some() || set.members.active().any(|pod| pod.revision != Revision::Update);
+    let least = rollout_partition(plan.objects, set.object, &set.revisions.update.name, replicas);
+    least.filter(|_| is_mixed).map_or(partition, |least| least.max(partition))
 }
 
 fn lower_pod<'a>(set: &CloneSet<'_, 'a>, member: &Member<'a>, plan: &Planning<'_>) -> rollout::Pod<'a> {
