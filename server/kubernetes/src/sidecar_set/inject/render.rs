@@ -12,6 +12,8 @@ use crate::{
 };
 
 const INJECTED: &str = "IS_INJECTED";
+const TOKEN_VOLUME_PREFIX: &str = "kube-api-access-";
+const TOKEN_PATH: &str = "/var/run/secrets/kubernetes.io/serviceaccount";
 /// The lists of a container that refer to volumes, each with its key for the path.
 pub const MOUNTS: (&str, &str) = ("volumeMounts", "mountPath");
 pub const DEVICES: (&str, &str) = ("volumeDevices", "devicePath");
@@ -24,6 +26,7 @@ pub struct Host<'h> {
     own: Vec<&'h Value>,
     /// Those, and its native sidecars.
     running: Vec<&'h Value>,
+    token_mount: Option<&'h Value>,
 }
 
 pub fn all_containers(pod: &Value) -> impl Iterator<Item = &Value> {
@@ -43,6 +46,7 @@ impl<'h> Host<'h> {
             containers: &whole["spec"]["containers"],
             own: own_in("containers").collect(),
             running: own_in("containers").chain(native).collect(),
+            token_mount: automatic_token_mount(whole),
         }
     }
 
@@ -64,6 +68,9 @@ impl<'h> Host<'h> {
             if is_shared {
                 self.share(kind, &mut container);
             }
+        }
+        if let Some(mount) = self.token_mount.filter(|_| mount_at_token_path(&container).is_none()) {
+            append(&mut container, MOUNTS.0, mount.clone());
         }
         if let Some(policy) = &sidecar.resources {
             set_at(&mut container, &["resources"], policy.resources(&self.running)?);
@@ -94,6 +101,18 @@ impl<'h> Host<'h> {
             }
         }
     }
+}
+
+fn mount_at_token_path(container: &Value) -> Option<&Value> {
+    entries(&container[MOUNTS.0]).iter().find(|mount| mount[MOUNTS.1] == TOKEN_PATH)
+}
+
+/// The mount of the service account's token, where the API server has given one to every container. It does the same
+/// for sidecars after the webhook, so adding it here makes the injected pod the one that is stored.
+fn automatic_token_mount(pod: &Value) -> Option<&Value> {
+    let mounts: Vec<&Value> = all_containers(pod).map(mount_at_token_path).collect::<Option<_>>()?;
+    let automatic = mounts.into_iter().find(|mount| name_of(mount).starts_with(TOKEN_VOLUME_PREFIX));
+    automatic.filter(|_| pod["spec"]["automountServiceAccountToken"] != false)
 }
 
 fn copy_variable(name: &str, source: &Value, sidecar: &mut Value) {
