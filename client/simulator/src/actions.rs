@@ -15,8 +15,11 @@ impl Cluster {
     pub fn apply(&mut self, manifests: impl Manifests) -> Result<&mut Self, Error> {
         for manifest in manifests.into_objects()? {
             let key = Key::of(&manifest);
-            if !key.namespace.is_empty() && self.api.objects.get(&Key::new("Namespace", "", &key.namespace)).is_none() {
-                self.apply(json!({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": &*key.namespace}}))?;
+            // A SidecarSet has no namespace, but its revisions do.
+            let revisions = self.settings.options.get("kruise-namespace").map_or("kruise-system", String::as_str);
+            let namespace = if key.is("SidecarSet") { revisions } else { &key.namespace };
+            if !namespace.is_empty() && self.api.objects.get(&Key::new("Namespace", "", namespace)).is_none() {
+                self.apply(json!({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": namespace}}))?;
             }
             let request = if self.api.objects.get(&key).is_some() {
                 let patch = apply_patch(self.last_applied.get(&key).unwrap_or(&Value::Null), &manifest);
