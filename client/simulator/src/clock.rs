@@ -53,6 +53,13 @@ impl Agenda {
         self.queue.first().map(|(time, _)| *time)
     }
 
+    /// Takes the first of the objects that are due for which `wanted` holds.
+    pub fn take_due_where(&mut self, now: Seconds, wanted: impl Fn(&Key) -> bool) -> Option<Key> {
+        let (_, key) = self.queue.iter().take_while(|(time, _)| *time <= now).find(|(_, key)| wanted(key))?.clone();
+        self.cancel(&key);
+        Some(key)
+    }
+
     pub fn take_due(&mut self, now: Seconds) -> Option<Key> {
         if self.next_time()? > now {
             return None;

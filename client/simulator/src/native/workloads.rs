@@ -26,7 +26,12 @@ pub(crate) fn workloads_of(change: &Change) -> impl Iterator<Item = Key> {
 impl Cluster {
     /// Reconciles one workload that is due. False: there is none.
     pub(crate) fn step_workloads(&mut self) -> Result<bool, Error> {
-        let Some(key) = self.workloads.take_due(self.now) else { return Ok(false) };
+        // Plans shrink one ReplicaSet before they grow another, and the pods follow in that order.
+        let objects = &self.api.objects;
+        let has_surplus = |owner: &Object| owner["status"]["replicas"].as_u64().unwrap_or(0) > wanted(owner) as u64;
+        let shrinking =
+            self.workloads.take_due_where(self.now, |key| objects.get(key).is_some_and(|it| has_surplus(it)));
+        let Some(key) = shrinking.or_else(|| self.workloads.take_due(self.now)) else { return Ok(false) };
         let Some(owner) = self.api.objects.get(&key).filter(|owner| !owner.is_terminating()).cloned() else {
             return Ok(true);
         };

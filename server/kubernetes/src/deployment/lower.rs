@@ -76,6 +76,9 @@ pub fn decide<'a>(deployment: &Deployment<'a>, aim: Aim<'_>, plan: &mut Planning
     if spec.strategy == Strategy::Recreate && aim.held_with.is_none() && !aim.is_paused {
         await_old_pods(deployment, &mut moves, plan);
     }
+    if plan.options.native_deployments {
+        await_room(&origins, &rollout, &mut moves, plan);
+    }
     explain(&origins, &rollout, &decision, aim, plan);
     Ok(moves)
 }
@@ -194,6 +197,27 @@ fn await_old_pods(deployment: &Deployment<'_>, moves: &mut Moves<'_>, plan: &mut
     let pods = pods.map(|pod| diagnosis::blocker(pod, "not gone yet", pod.meta.deletion_timestamp.0));
     let message = format!("the strategy Recreate waits for {} to be gone", count_of(count, "old pod"));
     plan.waits.push(Wait::new(Code::PodsTerminating, Verdict::Progressing, message).about(count, pods));
+}
+
+/// Kubernetes works on several ReplicaSets at once, so a growth could overtake the shrink that makes its room. There,
+/// sets grow only into room that deleted pods have already left.
+fn await_room(origins: &Origins<'_, '_>, rollout: &Rollout<'_>, moves: &mut Moves<'_>, plan: &mut Planning<'_>) {
+    if !rollout.counts_terminating {
+        let pods = origins.pods.iter().zip(&rollout.pods);
+        moves.room -= pods.map(|(pod, lowered)| i64::from(pod.is_active() && !lowered.is_live())).sum::<i64>();
+    }
+    let (mut room, mut deferred) = (u32::try_from(moves.room.max(0)).unwrap_or(u32::MAX), 0_u32);
+    for growth in moves.stable_growth.iter_mut().map(|(_, growth)| growth).chain(&mut moves.current_growth) {
+        deferred = deferred.saturating_add(growth.pods.saturating_sub(room));
+        growth.pods = growth.pods.min(room);
+        room -= growth.pods;
+    }
+    moves.stable_growth.take_if(|(_, growth)| growth.pods == 0);
+    moves.current_growth.take_if(|growth| growth.pods == 0);
+    if deferred > 0 {
+        let message = format!("no room for {} until the ReplicaSets have shrunk", count_of(deferred, "more pod"));
+        plan.wait(Code::SurgeFull, Verdict::Progressing, message);
+    }
 }
 
 fn explain(

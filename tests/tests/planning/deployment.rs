@@ -1,1 +1,0 @@
-//! Deployments without a Rollout.
