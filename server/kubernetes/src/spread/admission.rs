@@ -172,7 +172,7 @@ fn place_by_rule<'a>(spread: &Spread<'a>, pods: &[&Admission<'_>], plan: &mut Pl
 fn place_by_count<'a>(spread: &Spread<'a>, pods: &[&Admission<'_>], plan: &mut Planning<'a>) -> Result<Vec<Admitted>> {
     let Some(fleet) = Fleet::gather(spread, plan)? else { return Ok(Vec::new()) };
     let mut ledger = Ledger::read(spread)?;
-    let keys = reservation_keys(pods, &fleet, &ledger);
+    let keys = reservation_keys(spread, pods, &fleet, &ledger);
     // A pod that is admitted again gives its place back first.
     let earlier: Vec<_> = (pods.iter().zip(&keys))
         .map(|(admission, key)| if admission.dry_run { None } else { ledger.reservations.remove(key) })
@@ -229,7 +229,12 @@ fn placer<'a>(spread: &Spread<'_>, fleet: &Fleet<'a>, ledger: &Ledger<'a>, now: 
 }
 
 /// Each pod's name or, if it has none yet, a ticket. A request that is repeated gets the same ticket.
-fn reservation_keys(pods: &[&Admission<'_>], fleet: &Fleet<'_>, ledger: &Ledger<'_>) -> Vec<String> {
+fn reservation_keys(
+    spread: &Spread<'_>,
+    pods: &[&Admission<'_>],
+    fleet: &Fleet<'_>,
+    ledger: &Ledger<'_>,
+) -> Vec<String> {
     let (mut issued, mut attempts) = (BTreeSet::new(), BTreeMap::<&str, u64>::new());
     let mut keys = Vec::new();
     for Admission { pod, request_id, .. } in pods {
@@ -237,7 +242,9 @@ fn reservation_keys(pods: &[&Admission<'_>], fleet: &Fleet<'_>, ledger: &Ledger<
         while key.is_empty() {
             let attempt = attempts.entry(request_id).or_default();
             *attempt += 1;
-            let candidate = ticket(request_id, *attempt);
+            // Every reservation changes the spread's version, so that tells apart requests without an id.
+            let seed = if request_id.is_empty() { spread.object.meta.resource_version.as_str() } else { request_id };
+            let candidate = ticket(seed, *attempt);
             let is_anothers = request_id.is_empty() && ledger.reservations.contains_key(&candidate);
             if !is_anothers && !fleet.arrived.contains(&candidate) && issued.insert(candidate.clone()) {
                 key = candidate;
@@ -249,9 +256,9 @@ fn reservation_keys(pods: &[&Admission<'_>], fleet: &Fleet<'_>, ledger: &Ledger<
 }
 
 /// Shaped like the UUID that OpenKruise uses.
-fn ticket(request_id: &str, attempt: u64) -> String {
+fn ticket(seed: &str, attempt: u64) -> String {
     let attempt = attempt.to_string();
-    let hex = format!("{:016x}{:016x}", digest(&[&attempt, request_id]), digest(&[request_id, &attempt]));
+    let hex = format!("{:016x}{:016x}", digest(&[&attempt, seed]), digest(&[seed, &attempt]));
     [&hex[..8], &hex[8..12], &hex[12..16], &hex[16..20], &hex[20..]].join("-")
 }
 
