@@ -52,7 +52,7 @@ impl Counts {
     /// The counts in one line, for people.
     pub fn summary(&self) -> String {
         let wanted = self.replicas - self.partition;
-        format!("{} of {wanted} pods updated, {} of {} available", self.updated, self.available, self.replicas)
+        format!("{} of {wanted} pods updated, {} available", self.updated, self.available)
     }
 }
 

@@ -1,0 +1,178 @@
+//! Seeded runs of random specs, edits and faults through the whole Objects path. The cluster's watcher, which shares
+//! nothing with the planner, checks Floor and Ceiling after every write; the cluster itself rejects an operation that
+//! fails or changes nothing; and each run must end at its spec. `PROPTEST_CASES` sets the number of runs.
+
+use podplan_tests::*;
+use proptest::{prelude::*, test_runner::RngSeed};
+
+#[derive(Clone, Debug)]
+struct Run {
+    replicas: u32,
+    surge: u32,
+    down: u32,
+    min_ready: u32,
+    in_place: bool,
+    grace: u32,
+    spread: bool,
+    perform_first: Option<usize>,
+    view_lag: u32,
+    seed: u64,
+    moves: Vec<(Move, u32)>,
+}
+
+#[derive(Clone, Copy, Debug)]
+enum Move {
+    Image(u32),
+    Scale(u32),
+    Partition(u32),
+    Pause(bool),
+    Lose(usize),
+    Sick(usize),
+    Quota(usize),
+    DenyDeletions,
+    Lift,
+}
+
+const BROKEN: u32 = 4;
+
+fn runs() -> impl Strategy<Value = Run> {
+    let any_move = prop_oneof![
+        4 => (1..=BROKEN).prop_map(Move::Image),
+        2 => (0..8_u32).prop_map(Move::Scale),
+        2 => (0..8_u32).prop_map(Move::Partition),
+        1 => any::<bool>().prop_map(Move::Pause),
+        1 => (0..8_usize).prop_map(Move::Lose),
+        1 => (0..8_usize).prop_map(Move::Sick),
+        1 => (1..8_usize).prop_map(Move::Quota),
+        1 => Just(Move::DenyDeletions),
+        1 => Just(Move::Lift),
+    ];
+    let spec = (1..8_u32, 0..3_u32, 0..3_u32, prop_oneof![Just(0), Just(6)], any::<[bool; 3]>());
+    let controller = (prop::option::of(1..3_usize), prop_oneof![Just(0), Just(2)], any::<u64>());
+    (spec, controller, prop::collection::vec((any_move, 3..20_u32), 1..8)).prop_map(
+        |(
+            (replicas, surge, down, min_ready, [in_place, has_grace, spread]),
+            (perform_first, view_lag, seed),
+            moves,
+        )| {
+            let (down, grace) = (down.max(u32::from(surge == 0)), 4 * u32::from(has_grace));
+            Run { replicas, surge, down, min_ready, in_place, grace, spread, perform_first, view_lag, seed, moves }
+        },
+    )
+}
+
+fn manifests(run: &Run, kind: &str) -> Vec<Value> {
+    let limits = json!({"maxSurge": run.surge, "maxUnavailable": run.down});
+    let workload = if kind == "CloneSet" {
+        let method = if run.in_place { "InPlaceIfPossible" } else { "ReCreate" };
+        let strategy =
+            merged(limits, json!({"type": method, "inPlaceUpdateStrategy": {"gracePeriodSeconds": run.grace}}));
+        clone_set(run.replicas, json!({"minReadySeconds": run.min_ready, "updateStrategy": strategy}))
+    } else {
+        deployment(run.replicas, json!({"minReadySeconds": run.min_ready, "strategy": {"rollingUpdate": limits}}))
+    };
+    run.spread.then(|| workload_spread(kind, json!([2, null]), json!({}))).into_iter().chain([workload]).collect()
+}
+
+fn hold(kind: &str, partition: Option<u32>, paused: Option<bool>) -> Value {
+    match (kind, partition, paused) {
+        ("CloneSet", Some(partition), _) => json!({"spec": {"updateStrategy": {"partition": partition}}}),
+        ("CloneSet", _, Some(paused)) => json!({"spec": {"updateStrategy": {"paused": paused}}}),
+        (_, _, Some(paused)) => json!({"spec": {"paused": paused}}),
+        _ => json!({}),
+    }
+}
+
+fn make(cluster: &mut Cluster, kind: &str, step: Move) -> Result<(), Error> {
+    let subject = format!("{kind}/web");
+    let pod = |cluster: &Cluster, index: usize| cluster.pods().get(index).map(|pod| pod.name().to_owned());
+    match step {
+        Move::Image(tag) => cluster.set_image(&subject, &format!("app:{tag}"))?,
+        Move::Scale(replicas) => cluster.scale(&subject, replicas)?,
+        Move::Partition(partition) => cluster.edit(&subject, hold(kind, Some(partition), None))?,
+        Move::Pause(paused) => cluster.edit(&subject, hold(kind, None, Some(paused)))?,
+        Move::Lose(index) | Move::Sick(index) => match pod(cluster, index) {
+            Some(name) if matches!(step, Move::Lose(_)) => cluster.lose(&name)?,
+            Some(name) => cluster.set_sick(&name, true)?,
+            None => cluster,
+        },
+        Move::Quota(pods) => cluster.pod_quota(pods),
+        // A ReplicaSet whose deletions are refused exceeds any ceiling, whoever plans its size.
+        Move::DenyDeletions if kind == "CloneSet" => cluster.deny(|request| request.action == Action::Delete),
+        Move::DenyDeletions => cluster,
+        Move::Lift => cluster.lift_refusals(),
+    };
+    Ok(())
+}
+
+fn play(run: &Run, kind: &str) -> TestResult {
+    let subject = format!("{kind}/web");
+    let mut cluster = settled(manifests(run, kind))?;
+    cluster.break_image(&format!("app:{BROKEN}")).start_jitter(3, 9, run.seed).settings.perform_first =
+        run.perform_first;
+    cluster.settings.view_lag = run.view_lag.into();
+    let mut replicas = run.replicas;
+    let guard = |cluster: &mut Cluster, least: u32, most: u32| {
+        cluster.guard(least.saturating_sub(run.down) as usize, (most + run.surge) as usize, run.min_ready.into());
+    };
+    for &(step, seconds) in &run.moves {
+        let before = replicas;
+        replicas = if let Move::Scale(scaled) = step { scaled } else { replicas };
+        // A controller is bound only by what it has had time to see.
+        let is_unseen = run.view_lag > 0 && matches!(step, Move::Lose(_) | Move::Sick(_));
+        guard(&mut cluster, if is_unseen { 0 } else { before.min(replicas) }, before.max(replicas));
+        make(&mut cluster, kind, step)?;
+        cluster.run((run.view_lag + u32::from(is_unseen)).into())?;
+        guard(&mut cluster, replicas, replicas);
+        let plan = cluster.run(seconds.into())?.last_plan(&subject)?;
+        if plan.verdict() != Verdict::Done && plan.waits.is_empty() && plan.operations.is_empty() {
+            return Err(format!("work is left, and no wait says why: {plan:?}").into());
+        }
+    }
+    for pod in cluster.pods() {
+        cluster.set_sick(pod.name(), false)?;
+    }
+    cluster.lift_refusals().edit(&subject, hold(kind, Some(0), None))?.edit(&subject, hold(kind, None, Some(false)))?;
+    cluster.set_image(&subject, "app:9")?.run(100)?.settle()?;
+    check_at_rest(&mut cluster, run, &subject, replicas as usize)
+}
+
+fn check_at_rest(cluster: &mut Cluster, run: &Run, subject: &str, replicas: usize) -> TestResult {
+    let plan = cluster.plan(subject)?;
+    let updated = cluster.pods().iter().filter(|pod| pod.image("app") == Some("app:9")).count();
+    let found = (cluster.pods().len(), updated, cluster.available(), plan.verdict(), plan.operations.len());
+    if found != (replicas, replicas, replicas, Verdict::Done, 0) {
+        return Err(format!("at rest with {replicas} replicas: {found:?}, {:?}", plan.waits).into());
+    }
+    let in_first = cluster.pods().iter().filter(|pod| cluster.zone_of(pod) == Some("a")).count();
+    let were_replaced = !run.in_place || subject.starts_with("Deployment");
+    if run.spread && were_replaced && in_first != replicas.min(2) {
+        return Err(format!("the layout is {:?}", cluster.zones()).into());
+    }
+    Ok(())
+}
+
+fn config() -> ProptestConfig {
+    let cases = std::env::var("PROPTEST_CASES").ok().and_then(|cases| cases.parse().ok()).unwrap_or(40);
+    ProptestConfig {
+        cases,
+        rng_seed: RngSeed::Fixed(3),
+        failure_persistence: None,
+        max_shrink_iters: 150,
+        ..Default::default()
+    }
+}
+
+proptest! {
+    #![proptest_config(config())]
+
+    #[test]
+    fn a_clone_set_keeps_its_guarantees(run in runs()) {
+        play(&run, "CloneSet").map_err(|error| TestCaseError::fail(error.to_string()))?;
+    }
+
+    #[test]
+    fn a_deployment_keeps_its_guarantees(run in runs()) {
+        play(&run, "Deployment").map_err(|error| TestCaseError::fail(error.to_string()))?;
+    }
+}
