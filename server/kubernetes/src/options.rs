@@ -5,8 +5,8 @@ use crate::{Invalid, Result, input::Object, input::suggestion};
 const ANNOTATION_PREFIX: &str = "podplan/";
 const KRUISE_NAMESPACE: &str = "kruise-namespace";
 const ONE_DOMAIN: &str = "one-domain-at-a-time";
-/// These guard a cluster against its own objects, so no object may set them.
-const REQUEST_ONLY: [&str; 2] = [KRUISE_NAMESPACE, "require-annotation-allow-list"];
+/// These describe or guard the whole cluster, so no object may set them.
+const REQUEST_ONLY: [&str; 3] = [KRUISE_NAMESPACE, "native-deployments", "require-annotation-allow-list"];
 
 macro_rules! options {
     ($($(#[$doc:meta])* $field:ident: $name:literal = $default:literal,)*) => {

@@ -63,7 +63,7 @@ impl<D: Diagnose> Explainer<'_, D> {
             let limit = self.rollout.limits.max_unavailable;
             let message = format!(
                 "no more pods can be taken{spent}: {available} available{soaking}, floor {floor} \
-                 ({replicas} replicas, maxUnavailable {limit})"
+                 (replicas {replicas}, maxUnavailable {limit})"
             );
             Wait::new(Code::BudgetSpent, self.outlook(&unavailable), message)
         } else if unavailable.is_empty() {

@@ -12,7 +12,7 @@ pub fn replicas(given: Option<u32>) -> Result<u32> {
     given.ok_or_else(|| InvalidRequest::field("facts.replicas", "is required; send 0 to remove every pod"))
 }
 
-pub fn required<'t>(text: &'t str, field: impl FnOnce() -> String) -> Result<&'t str> {
+pub fn required(text: &str, field: impl FnOnce() -> String) -> Result<&str> {
     if text.is_empty() { Err(InvalidRequest::field(field(), "is required")) } else { Ok(text) }
 }
 
