@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use podplan_planner::{Code, Time, rollout::Decision};
 use serde_json::{Value, json};
 
-use super::{CloneSet, steps::FOR_UPDATE};
+use super::{CloneSet, hooks::State, steps::FOR_UPDATE};
 use crate::{
     Result,
     input::{Meta, Object, Pod},
@@ -118,8 +118,10 @@ impl<'a> Claims<'a> {
         plan: &mut Planning<'a>,
     ) -> Result<()> {
         let counts = decision.counts;
+        // A pod that is on its way out fills no place: the claims of one lost meanwhile are still needed.
+        let staying = set.members.active().filter(|pod| !pod.is_marked && pod.state != State::PreparingDelete).count();
         let is_at_rest =
-            counts.live >= counts.replicas && counts.updated == counts.live && decision.creations.is_empty();
+            staying >= counts.replicas as usize && counts.updated == counts.live && decision.creations.is_empty();
         for (id, pod) in self.orphans(set, plan).into_iter().filter(|(id, _)| !used_ids.contains(*id)) {
             match pod {
                 // A plan was cut short between a pod and its claims.

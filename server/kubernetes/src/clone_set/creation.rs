@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use podplan_planner::{
-    Code, Verdict, Wait, count_of,
+    Code, Time, Verdict, Wait, count_of,
     names::{digest, instance_ids},
     rollout::{Decision, Rollout},
 };
@@ -25,6 +25,9 @@ use crate::{
     plan::{After, Planning, Write, set_at},
     shared::{diagnosis::blocker, keys::LIFECYCLE_LABEL},
 };
+
+/// A pod that outlives its termination grace period by this long will not go by itself.
+const GONE_WITHIN_SECONDS: u32 = 300;
 
 /// Plans the creations, and returns the instance ids that they use or wait for.
 pub fn write<'a>(
@@ -90,12 +93,8 @@ impl<'a> Ids<'a> {
         let just_deleted = stepped.returning_ids.iter().filter(|id| set.claims.has(id)).count();
         let held_back = (in_the_way.len() + just_deleted).min(wanted);
         if held_back > 0 {
-            let message = format!(
-                "{} will take over the name and claims of one that is not gone yet",
-                count_of(held_back, "new pod")
-            );
-            let pods = in_the_way.iter().map(|(_, pod)| blocker(pod, "shutting down", None));
-            plan.waits.push(Wait::new(Code::PodsTerminating, Verdict::Progressing, message).about(held_back, pods));
+            let pods: Vec<&Pod<'_>> = in_the_way.iter().map(|&(_, pod)| pod).collect();
+            plan.waits.push(wait_for_names(held_back, &pods, plan.now));
         }
         let free: Vec<&str> = reusable.iter().filter(|(_, pod)| pod.is_none()).map(|&(id, _)| id).collect();
         let used = in_the_way.iter().map(|(id, _)| (*id).to_owned()).collect();
@@ -116,6 +115,27 @@ impl<'a> Ids<'a> {
         self.used.insert(id.clone());
         Some(id)
     }
+}
+
+/// The wait of `count` new pods for the pods whose names and claims they take.
+fn wait_for_names(count: usize, pods: &[&Pod<'_>], now: Time) -> Wait {
+    let overdue_at = |pod: &Pod<'_>| pod.meta.deletion_timestamp.0.map(|end| end.plus(GONE_WITHIN_SECONDS));
+    let (overdue, timely): (Vec<&Pod<'_>>, Vec<&Pod<'_>>) =
+        pods.iter().partition(|pod| overdue_at(pod).is_some_and(|at| at <= now));
+    let verdict = if overdue.is_empty() { Verdict::Progressing } else { Verdict::Stuck };
+    let stuck = overdue.iter().map(|pod| {
+        let cause = match pod.meta.finalizers.first() {
+            Some(finalizer) => format!("deleted, and held by finalizer {finalizer}"),
+            None => format!("deleted, and node {} has not confirmed that it stopped", pod.spec.node_name),
+        };
+        blocker(pod, cause, pod.meta.deletion_timestamp.0)
+    });
+    let message =
+        format!("{} will take over the name and claims of one that is not gone yet", count_of(count, "new pod"));
+    let blockers = stuck.chain(timely.iter().map(|pod| blocker(pod, "shutting down", None)));
+    Wait::new(Code::PodsTerminating, verdict, message)
+        .about(count, blockers)
+        .until(timely.iter().filter_map(|pod| overdue_at(pod)).min())
 }
 
 impl CloneSet<'_, '_> {

@@ -171,6 +171,8 @@ impl<'p> Update<'p> {
         write: Write,
         plan: &mut Planning<'_>,
     ) -> Result<After> {
+        // A restart that an earlier update still holds back keeps its right to a grace period.
+        let restarts = change.restarts || self.grace.is_some();
         self.end_grace(draft)?;
         let earlier = std::mem::take(&mut self.state);
         let (mut images, mut resources) = (earlier.next_container_images, earlier.next_container_resources);
@@ -188,7 +190,7 @@ impl<'p> Update<'p> {
             update_resources: !resources.is_empty(),
             ..State::default()
         };
-        if grace_seconds > 0 && change.restarts {
+        if grace_seconds > 0 && restarts {
             let meta_data_patch =
                 if change.metadata.is_null() { String::new() } else { STANDARD.encode(change.metadata.to_string()) };
             let revision = revision.to_owned();

@@ -103,7 +103,7 @@ impl<'a> Spec<'a> {
             selector,
             template,
             topology_keys: constraints.iter().map(|c| c.get("topologyKey").required_text()).collect::<Result<_>>()?,
-            claim_templates: spec.get("volumeClaimTemplates").items()?.iter().map(read_claim).collect::<Result<_>>()?,
+            claim_templates: read_claims(&spec.get("volumeClaimTemplates"))?,
             history_limit: spec.get("revisionHistoryLimit").count()?.unwrap_or(10),
             min_ready_seconds: spec.get("minReadySeconds").count()?.unwrap_or(0),
             deadline_seconds: spec.get("progressDeadlineSeconds").count()?.filter(|&seconds| seconds != NO_DEADLINE),
@@ -143,9 +143,17 @@ fn read_template(template: &Field<'_>, selector: &Selector, plan: &mut Planning<
     Ok(stored)
 }
 
-fn read_claim<'a>(template: &Field<'a>) -> Result<(&'a str, &'a Value)> {
-    let name = template.get("metadata.name").required_text()?;
-    Ok((name, template.value().unwrap_or(&Value::Null)))
+fn read_claims<'a>(templates: &Field<'a>) -> Result<Vec<(&'a str, &'a Value)>> {
+    let (mut claims, mut names) = (Vec::new(), BTreeSet::new());
+    for template in templates.items()? {
+        let field = template.get("metadata.name");
+        let name = field.required_text()?;
+        if !names.insert(name) {
+            return Err(field.mistaken("must differ from the names of the other claim templates"));
+        }
+        claims.push((name, template.value().unwrap_or(&Value::Null)));
+    }
+    Ok(claims)
 }
 
 impl Update {

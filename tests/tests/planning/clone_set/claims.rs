@@ -68,3 +68,56 @@ fn changed_claim_templates_force_recreation_on_request() -> TestResult {
     assert_eq!([EventKind::Deleted, EventKind::Restarted].map(|kind| cluster.events_of(&[kind]).len()), [3, 0]);
     Ok(())
 }
+
+/// A settled set of three, whose first pod was deleted long ago and is still there. The set comes first, then its pods.
+fn with_a_lingering_pod(more: Value) -> TestResult<Vec<Value>> {
+    let mut objects = settled([with_claims(more)])?.snapshot();
+    objects.sort_by_key(|object| (object["kind"] != "CloneSet", object["kind"] != "Pod"));
+    objects[1]["metadata"]["deletionTimestamp"] = json!("2001-01-01T00:00:00Z");
+    Ok(objects)
+}
+
+#[test]
+fn an_evicted_pod_keeps_its_claim_while_another_drains() -> TestResult {
+    let mut objects = with_a_lingering_pod(json!({
+        "lifecycle": {"preDelete": {"labelsHandler": {"hook": "on"}}},
+        "template": {"metadata": {"labels": {"hook": "on"}}},
+    }))?;
+    objects[0]["spec"]["replicas"] = json!(2);
+    objects[2]["metadata"]["labels"]["apps.kruise.io/specified-delete"] = json!("true");
+    objects[2]["metadata"]["labels"]["lifecycle.apps.kruise.io/state"] = json!("PreparingDelete");
+    assert!(operations(&plan(&objects)?, Verb::Delete, "PersistentVolumeClaim").is_empty());
+    Ok(())
+}
+
+#[test]
+fn a_pod_that_never_goes_makes_its_replacement_stuck() -> TestResult {
+    let plan = plan(&with_a_lingering_pod(json!({}))?)?;
+    assert_eq!((plan.verdict(), waits(&plan)[0]), (Verdict::Stuck, ReasonCode::PodsTerminating));
+    assert!(plan.waits[0].pods[0].cause.contains("has not confirmed"));
+    Ok(())
+}
+
+#[test]
+fn an_update_with_a_surge_deletes_no_claim() -> TestResult {
+    for (policy, unavailable) in [("ReCreate", 0), ("ReCreate", 1), ("InPlaceIfPossible", 0)] {
+        for perform_first in [None, Some(1)] {
+            let strategy = json!({"type": policy, "maxSurge": 2, "maxUnavailable": unavailable});
+            let mut cluster = settled([with_claims(json!({"updateStrategy": strategy}))])?;
+            cluster.settings.perform_first = perform_first;
+            let before = claims(&cluster);
+            cluster.set_image(WEB, "app:2")?.settle()?;
+            let after = claims(&cluster);
+            assert!(before.iter().all(|claim| after.contains(claim)), "{policy} {unavailable} {perform_first:?}");
+            assert!(cluster.images("app") == [("app:2", 3)] && every_pod_has_its_claim(&cluster));
+        }
+    }
+    Ok(())
+}
+
+#[test]
+fn claim_templates_need_names_of_their_own() {
+    let claim = json!({"metadata": {"name": "data"}});
+    let refusal = plan(&[clone_set(1, json!({"volumeClaimTemplates": [claim, claim]}))]).err();
+    assert!(refusal.is_some_and(|error| error.to_string().contains("volumeClaimTemplates[1].metadata.name")));
+}

@@ -133,3 +133,14 @@ fn an_update_that_only_closed_the_gate_is_undone_when_no_longer_wanted() -> Test
     assert_eq!((cluster.available(), cluster.last_plan(WEB)?.verdict()), (2, Verdict::Done));
     Ok(())
 }
+
+#[test]
+fn an_edit_of_metadata_does_not_cut_a_grace_period_short() -> TestResult {
+    let mut cluster = settled([in_place(1, json!({"inPlaceUpdateStrategy": {"gracePeriodSeconds": 15}}))])?;
+    let began = cluster.now();
+    cluster.set_image(WEB, "app:2")?.run(2)?;
+    edit_spec(&mut cluster, json!({"template": {"metadata": {"annotations": {"note": "x"}}}}))?.settle()?;
+    assert!(cluster.events_of(&[EventKind::Restarted])[0].time - began >= 15);
+    assert_eq!((cluster.images("app"), cluster.pods()[0].annotation("note")), (vec![("app:2", 1)], Some("x")));
+    Ok(())
+}
