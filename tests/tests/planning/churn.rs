@@ -105,12 +105,21 @@ fn make(cluster: &mut Cluster, kind: &str, step: Move) -> Result<(), Error> {
     Ok(())
 }
 
-fn play(run: &Run, kind: &str) -> TestResult {
-    let subject = format!("{kind}/web");
-    let mut cluster = settled(manifests(run, kind))?;
-    cluster.break_image(&format!("app:{BROKEN}")).start_jitter(3, 9, run.seed).settings.perform_first =
-        run.perform_first;
-    cluster.settings.view_lag = run.view_lag.into();
+/// A cluster at rest, whose controller will from now on work under the run's handicaps.
+fn disturbed(manifests: Vec<Value>, run: &Run) -> TestResult<Cluster> {
+    let mut cluster = settled(manifests)?;
+    cluster.break_image(&format!("app:{BROKEN}")).start_jitter(3, 9, run.seed);
+    (cluster.settings.perform_first, cluster.settings.view_lag) = (run.perform_first, run.view_lag.into());
+    Ok(cluster)
+}
+
+/// Makes the moves under guard, heals the cluster, and returns the replicas that are left.
+fn make_moves(
+    cluster: &mut Cluster,
+    run: &Run,
+    subject: &str,
+    make: impl Fn(&mut Cluster, Move) -> Result<(), Error>,
+) -> TestResult<u32> {
     let mut replicas = run.replicas;
     let guard = |cluster: &mut Cluster, least: u32, most: u32| {
         cluster.guard(least.saturating_sub(run.down) as usize, (most + run.surge) as usize, run.min_ready.into());
@@ -120,11 +129,11 @@ fn play(run: &Run, kind: &str) -> TestResult {
         replicas = if let Move::Scale(scaled) = step { scaled } else { replicas };
         // A controller is bound only by what it has had time to see.
         let is_unseen = run.view_lag > 0 && matches!(step, Move::Lose(_) | Move::Sick(_));
-        guard(&mut cluster, if is_unseen { 0 } else { before.min(replicas) }, before.max(replicas));
-        make(&mut cluster, kind, step)?;
+        guard(cluster, if is_unseen { 0 } else { before.min(replicas) }, before.max(replicas));
+        make(cluster, step)?;
         cluster.run((run.view_lag + u32::from(is_unseen)).into())?;
-        guard(&mut cluster, replicas, replicas);
-        let plan = cluster.run(seconds.into())?.last_plan(&subject)?;
+        guard(cluster, replicas, replicas);
+        let plan = cluster.run(seconds.into())?.last_plan(subject)?;
         if plan.verdict() != Verdict::Done && plan.waits.is_empty() && plan.operations.is_empty() {
             return Err(format!("work is left, and no wait says why: {plan:?}").into());
         }
@@ -132,7 +141,15 @@ fn play(run: &Run, kind: &str) -> TestResult {
     for pod in cluster.pods() {
         cluster.set_sick(pod.name(), false)?;
     }
-    cluster.lift_refusals().edit(&subject, hold(kind, Some(0), None))?.edit(&subject, hold(kind, None, Some(false)))?;
+    cluster.lift_refusals();
+    Ok(replicas)
+}
+
+fn play(run: &Run, kind: &str) -> TestResult {
+    let subject = format!("{kind}/web");
+    let mut cluster = disturbed(manifests(run, kind), run)?;
+    let replicas = make_moves(&mut cluster, run, &subject, |cluster, step| make(cluster, kind, step))?;
+    cluster.edit(&subject, hold(kind, Some(0), None))?.edit(&subject, hold(kind, None, Some(false)))?;
     cluster.set_image(&subject, "app:9")?.run(100)?.settle()?;
     check_at_rest(&mut cluster, run, &subject, replicas as usize)
 }
@@ -148,6 +165,67 @@ fn check_at_rest(cluster: &mut Cluster, run: &Run, subject: &str, replicas: usiz
     let were_replaced = !run.in_place || subject.starts_with("Deployment");
     if run.spread && were_replaced && in_first != replicas.min(2) {
         return Err(format!("the layout is {:?}", cluster.zones()).into());
+    }
+    Ok(())
+}
+
+/// A Deployment under a Rollout. `Partition` stands for an approval, and `Pause` pauses the Rollout.
+fn play_release(run: &Run) -> TestResult {
+    let (web, release) = ("Deployment/web", "Rollout/web");
+    let mut objects = manifests(&Run { spread: false, ..run.clone() }, "Deployment");
+    objects.push(rollout("Deployment", json!([1, "50%", "100%"]), json!({})));
+    let mut cluster = disturbed(objects, run)?;
+    let pause = |paused: bool| json!({"spec": {"strategy": {"paused": paused}}});
+    let replicas = make_moves(&mut cluster, run, release, |cluster, step| match step {
+        Move::Partition(_) => cluster.approve(release).map(drop),
+        Move::Pause(paused) => cluster.edit(release, pause(paused)).map(drop),
+        _ => make(cluster, "Deployment", step),
+    })?;
+    let had_pods = cluster.available() > 0;
+    cluster.edit(release, pause(false))?.set_image(web, "app:9")?.run(100)?.settle()?;
+    if had_pods && replicas > 1 && cluster.images("app").last() != Some(&("app:9", 1)) {
+        return Err(format!("the first step ends with {:?}", cluster.images("app")).into());
+    }
+    for _ in 0..2 {
+        cluster.approve(release)?.settle()?;
+    }
+    check_at_rest(&mut cluster, &Run { spread: false, ..run.clone() }, release, replicas as usize)
+}
+
+/// A SidecarSet over a ReplicaSet of a fixed size. `in_place` stands for a hot upgrade, and `Scale` for a wait.
+fn play_sidecars(run: &Run) -> TestResult {
+    let (set, down, replicas) = ("SidecarSet/log", run.down.max(1), run.replicas as usize);
+    let hot = json!({"upgradeType": "HotUpgrade", "hotUpgradeEmptyImage": "empty:1"});
+    let container = json!({"name": "log", "image": "app:1"});
+    let container = if run.in_place { merged(container, json!({"upgradeStrategy": hot})) } else { container };
+    let spec = json!({"containers": [container], "updateStrategy": {"maxUnavailable": down}});
+    let mut cluster = disturbed(vec![sidecar_set(spec), replica_set("web", run.replicas, json!({}))], run)?;
+    let strategy = |fields: Value| json!({"spec": {"updateStrategy": fields}});
+    cluster.guard(replicas.saturating_sub(down as usize), replicas, 0);
+    for &(step, seconds) in &run.moves {
+        match step {
+            Move::Image(tag) => drop(cluster.set_image(set, &format!("app:{tag}"))?),
+            Move::Partition(kept) => drop(cluster.edit(set, strategy(json!({"partition": kept})))?),
+            Move::Pause(paused) => drop(cluster.edit(set, strategy(json!({"paused": paused})))?),
+            Move::DenyDeletions => drop(cluster.deny(|request| request.actor == Actor::Controller)),
+            Move::Lift => drop(cluster.lift_refusals()),
+            // By design, a pod that is down for another reason than its sidecar does not spend the budget.
+            Move::Scale(_) | Move::Lose(_) | Move::Sick(_) | Move::Quota(_) => {}
+        }
+        cluster.run(seconds.into())?;
+    }
+    cluster.lift_refusals().set_image(set, "app:9")?.edit(set, strategy(json!({"partition": 0, "paused": false})))?;
+    let plan = cluster.run(400)?.settle()?.plan(set)?;
+    let wanted: &[&str] = if run.in_place { &["app:9", "empty:1"] } else { &["app:9"] };
+    let is_upgraded = |pod: &Object| {
+        let mut images: Vec<_> = ["log", "log-1", "log-2"].iter().filter_map(|name| pod.image(name)).collect();
+        images.sort_unstable();
+        images == wanted
+    };
+    let upgraded = cluster.pods().iter().filter(|pod| is_upgraded(pod)).count();
+    let found = (upgraded, cluster.available(), plan.verdict(), plan.operations.len());
+    if found != (replicas, replicas, Verdict::Done, 0) {
+        return Err(format!("at rest with {replicas} pods: {found:?}, {:?}", plan.waits).into());
     }
     Ok(())
 }
@@ -174,5 +252,15 @@ proptest! {
     #[test]
     fn a_deployment_keeps_its_guarantees(run in runs()) {
         play(&run, "Deployment").map_err(|error| TestCaseError::fail(error.to_string()))?;
+    }
+
+    #[test]
+    fn a_deployment_under_a_rollout_keeps_its_guarantees(run in runs()) {
+        play_release(&run).map_err(|error| TestCaseError::fail(error.to_string()))?;
+    }
+
+    #[test]
+    fn a_sidecar_set_keeps_its_guarantees(run in runs()) {
+        play_sidecars(&run).map_err(|error| TestCaseError::fail(error.to_string()))?;
     }
 }

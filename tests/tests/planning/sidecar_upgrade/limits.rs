@@ -94,3 +94,45 @@ fn pods_wait_for_their_revision_to_be_recorded() -> TestResult {
     assert_eq!(cluster.images("log"), [("log:1", 2)]);
     Ok(())
 }
+
+#[test]
+fn one_zone_is_upgraded_at_a_time_on_request() -> TestResult {
+    let mut cluster = fleet(6, json!({"updateStrategy": {"maxUnavailable": 3}}))?;
+    cluster.settings.options.insert("one-domain-at-a-time".into(), ZONE.into());
+    cluster.set_image(SET, "log:2")?.settle()?;
+    let zones: String =
+        cluster.events_of(&[EventKind::Restarted]).iter().filter_map(|event| cluster.zone_of(&event.pod)).collect();
+    assert_eq!((zones.as_str(), cluster.batches(EventKind::Restarted)), ("aabbcc", vec![2, 2, 2]));
+    Ok(())
+}
+
+#[test]
+fn a_disruption_budget_is_honoured_only_on_request() -> TestResult {
+    for (honours, batches) in [("true", vec![1; 6]), ("false", vec![3, 3])] {
+        let mut cluster = fleet(6, json!({"updateStrategy": {"maxUnavailable": 3}}))?;
+        cluster.settings.options.insert("honour-disruption-budgets".into(), honours.into());
+        cluster.apply(json!({
+            "apiVersion": "policy/v1", "kind": "PodDisruptionBudget",
+            "metadata": {"name": "web", "namespace": NAMESPACE},
+            "spec": {"minAvailable": 5, "selector": {"matchLabels": {"app": "web"}}},
+        }))?;
+        let plan = cluster.set_image(SET, "log:2")?.run(1)?.last_plan(SET)?;
+        assert_eq!(waits(plan).contains(&ReasonCode::DisruptionBudget), honours == "true");
+        assert_eq!(cluster.settle()?.batches(EventKind::Restarted), batches);
+    }
+    Ok(())
+}
+
+#[test]
+fn scatter_holds_to_the_end_of_the_upgrade() -> TestResult {
+    let mut cluster = fleet(8, json!({"updateStrategy": {"scatterStrategy": [{"key": "role", "value": "leader"}]}}))?;
+    for position in 0..4 {
+        label(&mut cluster, position, json!({"role": "leader"}))?;
+    }
+    cluster.set_image(SET, "log:2")?.settle()?;
+    let order: Vec<_> = cluster.events_of(&[EventKind::Restarted]).iter().map(|it| it.pod.label("role")).collect();
+    assert_eq!(order.len(), 8);
+    assert!(order.windows(2).all(|pair| pair[0].and(pair[1]).is_none()), "{order:?}");
+    assert_eq!(cluster.get(SET)?.annotation("podplan.state/scatter"), None);
+    Ok(())
+}
