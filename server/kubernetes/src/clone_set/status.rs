@@ -30,9 +30,9 @@ struct Tally {
 pub fn write(set: &CloneSet<'_, '_>, draft: &mut Draft, plan: &mut Planning<'_>) -> Result<()> {
     let (all, updated) = tally(set, plan);
     let (limits, revisions) = (set.spec.update.limits, set.revisions);
-    // A revision becomes the one to fall back on only once it has proved itself.
+    let is_proved = limits.is_proved_by(all.pods, updated.pods, updated.available);
     let is_complete = all.pods == limits.replicas && updated.available == limits.replicas;
-    let current = revisions.stable.as_ref().filter(|_| !is_complete).unwrap_or(&revisions.update);
+    let current = revisions.stable.as_ref().filter(|_| !is_proved).unwrap_or(&revisions.update);
 
     let stored = &set.object.value()?["status"];
     let mut status = stored.clone();

@@ -101,6 +101,13 @@ impl Limits {
         let max_unavailable = max_unavailable.of(replicas, if max_surge == 0 { Round::Up } else { Round::Down });
         Self { replicas, partition: partition.part_of(replicas), max_surge, max_unavailable }
     }
+
+    /// Whether the update revision becomes the one to fall back on: every pod runs it, and enough of them serve. One
+    /// sick pod in a large fleet must not keep a revision stable that no pod runs any more.
+    pub fn is_proved_by(self, live: u32, updated: u32, available: u32) -> bool {
+        let enough = self.replicas.saturating_sub(self.max_unavailable).max(self.replicas.div_ceil(2));
+        live == self.replicas && updated == live && available >= enough
+    }
 }
 
 impl Rollout<'_> {

@@ -128,7 +128,7 @@ impl<'a> Workload<'a> {
     ) -> v1::UpdateDecisions {
         let counts = decision.counts;
         let is_proved =
-            !rollout.has_stable || (counts.live == counts.replicas && counts.updated_available == counts.replicas);
+            !rollout.has_stable || rollout.limits.is_proved_by(counts.live, counts.updated, counts.available);
         let mut decisions = v1::UpdateDecisions {
             creations: self.creations(decision, placer, failures),
             stable_revision: self.revision_name(if is_proved { Revision::Update } else { Revision::Stable }).to_owned(),

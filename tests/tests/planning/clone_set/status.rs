@@ -37,3 +37,12 @@ fn stored_defaults_equal_the_revision_and_restart_nothing() -> TestResult {
     assert_eq!((revisions.len(), cluster.events().len()), (1, 0));
     Ok(())
 }
+
+#[test]
+fn one_sick_pod_does_not_keep_a_good_revision_from_becoming_current() -> TestResult {
+    let mut cluster = settled([strategy(4, json!({"type": "InPlaceIfPossible", "maxUnavailable": 2}))])?;
+    let sick = names(&cluster).remove(0);
+    let status = &cluster.set_sick(&sick, true)?.set_image(WEB, "app:2")?.settle()?.get(WEB)?["status"];
+    assert_eq!((&status["currentRevision"], &status["availableReplicas"]), (&status["updateRevision"], &json!(3)));
+    Ok(())
+}
