@@ -63,6 +63,24 @@ impl<'a> Fleet<'a> {
         Ok(Some(fleet))
     }
 
+    /// Whether a CloneSet has more pods to replace. Between a deletion and the next surge pod its count is that of a
+    /// workload at rest, but its own next removals will mend the layout.
+    pub fn is_mid_update(&self) -> bool {
+        let Some(Ok(set)) = self.workload.filter(|object| object.is(&CLONE_SET)).map(Object::value) else {
+            return false;
+        };
+        let (strategy, status) = (&set["spec"]["updateStrategy"], &set["status"]);
+        let is_held =
+            strategy["paused"] == true || strategy["rollingUpdate"]["paused"] == true || strategy["type"] == "OnDelete";
+        let wanted = keys::short_hash(status["updateRevision"].as_str().unwrap_or_default());
+        let is_updated = |member: &&Member<'_>| {
+            member.pod.meta.labels.get(keys::REVISION_LABEL).map(keys::short_hash) == Some(wanted)
+        };
+        let updated = self.members.iter().filter(is_updated).count() as u64;
+        let is_edited = status["observedGeneration"].as_u64() < set["metadata"]["generation"].as_u64();
+        !is_held && (is_edited || updated < status["expectedUpdatedReplicas"].as_u64().unwrap_or(0))
+    }
+
     fn adopt(&mut self, spread: &Spread<'_>, plan: &Planning<'_>) {
         let mut occupancy = self.occupancy(|_| true);
         for member in self.members.iter_mut().filter(|member| member.is_adoptable()) {

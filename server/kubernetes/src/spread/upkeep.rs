@@ -124,6 +124,7 @@ impl<'r, 'a> Recount<'r, 'a> {
             && self.pods.iter().all(rollout::Pod::is_staying)
             && self.ledger.reservations.is_empty()
             && self.rescheduling.overdue.is_empty()
+            && !self.fleet.is_mid_update()
     }
 
     /// The status announces the removals, so that their replacements are placed well whatever pods admission sees.
