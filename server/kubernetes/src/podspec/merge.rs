@@ -146,6 +146,9 @@ fn merge_items(kind: &Kind, items: &mut Vec<Value>, changes: &[Value]) -> Result
     if changes.is_empty() {
         return Ok(items.len());
     }
+    if let Some((index, change)) = changes.iter().enumerate().find(|(_, change)| !change.is_string()) {
+        return Err(Malformed::wrong_type("a string", change).in_item(index));
+    }
     let mut seen = HashSet::new();
     items.retain(|item| seen.insert(item.clone()));
     let known = items.len();

@@ -67,6 +67,8 @@ fn finalizers_are_a_set() {
     let pod = json!({"metadata": {"finalizers": ["a", "b"]}});
     let patch = json!({"metadata": {"finalizers": ["c", "b"], "$deleteFromPrimitiveList/finalizers": ["a"]}});
     assert_eq!(strategic_merge(&pod, &patch).unwrap(), json!({"metadata": {"finalizers": ["c", "b"]}}));
+    let directive = json!({"metadata": {"finalizers": ["c", {"$patch": "replace"}]}});
+    assert_eq!(strategic_merge(&pod, &directive).unwrap_err().path, "metadata.finalizers[1]");
 }
 
 #[test]
