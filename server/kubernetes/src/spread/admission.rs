@@ -142,9 +142,9 @@ fn already_admitted(spread: &Spread<'_>, pod: &Pod<'_>) -> Option<Admitted> {
         None if membership::is_provisional(pod) => None,
         None => return None,
     };
-    // The annotation alone may have been copied from another pod. A patch may have rewritten the terms, though.
+    // The annotation alone may have been copied from another pod.
     let value = pod.value().ok()?;
-    if subset.is_some_and(|subset| !subset.patch.is_set() && mutation::steer(subset, &value) != value) {
+    if subset.is_some_and(|subset| !mutation::is_steered(subset, &value)) {
         return None;
     }
     let reason = Reason::new(Code::AlreadyAdmitted, "the pod has been placed already");

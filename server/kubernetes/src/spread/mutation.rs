@@ -40,8 +40,15 @@ pub fn apply(subset: &Subset<'_>, pod: &Value) -> Result<Value> {
     Ok(patched)
 }
 
+/// Whether the pod has the subset's tolerations and terms, or what the subset's patch makes of them.
+pub fn is_steered(subset: &Subset<'_>, pod: &Value) -> bool {
+    let has_same_rules =
+        |other: &Value| ["affinity", "tolerations"].iter().all(|key| other["spec"][key] == pod["spec"][key]);
+    has_same_rules(&steer(subset, pod)) || apply(subset, pod).is_ok_and(|patched| has_same_rules(&patched))
+}
+
 /// The pod with the subset's tolerations and terms. Those that it has already are not repeated.
-pub fn steer(subset: &Subset<'_>, pod: &Value) -> Value {
+fn steer(subset: &Subset<'_>, pod: &Value) -> Value {
     let mut pod = pod.clone();
     add_missing(&mut pod, &TOLERATIONS, subset.tolerations.iter().copied());
     add_missing(&mut pod, &PREFERRED, subset.preferences.iter().copied());

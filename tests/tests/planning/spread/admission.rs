@@ -65,6 +65,21 @@ fn tolerations_unite_priority_is_derived_anew_and_a_second_pass_changes_nothing(
 }
 
 #[test]
+fn a_copied_annotation_is_no_place_whatever_the_subsets_patch() -> TestResult {
+    let terms = json!({"nodeSelectorTerms": [{"matchExpressions": [{"key": "spot", "operator": "Exists"}]}]});
+    let affinity = json!({"nodeAffinity": {"requiredDuringSchedulingIgnoredDuringExecution": terms}});
+    for patch in [json!(null), json!({"metadata": {"labels": {"a": "b"}}}), json!({"spec": {"affinity": affinity}})] {
+        let spread = with_first(zones("ReplicaSet", json!([1, null])), json!({"patch": patch}));
+        let first = place(&[spread.clone(), web(2)], &[pod_of(&web(2))])?;
+        let copy = merged(pod_of(&web(2)), json!({"metadata": first.pods[0]["metadata"]}));
+        let second = place(&[after(&first.plan, &spread)?, web(2)], &[first.pods[0].clone(), copy])?;
+        assert_eq!(second.subsets(), ["zone-a", "zone-b"], "{patch}");
+        assert_eq!(second.pods[0], first.pods[0]);
+    }
+    Ok(())
+}
+
+#[test]
 fn a_pod_beyond_all_caps_is_admitted_unchanged_with_a_warning() -> TestResult {
     let placed = place(&[zones("ReplicaSet", json!([2, 2])), web(5)], &vec![pod_of(&web(5)); 5])?;
     assert_eq!(placed.subsets(), ["zone-a", "zone-a", "zone-b", "zone-b", ""]);
