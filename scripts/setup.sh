@@ -72,3 +72,14 @@ need_rust() {
     export PATH=$PATH:$tools/linker
   fi
 }
+
+# need_go: a Go as new as client/go/go.mod asks for. Nothing here needs cgo, so no C compiler is looked for.
+need_go() {
+  local wanted found
+  wanted=$(sed -n 's/^go \([0-9]*\.[0-9]*\).*/\1/p' client/go/go.mod)
+  found=$(go env GOVERSION 2>/dev/null) || found=go0
+  [[ $(printf '%s\n' "$wanted" "${found#go}" | sort -t. -k1,1n -k2,2n | head -n1) == "$wanted" ]] && return
+  from_conda_forge go "go-nocgo>=$wanted"
+  unset GOROOT
+  export PATH=$tools/go/bin:$PATH CGO_ENABLED=0
+}
