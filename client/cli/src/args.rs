@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use clap::{Args, Parser, Subcommand, ValueEnum};
 use podplan_api::v1::ObjectRef;
 
-use crate::kinds;
+use crate::{kinds, remote::Remote};
 
 const EXIT_STATUS: &str =
     "Exit status: 0 for a plan, 2 for bad input or usage, 3 for a refused pod, 1 for anything else.";
@@ -63,9 +63,8 @@ pub struct Common {
     /// Set a planner option; may be repeated
     #[arg(long = "option", value_name = "NAME=VALUE", value_parser = parse_option)]
     pub options: Vec<(String, String)>,
-    /// Plan on the podplan-server at HOST:PORT, instead of in this process
-    #[arg(long, value_name = "ADDRESS")]
-    pub server: Option<String>,
+    #[command(flatten)]
+    pub remote: Remote,
     /// What to print
     #[arg(short, long, value_name = "FORMAT", value_enum, default_value_t = Format::Text)]
     pub output: Format,

@@ -1,18 +1,16 @@
 //! Planning, in this process or on a server, with the same answers and the same errors.
 
-use std::time::Duration;
-
 use podplan_api::v1::{self, planner_client::PlannerClient};
 use podplan_service::InvalidRequest;
-use tonic::{Code, Status, transport::Endpoint};
+use tonic::{Code, Status};
 use tonic_types::StatusExt;
 
-use crate::{error::Error, origins::Origins, request::Request};
-
-const CONNECT_TIMEOUT: Duration = Duration::from_secs(5);
-const CALL_TIMEOUT: Duration = Duration::from_secs(120);
-/// A plan holds a whole pod for each creation, so gRPC's usual 4 MiB is soon reached.
-const MAX_ANSWER_BYTES: usize = 1 << 30;
+use crate::{
+    error::Error,
+    origins::Origins,
+    remote::{self, MAX_ANSWER_BYTES, Remote},
+    request::Request,
+};
 
 /// The response of any of the three RPCs.
 #[derive(Debug, Default)]
@@ -52,13 +50,9 @@ pub fn in_process(request: &Request, origins: &Origins) -> Result<Answer, Error>
     .map_err(|invalid| origins.explain(invalid))
 }
 
-pub fn on_server(address: &str, request: &Request, origins: &Origins) -> Result<Answer, Error> {
-    let endpoint = endpoint(address)?;
-    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build();
-    runtime.map_err(|error| Error::failed("cannot start networking", error))?.block_on(async {
-        let unreachable = |error| Error::failed(format!("cannot reach the server at {address}"), root_cause(&error));
-        let channel = endpoint.connect().await.map_err(unreachable)?;
-        let mut client = PlannerClient::new(channel).max_decoding_message_size(MAX_ANSWER_BYTES);
+pub fn on_server(remote: &Remote, address: &str, request: &Request, origins: &Origins) -> Result<Answer, Error> {
+    remote::runtime()?.block_on(async {
+        let mut client = PlannerClient::new(remote.connect(address).await?).max_decoding_message_size(MAX_ANSWER_BYTES);
         match request {
             Request::Update(it) => client.plan_update((**it).clone()).await.map(|it| it.into_inner().into()),
             Request::Injection(it) => client.plan_injection((**it).clone()).await.map(|it| it.into_inner().into()),
@@ -69,20 +63,6 @@ pub fn on_server(address: &str, request: &Request, origins: &Origins) -> Result<
             code => Error::failed(format!("the call to {address} failed ({code:?})"), status.message()),
         })
     })
-}
-
-fn endpoint(address: &str) -> Result<Endpoint, Error> {
-    let authority = address.strip_prefix("http://").unwrap_or(address).trim_end_matches('/');
-    Endpoint::from_shared(format!("http://{authority}"))
-        .ok()
-        .filter(|endpoint| endpoint.uri().port().is_some() && !authority.contains('/'))
-        .map(|endpoint| endpoint.connect_timeout(CONNECT_TIMEOUT).timeout(CALL_TIMEOUT))
-        .ok_or_else(|| Error::Input(format!("--server takes HOST:PORT, such as 127.0.0.1:50051, not {address}")))
-}
-
-/// The outer errors say no more than "transport error".
-fn root_cause(error: &dyn std::error::Error) -> String {
-    error.source().map_or_else(|| error.to_string(), root_cause)
 }
 
 /// Reads the details that planner.proto promises. Without them, the message has to do.

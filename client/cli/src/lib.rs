@@ -10,6 +10,7 @@ mod origins;
 mod output;
 mod plan;
 mod protojson;
+mod remote;
 mod request;
 mod terminal;
 

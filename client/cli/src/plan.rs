@@ -39,8 +39,8 @@ fn plan(task: &Task, request: &mut Request, origins: &Origins) -> Result<Answer,
     if let Some(objects) = request.objects_mut() {
         objects.set_answer_encoding(v1::Encoding::Raw);
     }
-    match &task.common.server {
-        Some(address) => call::on_server(address, request, origins),
+    match &task.common.remote.server {
+        Some(address) => call::on_server(&task.common.remote, address, request, origins),
         None => call::in_process(request, origins),
     }
 }

@@ -3,32 +3,48 @@
 use std::{
     error::Error,
     io::{self, IsTerminal},
+    path::PathBuf,
     process::ExitCode,
 };
 
 use clap::Parser;
-use podplan_server::Settings;
-use tokio::net::TcpListener;
+use podplan_server::{Address, Listener, Settings, Sockets, Tls, TlsFiles};
 use tracing_subscriber::EnvFilter;
 
 /// Serves podplan.v1.Planner over gRPC, with health and reflection.
 #[derive(Parser)]
 #[command(name = "podplan-server", version)]
 struct Args {
-    /// HOST:PORT to listen on. With port 0 a free one is taken, and logged
-    #[arg(long, value_name = "ADDRESS", env = "PODPLAN_LISTEN", default_value = "127.0.0.1:50051", value_parser = address)]
-    listen: String,
+    /// HOST:PORT or unix:PATH to listen on; may be repeated. With port 0 a free one is taken, and logged
+    #[arg(
+        long,
+        value_name = "ADDRESS",
+        env = "PODPLAN_LISTEN",
+        default_value = "127.0.0.1:50051",
+        value_delimiter = ','
+    )]
+    listen: Vec<Address>,
+    /// The PEM certificate chain for TLS over TCP. The TLS files are read again when they change
+    #[arg(long, value_name = "FILE", env = "PODPLAN_TLS_CERT", requires = "tls_key")]
+    tls_cert: Option<PathBuf>,
+    /// Its PEM private key
+    #[arg(long, value_name = "FILE", env = "PODPLAN_TLS_KEY", requires = "tls_cert")]
+    tls_key: Option<PathBuf>,
+    /// Accept only clients with a certificate from these PEM authorities
+    #[arg(long, value_name = "FILE", env = "PODPLAN_TLS_CLIENT_CA", requires = "tls_cert")]
+    tls_client_ca: Option<PathBuf>,
+    /// Serve without TLS beyond loopback, although requests hold pods' secrets
+    #[arg(long, env = "PODPLAN_ALLOW_PLAINTEXT")]
+    allow_plaintext: bool,
+    /// A further HOST:PORT that serves gRPC health alone, in plaintext, for a kubelet's probes
+    #[arg(long, value_name = "ADDRESS", env = "PODPLAN_HEALTH_LISTEN")]
+    health_listen: Option<Address>,
     /// The largest request accepted
     #[arg(long, value_name = "BYTES", env = "PODPLAN_MAX_REQUEST_BYTES", default_value_t = Settings::DEFAULT_MAX_REQUEST_BYTES)]
     max_request_bytes: usize,
     /// What to log on standard error; debug has a line for each call
     #[arg(long, value_name = "LEVEL", env = "PODPLAN_LOG_LEVEL", default_value = "info")]
     log_level: tracing::Level,
-}
-
-fn address(text: &str) -> Result<String, &'static str> {
-    let is_valid = text.rsplit_once(':').is_some_and(|(host, port)| !host.is_empty() && port.parse::<u16>().is_ok());
-    is_valid.then(|| text.to_owned()).ok_or("expected HOST:PORT, such as 127.0.0.1:50051")
 }
 
 #[tokio::main]
@@ -53,15 +69,43 @@ async fn main() -> ExitCode {
 async fn run(args: Args) -> Result<(), Box<dyn Error>> {
     // Before the address is logged, so that a signal sent on seeing it is already handled.
     let shutdown = shutdown_signal()?;
-    let listener = TcpListener::bind(&args.listen)
-        .await
-        .map_err(|error| format!("cannot listen on {}: {error}; choose another address with --listen", args.listen))?;
-    tracing::info!("podplan {} listening on {}", podplan_service::VERSION, listener.local_addr()?);
+    let sockets = sockets(&args).await?;
     let mut settings = Settings::default();
     settings.max_request_bytes = args.max_request_bytes;
-    podplan_server::serve(listener, settings, shutdown).await?;
+    podplan_server::serve(sockets, settings, shutdown).await?;
     tracing::info!("stopped");
     Ok(())
+}
+
+async fn sockets(args: &Args) -> Result<Sockets, Box<dyn Error>> {
+    let files = args.tls_cert.clone().zip(args.tls_key.clone());
+    let files =
+        files.map(|(certificate, key)| TlsFiles { certificate, key, client_authorities: args.tls_client_ca.clone() });
+    let mut sockets = Sockets { tls: files.map(Tls::load).transpose()?, ..Sockets::default() };
+    for address in &args.listen {
+        if sockets.tls.is_none() && !args.allow_plaintext && address.is_exposed().await {
+            return Err(format!(
+                "{address} is not a loopback address; give --tls-cert and --tls-key, or --allow-plaintext"
+            )
+            .into());
+        }
+        sockets.planner.push(bind(address, "--listen").await?);
+    }
+    if let Some(address) = &args.health_listen {
+        sockets.health = Some(bind(address, "--health-listen").await?);
+    }
+    for listener in &sockets.planner {
+        tracing::info!("podplan {} listening on {}", podplan_service::VERSION, listener.address()?);
+    }
+    if let Some(listener) = &sockets.health {
+        tracing::info!("health is served on {}", listener.address()?);
+    }
+    Ok(sockets)
+}
+
+async fn bind(address: &Address, flag: &str) -> Result<Listener, String> {
+    let bound = Listener::bind(address).await;
+    bound.map_err(|error| format!("cannot listen on {address}: {error}; choose another address with {flag}"))
 }
 
 #[cfg(unix)]

@@ -2,6 +2,8 @@
 #![cfg(unix)]
 #![allow(clippy::unwrap_used, clippy::panic, reason = "a test fails by panicking")]
 
+mod transport;
+
 use std::{
     io::{BufRead, BufReader, Read},
     process::{Child, ChildStderr, Command, Stdio},
@@ -26,7 +28,11 @@ fn command(address: &str) -> Command {
 
 impl Server {
     fn start() -> Self {
-        let mut child = command("127.0.0.1:0").spawn().unwrap();
+        Self::spawn(command("127.0.0.1:0"))
+    }
+
+    fn spawn(mut command: Command) -> Self {
+        let mut child = command.spawn().unwrap();
         let log = BufReader::new(child.stderr.take().unwrap());
         let mut server = Self { child, log, address: String::new() };
         let mut line = String::new();
