@@ -1,0 +1,126 @@
+{{- $labels := include "podplan.labels" (list . "controller") }}
+{{- $name := .Release.Name }}
+apiVersion: v1
+kind: ServiceAccount
+metadata:
+  name: {{ $name }}
+  namespace: {{ .Release.Namespace }}
+  labels: {{- $labels | nindent 4 }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: {{ $name }}
+  labels: {{- $labels | nindent 4 }}
+rules:
+  # What plans read.
+  - apiGroups: [""]
+    resources: [pods, persistentvolumeclaims, nodes, namespaces]
+    verbs: [get, list, watch]
+  - apiGroups: [""]
+    resources: [configmaps]
+    verbs: [get, list, watch]
+  - apiGroups: [apps]
+    resources: [deployments, replicasets, statefulsets, controllerrevisions]
+    verbs: [get, list, watch]
+  - apiGroups: [batch]
+    resources: [jobs]
+    verbs: [get, list, watch]
+  - apiGroups: [policy]
+    resources: [poddisruptionbudgets]
+    verbs: [get, list, watch]
+  - apiGroups: [apps.kruise.io]
+    resources: [clonesets, sidecarsets, workloadspreads, statefulsets]
+    verbs: [get, list, watch]
+  - apiGroups: [policy.kruise.io]
+    resources: [podunavailablebudgets]
+    verbs: [get, list, watch]
+  - apiGroups: [rollouts.kruise.io]
+    resources: [rollouts]
+    verbs: [get, list, watch]
+  {{- range .Values.controller.extraReads }}
+  - apiGroups: {{ toJson .apiGroups }}
+    resources: {{ toJson .resources }}
+    verbs: [get, list, watch]
+  {{- end }}
+  # Whether OpenKruise is running. Not in a Role, because its namespace may not exist.
+  - apiGroups: [coordination.k8s.io]
+    resources: [leases]
+    resourceNames: [kruise-manager]
+    verbs: [get]
+  {{- if not .Values.shadow }}
+  # What plans write.
+  - apiGroups: [""]
+    resources: [pods, persistentvolumeclaims]
+    verbs: [create, patch, delete]
+  - apiGroups: [""]
+    resources: [pods/status, pods/resize]
+    verbs: [patch]
+  - apiGroups: [apps]
+    resources: [controllerrevisions, replicasets]
+    verbs: [create, patch, delete]
+  - apiGroups: [apps]
+    resources: [deployments, deployments/status]
+    verbs: [patch]
+  - apiGroups: [apps.kruise.io]
+    resources: [clonesets, clonesets/status, sidecarsets, sidecarsets/status, workloadspreads/status]
+    verbs: [patch]
+  - apiGroups: [rollouts.kruise.io]
+    resources: [rollouts, rollouts/status]
+    verbs: [patch]
+  # Some clusters ask for this before an owner reference may block its owner's deletion.
+  - apiGroups: [apps]
+    resources: [deployments/finalizers]
+    verbs: [update]
+  - apiGroups: [apps.kruise.io]
+    resources: [clonesets/finalizers, sidecarsets/finalizers]
+    verbs: [update]
+  - apiGroups: [""]
+    resources: [events]
+    verbs: [create, patch]
+  - apiGroups: [admissionregistration.k8s.io]
+    resources: [mutatingwebhookconfigurations]
+    resourceNames: [{{ $name }}]
+    verbs: [get, update, patch]
+  {{- end }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: {{ $name }}
+  labels: {{- $labels | nindent 4 }}
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: {{ $name }}}
+subjects:
+  - {kind: ServiceAccount, name: {{ $name }}, namespace: {{ .Release.Namespace }}}
+{{- if not .Values.shadow }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  name: {{ $name }}
+  namespace: {{ .Release.Namespace }}
+  labels: {{- $labels | nindent 4 }}
+rules:
+  # A creation cannot be limited to a name.
+  - apiGroups: [coordination.k8s.io]
+    resources: [leases]
+    verbs: [create]
+  - apiGroups: [coordination.k8s.io]
+    resources: [leases]
+    resourceNames: [podplan-controller]
+    verbs: [get, update]
+  - apiGroups: [""]
+    resources: [secrets]
+    resourceNames: [{{ $name }}-webhook]
+    verbs: [get, update, patch]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  name: {{ $name }}
+  namespace: {{ .Release.Namespace }}
+  labels: {{- $labels | nindent 4 }}
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: {{ $name }}}
+subjects:
+  - {kind: ServiceAccount, name: {{ $name }}, namespace: {{ .Release.Namespace }}}
+{{- end }}

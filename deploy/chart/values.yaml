@@ -1,0 +1,70 @@
+# sidecar: each controller pod has its own planner, on a Unix socket.
+# service: the planner is a Deployment of its own, with mTLS, a headless Service and an autoscaler.
+layout: sidecar
+
+# Only report what podplan would do: read-only rights, one controller pod, and no webhook.
+shadow: false
+
+# Defaults for every plan, by the names in docs/options.md, such as `count-terminating: true`.
+options: {}
+
+# Where SidecarSets' revisions, the ConfigMap kruise-configuration and OpenKruise's lease are.
+kruiseNamespace: kruise-system
+# Create that namespace if it is missing. Uninstalling leaves it.
+createKruiseNamespace: true
+# Write even while OpenKruise's leader lease is live. Two writers of one workload can break its limits.
+ignoreKruiseLease: false
+
+imagePullSecrets: []
+
+controller:
+  image:
+    repository: podplan-controller
+    # Empty: the chart's appVersion.
+    tag: ""
+    pullPolicy: IfNotPresent
+  # One leads, and all answer the webhook.
+  replicas: 2
+  resources:
+    requests: {cpu: 100m, memory: 256Mi}
+  extraArgs: []
+  podAnnotations: {}
+  priorityClassName: ""
+  nodeSelector: {}
+  tolerations: []
+  # More to read, for WorkloadSpreads over custom workloads, such as `{apiGroups: [shop.example], resources: [fleets]}`.
+  extraReads: []
+
+planner:
+  image:
+    repository: podplan-server
+    tag: ""
+    pullPolicy: IfNotPresent
+  logLevel: info
+  resources:
+    requests: {cpu: 100m, memory: 64Mi}
+  extraArgs: []
+  extraEnv: []
+  # The rest applies to the service layout.
+  podAnnotations: {}
+  priorityClassName: ""
+  nodeSelector: {}
+  tolerations: []
+  autoscaling:
+    minReplicas: 2
+    maxReplicas: 8
+    # Percent of the CPU request.
+    targetCPUUtilization: 70
+  # Secrets of your own, each with tls.crt, tls.key and ca.crt. Name both, or neither: then the chart makes them.
+  tls:
+    serverSecret: ""
+    clientSecret: ""
+
+webhook:
+  # For a controller outside the cluster: https://HOST:PORT, called instead of the Service.
+  url: ""
+  # Left out besides kube-system and the release's own. Nothing is injected, spread or held in these.
+  excludeNamespaces: []
+  # While no controller answers, Fail refuses new pods, and Ignore admits them without sidecars or subset.
+  podFailurePolicy: Fail
+  timeoutSeconds: 10
