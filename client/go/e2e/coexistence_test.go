@@ -1,0 +1,107 @@
+package e2e
+
+import (
+	"context"
+	"fmt"
+	"strings"
+	"testing"
+
+	coordinationv1 "k8s.io/api/coordination/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"podplan/internal/testcluster"
+)
+
+// holdKruiseLease stands in for a running OpenKruise, until the test ends or release is called.
+func (s *scenario) holdKruiseLease() (release func()) {
+	leases := cluster.Client.CoordinationV1().Leases(kruiseNamespace)
+	lease, err := leases.Create(s.Context(), &coordinationv1.Lease{
+		ObjectMeta: metav1.ObjectMeta{Name: "kruise-manager"},
+		Spec: coordinationv1.LeaseSpec{
+			HolderIdentity:       new("kruise"),
+			LeaseDurationSeconds: new(int32(3600)),
+			RenewTime:            new(metav1.NowMicro()),
+		},
+	}, metav1.CreateOptions{})
+	s.must(err)
+	release = func() { _ = leases.Delete(context.Background(), lease.Name, metav1.DeleteOptions{}) }
+	s.Cleanup(release)
+	return release
+}
+
+// expectNoWrites fails if the CloneSet "web" has a pod, a revision, an Event or a status.
+func (s *scenario) expectNoWrites() {
+	s.Helper()
+	s.equal("objects written", s.kubectl("get", "pods,controllerrevisions,events", "--output=name"), "")
+	s.equal("the CloneSet's status", s.fields(s.get(cloneSets, "web"), "{.status}"), "")
+}
+
+func TestShadowMode(t *testing.T) {
+	s := beginWithoutProduct(t)
+	s.holdKruiseLease()
+	s.must(product.ensure(mode{shadow: true}))
+
+	account := fmt.Sprintf("--as=system:serviceaccount:%s:%s", ownNamespace, release)
+	for line := range strings.Lines(s.kubectl("auth", "can-i", "--list", "--no-headers", account)) {
+		verbs := strings.Trim(line[strings.LastIndex(line, "["):], "[]\n ")
+		// Everyone may ask about their own rights.
+		if !strings.HasPrefix(line, "selfsubject") {
+			for verb := range strings.FieldsSeq(verbs) {
+				s.must(lacks("the read-only verbs, for "+line, "get list watch", verb))
+			}
+		}
+	}
+
+	s.apply(cloneSet(3, "app:1", ""))
+	s.eventually(func() error {
+		plans, err := httpGet("http://" + product.debug + "/plans")
+		s.must(err)
+		_, own, _ := strings.Cut(plans, s.namespace)
+		return lacks("the report on "+s.namespace, strings.ToLower(own), "create")
+	})
+	// What a controller would write, it has written by the time that it ends.
+	product.controller.Stop()
+	s.expectNoWrites()
+}
+
+func TestKruiseLeaseStopsWrites(t *testing.T) {
+	s := beginWithoutProduct(t)
+	release := s.holdKruiseLease()
+	s.must(product.stopController())
+	s.apply(cloneSet(3, "app:1", ""))
+	s.must(product.ensure(mode{}))
+	s.eventually(func() error {
+		return lacks("the controller's log", product.controller.Output(), "leader lease is live")
+	})
+	s.awaitRequest("CloneSet", "web", "app:1")
+	s.expectNoWrites()
+
+	release()
+	s.awaitPods(census{"app:1": 3})
+}
+
+func TestKruiseLeaseCanBeIgnored(t *testing.T) {
+	s := beginWithoutProduct(t)
+	s.holdKruiseLease()
+	s.must(product.ensure(mode{flag: "--ignore-kruise-lease"}))
+	s.apply(cloneSet(3, "app:1", ""))
+	s.awaitPods(census{"app:1": 3})
+}
+
+func TestSavedRequestReplays(t *testing.T) {
+	const strategy = "type: ReCreate, maxSurge: 1, maxUnavailable: 0"
+	s := begin(t)
+	s.apply(cloneSet(3, "app:1", strategy))
+	s.awaitPods(census{"app:1": 3})
+	s.pods.enforce(floor(3), ceiling(4))
+	s.apply(cloneSet(3, "app:2-missing", strategy))
+	s.awaitPods(census{"app:1": 3, "app:2-missing down": 1})
+	stuck := s.pods.created()[3].Name
+
+	s.eventually(func() error {
+		request := s.awaitRequest("CloneSet", "web", "ImagePullBackOff")
+		plan, err := testcluster.Run(request, cliProgram, "update", "-f", "-")
+		s.must(err)
+		return lacks("the replayed plan", plan, stuck)
+	})
+}
