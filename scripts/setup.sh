@@ -39,6 +39,22 @@ need() {
   export PATH=$PATH:$tools/$1/bin
 }
 
+# want_control_plane: the programs of client/go/e2e. Where they cannot be had, those tests are skipped, but not in CI.
+want_control_plane() {
+  local program packages=(etcd 'kubernetes-server=1.34' 'kubernetes-client=1.34' kubernetes-helm) missing=
+  for program in etcd kube-apiserver kube-controller-manager kube-scheduler kubectl helm; do
+    have "$program" || missing+=" $program"
+  done
+  [[ -n $missing ]] || return 0
+  if (from_conda_forge control-plane "${packages[@]}"); then
+    export PATH=$PATH:$tools/control-plane/bin
+  elif [[ ${CI:-} == true ]]; then
+    fail "CI must run the tests on a real control plane, and cannot get:$missing"
+  else
+    echo "warning: the tests on a real control plane are SKIPPED, since this machine cannot get:$missing" >&2
+  fi
+}
+
 # rust_will_do VERSION [COMPONENT...]
 rust_will_do() {
   local wanted=$1 found component
