@@ -99,3 +99,19 @@ need_go() {
   unset GOROOT
   export PATH=$tools/go/bin:$PATH CGO_ENABLED=0
 }
+
+# need_python: makes .tools/python, a virtual environment with the Python controller's requirements, ruff and mypy.
+need_python() {
+  local venv=$tools/python python=python3 wanted
+  wanted=$(cat client/python/requirements*.txt)
+  [[ -f $venv/.installed && $(<"$venv/.installed") == "$wanted" ]] && return
+  if ! python3 -c 'import ensurepip, sys; sys.exit(sys.version_info < (3, 11))' 2>/dev/null; then
+    from_conda_forge cpython "python>=3.11"
+    python=$tools/cpython/bin/python3
+  fi
+  echo "Installing the Python requirements into $venv" >&2
+  "$python" -m venv "$venv" || fail "$python could not make a virtual environment in $venv."
+  "$venv/bin/python" -m pip install --quiet --disable-pip-version-check -r client/python/requirements-dev.txt >&2 ||
+    fail "pip could not install client/python/requirements-dev.txt."
+  echo "$wanted" >"$venv/.installed"
+}

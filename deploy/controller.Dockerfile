@@ -1,0 +1,14 @@
+# From the repository's root: docker build -f deploy/controller.Dockerfile -t podplan-controller:0.1.0 .
+FROM golang:1.26 AS build
+WORKDIR /src
+COPY client/go/go.mod client/go/go.sum ./
+RUN go mod download
+COPY client/go .
+RUN CGO_ENABLED=0 go build -trimpath -ldflags='-s -w' -o /podplan-controller ./cmd/podplan-controller
+
+# It trusts only the authorities that it is given, so it needs no system certificates.
+FROM scratch
+COPY --from=build /podplan-controller /podplan-controller
+USER 65532:65532
+EXPOSE 8080 8081 9443
+ENTRYPOINT ["/podplan-controller"]
