@@ -37,11 +37,14 @@ pub fn assess<'a>(
     plan: &Planning<'a>,
 ) -> Result<Drift> {
     let Some(workload) = fleet.workload else { return Ok(Drift::default()) };
-    // A Job's pod would lose its work, and count as a failure.
+    // A CloneSet's pod would lose its claims, so only the user may ask for that.
+    let has_claims =
+        !workload.root()?.get("spec.volumeClaimTemplates").items()?.is_empty() && spread.target.is(&CLONE_SET);
     let may_move = |index: usize| {
+        // A Job's pod would lose its work, and count as a failure.
         !spread.target.is(&JOB)
             && pods[index].hold == Hold::None
-            && (plan.options.rebalance || membership::is_provisional(fleet.members[index].pod))
+            && (plan.options.rebalance || (!has_claims && membership::is_provisional(fleet.members[index].pod)))
     };
     let (misplaced, movable) = if spread.target.is_stateful_set() {
         let ordinals = Ordinals::of(Some(workload))?;

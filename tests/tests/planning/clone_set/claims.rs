@@ -121,3 +121,19 @@ fn claim_templates_need_names_of_their_own() {
     let refusal = plan(&[clone_set(1, json!({"volumeClaimTemplates": [claim, claim]}))]).err();
     assert!(refusal.is_some_and(|error| error.to_string().contains("volumeClaimTemplates[1].metadata.name")));
 }
+
+#[test]
+fn a_pod_with_claims_is_never_replaced_unasked_for_the_sake_of_a_layout() -> TestResult {
+    let mut cluster = settled([workload_spread("CloneSet", json!([2, null]), json!({})), with_claims(json!({}))])?;
+    cluster
+        .edit("WorkloadSpread/zones", json!([{"op": "replace", "path": "/spec/subsets/0/maxReplicas", "value": 1}]))?;
+    for pod in names(&cluster) {
+        cluster.edit(
+            &format!("Pod/{pod}"),
+            json!({"metadata": {"annotations": {"podplan.state/provisional-place": "true"}}}),
+        )?;
+    }
+    assert!(cluster.settle()?.events().is_empty());
+    assert_eq!(waits(cluster.last_plan("WorkloadSpread/zones")?), [ReasonCode::LayoutDrifted]);
+    Ok(())
+}
