@@ -1,0 +1,232 @@
+package sdk
+
+import (
+	"context"
+	"fmt"
+	"strconv"
+	"sync"
+	"time"
+
+	"k8s.io/client-go/dynamic"
+)
+
+// collection is the view of one kind.
+type collection struct {
+	key collectionKey
+
+	mutex   sync.RWMutex
+	objects index
+	// version is the resourceVersion that the view has reached. edits counts the changes to its objects.
+	version, edits uint64
+	isListed       bool
+	// listedAt is when the last list was asked for. The view holds every write that ended before then.
+	listedAt time.Time
+	// failure is why the last attempt to list failed.
+	failure error
+	// resource is nil while the cluster does not serve the kind.
+	resource dynamic.NamespaceableResourceInterface
+	// relist ends the current watch, which is then started again from a list.
+	relist func()
+	// progress is closed at the next change. It is nil while nobody waits.
+	progress      chan struct{}
+	subscriptions map[topic]map[*subscription]struct{}
+}
+
+type subscription struct {
+	query
+	changed func(*Object)
+}
+
+// topic files a subscription under the narrowest thing it asks for, so that a change meets few that it does not match.
+type topic struct {
+	owner string
+	place
+}
+
+func (s *subscription) topic() topic {
+	switch {
+	case s.owner != "":
+		return topic{owner: s.owner}
+	case s.namespace == "":
+		return topic{}
+	}
+	return topic{place: place{s.namespace, s.name}}
+}
+
+func newCollection(key collectionKey) *collection {
+	return &collection{key: key, objects: newIndex(nil), subscriptions: map[topic]map[*subscription]struct{}{}, relist: func() {}}
+}
+
+// versionOf orders the resourceVersions of one resource. One that is no number comes before all others.
+func versionOf(resourceVersion string) uint64 {
+	version, _ := strconv.ParseUint(resourceVersion, 10, 64)
+	return version
+}
+
+// await blocks until done, which runs under the lock, says so.
+func (c *collection) await(ctx context.Context, done func() bool) error {
+	for {
+		c.mutex.Lock()
+		if done() {
+			c.mutex.Unlock()
+			return nil
+		}
+		if c.progress == nil {
+			c.progress = make(chan struct{})
+		}
+		progress := c.progress
+		c.mutex.Unlock()
+		select {
+		case <-progress:
+		case <-ctx.Done():
+			return ctx.Err()
+		}
+	}
+}
+
+// update runs edit under the lock, and wakes those who wait.
+func (c *collection) update(edit func()) {
+	c.mutex.Lock()
+	defer c.mutex.Unlock()
+	edit()
+	if c.progress != nil {
+		close(c.progress)
+		c.progress = nil
+	}
+}
+
+// ready waits for the first list, or for the first failure to get it.
+func (c *collection) ready(ctx context.Context) error {
+	c.mutex.RLock()
+	isListed := c.isListed
+	c.mutex.RUnlock()
+	if isListed {
+		return nil
+	}
+	var failure error
+	if err := c.await(ctx, func() bool { failure = c.failure; return c.isListed || failure != nil }); err != nil {
+		failure = err
+	}
+	if failure != nil {
+		return fmt.Errorf("listing %s: %w", c.key.kind, failure)
+	}
+	return nil
+}
+
+func (c *collection) get(at place) *Object {
+	c.mutex.RLock()
+	defer c.mutex.RUnlock()
+	return c.objects.byPlace[at]
+}
+
+func (c *collection) appendMatches(found []*Object, queries []query) []*Object {
+	c.mutex.RLock()
+	defer c.mutex.RUnlock()
+	return c.objects.appendMatches(found, queries)
+}
+
+// encoded encodes an object unless the view has that very version.
+func (c *collection) encoded(content map[string]any) (*Object, error) {
+	meta := mapAt(content, "metadata")
+	known := c.get(place{textAt(meta, "namespace"), textAt(meta, "name")})
+	if known != nil && known.ResourceVersion != "" && known.ResourceVersion == textAt(meta, "resourceVersion") &&
+		known.UID == textAt(meta, "uid") && known.APIVersion == textAt(content, "apiVersion") {
+		return known, nil
+	}
+	return Encode(content)
+}
+
+func (c *collection) put(content map[string]any) error {
+	object, err := c.encoded(content)
+	if err != nil {
+		return err
+	}
+	var old *Object
+	c.update(func() {
+		old, c.version = c.objects.put(object), max(c.version, versionOf(object.ResourceVersion))
+		c.edits++
+	})
+	c.announce(old, object)
+	return nil
+}
+
+func (c *collection) remove(at place, resourceVersion string) {
+	var old *Object
+	c.update(func() {
+		old, c.version = c.objects.remove(at), max(c.version, versionOf(resourceVersion))
+		c.edits++
+	})
+	c.announce(old, nil)
+}
+
+// replace takes a whole list, which was asked for at the given time.
+func (c *collection) replace(objects []*Object, resourceVersion string, askedAt time.Time) {
+	var old index
+	fresh := newIndex(objects)
+	c.update(func() {
+		old, c.objects = c.objects, fresh
+		c.version, c.isListed, c.listedAt, c.failure = versionOf(resourceVersion), true, askedAt, nil
+		c.edits++
+	})
+	for _, object := range objects {
+		c.announce(old.byPlace[object.place()], object)
+		delete(old.byPlace, object.place())
+	}
+	for _, gone := range old.byPlace {
+		c.announce(gone, nil)
+	}
+}
+
+func (c *collection) subscribe(s *subscription) (cancel func()) {
+	topic := s.topic()
+	c.mutex.Lock()
+	defer c.mutex.Unlock()
+	if c.subscriptions[topic] == nil {
+		c.subscriptions[topic] = map[*subscription]struct{}{}
+	}
+	c.subscriptions[topic][s] = struct{}{}
+	return func() {
+		c.mutex.Lock()
+		defer c.mutex.Unlock()
+		if delete(c.subscriptions[topic], s); len(c.subscriptions[topic]) == 0 {
+			delete(c.subscriptions, topic)
+		}
+	}
+}
+
+// announce tells those who read either version of an object. Either may be nil.
+func (c *collection) announce(old, next *Object) {
+	if old.readsLike(next) {
+		return
+	}
+	told := c.subscribersOf(next)
+	for s := range told {
+		s.changed(next)
+	}
+	for s := range c.subscribersOf(old) {
+		if !told[s] {
+			s.changed(old)
+		}
+	}
+}
+
+func (c *collection) subscribersOf(object *Object) (found map[*subscription]bool) {
+	c.mutex.RLock()
+	defer c.mutex.RUnlock()
+	if object == nil || len(c.subscriptions) == 0 {
+		return nil
+	}
+	topics := []topic{{}, {place: place{namespace: object.Namespace}}, {place: object.place()}}
+	for _, owner := range object.Owners {
+		topics = append(topics, topic{owner: owner.UID})
+	}
+	found = map[*subscription]bool{}
+	for _, topic := range topics {
+		for s := range c.subscriptions[topic] {
+			if s.matches(object) {
+				found[s] = true
+			}
+		}
+	}
+	return found
+}

@@ -1,0 +1,112 @@
+package sdk
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	pb "podplan/podplanv1"
+)
+
+// The kinds that podplan plans for in the Objects form. If the cluster serves another version, that one is used.
+var (
+	CloneSet       = schema.GroupVersionKind{Group: "apps.kruise.io", Version: "v1alpha1", Kind: "CloneSet"}
+	SidecarSet     = schema.GroupVersionKind{Group: "apps.kruise.io", Version: "v1alpha1", Kind: "SidecarSet"}
+	WorkloadSpread = schema.GroupVersionKind{Group: "apps.kruise.io", Version: "v1alpha1", Kind: "WorkloadSpread"}
+	Rollout        = schema.GroupVersionKind{Group: "rollouts.kruise.io", Version: "v1beta1", Kind: "Rollout"}
+)
+
+var (
+	podKind        = schema.GroupVersionKind{Version: "v1", Kind: "Pod"}
+	namespaceKind  = schema.GroupVersionKind{Version: "v1", Kind: "Namespace"}
+	claimKind      = schema.GroupVersionKind{Version: "v1", Kind: "PersistentVolumeClaim"}
+	revisionKind   = schema.GroupVersionKind{Group: "apps", Version: "v1", Kind: "ControllerRevision"}
+	replicaSetKind = schema.GroupVersionKind{Group: "apps", Version: "v1", Kind: "ReplicaSet"}
+	deploymentKind = schema.GroupVersionKind{Group: "apps", Version: "v1", Kind: "Deployment"}
+)
+
+// ErrGated wraps the error of a [Config.Gate] that held a plan back.
+var ErrGated = errors.New("writes are held back")
+
+// Config is what a [Driver] or an [Admitter] works with. Client and Store are required, and may be shared.
+type Config struct {
+	Client *Client
+	Store  *Store
+	// Options are the planner's options by name.
+	Options map[string]string
+	// ReadOnly plans and reports, and writes nothing.
+	ReadOnly bool
+	// Gate is asked before the first write of each plan. While it returns an error, nothing is written.
+	Gate func(context.Context) error
+	// Observe is called after each plan has been acted on, and after each failure to get one. Calls for different
+	// subjects may overlap.
+	Observe func(context.Context, Report)
+	// Concurrency is the most operations of one plan in flight at once. Zero: 16.
+	Concurrency int
+	// MaxOperations is the most operations in one plan. Zero: the planner's default.
+	MaxOperations uint32
+}
+
+// Report tells what came of one reconcile or admission.
+type Report struct {
+	// Subject is nil for an admission.
+	Subject *Object
+	// Request is the last one sent. It is nil if none could be made.
+	Request *Request
+	// Plan is nil if the planner gave none. In the Facts form its operations are made from the decisions.
+	Plan *pb.Plan
+	// Outcomes has an entry for each of the plan's operations. It is nil if they were not attempted.
+	Outcomes []Outcome
+	// Err is why there is no plan, or why it was not attempted: see [ErrOutOfScope] and [ErrGated].
+	Err error
+	// Writes takes the writes that the observer makes to the subject, so that the next plan waits for those too.
+	Writes *Writes
+}
+
+func (c *Config) observe(ctx context.Context, report Report) {
+	if c.Observe != nil {
+		c.Observe(ctx, report)
+	}
+}
+
+// act checks the whole plan, and then performs it unless the configuration holds it back.
+func (c *Config) act(ctx context.Context, plan *pb.Plan, scope Scope, writes *Writes) ([]Outcome, error) {
+	operations := plan.GetOperations()
+	if len(operations) == 0 {
+		return nil, nil
+	}
+	if err := CheckScope(operations, scope); err != nil || c.ReadOnly {
+		return nil, err
+	}
+	if c.Gate != nil {
+		if err := c.Gate(ctx); err != nil {
+			return nil, fmt.Errorf("%w: %w", ErrGated, err)
+		}
+	}
+	return Perform(ctx, operations, c.Concurrency, writes.Apply), nil
+}
+
+var errNoPlan = errors.New("the planner answered without a plan")
+
+// mostRounds bounds a conversation in which each plan needs something new. Chains of owners make the longest.
+const mostRounds = 12
+
+// converse asks for plans until one needs nothing more. ask gathers the listings and calls the planner.
+func converse(listed []*pb.Listing, ask func([]*pb.Listing) (*pb.Plan, error)) (*pb.Plan, error) {
+	for range mostRounds {
+		plan, err := ask(listed)
+		if err != nil {
+			return nil, err
+		}
+		if plan == nil {
+			return nil, errNoPlan
+		}
+		if len(plan.GetNeeds()) == 0 {
+			return plan, nil
+		}
+		listed = union(listed, plan.GetNeeds())
+	}
+	return nil, fmt.Errorf("the planner still needs objects after %d requests", mostRounds)
+}

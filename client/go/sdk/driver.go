@@ -1,0 +1,272 @@
+package sdk
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/status"
+	"google.golang.org/protobuf/types/known/timestamppb"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/client-go/util/workqueue"
+	"sigs.k8s.io/controller-runtime/pkg/controller"
+	"sigs.k8s.io/controller-runtime/pkg/manager"
+	"sigs.k8s.io/controller-runtime/pkg/reconcile"
+	"sigs.k8s.io/controller-runtime/pkg/source"
+
+	pb "podplan/podplanv1"
+)
+
+const (
+	// awaitPatience is how long a worker waits for one subject's writes before it turns to other subjects.
+	awaitPatience     = 2 * time.Second
+	soon              = 10 * time.Millisecond
+	failureRetryAfter = 200 * time.Millisecond
+	gateRetryAfter    = 2 * time.Second
+	// longestRetry bounds the back-off after errors, so that rollouts go on soon after the planner is back.
+	longestRetry   = 5 * time.Second
+	defaultWorkers = 4
+)
+
+// Driver reconciles the subjects of one kind. It must be their only writer, so run it under leader election.
+type Driver struct {
+	config Config
+	kind   schema.GroupVersionKind
+	// facts is nil in the Objects form.
+	facts    *FactsForm
+	resource string
+	queue    atomic.Pointer[workqueue.TypedRateLimitingInterface[reconcile.Request]]
+
+	mutex    sync.Mutex
+	subjects map[types.NamespacedName]*subject
+}
+
+// subject is what a Driver remembers between reconciles. Losing it costs a request and a back-off, never safety.
+type subject struct {
+	name        types.NamespacedName
+	uid         string
+	writes      *Writes
+	reads       []*pb.Listing
+	unsubscribe func()
+	failures    []*pb.Failure
+	facts       FactsCache
+	last        atomic.Pointer[Request]
+}
+
+// NewDriver makes a driver for [CloneSet], [SidecarSet], [WorkloadSpread] or [Rollout], in the Objects form.
+func NewDriver(kind schema.GroupVersionKind, config Config) *Driver {
+	return &Driver{config: config, kind: kind, subjects: map[types.NamespacedName]*subject{}}
+}
+
+// SetupWithManager runs the driver as a controller of the manager. For other settings, give the driver and its
+// [Driver.Source] to a controller of your own.
+func (d *Driver) SetupWithManager(mgr manager.Manager) error {
+	c, err := controller.New(strings.ToLower(d.kind.Kind), mgr, controller.Options{
+		Reconciler:              d,
+		MaxConcurrentReconciles: defaultWorkers,
+		RateLimiter:             workqueue.NewTypedItemExponentialFailureRateLimiter[reconcile.Request](soon, longestRetry),
+	})
+	if err != nil {
+		return err
+	}
+	return c.Watch(d.Source())
+}
+
+// Source wakes a subject when it changes, and when anything that its last plan read does.
+func (d *Driver) Source() source.Source {
+	return source.Func(func(ctx context.Context, queue workqueue.TypedRateLimitingInterface[reconcile.Request]) error {
+		d.queue.Store(&queue)
+		wake := func(object *Object) { d.wake(types.NamespacedName{Namespace: object.Namespace, Name: object.Name}) }
+		all := ListingOf(d.kind, "", "")
+		cancel, err := d.config.Store.Subscribe([]*pb.Listing{all}, wake)
+		if err != nil {
+			return err
+		}
+		context.AfterFunc(ctx, cancel)
+		// If the first list is yet to come, the subscription announces it.
+		for _, object := range d.config.Store.collection(all).appendMatches(nil, []query{{}}) {
+			wake(object)
+		}
+		return nil
+	})
+}
+
+func (d *Driver) wake(name types.NamespacedName) {
+	if queue := d.queue.Load(); queue != nil {
+		(*queue).Add(reconcile.Request{NamespacedName: name})
+	}
+}
+
+// LastRequest returns the last request sent for a subject, or nil.
+func (d *Driver) LastRequest(namespace, name string) *Request {
+	d.mutex.Lock()
+	defer d.mutex.Unlock()
+	if s := d.subjects[types.NamespacedName{Namespace: namespace, Name: name}]; s != nil {
+		return s.last.Load()
+	}
+	return nil
+}
+
+// Reconcile plans for one subject and performs the plan. Calls for the same subject must not overlap.
+func (d *Driver) Reconcile(ctx context.Context, request reconcile.Request) (reconcile.Result, error) {
+	s := d.remember(request.NamespacedName)
+	patience, cancel := context.WithTimeout(ctx, awaitPatience)
+	defer cancel()
+	if err := s.writes.Await(patience); errors.Is(err, context.DeadlineExceeded) {
+		return reconcile.Result{RequeueAfter: soon}, nil
+	} else if err != nil {
+		return reconcile.Result{}, err
+	}
+	object, err := d.config.Store.Get(ctx, d.kind, request.Namespace, request.Name)
+	if err != nil {
+		return reconcile.Result{}, err
+	}
+	// The pods of a subject that is being deleted are the garbage collector's.
+	if object == nil || (d.facts != nil && object.Terminating) {
+		d.forget(s)
+		return reconcile.Result{}, nil
+	}
+	if s.uid != object.UID {
+		s.uid, s.reads, s.failures = object.UID, nil, nil
+	}
+	report := Report{Subject: object, Writes: s.writes}
+	if d.facts != nil {
+		report.Err = d.planFacts(ctx, s, &report)
+	} else {
+		report.Err = d.planObjects(ctx, s, &report)
+	}
+	d.config.observe(ctx, report)
+	return resultOf(report, time.Now())
+}
+
+func (d *Driver) remember(name types.NamespacedName) *subject {
+	d.mutex.Lock()
+	defer d.mutex.Unlock()
+	if d.subjects[name] == nil {
+		d.subjects[name] = &subject{name: name, writes: d.config.Store.NewWrites(), unsubscribe: func() {}}
+	}
+	return d.subjects[name]
+}
+
+func (d *Driver) forget(s *subject) {
+	s.unsubscribe()
+	d.mutex.Lock()
+	defer d.mutex.Unlock()
+	delete(d.subjects, s.name)
+}
+
+// follow subscribes to the listings before it drops the earlier ones, so that no change falls between the two.
+func (d *Driver) follow(s *subject, listings []*pb.Listing) error {
+	if slices.EqualFunc(s.reads, listings, isSameListing) {
+		return nil
+	}
+	unsubscribe, err := d.config.Store.Subscribe(listings, func(*Object) { d.wake(s.name) })
+	if err != nil {
+		return err
+	}
+	s.unsubscribe()
+	s.reads, s.unsubscribe = listings, unsubscribe
+	return nil
+}
+
+// gather lists what a plan reads, and has the subject woken by any later change to it.
+func (d *Driver) gather(ctx context.Context, s *subject, listings []*pb.Listing) ([]*Object, error) {
+	if err := d.follow(s, listings); err != nil {
+		return nil, err
+	}
+	objects, err := d.config.Store.List(ctx, listings...)
+	if err != nil {
+		// The subject may have stopped reading what cannot be listed.
+		s.reads = nil
+	}
+	return objects, err
+}
+
+func (d *Driver) planObjects(ctx context.Context, s *subject, report *Report) error {
+	itself := []*pb.Listing{ListingOf(d.kind, s.name.Namespace, s.name.Name)}
+	plan, err := converse(union(itself, s.reads), func(listed []*pb.Listing) (*pb.Plan, error) {
+		objects, err := d.gather(ctx, s, listed)
+		if err != nil {
+			return nil, err
+		}
+		// The subject may have changed since it was first read. Its listing comes first, and so does it.
+		if len(objects) == 0 || objects[0].UID != s.uid || objects[0].Kind != d.kind.Kind {
+			return nil, errSubjectGone
+		}
+		report.Subject = objects[0]
+		report.Request = d.request(report.Subject, objects, listed, s.failures)
+		s.last.Store(report.Request)
+		return d.config.Client.Plan(ctx, report.Request)
+	})
+	if err != nil {
+		return err
+	}
+	report.Plan = plan
+	if err := d.follow(s, union(itself, plan.GetReads())); err != nil {
+		return err
+	}
+	return d.perform(ctx, s, report, report.Request.Objects)
+}
+
+var errSubjectGone = errors.New("the subject was deleted while its objects were gathered")
+
+func (d *Driver) request(subject *Object, objects []*Object, listed []*pb.Listing, failures []*pb.Failure) *Request {
+	c := &d.config
+	form := &pb.Objects{Subject: subject.Ref(), Listed: listed, AnswerEncoding: pb.Encoding_ENCODING_RAW}
+	request := &Request{Objects: objects, Resources: subject.asksForResize || c.Options[resizeOption] == "true"}
+	// With the time in it, a saved request replays to the same plan.
+	if now := timestamppb.Now(); d.kind.GroupKind() == WorkloadSpread.GroupKind() {
+		request.Message = &pb.PlanSpreadRequest{
+			Now: now, Options: c.Options, MaxOperations: c.MaxOperations, Failures: failures,
+			Form: &pb.PlanSpreadRequest_Objects{Objects: form},
+		}
+	} else {
+		request.Message = &pb.PlanUpdateRequest{
+			Now: now, Options: c.Options, MaxOperations: c.MaxOperations, Failures: failures,
+			Form: &pb.PlanUpdateRequest_Objects{Objects: form},
+		}
+	}
+	return request
+}
+
+func (d *Driver) perform(ctx context.Context, s *subject, report *Report, seen []*Object) (err error) {
+	report.Outcomes, err = d.config.act(ctx, report.Plan, ScopeOf(report.Subject, seen, d.config.Options), s.writes)
+	if report.Outcomes != nil || len(report.Plan.GetOperations()) == 0 {
+		s.failures = Failures(report.Plan, report.Outcomes)
+	}
+	return err
+}
+
+func resultOf(report Report, now time.Time) (reconcile.Result, error) {
+	switch err := report.Err; {
+	case errors.Is(err, errSubjectGone):
+		return reconcile.Result{RequeueAfter: soon}, nil
+	case errors.Is(err, ErrGated):
+		return reconcile.Result{RequeueAfter: gateRetryAfter}, nil
+	case status.Code(err) == codes.InvalidArgument:
+		// Only an edit can help, and an edit wakes the subject.
+		return reconcile.Result{}, reconcile.TerminalError(err)
+	case err != nil:
+		return reconcile.Result{}, err
+	}
+	// A failure changes no object, so no watch would call for the plan that decides on its back-off.
+	if slices.ContainsFunc(report.Outcomes, func(outcome Outcome) bool { return outcome.Err != nil }) {
+		return reconcile.Result{RequeueAfter: failureRetryAfter}, nil
+	}
+	plan := report.Plan
+	if plan.GetRequeueAfter() == nil {
+		return reconcile.Result{}, nil
+	}
+	after := plan.GetPlannedAt().AsTime().Add(plan.GetRequeueAfter().AsDuration()).Sub(now)
+	if len(plan.GetOperations()) > 0 && report.Outcomes == nil {
+		// A plan that was only reported would come back the same.
+		after = max(after, gateRetryAfter)
+	}
+	return reconcile.Result{RequeueAfter: max(after, soon)}, nil
+}

@@ -1,0 +1,161 @@
+package sdk
+
+import (
+	"encoding/json"
+	"slices"
+	"strconv"
+	"unicode/utf8"
+)
+
+// jsonWriter writes compact JSON with sorted keys, without reflection.
+type jsonWriter struct {
+	text []byte
+	// resources are the spans of text that hold containers' resources, each with its leading comma.
+	resources []span
+	// keys is a stack of the keys of the maps being written.
+	keys []string
+	err  error
+}
+
+type span struct{ from, to int }
+
+func spanned(spans []span) (size int) {
+	for _, span := range spans {
+		size += span.to - span.from
+	}
+	return size
+}
+
+func (w *jsonWriter) reset() {
+	w.text, w.resources, w.err = w.text[:0], w.resources[:0], nil
+}
+
+func (w *jsonWriter) char(char byte) {
+	w.text = append(w.text, char)
+}
+
+// next starts an entry of a map or a list.
+func (w *jsonWriter) next() {
+	if last := w.text[len(w.text)-1]; last != '{' && last != '[' {
+		w.char(',')
+	}
+}
+
+// key starts a field whose name needs no escaping.
+func (w *jsonWriter) key(name string) {
+	w.next()
+	w.text = append(append(append(w.text, '"'), name...), '"', ':')
+}
+
+// fields copies those of the named fields that are set.
+func (w *jsonWriter) fields(content map[string]any, names ...string) {
+	for _, name := range names {
+		if value := content[name]; value != nil {
+			w.key(name)
+			w.value(value)
+		}
+	}
+}
+
+// within writes the map in a field, if there is one, with the fields that write gives it.
+func (w *jsonWriter) within(content map[string]any, name string, write func(map[string]any)) {
+	if inner, ok := content[name].(map[string]any); ok {
+		w.key(name)
+		w.char('{')
+		write(inner)
+		w.char('}')
+	}
+}
+
+// each is like within for a list of maps, which keeps its length and order.
+func (w *jsonWriter) each(content map[string]any, name string, write func(map[string]any)) {
+	list, ok := content[name].([]any)
+	if !ok {
+		return
+	}
+	w.key(name)
+	w.char('[')
+	for _, entry := range list {
+		inner, _ := entry.(map[string]any)
+		w.next()
+		w.char('{')
+		write(inner)
+		w.char('}')
+	}
+	w.char(']')
+}
+
+// allBut copies every field except those named.
+func (w *jsonWriter) allBut(content map[string]any, omitted ...string) {
+	base := len(w.keys)
+	for key := range content {
+		if !slices.Contains(omitted, key) {
+			w.keys = append(w.keys, key)
+		}
+	}
+	keys := w.keys[base:]
+	slices.Sort(keys)
+	for _, key := range keys {
+		w.next()
+		w.quoted(key)
+		w.char(':')
+		w.value(content[key])
+	}
+	w.keys = w.keys[:base]
+}
+
+func (w *jsonWriter) value(value any) {
+	switch value := value.(type) {
+	case string:
+		w.quoted(value)
+	case bool:
+		w.text = strconv.AppendBool(w.text, value)
+	case int64:
+		w.text = strconv.AppendInt(w.text, value, 10)
+	case map[string]any:
+		w.char('{')
+		w.allBut(value)
+		w.char('}')
+	case []any:
+		w.char('[')
+		for _, entry := range value {
+			w.next()
+			w.value(entry)
+		}
+		w.char(']')
+	default:
+		w.marshalled(value)
+	}
+}
+
+func (w *jsonWriter) marshalled(value any) {
+	text, err := json.Marshal(value)
+	if err != nil {
+		w.err = err
+	}
+	w.text = append(w.text, text...)
+}
+
+// plain tells the bytes that stand for themselves in a JSON string.
+var plain = func() (table [256]bool) {
+	for char := ' '; char < utf8.RuneSelf; char++ {
+		table[char] = char != '"' && char != '\\'
+	}
+	return table
+}()
+
+func (w *jsonWriter) quoted(value string) {
+	text, from := append(w.text, '"'), 0
+	for at := range len(value) {
+		char := value[at]
+		if plain[char] {
+			continue
+		}
+		if char != '"' && char != '\\' {
+			w.marshalled(value)
+			return
+		}
+		text, from = append(append(text, value[from:at]...), '\\'), at
+	}
+	w.text = append(append(text, value[from:]...), '"')
+}

@@ -1,0 +1,192 @@
+package sdk
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"strings"
+	"sync"
+
+	"google.golang.org/protobuf/encoding/protowire"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	utiljson "k8s.io/apimachinery/pkg/util/json"
+
+	pb "podplan/podplanv1"
+)
+
+// Object is one version of a Kubernetes object, trimmed and encoded. It never changes, and must not be changed.
+type Object struct {
+	// wire is the object as an entry of `objects.items`. withResources differs from it only for a pod.
+	wire, withResources []byte
+
+	APIVersion, Kind     string
+	Namespace, Name      string
+	UID, ResourceVersion string
+	Owners               []Owner
+	Terminating          bool
+
+	labels   labelList
+	jsonSize int
+	// reach is set for the kinds that act on other objects.
+	reach *reach
+	// asksForResize tells of an annotation that may switch the option in-place-resize on.
+	asksForResize bool
+}
+
+// Owner is an owner reference.
+type Owner struct {
+	APIVersion, Kind, Name, UID string
+	Controller                  bool
+}
+
+var writers = sync.Pool{New: func() any { return new(jsonWriter) }}
+
+// Encode trims an object, given as the content of an Unstructured, to what the planner reads, and encodes it. It
+// neither changes nor keeps the content. To encode each version only once, put objects in a [Store].
+func Encode(content map[string]any) (*Object, error) {
+	object := describe(content)
+	if object.Kind == "" || object.APIVersion == "" || object.Name == "" {
+		return nil, errors.New("an object needs an apiVersion, a kind and a metadata.name")
+	}
+	w := writers.Get().(*jsonWriter)
+	defer writers.Put(w)
+	w.reset()
+	w.trimmed(object, content)
+	if w.err != nil {
+		return nil, fmt.Errorf("%s: %w", object, w.err)
+	}
+	object.withResources = asItem(w.text, nil)
+	object.wire, object.jsonSize = object.withResources, len(w.text)
+	if len(w.resources) > 0 && !isBeingResized(content) {
+		object.wire = asItem(w.text, w.resources)
+		object.jsonSize -= spanned(w.resources)
+	}
+	return object, nil
+}
+
+// describe reads all of an Object but its encoding.
+func describe(content map[string]any) *Object {
+	meta := mapAt(content, "metadata")
+	object := &Object{
+		APIVersion: textAt(content, "apiVersion"), Kind: textAt(content, "kind"),
+		Namespace: textAt(meta, "namespace"), Name: textAt(meta, "name"),
+		UID: textAt(meta, "uid"), ResourceVersion: textAt(meta, "resourceVersion"),
+		Terminating: meta["deletionTimestamp"] != nil,
+		labels:      labelsOf(mapAt(meta, "labels")),
+	}
+	for _, entry := range listAt(meta, "ownerReferences") {
+		owner, _ := entry.(map[string]any)
+		object.Owners = append(object.Owners, Owner{
+			APIVersion: textAt(owner, "apiVersion"), Kind: textAt(owner, "kind"), Name: textAt(owner, "name"),
+			UID: textAt(owner, "uid"), Controller: owner["controller"] == true,
+		})
+	}
+	if object.Kind != podKind.Kind {
+		object.reach = reachOf(object, mapAt(content, "spec"))
+		_, object.asksForResize = mapAt(meta, "annotations")["podplan/"+resizeOption]
+	}
+	return object
+}
+
+// asItem frames JSON text, less some spans of it, as Objects{items: [Json{raw}]}.
+func asItem(text []byte, omitted []span) []byte {
+	size := len(text) - spanned(omitted)
+	inner := protowire.SizeTag(rawField) + protowire.SizeBytes(size)
+	wire := make([]byte, 0, protowire.SizeTag(itemsField)+protowire.SizeBytes(inner))
+	wire = protowire.AppendVarint(protowire.AppendTag(wire, itemsField, protowire.BytesType), uint64(inner))
+	wire = protowire.AppendVarint(protowire.AppendTag(wire, rawField, protowire.BytesType), uint64(size))
+	from := 0
+	for _, gap := range omitted {
+		wire, from = append(wire, text[from:gap.from]...), gap.to
+	}
+	return append(wire, text[from:]...)
+}
+
+func (o *Object) item(resources bool) []byte {
+	if resources {
+		return o.withResources
+	}
+	return o.wire
+}
+
+// JSON is the trimmed object. The bytes are shared.
+func (o *Object) JSON() []byte {
+	return o.wire[len(o.wire)-o.jsonSize:]
+}
+
+// Into decodes the trimmed object into a struct or a map.
+func (o *Object) Into(target any) error {
+	if content, ok := target.(*map[string]any); ok {
+		return utiljson.Unmarshal(o.JSON(), content)
+	}
+	return json.Unmarshal(o.JSON(), target)
+}
+
+// Label returns the value of a label, or "".
+func (o *Object) Label(key string) string {
+	return o.labels.Get(key)
+}
+
+// Ref names the object for the planner.
+func (o *Object) Ref() *pb.ObjectRef {
+	return &pb.ObjectRef{Kind: o.Kind, Namespace: o.Namespace, Name: o.Name}
+}
+
+func (o *Object) String() string {
+	return nameOf(o.Kind, o.Namespace, o.Name)
+}
+
+func nameOf(kind, namespace, name string) string {
+	return kind + " " + strings.TrimPrefix(namespace+"/"+name, "/")
+}
+
+func (o *Object) groupKind() schema.GroupKind {
+	return groupKindOf(o.APIVersion, o.Kind)
+}
+
+func groupKindOf(apiVersion, kind string) schema.GroupKind {
+	group, _, hasGroup := strings.Cut(apiVersion, "/")
+	if !hasGroup {
+		group = ""
+	}
+	return schema.GroupKind{Group: group, Kind: kind}
+}
+
+func (o *Object) readsLike(other *Object) bool {
+	return o != nil && other != nil && bytes.Equal(o.withResources, other.withResources)
+}
+
+func (o *Object) isOwnedBy(uid string) bool {
+	for _, owner := range o.Owners {
+		if owner.UID == uid {
+			return true
+		}
+	}
+	return false
+}
+
+// controller returns the owner that manages the object, or nil.
+func (o *Object) controller() *Owner {
+	for i := range o.Owners {
+		if o.Owners[i].Controller {
+			return &o.Owners[i]
+		}
+	}
+	return nil
+}
+
+func mapAt(content map[string]any, key string) map[string]any {
+	found, _ := content[key].(map[string]any)
+	return found
+}
+
+func listAt(content map[string]any, key string) []any {
+	found, _ := content[key].([]any)
+	return found
+}
+
+func textAt(content map[string]any, key string) string {
+	found, _ := content[key].(string)
+	return found
+}

@@ -1,0 +1,198 @@
+package sdk
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"sync"
+	"time"
+
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/client-go/discovery"
+	"k8s.io/client-go/dynamic"
+	"k8s.io/client-go/rest"
+
+	pb "podplan/podplanv1"
+)
+
+// Store serves any Listing from watches, each started when it is first asked for. It holds objects only trimmed and
+// encoded. It is safe for concurrent use.
+type Store struct {
+	ctx context.Context
+	// client is nil in a store without a cluster.
+	client    dynamic.Interface
+	discovery discovery.DiscoveryInterface
+
+	mutex       sync.RWMutex
+	collections map[collectionKey]*collection
+}
+
+// collectionKey has a place only for kinds that are watched one object at a time.
+type collectionKey struct {
+	kind schema.GroupKind
+	only place
+}
+
+// NewStore makes a store whose watches last until ctx ends.
+func NewStore(ctx context.Context, config *rest.Config) (*Store, error) {
+	config = rest.CopyConfig(config)
+	if config.QPS == 0 && config.RateLimiter == nil {
+		// The default of 5 a second would set the pace of every rollout. Config.Concurrency bounds the load.
+		config.QPS = -1
+	}
+	client, err := dynamic.NewForConfig(config)
+	if err != nil {
+		return nil, err
+	}
+	config.Timeout = 10 * time.Second
+	resources, err := discovery.NewDiscoveryClientForConfig(config)
+	if err != nil {
+		return nil, err
+	}
+	return &Store{ctx: ctx, client: client, discovery: resources, collections: map[collectionKey]*collection{}}, nil
+}
+
+// NewMemoryStore makes a store without a cluster, for tests and benchmarks. It holds what [Store.Put] gives it, and
+// operations on it fail.
+func NewMemoryStore() *Store {
+	return &Store{collections: map[collectionKey]*collection{}}
+}
+
+var errWatched = errors.New("only the cluster changes a store that watches it")
+
+// Put adds or replaces an object of a memory store. A resourceVersion that it has already is not encoded again.
+func (s *Store) Put(content map[string]any) error {
+	if s.client != nil {
+		return errWatched
+	}
+	return s.collection(&pb.Listing{ApiVersion: textAt(content, "apiVersion"), Kind: textAt(content, "kind")}).put(content)
+}
+
+// Remove takes an object from a memory store.
+func (s *Store) Remove(kind schema.GroupVersionKind, namespace, name string) error {
+	if s.client != nil {
+		return errWatched
+	}
+	s.collection(ListingOf(kind, "", "")).remove(place{namespace, name}, "")
+	return nil
+}
+
+// List returns the objects of the listings, each once, with those of one listing by namespace and name. It waits for
+// the first list of a kind. A kind that the cluster does not serve has no objects until it does.
+func (s *Store) List(ctx context.Context, listings ...*pb.Listing) ([]*Object, error) {
+	sources, err := s.sources(listings)
+	if err != nil {
+		return nil, err
+	}
+	var found []*Object
+	for _, source := range sources {
+		if err := source.ready(ctx); err != nil {
+			return nil, err
+		}
+		found = source.appendMatches(found, source.queries)
+	}
+	return found, nil
+}
+
+// Get returns one object, or nil if there is none.
+func (s *Store) Get(ctx context.Context, kind schema.GroupVersionKind, namespace, name string) (*Object, error) {
+	c := s.collection(ListingOf(kind, namespace, name))
+	if err := c.ready(ctx); err != nil {
+		return nil, err
+	}
+	return c.get(place{namespace, name}), nil
+}
+
+// confirm is Get for an object that may be newer than the view: it takes the API server's word for an absence.
+func (s *Store) confirm(ctx context.Context, kind schema.GroupVersionKind, namespace, name string) (*Object, error) {
+	if found, err := s.Get(ctx, kind, namespace, name); found != nil || err != nil || s.client == nil {
+		return found, err
+	}
+	writes := s.NewWrites()
+	writes.add(&expectation{collection: s.collection(ListingOf(kind, namespace, name)), at: place{namespace, name}, asks: true})
+	if err := writes.Await(ctx); err != nil {
+		return nil, err
+	}
+	return s.Get(ctx, kind, namespace, name)
+}
+
+// feed is a collection with all that is asked of it, to be answered at one instant.
+type feed struct {
+	*collection
+	queries []query
+}
+
+func (s *Store) sources(listings []*pb.Listing) ([]feed, error) {
+	var sources []feed
+	for _, listing := range listings {
+		if listing.GetKind() == "" || listing.GetApiVersion() == "" {
+			return nil, fmt.Errorf("a listing needs an api_version and a kind: %v", listing)
+		}
+		q, err := queryOf(listing)
+		if err != nil {
+			return nil, err
+		}
+		c := s.collection(listing)
+		at := slices.IndexFunc(sources, func(known feed) bool { return known.collection == c })
+		if at < 0 {
+			at, sources = len(sources), append(sources, feed{collection: c})
+		}
+		sources[at].queries = append(sources[at].queries, q)
+	}
+	return sources, nil
+}
+
+func (s *Store) keyOf(apiVersion, kind string, at place) collectionKey {
+	key := collectionKey{kind: groupKindOf(apiVersion, kind)}
+	// Plans read one ConfigMap. Watching the others would take memory, and rights that nothing needs.
+	if s.client != nil && key.kind == (schema.GroupKind{Kind: "ConfigMap"}) && at.name != "" {
+		key.only = at
+	}
+	return key
+}
+
+// started returns the collection that holds an object, or nil if nothing has asked for it yet.
+func (s *Store) started(apiVersion, kind string, at place) *collection {
+	s.mutex.RLock()
+	defer s.mutex.RUnlock()
+	return s.collections[s.keyOf(apiVersion, kind, at)]
+}
+
+func (s *Store) collection(listing *pb.Listing) *collection {
+	at := place{listing.GetNamespace(), listing.GetName()}
+	if c := s.started(listing.GetApiVersion(), listing.GetKind(), at); c != nil {
+		return c
+	}
+	s.mutex.Lock()
+	defer s.mutex.Unlock()
+	key := s.keyOf(listing.GetApiVersion(), listing.GetKind(), at)
+	if s.collections[key] == nil {
+		c := newCollection(key)
+		s.collections[key] = c
+		if c.isListed = s.client == nil; !c.isListed {
+			go s.watch(c, listing.GetApiVersion())
+		}
+	}
+	return s.collections[key]
+}
+
+// Subscribe calls changed with each object of the listings that comes, changes or goes, until cancel is called. It
+// calls from the watch, so changed must be quick.
+func (s *Store) Subscribe(listings []*pb.Listing, changed func(*Object)) (cancel func(), err error) {
+	sources, err := s.sources(listings)
+	if err != nil {
+		return nil, err
+	}
+	var cancels []func()
+	for _, source := range sources {
+		for _, q := range source.queries {
+			cancels = append(cancels, source.subscribe(&subscription{q, changed}))
+		}
+	}
+	return func() {
+		for _, cancel := range cancels {
+			cancel()
+		}
+	}, nil
+}

@@ -1,0 +1,192 @@
+package sdk
+
+import (
+	"context"
+	"fmt"
+	"strings"
+	"time"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/fields"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/watch"
+	"k8s.io/client-go/dynamic"
+	"k8s.io/client-go/tools/cache"
+	watchtools "k8s.io/client-go/tools/watch"
+	"sigs.k8s.io/controller-runtime/pkg/log"
+)
+
+const (
+	// rediscoverAfter is how often a kind that the cluster does not serve is looked for.
+	rediscoverAfter = 5 * time.Second
+	shortestPause   = 200 * time.Millisecond
+	longestPause    = 15 * time.Second
+	pageSize        = 500
+)
+
+// watch keeps a collection up to date for as long as the store lasts.
+func (s *Store) watch(c *collection, apiVersion string) {
+	for pause := shortestPause; ; pause = min(2*pause, longestPause) {
+		began := time.Now()
+		resource, err := s.discover(apiVersion, c.key.kind)
+		if err == nil {
+			err = c.follow(s.ctx, resource)
+		}
+		if s.ctx.Err() != nil {
+			err = s.ctx.Err()
+		} else if err != nil {
+			log.FromContext(s.ctx).Error(err, "Cannot watch", "kind", c.key.kind.String())
+		}
+		c.update(func() {
+			if !c.isListed {
+				c.failure = err
+			}
+		})
+		if err == nil && resource == nil {
+			pause = rediscoverAfter
+		} else if time.Since(began) > longestPause {
+			pause = shortestPause
+		}
+		if sleep(s.ctx, pause) != nil {
+			return
+		}
+	}
+}
+
+func sleep(ctx context.Context, duration time.Duration) error {
+	if duration <= 0 {
+		return nil
+	}
+	select {
+	case <-time.After(duration):
+		return nil
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+}
+
+// discover finds a kind in the version asked for, or else in any other. It returns nil if none is served.
+func (s *Store) discover(apiVersion string, kind schema.GroupKind) (dynamic.NamespaceableResourceInterface, error) {
+	if resource, err := s.discoverIn(apiVersion, kind.Kind); resource != nil || err != nil {
+		return resource, err
+	}
+	groups, err := s.discovery.ServerGroups()
+	if err != nil {
+		return nil, err
+	}
+	for _, group := range groups.Groups {
+		for _, version := range group.Versions {
+			if group.Name != kind.Group || version.GroupVersion == apiVersion {
+				continue
+			}
+			if resource, err := s.discoverIn(version.GroupVersion, kind.Kind); resource != nil || err != nil {
+				return resource, err
+			}
+		}
+	}
+	return nil, nil
+}
+
+func (s *Store) discoverIn(apiVersion, kind string) (dynamic.NamespaceableResourceInterface, error) {
+	version, err := schema.ParseGroupVersion(apiVersion)
+	if err != nil {
+		return nil, err
+	}
+	served, err := s.discovery.ServerResourcesForGroupVersion(apiVersion)
+	if apierrors.IsNotFound(err) {
+		return nil, nil
+	} else if err != nil {
+		return nil, err
+	}
+	for _, resource := range served.APIResources {
+		if resource.Kind == kind && !strings.Contains(resource.Name, "/") {
+			return s.client.Resource(version.WithResource(resource.Name)), nil
+		}
+	}
+	return nil, nil
+}
+
+// follow lists, and then watches until a new list is needed.
+func (c *collection) follow(ctx context.Context, resource dynamic.NamespaceableResourceInterface) error {
+	ctx, relist := context.WithCancel(ctx)
+	defer relist()
+	// A list that is under way is what relist asks for, so it is left to finish.
+	c.update(func() { c.resource, c.relist = resource, func() {} })
+	if resource == nil {
+		c.replace(nil, "", time.Now())
+		return nil
+	}
+	var only string
+	if c.key.only.name != "" {
+		only = fields.OneTermEqualSelector("metadata.name", c.key.only.name).String()
+	}
+	client := resource.Namespace(c.key.only.namespace)
+	version, err := c.list(ctx, client, only)
+	if err != nil {
+		return err
+	}
+	c.update(func() { c.relist = relist })
+	watcher, err := watchtools.NewRetryWatcherWithContext(ctx, version, &cache.ListWatch{
+		WatchFuncWithContext: func(ctx context.Context, options metav1.ListOptions) (watch.Interface, error) {
+			options.FieldSelector = only
+			events, err := client.Watch(ctx, options)
+			if apierrors.IsNotFound(err) {
+				relist()
+			}
+			return events, err
+		},
+	})
+	if err != nil {
+		return err
+	}
+	defer watcher.Stop()
+	for event := range watcher.ResultChan() {
+		if err := c.take(event); apierrors.IsResourceExpired(err) || apierrors.IsGone(err) {
+			return nil
+		} else if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// list names no resourceVersion, so that a controller that has just started sees all that its predecessor wrote. Each
+// page is trimmed before the next is fetched, so whole objects are never all in memory.
+func (c *collection) list(ctx context.Context, client dynamic.ResourceInterface, only string) (version string, err error) {
+	var objects []*Object
+	options, askedAt := metav1.ListOptions{FieldSelector: only, Limit: pageSize}, time.Now()
+	for {
+		page, err := client.List(ctx, options)
+		if err != nil {
+			return "", err
+		}
+		for _, item := range page.Items {
+			object, err := c.encoded(item.Object)
+			if err != nil {
+				return "", err
+			}
+			objects = append(objects, object)
+		}
+		if options.Continue = page.GetContinue(); options.Continue == "" {
+			c.replace(objects, page.GetResourceVersion(), askedAt)
+			return page.GetResourceVersion(), nil
+		}
+	}
+}
+
+func (c *collection) take(event watch.Event) error {
+	object, ok := event.Object.(*unstructured.Unstructured)
+	switch {
+	case event.Type == watch.Error:
+		return apierrors.FromObject(event.Object)
+	case !ok:
+		return fmt.Errorf("the watch sent a %T", event.Object)
+	case event.Type == watch.Deleted:
+		c.remove(place{object.GetNamespace(), object.GetName()}, object.GetResourceVersion())
+	case event.Type == watch.Added, event.Type == watch.Modified:
+		return c.put(object.Object)
+	}
+	return nil
+}
