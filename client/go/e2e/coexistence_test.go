@@ -56,8 +56,7 @@ func TestShadowMode(t *testing.T) {
 	s.eventually(func() error {
 		plans, err := httpGet("http://" + product.debug + "/plans")
 		s.must(err)
-		_, own, _ := strings.Cut(plans, s.namespace)
-		return lacks("the report on "+s.namespace, strings.ToLower(own), "create")
+		return differs("creations reported", strings.Count(plans, "create Pod/"+s.namespace), 3)
 	})
 	// What a controller would write, it has written by the time that it ends.
 	product.controller.Stop()

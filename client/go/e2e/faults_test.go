@@ -41,12 +41,9 @@ func TestControllerKilledInMidRollout(t *testing.T) {
 func TestPlannerKilledInMidRollout(t *testing.T) {
 	s := begin(t)
 	s.interruptRollout(func() {
-		before := len(product.controller.Output())
 		product.planner.Kill()
 		cluster.Kubelet.Release(s.namespace)
-		s.eventually(func() error {
-			return lacks("the controller's log", product.controller.Output()[before:], "Unavailable")
-		})
+		s.awaitFields(cloneSets, "web", `{.status.conditions[?(@.type=="Planned")].reason}`, "NoPlan")
 		s.must(product.ensurePlanner())
 	})
 }
@@ -87,6 +84,8 @@ func TestDeadPlannerBlocksOnlySelectedPods(t *testing.T) {
 	s.must(lacks("the answer to a WorkloadSpread's pod", errorText(err), "webhook"))
 	_, err = s.createPod(barePod("other"))
 	s.must(err)
+	// Were the controller not ready, its Service could drop the webhook, and every pod would be blocked.
+	s.must(product.serves())
 	s.awaitPods(census{"app:1": 1})
 
 	s.must(product.ensurePlanner())
