@@ -22,7 +22,7 @@ func (w *jsonWriter) trimmed(object *Object, content map[string]any) {
 	case isCore && (object.Kind == "Node" || object.Kind == "Namespace"):
 		// Without a resourceVersion, a node's heartbeat changes nothing and wakes nobody.
 		w.within(content, "metadata", func(meta map[string]any) { w.fields(meta, "name", "labels") })
-		w.within(content, "spec", func(spec map[string]any) { w.fields(spec, "taints", "unschedulable") })
+		w.within(content, "spec", func(spec map[string]any) { w.fields(spec, "taints") })
 	default:
 		w.within(content, "metadata", func(meta map[string]any) {
 			w.allBut(meta, "managedFields", "annotations")
