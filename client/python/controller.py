@@ -19,6 +19,7 @@ Json = dict[str, Any]
 CLONE_SETS = {"api_version": "apps.kruise.io/v1alpha1", "kind": "CloneSet", "resource": "clonesets"}
 CHILDREN = {("v1", "pods"), ("v1", "persistentvolumeclaims"), ("apps/v1", "controllerrevisions")}
 METHODS = {1: "POST", 2: "PATCH", 3: "DELETE"}  # by podplan.v1.Verb
+SETTLE_SECONDS = 5  # for a write without a clear answer to land, before the next plan reads
 CONTENT_TYPES = {0: "application/json", 1: "application/json-patch+json", 2: "application/merge-patch+json"}
 
 
@@ -80,13 +81,13 @@ class Controller:
         """Refuses the whole plan unless it writes only to the CloneSet and to what that controls."""
         meta = subject["metadata"]
         for op in operations:
-            if METHODS[op.verb] == "POST":
-                seen[op.kind, op.name] = json.loads(op.body.raw)
-            target = seen.get((op.kind, op.name), {}).get("metadata", {})
+            whole = json.loads(op.body.raw) if METHODS[op.verb] == "POST" else seen.get((op.kind, op.name), {})
+            target = whole.get("metadata", {})
             owners = [owner["uid"] for owner in target.get("ownerReferences", []) if owner.get("controller")]
             is_orphan = bool(target) and not owners and op.kind == "ControllerRevision"
             is_child = (op.api_version, op.resource) in CHILDREN and (owners == [meta["uid"]] or is_orphan)
-            is_itself = (METHODS[op.verb], op.resource, op.name) == ("PATCH", "clonesets", meta["name"])
+            is_its_kind = (op.api_version, op.resource) == (subject["apiVersion"], "clonesets")
+            is_itself = is_its_kind and (METHODS[op.verb], op.name) == ("PATCH", meta["name"])
             is_known = op.resource == f"{op.kind.lower()}s" and op.subresource in ("", "status", "resize")
             if op.namespace != self.namespace or not is_known or not (is_child or is_itself):
                 raise RuntimeError(f"the plan reaches beyond its CloneSet, to {op.kind} {op.namespace}/{op.name}")
@@ -105,6 +106,8 @@ class Controller:
             if 200 <= status < 300:
                 succeeded.add(position)
                 continue
+            if status in (408, 504):
+                time.sleep(SETTLE_SECONDS)
             failure = request.failures.add(verb=op.verb, subresource=op.subresource, attempts=op.failed_attempts + 1)
             failure.target.kind, failure.target.namespace, failure.target.name = op.kind, op.namespace, op.name
             failure.status_reason, failure.message = answer.get("reason", ""), answer.get("message", "")
@@ -118,8 +121,11 @@ class Controller:
         for subject in subjects.values():
             try:
                 self.reconcile(subject)
+            except grpc.RpcError as error:  # Its details may quote a template, and so a secret.
+                logging.error("CloneSet %s: no plan: %s", subject["metadata"]["name"], error.code().name)
             except Exception as error:  # One broken CloneSet must not stop the others.
                 logging.error("CloneSet %s: %r", subject["metadata"]["name"], error)
+                time.sleep(SETTLE_SECONDS)
 
 
 def path_of(api_version: str, namespace: str, *rest: str) -> str:
@@ -129,11 +135,13 @@ def path_of(api_version: str, namespace: str, *rest: str) -> str:
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--planner", required=True, metavar="HOST:PORT", help="podplan-server, without TLS")
+    parser.add_argument("--planner", required=True, help="podplan-server without TLS, as HOST:PORT or unix:PATH")
     parser.add_argument("--namespace", required=True, help="where the CloneSets are, in the cluster of KUBECONFIG")
     args = parser.parse_args()
     logging.basicConfig(level=logging.INFO, format="%(asctime)s %(message)s")
-    channel = grpc.insecure_channel(args.planner, [("grpc.max_receive_message_length", -1)])
+    # For a Unix socket grpcio would send the escaped path as the authority, which the server's HTTP/2 refuses.
+    options = [("grpc.max_receive_message_length", -1), ("grpc.default_authority", "localhost")]
+    channel = grpc.insecure_channel(args.planner, options)
     logging.info("waiting for the planner at %s", args.planner)
     grpc.channel_ready_future(channel).result()
     controller = Controller(config.new_client_from_config(), channel, args.namespace)
