@@ -1,5 +1,8 @@
 {{- $component := list . "controller" }}
 {{- $name := .Release.Name }}
+{{- if hasKey .Values.options "kruise-namespace" }}
+{{- fail "set kruiseNamespace, not options.kruise-namespace: the lease is looked for there too" }}
+{{- end }}
 {{- $replicas := ternary 1 (int .Values.controller.replicas) .Values.shadow }}
 apiVersion: apps/v1
 kind: Deployment
@@ -77,6 +80,12 @@ spec:
             httpGet: {path: /healthz, port: health}
             timeoutSeconds: 5
             failureThreshold: 6
+          {{- if and (eq .Values.layout "service") (not .Values.shadow) (semverCompare ">=1.30.0-0" .Capabilities.KubeVersion.Version) }}
+          # The webhook answers until the API server has stopped sending to this pod.
+          lifecycle:
+            preStop:
+              sleep: {seconds: 5}
+          {{- end }}
           volumeMounts:
             {{- if eq .Values.layout "sidecar" }}
             - {name: socket, mountPath: /run/podplan}
