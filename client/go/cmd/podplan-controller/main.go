@@ -1,0 +1,36 @@
+// Command podplan-controller carries out podplan's plans on a Kubernetes cluster.
+package main
+
+import (
+	"errors"
+	"flag"
+	"fmt"
+	"log/slog"
+	"os"
+
+	"github.com/go-logr/logr"
+	"k8s.io/klog/v2"
+	"sigs.k8s.io/controller-runtime/pkg/log"
+	"sigs.k8s.io/controller-runtime/pkg/manager/signals"
+
+	"podplan/controller"
+)
+
+func main() {
+	config, err := controller.ParseFlags(os.Args[1:], os.Stdout)
+	if errors.Is(err, flag.ErrHelp) {
+		return
+	}
+	if err != nil {
+		fmt.Fprintf(os.Stderr, "podplan-controller: %v\nSee podplan-controller --help.\n", err)
+		os.Exit(2)
+	}
+	handler := slog.NewTextHandler(os.Stderr, &slog.HandlerOptions{Level: config.LogLevel})
+	slog.SetDefault(slog.New(handler))
+	log.SetLogger(logr.FromSlogHandler(handler))
+	klog.SetLogger(logr.FromSlogHandler(handler))
+	if err := controller.Run(signals.SetupSignalHandler(), config); err != nil {
+		slog.Error("stopped", "error", err)
+		os.Exit(1)
+	}
+}

@@ -1,0 +1,105 @@
+package controller
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"log/slog"
+	"net/http"
+
+	jsonpatch "github.com/evanphx/json-patch/v5"
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/status"
+	admissionv1 "k8s.io/api/admission/v1"
+	"k8s.io/utils/ptr"
+	"sigs.k8s.io/controller-runtime/pkg/webhook/admission"
+
+	"podplan/podplanv1"
+	"podplan/sdk"
+)
+
+// podStage is one mutation of a new pod.
+type podStage struct {
+	// What it does, to follow "cannot".
+	task string
+	// Answered without the planner, so that its absence blocks only the pods that need it.
+	concerns func(context.Context, *podplanv1.Admission) (bool, error)
+	batches  *batcher
+}
+
+// podWebhook passes a new pod through its stages, each working on the result of the one before.
+type podWebhook struct {
+	stages []podStage
+	guard  *kruiseGuard
+}
+
+func (w *podWebhook) Handle(ctx context.Context, request admission.Request) admission.Response {
+	isNewPod := request.Operation == admissionv1.Create && request.Kind.Kind == "Pod" && request.SubResource == ""
+	if !isNewPod || w.guard.yields() {
+		return admission.Allowed("")
+	}
+	ctx, cancel := context.WithTimeout(ctx, admissionTimeout)
+	defer cancel()
+	pod := request.Object.Raw
+	var combined jsonpatch.Patch
+	for _, stage := range w.stages {
+		result, err := stage.run(ctx, &podplanv1.Admission{
+			Pod:       sdk.Raw(pod),
+			RequestId: string(request.UID),
+			Namespace: request.Namespace,
+			DryRun:    ptr.Deref(request.DryRun, false),
+		})
+		if err != nil {
+			return failed(request, stage.task, err)
+		}
+		if refusal := result.GetRefusal(); refusal != nil {
+			return admission.Denied(refusal.GetMessage())
+		}
+		if patch := result.GetPatch().GetRaw(); len(patch) > 0 {
+			steps, err := jsonpatch.DecodePatch(patch)
+			if err == nil {
+				pod, err = steps.Apply(pod)
+			}
+			if err != nil {
+				// The library's error may quote the patch, and so env values.
+				return failed(request, stage.task, errors.New("the planner's patch does not fit the pod"))
+			}
+			combined = append(combined, steps...)
+		}
+	}
+	if len(combined) == 0 {
+		return admission.Allowed("")
+	}
+	patch, err := json.Marshal(combined)
+	if err != nil {
+		return failed(request, "encode the patch", err)
+	}
+	return patched(patch)
+}
+
+func (s podStage) run(ctx context.Context, pod *podplanv1.Admission) (*podplanv1.AdmissionResult, error) {
+	if isConcerned, err := s.concerns(ctx, pod); err != nil || !isConcerned {
+		return nil, err
+	}
+	return s.batches.submit(ctx, pod)
+}
+
+func patched(patch []byte) admission.Response {
+	response := admission.Allowed("")
+	if len(patch) > 0 {
+		response.Patch, response.PatchType = patch, ptr.To(admissionv1.PatchTypeJSONPatch)
+	}
+	return response
+}
+
+// failed refuses a request. Only its sender is told what is wrong with an object, as that may quote the object.
+func failed(request admission.Request, task string, err error) admission.Response {
+	code, logged := int32(http.StatusServiceUnavailable), firstLine(err.Error())
+	if status.Code(err) == codes.InvalidArgument {
+		code, logged = http.StatusBadRequest, "the planner found an object invalid"
+	}
+	slog.Warn("refused an admission", "kind", request.Kind.Kind, "namespace", request.Namespace, "name", request.Name,
+		"task", task, "error", logged)
+	return admission.Errored(code, fmt.Errorf("podplan cannot %s: %s", task, messageOf(err)))
+}

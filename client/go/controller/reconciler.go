@@ -1,0 +1,139 @@
+package controller
+
+import (
+	"context"
+	"errors"
+	"log/slog"
+	"slices"
+	"strings"
+	"time"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/client-go/tools/record"
+	"k8s.io/client-go/util/workqueue"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/controller"
+	"sigs.k8s.io/controller-runtime/pkg/manager"
+	"sigs.k8s.io/controller-runtime/pkg/reconcile"
+
+	"podplan/sdk"
+)
+
+const (
+	workersPerKind = 4
+	shortestRetry  = 10 * time.Millisecond
+	longestRetry   = 5 * time.Second
+	// How long a condition waits for the view to show the plan's own writes.
+	viewPatience = time.Second
+	// How often a subject looks whether OpenKruise has gone, if only its condition is due.
+	yieldInterval = 15 * time.Second
+)
+
+// reconciler has the SDK's driver reconcile the subjects of one kind, and tells users what came of it.
+type reconciler struct {
+	*process
+	kind     schema.GroupVersionKind
+	driver   *sdk.Driver
+	reporter reporter
+}
+
+// reportKey finds, in the context of a reconcile, where the driver's report is to go.
+type reportKey struct{}
+
+func newReconciler(kind schema.GroupVersionKind, p *process, events record.EventRecorder) *reconciler {
+	planning := p.planning
+	planning.Observe = func(ctx context.Context, report sdk.Report) {
+		if slot, isWanted := ctx.Value(reportKey{}).(*sdk.Report); isWanted {
+			*slot = report
+		}
+	}
+	return &reconciler{process: p, kind: kind, driver: sdk.NewDriver(kind, planning), reporter: reporter{events: events}}
+}
+
+func (r *reconciler) addTo(host manager.Manager) error {
+	c, err := controller.New(strings.ToLower(r.kind.Kind), host, controller.Options{
+		Reconciler: r, MaxConcurrentReconciles: workersPerKind,
+		RateLimiter: workqueue.NewTypedItemExponentialFailureRateLimiter[reconcile.Request](shortestRetry, longestRetry),
+	})
+	if err != nil {
+		return err
+	}
+	return c.Watch(r.driver.Source())
+}
+
+func (r *reconciler) Reconcile(ctx context.Context, request reconcile.Request) (reconcile.Result, error) {
+	var report sdk.Report
+	result, err := r.driver.Reconcile(context.WithValue(ctx, reportKey{}, &report), request)
+	name := subjectName{r.kind.Kind, request.Namespace, request.Name}
+	if report.Subject == nil && err == nil && result.IsZero() {
+		r.journal.forget(name)
+		r.reporter.forget(request.NamespacedName)
+	}
+	// With neither a plan nor an error, the subject is gone or is still waiting to see its writes.
+	if report.Subject == nil || report.Plan == nil && err == nil || ctx.Err() != nil {
+		return result, err
+	}
+	current := standingOfPlan(report.Plan)
+	if err != nil {
+		current = standingOfError(report.Err)
+	}
+	r.journal.record(name, current, report.Plan, report.Outcomes != nil)
+	again, showErr := r.show(ctx, report, current)
+	if showErr != nil {
+		slog.Warn("cannot write the condition", "subject", name.String(), "error", firstLine(showErr.Error()))
+		again = longestRetry
+	}
+	// An invalid subject waits for an edit, and the complaint, which may quote it, stays out of the log.
+	if err != nil && !errors.Is(err, reconcile.TerminalError(nil)) {
+		return reconcile.Result{}, err
+	}
+	return reconcile.Result{RequeueAfter: sooner(result.RequeueAfter, again)}, nil
+}
+
+// show writes the condition and Events, and returns how soon it must be called again, or 0.
+func (r *reconciler) show(ctx context.Context, report sdk.Report, current standing) (time.Duration, error) {
+	hasFailed := slices.ContainsFunc(report.Outcomes, func(outcome sdk.Outcome) bool { return outcome.Err != nil })
+	switch {
+	case r.config.Shadow, hasFailed:
+		// After a failure the next plan, which is due at once, knows better.
+		return 0, nil
+	case r.guard.allows() != nil:
+		return yieldInterval, nil
+	}
+	subject, err := r.afterWrites(ctx, report)
+	if subject == nil {
+		return conflictDelay, err
+	}
+	patchStatus := func(ctx context.Context, subject *unstructured.Unstructured, patch []byte) error {
+		ctx, cancel := context.WithTimeout(ctx, pollTimeout)
+		defer cancel()
+		err := r.cluster.Status().Patch(ctx, subject, client.RawPatch(types.MergePatchType, patch))
+		if err == nil {
+			report.Writes.Wrote(subject)
+		}
+		return err
+	}
+	return r.reporter.report(ctx, shown{subject, patchStatus}, current, report.Plan.GetWarnings(), time.Now())
+}
+
+// afterWrites returns the subject as the plan left it, or nil if it is no longer what was planned for.
+func (r *reconciler) afterWrites(ctx context.Context, report sdk.Report) (*unstructured.Unstructured, error) {
+	patience, cancel := context.WithTimeout(ctx, viewPatience)
+	defer cancel()
+	// On a view that still lags, the condition's resourceVersion makes the write fail safely.
+	_ = report.Writes.Await(patience)
+	latest, err := r.planning.Store.Get(ctx, r.kind, report.Subject.Namespace, report.Subject.Name)
+	if latest == nil {
+		return nil, err
+	}
+	var planned, subject unstructured.Unstructured
+	if err := errors.Join(report.Subject.Into(&planned.Object), latest.Into(&subject.Object)); err != nil {
+		return nil, err
+	}
+	if subject.GetUID() != planned.GetUID() || subject.GetGeneration() != planned.GetGeneration() {
+		return nil, nil
+	}
+	return &subject, nil
+}

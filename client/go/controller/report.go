@@ -1,0 +1,206 @@
+package controller
+
+import (
+	"context"
+	"encoding/json"
+	"slices"
+	"sync"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/client-go/tools/record"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"podplan/podplanv1"
+)
+
+const (
+	conditionType = "Planned"
+	// New numbers under the same verdict and obstacle are written no more often than this.
+	rewordInterval = 5 * time.Second
+	// Events are deleted after an hour, and may be all that says why a subject stands still.
+	reminderInterval = 30 * time.Minute
+	conflictDelay    = 200 * time.Millisecond
+)
+
+// reporter shows the standing of the subjects of one kind in their condition and Events.
+type reporter struct {
+	events record.EventRecorder
+
+	// A *reported by client.ObjectKey. One subject is never reconciled twice at once.
+	subjects sync.Map
+}
+
+// shown is a subject with the means to write to it.
+type shown struct {
+	*unstructured.Unstructured
+	// Sends a merge patch to the status, and leaves the API server's answer in the subject.
+	patchStatus func(ctx context.Context, subject *unstructured.Unstructured, patch []byte) error
+}
+
+type reported struct {
+	uid         types.UID
+	announced   standing
+	announcedAt time.Time
+	warnings    []string
+	written     standing
+	writtenAt   time.Time
+	// When the subject's schema last pruned or refused the condition.
+	droppedAt time.Time
+}
+
+func (r *reporter) forget(key client.ObjectKey) { r.subjects.Delete(key) }
+
+// report returns how soon it must be called again, or 0.
+func (r *reporter) report(
+	ctx context.Context, target shown, current standing, warnings []*podplanv1.Reason, now time.Time,
+) (time.Duration, error) {
+	subject := target.Unstructured
+	entry, _ := r.subjects.LoadOrStore(client.ObjectKeyFromObject(subject), &reported{})
+	last := entry.(*reported)
+	if last.uid != subject.GetUID() {
+		*last = reported{uid: subject.GetUID()}
+		if shows(subject, current) {
+			// An earlier leader has said it.
+			last.announced, last.announcedAt = current, now
+		}
+	}
+	if current.reason != reasonNoPlan {
+		r.warn(subject, warnings, last)
+	}
+	announceIn := r.announce(subject, current, last, now)
+	writeIn, err := writeCondition(ctx, target, current, last, now)
+	return sooner(announceIn, writeIn), err
+}
+
+func (r *reporter) warn(subject *unstructured.Unstructured, warnings []*podplanv1.Reason, last *reported) {
+	var messages []string
+	for _, warning := range warnings {
+		message := firstLine(warning.GetMessage())
+		if messages = append(messages, message); !slices.Contains(last.warnings, message) {
+			r.events.Event(subject, corev1.EventTypeWarning, "PlanWarning", message)
+		}
+	}
+	last.warnings = messages
+}
+
+func (r *reporter) announce(subject *unstructured.Unstructured, current standing, last *reported, now time.Time) time.Duration {
+	age := now.Sub(last.announcedAt)
+	standsStill := current.reason != reasonDone && current.reason != reasonProgressing
+	isReworded := standsStill && current.message != last.announced.message
+	if isSameNews(current, last.announced) {
+		switch {
+		case !standsStill:
+			return 0
+		case isReworded && age < rewordInterval:
+			return rewordInterval - age
+		case !isReworded && age < reminderInterval:
+			return reminderInterval - age
+		}
+	}
+	eventType := corev1.EventTypeWarning
+	if current.status == metav1.ConditionTrue {
+		eventType = corev1.EventTypeNormal
+	}
+	r.events.Event(subject, eventType, current.reason, current.message)
+	last.announced, last.announcedAt = current, now
+	if standsStill {
+		return reminderInterval
+	}
+	return 0
+}
+
+func isSameNews(a, b standing) bool { return a.reason == b.reason && a.obstacle == b.obstacle }
+
+func writeCondition(ctx context.Context, target shown, current standing, last *reported, now time.Time) (time.Duration, error) {
+	subject := target.Unstructured
+	if shows(subject, current) && isOfThisGeneration(subject) || now.Sub(last.droppedAt) < reminderInterval {
+		return 0, nil
+	}
+	if age := now.Sub(last.writtenAt); age < rewordInterval && isSameNews(current, last.written) && isOfThisGeneration(subject) {
+		return rewordInterval - age, nil
+	}
+	patch, err := conditionPatch(subject, current, now)
+	if err != nil {
+		return 0, err
+	}
+	answer := subject.DeepCopy()
+	switch err := target.patchStatus(ctx, answer, patch); {
+	case apierrors.IsConflict(err):
+		return conflictDelay, nil
+	case apierrors.IsInvalid(err):
+		// A schema may refuse it only until the planner has written the status's required fields.
+		if current.reason != reasonInvalid && current.reason != reasonNoPlan {
+			last.droppedAt = now
+		}
+	case apierrors.IsNotFound(err), err == nil && !shows(answer, current):
+		last.droppedAt = now
+	case err != nil:
+		return 0, err
+	}
+	last.written, last.writtenAt = current, now
+	return 0, nil
+}
+
+// storedConditions returns a copy of the conditions, and the position of ours or -1.
+func storedConditions(subject *unstructured.Unstructured) ([]any, int) {
+	conditions, _, _ := unstructured.NestedSlice(subject.Object, "status", "conditions")
+	return conditions, slices.IndexFunc(conditions, func(entry any) bool {
+		condition, _ := entry.(map[string]any)
+		return condition["type"] == conditionType
+	})
+}
+
+func storedCondition(subject *unstructured.Unstructured) map[string]any {
+	conditions, position := storedConditions(subject)
+	if position < 0 {
+		return nil
+	}
+	condition, _ := conditions[position].(map[string]any)
+	return condition
+}
+
+func shows(subject *unstructured.Unstructured, current standing) bool {
+	stored := storedCondition(subject)
+	return stored["status"] == string(current.status) && stored["reason"] == current.reason && stored["message"] == current.message
+}
+
+// isOfThisGeneration holds where the schema has no observedGeneration.
+func isOfThisGeneration(subject *unstructured.Unstructured) bool {
+	generation, isKept := storedCondition(subject)["observedGeneration"].(int64)
+	return !isKept || generation == subject.GetGeneration()
+}
+
+// conditionPatch keeps the other conditions and their order, so that the planner finds nothing to put right.
+func conditionPatch(subject *unstructured.Unstructured, current standing, now time.Time) ([]byte, error) {
+	var since any = metav1.NewTime(now)
+	if stored := storedCondition(subject); stored["status"] == string(current.status) && stored["lastTransitionTime"] != nil {
+		since = stored["lastTransitionTime"]
+	}
+	condition := map[string]any{
+		"type": conditionType, "status": current.status, "reason": current.reason, "message": current.message,
+		"lastTransitionTime": since, "observedGeneration": subject.GetGeneration(),
+	}
+	conditions, position := storedConditions(subject)
+	if position < 0 {
+		conditions = append(conditions, condition)
+	} else {
+		conditions[position] = condition
+	}
+	return json.Marshal(map[string]any{
+		"metadata": map[string]any{"resourceVersion": subject.GetResourceVersion()},
+		"status":   map[string]any{"conditions": conditions},
+	})
+}
+
+// sooner takes 0 for never.
+func sooner(a, b time.Duration) time.Duration {
+	if a == 0 || b == 0 {
+		return max(a, b)
+	}
+	return min(a, b)
+}

@@ -1,0 +1,102 @@
+package controller
+
+import (
+	"errors"
+	"fmt"
+	"strings"
+
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/status"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"podplan/podplanv1"
+)
+
+const (
+	reasonDone        = "Done"
+	reasonProgressing = "Progressing"
+	reasonHeld        = "Held"
+	reasonStuck       = "Stuck"
+	reasonInvalid     = "Invalid"
+	reasonNoPlan      = "NoPlan"
+
+	maxMessageRunes = 1000
+)
+
+// standing is where a subject stands, as its condition and Events tell it.
+type standing struct {
+	status          metav1.ConditionStatus
+	reason, message string
+	// The main wait's code, which tells a new obstacle from new numbers.
+	obstacle podplanv1.ReasonCode
+}
+
+func standingOfPlan(plan *podplanv1.Plan) standing {
+	found := standing{status: metav1.ConditionTrue, reason: reasonProgressing, message: firstLine(plan.GetSummary())}
+	switch plan.GetVerdict() {
+	case podplanv1.Verdict_VERDICT_DONE:
+		found.reason = reasonDone
+	case podplanv1.Verdict_VERDICT_HELD:
+		found.reason = reasonHeld
+	case podplanv1.Verdict_VERDICT_STUCK:
+		found.status, found.reason = metav1.ConditionFalse, reasonStuck
+	}
+	if waits := plan.GetWaits(); len(waits) > 0 {
+		found.obstacle = waits[0].GetCode()
+		if plan.GetSummary() == waits[0].GetMessage() {
+			found.message = describeWait(waits[0])
+		} else {
+			found.message = firstLine(found.message + "; " + describeWait(waits[0]))
+		}
+	}
+	return found
+}
+
+func describeWait(wait *podplanv1.Wait) string {
+	text := wait.GetMessage()
+	if pods := wait.GetPods(); len(pods) > 0 {
+		text += fmt.Sprintf(" (pod %s: %s)", pods[0].GetName(), pods[0].GetCause())
+	}
+	return firstLine(text)
+}
+
+func standingOfError(err error) standing {
+	message := firstLine(messageOf(err))
+	if status.Code(err) == codes.InvalidArgument {
+		return standing{status: metav1.ConditionFalse, reason: reasonInvalid, message: message}
+	}
+	return standing{status: metav1.ConditionUnknown, reason: reasonNoPlan, message: message}
+}
+
+// messageOf leaves out gRPC's framing, and says so where the planner did not answer.
+func messageOf(err error) string {
+	var answer interface{ GRPCStatus() *status.Status }
+	if !errors.As(err, &answer) {
+		return err.Error()
+	}
+	if code := answer.GRPCStatus().Code(); code != codes.InvalidArgument {
+		return fmt.Sprintf("no answer from the planner (%s): %s", code, answer.GRPCStatus().Message())
+	}
+	return answer.GRPCStatus().Message()
+}
+
+// loggable is the message without what may quote an object, and so an env value: a complaint about a field, or the
+// API server's answer to a write.
+func (s standing) loggable() string {
+	switch {
+	case s.reason == reasonInvalid:
+		return "an object is invalid; kubectl describe or /plans names the field"
+	case s.obstacle == podplanv1.ReasonCode_REASON_CODE_OPERATION_FAILED:
+		return "a write failed; kubectl describe or /plans has the API server's answer"
+	}
+	return s.message
+}
+
+// firstLine fits a text into an Event. Later lines are where the API server puts a diff of the pod's spec.
+func firstLine(text string) string {
+	line, _, _ := strings.Cut(text, "\n")
+	if runes := []rune(line); len(runes) > maxMessageRunes {
+		return string(runes[:maxMessageRunes]) + "…"
+	}
+	return line
+}
