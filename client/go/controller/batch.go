@@ -97,7 +97,7 @@ func (b *batcher) answer(ctx context.Context, batch []*queuedPod) {
 	for position, queued := range batch {
 		pods[position] = queued.pod
 	}
-	results, err := b.admit(ctx, pods)
+	results, err := b.call(ctx, pods)
 	var unanswered []*queuedPod
 	for position, queued := range batch {
 		if len(results) == len(batch) && results[position] != nil {
@@ -117,4 +117,14 @@ func (b *batcher) answer(ctx context.Context, batch []*queuedPod) {
 		queued.err = cmp.Or(err, errNoResult)
 		close(queued.done)
 	}
+}
+
+// call keeps a panic to its batch. This goroutine is outside the webhook's own recovery.
+func (b *batcher) call(ctx context.Context, pods []*podplanv1.Admission) (results []*podplanv1.AdmissionResult, err error) {
+	defer func() {
+		if cause := recover(); cause != nil {
+			results, err = nil, fmt.Errorf("the admission panicked: %v", cause)
+		}
+	}()
+	return b.admit(ctx, pods)
 }

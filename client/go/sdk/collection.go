@@ -21,8 +21,9 @@ type collection struct {
 	isListed       bool
 	// listedAt is when the last list was asked for. The view holds every write that ended before then.
 	listedAt time.Time
-	// failure is why the last attempt to list failed.
-	failure error
+	// failure is why the last attempt to list or watch failed, and failingSince when the first of that run did.
+	failure      error
+	failingSince time.Time
 	// resource is nil while the cluster does not serve the kind.
 	resource dynamic.NamespaceableResourceInterface
 	// relist ends the current watch, which is then started again from a list.
@@ -95,11 +96,26 @@ func (c *collection) update(edit func()) {
 	}
 }
 
-// ready waits for the first list, or for the first failure to get it.
+// staleAfter is how long a view is used after its watch has broken.
+const staleAfter = 30 * time.Second
+
+func (c *collection) noteAttempt(err error) {
+	c.update(func() {
+		if c.failure == nil {
+			c.failingSince = time.Now()
+		}
+		c.failure = err
+	})
+}
+
+// ready waits for the first list, or for the first failure to get it. It fails too while the view is long out of date.
 func (c *collection) ready(ctx context.Context) error {
 	c.mutex.RLock()
-	isListed := c.isListed
+	isListed, broken, since := c.isListed, c.failure, c.failingSince
 	c.mutex.RUnlock()
+	if isListed && broken != nil && time.Since(since) > staleAfter {
+		return fmt.Errorf("watching %s: %w", c.key.kind, broken)
+	}
 	if isListed {
 		return nil
 	}

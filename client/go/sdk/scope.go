@@ -127,7 +127,9 @@ func ScopeOf(subject *Object, seen []*Object, options map[string]string) Scope {
 		case CloneSet.GroupKind():
 			return w.suitsCloneSet(subject)
 		case WorkloadSpread.GroupKind():
-			return w.is(podKind) && (w.patches("") || w.deletes()) && w.descendsFrom(subject.reach)
+			// A custom workload may have its pods by a selector alone.
+			isCustom := !isPlanned(subject.reach.targetKind) && subject.reach.targetKind.Group != "batch"
+			return w.is(podKind) && (w.patches("") || w.deletes()) && (isCustom || w.descendsFrom(subject.reach))
 		case Rollout.GroupKind():
 			return w.suitsRelease(subject.reach)
 		case deploymentKind.GroupKind():

@@ -39,11 +39,7 @@ func (s *Store) watch(c *collection, apiVersion string) {
 		} else if err != nil {
 			log.FromContext(s.ctx).Error(err, "Cannot watch", "kind", c.key.kind.String())
 		}
-		c.update(func() {
-			if !c.isListed {
-				c.failure = err
-			}
-		})
+		c.noteAttempt(err)
 		if err == nil && resource == nil {
 			pause = rediscoverAfter
 		} else if time.Since(began) > longestPause {
@@ -132,6 +128,7 @@ func (c *collection) follow(ctx context.Context, resource dynamic.NamespaceableR
 		WatchFuncWithContext: func(ctx context.Context, options metav1.ListOptions) (watch.Interface, error) {
 			options.FieldSelector = only
 			events, err := client.Watch(ctx, options)
+			c.noteAttempt(err)
 			if apierrors.IsNotFound(err) {
 				relist()
 			}

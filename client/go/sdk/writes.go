@@ -116,7 +116,7 @@ func isRefusal(err error) bool {
 	}
 	status := answer.Status()
 	isClientError := status.Code >= 400 && status.Code < 500 && status.Code != http.StatusRequestTimeout
-	return isClientError || strings.Contains(status.Message, "failed calling webhook")
+	return isClientError || strings.Contains(status.Message, "failed calling webhook") || strings.Contains(status.Message, "denied the request")
 }
 
 // Await returns once the store shows every write so far. If ctx ends first, the rest is left for the next call.
