@@ -10,43 +10,90 @@ use crate::{Cluster, Error, Key, Object, Status};
 
 /// How often a webhook plans again after a reservation failed, before it refuses the pod.
 const ATTEMPTS: usize = 3;
+const SOURCES: [&str; 2] = ["WorkloadSpread", "SidecarSet"];
+/// More creations than this at once reach a webhook together, and are planned in one call.
+const BURST: usize = 16;
+
+/// A pod as admission leaves it, or why it is refused.
+pub(super) type Verdict = Result<Value, String>;
 
 impl Cluster {
-    /// Spreads, then injects.
-    pub(crate) fn admit_pod(&mut self, mut pod: Value, dry_run: bool) -> Result<Value, Error> {
+    pub(crate) fn admit_pod(&mut self, pod: Value, dry_run: bool) -> Result<Value, Error> {
         let key = Key::of(&pod);
-        self.controller.admissions += 1;
-        let request_id = format!("admission-{}", self.controller.admissions);
-        for source in ["WorkloadSpread", "SidecarSet"] {
-            if self.controller.view.objects.list(source, "").next().is_none() {
+        let is_next = self.controller.admitted.front().is_some_and(|(submitted, _)| *submitted == pod);
+        let verdict = if is_next && !dry_run {
+            self.controller.admitted.pop_front().map(|(_, verdict)| verdict)
+        } else {
+            self.admit_pods(vec![pod], dry_run)?.pop()
+        };
+        verdict
+            .ok_or_else(|| fault(&key, "the answer has no result for the pod".into()))?
+            .map_err(|why| denied(&key, &why))
+    }
+
+    /// Admits a burst of pods ahead of their creation, which must follow in the same order. One call for each would
+    /// count the whole fleet each time.
+    pub(crate) fn admit_burst(&mut self, pods: impl ExactSizeIterator<Item = Value>) -> Result<(), Error> {
+        self.controller.admitted.clear();
+        if pods.len() > BURST && SOURCES.iter().any(|source| self.has_any(source)) {
+            let pods: Vec<Value> = pods.collect();
+            let verdicts = self.admit_pods(pods.clone(), false)?;
+            self.controller.admitted = pods.into_iter().zip(verdicts).collect();
+        }
+        Ok(())
+    }
+
+    fn has_any(&self, kind: &str) -> bool {
+        self.controller.view.objects.list(kind, "").next().is_some()
+    }
+
+    /// Spreads, then injects.
+    fn admit_pods(&mut self, pods: Vec<Value>, dry_run: bool) -> Result<Vec<Verdict>, Error> {
+        let Some(key) = pods.first().map(Key::of) else { return Ok(Vec::new()) };
+        let first_id = self.controller.admissions + 1;
+        self.controller.admissions += pods.len() as u64;
+        let mut verdicts: Vec<Verdict> = pods.into_iter().map(Ok).collect();
+        for source in SOURCES {
+            if !self.has_any(source) || verdicts.iter().all(Result::is_err) {
                 continue;
             }
-            let namespace = key.namespace.to_string();
-            let admission = Admission { pod: Some(encode(&pod)), request_id: request_id.clone(), namespace, dry_run };
-            let result = self.reserve(source, &key, &admission)?;
-            if let Some(refusal) = result.refusal {
-                return Err(denied(&key, &refusal.message));
+            let admission = |(id, verdict): (u64, &Verdict)| {
+                let (pod, request_id) = (Some(encode(verdict.as_ref().ok()?)), format!("admission-{id}"));
+                Some(Admission { pod, request_id, namespace: key.namespace.to_string(), dry_run })
+            };
+            let admissions: Vec<Admission> = (first_id..).zip(&verdicts).filter_map(admission).collect();
+            let mut results = self.reserve(source, &key, &admissions)?.into_iter();
+            for verdict in &mut verdicts {
+                let Ok(pod) = verdict else { continue };
+                *verdict = match results.next() {
+                    None => Err(format!("the reservation with its {source} could not be written")),
+                    Some(AdmissionResult { refusal: Some(refusal), .. }) => Err(refusal.message),
+                    Some(result) => Ok(with_patch(&key, pod.take(), result.patch.as_ref())?),
+                };
             }
-            pod = with_patch(&key, pod, result.patch.as_ref())?;
         }
-        Ok(pod)
+        Ok(verdicts)
     }
 
-    fn reserve(&mut self, source: &str, pod: &Key, admission: &Admission) -> Result<AdmissionResult, Error> {
+    /// No results if the reservation could not be written.
+    fn reserve(&mut self, source: &str, pod: &Key, admissions: &[Admission]) -> Result<Vec<AdmissionResult>, Error> {
         for _ in 0..ATTEMPTS {
-            let (plan, result) = self.plan_admission(source, admission).map_err(|problem| fault(pod, problem))?;
+            let (plan, results) = self.plan_admission(source, admissions).map_err(|problem| fault(pod, problem))?;
+            if results.len() != admissions.len() {
+                return Err(fault(pod, "the answer lacks a result for a pod".into()));
+            }
             if plan.operations.is_empty() || self.perform(pod, &plan.operations)?.is_empty() {
-                return Ok(result);
+                return Ok(results);
             }
         }
-        Err(denied(pod, &format!("the reservation with its {source} could not be written")))
+        Ok(Vec::new())
     }
 
-    fn plan_admission(&self, source: &str, admission: &Admission) -> Result<(Plan, AdmissionResult), String> {
+    fn plan_admission(&self, source: &str, admissions: &[Admission]) -> Result<(Plan, Vec<AdmissionResult>), String> {
         let Controller { planner, view, .. } = &self.controller;
         let now = Some(timestamp(self.now));
-        let (plan, mut results) = view.gather(None, Vec::new(), |objects| {
-            let (options, pods) = (self.settings.options.clone(), vec![admission.clone()]);
+        view.gather(None, Vec::new(), |objects| {
+            let (options, pods) = (self.settings.options.clone(), admissions.to_vec());
             if source == "SidecarSet" {
                 let answer =
                     planner.plan_injection(v1::PlanInjectionRequest { now, options, objects: Some(objects), pods })?;
@@ -56,8 +103,7 @@ impl Cluster {
             let answer =
                 planner.plan_spread(v1::PlanSpreadRequest { now, options, form, pods, ..Default::default() })?;
             Ok((answer.plan, answer.pods))
-        })?;
-        Ok((plan, results.pop().ok_or("the answer has no result for the pod")?))
+        })
     }
 
     /// Holds a workload for its Rollout, if it has one.

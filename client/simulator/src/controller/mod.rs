@@ -5,7 +5,7 @@ mod perform;
 mod planner;
 mod view;
 
-use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap, VecDeque};
 
 use podplan_api::v1::{self, Failure, Plan, Reason};
 
@@ -54,6 +54,8 @@ pub(crate) struct Controller {
     plans_this_instant: HashMap<Key, usize>,
     created_this_instant: usize,
     admissions: u64,
+    /// The pods of a burst as submitted, each with what admission made of it.
+    admitted: VecDeque<(serde_json::Value, admission::Verdict)>,
 }
 
 struct Subject {
@@ -74,6 +76,7 @@ impl Controller {
             plans_this_instant: HashMap::new(),
             created_this_instant: 0,
             admissions: 0,
+            admitted: VecDeque::new(),
         }
     }
 
@@ -88,6 +91,7 @@ impl Controller {
     pub fn begin_instant(&mut self) {
         self.plans_this_instant.clear();
         self.created_this_instant = 0;
+        self.admitted.clear();
     }
 
     pub fn observe(&mut self, change: &Change, lag: Seconds, now: Seconds) {

@@ -13,6 +13,8 @@ impl Cluster {
         let plan = self.controller.plans;
         let mut succeeded: Vec<bool> = Vec::with_capacity(operations.len());
         let mut failures = Vec::new();
+        let creates_pod = |operation: &&Operation| operation.verb() == Verb::Create && operation.kind == "Pod";
+        let creations: Vec<&Operation> = operations.iter().filter(creates_pod).collect();
         for operation in operations {
             let fault = |problem: String| Error::Operation {
                 subject: subject.clone(),
@@ -25,6 +27,9 @@ impl Cluster {
             if earlier.ok_or_else(|| fault("depends on an operation that is not before it".into()))?.contains(&false) {
                 succeeded.push(false);
                 continue;
+            }
+            if creations.first().is_some_and(|first| std::ptr::eq(*first, operation)) {
+                self.admit_burst(creations.iter().map(|creation| decode(creation.body.as_ref()).unwrap_or_default()))?;
             }
             let request = request_of(operation).map_err(fault)?;
             let key = request.key.clone();

@@ -36,6 +36,9 @@ impl Cluster {
             return Ok(true);
         };
         let requests = if key.is("StatefulSet") { self.ordinal_writes(&owner) } else { self.count_writes(&owner) };
+        if requests.iter().all(|request| request.action == Action::Create) && !requests.is_empty() {
+            self.admit_burst(requests.iter().map(|request| request.body.clone()))?;
+        }
         let mut refusal = None;
         for request in requests {
             if let Err(status) = self.write(request)? {

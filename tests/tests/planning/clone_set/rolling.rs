@@ -231,3 +231,14 @@ fn history_is_pruned_and_a_revert_reuses_its_revision() -> TestResult {
     assert_eq!(kept, [(Some(4), json!("app:4")), (Some(5), json!("app:3"))]);
     Ok(())
 }
+
+#[test]
+fn a_burst_under_a_spread_and_a_sidecar_set_keeps_the_layout() -> TestResult {
+    let spread = workload_spread("CloneSet", json!(["20%", null]), json!({}));
+    let mut cluster =
+        settled([spread, sidecar_set(json!({})), strategy(100, json!({"maxSurge": 20, "maxUnavailable": 10}))])?;
+    cluster.guard(90, 120, 0).set_image(WEB, "app:2")?.settle()?;
+    assert_eq!((cluster.zones(), cluster.images("log")), (vec![("a", 20), ("b", 80)], vec![("log:1", 100)]));
+    assert_eq!(cluster.events_of(&[EventKind::Created]).len(), 100);
+    Ok(())
+}
