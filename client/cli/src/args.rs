@@ -46,6 +46,9 @@ pub enum Command {
         #[command(flatten)]
         admission: Admission,
     },
+    /// Play a rollout against a cluster in virtual time, and check that it ends within its limits
+    #[command(after_help = crate::simulate::AFTER_HELP)]
+    Simulate(crate::simulate::Simulate),
 }
 
 #[derive(Debug, Args)]
@@ -125,13 +128,14 @@ pub struct Task {
 }
 
 impl Command {
-    pub fn into_task(self) -> Task {
+    pub fn run(self) -> Result<std::process::ExitCode, crate::error::Error> {
         let (rpc, common, subject, admission) = match self {
             Self::Update { common, subject } => (Rpc::Update, common, subject, Admission::default()),
             Self::Inject { common, admission } => (Rpc::Injection, common, Subject::default(), admission),
             Self::Spread { common, subject, admission } => (Rpc::Spread, common, subject, admission),
+            Self::Simulate(args) => return crate::simulate::run(&args),
         };
-        Task { rpc, common, subject, admission }
+        crate::plan::run(&Task { rpc, common, subject, admission })
     }
 }
 
@@ -140,7 +144,7 @@ fn parse_time(text: &str) -> Result<prost_types::Timestamp, String> {
     Ok(prost_types::Timestamp { seconds: time.as_second(), nanos: time.subsec_nanosecond() }.normalized())
 }
 
-fn parse_option(text: &str) -> Result<(String, String), String> {
+pub fn parse_option(text: &str) -> Result<(String, String), String> {
     let (name, value) = text.split_once('=').filter(|(name, _)| !name.is_empty()).ok_or("expected NAME=VALUE")?;
     Ok((name.to_owned(), value.to_owned()))
 }

@@ -12,6 +12,7 @@ mod plan;
 mod protojson;
 mod remote;
 mod request;
+mod simulate;
 mod terminal;
 
 use std::process::ExitCode;
@@ -20,7 +21,7 @@ pub use args::Cli;
 
 /// Runs a command. Results go to standard output, and messages to standard error.
 pub fn run(cli: Cli) -> ExitCode {
-    plan::run(&cli.command.into_task()).unwrap_or_else(|error| {
+    cli.command.run().unwrap_or_else(|error| {
         terminal::tell("error", &error.to_string());
         error.exit_code()
     })

@@ -76,6 +76,26 @@ impl Cluster {
         Ok(self)
     }
 
+    /// Makes the nodes of a zone vanish at once, with their pods.
+    pub fn lose_zone(&mut self, zone: &str) -> Result<&mut Self, Error> {
+        let nodes = self.list("Node").into_iter().filter(|node| node.label(crate::inspect::ZONE) == Some(zone));
+        let pods = self.list("Pod").into_iter().filter(|pod| self.zone_of(pod) == Some(zone));
+        let lost: Vec<_> = nodes.chain(pods).collect();
+        if lost.is_empty() {
+            return Err(Error::Input(format!("no node is in the zone {zone:?}")));
+        }
+        for object in lost {
+            self.write(Request::new(Actor::System, Action::Delete, &object.key, json!({"gracePeriodSeconds": 0})))??;
+        }
+        Ok(self)
+    }
+
+    /// Tells `observer` of every write from now on, as it happens.
+    pub fn observe(&mut self, observer: impl FnMut(&crate::Observation) + 'static) -> &mut Self {
+        self.observer = Some(Box::new(observer));
+        self
+    }
+
     /// What admission would make of a pod, as a dry run.
     pub fn admit(&mut self, pod: Value) -> Result<std::sync::Arc<Object>, Error> {
         let key = Key::of(&pod);

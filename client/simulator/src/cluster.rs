@@ -29,6 +29,7 @@ pub struct Cluster {
     pub(crate) watcher: Watcher,
     pub(crate) events: Vec<Event>,
     pub(crate) last_applied: HashMap<Key, Value>,
+    pub(crate) observer: Option<events::Observer>,
     orphans: VecDeque<Key>,
 }
 
@@ -51,6 +52,7 @@ impl Cluster {
             watcher: Watcher::default(),
             events: Vec::new(),
             last_applied: HashMap::new(),
+            observer: None,
             orphans: VecDeque::new(),
         }
     }
@@ -69,6 +71,12 @@ impl Cluster {
 
     /// Lets time pass until nothing more is due, or nothing but retries that get nowhere.
     pub fn settle(&mut self) -> Result<&mut Self, Error> {
+        self.settle_before(Seconds::MAX)?;
+        Ok(self)
+    }
+
+    /// Like [`settle`](Self::settle), but stops short of `deadline`. False: more is due then or later.
+    pub fn settle_before(&mut self, deadline: Seconds) -> Result<bool, Error> {
         let start = self.now;
         let (mut last_progress, mut idle_wake_ups) = (start, 0);
         self.finish_instant()?;
@@ -79,6 +87,9 @@ impl Cluster {
             {
                 break;
             }
+            if next >= deadline {
+                return Ok(false);
+            }
             if self.now - start > LONGEST_SETTLING {
                 return Err(Error::Restless("pods are still changing after a week".into()));
             }
@@ -88,7 +99,7 @@ impl Cluster {
             (last_progress, idle_wake_ups) =
                 if self.events.len() > events { (next, 0) } else { (last_progress, idle_wake_ups + 1) };
         }
-        Ok(self)
+        Ok(true)
     }
 
     fn next_time(&self) -> Option<Seconds> {
@@ -165,6 +176,11 @@ impl Cluster {
     /// Tells every component about a change.
     pub(crate) fn announce(&mut self, change: &Change, actor: Actor) -> Result<(), Error> {
         let now = self.now;
+        if let Some(observer) = &mut self.observer {
+            let (old, new) = (change.old.as_deref(), change.new.as_deref());
+            let reason = self.controller.performing.as_ref().map(|(_, reason)| reason);
+            observer(&events::Observation { time: now, actor, old, new, reason });
+        }
         self.scheduler.observe(change);
         self.controller.observe(change, if actor == Actor::Controller { 0 } else { self.settings.view_lag }, now);
         for workload in workloads_of(change) {

@@ -33,6 +33,18 @@ pub struct Event {
     pub reason: Option<Reason>,
 }
 
+/// A write of any object, as an observer is told of it.
+pub struct Observation<'a> {
+    pub time: Seconds,
+    pub actor: Actor,
+    pub old: Option<&'a Object>,
+    pub new: Option<&'a Object>,
+    /// The reason of the operation, if a plan asked for the write.
+    pub reason: Option<&'a Reason>,
+}
+
+pub(crate) type Observer = Box<dyn FnMut(&Observation)>;
+
 /// What a change of a pod amounts to.
 pub(crate) fn classify(change: &Change) -> Option<(EventKind, &Arc<Object>)> {
     let Some(old) = &change.old else { return change.new.as_ref().map(|new| (EventKind::Created, new)) };

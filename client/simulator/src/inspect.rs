@@ -8,7 +8,7 @@ use serde_json::Value;
 
 use crate::{Cluster, Error, Event, EventKind, Extremes, Key, Object, Seconds};
 
-const ZONE: &str = "topology.kubernetes.io/zone";
+pub(crate) const ZONE: &str = "topology.kubernetes.io/zone";
 
 impl Cluster {
     pub fn now(&self) -> Seconds {

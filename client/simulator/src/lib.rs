@@ -28,13 +28,14 @@ mod manifests;
 mod native;
 mod object;
 mod selector;
+mod snapshot;
 
 pub use api::{Action, Actor, Request, Status};
 pub use clock::{START, Seconds, rfc3339, timestamp};
 pub use cluster::Cluster;
 pub use controller::{InProcess, Planner, Settings, decode, encode};
 pub use error::Error;
-pub use events::{Event, EventKind};
+pub use events::{Event, EventKind, Observation};
 pub use limits::Extremes;
 pub use manifests::Manifests;
 pub use object::{Key, Object};

@@ -73,7 +73,7 @@ impl Watcher {
 }
 
 /// A pod is down from the write that closes a gate or changes an image, though its kubelet has yet to notice.
-fn serving_since(pod: &Object) -> Option<Seconds> {
+pub(crate) fn serving_since(pod: &Object) -> Option<Seconds> {
     let since = pod.ready_since()?;
     let runs_its_spec = pod.running_containers().all(|(statuses, container)| {
         find(&pod["status"][statuses], "name", text(&container["name"]))["image"] == container["image"]

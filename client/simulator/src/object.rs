@@ -27,7 +27,7 @@ impl Key {
     }
 
     /// Where a manifest would be stored.
-    pub(crate) fn of(manifest: &Value) -> Self {
+    pub fn of(manifest: &Value) -> Self {
         let kind = text(&manifest["kind"]);
         let namespace = match text(&manifest["metadata"]["namespace"]) {
             _ if CLUSTER_SCOPED.contains(&kind) => "",
@@ -112,6 +112,11 @@ impl Object {
     pub fn ready_since(&self) -> Option<Seconds> {
         let ready = self.condition("Ready");
         (ready["status"] == "True").then(|| parse_time(&ready["lastTransitionTime"]).unwrap_or(0))
+    }
+
+    /// Since when a pod is ready and not on its way to a restart.
+    pub fn serving_since(&self) -> Option<Seconds> {
+        crate::limits::serving_since(self)
     }
 
     /// The node that a pod is bound to.

@@ -4,6 +4,7 @@
 mod reading;
 mod requests;
 mod server;
+mod simulate;
 
 use std::{
     fs,

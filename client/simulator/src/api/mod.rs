@@ -77,6 +77,11 @@ impl ApiServer {
         Ok(Some(self.commit(&key, object)))
     }
 
+    /// Stores an object as another cluster had it.
+    pub fn restore(&mut self, key: &Key, object: Value) -> Change {
+        self.commit(key, object)
+    }
+
     fn generate_name(&self, key: &Key, prefix: &str) -> Key {
         const LETTERS: &[u8] = b"bcdfghjklmnpqrstvwxz2456789";
         let prefix: String = prefix.chars().take(58).collect();

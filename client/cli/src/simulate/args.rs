@@ -1,0 +1,133 @@
+//! The flags of `podplan simulate`.
+
+use std::path::PathBuf;
+
+use clap::{Args, ValueEnum};
+
+pub const AFTER_HELP: &str = "Example:\n  podplan simulate -f web.yaml --then web-v2.yaml --jitter 5 --lose-zone a@30\n\n\
+    A TIME is in seconds, or such as 90s or 5m. Faults count it from the first --then.\n\
+    Exit status: 0 if done or held on purpose, 4 for a stall or a broken limit, 2 for bad input or usage.";
+
+#[derive(Debug, Args)]
+pub struct Simulate {
+    /// Where to start: manifests or a snapshot, as files, folders or - for standard input
+    #[arg(short = 'f', long = "filename", value_name = "FILE", required = true, num_args = 1..)]
+    pub files: Vec<PathBuf>,
+    /// Files or folders to apply in turn, each once the cluster has settled
+    #[arg(long, value_name = "FILE", num_args = 1..)]
+    pub then: Vec<PathBuf>,
+    /// The namespace of objects that have none [default: the one the others share, else default]
+    #[arg(short, long, value_parser = clap::builder::NonEmptyStringValueParser::new())]
+    pub namespace: Option<String>,
+    /// Set a planner option; may be repeated
+    #[arg(long = "option", value_name = "NAME=VALUE", value_parser = crate::args::parse_option)]
+    pub options: Vec<(String, String)>,
+    /// How long a pod takes to turn ready
+    #[arg(long, value_name = "TIME", default_value = "10", value_parser = parse_seconds)]
+    pub start_time: u32,
+    /// Each start takes up to this much longer
+    #[arg(long, value_name = "TIME", default_value = "0", value_parser = parse_seconds)]
+    pub jitter: u32,
+    /// The same seed gives the same jitter
+    #[arg(long, default_value_t = 1)]
+    pub seed: u64,
+    /// How many nodes to make up, each for 110 pods [default: those in the files, else enough]
+    #[arg(long, value_name = "COUNT", value_parser = clap::value_parser!(u32).range(1..=5000))]
+    pub nodes: Option<u32>,
+    /// The zones of made-up nodes [default: those that the manifests name, else a,b,c]
+    #[arg(long, value_name = "ZONE,...", value_delimiter = ',', value_parser = clap::builder::NonEmptyStringValueParser::new())]
+    pub zones: Vec<String>,
+    /// Approve each waiting step of a Rollout after this long, or never
+    #[arg(long, value_name = "TIME|never", default_value = "0", value_parser = parse_approval)]
+    pub approve: Approval,
+    /// Containers with this image never start; may be repeated
+    #[arg(long, value_name = "IMAGE", help_heading = "Faults")]
+    pub broken_image: Vec<String>,
+    /// Lose the pod of this name, or the first whose name starts with NAME-
+    #[arg(long, value_name = "NAME@TIME", value_parser = parse_lost_pod, help_heading = "Faults")]
+    pub lose_pod: Vec<Timed>,
+    /// Lose a zone's nodes and pods for good
+    #[arg(long, value_name = "ZONE@TIME", value_parser = parse_lost_zone, help_heading = "Faults")]
+    pub lose_zone: Vec<Timed>,
+    /// Change the replicas; name the workload where there are several
+    #[arg(long, value_name = "[KIND/NAME=]COUNT@TIME", value_parser = parse_scale, help_heading = "Faults")]
+    pub scale: Vec<Timed>,
+    /// Fail also when the rollout ends held by a pause, a partition or a step
+    #[arg(long)]
+    pub require_done: bool,
+    /// What to print
+    #[arg(short, long, value_name = "FORMAT", value_enum, default_value_t = Format::Text)]
+    pub output: Format,
+    /// Also write the run as one self-contained page
+    #[arg(long, value_name = "FILE")]
+    pub html: Option<PathBuf>,
+    /// In text, list every step of a long timeline
+    #[arg(short, long)]
+    pub verbose: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, ValueEnum)]
+pub enum Format {
+    /// A timeline, for people
+    Text,
+    /// The report, for scripts
+    Json,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub enum Approval {
+    After(u32),
+    Never,
+}
+
+#[derive(Clone, Debug)]
+pub enum Fault {
+    LosePod(String),
+    LoseZone(String),
+    Scale { workload: Option<String>, replicas: u32 },
+}
+
+#[derive(Clone, Debug)]
+pub struct Timed {
+    pub at: u32,
+    pub fault: Fault,
+}
+
+fn parse_seconds(text: &str) -> Result<u32, String> {
+    const DAY: u32 = 24 * 3600;
+    let with_unit = || {
+        let span = text.parse::<jiff::SignedDuration>().ok().filter(|span| span.subsec_nanos() == 0)?;
+        u32::try_from(span.as_secs()).ok()
+    };
+    let seconds = text.parse().ok().or_else(with_unit).filter(|&seconds| seconds <= DAY);
+    seconds.ok_or_else(|| "expected whole seconds up to a day, such as 30, 90s or 5m".to_owned())
+}
+
+fn parse_approval(text: &str) -> Result<Approval, String> {
+    if text == "never" {
+        return Ok(Approval::Never);
+    }
+    parse_seconds(text).map(Approval::After).map_err(|problem| format!("{problem}; or never"))
+}
+
+fn split_time<'a>(text: &'a str, example: &str) -> Result<(&'a str, u32), String> {
+    let parts = text.rsplit_once('@').filter(|(what, _)| !what.is_empty());
+    let (what, time) = parts.ok_or_else(|| format!("expected a time after @, such as {example}"))?;
+    Ok((what, parse_seconds(time)?))
+}
+
+fn parse_lost_pod(text: &str) -> Result<Timed, String> {
+    split_time(text, "web@30").map(|(name, at)| Timed { at, fault: Fault::LosePod(name.to_owned()) })
+}
+
+fn parse_lost_zone(text: &str) -> Result<Timed, String> {
+    split_time(text, "a@30").map(|(zone, at)| Timed { at, fault: Fault::LoseZone(zone.to_owned()) })
+}
+
+fn parse_scale(text: &str) -> Result<Timed, String> {
+    let (what, at) = split_time(text, "12@30 or cloneset/web=12@30")?;
+    let (workload, count) = what.split_once('=').map_or((None, what), |(name, count)| (Some(name.to_owned()), count));
+    let replicas = count.parse().ok().filter(|&count| count <= super::MOST_PODS);
+    let replicas = replicas.ok_or_else(|| format!("expected 0 to {} replicas, not {count:?}", super::MOST_PODS))?;
+    Ok(Timed { at, fault: Fault::Scale { workload, replicas } })
+}

@@ -1,0 +1,86 @@
+//! Floors and ceilings, worked out from the manifests. Nothing here asks the planner, which is what they judge.
+
+use serde_json::Value;
+
+use super::text_of;
+
+/// Where a Rollout keeps the strategy of the Deployment that it holds.
+const HELD_STRATEGY: &str = "rollouts.kruise.io/deployment-strategy";
+
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct Limits {
+    pub replicas: usize,
+    pub floor: usize,
+    pub ceiling: usize,
+}
+
+impl Limits {
+    /// The limits of a CloneSet or a Deployment. `declared` is the Deployment's strategy in the user's manifest.
+    pub fn of(workload: &Value, declared: Option<&Value>) -> Option<Self> {
+        let spec = &workload["spec"];
+        let replicas = spec["replicas"].as_u64().unwrap_or(1).min(super::MOST_PODS.into()) as usize;
+        let (surge, unavailable) = match text_of(&workload["kind"]) {
+            "CloneSet" => clone_set(&spec["updateStrategy"], replicas),
+            "Deployment" => {
+                let held = serde_json::from_str(text_of(&workload["metadata"]["annotations"][HELD_STRATEGY])).ok();
+                deployment(declared.or(held.as_ref()).unwrap_or(&spec["strategy"]), replicas)
+            }
+            _ => return None,
+        };
+        // With neither budget, nothing could ever move, so one pod may be down.
+        let unavailable = if surge == 0 { unavailable.max(1) } else { unavailable };
+        Some(Self { replicas, floor: replicas.saturating_sub(unavailable), ceiling: replicas.saturating_add(surge) })
+    }
+}
+
+fn clone_set(strategy: &Value, replicas: usize) -> (usize, usize) {
+    let rolling = if strategy["rollingUpdate"].is_object() { &strategy["rollingUpdate"] } else { strategy };
+    let surge = amount(&rolling["maxSurge"], "0%", replicas, f64::ceil);
+    let round = if surge == 0 { f64::ceil } else { f64::floor };
+    (surge, amount(&rolling["maxUnavailable"], "20%", replicas, round))
+}
+
+fn deployment(strategy: &Value, replicas: usize) -> (usize, usize) {
+    if strategy["type"] == "Recreate" {
+        return (0, replicas);
+    }
+    let rolling = &strategy["rollingUpdate"];
+    let surge = amount(&rolling["maxSurge"], "25%", replicas, f64::ceil);
+    (surge, amount(&rolling["maxUnavailable"], "25%", replicas, f64::floor))
+}
+
+/// How many of its `pods` a SidecarSet with this `maxUnavailable` may take down.
+pub fn sidecar_budget(max_unavailable: &Value, pods: usize) -> usize {
+    if max_unavailable.is_null() { 1 } else { amount(max_unavailable, "", pods, f64::ceil) }
+}
+
+fn amount(value: &Value, default: &str, of: usize, round: fn(f64) -> f64) -> usize {
+    if let Some(count) = value.as_u64() {
+        return count.min(u32::MAX.into()) as usize;
+    }
+    let text = value.as_str().unwrap_or(default);
+    let share = text.strip_suffix('%').and_then(|percent| percent.parse::<f64>().ok());
+    let count = share.map(|percent| round(percent * of as f64 / 100.0) as u32).or_else(|| text.parse().ok());
+    count.unwrap_or(0) as usize
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn each_kind_has_its_defaults_and_rounding() {
+        for (kind, spec, expected) in [
+            ("Deployment", json!({"replicas": 10}), (8, 13)),
+            ("Deployment", json!({"replicas": 10, "strategy": {"type": "Recreate"}}), (0, 10)),
+            ("CloneSet", json!({"replicas": 11}), (8, 11)),
+            ("CloneSet", json!({"replicas": 11, "updateStrategy": {"maxSurge": "10%"}}), (9, 13)),
+            ("CloneSet", json!({"replicas": 8, "updateStrategy": {"rollingUpdate": {"maxUnavailable": 3}}}), (5, 8)),
+        ] {
+            let limits = Limits::of(&json!({"kind": kind, "spec": spec}), None).unwrap();
+            assert_eq!((limits.floor, limits.ceiling), expected, "{kind} {spec}");
+        }
+    }
+}

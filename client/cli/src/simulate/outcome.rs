@@ -1,0 +1,59 @@
+//! How a cluster at rest stands.
+
+use podplan_api::v1::{Plan, ReasonCode, Verdict};
+use podplan_simulator::{Cluster, Error, Key};
+
+use super::recorder::images;
+use super::report::{Layout, Outcome};
+
+const SUBJECTS: [&str; 5] = ["Rollout", "CloneSet", "Deployment", "SidecarSet", "WorkloadSpread"];
+
+/// The name by which the cluster finds an object.
+pub fn path(key: &Key) -> String {
+    format!("{}/{}/{}", key.kind, key.namespace, key.name)
+}
+
+pub fn waits_for(plan: &Plan, code: ReasonCode) -> bool {
+    plan.waits.iter().any(|wait| wait.code() == code)
+}
+
+/// The worst outcome of any subject, with its reason. The planner's warnings are added to `warnings`.
+pub fn judge(cluster: &Cluster, warnings: &mut Vec<String>) -> Result<(Outcome, String), Error> {
+    let mut worst = (Outcome::Done, "every workload meets its spec".to_owned());
+    for subject in SUBJECTS.iter().flat_map(|kind| cluster.list(kind)) {
+        let plan = cluster.plan(&path(&subject.key))?;
+        if waits_for(&plan, ReasonCode::ManagedByRollout) {
+            continue;
+        }
+        warnings.extend(plan.warnings.iter().map(|warning| format!("{}: {}", subject.key, warning.message)));
+        // Nothing more is due, so work that is said to be under way will never end.
+        let outcome = match plan.verdict() {
+            Verdict::Done => Outcome::Done,
+            Verdict::Held => Outcome::Held,
+            _ => Outcome::Stalled,
+        };
+        if outcome > worst.0 {
+            let why = plan.waits.first().map_or(&plan.summary, |wait| &wait.message);
+            worst = (outcome, format!("{}: {why}", subject.key));
+        }
+    }
+    let unready = cluster.pods().into_iter().find(|pod| pod.serving_since().is_none());
+    Ok(match unready {
+        Some(pod) if worst.0 == Outcome::Done => {
+            let why = if pod.node().is_some() { "never turns ready" } else { "fits on no node" };
+            (Outcome::Stalled, format!("{} {why}", pod.key))
+        }
+        _ => worst,
+    })
+}
+
+pub fn layout(cluster: &Cluster) -> Layout {
+    let zones = cluster.zones().into_iter().map(|(zone, pods)| (zone.to_owned(), pods)).collect();
+    let mut layout = Layout { zones, ..Layout::default() };
+    for pod in cluster.pods() {
+        for image in images(&pod) {
+            *layout.images.entry(image.to_owned()).or_default() += 1;
+        }
+    }
+    layout
+}

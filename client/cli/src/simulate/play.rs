@@ -1,0 +1,208 @@
+//! Plays a scenario: its stages, approvals and faults, in the order of their times.
+
+use std::{cell::RefCell, collections::HashSet, collections::VecDeque, rc::Rc};
+
+use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
+use podplan_api::v1::ReasonCode;
+use podplan_simulator::{Cluster, Error as Halt, Key, Seconds};
+use serde_json::Value;
+
+use super::args::{Approval, Fault};
+use super::outcome::{self, path, waits_for};
+use super::report::{Outcome, Report};
+use super::{Simulate, items, nodes, recorder::Recorder, scenario::Scenario};
+use crate::error::Error;
+
+enum Due {
+    Fault(Fault),
+    Approval(Key),
+}
+
+struct Player<'a> {
+    args: &'a Simulate,
+    cluster: Cluster,
+    recorder: Rc<RefCell<Recorder>>,
+    /// What is to happen at a time of the cluster's clock, earliest first.
+    agenda: VecDeque<(Seconds, Due)>,
+    /// The steps approved in this stage. One that an approval does not move is not approved for ever.
+    approved: HashSet<(Key, Option<i64>)>,
+}
+
+pub fn play(args: &Simulate, scenario: Scenario) -> Result<Report, Error> {
+    warn_of_unused_images(args, &scenario);
+    let style = ProgressStyle::with_template("{bar:30} {pos}/{len} pods ready  {wide_msg}");
+    let style = style.unwrap_or_else(|_| ProgressStyle::default_bar());
+    let progress = ProgressBar::new(0).with_style(style).with_finish(ProgressFinish::AndClear);
+    let recorder = Rc::new(RefCell::new(Recorder::new(progress)));
+    let (mut cluster, observer) = (Cluster::default(), recorder.clone());
+    cluster.settings.options = args.options.iter().cloned().collect();
+    cluster.observe(move |seen| observer.borrow_mut().observe(seen));
+    let mut player = Player { args, cluster, recorder, agenda: VecDeque::new(), approved: HashSet::new() };
+
+    let mut warnings = Vec::new();
+    let judged = player.run(scenario).and_then(|()| outcome::judge(&player.cluster, &mut warnings));
+    let mut recorder = player.recorder.borrow_mut();
+    let report = recorder.finish(player.cluster.now());
+    let (outcome, reason) = match (recorder.broken.take(), judged) {
+        (_, Err(halt @ (Halt::Input(_) | Halt::Refused(_) | Halt::Planner { .. }))) => {
+            return Err(Error::Input(halt.to_string()));
+        }
+        (Some(problem), _) => (Outcome::LimitBroken, problem),
+        (None, Ok(judged)) => judged,
+        (None, Err(halt)) => (Outcome::Stalled, halt.to_string()),
+    };
+    Ok(Report { outcome, reason, warnings, layout: outcome::layout(&player.cluster), ..report })
+}
+
+/// A mistyped image would make the run pass without its fault.
+fn warn_of_unused_images(args: &Simulate, scenario: &Scenario) {
+    for image in &args.broken_image {
+        let specs = scenario.objects().flat_map(|object| [&object["spec"], &object["spec"]["template"]["spec"]]);
+        let mut containers =
+            specs.flat_map(|spec| items(&spec["containers"]).iter().chain(items(&spec["initContainers"])));
+        if !containers.any(|container| container["image"] == *image) {
+            crate::terminal::tell("warning", &format!("--broken-image: no container has the image {image}"));
+        }
+    }
+}
+
+impl Player<'_> {
+    fn run(&mut self, scenario: Scenario) -> Result<(), Halt> {
+        let args = self.args;
+        self.recorder.borrow().show("starting");
+        let nodes = nodes::make_up(args, &scenario);
+        self.cluster.apply(nodes)?.restore(scenario.stored)?;
+        self.cluster.start_jitter(args.start_time.into(), args.jitter, args.seed);
+        for image in &args.broken_image {
+            self.cluster.break_image(image);
+        }
+        if scenario.stages.is_empty() {
+            self.begin();
+        }
+        self.apply(scenario.manifests)?;
+        self.settle()?;
+        for (number, (name, manifests)) in scenario.stages.into_iter().enumerate() {
+            if number == 0 {
+                self.begin();
+            }
+            self.recorder.borrow().show(&name);
+            self.announce(format!("apply {name}"));
+            self.apply(manifests).map_err(|halt| match halt {
+                Halt::Input(_) | Halt::Refused(_) => Halt::Input(format!("{name}: {halt}")),
+                other => other,
+            })?;
+            self.settle()?;
+        }
+        while !self.agenda.is_empty() {
+            self.do_next()?;
+            self.settle()?;
+        }
+        Ok(())
+    }
+
+    fn begin(&mut self) {
+        let (args, now) = (self.args, self.cluster.now());
+        self.recorder.borrow_mut().begin(now);
+        for timed in args.lose_pod.iter().chain(&args.lose_zone).chain(&args.scale) {
+            self.schedule(timed.at, Due::Fault(timed.fault.clone()));
+        }
+    }
+
+    fn schedule(&mut self, after: u32, due: Due) {
+        let time = self.cluster.now() + Seconds::from(after);
+        self.agenda.insert(self.agenda.partition_point(|(other, _)| *other <= time), (time, due));
+    }
+
+    fn announce(&self, title: String) {
+        self.recorder.borrow_mut().stage(self.cluster.now(), title);
+    }
+
+    /// Bare pods come last, so that admission knows what was applied beside them.
+    fn apply(&mut self, manifests: Vec<Value>) -> Result<(), Halt> {
+        self.approved.clear();
+        for manifest in manifests.iter().filter(|manifest| manifest["kind"] == "Deployment") {
+            self.recorder.borrow_mut().census.declare(manifest);
+        }
+        let (pods, others): (Vec<_>, Vec<_>) = manifests.into_iter().partition(|manifest| manifest["kind"] == "Pod");
+        self.cluster.apply(others)?.run(0)?.apply(pods)?;
+        Ok(())
+    }
+
+    /// Runs until nothing is due but faults that come later.
+    fn settle(&mut self) -> Result<(), Halt> {
+        loop {
+            let deadline = self.agenda.front().map_or(Seconds::MAX, |(time, _)| *time);
+            if self.cluster.settle_before(deadline)? {
+                self.schedule_approvals();
+                if !self.agenda.iter().any(|(_, due)| matches!(due, Due::Approval(_))) {
+                    return Ok(());
+                }
+            }
+            self.do_next()?;
+        }
+    }
+
+    fn schedule_approvals(&mut self) {
+        let Approval::After(delay) = self.args.approve else { return };
+        for rollout in self.cluster.list("Rollout") {
+            let plan = self.cluster.last_plan(&path(&rollout.key));
+            let step = rollout["status"]["canaryStatus"]["currentStepIndex"].as_i64();
+            if plan.is_ok_and(|plan| waits_for(plan, ReasonCode::StepApproval))
+                && self.approved.insert((rollout.key.clone(), step))
+            {
+                self.schedule(delay, Due::Approval(rollout.key.clone()));
+            }
+        }
+    }
+
+    fn do_next(&mut self) -> Result<(), Halt> {
+        let Some((time, due)) = self.agenda.pop_front() else { return Ok(()) };
+        let wait = time - self.cluster.now();
+        self.cluster.run(wait)?;
+        match due {
+            Due::Approval(rollout) => {
+                let step = &self.cluster.get(&path(&rollout))?["status"]["canaryStatus"]["currentStepIndex"];
+                self.announce(format!("approve step {step} of {rollout}"));
+                self.cluster.approve(&path(&rollout))?
+            }
+            Due::Fault(Fault::LosePod(name)) => {
+                let pod = self.find_pod(&name)?;
+                self.announce(format!("lose {pod}"));
+                self.cluster.lose(&format!("{}/{}", pod.namespace, pod.name))?
+            }
+            Due::Fault(Fault::LoseZone(zone)) => {
+                self.announce(format!("lose zone {zone}"));
+                self.cluster.lose_zone(&zone)?
+            }
+            Due::Fault(Fault::Scale { workload, replicas }) => {
+                let workload = self.find_workload(workload.as_deref())?;
+                self.announce(format!("scale {workload} to {replicas}"));
+                self.cluster.scale(&path(&workload), replicas)?
+            }
+        };
+        Ok(())
+    }
+
+    fn find_pod(&self, name: &str) -> Result<Key, Halt> {
+        let (pods, prefix) = (self.cluster.pods(), format!("{name}-"));
+        let exact = pods.iter().find(|pod| pod.name() == name);
+        let found = exact.or_else(|| pods.iter().find(|pod| pod.name().starts_with(&prefix)));
+        let missing = || Halt::Input(format!("--lose-pod: no pod is named {name} or {prefix}... at that time"));
+        found.map(|pod| pod.key.clone()).ok_or_else(missing)
+    }
+
+    fn find_workload(&self, wanted: Option<&str>) -> Result<Key, Halt> {
+        let all =
+            ["CloneSet", "Deployment", "StatefulSet", "ReplicaSet"].iter().flat_map(|kind| self.cluster.list(kind));
+        let all: Vec<Key> = all.filter(|it| super::census::owner_of(it).is_none()).map(|it| it.key.clone()).collect();
+        let is_named = |key: &Key, name: &str| {
+            [key.name.to_string(), key.to_string(), path(key)].iter().any(|form| form.eq_ignore_ascii_case(name))
+        };
+        let mut found = all.iter().filter(|key| wanted.is_none_or(|name| is_named(key, name)));
+        if let (Some(only), None) = (found.next(), found.next()) {
+            return Ok(only.clone());
+        }
+        let choices = all.iter().map(Key::to_string).collect::<Vec<_>>().join(", ");
+        Err(Halt::Input(format!("--scale must name one workload, as KIND/NAME=COUNT@TIME; there are: [{choices}]")))
+    }
+}

@@ -1,0 +1,224 @@
+//! Turns the cluster's writes into a report's lanes, steps and samples.
+
+use std::collections::HashMap;
+
+use indicatif::ProgressBar;
+use podplan_api::v1::{Reason, ReasonCode};
+use podplan_simulator::{Actor, Key, Object, Observation, Seconds};
+
+use super::census::{Bound, Census, owner_of};
+use super::report::{Lane, Report, Sample, Span, Stage, State, Step};
+use super::{ZONE, items, text_of};
+
+const NAMES_PER_STEP: usize = 5;
+
+pub struct Recorder {
+    pub census: Census,
+    /// The first limit that was broken.
+    pub broken: Option<String>,
+    report: Report,
+    origin: Seconds,
+    lanes: HashMap<Key, usize>,
+    zones: HashMap<String, String>,
+    /// When and why each ReplicaSet was last resized, which is why its pods come and go.
+    resized: HashMap<Key, (Seconds, Reason)>,
+    progress: ProgressBar,
+}
+
+impl Recorder {
+    pub fn new(progress: ProgressBar) -> Self {
+        let (census, report, lanes, zones, resized) = Default::default();
+        Self { census, broken: None, report, origin: 0, lanes, zones, resized, progress }
+    }
+
+    /// Makes `now` time zero, and forgets all but the state of the pods.
+    pub fn begin(&mut self, now: Seconds) {
+        self.catch_up(now);
+        self.origin = now;
+        let mut pods = std::mem::take(&mut self.report.pods);
+        pods.retain(|lane| !lane.gone);
+        self.lanes.clear();
+        for (index, lane) in pods.iter_mut().enumerate() {
+            let current = lane.spans.pop();
+            lane.spans =
+                Vec::from_iter(current.map(|it| Span { from: 0, to: 0, reason: "there at the start".into(), ..it }));
+            self.lanes.insert(Key::new("Pod", &lane.namespace, &lane.name), index);
+        }
+        let first = self.census.sample(0);
+        let (lowest_available, peak_pods) = (first.available, first.live);
+        self.report = Report { pods, samples: vec![first], lowest_available, peak_pods, ..Report::default() };
+    }
+
+    pub fn stage(&mut self, now: Seconds, title: String) {
+        self.report.stages.push(Stage { at: now - self.origin, title, steps_before: self.report.steps.len() });
+        self.report.duration_seconds = now - self.origin;
+    }
+
+    /// Starts the progress bar again, for a stage in which up to every pod turns ready.
+    pub fn show(&self, title: &str) {
+        self.progress.set_message(crate::terminal::line(title));
+        self.progress.set_position(0);
+    }
+
+    pub fn finish(&mut self, now: Seconds) -> Report {
+        self.catch_up(now);
+        self.progress.finish_and_clear();
+        let mut report = std::mem::take(&mut self.report);
+        for span in report.pods.iter_mut().filter(|lane| !lane.gone).filter_map(|lane| lane.spans.last_mut()) {
+            span.to = report.duration_seconds;
+        }
+        report
+    }
+
+    pub fn observe(&mut self, seen: &Observation) {
+        let Some(object) = seen.new.or(seen.old) else { return };
+        self.catch_up(seen.time);
+        if object.key.is("Pod") {
+            self.see_pod(seen, object);
+        } else if object.key.is("Node") {
+            self.zones.insert(object.name().to_owned(), object.label(ZONE).unwrap_or_default().to_owned());
+        } else {
+            self.census.see_object(seen.old, object);
+            let resized = seen.old.is_none_or(|old| old["spec"]["replicas"] != object["spec"]["replicas"]);
+            if let Some(reason) = seen.reason.filter(|_| resized && object.key.is("ReplicaSet")) {
+                self.resized.insert(object.key.clone(), (seen.time, reason.clone()));
+            }
+        }
+        self.sample(seen.time);
+    }
+
+    fn catch_up(&mut self, now: Seconds) {
+        while let Some(time) = self.census.mature(now) {
+            self.sample(time);
+        }
+    }
+
+    /// Extremes are taken at every write; a sample shows how a second ended.
+    fn sample(&mut self, now: Seconds) {
+        let (report, sample) = (&mut self.report, self.census.sample(now - self.origin));
+        if report.samples.last().is_some_and(|last| Sample { at: sample.at, ..*last } == sample) {
+            return;
+        }
+        report.lowest_available = report.lowest_available.min(sample.available);
+        report.peak_pods = report.peak_pods.max(sample.live);
+        report.duration_seconds = sample.at;
+        match report.samples.as_mut_slice() {
+            [_, .., last] if last.at == sample.at => *last = sample,
+            _ => report.samples.push(sample),
+        }
+    }
+
+    fn see_pod(&mut self, seen: &Observation, pod: &Object) {
+        let bound = match (seen.actor, seen.reason.map(Reason::code)) {
+            (Actor::User | Actor::System, _) => Bound::Nobody,
+            (_, Some(ReasonCode::SidecarUpgrade | ReasonCode::HotUpgrade | ReasonCode::HotUpgradeReset)) => {
+                Bound::SidecarSet
+            }
+            _ => Bound::Workload,
+        };
+        let at = seen.time - self.origin;
+        if let Some(problem) = self.census.see_pod(&pod.key, seen.new, seen.time, bound) {
+            self.broken.get_or_insert(problem);
+        }
+        let version = version(pod);
+        let action = match (seen.old, seen.new) {
+            (None, _) => Some("create"),
+            (Some(old), new) if !old.is_terminating() && new.is_none_or(Object::is_terminating) => {
+                Some(if seen.actor == Actor::System { "lose" } else { "delete" })
+            }
+            (Some(old), _) if self::version(old) != version => Some("restart"),
+            _ => None,
+        };
+        if let Some(action) = action {
+            let (code, reason) = self.cause(seen, pod);
+            self.step(Step {
+                at,
+                action,
+                count: 1,
+                pods: vec![pod.name().to_owned()],
+                version: version.clone(),
+                code,
+                reason,
+            });
+        }
+        self.extend_lane(seen, pod, version);
+    }
+
+    fn cause(&self, seen: &Observation, pod: &Object) -> (String, String) {
+        let resized = || self.resized.get(&owner_of(pod)?).filter(|(time, _)| *time == seen.time).map(|(_, why)| why);
+        let planned = match seen.actor {
+            Actor::Controller => seen.reason,
+            Actor::Workloads => resized(),
+            _ => None,
+        };
+        let (code, message) = match (planned, seen.actor) {
+            (Some(why), _) => (why.code().as_str_name().trim_start_matches("REASON_CODE_"), why.message.as_str()),
+            (_, Actor::User) => ("APPLIED", "a manifest was applied"),
+            (_, Actor::Workloads) => ("OWNER", "its owner keeps its number of pods"),
+            _ => ("FAULT", "it failed, or its node did"),
+        };
+        (code.to_owned(), message.to_owned())
+    }
+
+    fn step(&mut self, step: Step) {
+        let since_stage = self.report.stages.last().map_or(0, |stage| stage.steps_before);
+        let mut same_second = self.report.steps.iter_mut().skip(since_stage).rev().take_while(|it| it.at == step.at);
+        match same_second.find(|it| (it.action, &it.code, &it.version) == (step.action, &step.code, &step.version)) {
+            Some(batch) => {
+                batch.count += 1;
+                batch.pods.extend(step.pods.into_iter().filter(|_| batch.count <= NAMES_PER_STEP));
+            }
+            None => self.report.steps.push(step),
+        }
+    }
+
+    fn extend_lane(&mut self, seen: &Observation, pod: &Object, version: String) {
+        let at = seen.time - self.origin;
+        let state = match pod.serving_since() {
+            _ if !pod.is_live() => State::Terminating,
+            Some(_) => State::Ready,
+            None => State::Starting,
+        };
+        let index = *self.lanes.entry(pod.key.clone()).or_insert(self.report.pods.len());
+        if index == self.report.pods.len() {
+            let (name, namespace) = (pod.name().to_owned(), pod.key.namespace.to_string());
+            self.report.pods.push(Lane { name, namespace, zone: String::new(), spans: Vec::new(), gone: false });
+        }
+        let last = self.report.pods.get(index).and_then(|lane| lane.spans.last());
+        let changed = last.is_none_or(|last| last.state != state || last.version != version);
+        let reason = (changed && seen.new.is_some())
+            .then(|| if state == State::Ready { "it turned ready".to_owned() } else { self.cause(seen, pod).1 });
+        let Some(lane) = self.report.pods.get_mut(index) else { return };
+        if let Some(zone) = pod.node().filter(|_| lane.zone.is_empty()).and_then(|node| self.zones.get(node)) {
+            lane.zone.clone_from(zone);
+        }
+        if reason.is_none() && seen.new.is_some() {
+            return;
+        }
+        self.report.duration_seconds = at;
+        if let Some(last) = lane.spans.last_mut() {
+            last.to = at;
+        }
+        let Some(reason) = reason else {
+            lane.gone = true;
+            self.lanes.remove(&pod.key);
+            return;
+        };
+        lane.spans.push(Span { from: at, to: at, state, version, reason });
+        if state == State::Ready {
+            let pods = self.report.samples.last().map_or(0, |sample| sample.live as u64);
+            self.progress.set_length(pods.max(self.progress.position() + 1));
+            self.progress.inc(1);
+        }
+    }
+}
+
+/// The images of a pod's containers that keep running.
+pub fn images(pod: &Object) -> impl Iterator<Item = &str> {
+    let sidecars = items(&pod["spec"]["initContainers"]).iter().filter(|init| init["restartPolicy"] == "Always");
+    sidecars.chain(items(&pod["spec"]["containers"])).map(|container| text_of(&container["image"]))
+}
+
+fn version(pod: &Object) -> String {
+    images(pod).collect::<Vec<_>>().join(" + ")
+}

@@ -1,0 +1,104 @@
+//! A report as a timeline for people.
+
+use std::collections::BTreeMap;
+
+use podplan_simulator::Seconds;
+
+use super::report::{Report, Step};
+use crate::terminal;
+
+const BAR_WIDTH: usize = 12;
+/// A longer timeline shows this many steps at each end.
+const STEPS_AT_EACH_END: usize = 25;
+const MOST_BATCHES: usize = 20;
+
+pub fn render(report: &Report, verbose: bool) -> String {
+    let mut lines = timeline(report, verbose);
+    lines.push(String::new());
+    for (action, title) in [("create", "Created"), ("restart", "Restarted"), ("delete", "Deleted")] {
+        lines.extend(batches(report, action).map(|sizes| format!("{title:<18}{sizes}")));
+    }
+    let floor = report.samples.iter().map(|sample| sample.floor).min().unwrap_or(0);
+    let ceiling = report.samples.iter().map(|sample| sample.ceiling).max().unwrap_or(0);
+    let facts = [
+        ("Duration", clock(report.duration_seconds)),
+        ("Lowest available", format!("{} (floor {floor})", report.lowest_available)),
+        ("Peak pods", format!("{} (ceiling {ceiling})", report.peak_pods)),
+        ("Zones", counts(&report.layout.zones)),
+        ("Images", counts(&report.layout.images)),
+    ];
+    let warnings = report.warnings.iter().map(|warning| ("Warning", warning.clone()));
+    let outcome = ("Outcome", format!("{}: {}", report.outcome.words(), report.reason));
+    lines.extend(facts.into_iter().chain(warnings).chain([outcome]).map(|(name, value)| format!("{name:<18}{value}")));
+    lines.iter().map(|line| terminal::line(line.trim_end()) + "\n").collect()
+}
+
+fn timeline(report: &Report, verbose: bool) -> Vec<String> {
+    let steps = &report.steps;
+    let largest = steps.iter().map(|step| step.count).max().unwrap_or(1);
+    let width = steps.iter().map(|step| step.version.chars().count()).max().unwrap_or(0).clamp(6, 60);
+    let hidden = STEPS_AT_EACH_END..if verbose { 0 } else { steps.len().saturating_sub(STEPS_AT_EACH_END) };
+    let mut lines = vec![row(["TIME", "AVAILABLE", "STEP", "", "IMAGES", "WHY"], width)];
+    let mut stages = report.stages.iter().peekable();
+    for index in 0..=steps.len() {
+        while let Some(stage) = stages.next_if(|stage| stage.steps_before <= index) {
+            lines.push(format!("{:>7}  == {}", clock(stage.at), stage.title));
+        }
+        match steps.get(index) {
+            Some(step) if !hidden.contains(&index) => lines.push(step_row(report, step, largest, width)),
+            Some(_) if index == hidden.start => {
+                lines.push(format!("{:>7}  {} more steps; -v lists them", "...", hidden.len()))
+            }
+            _ => {}
+        }
+    }
+    lines
+}
+
+fn row([time, available, step, bar, images, why]: [&str; 6], width: usize) -> String {
+    format!("{time:>7}  {available:<11} {step:<13} {bar:<BAR_WIDTH$} {images:<width$}  {why}")
+}
+
+fn step_row(report: &Report, step: &Step, largest: usize, width: usize) -> String {
+    let sampled = report.samples.partition_point(|sample| sample.at <= step.at);
+    let sample = report.samples.get(sampled.saturating_sub(1));
+    let available = sample.map(|sample| format!("{}/{}", sample.available, sample.live)).unwrap_or_default();
+    let mark = match step.action {
+        "create" => "+",
+        "restart" => "~",
+        "lose" => "x",
+        _ => "-",
+    };
+    let bar = mark.repeat((step.count * BAR_WIDTH).div_ceil(largest.max(BAR_WIDTH)));
+    let mut why = step.code.to_lowercase().replace('_', " ");
+    if let [only] = &step.pods[..] {
+        why = format!("{why}: {only}");
+    }
+    row([&clock(step.at), &available, &format!("{} {}", step.action, step.count), &bar, &step.version, &why], width)
+}
+
+/// How many pods an action took in each second that had any.
+fn batches(report: &Report, action: &str) -> Option<String> {
+    let steps: Vec<&Step> = report.steps.iter().filter(|step| step.action == action).collect();
+    let sizes = steps.chunk_by(|a, b| a.at == b.at).map(|batch| batch.iter().map(|step| step.count).sum::<usize>());
+    let sizes: Vec<usize> = sizes.collect();
+    let shown = sizes.iter().take(MOST_BATCHES).map(usize::to_string).collect::<Vec<_>>().join(", ");
+    match sizes.len() {
+        0 => None,
+        1..=MOST_BATCHES => Some(shown),
+        all => Some(format!("{shown}, ... ({} pods in {all} batches)", sizes.iter().sum::<usize>())),
+    }
+}
+
+fn counts(counts: &BTreeMap<String, usize>) -> String {
+    let parts: Vec<String> = counts.iter().map(|(name, pods)| format!("{pods} {name}")).collect();
+    if parts.is_empty() { "none".to_owned() } else { parts.join(", ") }
+}
+
+fn clock(time: Seconds) -> String {
+    match (time / 3600, time / 60 % 60, time % 60) {
+        (0, 0, seconds) => format!("{seconds}s"),
+        (0, minutes, seconds) => format!("{minutes}m{seconds:02}s"),
+        (hours, minutes, seconds) => format!("{hours}h{minutes:02}m{seconds:02}s"),
+    }
+}

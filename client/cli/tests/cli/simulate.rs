@@ -1,0 +1,118 @@
+//! `podplan simulate`, on the commands of examples/README.md and on faults.
+
+use std::{fs, path::Path, process::Command};
+
+use serde_json::{Value, json};
+
+const README: &str = include_str!("../../../../examples/README.md");
+const SURGE: &str = "-f surge/1-cloneset.yaml --then surge/2-update.yaml";
+
+/// Runs in examples/, through a shell for the sake of its patterns. Returns the status, the output and the messages.
+fn shell(words: &str) -> (i32, String, String) {
+    let output = Command::new("sh")
+        .current_dir(Path::new(env!("CARGO_MANIFEST_DIR")).join("../../examples"))
+        .args(["-c", &format!("\"$0\" simulate {words}"), env!("CARGO_BIN_EXE_podplan")])
+        .output()
+        .unwrap();
+    let text = |bytes| String::from_utf8(bytes).unwrap();
+    (output.status.code().unwrap(), text(output.stdout), text(output.stderr))
+}
+
+fn report(words: &str, status: i32) -> Value {
+    let (code, output, messages) = shell(&format!("{words} -o json"));
+    assert_eq!(code, status, "{messages}");
+    serde_json::from_str(&output).unwrap()
+}
+
+fn documented(example: &str) -> &'static str {
+    let mut commands = README.lines().filter_map(|line| line.strip_prefix("podplan simulate "));
+    commands.find(|words| words.starts_with(&format!("-f {example}/"))).unwrap()
+}
+
+fn steps(report: &Value, action: &str, field: &str) -> Value {
+    let steps = report["steps"].as_array().unwrap().iter();
+    steps.filter(|step| step["action"] == action).map(|step| step[field].clone()).collect()
+}
+
+#[test]
+fn scatter_alternates() {
+    let names = steps(&report(documented("scatter"), 0), "restart", "pods");
+    let labelled = names.as_array().unwrap().iter().map(|pods| pods[0].as_str().unwrap() < "web-3");
+    assert_eq!(labelled.collect::<Vec<_>>(), [true, false, true, false, true]);
+}
+
+#[test]
+fn spread_ends_two_and_three() {
+    assert_eq!(report(documented("spread"), 0)["layout"]["zones"], json!({"a": 2, "b": 3}));
+}
+
+#[test]
+fn a_lost_canary_is_born_on_the_new_sidecar() {
+    let report = report(documented("canary"), 0);
+    assert_eq!(steps(&report, "create", "version"), json!(["log:2 + app:1"]));
+    assert_eq!(report["layout"]["images"], json!({"app:1": 4, "log:1": 3, "log:2": 1}));
+}
+
+#[test]
+fn surge_goes_in_full_batches() {
+    let (code, text, _) = shell(documented("surge"));
+    assert_eq!(code, 0);
+    for line in ["Created           3, 3, 2", "Lowest available  8 (floor 8)", "Peak pods         11 (ceiling 11)"] {
+        assert!(text.contains(line), "{text}");
+    }
+}
+
+#[test]
+fn a_hotfix_keeps_the_stable_pods() {
+    let report = report(documented("hotfix"), 0);
+    assert_eq!((&report["outcome"], &report["lowestAvailable"]), (&json!("done"), &json!(5)));
+    assert_eq!(report["layout"]["images"], json!({"app:3": 5}));
+}
+
+#[test]
+fn a_stall_fails_with_the_planners_wait() {
+    let report = report(&format!("{SURGE} --broken-image app:2"), 4);
+    assert_eq!(report["outcome"], "stalled");
+    assert!(report["reason"].as_str().unwrap().starts_with("CloneSet/web: "));
+}
+
+#[test]
+fn a_hold_passes_unless_done_is_required() {
+    let words = "-f hotfix/[12]* --then hotfix/5* --approve never";
+    assert_eq!(report(words, 0)["outcome"], "held");
+    assert_eq!(report(&format!("{words} --require-done"), 4)["layout"]["images"]["app:3"], 1);
+}
+
+#[test]
+fn faults_may_go_below_the_floor_and_the_seed_fixes_the_run() {
+    let words = format!("{SURGE} --jitter 9 --lose-zone a@5 --scale 12@20");
+    let first = report(&words, 0);
+    assert!(first["lowestAvailable"].as_u64().unwrap() < 8 && first["layout"]["zones"]["a"].is_null());
+    assert_eq!(first["layout"]["images"], json!({"app:2": 12}));
+    assert_eq!(first, report(&words, 0));
+    assert_ne!(first, report(&format!("{words} --seed 2"), 0));
+}
+
+#[test]
+fn a_snapshot_goes_on_where_it_was() {
+    let report = report("-f snapshots/cloneset-mid-update.json", 0);
+    assert_eq!((&report["lowestAvailable"], &report["peakPods"]), (&json!(3), &json!(5)));
+    assert_eq!(steps(&report, "create", "count"), json!([]));
+    assert_eq!(report["layout"]["images"], json!({"registry.example.com/shop/web:1.1": 5}));
+}
+
+#[test]
+fn the_page_is_written() {
+    let folder = tempfile::tempdir().unwrap();
+    let page = folder.path().join("run.html");
+    report(&format!("{SURGE} --html '{}'", page.display()), 0);
+    assert!(fs::read_to_string(page).unwrap().contains("app:2"));
+}
+
+#[test]
+fn a_fault_that_hits_nothing_is_bad_input() {
+    for flag in ["--lose-pod db@5", "--lose-zone db@5", "--scale db=3@5", "--lose-pod web", "--option db=1"] {
+        let (code, output, messages) = shell(&format!("{SURGE} {flag}"));
+        assert_eq!((code, output.as_str()), (2, ""), "{flag}: {messages}");
+    }
+}
