@@ -1,9 +1,13 @@
 //! Seeded runs of random specs, edits and faults through the whole Objects path. The cluster's watcher, which shares
 //! nothing with the planner, checks Floor and Ceiling after every write; the cluster itself rejects an operation that
-//! fails or changes nothing; and each run must end at its spec. `PROPTEST_CASES` sets the number of runs.
+//! fails or changes nothing; and each run must end at its spec. A failure prints its seed, `CHURN_SEED` replays that
+//! one run, and `CHURN_RUNS` sets the number of runs.
 
 use podplan_tests::*;
-use proptest::{prelude::*, test_runner::RngSeed};
+use proptest::{
+    prelude::*,
+    test_runner::{RngSeed, TestRunner},
+};
 
 #[derive(Clone, Debug)]
 struct Run {
@@ -230,37 +234,65 @@ fn play_sidecars(run: &Run) -> TestResult {
     Ok(())
 }
 
-fn config() -> ProptestConfig {
-    let cases = std::env::var("PROPTEST_CASES").ok().and_then(|cases| cases.parse().ok()).unwrap_or(40);
-    ProptestConfig {
-        cases,
-        rng_seed: RngSeed::Fixed(3),
+fn number_in(variable: &str) -> TestResult<Option<u64>> {
+    let Ok(text) = std::env::var(variable) else { return Ok(None) };
+    Ok(Some(text.parse().map_err(|_| format!("{variable} must be a whole number, not {text:?}"))?))
+}
+
+/// The seed alone decides the run, and what a failing one shrinks to.
+fn play_seed(seed: u64, play: impl Fn(&Run) -> TestResult) -> Result<(), String> {
+    let config = ProptestConfig {
+        cases: 1,
+        rng_seed: RngSeed::Fixed(seed),
         failure_persistence: None,
         max_shrink_iters: 150,
         ..Default::default()
-    }
+    };
+    TestRunner::new(config)
+        .run(&runs(), |run| play(&run).map_err(|error| TestCaseError::fail(error.to_string())))
+        .map_err(|error| format!("seed {seed} fails; replay it with CHURN_SEED={seed}. {error}"))
 }
 
-proptest! {
-    #![proptest_config(config())]
-
-    #[test]
-    fn a_clone_set_keeps_its_guarantees(run in runs()) {
-        play(&run, "CloneSet").map_err(|error| TestCaseError::fail(error.to_string()))?;
+fn churn(play: impl Fn(&Run) -> TestResult) -> TestResult {
+    if let Some(seed) = number_in("CHURN_SEED")? {
+        return Ok(play_seed(seed, play)?);
     }
+    Ok((0..number_in("CHURN_RUNS")?.unwrap_or(40)).try_for_each(|seed| play_seed(seed, &play))?)
+}
 
-    #[test]
-    fn a_deployment_keeps_its_guarantees(run in runs()) {
-        play(&run, "Deployment").map_err(|error| TestCaseError::fail(error.to_string()))?;
-    }
+#[test]
+fn a_clone_set_keeps_its_guarantees() -> TestResult {
+    churn(|run| play(run, "CloneSet"))
+}
 
-    #[test]
-    fn a_deployment_under_a_rollout_keeps_its_guarantees(run in runs()) {
-        play_release(&run).map_err(|error| TestCaseError::fail(error.to_string()))?;
-    }
+#[test]
+fn a_deployment_keeps_its_guarantees() -> TestResult {
+    churn(|run| play(run, "Deployment"))
+}
 
-    #[test]
-    fn a_sidecar_set_keeps_its_guarantees(run in runs()) {
-        play_sidecars(&run).map_err(|error| TestCaseError::fail(error.to_string()))?;
-    }
+#[test]
+fn a_deployment_under_a_rollout_keeps_its_guarantees() -> TestResult {
+    churn(play_release)
+}
+
+#[test]
+fn a_sidecar_set_keeps_its_guarantees() -> TestResult {
+    churn(play_sidecars)
+}
+
+#[test]
+fn a_failure_names_the_seed_that_replays_it() {
+    let failure = |seed| play_seed(seed, |run| Err(format!("{run:?}").into())).err().unwrap_or_default();
+    assert!(failure(7).contains("CHURN_SEED=7"), "{}", failure(7));
+    let drawn = |seed| {
+        let drawn = std::cell::RefCell::new(String::new());
+        let outcome = play_seed(seed, |run| {
+            drawn.replace(format!("{run:?}"));
+            Ok(())
+        });
+        assert_eq!(outcome, Ok(()));
+        drawn.into_inner()
+    };
+    assert_eq!(drawn(7), drawn(7));
+    assert_ne!(drawn(7), drawn(8));
 }

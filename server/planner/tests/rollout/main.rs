@@ -9,5 +9,6 @@ mod generate;
 mod model;
 mod one_plan;
 mod ordering;
+mod proof;
 mod spread;
 mod whole_rollouts;

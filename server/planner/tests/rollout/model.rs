@@ -25,8 +25,17 @@ pub enum Operation {
     Create(Revision),
 }
 
+/// The real planner, or one with a fault put in.
+pub type Planner = fn(&Rollout<'_>) -> Decision;
+pub const REAL: Planner = |rollout| rollout.decide();
+
+/// Chooses the subset of a new pod.
+pub type Admission = fn(&Cluster, Revision) -> Option<usize>;
+
 #[derive(Clone)]
 pub struct Cluster {
+    pub planner: Planner,
+    pub admission: Admission,
     pub rollout: Rollout<'static>,
     /// Pods of the update revision never turn ready.
     pub is_broken: bool,
@@ -39,7 +48,14 @@ impl Cluster {
     /// Names the pods by position.
     pub fn new(mut rollout: Rollout<'static>) -> Self {
         rollout.pods.iter_mut().enumerate().for_each(|(number, pod)| pod.name = name(number));
-        Self { born: rollout.pods.len(), rollout, is_broken: false, taken: Vec::new() }
+        Self {
+            planner: REAL,
+            admission: Self::place,
+            born: rollout.pods.len(),
+            rollout,
+            is_broken: false,
+            taken: Vec::new(),
+        }
     }
 
     /// Groups of pods under `[replicas, partition, maxSurge, maxUnavailable]`.
@@ -56,7 +72,7 @@ impl Cluster {
 
     /// The next decision, which has passed the checker.
     pub fn decide(&self) -> Decision {
-        let decision = self.rollout.decide();
+        let decision = (self.planner)(&self.rollout);
         if let Err(fault) = checker::check(&self.rollout, &decision, &decision.waits(&self.rollout, self)) {
             panic!("{fault}\n{self:?}{:?}", self.operations(&decision));
         }
@@ -110,7 +126,7 @@ impl Cluster {
                 (pod.revision, pod.standing) = (revision, Standing::Active);
             }
             Operation::Create(revision) => {
-                let (node, subset) = (NODES[self.born % NODES.len()], self.place(revision));
+                let (node, subset) = (NODES[self.born % NODES.len()], (self.admission)(self, revision));
                 self.rollout.pods.push(Pod { node, subset, ..Pod::new(name(self.born), revision, Health::Down) });
                 self.born += 1;
             }

@@ -26,7 +26,7 @@ const fn leader() -> Label<'static> {
 static TIERS: [[&[Label<'static>]; 2]; 3] =
     [[&[tier("t-10")], &[tier("t-10"), leader()]], [&[tier("t-9")], &[tier("t-9"), leader()]], [&[], LABELLED]];
 
-fn fleet(size: usize, (surge, unavailable): (u32, u32), method: Method) -> Cluster {
+pub fn fleet(size: usize, (surge, unavailable): (u32, u32), method: Method) -> Cluster {
     let size = size as u32;
     let mut cluster = Cluster::of([size, 0, surge, unavailable], &[(size, Revision::Stable, Health::Available)]);
     cluster.rollout.pods.iter_mut().for_each(|pod| pod.method = method);
@@ -41,12 +41,12 @@ fn methods() -> impl Strategy<Value = Method> {
     select(vec![Method::Recreate, Method::InPlace])
 }
 
-fn assert_scattered(order: &[bool]) {
+/// Whether each beginning of the order holds its share of labelled pods, in runs as short as can be.
+pub fn is_scattered(order: &[bool]) -> bool {
     let labelled = |pods: &[bool]| pods.iter().filter(|&&is_labelled| is_labelled).count();
     let (m, n) = (labelled(order), order.len());
-    assert!((0..=n).all(|k| (labelled(&order[..k]) * n).abs_diff(k * m) <= n), "uneven: {order:?}");
     let longest_run = order.split(|&is_labelled| !is_labelled).map(<[bool]>::len).max();
-    assert_eq!(longest_run, Some(m.div_ceil(n - m + 1)), "{order:?}");
+    (0..=n).all(|k| (labelled(&order[..k]) * n).abs_diff(k * m) <= n) && longest_run == Some(m.div_ceil(n - m + 1))
 }
 
 proptest! {
@@ -72,7 +72,7 @@ proptest! {
         prop_assert_eq!(order.len(), classes.len());
         prop_assert!(order.is_sorted_by_key(|class| class.0), "{:?}", order);
         for tier in order.chunk_by(|a, b| a.0 == b.0) {
-            assert_scattered(&tier.iter().map(|class| class.1).collect::<Vec<_>>());
+            prop_assert!(is_scattered(&tier.iter().map(|class| class.1).collect::<Vec<_>>()), "{:?}", tier);
         }
     }
 

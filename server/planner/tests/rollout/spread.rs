@@ -17,7 +17,7 @@ fn allocate(cluster: &mut Cluster, caps: [u32; 2]) {
 }
 
 /// The pods that a perfect layout would have elsewhere.
-fn misplaced(cluster: &Cluster) -> u32 {
+pub fn misplaced(cluster: &Cluster) -> u32 {
     let allocation = cluster.rollout.layout.iter().flat_map(|layout| &layout.allocation).enumerate();
     let placed: u32 = allocation.map(|(at, &room)| cluster.count(|pod| pod.subset == Some(at)).min(room)).sum();
     cluster.count(|_| true) - placed
