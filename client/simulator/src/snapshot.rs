@@ -28,6 +28,8 @@ impl Cluster {
         for object in others.into_iter().chain(running) {
             self.load(object)?;
         }
+        // A real kubelet may spell an image otherwise than the spec does, which would look like a restart to come.
+        while self.step_kubelet()? {}
         Ok(self.clear_events())
     }
 
@@ -52,7 +54,7 @@ fn is_running_pod(object: &Value) -> bool {
     let mut conditions = items(&object["status"]["conditions"]).iter();
     object["kind"] == "Pod"
         && object["metadata"]["deletionTimestamp"].is_null()
-        && conditions.any(|it| (it["type"] == "Ready" || it["type"] == "ContainersReady") && it["status"] == "True")
+        && conditions.any(|it| it["type"] == "Ready" && it["status"] == "True")
 }
 
 fn last_time(object: &Value) -> Option<Seconds> {

@@ -1,6 +1,6 @@
 //! How a cluster at rest stands.
 
-use podplan_api::v1::{Plan, ReasonCode, Verdict};
+use podplan_api::v1::{Plan, ReasonCode, Verdict, Wait};
 use podplan_simulator::{Cluster, Error, Key};
 
 use super::recorder::images;
@@ -33,7 +33,7 @@ pub fn judge(cluster: &Cluster, warnings: &mut Vec<String>) -> Result<(Outcome, 
             _ => Outcome::Stalled,
         };
         if outcome > worst.0 {
-            let why = plan.waits.first().map_or(&plan.summary, |wait| &wait.message);
+            let why = plan.waits.first().map_or_else(|| plan.summary.clone(), describe);
             worst = (outcome, format!("{}: {why}", subject.key));
         }
     }
@@ -45,6 +45,12 @@ pub fn judge(cluster: &Cluster, warnings: &mut Vec<String>) -> Result<(Outcome, 
         }
         _ => worst,
     })
+}
+
+fn describe(wait: &Wait) -> String {
+    let Some(pod) = wait.pods.first() else { return wait.message.clone() };
+    let others = if wait.pod_count > 1 { format!(" (and {} more)", wait.pod_count - 1) } else { String::new() };
+    format!("{}; {}: {}{others}", wait.message, pod.name, pod.cause)
 }
 
 pub fn layout(cluster: &Cluster) -> Layout {

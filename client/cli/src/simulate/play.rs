@@ -16,6 +16,7 @@ use crate::error::Error;
 enum Due {
     Fault(Fault),
     Approval(Key),
+    NextStage,
 }
 
 struct Player<'a> {
@@ -84,6 +85,8 @@ impl Player<'_> {
         for (number, (name, manifests)) in scenario.stages.into_iter().enumerate() {
             if number == 0 {
                 self.begin();
+            } else {
+                self.wait_for_stragglers()?;
             }
             self.recorder.borrow().show(&name);
             self.announce(format!("apply {name}"));
@@ -142,6 +145,17 @@ impl Player<'_> {
         }
     }
 
+    /// Nobody can tell that a pod hangs before it has had its time to start, so the next stage waits that long.
+    fn wait_for_stragglers(&mut self) -> Result<(), Halt> {
+        if self.cluster.pods().iter().any(|pod| pod.serving_since().is_none()) {
+            self.schedule(self.args.start_time + self.args.jitter, Due::NextStage);
+            while self.agenda.iter().any(|(_, due)| matches!(due, Due::NextStage)) {
+                self.do_next()?;
+            }
+        }
+        Ok(())
+    }
+
     fn schedule_approvals(&mut self) {
         let Approval::After(delay) = self.args.approve else { return };
         for rollout in self.cluster.list("Rollout") {
@@ -160,6 +174,7 @@ impl Player<'_> {
         let wait = time - self.cluster.now();
         self.cluster.run(wait)?;
         match due {
+            Due::NextStage => return Ok(()),
             Due::Approval(rollout) => {
                 let step = &self.cluster.get(&path(&rollout))?["status"]["canaryStatus"]["currentStepIndex"];
                 self.announce(format!("approve step {step} of {rollout}"));

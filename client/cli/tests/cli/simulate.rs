@@ -73,7 +73,8 @@ fn a_hotfix_keeps_the_stable_pods() {
 fn a_stall_fails_with_the_planners_wait() {
     let report = report(&format!("{SURGE} --broken-image app:2"), 4);
     assert_eq!(report["outcome"], "stalled");
-    assert!(report["reason"].as_str().unwrap().starts_with("CloneSet/web: "));
+    let reason = report["reason"].as_str().unwrap();
+    assert!(reason.starts_with("CloneSet/web: ") && reason.contains("ImagePullBackOff"), "{reason}");
 }
 
 #[test]
