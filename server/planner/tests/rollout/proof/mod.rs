@@ -1,5 +1,8 @@
 //! The guarantees, checked for every case within a bound. `scripts/prove` runs the deep bounds, which are ignored here.
 
+// The clock only times the checks, and no hash map is iterated, so the findings are repeatable.
+#![allow(clippy::disallowed_types)]
+
 mod faults;
 mod injection;
 mod layouts;
