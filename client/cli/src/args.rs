@@ -10,7 +10,9 @@ use crate::{kinds, remote::Remote};
 const EXIT_STATUS: &str =
     "Exit status: 0 for a plan, 2 for bad input or usage, 3 for a refused pod, 1 for anything else.";
 
-/// Decides what a Kubernetes rollout does next, and says why. It reads files and changes nothing.
+/// Decides what a Kubernetes rollout does next, and says why. It changes nothing.
+///
+/// Installed or linked as kubectl-podplan on the PATH, it is a kubectl plugin: `kubectl podplan why deploy/web`.
 #[derive(Debug, Parser)]
 #[command(name = "podplan", version, after_help = EXIT_STATUS)]
 pub struct Cli {
@@ -49,6 +51,9 @@ pub enum Command {
     /// Play a rollout against a cluster in virtual time, and check that it ends within its limits
     #[command(after_help = crate::simulate::AFTER_HELP)]
     Simulate(crate::simulate::Simulate),
+    /// Ask a live cluster why a rollout is not moving, and what would move it; it only reads
+    #[command(after_help = crate::why::HELP)]
+    Why(crate::why::Why),
 }
 
 #[derive(Debug, Args)]
@@ -134,6 +139,7 @@ impl Command {
             Self::Inject { common, admission } => (Rpc::Injection, common, Subject::default(), admission),
             Self::Spread { common, subject, admission } => (Rpc::Spread, common, subject, admission),
             Self::Simulate(args) => return crate::simulate::run(&args),
+            Self::Why(why) => return crate::why::run(&why),
         };
         crate::plan::run(&Task { rpc, common, subject, admission })
     }
@@ -149,7 +155,7 @@ pub fn parse_option(text: &str) -> Result<(String, String), String> {
     Ok((name.to_owned(), value.to_owned()))
 }
 
-fn parse_subject(text: &str) -> Result<ObjectRef, String> {
+pub fn parse_subject(text: &str) -> Result<ObjectRef, String> {
     let parts = text.split_once('/').filter(|(_, name)| !name.is_empty() && !name.contains('/'));
     let (kind, name) = parts.ok_or("expected KIND/NAME, such as cloneset/web; give a namespace with -n")?;
     Ok(ObjectRef { kind: kinds::subject_kind(kind)?.to_owned(), namespace: String::new(), name: name.to_owned() })

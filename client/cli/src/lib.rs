@@ -14,6 +14,7 @@ mod remote;
 mod request;
 mod simulate;
 mod terminal;
+mod why;
 
 use std::process::ExitCode;
 

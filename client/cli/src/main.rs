@@ -1,9 +1,16 @@
 //! The `podplan` command.
 
-use std::process::ExitCode;
+use std::{env, ffi::OsString, path::Path, process::ExitCode};
 
 use clap::Parser;
 
 fn main() -> ExitCode {
-    podplan_cli::run(podplan_cli::Cli::parse())
+    let mut arguments: Vec<OsString> = env::args_os().collect();
+    // As a plugin, usage lines show what the user typed.
+    if let Some(program) = arguments.first_mut()
+        && Path::new(program).file_stem().is_some_and(|name| name == "kubectl-podplan")
+    {
+        *program = "kubectl podplan".into();
+    }
+    podplan_cli::run(podplan_cli::Cli::parse_from(arguments))
 }

@@ -1,0 +1,172 @@
+//! What a subject's plan depends on, gathered by following the plan's `needs`.
+
+use std::{collections::BTreeMap, time::SystemTime};
+
+use podplan_api::v1::{self, Listing, ObjectRef, plan_spread_request, plan_update_request};
+use serde_json::Value;
+
+use super::{
+    cluster::{Cluster, Listed},
+    text_at,
+};
+use crate::{call, error::Error, origins::Origins, request::Request};
+
+/// Far more than the longest chain of owners and references.
+const MAX_ROUNDS: usize = 16;
+const NATIVE_DEPLOYMENTS: &str = "native-deployments";
+
+#[derive(Clone, Default)]
+pub struct Snapshot {
+    pub subject: ObjectRef,
+    /// By kind, namespace and name.
+    pub objects: BTreeMap<[String; 3], Value>,
+    pub plan: v1::Plan,
+    /// What could not be read, and was taken as empty.
+    pub gaps: Vec<String>,
+    listed: Vec<Listing>,
+    options: BTreeMap<String, String>,
+    now: Option<prost_types::Timestamp>,
+}
+
+impl Snapshot {
+    pub async fn read(
+        cluster: &mut Cluster,
+        subject: ObjectRef,
+        options: BTreeMap<String, String>,
+    ) -> Result<Self, Error> {
+        let mut snapshot = Self { subject, options, ..Self::default() };
+        snapshot.read_subject(cluster).await?;
+        for _ in 0..MAX_ROUNDS {
+            snapshot.now = Some(SystemTime::now().into());
+            snapshot.plan = snapshot.replan()?;
+            if snapshot.plan.needs.is_empty() {
+                return Ok(snapshot);
+            }
+            for need in std::mem::take(&mut snapshot.plan.needs) {
+                snapshot.read_need(cluster, need).await?;
+            }
+        }
+        Err(Error::Failed(format!("the plan still lacks objects after {MAX_ROUNDS} rounds of listing")))
+    }
+
+    /// One object that is all there is, to learn what the planner makes of it.
+    pub fn of_only(object: Value) -> Self {
+        let [kind, namespace, name] = key(&object);
+        let mut snapshot = Self { subject: ObjectRef { kind, namespace, name }, ..Self::default() };
+        snapshot.add(Listing { kind: "*".to_owned(), ..Listing::default() }, vec![object]);
+        snapshot
+    }
+
+    async fn read_subject(&mut self, cluster: &mut Cluster) -> Result<(), Error> {
+        let ObjectRef { kind, namespace, name } = self.subject.clone();
+        let api_version = match kind.as_str() {
+            "Deployment" => "apps/v1",
+            "Rollout" => "rollouts.kruise.io/v1beta1",
+            _ => "apps.kruise.io/v1alpha1",
+        };
+        let place = if namespace.is_empty() { String::new() } else { format!("namespace {namespace} of ") };
+        let place = format!("{place}context {}", cluster.context);
+        let problem = format!("{kind} {name} was not found in {place}");
+        let listing = Listing { api_version: api_version.to_owned(), kind, namespace, name, ..Listing::default() };
+        match cluster.list(&listing).await? {
+            Listed::Objects(objects) if objects.is_empty() => return Err(Error::Input(problem)),
+            Listed::Objects(objects) => self.add(listing, objects),
+            Listed::Unserved => return Err(Error::at(problem, "the cluster does not serve this kind")),
+            Listed::Forbidden(message) => return Err(Error::Failed(message)),
+        }
+        Ok(())
+    }
+
+    async fn read_need(&mut self, cluster: &mut Cluster, need: Listing) -> Result<(), Error> {
+        let objects = match cluster.list(&need).await? {
+            Listed::Objects(objects) => objects,
+            Listed::Unserved => Vec::new(),
+            Listed::Forbidden(message) if is_optional(&need) => {
+                self.gaps.push(format!("the answer assumes that there is no {}: {message}", need.kind));
+                Vec::new()
+            }
+            Listed::Forbidden(message) => {
+                return Err(Error::failed(format!("the answer needs {}s", need.kind), message));
+            }
+        };
+        self.add(need, objects);
+        Ok(())
+    }
+
+    fn add(&mut self, listing: Listing, objects: Vec<Value>) {
+        self.objects.extend(objects.into_iter().map(|object| (key(&object), object)));
+        self.listed.push(listing);
+    }
+
+    pub fn replan(&self) -> Result<v1::Plan, Error> {
+        Ok(call::in_process(&self.request(), &Origins::default())?.plan)
+    }
+
+    pub fn request(&self) -> Request {
+        let raw = |object: &Value| v1::Json { form: Some(v1::json::Form::Raw(object.to_string().into())) };
+        let objects = v1::Objects {
+            items: self.objects.values().map(raw).collect(),
+            subject: Some(self.subject.clone()),
+            listed: self.listed.clone(),
+            answer_encoding: v1::Encoding::Raw.into(),
+        };
+        let (now, mut options) = (self.now, self.options.clone());
+        // Under this option a plain Deployment is left to Kubernetes, with no word of its next move or its deadline.
+        let is_plain = self.subject.kind == "Deployment" && self.rollout().is_none();
+        options.entry(NATIVE_DEPLOYMENTS.to_owned()).or_insert_with(|| (!is_plain).to_string());
+        if self.subject.kind == "WorkloadSpread" {
+            let form = Some(plan_spread_request::Form::Objects(objects));
+            return Request::Spread(Box::new(v1::PlanSpreadRequest { now, options, form, ..Default::default() }));
+        }
+        let form = Some(plan_update_request::Form::Objects(objects));
+        Request::Update(Box::new(v1::PlanUpdateRequest { now, options, form, ..Default::default() }))
+    }
+
+    pub fn of_kind(&self, kind: &'static str) -> impl Iterator<Item = &Value> {
+        self.objects.iter().filter(move |(key, _)| key[0] == kind).map(|(_, object)| object)
+    }
+
+    fn beside_subject(&self, kind: &str, name: &str) -> Option<&Value> {
+        self.objects.get(&[kind, &self.subject.namespace, name].map(str::to_owned))
+    }
+
+    pub fn subject_object(&self) -> Option<&Value> {
+        self.beside_subject(&self.subject.kind, &self.subject.name)
+    }
+
+    /// The subject if it is a Rollout, else the oldest Rollout that drives it.
+    pub fn rollout(&self) -> Option<&Value> {
+        let ObjectRef { kind, name, .. } = &self.subject;
+        if kind == "Rollout" {
+            return self.subject_object();
+        }
+        let driving = self.of_kind("Rollout").filter(|rollout| target(rollout) == (kind.as_str(), name.as_str()));
+        driving.min_by_key(|rollout| text_at(rollout, "/metadata/creationTimestamp"))
+    }
+
+    /// The subject, or the workload that it drives.
+    pub fn workload(&self) -> Option<&Value> {
+        match self.rollout().map(target) {
+            Some((kind, name)) => self.beside_subject(kind, name),
+            None => self.subject_object(),
+        }
+    }
+}
+
+fn key(object: &Value) -> [String; 3] {
+    ["/kind", "/metadata/namespace", "/metadata/name"].map(|pointer| text_at(object, pointer).to_owned())
+}
+
+fn target(rollout: &Value) -> (&str, &str) {
+    let reference = rollout.pointer("/spec/workloadRef").unwrap_or(&rollout["spec"]["objectRef"]["workloadRef"]);
+    (text_at(reference, "/kind"), text_at(reference, "/name"))
+}
+
+/// These refine an answer. Without pods, their owners, their revisions or the namespaces that select them, it is false.
+fn is_optional(need: &Listing) -> bool {
+    match need.kind.as_str() {
+        "Namespace" => !need.name.is_empty(),
+        "ConfigMap" | "Node" | "PersistentVolumeClaim" | "Rollout" | "WorkloadSpread" => true,
+        kind => matches!(kind, "PodDisruptionBudget" | "PodUnavailableBudget"),
+    }
+}
