@@ -4,6 +4,10 @@ use std::{env, ffi::OsString, path::Path, process::ExitCode};
 
 use clap::Parser;
 
+/// A simulation spends most of its time copying JSON.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
 fn main() -> ExitCode {
     let mut arguments: Vec<OsString> = env::args_os().collect();
     // As a plugin, usage lines show what the user typed.

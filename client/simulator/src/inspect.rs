@@ -35,6 +35,11 @@ impl Cluster {
         self.api.objects.list(kind, "").cloned().collect()
     }
 
+    /// The uid of every object.
+    pub fn uids(&self) -> std::collections::HashSet<&str> {
+        self.api.objects.all().map(|object| object.uid()).collect()
+    }
+
     /// Every object.
     pub fn snapshot(&self) -> Vec<Value> {
         self.api.objects.all().map(|object| object.json.clone()).collect()

@@ -67,6 +67,8 @@ options! {
     require_annotation_allow_list: "require-annotation-allow-list" = false,
     /// A workload stays held when its Rollout is deleted.
     keep_workload_paused: "keep-workload-paused" = false,
+    /// A wait names up to 100 pods, and not only the first few.
+    name_more_pods: "name-more-pods" = false,
     /// A layout that has drifted is restored by replacing pods.
     rebalance: "rebalance" = false,
     /// Kubernetes' own Deployment controller runs, so a Deployment is written to only while a Rollout holds it.

@@ -2,8 +2,8 @@
 
 use crate::{Code, Time};
 
-/// A wait names this many pods; its count covers the rest.
-const NAMED_PODS: usize = 5;
+/// A wait names at most this many pods; its count covers the rest.
+const NAMED_PODS: usize = 100;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Reason {

@@ -2,6 +2,7 @@
 
 mod args;
 mod census;
+mod checks;
 mod html;
 mod limits;
 mod nodes;

@@ -29,12 +29,15 @@ pub fn judge(cluster: &Cluster, warnings: &mut Vec<String>) -> Result<(Outcome, 
         // Nothing more is due, so work that is said to be under way will never end.
         let outcome = match plan.verdict() {
             Verdict::Done => Outcome::Done,
-            Verdict::Held => Outcome::Held,
+            Verdict::Held if !waits_for(&plan, ReasonCode::WorkloadMissing) => Outcome::Held,
             _ => Outcome::Stalled,
         };
+        let why = format!("{}: {}", subject.key, plan.waits.first().map_or_else(|| plan.summary.clone(), describe));
         if outcome > worst.0 {
-            let why = plan.waits.first().map_or_else(|| plan.summary.clone(), describe);
-            worst = (outcome, format!("{}: {why}", subject.key));
+            worst = (outcome, why);
+        } else if outcome == Outcome::Stalled {
+            // A broken sidecar stalls its pods' workload too, and either may come first.
+            worst.1 = format!("{}. {why}", worst.1);
         }
     }
     let unready = cluster.pods().into_iter().find(|pod| pod.serving_since().is_none());

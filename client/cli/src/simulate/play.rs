@@ -10,7 +10,7 @@ use serde_json::Value;
 use super::args::{Approval, Fault};
 use super::outcome::{self, path, waits_for};
 use super::report::{Outcome, Report};
-use super::{Simulate, items, nodes, recorder::Recorder, scenario::Scenario};
+use super::{Simulate, checks, items, nodes, recorder::Recorder, scenario::Scenario};
 use crate::error::Error;
 
 enum Due {
@@ -37,6 +37,8 @@ pub fn play(args: &Simulate, scenario: Scenario) -> Result<Report, Error> {
     let recorder = Rc::new(RefCell::new(Recorder::new(progress)));
     let (mut cluster, observer) = (Cluster::default(), recorder.clone());
     cluster.settings.options = args.options.iter().cloned().collect();
+    // Each plan reads every pod, so a large batch is far quicker in one plan than in several.
+    cluster.settings.max_operations = 100_000;
     cluster.observe(move |seen| observer.borrow_mut().observe(seen));
     let mut player = Player { args, cluster, recorder, agenda: VecDeque::new(), approved: HashSet::new() };
 
@@ -47,6 +49,11 @@ pub fn play(args: &Simulate, scenario: Scenario) -> Result<Report, Error> {
     let (outcome, reason) = match (recorder.broken.take(), judged) {
         (_, Err(halt @ (Halt::Input(_) | Halt::Refused(_) | Halt::Planner { .. }))) => {
             return Err(Error::Input(halt.to_string()));
+        }
+        (None, Ok((Outcome::Done, _))) if report.pods.is_empty() => {
+            return Err(Error::Input(
+                "no pod ever ran; give a CloneSet, a Deployment, or pods for a SidecarSet".into(),
+            ));
         }
         (Some(problem), _) => (Outcome::LimitBroken, problem),
         (None, Ok(judged)) => judged,
@@ -84,17 +91,18 @@ impl Player<'_> {
         self.settle()?;
         for (number, (name, manifests)) in scenario.stages.into_iter().enumerate() {
             if number == 0 {
+                checks::start(&self.cluster);
                 self.begin();
             } else {
                 self.wait_for_stragglers()?;
             }
             self.recorder.borrow().show(&name);
             self.announce(format!("apply {name}"));
-            self.apply(manifests).map_err(|halt| match halt {
-                Halt::Input(_) | Halt::Refused(_) => Halt::Input(format!("{name}: {halt}")),
+            let played = checks::stage(&self.cluster, &manifests).and_then(|()| self.apply(manifests));
+            played.and_then(|()| self.settle()).map_err(|halt| match halt {
+                Halt::Input(_) | Halt::Refused(_) | Halt::Planner { .. } => Halt::Input(format!("{name}: {halt}")),
                 other => other,
             })?;
-            self.settle()?;
         }
         while !self.agenda.is_empty() {
             self.do_next()?;

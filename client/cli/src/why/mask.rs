@@ -40,16 +40,22 @@ impl Masks {
     }
 }
 
-/// Masks every `env` list, also within strings that hold JSON, such as the last applied configuration.
+/// Masks env values, commands, arguments and header values, also within strings that hold JSON, such as the last applied configuration.
 fn mask_env(value: &mut Value, masks: &mut Masks) {
     match value {
         Value::Object(fields) => {
-            let variables = fields.get_mut("env").and_then(Value::as_array_mut).into_iter().flatten();
-            variables.for_each(|variable| mask_variable(variable, masks));
+            for (key, list) in fields.iter_mut() {
+                let entries = list.as_array_mut().into_iter().flatten();
+                match key.as_str() {
+                    "env" | "httpHeaders" => entries.for_each(|variable| mask_variable(variable, masks)),
+                    "args" | "command" => entries.for_each(|word| *word = masks.of(word.to_string()).into()),
+                    _ => {}
+                }
+            }
             fields.values_mut().for_each(|field| mask_env(field, masks));
         }
         Value::Array(items) => items.iter_mut().for_each(|item| mask_env(item, masks)),
-        Value::String(text) if text.trim_start().starts_with(['{', '[']) && text.contains("env") => {
+        Value::String(text) if text.trim_start().starts_with(['{', '[']) => {
             let Ok(document) = serde_json::from_str::<Value>(text) else { return };
             let mut changed = document.clone();
             mask_env(&mut changed, masks);

@@ -15,6 +15,9 @@ pub struct Remedy {
     pub changes: bool,
 }
 
+/// The annotations by which a Rollout holds its workload. They show even where the Rollout itself cannot be read.
+const HOLDS: [&str; 2] = ["rollouts.kruise.io/in-progressing", "rollouts.kruise.io/deployment-strategy"];
+
 /// A purpose, and its command.
 type Advice = (&'static str, String);
 
@@ -50,6 +53,11 @@ fn change_rollout(wait: &v1::Wait, rollout: &Value, kubectl: &Kubectl) -> Option
 
 fn change_workload(wait: &v1::Wait, snapshot: &Snapshot, kubectl: &Kubectl) -> Option<Advice> {
     let workload = snapshot.workload()?;
+    // A held Deployment is paused and set to Recreate, so resuming it by hand would delete every pod at once.
+    let is_held = HOLDS.iter().any(|key| workload["metadata"]["annotations"].get(key).is_some());
+    if is_held && matches!(wait.code(), Code::Paused | Code::Partition) {
+        return None;
+    }
     let (kind, is_alpha) = (text_at(workload, "/kind"), text_at(workload, "/apiVersion").ends_with("/v1alpha1"));
     let strategy = |path: &str, value: Value| kubectl.set(workload, &format!("spec.updateStrategy.{path}"), value);
     let rolling = |field: &str, value: Value| match kind {
@@ -66,7 +74,7 @@ fn change_workload(wait: &v1::Wait, snapshot: &Snapshot, kubectl: &Kubectl) -> O
         }
         (Code::ManualUpdate, _) => {
             let automatic = if kind == "CloneSet" && is_alpha { "ReCreate" } else { "RollingUpdate" };
-            ("Have pods updated without being deleted by hand", strategy("type", automatic.into()))
+            ("Start replacing every outdated pod, within the limits", strategy("type", automatic.into()))
         }
         (Code::LeftAlone, "SidecarSet") => ("Upgrade the pods outside the selector", strategy("selector", Value::Null)),
         (Code::NotUpdatable, "CloneSet") => {
@@ -74,7 +82,7 @@ fn change_workload(wait: &v1::Wait, snapshot: &Snapshot, kubectl: &Kubectl) -> O
             ("Allow pods to be recreated", rolling(field, "InPlaceIfPossible".into()))
         }
         (Code::NotUpdatable, "SidecarSet") => {
-            let pod = wait.pods.iter().find(|pod| has_owner(snapshot, pod))?;
+            let pod = wait.pods.iter().find(|pod| is_safe_to_delete(snapshot, pod))?;
             let command = kubectl.command(&pod.namespace, &["delete", "pod", &pod.name]);
             ("Have one pod recreated, and ask again when it is back", command)
         }
@@ -95,10 +103,21 @@ fn change_workload(wait: &v1::Wait, snapshot: &Snapshot, kubectl: &Kubectl) -> O
     })
 }
 
-/// A pod without an owner would not come back.
-fn has_owner(snapshot: &Snapshot, pod: &v1::Blocker) -> bool {
+/// Deleting bypasses every budget, so the pod must come back, and have siblings that are all ready meanwhile.
+fn is_safe_to_delete(snapshot: &Snapshot, pod: &v1::Blocker) -> bool {
+    fn entry<'v>(pod: &'v Value, list: &str, key: &str, value: Value) -> Option<&'v Value> {
+        pod.pointer(list)?.as_array()?.iter().find(|entry| entry[key] == value)
+    }
+    let controller = |pod| entry(pod, "/metadata/ownerReferences", "controller", true.into());
+    let is_ready =
+        |pod| entry(pod, "/status/conditions", "type", "Ready".into()).is_some_and(|it| it["status"] == "True");
     let found = snapshot.objects.get(&["Pod".to_owned(), pod.namespace.clone(), pod.name.clone()]);
-    found.is_some_and(|pod| pod.pointer("/metadata/ownerReferences/0").is_some())
+    let Some(owner) = found.and_then(controller) else { return false };
+    let family: Vec<&Value> =
+        snapshot.objects.values().filter(|it| it["kind"] == "Pod" && controller(it) == Some(owner)).collect();
+    ["ReplicaSet", "CloneSet", "StatefulSet", "DaemonSet"].contains(&text_at(owner, "/kind"))
+        && family.len() > 1
+        && family.into_iter().all(is_ready)
 }
 
 /// Where to look, for obstacles whose cure only the user knows.

@@ -21,7 +21,12 @@ pub fn write(snapshot: &Snapshot, path: &Path) -> Result<(), Error> {
     }
     let command = if snapshot.subject.kind == "WorkloadSpread" { "spread" } else { "update" };
     let file = quote(&path.to_string_lossy());
-    terminal::tell("saved", &format!("env values are masked; replay it with: podplan {command} -f {file}"));
+    terminal::tell(
+        "saved",
+        &format!(
+            "env values, commands and headers are masked, annotations and messages are not; replay it with: podplan {command} -f {file}"
+        ),
+    );
     Ok(())
 }
 

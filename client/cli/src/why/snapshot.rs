@@ -114,6 +114,7 @@ impl Snapshot {
         // Under this option a plain Deployment is left to Kubernetes, with no word of its next move or its deadline.
         let is_plain = self.subject.kind == "Deployment" && self.rollout().is_none();
         options.entry(NATIVE_DEPLOYMENTS.to_owned()).or_insert_with(|| (!is_plain).to_string());
+        options.entry("name-more-pods".to_owned()).or_insert_with(|| true.to_string());
         if self.subject.kind == "WorkloadSpread" {
             let form = Some(plan_spread_request::Form::Objects(objects));
             return Request::Spread(Box::new(v1::PlanSpreadRequest { now, options, form, ..Default::default() }));

@@ -117,3 +117,25 @@ fn a_fault_that_hits_nothing_is_bad_input() {
         assert_eq!((code, output.as_str()), (2, ""), "{flag}: {messages}");
     }
 }
+
+#[test]
+fn a_run_that_would_try_nothing_does_not_pass() {
+    let folder = tempfile::tempdir().unwrap();
+    let example =
+        |name: &str| fs::read_to_string(Path::new(env!("CARGO_MANIFEST_DIR")).join("../../examples").join(name));
+    let first = example("surge/1-cloneset.yaml").unwrap();
+    let stateful = first.replace("apps.kruise.io/v1alpha1", "apps/v1").replace("CloneSet", "StatefulSet");
+    let sidecars = example("scatter/1-sidecarset.yaml").unwrap();
+    for (before, after, status, message) in [
+        (&stateful, stateful.replace("app:1", "app:2"), 2, "updates of this kind are not simulated"),
+        (&first, first.replace("app: web", "app: shop"), 2, "spec.selector cannot be changed"),
+        (&sidecars, sidecars.replace("log:1", "log:2"), 2, "no pod ever ran"),
+        (&first, first.replace("maxSurge: 3", "maxSurge: three"), 2, "after.yaml"),
+        (&first, first.replace("name: web", "name: wbe"), 0, "is created beside default/web"),
+    ] {
+        fs::write(folder.path().join("before.yaml"), before).unwrap();
+        fs::write(folder.path().join("after.yaml"), after).unwrap();
+        let (code, _, messages) = shell(&format!("-f {0}/before.yaml --then {0}/after.yaml", folder.path().display()));
+        assert!(code == status && messages.contains(message), "{code} {messages}");
+    }
+}

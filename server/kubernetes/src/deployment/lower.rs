@@ -238,7 +238,11 @@ fn explain(
     let waits = decision.waits(rollout, origins).into_iter();
     plan.waits.extend(waits.filter(|wait| !matches!(wait.code, Code::Partition | Code::Paused)));
     if aim.is_paused && aim.held_with.is_none() && (sets.has_active_old() || sets.current.is_none()) {
-        plan.wait(Code::Paused, Verdict::Held, format!("{} is paused; set spec.paused to false", object.name()));
+        let advice = match object.meta.annotations.get(super::SAVED_STRATEGY) {
+            Some(_) => "is held for a Rollout that was not given; resuming it by hand would recreate every pod",
+            None => "is paused; set spec.paused to false",
+        };
+        plan.wait(Code::Paused, Verdict::Held, format!("{} {advice}", object.name()));
     }
     plan.counts = Some(decision.counts);
 }

@@ -13,6 +13,8 @@ use crate::{
     input::{Object, Objects, format_time},
 };
 
+const FEW_PODS: usize = 5;
+
 #[derive(Debug)]
 pub struct Planning<'a> {
     pub now: Time,
@@ -125,6 +127,9 @@ impl<'a> Planning<'a> {
         let mut waits = outcome.waits;
         waits.append(&mut self.waits);
         waits.sort_by_key(|wait| Reverse(wait.verdict));
+        if !self.options.name_more_pods {
+            waits.iter_mut().for_each(|wait| wait.pods.truncate(FEW_PODS));
+        }
 
         let times = waits.iter().filter_map(|wait| wait.until).chain(self.requeue_at).chain(outcome.requeue_at);
         let summary = Some(self.summary)

@@ -1,6 +1,6 @@
 //! Why a pod is not available, in words that a person on call can act on.
 
-use podplan_planner::{Blocker, Time};
+use podplan_planner::{Blocker, Time, count_of};
 
 use super::keys::LIFECYCLE_LABEL;
 use crate::input::{ContainerStatus, Pod};
@@ -41,8 +41,11 @@ pub fn unavailable(pod: &Pod<'_>) -> Blocker {
 
 fn cause(pod: &Pod<'_>) -> String {
     if let Some((status, reason)) = failing(pod) {
-        let restarts =
-            if status.restart_count > 0 { format!(" after {} restarts", status.restart_count) } else { String::new() };
+        let restarts = if status.restart_count > 0 {
+            format!(" after {}", count_of(status.restart_count, "restart"))
+        } else {
+            String::new()
+        };
         return format!("container {} is in {reason}{restarts}", status.name);
     }
     if pod.spec.node_name.is_empty() && pod.status.phase != "Running" {
