@@ -4,6 +4,8 @@ use std::fmt::Write;
 
 use serde_json::Value;
 
+use super::{items, text_of};
+
 const PAGE: &str = include_str!("page.html");
 const LEFT: f64 = 200.0;
 const WIDTH: f64 = 900.0;
@@ -15,14 +17,14 @@ const COLOURS: [&str; 6] = ["#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9
 
 /// Takes the report as `-o json` prints it.
 pub fn render(report: &Value) -> String {
-    let spans = || list(&report["pods"]).iter().flat_map(|pod| list(&pod["spans"]));
+    let spans = || items(&report["pods"]).iter().flat_map(|pod| items(&pod["spans"]));
     let moments =
-        ["samples", "steps", "stages"].into_iter().flat_map(|key| list(&report[key])).map(|it| number(&it["at"]));
+        ["samples", "steps", "stages"].into_iter().flat_map(|key| items(&report[key])).map(|it| number(&it["at"]));
     let last = moments.chain(spans().map(|span| number(&span["from"]))).fold(1.0, f64::max);
     let mut by_age: Vec<&Value> = spans().collect();
     by_age.sort_by(|a, b| number(&a["from"]).total_cmp(&number(&b["from"])));
     let mut versions: Vec<&str> = Vec::new();
-    for version in by_age.into_iter().map(|span| text(&span["version"])) {
+    for version in by_age.into_iter().map(|span| text_of(&span["version"])) {
         if !versions.contains(&version) {
             versions.push(version);
         }
@@ -40,16 +42,8 @@ struct Page<'r> {
     versions: Vec<&'r str>,
 }
 
-fn list(value: &Value) -> &[Value] {
-    value.as_array().map_or(&[], Vec::as_slice)
-}
-
 fn number(value: &Value) -> f64 {
     value.as_f64().unwrap_or_default()
-}
-
-fn text(value: &Value) -> &str {
-    value.as_str().unwrap_or_default()
 }
 
 /// Safe between tags and in a quoted attribute.
@@ -80,7 +74,7 @@ impl Page<'_> {
         ];
         let figures =
             figures.map(|(name, value)| format!("<div><dt>{name}</dt><dd>{}</dd></div>", escape(&value))).concat();
-        let (outcome, reason) = (escape(text(&report["outcome"])), escape(text(&report["reason"])));
+        let (outcome, reason) = (escape(text_of(&report["outcome"])), escape(text_of(&report["reason"])));
         format!("<h1><span class=\"outcome {outcome}\">{outcome}</span> {reason}</h1><dl>{figures}</dl>")
     }
 
@@ -102,7 +96,7 @@ impl Page<'_> {
                 "<path class=\"grid\" d=\"M{x:.1} 0V{height}\"/><text class=\"mid\" x=\"{x:.1}\" y=\"{y}\">{seconds} s</text>"
             );
         }
-        for stage in list(&self.report["stages"]) {
+        for stage in items(&self.report["stages"]) {
             let _ = write!(svg, "<path class=\"stage\" d=\"M{:.1} 0V{height}\"/>", self.x(number(&stage["at"])));
         }
         svg + content + "</svg>"
@@ -110,7 +104,7 @@ impl Page<'_> {
 
     fn availability(&self) -> String {
         const LINES: [&str; 4] = ["ceiling", "floor", "live", "available"];
-        let samples = list(&self.report["samples"]);
+        let samples = items(&self.report["samples"]);
         let values = || samples.iter().flat_map(|sample| LINES.map(|line| number(&sample[line])));
         let (low, high) = (values().fold(f64::MAX, f64::min).min(1e9), values().fold(0.0, f64::max));
         let y = |pods: f64| CHART_HEIGHT - 10.0 - (CHART_HEIGHT - 20.0) * (pods - low) / (high - low).max(1.0);
@@ -149,13 +143,13 @@ impl Page<'_> {
     }
 
     fn steps(&self) -> String {
-        let stages = list(&self.report["stages"])
+        let stages = items(&self.report["stages"])
             .iter()
-            .map(|stage| ("you", stage, String::new(), text(&stage["title"]).to_owned()));
-        let steps = list(&self.report["steps"]).iter().map(|step| {
-            let (action, count) = (text(&step["action"]), number(&step["count"]));
-            let pods = list(&step["pods"]).iter().map(text).collect::<Vec<_>>().join(", ");
-            (action, step, count.to_string(), format!("{action} {count}: {}\n{pods}", text(&step["reason"])))
+            .map(|stage| ("you", stage, String::new(), text_of(&stage["title"]).to_owned()));
+        let steps = items(&self.report["steps"]).iter().map(|step| {
+            let (action, count) = (text_of(&step["action"]), number(&step["count"]));
+            let pods = items(&step["pods"]).iter().map(text_of).collect::<Vec<_>>().join(", ");
+            (action, step, count.to_string(), format!("{action} {count}: {}\n{pods}", text_of(&step["reason"])))
         });
         let (mut rows, mut svg): (Vec<&str>, _) = (Vec::new(), String::new());
         let mut marks: Vec<(usize, f64, f64, String)> = Vec::new();
@@ -196,12 +190,12 @@ impl Page<'_> {
     }
 
     fn lanes(&self) -> String {
-        let all = list(&self.report["pods"]);
+        let all = items(&self.report["pods"]);
         let pods: Vec<&Value> = all.iter().step_by(all.len().div_ceil(MOST_LANES).max(1)).collect();
         let (has_names, mut svg) = (pods.len() <= 80, String::new());
         let lane = if has_names { 16.0 } else { 2.0 };
         for (index, pod) in pods.iter().enumerate() {
-            let (y, name, zone) = (lane * index as f64, text(&pod["name"]), text(&pod["zone"]));
+            let (y, name, zone) = (lane * index as f64, text_of(&pod["name"]), text_of(&pod["zone"]));
             if has_names {
                 let short: String = name.chars().skip(name.chars().count().saturating_sub(26)).collect();
                 let _ = write!(
@@ -212,16 +206,16 @@ impl Page<'_> {
                     escape(&short)
                 );
             }
-            for span in list(&pod["spans"]) {
+            for span in items(&pod["spans"]) {
                 let (from, to) = (number(&span["from"]), span["to"].as_f64().unwrap_or(self.end));
                 // What was so before the run, or still is at its end, reaches the edge.
-                let is_last = std::ptr::eq(span, list(&pod["spans"]).last().unwrap_or(span));
+                let is_last = std::ptr::eq(span, items(&pod["spans"]).last().unwrap_or(span));
                 let lasts = is_last && span["state"] != "terminating" && to >= number(&self.report["durationSeconds"]);
                 let was_there = from <= 0.0 && span["state"] == "ready";
                 let (left, right) =
                     (if was_there { LEFT } else { self.x(from) }, if lasts { LEFT + WIDTH } else { self.x(to) });
-                let (state, version) = (text(&span["state"]), text(&span["version"]));
-                let tip = format!("{name} in {zone}\n{state} from {from} s: {version}\n{}", text(&span["reason"]));
+                let (state, version) = (text_of(&span["state"]), text_of(&span["version"]));
+                let tip = format!("{name} in {zone}\n{state} from {from} s: {version}\n{}", text_of(&span["reason"]));
                 let _ = write!(
                     svg,
                     "<rect class=\"{}\" x=\"{left:.1}\" y=\"{y}\" width=\"{:.1}\" height=\"{}\" fill=\"{}\" data-tip=\"{}\"/>",

@@ -8,11 +8,11 @@ use serde_json::Value;
 
 use super::{fleet::Fleet, spec::Spread};
 use crate::{
+    deployment,
     input::{Object, Pod},
     kinds::{CLONE_SET, DEPLOYMENT, REPLICA_SET},
-    plan::{Draft, Planning, remove_at},
-    podspec::{Shape, canonical, default_kubernetes_template},
-    shared::keys::{self, DELETION_COST, TEMPLATE_HASH_LABEL},
+    plan::{Draft, Planning},
+    shared::keys::{self, DELETION_COST},
 };
 
 /// The cost that podplan last wrote, which tells it from one that a user chose.
@@ -65,8 +65,5 @@ fn latest_set<'a>(deployment: &Object<'_>, plan: &Planning<'a>) -> Option<&'a Ob
 }
 
 fn template(workload: &Object<'_>) -> Option<Value> {
-    let mut template = workload.value().ok()?["spec"]["template"].clone();
-    remove_at(&mut template, &["metadata", "labels", TEMPLATE_HASH_LABEL]);
-    default_kubernetes_template(&mut template);
-    canonical(Shape::PodTemplate, &template).ok()
+    deployment::comparable(&workload.root().ok()?.get("spec.template")).ok()
 }
