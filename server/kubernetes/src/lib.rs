@@ -1,6 +1,7 @@
 //! Kubernetes objects to planner input, and planner output to API operations. One module for each kind.
 
 mod admission;
+mod allowance;
 mod clone_set;
 mod deployment;
 mod error;
@@ -17,6 +18,7 @@ mod spread;
 use serde_json::Value;
 
 pub use admission::{Admission, Admitted, Finding};
+pub use allowance::{Allowance, Halt};
 pub use error::{Invalid, Name, Result};
 pub use options::Options;
 #[doc(hidden)]

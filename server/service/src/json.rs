@@ -16,12 +16,14 @@ const DEEPEST_VALUE: usize = 28;
 /// The document as JSON text. The raw form is borrowed.
 pub fn text(json: Option<&v1::Json>, field: impl FnOnce() -> String) -> Result<Cow<'_, str>> {
     match json.and_then(|json| json.form.as_ref()) {
-        Some(Form::Raw(bytes)) => std::str::from_utf8(bytes)
-            .map(Cow::Borrowed)
-            .map_err(|_| InvalidRequest::field(field(), "must be UTF-8 JSON")),
+        Some(Form::Raw(bytes)) => utf8(bytes, field).map(Cow::Borrowed),
         Some(Form::Value(value)) => Ok(Cow::Owned(from_protobuf(value).to_string())),
         None => Err(InvalidRequest::field(field(), "is empty; set its raw or its value")),
     }
+}
+
+pub fn utf8(raw: &[u8], field: impl FnOnce() -> String) -> Result<&str> {
+    simdutf8::basic::from_utf8(raw).map_err(|_| InvalidRequest::field(field(), "must be UTF-8 JSON"))
 }
 
 fn from_protobuf(value: &prost_types::Value) -> Value {

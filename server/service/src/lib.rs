@@ -1,17 +1,23 @@
 //! A request in, a response out, synchronously. The server, the CLI and the simulator all plan through these functions.
 
 mod answer;
+mod bulk;
+mod call;
 mod error;
 mod facts;
 mod json;
 mod request;
+mod wire;
 
 use podplan_api::v1::{self, plan_spread_request, plan_update_request};
-use podplan_kubernetes as kubernetes;
+use podplan_kubernetes::{self as kubernetes, Allowance};
 
+pub use call::{Answered, Bounds, CallError, DEFAULT_MAX_PODS, Rpc, call};
 pub use error::InvalidRequest;
+pub use kubernetes::input::MAX_NESTING;
 
 use answer::Answer;
+use bulk::Bulk;
 use request::{Common, Texts};
 
 /// The version that every plan names.
@@ -19,17 +25,48 @@ pub const VERSION: &str = env!("CARGO_PKG_VERSION");
 
 type Result<T> = std::result::Result<T, InvalidRequest>;
 
-/// Answers `PlanUpdate`. `request.now` must be set.
+/// Answers `PlanUpdate`, without bounds. `request.now` must be set.
 pub fn plan_update(request: &v1::PlanUpdateRequest) -> Result<v1::PlanUpdateResponse> {
-    let common = Common::read(request.now, &request.options, request.max_operations, &request.failures)?;
+    let mut buffer = Vec::new();
+    let bulk = match &request.form {
+        Some(plan_update_request::Form::Objects(objects)) => Bulk::of_objects(objects)?,
+        Some(plan_update_request::Form::Facts(facts)) => Bulk::of_facts(&facts.pods, &mut buffer),
+        None => Bulk::default(),
+    };
+    update(request, bulk, &Allowance::unlimited())
+}
+
+/// Answers `PlanInjection`, without bounds. `request.now` must be set.
+pub fn plan_injection(request: &v1::PlanInjectionRequest) -> Result<v1::PlanInjectionResponse> {
+    let bulk = request.objects.as_ref().map(Bulk::of_objects).transpose()?;
+    injection(request, bulk.unwrap_or_default(), &Allowance::unlimited())
+}
+
+/// Answers `PlanSpread`, without bounds. `request.now` must be set.
+pub fn plan_spread(request: &v1::PlanSpreadRequest) -> Result<v1::PlanSpreadResponse> {
+    let mut buffer = Vec::new();
+    let bulk = match &request.form {
+        Some(plan_spread_request::Form::Objects(objects)) => Bulk::of_objects(objects)?,
+        Some(plan_spread_request::Form::Facts(facts)) => Bulk::of_facts(&facts.pods, &mut buffer),
+        None => Bulk::default(),
+    };
+    spread(request, bulk, &Allowance::unlimited())
+}
+
+fn update(
+    request: &v1::PlanUpdateRequest,
+    bulk: Bulk<'_>,
+    allowance: &Allowance<'_>,
+) -> Result<v1::PlanUpdateResponse> {
+    let common = Common::read(request.now, &request.options, request.max_operations, &request.failures, allowance)?;
     let objects = match &request.form {
         Some(plan_update_request::Form::Objects(objects)) => objects,
         Some(plan_update_request::Form::Facts(_)) if request.edit.is_some() => return Err(needs_objects("edit")),
-        Some(plan_update_request::Form::Facts(facts)) => return facts::plan_update(facts, &common),
+        Some(plan_update_request::Form::Facts(facts)) => return facts::plan_update(facts, bulk.pods, &common),
         None => return Err(no_form()),
     };
     let answer = Answer::new(common.now, objects.answer_encoding());
-    common.with_objects(objects, |context, subject| {
+    common.with_objects(objects, &bulk.items, |context, subject| {
         let Some(edit) = &request.edit else {
             let plan = kubernetes::plan_update(context, subject)?;
             return Ok(v1::PlanUpdateResponse { plan: Some(answer.plan(plan)), ..Default::default() });
@@ -41,34 +78,40 @@ pub fn plan_update(request: &v1::PlanUpdateRequest) -> Result<v1::PlanUpdateResp
     })
 }
 
-/// Answers `PlanInjection`. `request.now` must be set.
-pub fn plan_injection(request: &v1::PlanInjectionRequest) -> Result<v1::PlanInjectionResponse> {
+fn injection(
+    request: &v1::PlanInjectionRequest,
+    bulk: Bulk<'_>,
+    allowance: &Allowance<'_>,
+) -> Result<v1::PlanInjectionResponse> {
     if request.pods.is_empty() {
         return Err(InvalidRequest::field("pods", "must hold at least one pod to admit"));
     }
-    let common = Common::read(request.now, &request.options, 0, &[])?;
+    let common = Common::read(request.now, &request.options, 0, &[], allowance)?;
     let nothing = v1::Objects::default();
     let objects = request.objects.as_ref().unwrap_or(&nothing);
     let answer = Answer::new(common.now, objects.answer_encoding());
-    let texts = Texts::of_pods(&request.pods)?;
-    common.with_objects(objects, |context, _| {
+    let texts = Texts::of_pods(&request.pods, allowance)?;
+    common.with_objects(objects, &bulk.items, |context, _| {
         let (plan, admitted) = kubernetes::plan_injection(context, &texts.admissions(&request.pods)?)?;
         Ok(v1::PlanInjectionResponse { plan: Some(answer.plan(plan)), pods: answer.admitted(admitted) })
     })
 }
 
-/// Answers `PlanSpread`. `request.now` must be set.
-pub fn plan_spread(request: &v1::PlanSpreadRequest) -> Result<v1::PlanSpreadResponse> {
-    let common = Common::read(request.now, &request.options, request.max_operations, &request.failures)?;
+fn spread(
+    request: &v1::PlanSpreadRequest,
+    bulk: Bulk<'_>,
+    allowance: &Allowance<'_>,
+) -> Result<v1::PlanSpreadResponse> {
+    let common = Common::read(request.now, &request.options, request.max_operations, &request.failures, allowance)?;
     let objects = match &request.form {
         Some(plan_spread_request::Form::Objects(objects)) => objects,
         Some(plan_spread_request::Form::Facts(_)) if !request.pods.is_empty() => return Err(needs_objects("pods")),
-        Some(plan_spread_request::Form::Facts(facts)) => return facts::plan_spread(facts, &common),
+        Some(plan_spread_request::Form::Facts(facts)) => return facts::plan_spread(facts, bulk.pods, &common),
         None => return Err(no_form()),
     };
     let answer = Answer::new(common.now, objects.answer_encoding());
-    let texts = Texts::of_pods(&request.pods)?;
-    common.with_objects(objects, |context, subject| {
+    let texts = Texts::of_pods(&request.pods, allowance)?;
+    common.with_objects(objects, &bulk.items, |context, subject| {
         let (plan, admitted) = if request.pods.is_empty() {
             (kubernetes::plan_spread(context, subject)?, Vec::new())
         } else {

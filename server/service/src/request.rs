@@ -4,7 +4,7 @@ use std::{borrow::Cow, collections::BTreeMap};
 
 use podplan_api::v1;
 use podplan_kubernetes::{
-    Admission, Name, Options,
+    Admission, Allowance, Name, Options,
     input::Objects,
     plan::{Context, Listing},
 };
@@ -22,19 +22,21 @@ const MOST_OPERATIONS: u32 = 100_000;
 const VALID_SECONDS: std::ops::Range<i64> = 0..253_370_764_800;
 
 #[derive(Debug)]
-pub struct Common {
+pub struct Common<'a> {
+    pub allowance: &'a Allowance<'a>,
     pub now: Time,
     pub options: Options,
     pub max_operations: u32,
     pub failures: Vec<Failure>,
 }
 
-impl Common {
+impl<'a> Common<'a> {
     pub fn read(
         now: Option<Timestamp>,
         options: &BTreeMap<String, String>,
         max_operations: u32,
         failures: &[v1::Failure],
+        allowance: &'a Allowance<'a>,
     ) -> Result<Self> {
         let now = now.filter(|now| VALID_SECONDS.contains(&now.seconds)).map(time);
         let now = now.ok_or_else(|| InvalidRequest::field("now", "must be a time from 1970 to 9998"))?;
@@ -42,6 +44,7 @@ impl Common {
             return Err(InvalidRequest::field("maxOperations", format!("must be at most {MOST_OPERATIONS}")));
         }
         Ok(Self {
+            allowance,
             now,
             options: Options::from_request(options.iter().map(|(name, value)| (name.as_str(), value.as_str())))?,
             max_operations: if max_operations == 0 { DEFAULT_OPERATIONS } else { max_operations },
@@ -57,15 +60,17 @@ impl Common {
     pub fn with_objects<T>(
         &self,
         given: &v1::Objects,
+        items: &[Cow<'_, str>],
         plan: impl FnOnce(Context<'_>, Option<&Name>) -> Result<T>,
     ) -> Result<T> {
-        let text = |(index, item)| json::text(Some(item), || format!("objects.items[{index}]"));
-        let texts: Vec<Cow<'_, str>> = given.items.iter().enumerate().map(text).collect::<Result<_>>()?;
-        let objects = Objects::parse(texts.iter().map(Cow::as_ref))?;
+        let objects = Objects::parse(items.iter().map(Cow::as_ref), self.allowance)?;
         let listed: Vec<Listing> = given.listed.iter().enumerate().map(listing).collect::<Result<_>>()?;
         let subject = given.subject.as_ref().map(|subject| Name::new(&subject.kind, &subject.namespace, &subject.name));
-        let Self { now, ref options, max_operations, ref failures } = *self;
-        plan(Context { now, objects: &objects, listed: &listed, options, failures, max_operations }, subject.as_ref())
+        let Self { now, ref options, max_operations, ref failures, allowance } = *self;
+        plan(
+            Context { now, objects: &objects, listed: &listed, options, failures, max_operations, allowance },
+            subject.as_ref(),
+        )
     }
 }
 
@@ -111,7 +116,8 @@ fn failure(index: usize, given: &v1::Failure, now: Time) -> Result<Failure> {
 pub struct Texts<'a>(Vec<Cow<'a, str>>);
 
 impl<'a> Texts<'a> {
-    pub fn of_pods(pods: &'a [v1::Admission]) -> Result<Self> {
+    pub fn of_pods(pods: &'a [v1::Admission], allowance: &Allowance<'_>) -> Result<Self> {
+        allowance.admit_pods(pods.len())?;
         let text = |(index, given): (usize, &'a v1::Admission)| {
             json::text(given.pod.as_ref(), || format!("pods[{index}].pod"))
         };

@@ -10,7 +10,7 @@ mod text;
 
 pub use field::{Field, suggestion};
 pub use meta::{Meta, OwnerReference};
-pub use object::Object;
+pub use object::{MAX_NESTING, Object};
 pub use objects::Objects;
 pub use pod::{Condition, Container, ContainerStatus, Pod};
 pub use text::{Pairs, Stamp, Text, format_time, parse_time};

@@ -11,6 +11,9 @@ use crate::{
     kinds::{Kind, is_cluster_scoped},
 };
 
+/// serde_json's limit, which also bounds every recursion over an object. A field that no plan reads may nest deeper.
+pub const MAX_NESTING: usize = 127;
+
 #[derive(Debug, Default, Deserialize)]
 #[serde(default, rename_all = "camelCase", bound = "'de: 'a", expecting = "a Kubernetes object")]
 pub struct Object<'a> {
@@ -98,7 +101,7 @@ impl<'a> Object<'a> {
 }
 
 pub(super) fn parse_value(json: &str, name: impl FnOnce() -> Name) -> Result<Value> {
-    serde_json::from_str(json).map_err(|error| name().invalid("", format!("is not usable JSON: {error}")))
+    serde_json::from_str(json).map_err(|error| name().invalid("", problem_of(&error)))
 }
 
 /// Parses quickly, and only after a failure again with the bookkeeping that finds the object and the field.
@@ -120,6 +123,9 @@ fn problem_of(error: &serde_json::Error) -> String {
         Some("i64" | "u32") => "must be a whole number".to_owned(),
         Some("a sequence") => "must be a list".to_owned(),
         Some(expected) => format!("must be {expected}"),
+        None if message.starts_with("recursion limit") => {
+            format!("nests deeper than the limit of {MAX_NESTING} levels")
+        }
         None => format!("is not usable JSON: {message}"),
     }
 }

@@ -4,12 +4,14 @@ use serde_json::value::RawValue;
 
 use super::{Meta, Object, Pod, Text};
 use crate::{
-    Invalid, Name, Result,
+    Allowance, Invalid, Name, Result,
     kinds::{Kind, POD, group_of},
 };
 
 /// How API servers and kubectl begin a pod. Recognising that saves a pass over it.
 const POD_OPENINGS: [&str; 2] = [r#"{"apiVersion":"v1","kind":"Pod","#, r#"{"kind":"Pod","apiVersion":"v1","#];
+/// Reading the clock for every object would show in a profile.
+const OBJECTS_BETWEEN_CHECKS: usize = 128;
 const DEEPEST_LIST: usize = 4;
 const CANDIDATES_NAMED: usize = 8;
 
@@ -23,34 +25,34 @@ pub struct Objects<'a> {
     unreadable: Vec<Invalid>,
 }
 
-impl<'a> Objects<'a> {
-    pub fn parse(items: impl ExactSizeIterator<Item = &'a str>) -> Result<Self> {
-        let mut objects = Self { pods: Vec::with_capacity(items.len()), ..Self::default() };
-        for (item, json) in items.enumerate() {
-            let at_item = |invalid| Invalid { item: Some(item), ..invalid };
-            objects.add(json, &Text::default(), &Text::default(), 0).map_err(at_item)?;
-        }
-        objects.unreadable.sort_by(|a, b| a.object.cmp(&b.object));
-        objects.sort();
-        Ok(objects)
-    }
+struct Reader<'r, 'a> {
+    objects: Objects<'a>,
+    allowance: &'r Allowance<'r>,
+    seen: usize,
+}
 
+impl<'a> Reader<'_, 'a> {
     fn add(&mut self, json: &'a str, api_version: &Text<'a>, kind: &Text<'a>, depth: usize) -> Result<()> {
+        if self.seen.is_multiple_of(OBJECTS_BETWEEN_CHECKS) {
+            self.allowance.go_on()?;
+        }
+        self.seen += 1;
         let added = if *kind == POD.kind || POD_OPENINGS.iter().any(|opening| json.starts_with(opening)) {
-            Pod::parse(json).map(|pod| self.pods.push(pod))
+            Pod::parse(json).map(|pod| self.objects.pods.push(pod))
         } else {
             Object::parse_item(json, api_version, kind).and_then(|object| self.add_object(object, depth))
         };
+        let Objects { pods, others, unreadable } = &mut self.objects;
         match added {
-            Err(invalid) if invalid.object.is_some() => self.unreadable.push(invalid),
+            Err(invalid) if invalid.object.is_some() => unreadable.push(invalid),
             other => other?,
         }
-        Ok(())
+        self.allowance.admit_pods(pods.len().max(others.len() + unreadable.len()))
     }
 
     fn add_object(&mut self, object: Object<'a>, depth: usize) -> Result<()> {
         if object.is(&POD) {
-            self.pods.push(Pod::parse(object.json)?);
+            self.objects.pods.push(Pod::parse(object.json)?);
         } else if object.kind.ends_with("List") && object.meta.name.is_empty() {
             let items: Vec<&RawValue> = serde_json::from_str(object.items.map_or("[]", RawValue::get))
                 .ok()
@@ -62,9 +64,25 @@ impl<'a> Objects<'a> {
                 added.map_err(|invalid| invalid.within(&format!("items[{index}]")))?;
             }
         } else {
-            self.others.push(object);
+            self.objects.others.push(object);
         }
         Ok(())
+    }
+}
+
+impl<'a> Objects<'a> {
+    pub fn parse(items: impl ExactSizeIterator<Item = &'a str>, allowance: &Allowance<'_>) -> Result<Self> {
+        let objects = Self { pods: Vec::with_capacity(items.len()), ..Self::default() };
+        let mut reader = Reader { objects, allowance, seen: 0 };
+        for (item, json) in items.enumerate() {
+            let at_item = |invalid| Invalid { item: Some(item), ..invalid };
+            reader.add(json, &Text::default(), &Text::default(), 0).map_err(at_item)?;
+        }
+        let mut objects = reader.objects;
+        objects.unreadable.sort_by(|a, b| a.object.cmp(&b.object));
+        objects.sort();
+        allowance.go_on()?;
+        Ok(objects)
     }
 
     fn sort(&mut self) {

@@ -21,7 +21,7 @@ pub use listing::Listing;
 pub use planning::Planning;
 pub use writes::{After, Write};
 
-use crate::{Name, Options, input::Objects};
+use crate::{Allowance, Name, Options, input::Objects};
 
 /// Everything that a plan depends on.
 #[derive(Clone, Copy, Debug)]
@@ -32,6 +32,7 @@ pub struct Context<'a> {
     pub options: &'a Options,
     pub failures: &'a [Failure],
     pub max_operations: u32,
+    pub allowance: &'a Allowance<'a>,
 }
 
 #[derive(Clone, Debug)]

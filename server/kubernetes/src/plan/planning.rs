@@ -9,7 +9,7 @@ use podplan_planner::{Code, Reason, Time, Verdict, Wait, count_of, retry::Failur
 
 use super::{Context, Failures, Listing, Operation, Plan};
 use crate::{
-    Admitted, Name, Options, Result,
+    Admitted, Allowance, Name, Options, Result,
     input::{Object, Objects, format_time},
 };
 
@@ -19,6 +19,7 @@ const FEW_PODS: usize = 5;
 pub struct Planning<'a> {
     pub now: Time,
     pub objects: &'a Objects<'a>,
+    pub allowance: &'a Allowance<'a>,
     /// The request's, with the subject's overrides. At admission, only the request's.
     pub options: Options,
     pub failures: Failures,
@@ -44,6 +45,7 @@ impl<'a> Planning<'a> {
         Self {
             now: context.now,
             objects: context.objects,
+            allowance: context.allowance,
             options: context.options.clone(),
             failures: Failures::new(context.failures, context.now, exists),
             summary: String::new(),

@@ -66,9 +66,12 @@ impl Planning<'_> {
     }
 
     /// Whether no more fit, in which case the plan says that work is left. Ask only with a write in hand.
+    ///
+    /// A plan that nobody wants any more is full too, which ends every loop that writes.
     pub fn is_full(&mut self) -> bool {
-        self.is_cut_short |= self.room() == 0;
-        self.room() == 0
+        let is_full = self.room() == 0 || self.allowance.go_on().is_err();
+        self.is_cut_short |= is_full;
+        is_full
     }
 
     /// Creates `body`, which needs only its `metadata.name` and, if it has one, its `metadata.namespace`.

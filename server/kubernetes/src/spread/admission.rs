@@ -180,6 +180,7 @@ fn place_by_count<'a>(spread: &Spread<'a>, pods: &[&Admission<'_>], plan: &mut P
     let mut placer = placer(spread, &fleet, &ledger, plan.now);
     let (mut results, mut is_changed) = (Vec::new(), false);
     for ((admission, key), earlier) in pods.iter().zip(keys).zip(earlier) {
+        plan.allowance.go_on()?;
         let (pod, revision) = (&admission.pod, membership::revision(&admission.pod));
         let placement = placer.choose(revision);
         let admitted = result(spread, pod, placement, pod.meta.name.is_empty().then_some(&key));

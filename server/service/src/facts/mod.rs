@@ -1,5 +1,6 @@
 //! The Facts form: typed messages, lowered straight to the planner.
 
+mod pods;
 mod read;
 mod spread;
 mod strategy;

@@ -10,7 +10,10 @@ use podplan_planner::{
     spread::{CLOSED_SECONDS, Costs, Occupancy, Placer, Rescheduling, Subset, Unscheduled, reschedule},
 };
 
-use super::read;
+use super::{
+    pods::{Facts, Pods},
+    read,
+};
 use crate::{
     InvalidRequest, Result,
     answer::{Answer, reason, timestamp},
@@ -55,15 +58,23 @@ pub(super) fn read_subsets(facts: &[v1::SubsetFacts], now: Time) -> Result<Subse
     Ok(read)
 }
 
-pub fn plan_spread(facts: &v1::SpreadFacts, common: &Common) -> Result<v1::PlanSpreadResponse> {
+pub fn plan_spread(facts: &v1::SpreadFacts, given: Vec<&[u8]>, common: &Common<'_>) -> Result<v1::PlanSpreadResponse> {
     let (replicas, now) = (read::replicas(facts.replicas)?, common.now);
     let mut subsets = read_subsets(&facts.subsets, now)?;
     if subsets.names.is_empty() {
         return Err(InvalidRequest::field("facts.subsets", "must list at least one subset"));
     }
-    let given = read::sorted_pods(&facts.pods)?;
-    let mut pods: Vec<_> = given.iter().map(|pod| lower(pod, facts, &subsets, now)).collect();
-    let stuck = unscheduled(&given, &pods, now);
+    let given = Pods::read(given)?;
+    let (mut pods, mut stuck, mut revisions) = (Vec::with_capacity(given.len()), Vec::new(), Vec::new());
+    for checked in given.checked() {
+        let (told, _) = checked?;
+        let pod = lower(&told, facts, &subsets, now);
+        stuck.extend(unscheduled(&told, &pod, pods.len(), now));
+        revisions.push(told.revision);
+        pods.push(pod);
+    }
+    common.allowance.admit_pods(pods.len() + facts.arrivals.len())?;
+    common.allowance.go_on()?;
     let patience = Some(facts.reschedule_after_seconds).filter(|&seconds| seconds > 0);
     let rescheduling = reschedule(patience, &subsets.closed_since, &stuck, now);
     for (subset, since) in subsets.subsets.iter_mut().zip(&rescheduling.closed_since) {
@@ -77,13 +88,13 @@ pub fn plan_spread(facts: &v1::SpreadFacts, common: &Common) -> Result<v1::PlanS
         let (subset, seconds) = (subsets.name(Some(stuck.subset)), facts.reschedule_after_seconds);
         let why = Reason::new(Code::Rescheduled, format!("found no node in subset {subset} within {seconds} seconds"));
         deletions.push(v1::PodDecision {
-            name: given[stuck.pod].name.clone(),
+            name: given.name(stuck.pod).to_owned(),
             reason: Some(reason(why)),
             ..Default::default()
         });
     }
-    let holders = pods.iter().zip(&given).filter(|(pod, _)| pod.is_staying());
-    let occupancy: Occupancy<'_> = holders.map(|(pod, facts)| (pod.subset, facts.revision.as_str())).collect();
+    let holders = pods.iter().zip(revisions).filter(|(pod, _)| pod.is_staying());
+    let occupancy: Occupancy<'_> = holders.map(|(pod, revision)| (pod.subset, revision)).collect();
     let mut placer = Placer::new(replicas, &subsets.subsets, occupancy);
     let placements = place(facts, &given, &subsets, &mut placer)?;
     let costs = Costs { subsets: &subsets.subsets, allocation: placer.allocation(), is_sole_guide: true }.of(&pods);
@@ -103,25 +114,22 @@ pub fn plan_spread(facts: &v1::SpreadFacts, common: &Common) -> Result<v1::PlanS
     Ok(v1::PlanSpreadResponse { plan: Some(plan), pods: Vec::new(), decisions: Some(decisions) })
 }
 
-fn lower<'f>(pod: &'f v1::PodFacts, facts: &v1::SpreadFacts, subsets: &Subsets<'_>, now: Time) -> rollout::Pod<'f> {
+fn lower<'f>(pod: &Facts<'f>, facts: &v1::SpreadFacts, subsets: &Subsets<'_>, now: Time) -> rollout::Pod<'f> {
     let is_updated = facts.update_revision.is_empty() || pod.revision == facts.update_revision;
     let revision = if is_updated { Revision::Update } else { Revision::Other };
-    rollout::Pod { subset: subsets.position(&pod.subset), ..read::pod(pod, revision, 0, now) }
+    rollout::Pod { subset: subsets.position(pod.subset), ..read::pod(pod, revision, 0, now) }
 }
 
-fn unscheduled(given: &[&v1::PodFacts], pods: &[rollout::Pod<'_>], now: Time) -> Vec<Unscheduled> {
-    let stuck = given.iter().zip(pods).enumerate().filter_map(|(index, (facts, pod))| {
-        let is_stuck = facts.unschedulable && pod.is_live() && pod.hold == Hold::None;
-        // A pod of unknown age is never overdue.
-        let created_at = facts.created_at.map_or(now, time);
-        Some(Unscheduled { pod: index, subset: pod.subset.filter(|_| is_stuck)?, created_at })
-    });
-    stuck.collect()
+fn unscheduled(facts: &Facts<'_>, pod: &rollout::Pod<'_>, index: usize, now: Time) -> Option<Unscheduled> {
+    let is_stuck = facts.unschedulable && pod.is_live() && pod.hold == Hold::None;
+    // A pod of unknown age is never overdue.
+    let created_at = facts.created_at.unwrap_or(now);
+    Some(Unscheduled { pod: index, subset: pod.subset.filter(|_| is_stuck)?, created_at })
 }
 
 fn place<'f>(
     facts: &'f v1::SpreadFacts,
-    existing: &[&v1::PodFacts],
+    existing: &Pods<'_>,
     subsets: &Subsets<'_>,
     placer: &mut Placer<'f>,
 ) -> Result<Vec<v1::Placement>> {
@@ -133,9 +141,9 @@ fn place<'f>(
         if !names.insert(name) {
             return Err(InvalidRequest::field(field("name"), format!("must be unique; {name:.40?} is repeated")));
         }
-        let namesake = existing.binary_search_by(|pod| pod.name.as_str().cmp(name)).ok().map(|at| existing[at]);
+        let namesake = existing.position(name).map(|at| existing.get(at));
         let (subset, why) = match namesake.filter(|pod| !pod.terminating) {
-            Some(pod) => (subsets.position(&pod.subset), Reason::new(Code::AlreadyAdmitted, "it is among the pods")),
+            Some(pod) => (subsets.position(pod.subset), Reason::new(Code::AlreadyAdmitted, "it is among the pods")),
             None => {
                 let (subset, code) = placer.place(revision).unzip();
                 (subset, Placer::reason(code.unwrap_or(Code::NoSubset), subsets.name(subset)))

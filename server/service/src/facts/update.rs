@@ -9,18 +9,18 @@ use podplan_kubernetes::{
     plan::{Context, Failures, Planning},
 };
 use podplan_planner::{
-    Blocker, Code, Label, Verdict,
+    Blocker, Code, Verdict,
     names::{digest, instance_ids},
     retry::{Failure, Verb},
     rollout::{Action, Decision, Diagnose, Hold, Layout, Revision, Rollout, Step},
     spread::{Occupancy, Placer},
 };
 
-use super::{read, spread::read_subsets, strategy};
+use super::{pods::Pods, read, spread::read_subsets, strategy};
 use crate::{
     Result,
     answer::{Answer, reason},
-    request::{Common, time},
+    request::Common,
 };
 
 /// As for Kubernetes pods, which have causes to go by as well.
@@ -29,19 +29,25 @@ const STARTS_WITHIN_SECONDS: i64 = 600;
 struct Workload<'a> {
     facts: &'a v1::UpdateFacts,
     /// By name, as the rollout's are.
-    pods: Vec<&'a v1::PodFacts>,
-    common: &'a Common,
+    pods: Pods<'a>,
+    common: &'a Common<'a>,
 }
 
-pub fn plan_update(facts: &v1::UpdateFacts, common: &Common) -> Result<v1::PlanUpdateResponse> {
+pub fn plan_update(facts: &v1::UpdateFacts, pods: Vec<&[u8]>, common: &Common<'_>) -> Result<v1::PlanUpdateResponse> {
     read::required(&facts.name, || "facts.name".to_owned())?;
     read::required(&facts.update_revision, || "facts.updateRevision".to_owned())?;
-    let workload = Workload { facts, pods: read::sorted_pods(&facts.pods)?, common };
-    let labels = workload.labels()?;
+    let workload = Workload { facts, pods: Pods::read(pods)?, common };
 
-    let (objects, Common { now, options, max_operations, .. }) = (Objects::default(), common);
-    let context =
-        Context { now: *now, objects: &objects, listed: &[], options, failures: &[], max_operations: *max_operations };
+    let (objects, Common { now, options, max_operations, allowance, .. }) = (Objects::default(), common);
+    let context = Context {
+        now: *now,
+        objects: &objects,
+        listed: &[],
+        options,
+        failures: &[],
+        max_operations: *max_operations,
+        allowance,
+    };
     let mut plan = Planning::for_admission(context);
     // Facts have no namespace, whatever the caller's failures say.
     let failures: Vec<Failure> =
@@ -49,7 +55,8 @@ pub fn plan_update(facts: &v1::UpdateFacts, common: &Common) -> Result<v1::PlanU
     plan.failures = Failures::new(&failures, *now, |failure| workload.has_pod(&failure.name));
 
     let mut rollout = strategy::read(facts, common)?;
-    workload.add_pods(&mut rollout, &labels, &plan.failures);
+    workload.add_pods(&mut rollout, &plan.failures)?;
+    allowance.go_on()?;
     let subsets = if facts.subsets.is_empty() { Vec::new() } else { read_subsets(&facts.subsets, *now)?.subsets };
     let placer = |rollout: &Rollout<'_>, steps: &[Step]| {
         Placer::new(rollout.limits.replicas, &subsets, workload.occupancy(rollout, steps))
@@ -57,6 +64,7 @@ pub fn plan_update(facts: &v1::UpdateFacts, common: &Common) -> Result<v1::PlanU
     rollout.layout = (!subsets.is_empty()).then(|| Layout { allocation: placer(&rollout, &[]).allocation().to_vec() });
 
     let decision = rollout.decide();
+    allowance.go_on()?;
     let placer = (!subsets.is_empty()).then(|| placer(&rollout, &decision.steps));
     let decisions = workload.decisions(&rollout, &decision, placer, &mut plan.failures);
     plan.waits = decision.waits(&rollout, &workload);
@@ -71,38 +79,32 @@ pub fn plan_update(facts: &v1::UpdateFacts, common: &Common) -> Result<v1::PlanU
 
 impl<'a> Workload<'a> {
     fn has_pod(&self, name: &str) -> bool {
-        self.pods.binary_search_by(|pod| pod.name.as_str().cmp(name)).is_ok()
+        self.pods.position(name).is_some()
     }
 
     fn revision_name(&self, revision: Revision) -> &'a str {
         if revision == Revision::Update { &self.facts.update_revision } else { &self.facts.stable_revision }
     }
 
-    /// The labels of all pods, end to end.
-    fn labels(&self) -> Result<Vec<Label<'a>>> {
-        let of_pod = |&pod: &&'a v1::PodFacts| {
-            pod.labels.iter().map(move |text| read::label(text, || format!("facts.pods[name={:?}].labels", pod.name)))
-        };
-        self.pods.iter().flat_map(of_pod).collect()
-    }
-
-    fn add_pods<'r>(&'r self, rollout: &mut Rollout<'r>, mut labels: &'r [Label<'r>], failures: &Failures) {
+    fn add_pods<'r>(&'r self, rollout: &mut Rollout<'r>, failures: &Failures) -> Result<()> {
         let subsets: BTreeMap<&str, usize> =
             self.facts.subsets.iter().map(|subset| subset.name.as_str()).zip(0..).collect();
         rollout.pods.reserve(self.pods.len());
-        for facts in &self.pods {
+        for checked in self.pods.checked() {
+            let (facts, labels) = checked?;
             let revision = [Revision::Update, Revision::Stable]
                 .into_iter()
                 .find(|&known| self.revision_name(known) == facts.revision);
             let mut pod =
-                read::pod(facts, revision.unwrap_or(Revision::Other), self.facts.min_ready_seconds, self.common.now);
-            (pod.labels, labels) = labels.split_at(facts.labels.len());
-            pod.subset = subsets.get(facts.subset.as_str()).copied();
-            if pod.hold == Hold::None && failures.is_backed_off(POD.kind, "", &facts.name) {
+                read::pod(&facts, revision.unwrap_or(Revision::Other), self.facts.min_ready_seconds, self.common.now);
+            pod.labels = labels;
+            pod.subset = subsets.get(facts.subset).copied();
+            if pod.hold == Hold::None && failures.is_backed_off(POD.kind, "", facts.name) {
                 pod.hold = Hold::ForNow;
             }
             rollout.pods.push(pod);
         }
+        Ok(())
     }
 
     /// The places that are held once these steps are taken.
@@ -113,7 +115,8 @@ impl<'a> Workload<'a> {
             match actions.get(&index) {
                 Some(Action::Delete) => {}
                 Some(&Action::UpdateInPlace(revision)) => occupancy.add(pod.subset, self.revision_name(revision)),
-                None => occupancy.add(pod.subset, &self.pods[index].revision),
+                None if pod.revision == Revision::Other => occupancy.add(pod.subset, self.pods.get(index).revision),
+                None => occupancy.add(pod.subset, self.revision_name(pod.revision)),
             }
         }
         occupancy
@@ -138,13 +141,13 @@ impl<'a> Workload<'a> {
             ..Default::default()
         };
         for step in &decision.steps {
-            let name = &self.pods[step.pod].name;
+            let name = self.pods.name(step.pod);
             let (verb, revision, list) = match step.action {
                 Action::Delete => (Verb::Delete, "", &mut decisions.deletions),
                 Action::UpdateInPlace(revision) => (Verb::Patch, self.revision_name(revision), &mut decisions.updates),
             };
             list.push(v1::PodDecision {
-                name: name.clone(),
+                name: name.to_owned(),
                 revision: revision.to_owned(),
                 reason: Some(reason(decision.reason_for_step(step))),
                 failed_attempts: failures.attempt(verb, (POD.kind, "", name), "").unwrap_or_default(),
@@ -160,7 +163,7 @@ impl<'a> Workload<'a> {
         failures: &mut Failures,
     ) -> Vec<v1::Creation> {
         let room_makers: Vec<&str> =
-            decision.steps.iter().filter(|step| step.frees_room).map(|step| &*self.pods[step.pod].name).collect();
+            decision.steps.iter().filter(|step| step.frees_room).map(|step| self.pods.name(step.pod)).collect();
         let mut names = instance_ids(digest(&[&self.facts.name, &self.facts.update_revision]))
             .map(|id| format!("{}-{id}", self.facts.name));
         let mut creations = Vec::new();
@@ -191,19 +194,19 @@ impl<'a> Workload<'a> {
 
 impl Diagnose for Workload<'_> {
     fn describe(&self, pod: usize, wait: Code) -> Blocker {
-        let pod = self.pods[pod];
+        let pod = self.pods.get(pod);
         let (cause, since) = match pod.ready_since {
             _ if wait == Code::LeftAlone => ("to be left alone", None),
             _ if pod.updating => ("being updated in place", None),
-            Some(since) => ("ready, and waiting out minReadySeconds", Some(time(since))),
+            Some(since) => ("ready, and waiting out minReadySeconds", Some(since)),
             None => ("not ready", None),
         };
-        Blocker { namespace: String::new(), name: pod.name.clone(), cause: cause.to_owned(), since }
+        Blocker { namespace: String::new(), name: pod.name.to_owned(), cause: cause.to_owned(), since }
     }
 
     fn is_stuck(&self, pod: usize) -> bool {
-        let pod = self.pods[pod];
-        let age = pod.created_at.map_or(0, |created| self.common.now.seconds_since(time(created)));
+        let pod = self.pods.get(pod);
+        let age = pod.created_at.map_or(0, |created| self.common.now.seconds_since(created));
         pod.ready_since.is_none() && !pod.updating && age > STARTS_WITHIN_SECONDS
     }
 }

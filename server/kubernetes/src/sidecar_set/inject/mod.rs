@@ -47,6 +47,7 @@ fn invalid_source(invalid: &Invalid) -> Reason {
 
 impl<'a> Sets<'a> {
     fn admit(&mut self, admission: &Admission<'_>, plan: &mut Planning<'a>) -> Result<Admitted> {
+        plan.allowance.go_on()?;
         let pod = &admission.pod;
         let mut findings: Vec<Option<Finding>> = Vec::with_capacity(self.all.len());
         for (set, scope) in &self.all {

@@ -56,6 +56,7 @@ pub fn plan_upgrade<'a>(subject: &'a Object<'a>, plan: &mut Planning<'a>) -> Res
     let decision = rollout.decide();
     let mut is_written: Vec<bool> = members.iter().map(Member::is_reset_due).collect();
     for step in &decision.steps {
+        plan.allowance.go_on()?;
         let why = decision.reason_for_step(step);
         writes::upgrade(&members[step.pod], &set, (&current.name, why), [current.recorded, counted], plan)?;
         is_written[step.pod] = true;

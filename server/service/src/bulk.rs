@@ -1,0 +1,127 @@
+//! The part of a request that grows with the fleet: `objects.items` or `facts.pods`.
+
+use std::borrow::Cow;
+
+use podplan_api::v1;
+use podplan_kubernetes::Allowance;
+use prost::Message;
+
+use crate::{
+    InvalidRequest, Result, json,
+    wire::{Fields, Value, malformed, write_message},
+};
+
+/// Decoded messages take many times their encoded size, so what has to be decoded is held to these sizes. A Kubernetes
+/// object is at most 3 MiB.
+const LARGEST_VALUE_MIB: usize = 4;
+const LARGEST_REST_MIB: usize = 16;
+
+/// Field numbers of the contract. The first two are the same in every request.
+const OBJECTS: u32 = 3;
+const FACTS: u32 = 4;
+const ITEMS: u32 = 1;
+const RAW: u32 = 1;
+
+#[derive(Debug, Default)]
+pub struct Bulk<'a> {
+    /// JSON text.
+    pub items: Vec<Cow<'a, str>>,
+    /// Encoded `PodFacts`.
+    pub pods: Vec<&'a [u8]>,
+}
+
+fn item_field(index: usize) -> String {
+    format!("objects.items[{index}]")
+}
+
+impl<'a> Bulk<'a> {
+    pub fn of_objects(objects: &'a v1::Objects) -> Result<Self> {
+        let text = |(index, item)| json::text(Some(item), || item_field(index));
+        Ok(Self { items: objects.items.iter().enumerate().map(text).collect::<Result<_>>()?, pods: Vec::new() })
+    }
+
+    pub fn of_facts(pods: &[v1::PodFacts], buffer: &'a mut Vec<Vec<u8>>) -> Self {
+        *buffer = pods.iter().map(Message::encode_to_vec).collect();
+        Self { items: Vec::new(), pods: buffer.iter().map(Vec::as_slice).collect() }
+    }
+
+    /// Borrows the bulk from an encoded request, and decodes the rest. `pods_field` is where its facts keep their pods.
+    pub fn split<Request: Message + Default>(
+        request: &'a [u8],
+        pods_field: Option<u32>,
+        allowance: &Allowance<'_>,
+    ) -> Result<(Request, Self)> {
+        let (mut bulk, mut rest, mut fields) = (Self::default(), Vec::new(), Fields(request));
+        while !fields.is_empty() {
+            match (fields.read_whole().ok_or_else(|| malformed("the request"))?, pods_field) {
+                ((OBJECTS, Value::Bytes(objects), _), _) => {
+                    // Of two forms the later counts, as in any oneof.
+                    bulk.pods.clear();
+                    let others = take_entries(objects, ITEMS, |item| bulk.add_item(item, allowance))?;
+                    write_message(OBJECTS, &others, &mut rest);
+                }
+                ((FACTS, Value::Bytes(facts), _), Some(pods_field)) => {
+                    bulk.items.clear();
+                    let others = take_entries(facts, pods_field, |pod| {
+                        bulk.pods.push(pod);
+                        Ok(allowance.admit_pods(bulk.pods.len())?)
+                    })?;
+                    write_message(FACTS, &others, &mut rest);
+                }
+                ((.., whole), _) => keep(whole, &mut rest)?,
+            }
+            keep(&[], &mut rest)?;
+        }
+        Ok((decode(&rest, "the request")?, bulk))
+    }
+
+    fn add_item(&mut self, item: &'a [u8], allowance: &Allowance<'_>) -> Result<()> {
+        // Pods and other objects each have the limit to themselves, and are told apart only later.
+        allowance.admit_pods(self.items.len() / 2)?;
+        let (mut fields, index) = (Fields(item), self.items.len());
+        let text = match fields.read() {
+            Some((RAW, Value::Bytes(raw))) if fields.is_empty() => json::utf8(raw, || item_field(index))?.into(),
+            _ if item.len() > LARGEST_VALUE_MIB << 20 => {
+                let problem = format!("is above the limit of {LARGEST_VALUE_MIB} MiB for one value; send it raw");
+                return Err(InvalidRequest::field(item_field(index), problem));
+            }
+            _ => {
+                allowance.go_on()?;
+                json::text(Some(&decode(item, &item_field(index))?), || item_field(index))?.into_owned().into()
+            }
+        };
+        self.items.push(text);
+        Ok(())
+    }
+}
+
+/// Hands each entry of one repeated field to `take`, and returns the message without them.
+fn take_entries<'a>(message: &'a [u8], field: u32, mut take: impl FnMut(&'a [u8]) -> Result<()>) -> Result<Vec<u8>> {
+    let (mut others, mut fields) = (Vec::new(), Fields(message));
+    while !fields.is_empty() {
+        match fields.read_whole().ok_or_else(|| malformed("the request"))? {
+            (number, Value::Bytes(entry), _) if number == field => take(entry)?,
+            (.., whole) => keep(whole, &mut others)?,
+        }
+    }
+    Ok(others)
+}
+
+fn keep(field: &[u8], rest: &mut Vec<u8>) -> Result<()> {
+    if rest.len() + field.len() > LARGEST_REST_MIB << 20 {
+        let problem = format!("is above the limit of {LARGEST_REST_MIB} MiB for all but objects.items and facts.pods");
+        return Err(InvalidRequest::field("the request", problem));
+    }
+    rest.extend_from_slice(field);
+    Ok(())
+}
+
+fn decode<M: Message + Default>(bytes: &[u8], field: &str) -> Result<M> {
+    M::decode(bytes).map_err(|error| {
+        if error.to_string().contains("recursion limit") {
+            InvalidRequest::field(field, "nests a value deeper than protobuf's limit of about 30 levels; send it raw")
+        } else {
+            malformed(field)
+        }
+    })
+}

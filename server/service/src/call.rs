@@ -1,0 +1,173 @@
+//! A whole call, from encoded request to encoded response, within bounds.
+
+use std::{collections::BTreeMap, time::SystemTime};
+
+use podplan_api::v1;
+use podplan_kubernetes::{Allowance, Halt};
+use prost::{Message, bytes::Bytes};
+
+use crate::{
+    InvalidRequest, Result,
+    bulk::Bulk,
+    wire::{Fields, Value},
+};
+
+/// Kubernetes supports 150,000 pods in a cluster.
+pub const DEFAULT_MAX_PODS: usize = 250_000;
+
+/// Field numbers of the contract.
+const UPDATE_FACTS_PODS: u32 = 12;
+const SPREAD_FACTS_PODS: u32 = 3;
+/// `edit` in PlanUpdate, and `pods` in PlanSpread.
+const ADMITTED: u32 = 7;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Rpc {
+    PlanUpdate,
+    PlanInjection,
+    PlanSpread,
+}
+
+impl Rpc {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::PlanUpdate => "PlanUpdate",
+            Self::PlanInjection => "PlanInjection",
+            Self::PlanSpread => "PlanSpread",
+        }
+    }
+
+    /// Whether a webhook is waiting for the answer to this encoded request.
+    pub fn is_admission(self, request: &[u8]) -> bool {
+        let mut fields = Fields(request);
+        self == Self::PlanInjection
+            || std::iter::from_fn(|| fields.read()).any(|field| matches!(field, (ADMITTED, Value::Bytes(_))))
+    }
+}
+
+#[derive(Clone, Copy)]
+pub struct Bounds<'a> {
+    /// The most pods in a request, and the most other objects.
+    pub max_pods: usize,
+    /// Asked all through the plan, which is given up once it says true.
+    pub stop: &'a (dyn Fn() -> bool + Sync),
+}
+
+/// A response, with figures about it that are safe to log.
+#[derive(Clone, Debug)]
+pub struct Answered {
+    pub response: Vec<u8>,
+    pub verdict: v1::Verdict,
+    /// Operations, or decisions in the Facts form.
+    pub operations: usize,
+    /// The request's `objects.items` or `facts.pods`.
+    pub objects: usize,
+    /// How often each reason is given, by code.
+    pub reasons: Vec<(v1::ReasonCode, u32)>,
+}
+
+#[derive(Clone, Debug, PartialEq, thiserror::Error)]
+pub enum CallError {
+    #[error(transparent)]
+    Invalid(InvalidRequest),
+    #[error("the request has more than {limit} pods, or more than {limit} other objects")]
+    TooManyPods { limit: usize },
+    #[error("the plan was stopped")]
+    Stopped,
+}
+
+/// Answers an encoded request. One without a time is planned at `now`.
+pub fn call(
+    rpc: Rpc,
+    request: Bytes,
+    now: SystemTime,
+    bounds: &Bounds<'_>,
+) -> std::result::Result<Answered, CallError> {
+    let allowance = Allowance::new(bounds.max_pods, bounds.stop);
+    let outcome = match rpc {
+        Rpc::PlanUpdate => update(&request, now, &allowance),
+        Rpc::PlanInjection => injection(&request, now, &allowance),
+        Rpc::PlanSpread => spread(&request, now, &allowance),
+    };
+    // Checked even after a success, since an admission turns some errors into the refusal of one pod.
+    match allowance.halt() {
+        Some(Halt::TooManyPods) => Err(CallError::TooManyPods { limit: bounds.max_pods }),
+        Some(Halt::Stopped) => Err(CallError::Stopped),
+        None => outcome.map_err(CallError::Invalid),
+    }
+}
+
+fn update(request: &[u8], now: SystemTime, allowance: &Allowance<'_>) -> Result<Answered> {
+    let (mut request, bulk) = Bulk::split::<v1::PlanUpdateRequest>(request, Some(UPDATE_FACTS_PODS), allowance)?;
+    request.now.get_or_insert_with(|| now.into());
+    let mut tally = Tally::of(&bulk);
+    let response = crate::update(&request, bulk, allowance)?;
+    if let Some(decisions) = &response.decisions {
+        tally.operations(decisions.deletions.iter().chain(&decisions.updates).map(|decision| &decision.reason));
+        tally.operations(decisions.creations.iter().map(|creation| &creation.reason));
+    }
+    Ok(tally.finish(response.plan.as_ref(), &[], &response))
+}
+
+fn injection(request: &[u8], now: SystemTime, allowance: &Allowance<'_>) -> Result<Answered> {
+    let (mut request, bulk) = Bulk::split::<v1::PlanInjectionRequest>(request, None, allowance)?;
+    request.now.get_or_insert_with(|| now.into());
+    let tally = Tally::of(&bulk);
+    let response = crate::injection(&request, bulk, allowance)?;
+    Ok(tally.finish(response.plan.as_ref(), &response.pods, &response))
+}
+
+fn spread(request: &[u8], now: SystemTime, allowance: &Allowance<'_>) -> Result<Answered> {
+    let (mut request, bulk) = Bulk::split::<v1::PlanSpreadRequest>(request, Some(SPREAD_FACTS_PODS), allowance)?;
+    request.now.get_or_insert_with(|| now.into());
+    let mut tally = Tally::of(&bulk);
+    let response = crate::spread(&request, bulk, allowance)?;
+    if let Some(decisions) = &response.decisions {
+        tally.operations(decisions.deletions.iter().map(|deletion| &deletion.reason));
+        tally.operations(decisions.placements.iter().map(|placement| &placement.reason));
+        tally.operations += decisions.deletion_costs.len();
+    }
+    Ok(tally.finish(response.plan.as_ref(), &response.pods, &response))
+}
+
+struct Tally {
+    objects: usize,
+    operations: usize,
+    reasons: BTreeMap<i32, u32>,
+}
+
+impl Tally {
+    fn of(bulk: &Bulk<'_>) -> Self {
+        Self { objects: bulk.items.len() + bulk.pods.len(), operations: 0, reasons: BTreeMap::new() }
+    }
+
+    fn codes(&mut self, codes: impl Iterator<Item = i32>) {
+        codes.for_each(|code| *self.reasons.entry(code).or_default() += 1);
+    }
+
+    fn operations<'r>(&mut self, reasons: impl Iterator<Item = &'r Option<v1::Reason>>) {
+        for reason in reasons {
+            self.operations += 1;
+            self.codes(reason.iter().map(|reason| reason.code));
+        }
+    }
+
+    fn finish(mut self, plan: Option<&v1::Plan>, pods: &[v1::AdmissionResult], response: &impl Message) -> Answered {
+        if let Some(plan) = plan {
+            self.operations(plan.operations.iter().map(|operation| &operation.reason));
+            self.codes(plan.waits.iter().map(|wait| wait.code).chain(plan.warnings.iter().map(|warning| warning.code)));
+        }
+        for pod in pods {
+            let findings = pod.findings.iter().flat_map(|finding| &finding.reason);
+            self.codes(findings.chain(&pod.refusal).map(|reason| reason.code));
+        }
+        let known = |(code, count)| Some((v1::ReasonCode::try_from(code).ok()?, count));
+        Answered {
+            response: response.encode_to_vec(),
+            verdict: plan.map(v1::Plan::verdict).unwrap_or_default(),
+            operations: self.operations,
+            objects: self.objects,
+            reasons: self.reasons.into_iter().filter_map(known).collect(),
+        }
+    }
+}

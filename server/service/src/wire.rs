@@ -1,0 +1,72 @@
+//! Reading protobuf in place. A request's pods are nearly all of it, and decoding them would copy every string.
+
+use prost::encoding::{WireType, encode_key, encode_varint};
+
+use crate::InvalidRequest;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Value<'a> {
+    Number(u64),
+    Bytes(&'a [u8]),
+    /// Of a fixed width. No field that is read in place has one.
+    Fixed,
+}
+
+/// The fields of an encoded message that have not been read yet.
+#[derive(Clone, Copy, Debug)]
+pub struct Fields<'a>(pub &'a [u8]);
+
+pub fn malformed(field: impl Into<String>) -> InvalidRequest {
+    InvalidRequest::field(field, "is not the protobuf message that podplan.v1 defines for it")
+}
+
+impl<'a> Fields<'a> {
+    /// The next field's number and value. `None` if there is none, or it is malformed.
+    #[inline]
+    pub fn read(&mut self) -> Option<(u32, Value<'a>)> {
+        let key = u32::try_from(self.varint()?).ok().filter(|key| key >> 3 != 0)?;
+        let value = match key & 7 {
+            0 => Value::Number(self.varint()?),
+            2 => Value::Bytes(self.varint().and_then(|length| self.take(usize::try_from(length).ok()?))?),
+            1 => self.take(8).map(|_| Value::Fixed)?,
+            5 => self.take(4).map(|_| Value::Fixed)?,
+            _ => return None,
+        };
+        Some((key >> 3, value))
+    }
+
+    /// As [`Fields::read`], with the whole field as it is encoded.
+    pub fn read_whole(&mut self) -> Option<(u32, Value<'a>, &'a [u8])> {
+        let before = self.0;
+        let (number, value) = self.read()?;
+        Some((number, value, before.get(..before.len() - self.0.len())?))
+    }
+
+    pub fn is_empty(self) -> bool {
+        self.0.is_empty()
+    }
+
+    #[inline]
+    fn take(&mut self, length: usize) -> Option<&'a [u8]> {
+        let (taken, rest) = self.0.split_at_checked(length)?;
+        self.0 = rest;
+        Some(taken)
+    }
+
+    #[inline]
+    fn varint(&mut self) -> Option<u64> {
+        match self.0.split_first()? {
+            (&small, rest) if small < 0x80 => {
+                self.0 = rest;
+                Some(small.into())
+            }
+            _ => prost::encoding::decode_varint(&mut self.0).ok(),
+        }
+    }
+}
+
+pub fn write_message(number: u32, content: &[u8], out: &mut Vec<u8>) {
+    encode_key(number, WireType::LengthDelimited, out);
+    encode_varint(content.len() as u64, out);
+    out.extend_from_slice(content);
+}
