@@ -1,59 +1,43 @@
-//! The podplan gRPC server: the planner, health and reflection.
+//! The podplan gRPC server: the planner, health and reflection, with their limits and telemetry.
 
+mod buffers;
+mod call;
+mod connection;
+mod lanes;
+mod limit;
 mod listener;
-mod planner;
-mod status;
+pub mod logs;
+mod metrics;
+mod router;
+mod settings;
+mod stream;
 mod tls;
+mod traces;
+mod units;
 
-use std::{io, sync::Arc, time::Duration};
+use std::{io, sync::Arc};
 
-use podplan_api::v1::planner_server::{PlannerServer, SERVICE_NAME};
-use tokio::{
-    net::TcpListener,
-    sync::{mpsc, oneshot},
-    task::JoinSet,
-};
-use tokio_stream::wrappers::ReceiverStream;
-use tonic::transport::{Server, server::Router};
-use tonic_health::{ServingStatus, server::HealthReporter};
+use tokio::{net::TcpListener, sync::watch, task::JoinSet};
 
 pub use listener::{Address, Listener};
+pub use settings::Settings;
 pub use tls::{Tls, TlsError, TlsFiles};
+pub use traces::{Traces, TracesError};
 
-use listener::Connection;
-use planner::PlannerService;
-
-/// How the server runs. Nothing here changes a plan.
-#[derive(Clone, Debug)]
-#[non_exhaustive]
-pub struct Settings {
-    /// The largest request accepted.
-    pub max_request_bytes: usize,
-    /// How long calls in flight may take to finish after a shutdown begins.
-    pub drain_timeout: Duration,
-}
-
-impl Settings {
-    /// gRPC's usual 4 MiB holds only a few hundred whole pods.
-    pub const DEFAULT_MAX_REQUEST_BYTES: usize = 256 << 20;
-}
-
-impl Default for Settings {
-    fn default() -> Self {
-        Self { max_request_bytes: Self::DEFAULT_MAX_REQUEST_BYTES, drain_timeout: Duration::from_secs(10) }
-    }
-}
+use call::{Plan, Planner};
+use connection::Acceptor;
+use router::{Health, Router};
 
 /// Why the server could not run.
 #[derive(Debug, thiserror::Error)]
 pub enum ServeError {
     #[error("cannot describe the API for reflection: {0}")]
     Reflection(#[from] tonic_reflection::server::Error),
-    #[error("cannot serve: {0}")]
-    Transport(#[from] tonic::transport::Error),
+    #[error("cannot prepare the workers: {0}")]
+    Workers(#[from] io::Error),
 }
 
-/// Where the server listens.
+/// Where the server listens, and where it sends traces.
 #[derive(Default)]
 pub struct Sockets {
     pub planner: Vec<Listener>,
@@ -61,6 +45,9 @@ pub struct Sockets {
     pub tls: Option<Tls>,
     /// Health alone, in plaintext: a kubelet's gRPC probe can use neither TLS nor a Unix socket.
     pub health: Option<Listener>,
+    /// Prometheus metrics, over plain HTTP.
+    pub metrics: Option<Listener>,
+    pub traces: Option<Traces>,
 }
 
 impl From<TcpListener> for Sockets {
@@ -77,70 +64,45 @@ pub async fn serve(
     settings: Settings,
     shutdown: impl Future<Output = ()>,
 ) -> Result<(), ServeError> {
-    let Sockets { planner, tls, health: probes } = sockets.into();
-    let (health, health_service) = tonic_health::server::health_reporter();
-    set_health(&health, ServingStatus::Serving).await;
+    serve_with(Box::new(podplan_service::call), sockets.into(), settings, shutdown).await
+}
 
-    // Dropping the set ends its tasks, and closes their sockets.
-    let mut tasks = JoinSet::new();
-    if let Some(listener) = probes {
-        let incoming = connections([listener], None, &mut tasks);
-        let serving = Server::builder().add_service(health_service.clone()).serve_with_incoming(incoming);
-        tasks.spawn(async {
-            serving.await.unwrap_or_else(|error| tracing::error!(%error, "the health listener failed"))
-        });
+async fn serve_with(
+    plan: Plan,
+    sockets: Sockets,
+    settings: Settings,
+    shutdown: impl Future<Output = ()>,
+) -> Result<(), ServeError> {
+    let planner = Arc::new(Planner::new(plan, &settings, sockets.traces.as_ref())?);
+    let (mut health, probes) = (Health::serving().await, Health::serving().await);
+    let (drain, draining) = watch::channel(false);
+    let acceptor = |router: Router, tls, draining| Arc::new(Acceptor::new(router, tls, &settings, draining));
+
+    // Dropping a set ends its tasks, and closes their sockets. These outlast the drain.
+    let mut background = JoinSet::new();
+    background.spawn(Arc::clone(&planner.buffers).release_when_idle());
+    if let Some(listener) = sockets.metrics {
+        background.spawn(metrics::serve(listener, Arc::clone(&planner.metrics)));
     }
-    let mut accepting = JoinSet::new();
-    let incoming = connections(planner, tls.map(Arc::new), &mut accepting);
-    let (stop, stopped) = oneshot::channel();
-    let serving = stack(&settings)?.add_service(health_service);
-    let serving = serving.serve_with_incoming_shutdown(incoming, async { stopped.await.unwrap_or(()) });
-    let draining = async {
-        shutdown.await;
-        tracing::info!("draining");
-        set_health(&health, ServingStatus::NotServing).await;
-        accepting.shutdown().await;
-        let _ = stop.send(());
-        // A health watch or a reflection stream never ends by itself.
-        tokio::time::sleep(settings.drain_timeout).await;
-    };
-    tokio::select! {
-        result = serving => result?,
-        () = draining => tracing::warn!("calls were still open at the end of the drain"),
+    let (_never, probes_draining) = watch::channel(false);
+    if let Some(listener) = sockets.health {
+        background.spawn(acceptor(Router::health_only(&probes), None, probes_draining).serve(listener));
+    }
+    let calls = acceptor(Router::new(planner, &health)?, sockets.tls, draining);
+    let listeners: JoinSet<()> = sockets.planner.into_iter().map(|socket| Arc::clone(&calls).serve(socket)).collect();
+
+    shutdown.await;
+    health.stop_serving().await;
+    probes.stop_serving().await;
+    tracing::info!("draining");
+    tokio::time::sleep(settings.drain_delay).await;
+    drain.send_replace(true);
+    health.end_watches().await;
+    if tokio::time::timeout(settings.drain_timeout, listeners.join_all()).await.is_err() {
+        tracing::warn!("connections were still open at the end of --drain-timeout");
+    }
+    if let Some(traces) = sockets.traces {
+        traces.flush().await;
     }
     Ok(())
-}
-
-fn connections(
-    listeners: impl IntoIterator<Item = Listener>,
-    tls: Option<Arc<Tls>>,
-    tasks: &mut JoinSet<()>,
-) -> ReceiverStream<io::Result<Connection>> {
-    let (sender, receiver) = mpsc::channel(1);
-    for listener in listeners {
-        tasks.spawn(listener.accept(tls.clone(), sender.clone()));
-    }
-    ReceiverStream::new(receiver)
-}
-
-/// The whole tower stack, apart from the transport: layers and services are added here and nowhere else.
-fn stack(settings: &Settings) -> Result<Router, ServeError> {
-    let reflection = || {
-        tonic_reflection::server::Builder::configure()
-            .register_encoded_file_descriptor_set(podplan_api::FILE_DESCRIPTOR_SET)
-            .register_encoded_file_descriptor_set(tonic_health::pb::FILE_DESCRIPTOR_SET)
-            // So that grpcurl can print the details of an error.
-            .register_encoded_file_descriptor_set(tonic_types::pb::FILE_DESCRIPTOR_SET)
-    };
-    let router = Server::builder()
-        .add_service(PlannerServer::new(PlannerService).max_decoding_message_size(settings.max_request_bytes))
-        .add_service(reflection().build_v1()?)
-        .add_service(reflection().build_v1alpha()?);
-    Ok(router)
-}
-
-async fn set_health(health: &HealthReporter, status: ServingStatus) {
-    for service in ["", SERVICE_NAME] {
-        health.set_service_status(service, status).await;
-    }
 }

@@ -1,29 +1,11 @@
-//! Sockets, as one stream of connections: TCP, TCP with TLS, and Unix.
+//! The sockets that the server listens on: TCP and Unix.
 
-use std::{
-    fmt, io,
-    net::SocketAddr,
-    path::PathBuf,
-    pin::Pin,
-    str::FromStr,
-    sync::Arc,
-    task::{Context, Poll},
-    time::Duration,
-};
+use std::{fmt, io, net::SocketAddr, path::PathBuf, str::FromStr, time::Duration};
 
-use tokio::{
-    io::{AsyncRead, AsyncWrite, ReadBuf},
-    net::TcpListener,
-    sync::{Semaphore, mpsc},
-    task::JoinSet,
-};
-use tonic::transport::server::Connected;
+use tokio::net::TcpListener;
 
-use crate::tls::Tls;
+use crate::stream::Socket;
 
-const HANDSHAKE_TIMEOUT: Duration = Duration::from_secs(10);
-/// Peers that never finish a handshake can hold this many sockets, and no more.
-const HANDSHAKES_AT_ONCE: usize = 256;
 /// After a failed accept, which usually means that file descriptors have run out.
 const ACCEPT_PAUSE: Duration = Duration::from_millis(100);
 
@@ -98,40 +80,21 @@ impl Listener {
         }
     }
 
-    /// Sends connections until nobody receives them. TLS is for TCP; a Unix socket is guarded by its folder.
-    pub(crate) async fn accept(self, tls: Option<Arc<Tls>>, connections: mpsc::Sender<io::Result<Connection>>) {
-        let (mut handshakes, slots) = (JoinSet::new(), Arc::new(Semaphore::new(HANDSHAKES_AT_ONCE)));
-        while !connections.is_closed() {
-            let accepted = match &self {
+    pub(crate) async fn accept(&self) -> Socket {
+        loop {
+            let accepted: io::Result<Socket> = match self {
                 Self::Tcp(listener) => listener.accept().await.and_then(|(stream, _)| {
                     stream.set_nodelay(true)?;
-                    Ok((Connection(Box::pin(stream)), tls.as_ref()))
+                    Ok(Box::pin(stream) as Socket)
                 }),
                 #[cfg(unix)]
-                Self::Unix(socket) => {
-                    socket.listener.accept().await.map(|(stream, _)| (Connection(Box::pin(stream)), None))
-                }
+                Self::Unix(socket) => socket.listener.accept().await.map(|(stream, _)| Box::pin(stream) as Socket),
             };
             match accepted {
-                Ok((connection, None)) => drop(connections.send(Ok(connection)).await),
-                Ok((connection, Some(tls))) => {
-                    let Ok(slot) = Arc::clone(&slots).try_acquire_owned() else { continue };
-                    let (handshake, connections) = (tls.acceptor().accept(connection), connections.clone());
-                    handshakes.spawn(async move {
-                        match tokio::time::timeout(HANDSHAKE_TIMEOUT, handshake).await {
-                            Ok(Ok(stream)) => drop(connections.send(Ok(Connection(Box::pin(stream)))).await),
-                            Ok(Err(error)) => tracing::info!(%error, "a TLS handshake failed"),
-                            Err(_) => tracing::info!("a TLS handshake timed out"),
-                        }
-                        drop(slot);
-                    });
-                    while handshakes.try_join_next().is_some() {}
-                }
-                Err(error) => {
-                    tracing::warn!(%error, "cannot accept a connection");
-                    tokio::time::sleep(ACCEPT_PAUSE).await;
-                }
+                Ok(socket) => return socket,
+                Err(error) => tracing::warn!(%error, "cannot accept a connection"),
             }
+            tokio::time::sleep(ACCEPT_PAUSE).await;
         }
     }
 }
@@ -169,49 +132,5 @@ mod unix {
         fn drop(&mut self) {
             let _ = fs::remove_file(&self.path);
         }
-    }
-}
-
-trait Stream: AsyncRead + AsyncWrite + Send {}
-
-impl<T: AsyncRead + AsyncWrite + Send> Stream for T {}
-
-pub(crate) struct Connection(Pin<Box<dyn Stream>>);
-
-impl Connected for Connection {
-    type ConnectInfo = ();
-
-    fn connect_info(&self) {}
-}
-
-impl AsyncRead for Connection {
-    fn poll_read(mut self: Pin<&mut Self>, cx: &mut Context<'_>, buffer: &mut ReadBuf<'_>) -> Poll<io::Result<()>> {
-        self.0.as_mut().poll_read(cx, buffer)
-    }
-}
-
-impl AsyncWrite for Connection {
-    fn poll_write(mut self: Pin<&mut Self>, cx: &mut Context<'_>, bytes: &[u8]) -> Poll<io::Result<usize>> {
-        self.0.as_mut().poll_write(cx, bytes)
-    }
-
-    fn poll_write_vectored(
-        mut self: Pin<&mut Self>,
-        cx: &mut Context<'_>,
-        slices: &[io::IoSlice<'_>],
-    ) -> Poll<io::Result<usize>> {
-        self.0.as_mut().poll_write_vectored(cx, slices)
-    }
-
-    fn is_write_vectored(&self) -> bool {
-        self.0.is_write_vectored()
-    }
-
-    fn poll_flush(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<io::Result<()>> {
-        self.0.as_mut().poll_flush(cx)
-    }
-
-    fn poll_shutdown(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<io::Result<()>> {
-        self.0.as_mut().poll_shutdown(cx)
     }
 }

@@ -1,19 +1,13 @@
 //! The `podplan-server` command.
 
-use std::{
-    error::Error,
-    io::{self, IsTerminal},
-    path::PathBuf,
-    process::ExitCode,
-};
+use std::{error::Error, io, path::PathBuf, process::ExitCode};
 
 use clap::Parser;
-use podplan_server::{Address, Listener, Settings, Sockets, Tls, TlsFiles};
-use tracing_subscriber::EnvFilter;
+use podplan_server::{Address, Listener, Settings, Sockets, Tls, TlsFiles, Traces, logs};
 
-/// Serves podplan.v1.Planner over gRPC, with health and reflection.
 #[derive(Parser)]
-#[command(name = "podplan-server", version)]
+#[command(name = "podplan-server", version, about = "Serves podplan.v1.Planner over gRPC, with health and reflection")]
+#[command(after_help = "Traces are sent over OTLP/gRPC once OTEL_EXPORTER_OTLP_ENDPOINT is set.")]
 struct Args {
     /// HOST:PORT or unix:PATH to listen on; may be repeated. With port 0 a free one is taken, and logged
     #[arg(
@@ -39,25 +33,29 @@ struct Args {
     /// A further HOST:PORT that serves gRPC health alone, in plaintext, for a kubelet's probes
     #[arg(long, value_name = "ADDRESS", env = "PODPLAN_HEALTH_LISTEN")]
     health_listen: Option<Address>,
-    /// The largest request accepted
-    #[arg(long, value_name = "BYTES", env = "PODPLAN_MAX_REQUEST_BYTES", default_value_t = Settings::DEFAULT_MAX_REQUEST_BYTES)]
-    max_request_bytes: usize,
+    /// A HOST:PORT that serves Prometheus metrics at /metrics, over plain HTTP
+    #[arg(long, value_name = "ADDRESS", env = "PODPLAN_METRICS_LISTEN")]
+    metrics_listen: Option<Address>,
     /// What to log on standard error; debug has a line for each call
     #[arg(long, value_name = "LEVEL", env = "PODPLAN_LOG_LEVEL", default_value = "info")]
     log_level: tracing::Level,
+    /// How to write each line of the log
+    #[arg(long, value_name = "FORMAT", env = "PODPLAN_LOG_FORMAT", default_value = "text")]
+    log_format: logs::Format,
+    #[command(flatten)]
+    settings: Settings,
 }
 
-#[tokio::main]
-async fn main() -> ExitCode {
+fn main() -> ExitCode {
     let args = Args::parse();
-    // The libraries stay at "warn": their verbose levels can quote what is on the wire.
-    tracing_subscriber::fmt()
-        .with_env_filter(EnvFilter::new(format!("warn,podplan_server={}", args.log_level)))
-        .with_writer(io::stderr)
-        .with_ansi(io::stderr().is_terminal())
-        .log_internal_errors(false)
-        .init();
-    match run(args).await {
+    logs::start(args.log_level, args.log_format);
+    let outcome = tokio::runtime::Runtime::new().map_err(Into::into).and_then(|runtime| {
+        let outcome = runtime.block_on(run(args));
+        // A lookup of the collector's name may still hang.
+        runtime.shutdown_background();
+        outcome
+    });
+    match outcome {
         Ok(()) => ExitCode::SUCCESS,
         Err(error) => {
             tracing::error!("{error}");
@@ -68,11 +66,13 @@ async fn main() -> ExitCode {
 
 async fn run(args: Args) -> Result<(), Box<dyn Error>> {
     // Before the address is logged, so that a signal sent on seeing it is already handled.
-    let shutdown = shutdown_signal()?;
-    let sockets = sockets(&args).await?;
-    let mut settings = Settings::default();
-    settings.max_request_bytes = args.max_request_bytes;
-    podplan_server::serve(sockets, settings, shutdown).await?;
+    let (first_signal, second_signal) = (signals(1)?, signals(2)?);
+    let traces = Traces::from_environment()?;
+    let sockets = Sockets { traces, ..sockets(&args).await? };
+    tokio::select! {
+        served = podplan_server::serve(sockets, args.settings, first_signal) => served?,
+        () = second_signal => tracing::warn!("a second signal ended the drain"),
+    }
     tracing::info!("stopped");
     Ok(())
 }
@@ -94,11 +94,17 @@ async fn sockets(args: &Args) -> Result<Sockets, Box<dyn Error>> {
     if let Some(address) = &args.health_listen {
         sockets.health = Some(bind(address, "--health-listen").await?);
     }
+    if let Some(address) = &args.metrics_listen {
+        sockets.metrics = Some(bind(address, "--metrics-listen").await?);
+    }
     for listener in &sockets.planner {
         tracing::info!("podplan {} listening on {}", podplan_service::VERSION, listener.address()?);
     }
     if let Some(listener) = &sockets.health {
         tracing::info!("health is served on {}", listener.address()?);
+    }
+    if let Some(listener) = &sockets.metrics {
+        tracing::info!("metrics are served on {}", listener.address()?);
     }
     Ok(sockets)
 }
@@ -108,20 +114,27 @@ async fn bind(address: &Address, flag: &str) -> Result<Listener, String> {
     bound.map_err(|error| format!("cannot listen on {address}: {error}; choose another address with {flag}"))
 }
 
+/// Completes once the process has been asked to stop `count` times.
 #[cfg(unix)]
-fn shutdown_signal() -> io::Result<impl Future<Output = ()>> {
+fn signals(count: usize) -> io::Result<impl Future<Output = ()>> {
     use tokio::signal::unix::{SignalKind, signal};
     let (mut terminate, mut interrupt) = (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
     Ok(async move {
-        tokio::select! {
-            _ = terminate.recv() => {}
-            _ = interrupt.recv() => {}
+        for _ in 0..count {
+            tokio::select! {
+                _ = terminate.recv() => {}
+                _ = interrupt.recv() => {}
+            }
         }
     })
 }
 
 #[cfg(windows)]
-fn shutdown_signal() -> io::Result<impl Future<Output = ()>> {
+fn signals(count: usize) -> io::Result<impl Future<Output = ()>> {
     let mut interrupt = tokio::signal::windows::ctrl_c()?;
-    Ok(async move { interrupt.recv().await.unwrap_or(()) })
+    Ok(async move {
+        for _ in 0..count {
+            interrupt.recv().await;
+        }
+    })
 }

@@ -1,0 +1,105 @@
+//! A socket under HTTP/2: it drops a silent peer, takes turns with the calls that it feeds, and closes without loss.
+
+use std::{
+    io,
+    pin::{Pin, pin},
+    task::{Context, Poll, ready},
+    time::Duration,
+};
+
+use tokio::{
+    io::{AsyncRead, AsyncWrite, ReadBuf},
+    time::{Sleep, sleep},
+};
+
+pub const HANDSHAKE_TIMEOUT: Duration = Duration::from_secs(10);
+/// The length of the HTTP/2 greeting. Keepalive only begins after it.
+const PREFACE_BYTES: usize = 24;
+/// HTTP/2 reads for as long as there is data, and only then writes. Pausing after this much lets a call be refused
+/// before the rest of it is read, lets answers out during a long upload, and has frames copied while they are in cache.
+const TURN_BYTES: usize = 256 << 10;
+const LINGER: Duration = Duration::from_secs(5);
+
+pub trait Duplex: AsyncRead + AsyncWrite + Send {}
+
+impl<T: AsyncRead + AsyncWrite + Send> Duplex for T {}
+
+pub type Socket = Pin<Box<dyn Duplex>>;
+
+pub struct Stream {
+    socket: Socket,
+    /// The bytes of the greeting still to come, and until when.
+    greeting: Option<(usize, Pin<Box<Sleep>>)>,
+    read_this_turn: usize,
+    linger: Option<Pin<Box<Sleep>>>,
+}
+
+impl Stream {
+    pub fn new(socket: Socket) -> Self {
+        let greeting = Some((PREFACE_BYTES, Box::pin(sleep(HANDSHAKE_TIMEOUT))));
+        Self { socket, greeting, read_this_turn: 0, linger: None }
+    }
+}
+
+impl AsyncRead for Stream {
+    fn poll_read(mut self: Pin<&mut Self>, cx: &mut Context<'_>, buffer: &mut ReadBuf<'_>) -> Poll<io::Result<()>> {
+        if self.read_this_turn >= TURN_BYTES {
+            self.read_this_turn = 0;
+            // Its first poll has this task woken after the others have run.
+            ready!(pin!(tokio::task::yield_now()).poll(cx));
+        }
+        let before = buffer.filled().len();
+        let outcome = self.socket.as_mut().poll_read(cx, buffer);
+        let read = buffer.filled().len() - before;
+        self.read_this_turn = if outcome.is_ready() { self.read_this_turn + read } else { 0 };
+        if let Some((missing, deadline)) = &mut self.greeting {
+            *missing = missing.saturating_sub(read);
+            if *missing == 0 {
+                self.greeting = None;
+            } else if outcome.is_pending() && deadline.as_mut().poll(cx).is_ready() {
+                return Poll::Ready(Err(io::ErrorKind::TimedOut.into()));
+            }
+        }
+        outcome
+    }
+}
+
+impl AsyncWrite for Stream {
+    fn poll_write(mut self: Pin<&mut Self>, cx: &mut Context<'_>, bytes: &[u8]) -> Poll<io::Result<usize>> {
+        self.socket.as_mut().poll_write(cx, bytes)
+    }
+
+    fn poll_write_vectored(
+        mut self: Pin<&mut Self>,
+        cx: &mut Context<'_>,
+        slices: &[io::IoSlice<'_>],
+    ) -> Poll<io::Result<usize>> {
+        self.socket.as_mut().poll_write_vectored(cx, slices)
+    }
+
+    fn is_write_vectored(&self) -> bool {
+        self.socket.is_write_vectored()
+    }
+
+    fn poll_flush(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<io::Result<()>> {
+        self.socket.as_mut().poll_flush(cx)
+    }
+
+    /// Waits for the peer to close too. A closed socket meets any further frame, such as a window update, with a TCP
+    /// reset, which discards the last answers on their way.
+    fn poll_shutdown(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<io::Result<()>> {
+        let Self { socket, linger, .. } = self.get_mut();
+        if linger.is_none() {
+            ready!(socket.as_mut().poll_shutdown(cx))?;
+        }
+        let linger = linger.get_or_insert_with(|| Box::pin(sleep(LINGER)));
+        let mut discarded = [0; 4096];
+        while linger.as_mut().poll(cx).is_pending() {
+            let mut buffer = ReadBuf::new(&mut discarded);
+            if ready!(socket.as_mut().poll_read(cx, &mut buffer)).is_err() || buffer.filled().is_empty() {
+                break;
+            }
+        }
+        Poll::Ready(Ok(()))
+    }
+}
