@@ -1,14 +1,19 @@
 //! The command line.
 
-use std::path::PathBuf;
+use std::{env, ffi::OsString, path::PathBuf};
 
-use clap::{Args, Parser, Subcommand, ValueEnum};
+use clap::{Arg, Args, CommandFactory, FromArgMatches, Parser, Subcommand, ValueEnum};
 use podplan_api::v1::ObjectRef;
 
 use crate::{kinds, remote::Remote};
 
 const EXIT_STATUS: &str =
     "Exit status: 0 for a plan, 2 for bad input or usage, 3 for a refused pod, 1 for anything else.";
+
+const COMPLETION_EXAMPLES: &str = "Examples:
+  source <(podplan completions bash)
+  podplan completions zsh > \"${fpath[1]}/_podplan\"
+  podplan completions fish > ~/.config/fish/completions/podplan.fish";
 
 /// Decides what a Kubernetes rollout does next, and says why. It changes nothing.
 ///
@@ -18,6 +23,16 @@ const EXIT_STATUS: &str =
 pub struct Cli {
     #[command(subcommand)]
     pub(crate) command: Command,
+}
+
+impl Cli {
+    /// Reads the command line and the environment, where a variable that is empty counts as unset.
+    pub fn read(arguments: Vec<OsString>) -> Self {
+        let is_empty = |flag: &Arg| flag.get_env().and_then(env::var_os).is_some_and(|value| value.is_empty());
+        let command = Self::command()
+            .mut_subcommands(|command| command.mut_args(|flag| if is_empty(&flag) { flag.env(None) } else { flag }));
+        Self::from_arg_matches(&command.get_matches_from(arguments)).unwrap_or_else(|error| error.exit())
+    }
 }
 
 #[derive(Debug, Subcommand)]
@@ -54,6 +69,12 @@ pub enum Command {
     /// Ask a live cluster why a rollout is not moving, and what would move it; it only reads
     #[command(after_help = crate::why::HELP)]
     Why(crate::why::Why),
+    /// Call a podplan-server at a fixed rate or concurrency, and report throughput, latency and errors
+    #[command(after_help = crate::load::AFTER_HELP, override_usage = "podplan load --server <ADDRESS> [OPTIONS]")]
+    Load(crate::load::Load),
+    /// Print the script that completes podplan's commands and flags in a shell
+    #[command(after_help = COMPLETION_EXAMPLES)]
+    Completions { shell: clap_complete::Shell },
 }
 
 #[derive(Debug, Args)]
@@ -63,21 +84,22 @@ pub struct Common {
     #[arg(short = 'f', long = "filename", value_name = "FILE", required = true, num_args = 1..)]
     pub files: Vec<PathBuf>,
     /// The subject's namespace, and that of objects that have none [default: the one the others share, else default]
-    #[arg(short, long, value_parser = clap::builder::NonEmptyStringValueParser::new())]
+    #[arg(short, long, value_parser = clap::builder::NonEmptyStringValueParser::new(), env = "PODPLAN_CLI_NAMESPACE")]
     pub namespace: Option<String>,
     /// The time to plan at, such as 2026-01-31T09:30:00Z [default: the clock]
-    #[arg(long, value_name = "TIME", value_parser = parse_time)]
+    #[arg(long, value_name = "TIME", value_parser = parse_time, env = "PODPLAN_CLI_NOW")]
     pub now: Option<prost_types::Timestamp>,
     /// Set a planner option; may be repeated
     #[arg(long = "option", value_name = "NAME=VALUE", value_parser = parse_option)]
+    #[arg(env = "PODPLAN_CLI_OPTION", value_delimiter = ',')]
     pub options: Vec<(String, String)>,
     #[command(flatten)]
     pub remote: Remote,
     /// What to print
-    #[arg(short, long, value_name = "FORMAT", value_enum, default_value_t = Format::Text)]
+    #[arg(short, long, value_name = "FORMAT", value_enum, default_value_t = Format::Text, env = "PODPLAN_CLI_OUTPUT")]
     pub output: Format,
     /// In text, list every operation
-    #[arg(short, long)]
+    #[arg(short, long, env = "PODPLAN_CLI_VERBOSE", value_parser = clap::builder::BoolishValueParser::new())]
     pub verbose: bool,
 }
 
@@ -88,6 +110,7 @@ pub struct Subject {
     pub named: Option<ObjectRef>,
     /// The most operations that the plan may hold [default: 1000]
     #[arg(long, value_name = "COUNT", value_parser = clap::value_parser!(u32).range(1..))]
+    #[arg(env = "PODPLAN_CLI_MAX_OPERATIONS")]
     pub max_operations: Option<u32>,
 }
 
@@ -116,11 +139,21 @@ pub enum Format {
     Pod,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, ValueEnum)]
 pub enum Rpc {
     Update,
     Injection,
     Spread,
+}
+
+impl Rpc {
+    pub fn method(self) -> &'static str {
+        match self {
+            Self::Update => "PlanUpdate",
+            Self::Injection => "PlanInjection",
+            Self::Spread => "PlanSpread",
+        }
+    }
 }
 
 /// Any of the three planning commands.
@@ -140,9 +173,17 @@ impl Command {
             Self::Spread { common, subject, admission } => (Rpc::Spread, common, subject, admission),
             Self::Simulate(args) => return crate::simulate::run(&args),
             Self::Why(why) => return crate::why::run(&why),
+            Self::Load(load) => return crate::load::run(&load),
+            Self::Completions { shell } => return print_completions(shell),
         };
         crate::plan::run(&Task { rpc, common, subject, admission })
     }
+}
+
+fn print_completions(shell: clap_complete::Shell) -> Result<std::process::ExitCode, crate::error::Error> {
+    let mut script = Vec::new();
+    clap_complete::generate(shell, &mut Cli::command(), "podplan", &mut script);
+    crate::terminal::print(&String::from_utf8_lossy(&script)).map(|()| std::process::ExitCode::SUCCESS)
 }
 
 fn parse_time(text: &str) -> Result<prost_types::Timestamp, String> {

@@ -52,7 +52,8 @@ pub fn in_process(request: &Request, origins: &Origins) -> Result<Answer, Error>
 
 pub fn on_server(remote: &Remote, address: &str, request: &Request, origins: &Origins) -> Result<Answer, Error> {
     remote::runtime()?.block_on(async {
-        let mut client = PlannerClient::new(remote.connect(address).await?).max_decoding_message_size(MAX_ANSWER_BYTES);
+        let mut client =
+            PlannerClient::new(remote.tls.connect(address).await?).max_decoding_message_size(MAX_ANSWER_BYTES);
         match request {
             Request::Update(it) => client.plan_update((**it).clone()).await.map(|it| it.into_inner().into()),
             Request::Injection(it) => client.plan_injection((**it).clone()).await.map(|it| it.into_inner().into()),

@@ -6,6 +6,7 @@ mod error;
 mod input;
 mod json;
 mod kinds;
+mod load;
 mod origins;
 mod output;
 mod plan;

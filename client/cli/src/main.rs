@@ -2,8 +2,6 @@
 
 use std::{env, ffi::OsString, path::Path, process::ExitCode};
 
-use clap::Parser;
-
 /// A simulation spends most of its time copying JSON.
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
@@ -16,5 +14,5 @@ fn main() -> ExitCode {
     {
         *program = "kubectl podplan".into();
     }
-    podplan_cli::run(podplan_cli::Cli::parse_from(arguments))
+    podplan_cli::run(podplan_cli::Cli::read(arguments))
 }

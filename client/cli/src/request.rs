@@ -22,6 +22,14 @@ pub enum Request {
 }
 
 impl Request {
+    pub fn rpc(&self) -> Rpc {
+        match self {
+            Self::Update(_) => Rpc::Update,
+            Self::Injection(_) => Rpc::Injection,
+            Self::Spread(_) => Rpc::Spread,
+        }
+    }
+
     pub fn objects_mut(&mut self) -> Option<&mut v1::Objects> {
         match self {
             Self::Update(request) => match &mut request.form {
@@ -53,7 +61,7 @@ impl Request {
         }
     }
 
-    fn from_protojson(rpc: Rpc, saved: &Document) -> Result<Self, Error> {
+    pub fn from_protojson(rpc: Rpc, saved: &Document) -> Result<Self, Error> {
         let (file, text) = (&*saved.file, saved.json.get());
         Ok(match rpc {
             Rpc::Update => Self::Update(protojson::parse("PlanUpdateRequest", file, text)?),
@@ -62,7 +70,7 @@ impl Request {
         })
     }
 
-    fn from_objects(rpc: Rpc, objects: v1::Objects) -> Self {
+    pub fn from_objects(rpc: Rpc, objects: v1::Objects) -> Self {
         match rpc {
             Rpc::Update => {
                 let form = Some(plan_update_request::Form::Objects(objects));

@@ -17,28 +17,33 @@ pub struct Simulate {
     #[arg(long, value_name = "FILE", num_args = 1..)]
     pub then: Vec<PathBuf>,
     /// The namespace of objects that have none [default: the one the others share, else default]
-    #[arg(short, long, value_parser = clap::builder::NonEmptyStringValueParser::new())]
+    #[arg(short, long, value_parser = clap::builder::NonEmptyStringValueParser::new(), env = "PODPLAN_CLI_NAMESPACE")]
     pub namespace: Option<String>,
     /// Set a planner option; may be repeated
     #[arg(long = "option", value_name = "NAME=VALUE", value_parser = crate::args::parse_option)]
+    #[arg(env = "PODPLAN_CLI_OPTION", value_delimiter = ',')]
     pub options: Vec<(String, String)>,
     /// How long a pod takes to turn ready
     #[arg(long, value_name = "TIME", default_value = "10", value_parser = parse_seconds)]
+    #[arg(env = "PODPLAN_CLI_START_TIME")]
     pub start_time: u32,
     /// Each start takes up to this much longer
-    #[arg(long, value_name = "TIME", default_value = "0", value_parser = parse_seconds)]
+    #[arg(long, value_name = "TIME", default_value = "0", value_parser = parse_seconds, env = "PODPLAN_CLI_JITTER")]
     pub jitter: u32,
     /// The same seed gives the same jitter
-    #[arg(long, default_value_t = 1)]
+    #[arg(long, default_value_t = 1, env = "PODPLAN_CLI_SEED")]
     pub seed: u64,
     /// How many nodes to make up, each for 110 pods [default: those in the files, else enough]
     #[arg(long, value_name = "COUNT", value_parser = clap::value_parser!(u32).range(1..=5000))]
+    #[arg(env = "PODPLAN_CLI_NODES")]
     pub nodes: Option<u32>,
     /// The zones of made-up nodes [default: those that the manifests name, else a,b,c]
     #[arg(long, value_name = "ZONE,...", value_delimiter = ',', value_parser = clap::builder::NonEmptyStringValueParser::new())]
+    #[arg(env = "PODPLAN_CLI_ZONES")]
     pub zones: Vec<String>,
     /// Approve each waiting step of a Rollout after this long, or never
     #[arg(long, value_name = "TIME|never", default_value = "0", value_parser = parse_approval)]
+    #[arg(env = "PODPLAN_CLI_APPROVE")]
     pub approve: Approval,
     /// Containers with this image never start; may be repeated
     #[arg(long, value_name = "IMAGE", help_heading = "Faults")]
@@ -53,16 +58,16 @@ pub struct Simulate {
     #[arg(long, value_name = "[KIND/NAME=]COUNT@TIME", value_parser = parse_scale, help_heading = "Faults")]
     pub scale: Vec<Timed>,
     /// Fail also when the rollout ends held by a pause, a partition or a step
-    #[arg(long)]
+    #[arg(long, env = "PODPLAN_CLI_REQUIRE_DONE", value_parser = clap::builder::BoolishValueParser::new())]
     pub require_done: bool,
     /// What to print
-    #[arg(short, long, value_name = "FORMAT", value_enum, default_value_t = Format::Text)]
+    #[arg(short, long, value_name = "FORMAT", value_enum, default_value_t = Format::Text, env = "PODPLAN_CLI_OUTPUT")]
     pub output: Format,
     /// Also write the run as one self-contained page
     #[arg(long, value_name = "FILE")]
     pub html: Option<PathBuf>,
     /// In text, list every step of a long timeline
-    #[arg(short, long)]
+    #[arg(short, long, env = "PODPLAN_CLI_VERBOSE", value_parser = clap::builder::BoolishValueParser::new())]
     pub verbose: bool,
 }
 

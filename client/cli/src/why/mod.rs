@@ -31,22 +31,23 @@ pub struct Why {
     #[arg(value_name = "KIND/NAME", value_parser = args::parse_subject)]
     subject: ObjectRef,
     /// The subject's namespace [default: the context's]
-    #[arg(short, long, value_parser = clap::builder::NonEmptyStringValueParser::new())]
+    #[arg(short, long, value_parser = clap::builder::NonEmptyStringValueParser::new(), env = "PODPLAN_CLI_NAMESPACE")]
     namespace: Option<String>,
     /// The kubeconfig context to use [default: the current one]
-    #[arg(long, value_name = "NAME")]
+    #[arg(long, value_name = "NAME", env = "PODPLAN_CLI_CONTEXT")]
     context: Option<String>,
     /// The kubeconfig to use [default: $KUBECONFIG, else ~/.kube/config]
     #[arg(long, value_name = "FILE")]
     kubeconfig: Option<PathBuf>,
     /// Set a planner option, as the cluster's controller has it; may be repeated
     #[arg(long = "option", value_name = "NAME=VALUE", value_parser = args::parse_option)]
+    #[arg(env = "PODPLAN_CLI_OPTION", value_delimiter = ',')]
     options: Vec<(String, String)>,
     /// Write what was read, with env values masked, as a file for `podplan update -f` or a bug report
     #[arg(long, value_name = "FILE")]
     save: Option<PathBuf>,
     /// What to print
-    #[arg(short, long, value_name = "FORMAT", value_enum, default_value_t = Format::Text)]
+    #[arg(short, long, value_name = "FORMAT", value_enum, default_value_t = Format::Text, env = "PODPLAN_CLI_OUTPUT")]
     output: Format,
 }
 

@@ -1,6 +1,8 @@
 //! The `podplan` binary, run as users run it.
 #![allow(clippy::unwrap_used, reason = "a test fails by panicking")]
 
+mod environment;
+mod load;
 mod reading;
 mod requests;
 mod server;

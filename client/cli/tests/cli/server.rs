@@ -14,7 +14,7 @@ use tonic_types::{ErrorDetails, StatusExt};
 use crate::{SHOP, complaint, run};
 
 /// The server ends with its runtime.
-fn start(settings: podplan_server::Settings) -> (Runtime, String) {
+pub fn start(settings: podplan_server::Settings) -> (Runtime, String) {
     let runtime = Runtime::new().unwrap();
     let listener = runtime.block_on(TcpListener::bind("127.0.0.1:0")).unwrap();
     let address = listener.local_addr().unwrap().to_string();
