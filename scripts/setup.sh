@@ -1,6 +1,6 @@
 # shellcheck shell=bash
 # Sourced by the other scripts. Moves to the repository's root, and provides the tools that a machine lacks.
-# Tools on PATH are used as they are; the rest come from conda-forge into .tools/, and nothing else is touched.
+# Tools on PATH are used as they are; the rest come from conda-forge or apt into .tools/, and nothing else is touched.
 
 cd "$(dirname "${BASH_SOURCE[0]}")/.." || exit
 root=$PWD
@@ -53,6 +53,28 @@ want_control_plane() {
   else
     echo "warning: the tests on a real control plane are SKIPPED, since this machine cannot get:$missing" >&2
   fi
+}
+
+# unpack_promtool: from the system's apt archive, with no need for root. conda-forge's prometheus comes without it.
+unpack_promtool() (
+  have apt-get || return
+  work=$(mktemp -d)
+  trap 'rm -rf "$work"' EXIT
+  cd "$work" && mkdir -p lists/partial cache "$tools/promtool/bin" || return
+  echo "Unpacking promtool from apt into $tools/promtool" >&2
+  apt=(apt-get -qq -o "Dir::State::Lists=$work/lists" -o "Dir::Cache=$work/cache" -o "APT::Sandbox::User=$(id -un)")
+  "${apt[@]}" update >&2
+  # Newer releases have it as a package of its own.
+  "${apt[@]}" download promtool 2>/dev/null || "${apt[@]}" download prometheus >&2 || return
+  dpkg --extract ./*.deb files && mv files/usr/bin/promtool "$tools/promtool/bin/"
+)
+
+# want_promtool: where it cannot be had, the checks of metrics and alert rules are skipped, but not in CI.
+want_promtool() {
+  export PATH=$PATH:$tools/promtool/bin
+  have promtool || unpack_promtool && return
+  [[ ${CI:-} != true ]] || fail "CI must check the metrics and the alert rules, and cannot get promtool."
+  echo "warning: the checks of metrics and alert rules are SKIPPED. Put Prometheus' promtool on PATH to run them." >&2
 }
 
 # rust_will_do VERSION [COMPONENT...]

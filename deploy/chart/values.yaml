@@ -41,6 +41,38 @@ planner:
     tag: ""
     pullPolicy: IfNotPresent
   logLevel: info
+  # text or json.
+  logFormat: text
+  # Threads for large plans. Empty: one for each core of the CPU limit, or of the node.
+  workers: null
+  # docs/server.md explains each. Its other flags go into extraArgs.
+  limits:
+    requestMiB: 384
+    pods: 250000
+    inFlightMiB: 512
+    admissionsInFlightMiB: 128
+    smallInFlightMiB: 64
+  # A stopping planner reports itself unready and serves on for the delay. Calls in flight then get the timeout.
+  drain:
+    delaySeconds: 10
+    timeoutSeconds: 15
+  # Prometheus metrics, on the container port planner-metrics.
+  metrics:
+    enabled: true
+    port: 9464
+    # For the Prometheus Operator, whose CRDs must be installed.
+    podMonitor:
+      enabled: false
+      labels: {}
+  # Other OTEL_* variables go into extraEnv.
+  traces:
+    # The collector's gRPC port, such as http://collector.monitoring:4317. Empty: no traces.
+    endpoint: ""
+    # The share of calls to trace, among those whose caller has not decided.
+    sampleRatio: 1
+    # A Secret whose key `headers` is sent to the collector, written as NAME=VALUE,NAME=VALUE.
+    headersSecret: ""
+  # Without a memory limit here, the chart sets the one that `limits` can need. It refuses a lower one.
   resources:
     requests: {cpu: 100m, memory: 64Mi}
   extraArgs: []

@@ -28,6 +28,10 @@ topologySpreadConstraints:
     whenUnsatisfiable: ScheduleAnyway
     labelSelector:
       matchLabels: {{- include "podplan.selector" . | nindent 8 }}
+{{- if or (eq (last .) "planner") (eq $root.Values.layout "sidecar") }}
+{{- $drain := $root.Values.planner.drain }}
+terminationGracePeriodSeconds: {{ add $drain.delaySeconds $drain.timeoutSeconds 5 | max 30 }}
+{{- end }}
 imagePullSecrets: {{ toJson $root.Values.imagePullSecrets }}
 nodeSelector: {{ toJson $own.nodeSelector }}
 tolerations: {{ toJson $own.tolerations }}
@@ -41,7 +45,7 @@ priorityClassName: {{ quote . }}
 {{- $own := get $root.Values (last .) -}}
 image: {{ printf "%s:%v" $own.image.repository ($own.image.tag | default $root.Chart.AppVersion) | quote }}
 imagePullPolicy: {{ $own.image.pullPolicy }}
-resources: {{ toJson $own.resources }}
+resources: {{ eq (last .) "planner" | ternary (include "podplan.plannerResources" $root) (toJson $own.resources) }}
 securityContext:
   allowPrivilegeEscalation: false
   readOnlyRootFilesystem: true
@@ -52,7 +56,47 @@ securityContext:
 {{ .Release.Name }}-planner.{{ .Release.Namespace }}.svc
 {{- end }}
 
+{{/* A Kubernetes quantity of memory, in MiB. */}}
+{{- define "podplan.mebibytes" -}}
+{{- $unit := regexFind "[kKMGT]i?$" (toString .) }}
+{{- $bytes := dict "" 1 "k" 1e3 "M" 1e6 "G" 1e9 "T" 1e12 "Ki" 1024 "Mi" 1048576 "Gi" 1073741824 "Ti" 1099511627776 }}
+{{- divf (mulf (trimSuffix $unit (toString .)) (get $bytes $unit)) 1048576 | int64 }}
+{{- end }}
+
+{{/* Planning takes up to three times the bytes in flight, and a call that is alone may be as large as any request. */}}
+{{- define "podplan.plannerResources" -}}
+{{- $limits := .Values.planner.limits }}
+{{- $large := max $limits.inFlightMiB $limits.requestMiB }}
+{{- $admissions := max $limits.admissionsInFlightMiB $limits.requestMiB }}
+{{- $needed := add $large $admissions $limits.smallInFlightMiB | mul 3 | add 64 }}
+{{- $resources := deepCopy (.Values.planner.resources | default dict) }}
+{{- with ($resources.limits).memory }}
+{{- if lt (include "podplan.mebibytes" . | int64) $needed }}
+{{- fail (printf "planner.limits can need %dMi of memory: raise planner.resources.limits.memory, or lower them" $needed) }}
+{{- end }}
+{{- end }}
+{{- $requested := include "podplan.mebibytes" (($resources.requests).memory | default 0) }}
+{{- merge $resources (dict "limits" (dict "memory" (printf "%dMi" (max $needed $requested)))) | toJson }}
+{{- end }}
+
+{{- define "podplan.plannerEnv" -}}
+{{- $env := list }}
+{{- $traces := .Values.planner.traces }}
+{{- if $traces.endpoint }}
+{{- $env = list
+  (dict "name" "OTEL_EXPORTER_OTLP_ENDPOINT" "value" $traces.endpoint)
+  (dict "name" "OTEL_TRACES_SAMPLER" "value" "parentbased_traceidratio")
+  (dict "name" "OTEL_TRACES_SAMPLER_ARG" "value" (toString $traces.sampleRatio)) }}
+{{- with $traces.headersSecret }}
+{{- $secret := dict "secretKeyRef" (dict "name" . "key" "headers") }}
+{{- $env = append $env (dict "name" "OTEL_EXPORTER_OTLP_HEADERS" "valueFrom" $secret) }}
+{{- end }}
+{{- end }}
+{{- concat $env (.Values.planner.extraEnv | default list) | default list | toJson }}
+{{- end }}
+
 {{- define "podplan.plannerContainer" -}}
+{{- $planner := .Values.planner -}}
 name: planner
 {{ include "podplan.containerSettings" (list . "planner") }}
 args:
@@ -66,16 +110,33 @@ args:
   {{- end }}
   # The kubelet's gRPC probes speak neither TLS nor Unix sockets.
   - --health-listen=0.0.0.0:50052
-  - --log-level={{ .Values.planner.logLevel }}
-  {{- range .Values.planner.extraArgs }}
+  {{- if $planner.metrics.enabled }}
+  - --metrics-listen=0.0.0.0:{{ int $planner.metrics.port }}
+  {{- end }}
+  - --log-level={{ $planner.logLevel }}
+  - --log-format={{ $planner.logFormat }}
+  {{- with $planner.workers }}
+  - --workers={{ int . }}
+  {{- end }}
+  - --max-request-bytes={{ int $planner.limits.requestMiB }}MiB
+  - --max-pods={{ int $planner.limits.pods }}
+  - --max-bytes-in-flight={{ int $planner.limits.inFlightMiB }}MiB
+  - --max-admission-bytes-in-flight={{ int $planner.limits.admissionsInFlightMiB }}MiB
+  - --max-small-bytes-in-flight={{ int $planner.limits.smallInFlightMiB }}MiB
+  - --drain-delay={{ int $planner.drain.delaySeconds }}s
+  - --drain-timeout={{ int $planner.drain.timeoutSeconds }}s
+  {{- range $planner.extraArgs }}
   - {{ quote . }}
   {{- end }}
-env: {{ toJson .Values.planner.extraEnv }}
+env: {{ include "podplan.plannerEnv" . }}
 ports:
   {{- if eq .Values.layout "service" }}
   - {name: grpc, containerPort: 50051}
   {{- end }}
   - {name: grpc-health, containerPort: 50052}
+  {{- if $planner.metrics.enabled }}
+  - {name: planner-metrics, containerPort: {{ int $planner.metrics.port }}}
+  {{- end }}
 readinessProbe:
   grpc: {port: 50052}
   periodSeconds: 5
