@@ -37,6 +37,12 @@ const (
 // names the field, and a google.rpc.ErrorInfo whose metadata has "field" and, where known, the object's "kind",
 // "namespace" and "name", and its position in the request as "item".
 //
+// A call past one of the server's limits is RESOURCE_EXHAUSTED, with a google.rpc.ErrorInfo whose metadata has the
+// server's "flag" and its value as "limit". The reason OVERLOADED passes: call again after the milliseconds in the
+// trailer grpc-retry-pushback-ms. For REQUEST_TOO_LARGE and TOO_MANY_PODS that trailer is negative, since no retry can
+// succeed. A plan is given up when the caller's deadline passes, with DEADLINE_EXCEEDED. A compressed request is
+// UNIMPLEMENTED, and INTERNAL is a bug that fails that call alone.
+//
 // Protobuf drops fields that a server does not know. So whatever changes a plan is switched on through `options`,
 // where an unknown name is an error.
 type PlannerClient interface {
@@ -117,6 +123,12 @@ func (c *plannerClient) PlanSpread(ctx context.Context, in *PlanSpreadRequest, o
 // Being blocked is a plan with waits, not an error. Bad input is INVALID_ARGUMENT, with a google.rpc.BadRequest that
 // names the field, and a google.rpc.ErrorInfo whose metadata has "field" and, where known, the object's "kind",
 // "namespace" and "name", and its position in the request as "item".
+//
+// A call past one of the server's limits is RESOURCE_EXHAUSTED, with a google.rpc.ErrorInfo whose metadata has the
+// server's "flag" and its value as "limit". The reason OVERLOADED passes: call again after the milliseconds in the
+// trailer grpc-retry-pushback-ms. For REQUEST_TOO_LARGE and TOO_MANY_PODS that trailer is negative, since no retry can
+// succeed. A plan is given up when the caller's deadline passes, with DEADLINE_EXCEEDED. A compressed request is
+// UNIMPLEMENTED, and INTERNAL is a bug that fails that call alone.
 //
 // Protobuf drops fields that a server does not know. So whatever changes a plan is switched on through `options`,
 // where an unknown name is an error.

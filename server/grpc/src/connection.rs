@@ -1,6 +1,11 @@
 //! The life of a connection: its handshake, HTTP/2, and its end by age or by a drain.
 
-use std::{future, pin::pin, sync::Arc, time::Duration};
+use std::{
+    future,
+    pin::pin,
+    sync::Arc,
+    time::{Duration, Instant},
+};
 
 use hyper::{server::conn::http2, service::service_fn};
 use hyper_util::rt::{TokioExecutor, TokioIo, TokioTimer};
@@ -102,8 +107,8 @@ impl Acceptor {
         let hang_up = Arc::new(Notify::new());
         let peer = Arc::new(Peer { acceptor: Arc::clone(&self), hang_up: Arc::clone(&hang_up) });
         let service = service_fn(move |request| {
-            let peer = Arc::clone(&peer);
-            async move { peer.acceptor.router.route(request, &peer.hang_up).await }
+            let (peer, arrived) = (Arc::clone(&peer), Instant::now());
+            async move { peer.acceptor.router.route(request, arrived, &peer.hang_up).await }
         });
         let mut connection = pin!(self.http2.serve_connection(TokioIo::new(stream), service));
         let old_age = async {

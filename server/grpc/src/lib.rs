@@ -11,6 +11,8 @@ mod metrics;
 mod router;
 mod settings;
 mod stream;
+#[cfg(test)]
+mod tests;
 mod tls;
 mod traces;
 mod units;

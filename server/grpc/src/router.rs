@@ -1,6 +1,6 @@
 //! Which service a request is for.
 
-use std::{convert::Infallible, sync::Arc};
+use std::{convert::Infallible, sync::Arc, time::Instant};
 
 use http::{Request, Response, StatusCode, header::CONTENT_TYPE};
 use hyper::body::Incoming;
@@ -48,7 +48,12 @@ impl Router {
     }
 
     /// `hang_up` closes the request's connection.
-    pub async fn route(&self, request: Request<Incoming>, hang_up: &Arc<Notify>) -> Result<Response<Body>, Infallible> {
+    pub async fn route(
+        &self,
+        request: Request<Incoming>,
+        arrived: Instant,
+        hang_up: &Arc<Notify>,
+    ) -> Result<Response<Body>, Infallible> {
         if !request.headers().get(CONTENT_TYPE).is_some_and(|kind| kind.as_bytes().starts_with(b"application/grpc")) {
             let mut response = Response::new(Body::empty());
             *response.status_mut() = StatusCode::UNSUPPORTED_MEDIA_TYPE;
@@ -56,7 +61,7 @@ impl Router {
         }
         let path = request.uri().path();
         match self.planner.as_ref().zip(rpc_at(path)) {
-            Some((planner, rpc)) => Ok(planner.answer(rpc, request, hang_up).await),
+            Some((planner, rpc)) => Ok(planner.answer(rpc, request, arrived, hang_up).await),
             // Both of these are always ready.
             None if path.starts_with("/grpc.health.v1.Health/") => self.health.clone().call(request).await,
             None => self.others.clone().call(request).await,

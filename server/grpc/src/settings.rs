@@ -13,7 +13,7 @@ pub struct Settings {
     #[arg(long, env = "PODPLAN_MAX_REQUEST_BYTES", help_heading = "Limits")]
     #[arg(value_name = "SIZE", value_parser = size, default_value = "384MiB")]
     pub max_request_bytes: usize,
-    /// The most pods in one request
+    /// The most pods in one request, and the most other objects
     #[arg(long, env = "PODPLAN_MAX_PODS", help_heading = "Limits")]
     #[arg(value_name = "N", value_parser = count, default_value_t = podplan_service::DEFAULT_MAX_PODS)]
     pub max_pods: usize,

@@ -46,6 +46,10 @@ const SMALL_BYTES: usize = 64 << 10;
 const INLINE_TIME: Duration = Duration::from_millis(1);
 /// While such calls are being shed, trying each for long would take the time of those that are served.
 const INLINE_TIME_WHEN_FULL: Duration = Duration::from_micros(200);
+/// A call that waited this long for an I/O thread shows that they are behind. It goes to its lane, which can shed it,
+/// unless it is so small that answering costs no more.
+const BACKLOG_TIME: Duration = Duration::from_millis(25);
+const TINY_BYTES: usize = 4 << 10;
 
 /// [`podplan_service::call`], or a test's stand-in.
 pub type Plan = Box<dyn Fn(Rpc, Bytes, SystemTime, &Bounds<'_>) -> Result<Answered, CallError> + Send + Sync>;
@@ -74,9 +78,9 @@ impl Planner {
         self: &Arc<Self>,
         rpc: Rpc,
         request: Request<Incoming>,
+        started: Instant,
         hang_up: &Arc<Notify>,
     ) -> Response<Body> {
-        let started = Instant::now();
         let deadline = Deadline::of(request.headers(), started);
         let span = self.tracer.as_ref().and_then(|tracer| tracer.start(rpc, request.headers()));
         let mut record = Record::new(&self.metrics, rpc, started, deadline, span);
@@ -118,11 +122,13 @@ impl Planner {
         if deadline.has_passed_at(now) {
             return Err(Failure::DeadlinePassed);
         }
+        let is_backlog = lane.class == Class::Small && length > TINY_BYTES && now - receiver.started > BACKLOG_TIME;
         let stop = || {
             let spent = now.elapsed();
             spent > INLINE_TIME || spent > INLINE_TIME_WHEN_FULL && lane.load().calls >= lane.most.calls
         };
-        let Some(answered) = self.plan(rpc, request.clone(), &stop)? else {
+        let inline = if is_backlog { None } else { self.plan(rpc, request.clone(), &stop)? };
+        let Some(answered) = inline else {
             return Box::pin(self.on_worker(rpc, request, lane.reserve(length)?, deadline)).await;
         };
         let size = answered.response.len();

@@ -31,7 +31,7 @@ pub struct Receiver {
     /// Received and not yet taken.
     head: Bytes,
     received: usize,
-    started: Instant,
+    pub started: Instant,
     stall_timeout: Duration,
     deadline: Deadline,
 }

@@ -92,7 +92,10 @@ fn resource_exhausted(&Exceeded { limit, value }: &Exceeded) -> Status {
             "REQUEST_TOO_LARGE",
             format!("the request is larger than {size}; trim its objects, or raise the server's {flag}"),
         ),
-        Limit::Pods => ("TOO_MANY_PODS", format!("the request has more than {value} pods; raise the server's {flag}")),
+        Limit::Pods => (
+            "TOO_MANY_PODS",
+            format!("the request has more than {value} pods or other objects; raise the server's {flag}"),
+        ),
         Limit::Calls(_) => ("OVERLOADED", format!("the server is at its {flag} of {value}; try again")),
         Limit::Bytes(_) => ("OVERLOADED", format!("the server is at its {flag} of {size}; try again")),
         Limit::Workers(_) => {

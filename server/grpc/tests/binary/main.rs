@@ -2,6 +2,10 @@
 #![cfg(unix)]
 #![allow(clippy::unwrap_used, clippy::panic, reason = "a test fails by panicking")]
 
+mod flags;
+mod logs;
+mod monitoring;
+mod traces;
 mod transport;
 
 use std::{
@@ -22,7 +26,7 @@ struct Server {
 
 fn command(address: &str) -> Command {
     let mut command = Command::new(env!("CARGO_BIN_EXE_podplan-server"));
-    command.args(["--listen", address, "--log-level", "trace"]).stderr(Stdio::piped());
+    command.args(["--listen", address]).env_clear().env("PODPLAN_LOG_LEVEL", "trace").stderr(Stdio::piped());
     command
 }
 
@@ -31,14 +35,26 @@ impl Server {
         Self::spawn(command("127.0.0.1:0"))
     }
 
+    fn with(flags: &str) -> Self {
+        let mut command = command("127.0.0.1:0");
+        command.args(flags.split(' '));
+        Self::spawn(command)
+    }
+
     fn spawn(mut command: Command) -> Self {
         let mut child = command.spawn().unwrap();
         let log = BufReader::new(child.stderr.take().unwrap());
         let mut server = Self { child, log, address: String::new() };
-        let mut line = String::new();
-        server.log.read_line(&mut line).unwrap();
-        server.address = line.split_once("listening on ").unwrap().1.trim().to_owned();
+        server.address = server.address_after("listening on ");
         server
+    }
+
+    /// From the next line of the log.
+    fn address_after(&mut self, words: &str) -> String {
+        let mut line = String::new();
+        self.log.read_line(&mut line).unwrap();
+        let (_, rest) = line.split_once(words).unwrap_or_else(|| panic!("{line}"));
+        rest.split(['"', '\n']).next().unwrap().to_owned()
     }
 
     async fn channel(&self) -> Channel {
@@ -60,6 +76,19 @@ impl Server {
     }
 }
 
+/// A rollout of `pods` pods, of about 25 bytes each.
+fn rollout(pods: u32) -> v1::PlanUpdateRequest {
+    let pod = |n| v1::PodFacts { name: format!("hunter2-{n}"), revision: "old".into(), ..Default::default() };
+    let facts = v1::UpdateFacts {
+        name: "hunter2".into(),
+        replicas: Some(pods),
+        update_revision: "new".into(),
+        pods: (0..pods).map(pod).collect(),
+        ..Default::default()
+    };
+    v1::PlanUpdateRequest { form: Some(v1::plan_update_request::Form::Facts(facts)), ..Default::default() }
+}
+
 impl Drop for Server {
     fn drop(&mut self) {
         let _ = self.child.kill();
@@ -76,9 +105,24 @@ async fn health_turns_on_a_signal_and_the_exit_is_clean() {
         assert_eq!(watch.message().await.unwrap().unwrap().status(), ServingStatus::Serving);
         server.signal(signal);
         assert_eq!(watch.message().await.unwrap().unwrap().status(), ServingStatus::NotServing);
-        drop(watch);
-        assert!(server.finish().contains("stopped"));
+        assert!(watch.message().await.unwrap().is_none(), "the watch must not hold up the drain");
+        let log = server.finish();
+        assert!(log.contains("stopped") && !log.contains("WARN"), "{log}");
     }
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn calls_are_served_during_the_drain_delay_until_a_second_signal() {
+    let mut server = Server::with("--drain-delay 1h --health-listen 127.0.0.1:0");
+    let probes = format!("http://{}", server.address_after("served on "));
+    let mut probes = HealthClient::new(Endpoint::from_shared(probes).unwrap().connect().await.unwrap());
+    let mut watch = probes.watch(HealthCheckRequest::default()).await.unwrap().into_inner();
+    assert_eq!(watch.message().await.unwrap().unwrap().status(), ServingStatus::Serving);
+    server.signal("TERM");
+    assert_eq!(watch.message().await.unwrap().unwrap().status(), ServingStatus::NotServing);
+    PlannerClient::new(server.channel().await).plan_update(rollout(3)).await.unwrap();
+    server.signal("INT");
+    assert!(server.finish().contains("second signal"));
 }
 
 #[tokio::test(flavor = "multi_thread")]
@@ -127,4 +171,8 @@ fn a_taken_address_is_explained() {
     let output = command(&server.address).output().unwrap();
     assert_eq!(output.status.code(), Some(1));
     assert!(String::from_utf8(output.stderr).unwrap().contains(&format!("cannot listen on {}", server.address)));
+}
+
+fn in_repository(path: &str) -> std::path::PathBuf {
+    std::path::Path::new(env!("CARGO_MANIFEST_DIR")).join("../..").join(path)
 }

@@ -8,7 +8,7 @@ use tonic::transport::{Certificate, ClientTlsConfig, Identity};
 use super::*;
 
 /// Writes a new authority and a certificate for localhost, and returns a client's view of them.
-fn issue(folder: &Path) -> (Certificate, Identity) {
+pub fn issue(folder: &Path) -> (Certificate, Identity) {
     let mut authority = CertificateParams::default();
     authority.is_ca = IsCa::Ca(BasicConstraints::Unconstrained);
     let authority = CertifiedIssuer::self_signed(authority, KeyPair::generate().unwrap()).unwrap();
