@@ -5,6 +5,7 @@ mod draft;
 mod failures;
 mod listing;
 mod planning;
+mod weight;
 mod writes;
 
 use podplan_planner::{
@@ -19,6 +20,7 @@ pub use draft::{Draft, map_at, remove_at, set_at};
 pub use failures::Failures;
 pub use listing::Listing;
 pub use planning::Planning;
+pub use weight::{MOST_COPIED_BYTES, weight};
 pub use writes::{After, Write};
 
 use crate::{Allowance, Name, Options, input::Objects};

@@ -5,6 +5,7 @@ mod expression;
 mod inject;
 mod marks;
 mod patches;
+mod pattern;
 mod reservations;
 mod resources;
 mod revisions;
@@ -17,22 +18,7 @@ pub use expression::Expression;
 pub use inject::inject;
 pub use upgrade::plan_upgrade;
 
-use regex::{Regex, RegexBuilder};
 use serde_json::Value;
-
-const LONGEST_PATTERN: usize = 1024;
-const LARGEST_COMPILED_PATTERN: usize = 1 << 20;
-
-/// Compiles a user's regular expression. The error is the rest of a sentence that starts with its field.
-fn pattern(text: &str) -> Result<Regex, String> {
-    if text.len() > LONGEST_PATTERN {
-        return Err(format!("must be a regular expression of at most {LONGEST_PATTERN} bytes"));
-    }
-    RegexBuilder::new(text).size_limit(LARGEST_COMPILED_PATTERN).build().map_err(|error| match error {
-        regex::Error::CompiledTooBig(_) => "must be a simpler regular expression".to_owned(),
-        _ => "must be a regular expression, such as \"^app-.*\"".to_owned(),
-    })
-}
 
 /// The entries of a list; none of anything else.
 fn entries(list: &Value) -> &[Value] {

@@ -3,10 +3,9 @@
 use std::collections::BTreeSet;
 
 use podplan_planner::Selector;
-use regex::Regex;
 use serde_json::{Map, Value, json};
 
-use super::{marks, pattern};
+use super::{marks, pattern::Pattern};
 use crate::{
     Result,
     input::{Field, Object},
@@ -119,33 +118,39 @@ pub fn check_allowed(patches: &[Patch], set: &Object<'_>, plan: &mut Planning<'_
         return Ok(());
     }
     let configuration = plan.objects.get(&CONFIG_MAP, &namespace, CONFIGURATION);
-    let allowed = match configuration.map(|map| allowed_keys(map, set)).transpose()?.flatten() {
-        None if !plan.options.require_annotation_allow_list => return Ok(()),
-        allowed => allowed.unwrap_or_default(),
+    let mut keys: Vec<&String> = patches.iter().flat_map(|patch| &patch.annotations).map(|(key, _)| key).collect();
+    let strike_out = |allowed: Pattern| {
+        let matches = allowed.matcher();
+        keys.retain(|key| plan.allowance.go_on().is_ok() && !matches(key));
+        plan.allowance.go_on()
     };
-    let mut keys = patches.iter().flat_map(|patch| &patch.annotations).map(|(key, _)| key);
-    keys.find(|key| !allowed.iter().any(|pattern| pattern.is_match(key))).map_or(Ok(()), |key| {
+    let has_list = configuration.map_or(Ok(false), |map| for_each_allowed(map, set, strike_out))?;
+    keys.first().filter(|_| has_list || plan.options.require_annotation_allow_list).map_or(Ok(()), |key| {
         let problem = format!("sets {key:?}, which {ALLOW_LIST} in ConfigMap {namespace}/{CONFIGURATION} must allow");
         Err(set.invalid("spec.patchPodMetadata", problem))
     })
 }
 
-/// The patterns of the rules that apply to the set. `None` if there is no allow-list.
-fn allowed_keys(configuration: &Object<'_>, set: &Object<'_>) -> Result<Option<Vec<Regex>>> {
+/// Visits the patterns of the rules that apply to the set, one at a time. False if there is no allow-list.
+fn for_each_allowed(
+    configuration: &Object<'_>,
+    set: &Object<'_>,
+    mut visit: impl FnMut(Pattern) -> Result<()>,
+) -> Result<bool> {
     let field = configuration.root()?.get("data").key(ALLOW_LIST);
     if field.text()?.is_empty() {
-        return Ok(None);
+        return Ok(false);
     }
     let list: Value =
         serde_json::from_str(field.text()?).map_err(|_| field.invalid("must be JSON such as {\"rules\":[]}"))?;
-    let (name, mut patterns) = (configuration.name(), Vec::new());
+    let name = configuration.name();
     let embedded = json!({"data": {ALLOW_LIST: list}});
     for rule in Field::root(&name, &embedded).get("data").key(ALLOW_LIST).get("rules").items()? {
         if rule.get("selector").selector()?.is_none_or(|selector: Selector| selector.matches(&set.meta.labels)) {
             for entry in rule.get("allowedAnnotationKeyExprs").items()? {
-                patterns.push(pattern(entry.text()?).map_err(|why| entry.invalid(why))?);
+                visit(Pattern::new(entry.text()?).map_err(|why| entry.invalid(why))?)?;
             }
         }
     }
-    Ok(Some(patterns))
+    Ok(true)
 }

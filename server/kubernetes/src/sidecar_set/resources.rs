@@ -1,9 +1,8 @@
 //! `resourcesPolicy`: a sidecar's resources as a function of the pod's.
 
-use regex::Regex;
 use serde_json::{Value, json};
 
-use super::{Expression, name_of, pattern};
+use super::{Expression, name_of, pattern::Pattern};
 use crate::{
     Result,
     input::Field,
@@ -17,7 +16,7 @@ pub const EVERY_NAME: &str = ".*";
 pub struct ResourcesPolicy {
     takes_largest: bool,
     /// `None`: every container.
-    names: Option<Regex>,
+    names: Option<Pattern>,
     formulas: Vec<Formula>,
 }
 
@@ -49,7 +48,7 @@ impl ResourcesPolicy {
             return Err(expressions.invalid("must have limits or requests, as in limits: {cpu: \"cpu*50%\"}"));
         }
         let takes_largest = mode.one_of(&[("sum", false), ("max", true)])?;
-        let names = Some(regex.text()?).filter(|text| !["", EVERY_NAME].contains(text)).map(pattern);
+        let names = Some(regex.text()?).filter(|text| !["", EVERY_NAME].contains(text)).map(Pattern::new);
         Ok(Self {
             takes_largest: takes_largest.ok_or_else(|| mode.mistaken("must be sum or max"))?,
             names: names.transpose().map_err(|why| regex.invalid(why))?,
@@ -59,7 +58,8 @@ impl ResourcesPolicy {
 
     /// The sidecar's `resources` beside these containers. An error starts with a field of the sidecar.
     pub fn resources(&self, containers: &[&Value]) -> std::result::Result<Value, String> {
-        let is_target = |container: &&Value| self.names.as_ref().is_none_or(|names| names.is_match(name_of(container)));
+        let matches = self.names.as_ref().map(Pattern::matcher);
+        let is_target = |container: &&Value| matches.as_ref().is_none_or(|matches| matches(name_of(container)));
         let targets: Vec<&Value> = containers.iter().copied().filter(is_target).collect();
         if targets.is_empty() {
             return Err("resourcesPolicy.targetContainersNameRegex matches none of the pod's containers".to_owned());

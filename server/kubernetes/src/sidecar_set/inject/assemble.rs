@@ -8,7 +8,7 @@ use serde_json::Value;
 use super::render::{DEVICES, Host, MOUNTS, all_containers, is_injected};
 use crate::{
     input::Pod,
-    plan::{Planning, map_at, set_at},
+    plan::{MOST_COPIED_BYTES, Planning, map_at, set_at, weight},
     sidecar_set::{
         append,
         content::Content,
@@ -39,10 +39,14 @@ pub fn assemble(pod: &Pod<'_>, original: &Value, parts: &[Part<'_>], plan: &Plan
     check_names(pod, original, parts)?;
     check_annotations(parts)?;
     let (host, mut injected) = (Host::new(pod, original), original.clone());
-    let (mut rendered, mut volumes) = (Vec::new(), BTreeMap::new());
+    let (mut rendered, mut volumes, mut copied) = (Vec::new(), BTreeMap::new(), 0);
     for part in parts {
         for sidecar in &part.content.sidecars {
             let containers = host.render(sidecar).map_err(|problem| part.cannot_apply(sidecar, &problem))?;
+            copied += containers.iter().map(weight).sum::<usize>();
+            if copied > MOST_COPIED_BYTES || plan.allowance.go_on().is_err() {
+                return Err(part.cannot_apply(sidecar, "name is one sidecar too many: the pod is too large to store"));
+            }
             add_volumes(part, sidecar, &mut volumes, &mut injected)?;
             rendered.push((sidecar, containers));
         }

@@ -1,5 +1,7 @@
 //! A sidecar as containers of one pod, with all that it takes from the pod's own.
 
+use std::collections::BTreeSet;
+
 use serde_json::{Value, json};
 
 use crate::{
@@ -85,12 +87,12 @@ impl<'h> Host<'h> {
     }
 
     fn share(&self, (list, path_key): (&str, &str), sidecar: &mut Value) {
+        let path = |entry: &Value, key: &str| entry[key].as_str().unwrap_or_default().to_owned();
+        let present = |(list, key)| entries(&sidecar[list]).iter().map(move |entry| path(entry, key));
+        let mut paths: BTreeSet<String> = [MOUNTS, DEVICES].into_iter().flat_map(present).collect();
         for owner in &self.own {
             for shared in entries(&owner[list]) {
-                let has_path = |(list, key): (&str, &str)| {
-                    entries(&sidecar[list]).iter().any(|present| present[key] == shared[path_key])
-                };
-                if has_path(MOUNTS) || has_path(DEVICES) {
+                if !paths.insert(path(shared, path_key)) {
                     continue;
                 }
                 append(sidecar, list, shared.clone());
