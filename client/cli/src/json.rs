@@ -1,6 +1,6 @@
 //! Handling JSON without changing what it says.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use serde_json::{Value, value::RawValue};
 
@@ -52,13 +52,11 @@ pub struct Shield {
 impl Shield {
     /// A shield whose mark occurs in none of `documents`.
     pub fn new(documents: &[&str]) -> Self {
-        let mut mark = String::from("exact-integer-0_");
-        let mut attempt = 0_u64;
-        while documents.iter().any(|document| document.contains(&mark)) {
-            attempt += 1;
-            mark = format!("exact-integer-{attempt}_");
-        }
-        Self { mark }
+        const PREFIX: &str = "exact-integer-";
+        let after_prefix = documents.iter().flat_map(|document| document.split(PREFIX).skip(1));
+        let taken: BTreeSet<usize> = after_prefix.filter_map(|rest| rest.split_once('_')?.0.parse().ok()).collect();
+        let free = (0..taken.len()).find(|number| !taken.contains(number)).unwrap_or(taken.len());
+        Self { mark: format!("{PREFIX}{free}_") }
     }
 
     pub fn parse(&self, json: &str) -> serde_json::Result<Value> {

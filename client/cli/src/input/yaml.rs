@@ -14,6 +14,10 @@ use crate::json;
 pub fn to_json(text: &str) -> Result<Vec<Box<RawValue>>, String> {
     let documents: Vec<Node> =
         serde_saphyr::from_str_multiple_with_options(text, options(text.len())).map_err(|error| {
+            if let Some(excess) = excess(&error) {
+                let line = error.location().map(|at| format!(" at line {}", at.line())).unwrap_or_default();
+                return format!("not valid YAML: {excess}{line}");
+            }
             let problem = error.render_with_formatter(&serde_saphyr::UserMessageFormatter);
             format!("not valid YAML: {problem}{}", pasting_mistake(text).unwrap_or_default())
         })?;
@@ -25,6 +29,16 @@ pub fn to_json(text: &str) -> Result<Vec<Box<RawValue>>, String> {
     };
     let converted = documents.iter().filter(|document| !matches!(document, Node::Null)).map(convert);
     converted.collect::<serde_json::Result<_>>().map_err(|error| error.to_string())
+}
+
+/// The parser would name its own counters.
+fn excess(error: &serde_saphyr::Error) -> Option<&'static str> {
+    use serde_saphyr::{Error, budget::BudgetBreach};
+    match error.original_error() {
+        Error::Budget { breach: BudgetBreach::Depth { .. }, .. } => Some("nested too deep"),
+        Error::Budget { .. } | Error::AliasReplayLimitExceeded { .. } => Some("too large with its aliases expanded"),
+        _ => None,
+    }
 }
 
 /// What copying from a web page or a chat leaves behind, which the parser's own message does not name.

@@ -52,8 +52,10 @@ fn parse(objects: Vec<input::Object>, namespace: &str) -> Result<Vec<Value>, Err
         if object.id.name.is_empty() && !value["metadata"]["generateName"].is_string() {
             return Err(wrong("metadata.name is missing".into()));
         }
-        if value["spec"]["replicas"].as_u64().is_some_and(|replicas| replicas > MOST_PODS.into()) {
-            return Err(wrong(format!("spec.replicas must be at most {MOST_PODS}")));
+        for field in ["replicas", "parallelism"] {
+            if value["spec"][field].as_u64().is_some_and(|pods| pods > MOST_PODS.into()) {
+                return Err(wrong(format!("spec.{field} must be at most {MOST_PODS}")));
+            }
         }
         Ok(value)
     };

@@ -2,6 +2,7 @@
 #![allow(clippy::unwrap_used, reason = "a test fails by panicking")]
 
 mod environment;
+mod huge;
 mod load;
 mod reading;
 mod requests;
