@@ -54,7 +54,10 @@ pub fn parse<M: Message + Default>(name: &str, file: &str, text: &str) -> Result
             slot.insert("raw".to_owned(), STANDARD.encode(shield.restore_json(&value.to_string())).into());
         }
     }
-    let message = DynamicMessage::deserialize(descriptor(name)?, request).map_err(|error| invalid(&error))?;
+    let mut track = serde_path_to_error::Track::new();
+    let message =
+        DynamicMessage::deserialize(descriptor(name)?, serde_path_to_error::Deserializer::new(request, &mut track));
+    let message = message.map_err(|error| invalid(&serde_path_to_error::Error::new(track.path(), error)))?;
     message.transcode_to().map_err(|error| invalid(&error))
 }
 

@@ -58,7 +58,9 @@ fn rpc_of(document: &Document, chosen: Option<Rpc>) -> Result<Rpc, Error> {
 
 fn candidates(request: &Fields) -> Vec<Rpc> {
     if let Some(facts) = request.child("facts") {
-        return vec![if facts.get("name").is_some() { Rpc::Update } else { Rpc::Spread }];
+        // An update requires a name, and a spread its subsets.
+        let is_spread = facts.get("name").is_none() && facts.get("subsets").is_some();
+        return vec![if is_spread { Rpc::Spread } else { Rpc::Update }];
     }
     if request.get("edit").is_some() {
         return vec![Rpc::Update];

@@ -72,3 +72,9 @@ fn a_request_that_fits_two_rpcs_needs_to_be_told_which() {
     assert_eq!(load(&format!("{words} --rpc spread")).1["kinds"][0]["kind"], "PlanSpread/objects");
     assert!(refusal(&format!("--server {address} -f tests/cli/data/shop.yaml")).1.contains("not a saved request"));
 }
+
+#[test]
+fn a_mistake_in_a_saved_request_is_found_by_its_path() {
+    let message = crate::complaint("update -f in", &[("in", r#"{"facts": {"pods": [{}, {"restarts": "n/a"}]}}"#)]);
+    assert!(message.starts_with("error: in: not a valid PlanUpdateRequest: facts.pods[1].restarts: "), "{message}");
+}
