@@ -9,6 +9,7 @@ use podplan_tests::*;
 use prost::Message;
 
 #[derive(Clone, Debug)]
+#[allow(clippy::large_enum_variant, reason = "the generated messages differ in size")]
 pub enum Request {
     Update(v1::PlanUpdateRequest),
     Injection(v1::PlanInjectionRequest),
