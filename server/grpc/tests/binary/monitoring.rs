@@ -32,7 +32,9 @@ fn run(program: &str, arguments: &str, input: &str) -> Option<Result<String, Str
     command.args(arguments.split(' ')).current_dir(in_repository("deploy"));
     let Ok(mut child) = command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn() else {
         assert!(std::env::var_os("CI").is_none(), "CI needs {program}");
-        writeln!(std::io::stderr(), "SKIPPED: {program} is not on PATH; scripts/test fetches it").unwrap();
+        // The test harness would hide what a passing test prints.
+        let notice = format!("SKIPPED: {program} is not on PATH; scripts/test fetches it\n");
+        std::io::stderr().write_all(notice.as_bytes()).unwrap();
         return None;
     };
     child.stdin.take().unwrap().write_all(input.as_bytes()).unwrap();
