@@ -26,12 +26,18 @@ func Require(t *testing.T, programs ...string) {
 	}
 }
 
-// Start runs the server until the test ends, and returns the address that it listens on.
-func Start(t *testing.T, arguments ...string) string {
+// Program is the path of the server.
+func Program(t *testing.T) string {
 	t.Helper()
 	program := cmp.Or(os.Getenv("PODPLAN_SERVER"), "../../../target/debug/podplan-server")
 	Require(t, program)
-	server, err := testcluster.StartProcess(filepath.Join(t.TempDir(), "planner.log"), exec.Command(program, arguments...))
+	return program
+}
+
+// Start runs the server until the test ends, and returns the address that it listens on.
+func Start(t *testing.T, arguments ...string) string {
+	t.Helper()
+	server, err := testcluster.StartProcess(filepath.Join(t.TempDir(), "planner.log"), exec.Command(Program(t), arguments...))
 	if err != nil {
 		t.Fatal(err)
 	}

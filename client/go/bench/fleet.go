@@ -1,0 +1,158 @@
+package main
+
+import (
+	"embed"
+	"fmt"
+	"math/rand/v2"
+	"regexp"
+	"strconv"
+	"time"
+
+	"k8s.io/apimachinery/pkg/util/json"
+)
+
+// These objects were recorded from a cluster that ran OpenKruise.
+//
+//go:embed objects
+var files embed.FS
+
+type object = map[string]any
+
+type recording struct {
+	// Objects start with the subject, if there is one.
+	Objects                     []object
+	Old, Updated, InFlight, Pod object
+}
+
+func recorded(name string) (r recording) {
+	var content object
+	text, err := files.ReadFile("objects/" + name + ".json")
+	if err == nil {
+		err = json.Unmarshal(text, &content)
+	}
+	if err != nil {
+		panic(fmt.Sprintf("the embedded %s: %v", name, err))
+	}
+	objects, _ := content["objects"].([]any)
+	for _, entry := range objects {
+		r.Objects = append(r.Objects, entry.(object))
+	}
+	r.Old, r.Updated, r.InFlight, r.Pod = at(content, "old"), at(content, "updated"), at(content, "inFlight"), at(content, "pod")
+	return r
+}
+
+func at(content object, path ...string) object {
+	for _, key := range path {
+		content, _ = content[key].(object)
+	}
+	return content
+}
+
+// now is a little after the recordings.
+var now = time.Date(2026, 12, 25, 10, 40, 0, 0, time.UTC)
+
+type stage int
+
+const (
+	old stage = iota
+	updated
+	inFlight
+)
+
+// member is what sets one pod apart from the others of its stage.
+type member struct {
+	stage                     stage
+	name, id, uid, node       string
+	tier, zone, role          string
+	created, patched, readied time.Time
+}
+
+const podsPerNode = 30
+
+// members are 50% old, 45% updated and 5% in flight, shuffled, with ready times spread over a day.
+func members(count int) []member {
+	random, all := rand.New(rand.NewPCG(1, 2)), make([]member, count)
+	for i, rank := range random.Perm(count) {
+		// The multiplier shares no factor with the modulus, so ids are unique and in no order.
+		const fiveDigits = 36 * 36 * 36 * 36 * 36
+		id := strconv.FormatInt(fiveDigits+int64(i)*15_485_863%fiveDigits, 36)[1:]
+		m := member{
+			name: "web-" + id, id: id, node: fmt.Sprint("node-", random.IntN(count/podsPerNode+1)),
+			uid:  fmt.Sprintf("%08x-66e2-4f20-80d9-%012x", random.Uint32(), random.Uint64()>>16),
+			tier: pick(random, "front", "back"), zone: pick(random, "a", "b", "c"),
+			role:    pick(random, "leader", "follower", "follower", "follower", "follower"),
+			readied: now.Add(-time.Duration(60+random.IntN(86_400)) * time.Second),
+		}
+		m.created, m.patched = m.readied.Add(-time.Hour), m.readied.Add(-10*time.Second)
+		if rank >= count-count/20 {
+			m.stage, m.patched = inFlight, m.readied.Add(time.Second)
+		} else if rank >= count/2 {
+			m.stage = updated
+		}
+		all[i] = m
+	}
+	return all
+}
+
+func pick(random *rand.Rand, choices ...string) string {
+	return choices[random.IntN(len(choices))]
+}
+
+// fleet gives each pod as a watch would have just decoded it, without holding every pod decoded.
+type fleet struct {
+	templates [3]object
+	pods      []variant
+	version   int
+}
+
+// variant turns its stage's template into one pod.
+type variant struct {
+	stage stage
+	edits []edit
+}
+
+type edit struct {
+	in    object
+	key   string
+	value any
+}
+
+var anyTime = regexp.MustCompile(`\d{4}-\d\d-\d\dT[\d:]{8}Z`)
+
+func newFleet(r recording, count int, isLabelled bool) *fleet {
+	f := &fleet{templates: [3]object{r.Old, r.Updated, r.InFlight}}
+	for _, m := range members(count) {
+		pod := f.templates[m.stage]
+		meta, labels, annotations := at(pod, "metadata"), at(pod, "metadata", "labels"), at(pod, "metadata", "annotations")
+		created, patched, readied := any(m.created.Format(time.RFC3339)), m.patched.Format(time.RFC3339), any(m.readied.Format(time.RFC3339))
+		edits := []edit{
+			{meta, "name", m.name}, {meta, "uid", m.uid}, {meta, "creationTimestamp", created},
+			{labels, "apps.kruise.io/cloneset-instance-id", m.id}, {at(pod, "spec"), "nodeName", m.node},
+		}
+		if isLabelled {
+			edits = append(edits, edit{labels, "tier", m.tier}, edit{labels, "zone", m.zone}, edit{labels, "role", m.role})
+		}
+		for key, value := range annotations {
+			edits = append(edits, edit{annotations, key, anyTime.ReplaceAllLiteralString(value.(string), patched)})
+		}
+		for _, condition := range at(pod, "status")["conditions"].([]any) {
+			edits = append(edits, edit{condition.(object), "lastTransitionTime", readied})
+		}
+		for _, status := range at(pod, "status")["containerStatuses"].([]any) {
+			edits = append(edits, edit{at(status.(object), "state", "running"), "startedAt", readied})
+		}
+		f.pods = append(f.pods, variant{m.stage, edits})
+	}
+	return f
+}
+
+// next returns a new version of a pod, which is valid until the next call.
+func (f *fleet) next(index int) object {
+	pod := f.templates[f.pods[index].stage]
+	for _, edit := range f.pods[index].edits {
+		edit.in[edit.key] = edit.value
+	}
+	f.version++
+	at(pod, "metadata")["resourceVersion"] = strconv.Itoa(1_000_000 + f.version)
+	return pod
+}
