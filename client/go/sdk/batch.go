@@ -1,14 +1,14 @@
 package sdk
 
 import (
-	"bytes"
 	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"slices"
 	"strings"
+
+	"github.com/tidwall/gjson"
 
 	pb "podplan/podplanv1"
 )
@@ -97,30 +97,21 @@ func (b *batch) owners() string {
 	return " " + strings.Join(slices.Compact(names), "/")
 }
 
-// headOf reads the metadata of an object being admitted, and stops there. Errors leave out the text, which may be secret.
+// headOf reads what says which objects may apply to one being admitted. Errors leave out the text, which may be secret.
 func headOf(document *pb.Json, namespace string) (*Object, error) {
-	unreadable := errors.New("the object being admitted is not a JSON object")
 	text, err := Bytes(document)
-	decoder := json.NewDecoder(bytes.NewReader(text))
-	if opening, _ := decoder.Token(); err != nil || opening != json.Delim('{') {
-		return nil, unreadable
+	whole := gjson.ParseBytes(text)
+	if err != nil || !gjson.ValidBytes(text) || !whole.IsObject() {
+		return nil, errors.New("the object being admitted is not a JSON object")
 	}
-	content := map[string]any{}
-	for len(content) < 3 && decoder.More() {
-		token, err := decoder.Token()
-		key, _ := token.(string)
-		if key == "apiVersion" || key == "kind" || key == "metadata" {
-			var value any
-			err = cmp.Or(err, decoder.Decode(&value))
-			content[key] = value
-		} else {
-			err = cmp.Or(err, decoder.Decode(new(json.RawMessage)))
+	meta := map[string]any{}
+	whole.Get("metadata").ForEach(func(key, value gjson.Result) bool {
+		if key.Str != "managedFields" {
+			meta[key.Str] = value.Value()
 		}
-		if err != nil {
-			return nil, unreadable
-		}
-	}
-	head := describe(content)
+		return true
+	})
+	head := describe(map[string]any{"apiVersion": whole.Get("apiVersion").Str, "kind": whole.Get("kind").Str, "metadata": meta})
 	head.Namespace = cmp.Or(namespace, head.Namespace, "default")
 	return head, nil
 }

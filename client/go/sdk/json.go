@@ -144,18 +144,29 @@ var plain = func() (table [256]bool) {
 	return table
 }()
 
+// arePlain tells the same of eight bytes at once. It may say no where they are, but never yes where they are not.
+func arePlain(s string) bool {
+	const ones, highs = 0x0101010101010101, 0x8080808080808080
+	word := uint64(s[0]) | uint64(s[1])<<8 | uint64(s[2])<<16 | uint64(s[3])<<24 |
+		uint64(s[4])<<32 | uint64(s[5])<<40 | uint64(s[6])<<48 | uint64(s[7])<<56
+	return (word|(word-ones*' ')|((word^ones*'"')-ones)|((word^ones*'\\')-ones))&highs == 0
+}
+
 func (w *jsonWriter) quoted(value string) {
 	text, from := append(w.text, '"'), 0
-	for at := range len(value) {
-		char := value[at]
-		if plain[char] {
-			continue
+	for at := 0; at < len(value); at++ {
+		for at+8 < len(value) && arePlain(value[at:at+8]) {
+			at += 8
 		}
-		if char != '"' && char != '\\' {
+		for at+1 < len(value) && plain[value[at]] {
+			at++
+		}
+		if char := value[at]; char == '"' || char == '\\' {
+			text, from = append(append(text, value[from:at]...), '\\'), at
+		} else if !plain[char] {
 			w.marshalled(value)
 			return
 		}
-		text, from = append(append(text, value[from:at]...), '\\'), at
 	}
 	w.text = append(append(text, value[from:]...), '"')
 }

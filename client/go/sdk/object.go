@@ -8,6 +8,7 @@ import (
 	"strings"
 	"sync"
 
+	"google.golang.org/grpc/mem"
 	"google.golang.org/protobuf/encoding/protowire"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	utiljson "k8s.io/apimachinery/pkg/util/json"
@@ -17,8 +18,9 @@ import (
 
 // Object is one version of a Kubernetes object, trimmed and encoded. It never changes, and must not be changed.
 type Object struct {
-	// wire is the object as an entry of `objects.items`. withResources differs from it only for a pod.
-	wire, withResources []byte
+	// wire is the object as an entry of `objects.items`, without a pod's resources.
+	wire      mem.SliceBuffer
+	resources *resources
 
 	APIVersion, Kind     string
 	Namespace, Name      string
@@ -56,11 +58,11 @@ func Encode(content map[string]any) (*Object, error) {
 	if w.err != nil {
 		return nil, fmt.Errorf("%s: %w", object, w.err)
 	}
-	object.withResources = asItem(w.text, nil)
-	object.wire, object.jsonSize = object.withResources, len(w.text)
-	if len(w.resources) > 0 && !isBeingResized(content) {
-		object.wire = asItem(w.text, w.resources)
-		object.jsonSize -= spanned(w.resources)
+	if len(w.resources) == 0 || isBeingResized(content) {
+		object.wire, object.jsonSize = asItem(w.text, nil), len(w.text)
+	} else {
+		object.wire, object.jsonSize = asItem(w.text, w.resources), len(w.text)-spanned(w.resources)
+		object.resources = resourcesIn(w.text, w.resources)
 	}
 	return object, nil
 }
@@ -103,11 +105,11 @@ func asItem(text []byte, omitted []span) []byte {
 	return append(wire, text[from:]...)
 }
 
-func (o *Object) item(resources bool) []byte {
-	if resources {
-		return o.withResources
+func (o *Object) item(withResources bool) *mem.SliceBuffer {
+	if withResources && o.resources != nil {
+		return o.resources.itemWith(o.JSON())
 	}
-	return o.wire
+	return &o.wire
 }
 
 // JSON is the trimmed object. The bytes are shared.
@@ -154,7 +156,7 @@ func groupKindOf(apiVersion, kind string) schema.GroupKind {
 }
 
 func (o *Object) readsLike(other *Object) bool {
-	return o != nil && other != nil && bytes.Equal(o.withResources, other.withResources)
+	return o != nil && other != nil && bytes.Equal(o.wire, other.wire) && o.resources.equal(other.resources)
 }
 
 func (o *Object) isOwnedBy(uid string) bool {

@@ -25,7 +25,7 @@ const (
 	longestFieldHead                  = 11
 )
 
-// Request is a message together with parts that are encoded already. Sending it copies their bytes and does no more.
+// Request is a message together with parts that are encoded already. Sending it passes their bytes on and does no more.
 type Request struct {
 	// Message is a PlanUpdateRequest, a PlanSpreadRequest or a PlanInjectionRequest.
 	Message proto.Message
@@ -39,12 +39,13 @@ type Request struct {
 
 // Whole returns the message as the planner receives it.
 func (r *Request) Whole() (proto.Message, error) {
-	wire, err := r.encode(func(size int) []byte { return make([]byte, 0, size) })
+	wire, err := r.encode()
 	if err != nil {
 		return nil, err
 	}
+	defer wire.Free()
 	whole := r.Message.ProtoReflect().New().Interface()
-	return whole, proto.Unmarshal(wire, whole)
+	return whole, proto.Unmarshal(wire.Materialize(), whole)
 }
 
 // JSON returns the request as protobuf JSON, which the command line replays with -f. It may hold secrets.
@@ -56,37 +57,43 @@ func (r *Request) JSON() ([]byte, error) {
 	return protojson.Marshal(whole)
 }
 
-// encode writes the message with the encoded parts inside its form, into a buffer of the capacity that it asks for.
-func (r *Request) encode(allocate func(size int) []byte) ([]byte, error) {
+// encode puts the encoded parts inside the message's form. Objects are large, so gRPC is handed their own bytes; facts
+// are small, and are joined.
+func (r *Request) encode() (mem.BufferSlice, error) {
 	form, podsField, err := r.form()
 	if err != nil {
 		return nil, err
 	}
 	head, err := proto.Marshal(r.Message)
-	if err != nil {
-		return nil, err
+	if err != nil || form == 0 {
+		return mem.BufferSlice{mem.SliceBuffer(head)}, err
 	}
-	if form == 0 {
-		return append(allocate(len(head)), head...), nil
+	parts, objectsSize, podsSize := make(mem.BufferSlice, 1+len(r.Objects)), 0, 0
+	for i, object := range r.Objects {
+		item := object.item(r.Resources)
+		parts[1+i], objectsSize = item, objectsSize+len(*item)
+	}
+	// Both fields of pods have a tag of one byte.
+	tag := byte(protowire.EncodeTag(podsField, protowire.BytesType))
+	for _, pod := range r.Pods {
+		podsSize += 1 + len(pod.wire)
 	}
 	before, inside, after := cutField(head, form)
-	size := len(inside)
-	for _, object := range r.Objects {
-		size += len(object.item(r.Resources))
-	}
-	for _, pod := range r.Pods {
-		size += protowire.SizeTag(podsField) + len(pod.wire)
-	}
-	wire := append(append(allocate(len(head)+longestFieldHead+size), before...), after...)
-	wire = protowire.AppendVarint(protowire.AppendTag(wire, form, protowire.BytesType), uint64(size))
+	wire := append(append(allocate(len(head)+longestFieldHead+podsSize), before...), after...)
+	wire = protowire.AppendVarint(protowire.AppendTag(wire, form, protowire.BytesType), uint64(len(inside)+objectsSize+podsSize))
 	wire = append(wire, inside...)
-	for _, object := range r.Objects {
-		wire = append(wire, object.item(r.Resources)...)
-	}
 	for _, pod := range r.Pods {
-		wire = append(protowire.AppendTag(wire, podsField, protowire.BytesType), pod.wire...)
+		wire = append(append(wire, tag), pod.wire...)
 	}
-	return wire, nil
+	parts[0] = mem.NewBuffer(&wire, requestBuffers)
+	return parts, nil
+}
+
+func allocate(size int) []byte {
+	if mem.IsBelowBufferPoolingThreshold(size) {
+		return make([]byte, 0, size)
+	}
+	return (*requestBuffers.Get(size))[:0]
 }
 
 // form returns the field that the encoded parts go in, or 0 if there are none; and for facts, the field of the pods.
@@ -130,7 +137,7 @@ func cutField(message []byte, field protowire.Number) (before, inside, after []b
 	return message, nil, nil
 }
 
-// codec encodes a Request into a pooled buffer, and leaves every other message to protobuf.
+// codec encodes a Request, and leaves every other message to protobuf.
 type codec struct {
 	encoding.CodecV2
 }
@@ -140,18 +147,8 @@ func newCodec() codec {
 }
 
 func (c codec) Marshal(message any) (mem.BufferSlice, error) {
-	request, ok := message.(*Request)
-	if !ok {
-		return c.CodecV2.Marshal(message)
+	if request, ok := message.(*Request); ok {
+		return request.encode()
 	}
-	wire, err := request.encode(func(size int) []byte {
-		if mem.IsBelowBufferPoolingThreshold(size) {
-			return make([]byte, 0, size)
-		}
-		return (*requestBuffers.Get(size))[:0]
-	})
-	if err != nil {
-		return nil, err
-	}
-	return mem.BufferSlice{mem.NewBuffer(&wire, requestBuffers)}, nil
+	return c.CodecV2.Marshal(message)
 }

@@ -5,6 +5,9 @@ use std::{error::Error, io, path::PathBuf, process::ExitCode};
 use clap::Parser;
 use podplan_server::{Address, Listener, Settings, Sockets, Tls, TlsFiles, Traces, logs};
 
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
 #[derive(Parser)]
 #[command(name = "podplan-server", version, about = "Serves podplan.v1.Planner over gRPC, with health and reflection")]
 #[command(after_help = "Traces are sent over OTLP/gRPC once OTEL_EXPORTER_OTLP_ENDPOINT is set.")]

@@ -22,7 +22,7 @@ pub fn malformed(field: impl Into<String>) -> InvalidRequest {
 
 impl<'a> Fields<'a> {
     /// The next field's number and value. `None` if there is none, or it is malformed.
-    #[inline]
+    #[inline(always)]
     pub fn read(&mut self) -> Option<(u32, Value<'a>)> {
         let key = u32::try_from(self.varint()?).ok().filter(|key| key >> 3 != 0)?;
         let value = match key & 7 {
@@ -36,6 +36,7 @@ impl<'a> Fields<'a> {
     }
 
     /// As [`Fields::read`], with the whole field as it is encoded.
+    #[inline(always)]
     pub fn read_whole(&mut self) -> Option<(u32, Value<'a>, &'a [u8])> {
         let before = self.0;
         let (number, value) = self.read()?;
@@ -46,22 +47,24 @@ impl<'a> Fields<'a> {
         self.0.is_empty()
     }
 
-    #[inline]
+    #[inline(always)]
     fn take(&mut self, length: usize) -> Option<&'a [u8]> {
         let (taken, rest) = self.0.split_at_checked(length)?;
         self.0 = rest;
         Some(taken)
     }
 
-    #[inline]
+    #[inline(always)]
     fn varint(&mut self) -> Option<u64> {
-        match self.0.split_first()? {
-            (&small, rest) if small < 0x80 => {
-                self.0 = rest;
-                Some(small.into())
+        let mut number = 0;
+        for shift in (0..u64::BITS).step_by(7) {
+            let (&byte, rest) = self.0.split_first()?;
+            (number, self.0) = (number | u64::from(byte & 0x7f) << shift, rest);
+            if byte < 0x80 {
+                return Some(number);
             }
-            _ => prost::encoding::decode_varint(&mut self.0).ok(),
         }
+        None
     }
 }
 

@@ -27,7 +27,7 @@ impl<'v> Field<'v> {
     #[must_use]
     pub fn get(&self, path: &str) -> Self {
         let value = path.split('.').try_fold(self.value.unwrap_or(&Value::Null), |value, key| value.get(key));
-        self.child(if self.path.is_empty() { path.to_owned() } else { format!("{}.{path}", self.path) }, value)
+        self.child(if self.path.is_empty() { path.to_owned() } else { [&self.path, ".", path].concat() }, value)
     }
 
     #[must_use]
@@ -204,7 +204,13 @@ fn as_count(value: &Value) -> Option<u32> {
 }
 
 fn nearest<'k>(word: &str, known: &[&'k str]) -> Option<&'k str> {
-    let comparable = known.iter().filter(|known| known.len().abs_diff(word.len()) <= MISSPELT_WITHIN);
+    // An edit adds one letter and removes one at most. That rules out most pairs far more cheaply than their distance.
+    let letters = |word: &str| word.bytes().fold(0_u32, |letters, byte| letters | 1 << (byte % 32));
+    let is_near = |known: &&&str| {
+        known.len().abs_diff(word.len()) <= MISSPELT_WITHIN
+            && (!word.is_ascii() || (letters(word) ^ letters(known)).count_ones() as usize <= 2 * MISSPELT_WITHIN)
+    };
+    let comparable = known.iter().filter(is_near);
     let distances = comparable.map(|known| (strsim::osa_distance(&word.to_lowercase(), &known.to_lowercase()), *known));
     distances.min().filter(|(distance, _)| *distance <= MISSPELT_WITHIN).map(|(_, known)| known)
 }

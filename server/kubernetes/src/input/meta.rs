@@ -2,7 +2,7 @@
 
 use serde::Deserialize;
 
-use super::{Object, Pairs, Stamp, Text, text::or_default};
+use super::{Annotations, Object, Pairs, Shared, Stamp, Text, text::or_default};
 
 #[derive(Clone, Debug, Default, Deserialize)]
 #[serde(default, rename_all = "camelCase", bound = "'de: 'a", expecting = "a map")]
@@ -17,11 +17,9 @@ pub struct Meta<'a> {
     pub creation_timestamp: Stamp,
     pub deletion_timestamp: Stamp,
     pub labels: Pairs<'a>,
-    pub annotations: Pairs<'a>,
-    #[serde(deserialize_with = "or_default")]
-    pub owner_references: Vec<OwnerReference<'a>>,
-    #[serde(deserialize_with = "or_default")]
-    pub finalizers: Vec<Text<'a>>,
+    pub annotations: Annotations<'a>,
+    pub owner_references: Shared<OwnerReference<'a>>,
+    pub finalizers: Shared<Text<'a>>,
 }
 
 #[derive(Clone, Debug, Default, Deserialize)]

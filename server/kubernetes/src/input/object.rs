@@ -5,7 +5,7 @@ use std::cell::OnceCell;
 use serde::Deserialize;
 use serde_json::{Value, json, value::RawValue};
 
-use super::{Field, Meta, Text, text::or_default};
+use super::{Field, Meta, Text, text::or_default, value::parse_value};
 use crate::{
     Invalid, Name, Result,
     kinds::{Kind, is_cluster_scoped},
@@ -77,7 +77,7 @@ impl<'a> Object<'a> {
         self.parsed.get_or_init(|| (self.name(), parse_value(self.json, || self.name())))
     }
 
-    /// The whole object, parsed on first use.
+    /// The object without its `managedFields`, parsed on first use.
     pub fn value(&self) -> Result<&Value> {
         self.parsed().1.as_ref().map_err(Invalid::clone)
     }
@@ -100,10 +100,6 @@ impl<'a> Object<'a> {
     }
 }
 
-pub(super) fn parse_value(json: &str, name: impl FnOnce() -> Name) -> Result<Value> {
-    serde_json::from_str(json).map_err(|error| name().invalid("", problem_of(&error)))
-}
-
 /// Parses quickly, and only after a failure again with the bookkeeping that finds the object and the field.
 pub(super) fn parse_named<'a, T: Deserialize<'a>>(json: &'a str, kind: &str) -> Result<T> {
     serde_json::from_str(json).map_err(|error| {
@@ -116,7 +112,7 @@ pub(super) fn parse_named<'a, T: Deserialize<'a>>(json: &'a str, kind: &str) -> 
 }
 
 /// Says what was expected, and never what was found: that may be a secret.
-fn problem_of(error: &serde_json::Error) -> String {
+pub(super) fn problem_of(error: &serde_json::Error) -> String {
     let message = error.to_string();
     let expected = message.rsplit_once("expected ").and_then(|(_, rest)| rest.split(" at line ").next());
     match expected.filter(|_| error.is_data()) {

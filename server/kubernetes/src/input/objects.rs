@@ -2,7 +2,7 @@
 
 use serde_json::value::RawValue;
 
-use super::{Meta, Object, Pod, Text};
+use super::{Meta, Object, Pod, Text, scan_pod::PodScanner};
 use crate::{
     Allowance, Invalid, Name, Result,
     kinds::{Kind, POD, group_of},
@@ -28,6 +28,7 @@ pub struct Objects<'a> {
 struct Reader<'r, 'a> {
     objects: Objects<'a>,
     allowance: &'r Allowance<'r>,
+    scanner: PodScanner<'a>,
     seen: usize,
 }
 
@@ -38,7 +39,7 @@ impl<'a> Reader<'_, 'a> {
         }
         self.seen += 1;
         let added = if *kind == POD.kind || POD_OPENINGS.iter().any(|opening| json.starts_with(opening)) {
-            Pod::parse(json).map(|pod| self.objects.pods.push(pod))
+            Pod::parse_among(json, &mut self.scanner).map(|pod| self.objects.pods.push(pod))
         } else {
             Object::parse_item(json, api_version, kind).and_then(|object| self.add_object(object, depth))
         };
@@ -52,7 +53,7 @@ impl<'a> Reader<'_, 'a> {
 
     fn add_object(&mut self, object: Object<'a>, depth: usize) -> Result<()> {
         if object.is(&POD) {
-            self.objects.pods.push(Pod::parse(object.json)?);
+            self.objects.pods.push(Pod::parse_among(object.json, &mut self.scanner)?);
         } else if object.kind.ends_with("List") && object.meta.name.is_empty() {
             let items: Vec<&RawValue> = serde_json::from_str(object.items.map_or("[]", RawValue::get))
                 .ok()
@@ -73,7 +74,7 @@ impl<'a> Reader<'_, 'a> {
 impl<'a> Objects<'a> {
     pub fn parse(items: impl ExactSizeIterator<Item = &'a str>, allowance: &Allowance<'_>) -> Result<Self> {
         let objects = Self { pods: Vec::with_capacity(items.len()), ..Self::default() };
-        let mut reader = Reader { objects, allowance, seen: 0 };
+        let mut reader = Reader { objects, allowance, scanner: PodScanner::default(), seen: 0 };
         for (item, json) in items.enumerate() {
             let at_item = |invalid| Invalid { item: Some(item), ..invalid };
             reader.add(json, &Text::default(), &Text::default(), 0).map_err(at_item)?;

@@ -5,9 +5,7 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use super::{
-    Meta, Stamp, Text,
-    object::{parse_named, parse_value},
-    text::or_default,
+    Meta, Shared, Stamp, Text, object::parse_named, scan_pod::PodScanner, text::or_default, value::parse_value,
 };
 use crate::{Name, Result, kinds::POD};
 
@@ -28,10 +26,8 @@ pub struct Pod<'a> {
 #[serde(default, rename_all = "camelCase", bound = "'de: 'a", expecting = "a map")]
 pub struct Spec<'a> {
     pub node_name: Text<'a>,
-    #[serde(deserialize_with = "or_default")]
-    pub containers: Vec<Container<'a>>,
-    #[serde(deserialize_with = "or_default")]
-    pub readiness_gates: Vec<ReadinessGate<'a>>,
+    pub containers: Shared<Container<'a>>,
+    pub readiness_gates: Shared<ReadinessGate<'a>>,
 }
 
 #[derive(Clone, Debug, Default, Deserialize)]
@@ -112,7 +108,11 @@ impl Condition<'_> {
 
 impl<'a> Pod<'a> {
     pub fn parse(json: &'a str) -> Result<Self> {
-        let mut pod: Self = parse_named(json, POD.kind)?;
+        Self::parse_among(json, &mut PodScanner::default())
+    }
+
+    pub(super) fn parse_among(json: &'a str, scanner: &mut PodScanner<'a>) -> Result<Self> {
+        let mut pod = scanner.pod(json).map_or_else(|| parse_named(json, POD.kind), Ok)?;
         pod.json = json;
         pod.meta.default_namespace();
         Ok(pod)
@@ -122,7 +122,7 @@ impl<'a> Pod<'a> {
         Name::new(POD.kind, &self.meta.namespace, &self.meta.name)
     }
 
-    /// The whole pod, parsed anew. For the few pods that a plan writes to.
+    /// The pod without its `managedFields`, parsed anew. For the few pods that a plan writes to.
     pub fn value(&self) -> Result<Value> {
         parse_value(self.json, || self.name())
     }

@@ -9,17 +9,32 @@ use serde::{
 };
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
-pub struct Text<'a>(Cow<'a, str>);
+pub struct Text<'a>(pub(super) Cow<'a, str>);
 
-/// Labels or annotations.
+/// Labels.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct Pairs<'a>(Vec<Label<'a>>);
+pub struct Pairs<'a>(pub(super) Vec<Label<'a>>);
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Stamp(pub Option<Time>);
 
 pub fn parse_time(text: &str) -> Option<Time> {
-    text.parse::<jiff::Timestamp>().ok().map(|time| Time(time.as_second()))
+    whole_utc_seconds(text).or_else(|| text.parse().ok()).map(|time| Time(time.as_second()))
+}
+
+/// The one spelling that Kubernetes writes, of which a pod has half a dozen.
+fn whole_utc_seconds(text: &str) -> Option<jiff::Timestamp> {
+    let &[c1, c2, y1, y2, b'-', m1, m2, b'-', d1, d2, b'T', h1, h2, b':', n1, n2, b':', s1, s2, b'Z'] = text.as_bytes()
+    else {
+        return None;
+    };
+    let two = |tens: u8, ones: u8| {
+        (tens.is_ascii_digit() && ones.is_ascii_digit()).then(|| ((tens - b'0') * 10 + (ones - b'0')) as i8)
+    };
+    let year = i16::from(two(c1, c2)?) * 100 + i16::from(two(y1, y2)?);
+    let time =
+        jiff::civil::DateTime::new(year, two(m1, m2)?, two(d1, d2)?, two(h1, h2)?, two(n1, n2)?, two(s1, s2)?, 0);
+    jiff::tz::Offset::UTC.to_timestamp(time.ok()?).ok()
 }
 
 /// RFC 3339 in whole seconds.
@@ -143,6 +158,24 @@ impl<'de> Deserialize<'de> for Stamp {
         match parse_time(&text) {
             None if !text.is_empty() => Err(D::Error::custom("expected a time such as 2026-01-02T03:04:05Z")),
             time => Ok(Self(time)),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::{prelude::*, test_runner::RngSeed};
+
+    use super::*;
+
+    proptest! {
+        #![proptest_config(ProptestConfig { cases: 2000, rng_seed: RngSeed::Fixed(1), ..Default::default() })]
+
+        #[test]
+        fn the_usual_spelling_of_a_time_means_what_it_does_to_jiff(
+            text in "[0-9]{4}-[01][0-9]-[0-3][0-9]T[0-2][0-9]:[0-6][0-9]:[0-6][0-9a]Z",
+        ) {
+            prop_assert_eq!(parse_time(&text), text.parse().ok().map(|time: jiff::Timestamp| Time(time.as_second())));
         }
     }
 }

@@ -2,7 +2,7 @@
 //!
 //! General diff libraries compare lists by position, so that one container put in front rewrites all the others.
 
-use serde_json::{Map, Value, json};
+use serde_json::{Map, Value};
 
 /// The keys that tell a Kubernetes list's entries apart.
 const IDENTITY_KEYS: [&str; 3] = ["uid", "name", "type"];
@@ -53,6 +53,27 @@ fn positions_within(shorter: &[Value], longer: &[Value]) -> Option<Vec<usize>> {
     find(|a, b| a == b).or_else(|| find(|a, b| a == b || identity(a).is_some_and(|id| Some(id) == identity(b))))
 }
 
+/// One operation of RFC 6902.
+pub(super) fn step(op: &str, path: impl Into<String>, value: Option<&Value>) -> Value {
+    let mut step = Map::new();
+    step.insert("op".to_owned(), op.into());
+    step.insert("path".to_owned(), path.into().into());
+    step.extend(value.map(|value| ("value".to_owned(), value.clone())));
+    step.into()
+}
+
+fn pointer_below(path: &str, key: &str) -> String {
+    let mut pointer = String::with_capacity(path.len() + key.len() + 4) + path + "/";
+    for character in key.chars() {
+        match character {
+            '~' => pointer.push_str("~0"),
+            '/' => pointer.push_str("~1"),
+            other => pointer.push(other),
+        }
+    }
+    pointer
+}
+
 struct Diff {
     steps: Vec<Value>,
     guarded: bool,
@@ -61,7 +82,7 @@ struct Diff {
 impl Diff {
     fn test(&mut self, path: &str, value: &Value) {
         if self.guarded {
-            self.steps.push(json!({"op": "test", "path": path, "value": value}));
+            self.steps.push(step("test", path, Some(value)));
         }
     }
 
@@ -69,18 +90,18 @@ impl Diff {
         match (old, new) {
             (Value::Object(old), Value::Object(new)) => {
                 for (key, old, new) in differing(old, new) {
-                    self.compare(&format!("{path}/{}", key.replace('~', "~0").replace('/', "~1")), old, new);
+                    self.compare(&pointer_below(path, key), old, new);
                 }
             }
             (Value::Array(before), Value::Array(after)) if self.compare_lists(path, before, after) => {}
-            (Value::Null, _) => self.steps.push(json!({"op": "add", "path": path, "value": new})),
+            (Value::Null, _) => self.steps.push(step("add", path, Some(new))),
             (_, Value::Null) => {
                 self.test(path, old);
-                self.steps.push(json!({"op": "remove", "path": path}));
+                self.steps.push(step("remove", path, None));
             }
             _ => {
                 self.test(path, old);
-                self.steps.push(json!({"op": "replace", "path": path, "value": new}));
+                self.steps.push(step("replace", path, Some(new)));
             }
         }
     }
@@ -97,7 +118,7 @@ impl Diff {
             for (index, entry) in new.iter().enumerate() {
                 match kept.next_if(|(position, _)| *position == index) {
                     Some((_, old)) => self.compare_entry(path, index, old, entry),
-                    None => self.steps.push(json!({"op": "add", "path": format!("{path}/{index}"), "value": entry})),
+                    None => self.steps.push(step("add", format!("{path}/{index}"), Some(entry))),
                 }
             }
         } else if let Some(kept) = positions_within(new, old) {
@@ -107,7 +128,7 @@ impl Diff {
                     Some((_, new)) => self.compare_entry(path, index, entry, new),
                     None => {
                         self.test_identity(path, index, entry);
-                        self.steps.push(json!({"op": "remove", "path": format!("{path}/{index}")}));
+                        self.steps.push(step("remove", format!("{path}/{index}"), None));
                     }
                 }
             }
@@ -135,6 +156,7 @@ impl Diff {
 #[cfg(test)]
 mod tests {
     use proptest::{prelude::*, test_runner::RngSeed};
+    use serde_json::json;
 
     use super::*;
 

@@ -5,7 +5,7 @@ use serde_json::{Map, Value};
 use super::{After, Target};
 use crate::{
     Result,
-    input::{Meta, Object, Pod},
+    input::{Container, Meta, Object, Pod},
     kinds::{Kind, POD},
 };
 
@@ -31,6 +31,21 @@ impl Draft {
 
     pub fn of_pod(pod: &Pod<'_>) -> Result<Self> {
         Ok(Self::new(Target::of(&POD, pod.name()), &pod.meta, pod.value()?))
+    }
+
+    /// A pod of which only the annotations and the containers' images may be edited. That takes no second parse of it.
+    pub fn of_annotations_and_images(pod: &Pod<'_>) -> Self {
+        let container = |container: &Container<'_>| {
+            let fields = [("name", &container.name), ("image", &container.image)].into_iter();
+            fields.filter(|(_, text)| !text.is_empty()).map(|(key, text)| (key, text.as_str())).collect::<Value>()
+        };
+        let mut body = Value::Null;
+        set_at(&mut body, &["spec", "containers"], pod.spec.containers.iter().map(container).collect::<Value>());
+        let metadata = map_at(&mut body, &["metadata"]);
+        let annotations: Map<String, Value> =
+            pod.meta.annotations.iter().map(|(key, value)| (key.to_owned(), value.into())).collect();
+        metadata.extend((!annotations.is_empty()).then(|| ("annotations".to_owned(), annotations.into())));
+        Self::new(Target::of(&POD, pod.name()), &pod.meta, body)
     }
 
     fn new(target: Target, meta: &Meta<'_>, body: Value) -> Self {
@@ -60,7 +75,7 @@ impl Draft {
 
     /// A pod's container.
     pub fn container(&mut self, name: &str) -> Option<&mut Value> {
-        let containers = self.body.pointer_mut("/spec/containers")?.as_array_mut()?;
+        let containers = self.body.get_mut("spec")?.get_mut("containers")?.as_array_mut()?;
         containers.iter_mut().find(|container| container["name"] == name)
     }
 

@@ -1,6 +1,7 @@
 //! A plan in the making: what it depends on, waits for and warns of. Its writes are in `writes.rs`.
 
 use std::{
+    cell::OnceCell,
     cmp::Reverse,
     collections::{BTreeMap, BTreeSet},
 };
@@ -29,6 +30,7 @@ pub struct Planning<'a> {
     pub waits: Vec<Wait>,
     pub warnings: Vec<Reason>,
     subject: Option<Name>,
+    stamp: OnceCell<String>,
     listed: &'a [Listing],
     /// Each with whether the request holds it.
     reads: BTreeMap<Listing, bool>,
@@ -53,6 +55,7 @@ impl<'a> Planning<'a> {
             waits: Vec::new(),
             warnings: Vec::new(),
             subject: None,
+            stamp: OnceCell::new(),
             listed: context.listed,
             reads: BTreeMap::new(),
             requeue_at: None,
@@ -75,7 +78,7 @@ impl<'a> Planning<'a> {
 
     /// `now` as objects record it.
     pub fn stamp(&self) -> String {
-        format_time(self.now)
+        self.stamp.get_or_init(|| format_time(self.now)).clone()
     }
 
     /// Notes that the plan depends on these objects, and says whether the request holds them all. Require all that

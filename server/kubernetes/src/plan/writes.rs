@@ -123,10 +123,9 @@ impl Planning<'_> {
             merge
         } else {
             let uid =
-                (!draft.uid.is_empty()).then(|| json!({"op": "test", "path": "/metadata/uid", "value": draft.uid}));
+                (!draft.uid.is_empty()).then(|| diff::step("test", "/metadata/uid", Some(&draft.uid.as_str().into())));
             // Replacing it, where testing would do, makes the API server answer Conflict.
-            let current =
-                version.map(|value| json!({"op": "replace", "path": "/metadata/resourceVersion", "value": value}));
+            let current = version.map(|value| diff::step("replace", "/metadata/resourceVersion", Some(&value.into())));
             let changes = diff::steps(&draft.stored, &draft.body, current.is_none());
             uid.into_iter().chain(current).chain(changes).collect()
         };

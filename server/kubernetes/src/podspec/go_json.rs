@@ -1,5 +1,6 @@
 //! JSON byte for byte as Go writes it, because revision names are hashes of those bytes.
 
+use serde::{Serialize, Serializer};
 use serde_json::Value;
 
 use super::Shape;
@@ -12,9 +13,8 @@ pub fn go_json_sorted(value: &Value) -> String {
 
 /// Compact JSON as Go writes the struct behind a [canonical](super::canonical()) value. Unknown fields come last.
 pub fn go_json_declared(shape: Shape, value: &Value) -> String {
-    let mut json = String::new();
-    write_declared(shape.kind(), value, &mut json);
-    with_go_escapes(json)
+    let declared = Declared { kind: shape.kind(), value };
+    with_go_escapes(serde_json::to_string(&declared).unwrap_or_default())
 }
 
 /// The suffix of a ControllerRevision's name: 32-bit FNV-1 of its data and the collision count, without vowels.
@@ -28,29 +28,24 @@ pub fn revision_hash(data: &[u8], collision_count: u32) -> String {
     hash.to_string().bytes().map(|digit| char::from(DIGITS[usize::from(digit - b'0')])).collect()
 }
 
-fn write_declared(kind: &Kind, value: &Value, json: &mut String) {
-    match value {
-        Value::Array(items) => {
-            json.push('[');
-            for (index, item) in items.iter().enumerate() {
-                json.push_str(if index == 0 { "" } else { "," });
-                write_declared(kind.item(), item, json);
+struct Declared<'d> {
+    kind: &'d Kind,
+    value: &'d Value,
+}
+
+impl Serialize for Declared<'_> {
+    fn serialize<S: Serializer>(&self, output: S) -> Result<S::Ok, S::Error> {
+        let kind = self.kind;
+        match self.value {
+            Value::Array(items) => output.collect_seq(items.iter().map(|value| Self { kind: kind.item(), value })),
+            Value::Object(entries) => {
+                let mut entries: Vec<_> = entries.iter().collect();
+                entries.sort_by_cached_key(|(key, _)| kind.fields().take_while(|(name, _)| name != key).count());
+                output
+                    .collect_map(entries.into_iter().map(|(key, value)| (key, Self { kind: kind.member(key), value })))
             }
-            json.push(']');
+            scalar => scalar.serialize(output),
         }
-        Value::Object(entries) => {
-            let mut entries: Vec<_> = entries.iter().collect();
-            entries.sort_by_cached_key(|(key, _)| kind.fields().take_while(|(name, _)| name != key).count());
-            json.push('{');
-            for (index, (key, entry)) in entries.into_iter().enumerate() {
-                json.push_str(if index == 0 { "" } else { "," });
-                json.push_str(&Value::from(key.as_str()).to_string());
-                json.push(':');
-                write_declared(kind.member(key), entry, json);
-            }
-            json.push('}');
-        }
-        scalar => json.push_str(&scalar.to_string()),
     }
 }
 
@@ -58,5 +53,8 @@ fn write_declared(kind: &Kind, value: &Value, json: &mut String) {
 fn with_go_escapes(json: String) -> String {
     const ESCAPES: [(char, &str); 5] =
         [('<', "\\u003c"), ('>', "\\u003e"), ('&', "\\u0026"), ('\u{2028}', "\\u2028"), ('\u{2029}', "\\u2029")];
+    if json.bytes().fold(true, |is_plain, byte| is_plain & byte.is_ascii() & !matches!(byte, b'<' | b'>' | b'&')) {
+        return json;
+    }
     ESCAPES.iter().fold(json, |json, &(raw, escape)| if json.contains(raw) { json.replace(raw, escape) } else { json })
 }

@@ -4,6 +4,9 @@
 ///
 /// Digests decide where both have one. A reference pinned to a digest equals one without only if it also gives the tag.
 pub fn same_image(a: &str, b: &str) -> bool {
+    if a == b {
+        return true;
+    }
     let (a, b) = (Reference::parse(a), Reference::parse(b));
     match (a.digest, b.digest) {
         (Some(a), Some(b)) => a == b,

@@ -5,7 +5,7 @@ use serde_json::{Map, Value, json};
 
 use crate::{
     Result,
-    input::{Object, Pairs},
+    input::{Annotations, Object},
     kinds::CONTROLLER_REVISION,
     plan::{After, Draft, Planning, Write},
     podspec::{go_json_sorted, revision_hash},
@@ -126,11 +126,7 @@ impl Fresh {
 }
 
 /// The owner's annotations that a revision inherits: not podplan's own, nor kubectl's copy of the whole manifest.
-pub fn inherited(annotations: &Pairs<'_>) -> Map<String, Value> {
+pub fn inherited(annotations: &Annotations<'_>) -> Map<String, Value> {
     let is_kept = |key: &str| !key.starts_with("podplan") && key != "kubectl.kubernetes.io/last-applied-configuration";
-    annotations
-        .iter()
-        .filter(|(key, _)| is_kept(key))
-        .map(|(key, value)| (key.to_string(), value.as_ref().into()))
-        .collect()
+    annotations.iter().filter(|(key, _)| is_kept(key)).map(|(key, value)| (key.to_string(), value.into())).collect()
 }

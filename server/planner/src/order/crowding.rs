@@ -2,14 +2,14 @@
 
 use std::{cmp::Reverse, collections::BTreeMap};
 
-use super::Rank;
+use super::{Rank, sort};
 use crate::rollout::{Pod, Rollout};
 
 /// Scores are compared as integers, to this many parts of one.
 const PRECISION: f64 = 1e6;
 
 /// Sorts ranks that are already in order again, by how many neighbours would outlive each pod.
-pub(super) fn rerank(rollout: &Rollout<'_>, ranks: &mut [Rank<'_>], untouched: &[u32]) {
+pub(super) fn rerank(rollout: &Rollout<'_>, ranks: &mut [Rank], untouched: &[u32]) {
     let mut outlives_all: Vec<bool> =
         rollout.pods.iter().zip(untouched).map(|(pod, &left)| pod.is_staying() && left > 0).collect();
     for rank in &*ranks {
@@ -19,7 +19,7 @@ pub(super) fn rerank(rollout: &Rollout<'_>, ranks: &mut [Rank<'_>], untouched: &
 
     // Nodes come first even under a topology: inside a zone, the crowded node gives its pod.
     let (on_node, _) = neighbours(rollout, ranks, survivors(), |pod| Some(pod.node).filter(|node| !node.is_empty()));
-    sort_by_scores(ranks, on_node.into_iter().map(f64::from));
+    sort_by_scores(rollout, ranks, on_node.into_iter().map(f64::from));
     if rollout.topologies.is_empty() {
         return;
     }
@@ -29,13 +29,13 @@ pub(super) fn rerank(rollout: &Rollout<'_>, ranks: &mut [Rank<'_>], untouched: &
         let weight = (2.0 + domains as f64).ln();
         scores.iter_mut().zip(in_domain).for_each(|(score, count)| *score += f64::from(count) * weight);
     }
-    sort_by_scores(ranks, scores.into_iter());
+    sort_by_scores(rollout, ranks, scores.into_iter());
 }
 
 /// For each rank, its pod and those of its domain that would outlive it; and the number of occupied domains.
 fn neighbours<'p, 'a: 'p>(
     rollout: &'p Rollout<'a>,
-    ranks: &[Rank<'_>],
+    ranks: &[Rank],
     survivors: impl Iterator<Item = &'p Pod<'a>>,
     domain_of: impl Fn(&Pod<'a>) -> Option<&'a str>,
 ) -> (Vec<u32>, usize) {
@@ -54,9 +54,9 @@ fn neighbours<'p, 'a: 'p>(
     (counts, occupants.len())
 }
 
-fn sort_by_scores(ranks: &mut [Rank<'_>], scores: impl Iterator<Item = f64>) {
+fn sort_by_scores(rollout: &Rollout<'_>, ranks: &mut [Rank], scores: impl Iterator<Item = f64>) {
     for (rank, score) in ranks.iter_mut().zip(scores) {
         rank.crowding = Reverse((score * PRECISION) as u64);
     }
-    ranks.sort_unstable();
+    sort(rollout, ranks);
 }

@@ -11,7 +11,7 @@ pub use scatter::{Census, ScatterTerm};
 
 use crate::{
     Time,
-    rollout::{Health, Phase, Pod, Revision, Rollout, Standing},
+    rollout::{Health, Pod, Revision, Rollout, Standing},
 };
 
 /// The order that the user asks for.
@@ -21,49 +21,58 @@ pub struct Ordering {
     pub scatter: Vec<ScatterTerm>,
 }
 
-/// How little is lost with a pod. Fields compare in order, and the smaller goes first.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-struct Rank<'a> {
-    is_not_begun: bool,
-    is_serving: bool,
-    is_scheduled: bool,
-    phase: Phase,
-    health: Health,
-    deletion_cost: i32,
-    is_stable: bool,
+/// How little is lost with a pod; the smaller goes first. It holds only what usually decides, to be quick to sort.
+#[derive(Clone, Copy)]
+struct Rank {
+    /// From the highest bits: not begun, serving, scheduled, phase, health, deletion cost, on the stable revision.
+    standing: u64,
     crowding: Reverse<u64>,
     ready_since: Reverse<Time>,
-    restarts: Reverse<u32>,
-    created_at: Reverse<Time>,
-    name: &'a str,
     index: usize,
 }
 
-impl<'a> Rank<'a> {
-    fn of(pod: &Pod<'a>, index: usize, for_good: bool) -> Self {
+impl Rank {
+    const BITS_BELOW_SERVING: u32 = 1 + 2 + 2 + 32 + 1;
+
+    fn of(pod: &Pod<'_>, index: usize, for_good: bool) -> Self {
+        let cost = if for_good { pod.deletion_cost } else { 0 };
+        let parts = [
+            (1, u64::from(pod.standing != Standing::Begun)),
+            (1, u64::from(pod.serving() != Health::Down)),
+            (1, u64::from(!pod.node.is_empty())),
+            (2, pod.phase as u64),
+            (2, pod.serving() as u64),
+            (32, u64::from(cost.abs_diff(i32::MIN))),
+            (1, u64::from(pod.revision == Revision::Stable)),
+        ];
         Self {
-            is_not_begun: pod.standing != Standing::Begun,
-            is_serving: pod.serving() != Health::Down,
-            is_scheduled: !pod.node.is_empty(),
-            phase: pod.phase,
-            health: pod.serving(),
-            deletion_cost: if for_good { pod.deletion_cost } else { 0 },
-            is_stable: pod.revision == Revision::Stable,
+            standing: parts.into_iter().fold(0, |packed, (bits, part)| packed << bits | part),
             crowding: Reverse(0),
             ready_since: Reverse(pod.ready_since.unwrap_or(Time(i64::MAX))),
-            restarts: Reverse(pod.restarts),
-            created_at: Reverse(pod.created_at),
-            name: pod.name,
             index,
         }
     }
+
+    /// Whether its update has begun and whether it serves, which come before the user's order.
+    fn urgency(&self) -> u8 {
+        (self.standing >> Self::BITS_BELOW_SERVING) as u8
+    }
+}
+
+fn sort(rollout: &Rollout<'_>, ranks: &mut [Rank]) {
+    let usual = |rank: &Rank| (rank.standing, rank.crowding, rank.ready_since);
+    let on_a_tie = |rank: &Rank| {
+        let pod = &rollout.pods[rank.index];
+        (Reverse(pod.restarts), Reverse(pod.created_at), pod.name, rank.index)
+    };
+    ranks.sort_unstable_by(|a, b| usual(a).cmp(&usual(b)).then_with(|| on_a_tie(a).cmp(&on_a_tie(b))));
 }
 
 /// Cost and crowding matter only where pods go `for_good`; a pod that is replaced leaves no gap.
-fn ranked<'a>(rollout: &Rollout<'a>, candidates: Vec<usize>, untouched: &[u32], for_good: bool) -> Vec<Rank<'a>> {
+fn ranked(rollout: &Rollout<'_>, candidates: Vec<usize>, untouched: &[u32], for_good: bool) -> Vec<Rank> {
     let mut ranks: Vec<_> =
         candidates.into_iter().map(|index| Rank::of(&rollout.pods[index], index, for_good)).collect();
-    ranks.sort_unstable();
+    sort(rollout, &mut ranks);
     if for_good && ranks.len() > 1 {
         crowding::rerank(rollout, &mut ranks, untouched);
     }
@@ -90,7 +99,7 @@ pub(crate) fn for_update(
     let mut pattern =
         scatter::Pattern::new(ordering, rollout.census(), ranks.iter().map(|rank| &rollout.pods[rank.index]));
     let mut keys: Vec<_> = (ranks.iter().enumerate())
-        .map(|(position, rank)| (rank.is_not_begun, rank.is_serving, pattern.next_place(position), position))
+        .map(|(position, rank)| (rank.urgency(), pattern.next_place(position), position))
         .collect();
     keys.sort_unstable();
     keys.into_iter().map(|(.., position)| ranks[position].index).collect()

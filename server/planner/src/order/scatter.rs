@@ -8,12 +8,13 @@ use std::{cmp::Reverse, collections::BTreeMap};
 
 use super::{Ordering, priority::Tier};
 use crate::{
-    label,
+    Label, label,
     rollout::{Hold, Method, Pod},
 };
 
 /// A census is stored in an annotation, so it keeps only the largest classes. Small ones need no spacing.
 const RECORDED_CLASSES: usize = 256;
+const RECENT_LABELS: usize = 127;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct ScatterTerm {
@@ -37,12 +38,26 @@ struct Classified<'p> {
     members: Vec<usize>,
 }
 
+impl Classified<'_> {
+    fn add(&mut self, position: usize) {
+        self.classes[position].1 += 1;
+        self.members.push(position);
+    }
+}
+
 impl Ordering {
     fn classify<'p>(&self, pods: impl Iterator<Item = &'p Pod<'p>>) -> Classified<'p> {
         let mut positions: BTreeMap<Class<'p>, usize> = BTreeMap::new();
         let mut found = Classified { classes: Vec::new(), members: Vec::new() };
         let mut class: Class<'p> = Class::default();
+        // Pods may share one slice of labels, and then they share a class.
+        let mut recent: [Option<(&[Label<'_>], usize)>; RECENT_LABELS] = [None; RECENT_LABELS];
         for pod in pods {
+            let slot = &mut recent[pod.labels.as_ptr().addr() / size_of::<Label<'_>>() % RECENT_LABELS];
+            if let Some((_, position)) = slot.filter(|(labels, _)| std::ptr::eq(*labels, pod.labels)) {
+                found.add(position);
+                continue;
+            }
             let matched =
                 |term: &ScatterTerm| label(pod.labels, &term.key).filter(|&v| term.value == "*" || term.value == v);
             class.0 = self.priority.tier(pod.labels);
@@ -53,8 +68,8 @@ impl Ordering {
                 found.classes.push((class.clone(), 0));
                 found.classes.len() - 1
             });
-            found.classes[position].1 += 1;
-            found.members.push(position);
+            *slot = Some((pod.labels, position));
+            found.add(position);
         }
         found
     }

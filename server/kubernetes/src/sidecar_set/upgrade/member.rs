@@ -1,12 +1,12 @@
 //! One injected pod, as the upgrade sees it: its revision, the state of its sidecars, and what it could be given.
 
-use std::collections::BTreeMap;
+use std::{collections::BTreeMap, rc::Rc};
 
 use podplan_planner::Time;
 
 use super::hot::Pair;
 use crate::{
-    input::{Pod, parse_time},
+    input::{Container, Pod, parse_time},
     podspec::same_image,
     shared::restart::runs_its_image,
     sidecar_set::{
@@ -22,7 +22,7 @@ pub struct Member<'m> {
     /// Its position in the history.
     pub revision: Option<usize>,
     /// The revision that its annotation names.
-    pub named_revision: String,
+    pub named_revision: Rc<str>,
     /// Whether its sidecars are those of the spec.
     pub is_updated: bool,
     /// Whether the spec has annotations for it that it has not been given.
@@ -32,7 +32,6 @@ pub struct Member<'m> {
     /// The containers whose image was patched, and that have not restarted on it.
     pub restarting: BTreeMap<String, Replaced>,
     pub pairs: Vec<Pair<'m>>,
-    pub has_update_state: bool,
 }
 
 /// What all pods are compared with. Most share a few revisions, so each is judged once.
@@ -40,9 +39,16 @@ pub struct Judge<'j> {
     set: &'j Set<'j>,
     revisions: &'j Revisions<'j>,
     current: &'j str,
-    /// By a pod's hash and revision name: its position in the history, and whether it is updated.
-    known: BTreeMap<(String, String), (Option<usize>, bool)>,
+    /// By a pod's hash, then by its revision's name.
+    known: BTreeMap<String, BTreeMap<String, Known>>,
     obstacles: BTreeMap<usize, Option<String>>,
+}
+
+#[derive(Clone)]
+struct Known {
+    revision: Option<usize>,
+    named_revision: Rc<str>,
+    is_updated: bool,
 }
 
 impl<'j> Judge<'j> {
@@ -52,14 +58,12 @@ impl<'j> Judge<'j> {
     }
 
     pub fn member(&mut self, pod: &'j Pod<'j>) -> Member<'j> {
-        let (set, revisions) = (self.set, self.revisions);
-        let entry = marks::hash_entry(pod, marks::HASH, set.name()).unwrap_or_default();
-        let (revision, is_updated) = *(self.known.entry((entry.hash.clone(), entry.controller_revision.clone())))
-            .or_insert_with(|| (revisions.behind(&entry), revisions.is_same(&entry, &set.content.hashes)));
-        let state: Option<UpdateState> = marks::entry(pod, marks::UPDATE_STATE, set.name());
+        let set = self.set;
+        let Known { revision, named_revision, is_updated } =
+            marks::with_revision(pod, set.name(), |hash, revision| self.recognise(hash, revision));
 
         // Annotations are given once for each revision, so that a later change by someone else is not fought over.
-        let annotations = if is_updated && entry.controller_revision == self.current {
+        let annotations = if is_updated && *named_revision == *self.current {
             Ok(false)
         } else {
             patches::changes(&set.content.patches, |key| pod.meta.annotations.get(key)).map(|due| !due.is_empty())
@@ -71,11 +75,24 @@ impl<'j> Judge<'j> {
             is_updated,
             lacks_annotations: annotations != Ok(false),
             obstacle: obstacle.or(annotations.err()),
-            has_update_state: state.is_some(),
-            restarting: state.map(|state| restarting(pod, state, &entry)).unwrap_or_default(),
+            restarting: restarting(pod, set.name()),
             pairs: set.content.containers().filter_map(|sidecar| Pair::of(sidecar, pod)).collect(),
-            named_revision: entry.controller_revision,
+            named_revision,
         }
+    }
+
+    fn recognise(&mut self, hash: &str, revision: &str) -> Known {
+        if let Some(known) = self.known.get(hash).and_then(|by_name| by_name.get(revision)) {
+            return known.clone();
+        }
+        let entry = HashEntry { hash: hash.to_owned(), controller_revision: revision.to_owned(), ..Default::default() };
+        let known = Known {
+            revision: self.revisions.behind(&entry),
+            named_revision: revision.into(),
+            is_updated: self.revisions.is_same(&entry, &self.set.content.hashes),
+        };
+        self.known.entry(entry.hash).or_default().insert(entry.controller_revision, known.clone());
+        known
     }
 
     fn obstacle(&self, pod: &Pod<'_>, revision: Option<usize>) -> Option<String> {
@@ -107,7 +124,16 @@ impl<'j> Judge<'j> {
     }
 }
 
-fn restarting(pod: &Pod<'_>, state: UpdateState, entry: &HashEntry) -> BTreeMap<String, Replaced> {
+fn restarting(pod: &Pod<'_>, set: &str) -> BTreeMap<String, Replaced> {
+    // Nearly all pods run what their spec says, and their annotations need not be read.
+    let is_as_wanted = |wanted: &Container<'_>| {
+        pod.container_status(&wanted.name).is_some_and(|status| same_image(&status.image, &wanted.image))
+    };
+    if pod.spec.containers.iter().all(is_as_wanted) {
+        return BTreeMap::new();
+    }
+    let Some(state) = marks::entry::<UpdateState>(pod, marks::UPDATE_STATE, set) else { return BTreeMap::new() };
+    let entry = marks::hash_entry(pod, marks::HASH, set).unwrap_or_default();
     // OpenKruise renews only the second of these.
     let stamps = [&state.update_timestamp, &entry.update_timestamp];
     let patched_at: Option<Time> = stamps.into_iter().flatten().filter_map(|stamp| parse_time(stamp)).max();
@@ -159,12 +185,10 @@ impl Member<'_> {
     }
 
     /// The containers that an upgrade restarts, each with its new image.
-    pub fn new_images<'s>(&'s self, set: &'s Set<'_>) -> Vec<(&'s str, &'s str)> {
+    pub fn new_images<'s>(&'s self, set: &'s Set<'_>) -> impl Iterator<Item = (&'s str, &'s str)> {
         let cold = set.content.containers().filter(|sidecar| sidecar.hot.is_none());
         let cold = cold.map(|sidecar| (sidecar.name.as_str(), sidecar.image.as_str()));
         let hot = self.pairs.iter().map(|pair| (pair.next_working(self), pair.sidecar.image.as_str()));
-        cold.chain(hot)
-            .filter(|(name, image)| self.pod.container(name).is_some_and(|now| now.image != *image))
-            .collect()
+        cold.chain(hot).filter(|(name, image)| self.pod.container(name).is_some_and(|now| now.image != *image))
     }
 }

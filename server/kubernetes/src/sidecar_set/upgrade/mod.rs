@@ -51,14 +51,14 @@ pub fn plan_upgrade<'a>(subject: &'a Object<'a>, plan: &mut Planning<'a>) -> Res
 
     let mut draft = Draft::of(&SIDECAR_SET, subject)?;
     let counted = census::record(&rollout, &current.name, &mut draft, plan);
-    finish_hot_upgrades(&set, &members, plan)?;
+    finish_hot_upgrades(&set, &members, plan);
     rollout.max_steps = Some(plan.room().try_into().unwrap_or(u32::MAX));
     let decision = rollout.decide();
     let mut is_written: Vec<bool> = members.iter().map(Member::is_reset_due).collect();
     for step in &decision.steps {
         plan.allowance.go_on()?;
         let why = decision.reason_for_step(step);
-        writes::upgrade(&members[step.pod], &set, (&current.name, why), [current.recorded, counted], plan)?;
+        writes::upgrade(&members[step.pod], &set, (&current.name, why), [current.recorded, counted], plan);
         is_written[step.pod] = true;
     }
     plan.waits.extend(decision.waits(&rollout, &Causes { members: &members, now: plan.now }));
@@ -103,7 +103,7 @@ fn lower<'m>(
             excused: !member.is_updated && !member.is_ready() && !member.has_sidecar_down(set),
             method: match member.obstacle {
                 Some(_) => Method::Impossible,
-                None if member.is_due() && member.new_images(set).is_empty() => Method::Harmless,
+                None if member.is_due() && member.new_images(set).next().is_none() => Method::Harmless,
                 None => Method::InPlace,
             },
             hold: match (is_selected(member.pod, strategy), member.is_reset_due()) {
@@ -126,12 +126,12 @@ fn lower<'m>(
 }
 
 /// A hot upgrade that was begun is finished whatever the strategy says by now. Its pod has spent the budget all along.
-fn finish_hot_upgrades(set: &Set<'_>, members: &[Member<'_>], plan: &mut Planning<'_>) -> Result<()> {
+fn finish_hot_upgrades(set: &Set<'_>, members: &[Member<'_>], plan: &mut Planning<'_>) {
     let running_both = members.iter().filter(|member| member.pairs.iter().any(|pair| pair.runs_both));
     let (due, waiting): (Vec<_>, Vec<_>) = running_both.partition(|member| member.is_reset_due());
     for member in due {
         if !plan.is_full() {
-            writes::reset(member, set, plan)?;
+            writes::reset(member, set, plan);
         }
     }
     if !waiting.is_empty() {
@@ -141,7 +141,6 @@ fn finish_hot_upgrades(set: &Set<'_>, members: &[Member<'_>], plan: &mut Plannin
         let pods = waiting.iter().map(|member| unavailable(member));
         plan.waits.push(Wait::new(Code::HotUpgradeHandover, verdict, message).about(waiting.len(), pods));
     }
-    Ok(())
 }
 
 fn unavailable(member: &Member<'_>) -> Blocker {

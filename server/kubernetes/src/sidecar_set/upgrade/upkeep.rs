@@ -81,8 +81,11 @@ pub fn prune(
         }
     });
     let positions = members.iter().filter_map(|member| member.revision).chain(pinned);
-    let mut in_use: BTreeSet<&str> = positions.map(|position| revisions.name(position)).collect();
-    let named: BTreeSet<&str> = members.iter().map(|member| member.named_revision.as_str()).collect();
+    // Collecting would first sort an entry for every pod.
+    let mut in_use = BTreeSet::new();
+    in_use.extend(positions.map(|position| revisions.name(position)));
+    let mut named = BTreeSet::new();
+    named.extend(members.iter().map(|member| &*member.named_revision));
     in_use.extend(named.into_iter().filter(|name| revisions.history.named(name).is_some()));
     in_use.insert(&current.name);
     let spare = set.history_limit.saturating_sub(in_use.len().try_into().unwrap_or(u32::MAX));

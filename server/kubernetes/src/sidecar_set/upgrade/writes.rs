@@ -26,9 +26,9 @@ pub fn upgrade(
     (revision, why): (&str, Reason),
     earlier: [After; 2],
     plan: &mut Planning<'_>,
-) -> Result<()> {
+) {
     let (pod, time) = (member.pod, plan.stamp());
-    let (mut draft, images) = (Draft::of_pod(pod)?, member.new_images(set));
+    let (mut draft, images) = (Draft::of_annotations_and_images(pod), member.new_images(set).collect::<Vec<_>>());
     set_images(member, set, &images, &time, &mut draft);
     for pair in &member.pairs {
         pair.hand_over(member, &set.object.meta.resource_version, &mut draft.body);
@@ -54,19 +54,17 @@ pub fn upgrade(
         Write::new(code, format!("{}: {}", listed(&images), why.message))
     };
     plan.patch(&mut draft, write.after(earlier));
-    Ok(())
 }
 
 /// Empties the halves that have handed over.
-pub fn reset(member: &Member<'_>, set: &Set<'_>, plan: &mut Planning<'_>) -> Result<()> {
-    let (mut draft, mut images) = (Draft::of_pod(member.pod)?, Vec::new());
+pub fn reset(member: &Member<'_>, set: &Set<'_>, plan: &mut Planning<'_>) {
+    let (mut draft, mut images) = (Draft::of_annotations_and_images(member.pod), Vec::new());
     for pair in member.pairs.iter().filter(|pair| pair.runs_both) {
         pair.mark_reset(&mut draft.body);
         images.push((pair.idle, pair.empty_image));
     }
     set_images(member, set, &images, &plan.stamp(), &mut draft);
     plan.patch(&mut draft, Write::new(Code::HotUpgradeReset, format!("{}: its peer has taken over", listed(&images))));
-    Ok(())
 }
 
 fn listed(images: &[(&str, &str)]) -> String {
@@ -85,7 +83,7 @@ fn set_images(member: &Member<'_>, set: &Set<'_>, images: &[(&str, &str)], time:
         };
         replaced.insert(name.to_owned(), earlier);
     }
-    if member.has_update_state || !replaced.is_empty() {
+    if !replaced.is_empty() || marks::entry::<UpdateState>(member.pod, marks::UPDATE_STATE, set.name()).is_some() {
         let state = UpdateState {
             revision: set.content.hashes.full.clone(),
             update_timestamp: Some(time.to_owned()),
@@ -97,8 +95,11 @@ fn set_images(member: &Member<'_>, set: &Set<'_>, images: &[(&str, &str)], time:
 
 /// Shows on the pod that it cannot be upgraded, or no longer does so.
 pub fn report(member: &Member<'_>, set: &str, is_blocked: bool, plan: &mut Planning<'_>) -> Result<()> {
-    let stored = member.pod.condition(UPGRADABLE).and_then(|condition| serde_json::from_str(&condition.message).ok());
-    let mut by_set: BTreeMap<String, bool> = stored.unwrap_or_default();
+    let stored = member.pod.condition(UPGRADABLE).map_or("", |condition| &condition.message);
+    if !is_blocked && !stored.contains("false") {
+        return Ok(());
+    }
+    let mut by_set: BTreeMap<String, bool> = serde_json::from_str(stored).unwrap_or_default();
     if (by_set.get(set) == Some(&false)) == is_blocked || plan.is_full() {
         return Ok(());
     }
