@@ -22,22 +22,33 @@ var (
 
 const injectionMilliseconds = 1.0
 
-// yardstick times json.Marshal of one typed pod, in several batches.
-func yardstick() ([]time.Duration, error) {
-	const batches, perBatch = 5, 200
-	var pod corev1.Pod
-	if err := runtime.DefaultUnstructuredConverter.FromUnstructured(recorded("yardstick").Pod, &pod); err != nil {
-		return nil, err
+// yardstick times json.Marshal of one typed pod between the calls of a row, so that both meet the machine alike.
+type yardstick struct {
+	pod   corev1.Pod
+	times []time.Duration
+	last  time.Time
+}
+
+func newYardstick() (*yardstick, error) {
+	y := new(yardstick)
+	return y, runtime.DefaultUnstructuredConverter.FromUnstructured(recorded("yardstick").Pod, &y.pod)
+}
+
+// sample times a batch, unless it has just done so.
+func (y *yardstick) sample() {
+	const perBatch, pause = 100, 100 * time.Millisecond
+	if time.Since(y.last) < pause {
+		return
 	}
-	var times []time.Duration
-	for range batches {
-		started := time.Now()
-		for range perBatch {
-			if _, err := json.Marshal(&pod); err != nil {
-				return nil, err
-			}
-		}
-		times = append(times, time.Since(started)/perBatch)
+	started := time.Now()
+	for range perBatch {
+		_, _ = json.Marshal(&y.pod)
 	}
-	return times, nil
+	y.last = time.Now()
+	y.times = append(y.times, y.last.Sub(started)/perBatch)
+}
+
+// scale is what OpenKruise's times are multiplied by on this machine.
+func scale(yardstick time.Duration) float64 {
+	return float64(yardstick) / float64(baselineYardstick)
 }

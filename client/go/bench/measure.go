@@ -51,9 +51,9 @@ var works = []work{
 
 type fleetResult struct {
 	*work
-	pods, requestBytes int
-	warm, cold         time.Duration
-	idle, peak         int
+	pods, requestBytes    int
+	warm, cold, yardstick time.Duration
+	idle, peak            int
 }
 
 type bench struct {
@@ -63,10 +63,10 @@ type bench struct {
 	perRow   time.Duration
 	progress io.Writer
 
-	yardsticks            []time.Duration
-	fleets                []fleetResult
-	amongThree, amongMany time.Duration
-	emptyRate, smallRate  float64
+	yardstick                                 *yardstick
+	fleets                                    []fleetResult
+	amongThree, amongMany, admissionYardstick time.Duration
+	emptyRate, smallRate                      float64
 }
 
 func median[T cmp.Ordered](values []T) T {
@@ -84,7 +84,7 @@ func (b *bench) measure(sizes []int) error {
 	if err := cmp.Or(b.row("injection", b.injections), b.row("small calls", b.smallCalls)); err != nil {
 		return err
 	}
-	if len(b.yardsticks) == 0 {
+	if b.yardstick == nil {
 		return errors.New("no row matches; they have names such as \"CloneSet, ordered 1000\", \"injection\" and \"small calls\"")
 	}
 	return nil
@@ -97,8 +97,8 @@ func (b *bench) row(name string, measure func(*planner) error) error {
 	}
 	fmt.Fprintln(b.progress, name)
 	runtime.GC()
-	times, err := yardstick()
-	if b.yardsticks = append(b.yardsticks, times...); err != nil {
+	var err error
+	if b.yardstick, err = newYardstick(); err != nil {
 		return err
 	}
 	p, err := startPlanner(b.ctx, b.program)
@@ -140,8 +140,9 @@ func (b *bench) fleet(p *planner, w *work, pods int) error {
 			return err
 		}
 		times = append(times, took)
+		b.yardstick.sample()
 	}
-	result.warm, result.peak = median(times), p.memory("VmHWM")
+	result.warm, result.yardstick, result.peak = median(times), median(b.yardstick.times), p.memory("VmHWM")
 	result.requestBytes, err = sizeOf(b.ctx, subject)
 	b.fleets = append(b.fleets, result)
 	return err
@@ -188,8 +189,9 @@ func (b *bench) injections(p *planner) error {
 			}
 			times[i] = append(times[i], time.Since(started))
 		}
+		b.yardstick.sample()
 	}
-	b.amongThree, b.amongMany = median(times[0]), median(times[1])
+	b.amongThree, b.amongMany, b.admissionYardstick = median(times[0]), median(times[1]), median(b.yardstick.times)
 	return nil
 }
 

@@ -30,26 +30,24 @@ func target(text string, isMet bool) string {
 }
 
 func (b *bench) print(out io.Writer) {
-	yardstick := median(b.yardsticks)
-	scale := float64(yardstick) / float64(baselineYardstick)
-	fmt.Fprintf(out, "The yardstick took %s µs, so OpenKruise's times are multiplied by %.2f.\n", figure(1000*milliseconds(yardstick)), scale)
 	table := tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)
 	defer table.Flush()
-	fmt.Fprintln(table, "\nWork\tPods\tRequest MiB\tOpenKruise ms\tpodplan ms\tFaster\tTarget\tCold ms\tFaster\t")
+	fmt.Fprintln(table, "Work\tPods\tRequest MiB\tYardstick µs\tOpenKruise ms\tpodplan ms\tFaster\tTarget\tCold ms\tFaster\t")
 	for _, r := range b.fleets {
 		baseline, faster, wanted, coldFaster := "", "", "", ""
-		if scaled := r.baseline[r.pods] * scale; scaled > 0 {
+		if scaled := r.baseline[r.pods] * scale(r.yardstick); scaled > 0 {
 			baseline, faster, coldFaster = figure(scaled), figure(scaled/milliseconds(r.warm))+"×", figure(scaled/milliseconds(r.cold))+"×"
 			if least := r.targets[r.pods]; least > 0 {
 				wanted = target(fmt.Sprint(least, "×"), scaled/milliseconds(r.warm) >= least)
 			}
 		}
-		fmt.Fprintf(table, "%s\t%d\t%s\t%s\t%s\t%s\t%s\t%s\t%s\t\n", r.name, r.pods, figure(float64(r.requestBytes)/mebibyte),
-			baseline, figure(milliseconds(r.warm)), faster, wanted, figure(milliseconds(r.cold)), coldFaster)
+		fmt.Fprintf(table, "%s\t%d\t%s\t%s\t%s\t%s\t%s\t%s\t%s\t%s\t\n", r.name, r.pods, figure(float64(r.requestBytes)/mebibyte),
+			figure(1000*milliseconds(r.yardstick)), baseline, figure(milliseconds(r.warm)), faster, wanted, figure(milliseconds(r.cold)), coldFaster)
 	}
 	if b.amongThree > 0 {
-		scaled, took := injectionMilliseconds*scale, milliseconds(b.amongThree)
-		fmt.Fprintf(table, "Injection\t1\t\t%s\t%s\t%s×\t%s\t\t\t\n", figure(scaled), figure(took), figure(scaled/took), target("3×", scaled/took >= 3))
+		scaled, took := injectionMilliseconds*scale(b.admissionYardstick), milliseconds(b.amongThree)
+		fmt.Fprintf(table, "Injection\t1\t\t%s\t%s\t%s\t%s×\t%s\t\t\t\n", figure(1000*milliseconds(b.admissionYardstick)),
+			figure(scaled), figure(took), figure(scaled/took), target("3×", scaled/took >= 3))
 	}
 	fmt.Fprintln(table, "\nRatio\tMeasured\tTarget\t")
 	b.printRatios(table)

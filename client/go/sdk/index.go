@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"unique"
 
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -35,12 +36,14 @@ func union(first, second []*pb.Listing) []*pb.Listing {
 type query struct {
 	namespace, name, owner string
 	selector               labels.Selector
+	selectorText           unique.Handle[string]
 }
 
 func queryOf(listing *pb.Listing) (query, error) {
 	q := query{namespace: listing.GetNamespace(), name: listing.GetName(), owner: listing.GetOwnerUid()}
 	if text := listing.GetLabelSelector(); text != "" {
 		var err error
+		q.selectorText = unique.Make(text)
 		if q.selector, err = labels.Parse(text); err != nil {
 			return q, fmt.Errorf("the selector %q for %s: %w", text, listing.GetKind(), err)
 		}
@@ -51,7 +54,19 @@ func queryOf(listing *pb.Listing) (query, error) {
 func (q *query) matches(object *Object) bool {
 	return object != nil && (q.namespace == "" || q.namespace == object.Namespace) &&
 		(q.name == "" || q.name == object.Name) && (q.owner == "" || object.isOwnedBy(q.owner)) &&
-		(q.selector == nil || q.selector.Matches(&object.labels))
+		(q.selector == nil || q.selects(object))
+}
+
+// selects remembers a match on the object, whose labels would otherwise be fetched from memory for every request.
+func (q *query) selects(object *Object) bool {
+	if object.selectedBy.Load() == any(q.selectorText) {
+		return true
+	}
+	isSelected := q.selector.Matches(&object.labels)
+	if isSelected {
+		object.selectedBy.Store(q.selectorText)
+	}
+	return isSelected
 }
 
 // sorted is in the order of namespace and name, which is the order that the planner reads fastest.
@@ -156,6 +171,7 @@ func (x *index) appendMatches(found []*Object, queries []query) []*Object {
 			found = append(found, candidates...)
 			continue
 		}
+		found = slices.Grow(found, len(candidates))
 		for _, object := range candidates {
 			if q.matches(object) && !anyMatches(earlier, object) {
 				found = append(found, object)

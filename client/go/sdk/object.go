@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"strings"
 	"sync"
+	"sync/atomic"
 
 	"google.golang.org/grpc/mem"
 	"google.golang.org/protobuf/encoding/protowire"
@@ -21,6 +22,8 @@ type Object struct {
 	// wire is the object as an entry of `objects.items`, without a pod's resources.
 	wire      mem.SliceBuffer
 	resources *resources
+	// selectedBy is the last label selector that was found to match.
+	selectedBy atomic.Value
 
 	APIVersion, Kind     string
 	Namespace, Name      string

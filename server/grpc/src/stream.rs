@@ -8,7 +8,7 @@ use std::{
 };
 
 use tokio::{
-    io::{AsyncRead, AsyncWrite, ReadBuf},
+    io::{AsyncRead, AsyncWrite, BufReader, ReadBuf},
     time::{Sleep, sleep},
 };
 
@@ -18,6 +18,8 @@ const PREFACE_BYTES: usize = 24;
 /// HTTP/2 reads for as long as there is data, and only then writes. Pausing after this much lets a call be refused
 /// before the rest of it is read, lets answers out during a long upload, and has frames copied while they are in cache.
 const TURN_BYTES: usize = 256 << 10;
+/// HTTP/2 would ask the kernel for each frame, and most clients send frames of 16 KiB.
+const READ_BYTES: usize = 64 << 10;
 const LINGER: Duration = Duration::from_secs(5);
 
 pub trait Duplex: AsyncRead + AsyncWrite + Send {}
@@ -37,7 +39,12 @@ pub struct Stream {
 impl Stream {
     pub fn new(socket: Socket) -> Self {
         let greeting = Some((PREFACE_BYTES, Box::pin(sleep(HANDSHAKE_TIMEOUT))));
-        Self { socket, greeting, read_this_turn: 0, linger: None }
+        Self {
+            socket: Box::pin(BufReader::with_capacity(READ_BYTES, socket)),
+            greeting,
+            read_this_turn: 0,
+            linger: None,
+        }
     }
 }
 

@@ -36,6 +36,7 @@ impl<'a> Allowance<'a> {
         if (self.stop)() { self.give_up(Halt::Stopped) } else { Ok(()) }
     }
 
+    #[inline]
     pub fn admit_pods(&self, count: usize) -> Result<()> {
         if count > self.max_pods { self.give_up(Halt::TooManyPods) } else { Ok(()) }
     }

@@ -43,7 +43,6 @@ codes! {
     StableGrows = 25,
     WorkloadHeld = 26,
     WorkloadReleased = 27,
-    StepChanged = 28,
     Reservation = 29,
     SubsetAdopted = 30,
     DeletionCost = 31,

@@ -5,6 +5,7 @@ use std::{borrow::Cow, fmt, str::FromStr};
 /// A key and its value. Objects have few, so a slice of these is quicker to build and search than a map.
 pub type Label<'a> = (Cow<'a, str>, Cow<'a, str>);
 
+#[inline]
 pub fn label<'l>(labels: &'l [Label<'_>], key: &str) -> Option<&'l str> {
     labels.iter().find(|(name, _)| name == key).map(|(_, value)| value.as_ref())
 }

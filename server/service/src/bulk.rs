@@ -25,7 +25,7 @@ const RAW: u32 = 1;
 #[derive(Debug, Default)]
 pub struct Bulk<'a> {
     /// JSON text.
-    pub items: Vec<Cow<'a, str>>,
+    pub items: Vec<Cow<'a, [u8]>>,
     /// Encoded `PodFacts`.
     pub pods: Vec<&'a [u8]>,
 }
@@ -36,7 +36,7 @@ fn item_field(index: usize) -> String {
 
 impl<'a> Bulk<'a> {
     pub fn of_objects(objects: &'a v1::Objects) -> Result<Self> {
-        let text = |(index, item)| json::text(Some(item), || item_field(index));
+        let text = |(index, item)| json::bytes(Some(item), || item_field(index));
         Ok(Self { items: objects.items.iter().enumerate().map(text).collect::<Result<_>>()?, pods: Vec::new() })
     }
 
@@ -80,14 +80,14 @@ impl<'a> Bulk<'a> {
         allowance.admit_pods(self.items.len() / 2)?;
         let (mut fields, index) = (Fields(item), self.items.len());
         let text = match fields.read() {
-            Some((RAW, Value::Bytes(raw))) if fields.is_empty() => json::utf8(raw, || item_field(index))?.into(),
+            Some((RAW, Value::Bytes(raw))) if fields.is_empty() => raw.into(),
             _ if item.len() > LARGEST_VALUE_MIB << 20 => {
                 let problem = format!("is above the limit of {LARGEST_VALUE_MIB} MiB for one value; send it raw");
                 return Err(InvalidRequest::field(item_field(index), problem));
             }
             _ => {
                 allowance.go_on()?;
-                json::text(Some(&decode(item, &item_field(index))?), || item_field(index))?.into_owned().into()
+                json::bytes(Some(&decode(item, &item_field(index))?), || item_field(index))?.into_owned().into()
             }
         };
         self.items.push(text);

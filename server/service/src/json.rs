@@ -14,16 +14,21 @@ const LARGEST_EXACT: u64 = 1 << 53;
 const DEEPEST_VALUE: usize = 28;
 
 /// The document as JSON text. The raw form is borrowed.
-pub fn text(json: Option<&v1::Json>, field: impl FnOnce() -> String) -> Result<Cow<'_, str>> {
-    match json.and_then(|json| json.form.as_ref()) {
-        Some(Form::Raw(bytes)) => utf8(bytes, field).map(Cow::Borrowed),
-        Some(Form::Value(value)) => Ok(Cow::Owned(from_protobuf(value).to_string())),
-        None => Err(InvalidRequest::field(field(), "is empty; set its raw or its value")),
-    }
+pub fn text(json: Option<&v1::Json>, field: impl Fn() -> String) -> Result<Cow<'_, str>> {
+    let text = match bytes(json, &field)? {
+        Cow::Borrowed(raw) => std::str::from_utf8(raw).ok().map(Cow::Borrowed),
+        Cow::Owned(written) => String::from_utf8(written).ok().map(Cow::Owned),
+    };
+    text.ok_or_else(|| InvalidRequest::field(field(), "must be UTF-8 JSON"))
 }
 
-pub fn utf8(raw: &[u8], field: impl FnOnce() -> String) -> Result<&str> {
-    simdutf8::basic::from_utf8(raw).map_err(|_| InvalidRequest::field(field(), "must be UTF-8 JSON"))
+/// As [`text`], not yet known to be UTF-8.
+pub fn bytes(json: Option<&v1::Json>, field: impl FnOnce() -> String) -> Result<Cow<'_, [u8]>> {
+    match json.and_then(|json| json.form.as_ref()) {
+        Some(Form::Raw(raw)) => Ok(Cow::Borrowed(raw)),
+        Some(Form::Value(value)) => Ok(Cow::Owned(from_protobuf(value).to_string().into())),
+        None => Err(InvalidRequest::field(field(), "is empty; set its raw or its value")),
+    }
 }
 
 fn from_protobuf(value: &prost_types::Value) -> Value {

@@ -60,7 +60,7 @@ impl<'a> Common<'a> {
     pub fn with_objects<T>(
         &self,
         given: &v1::Objects,
-        items: &[Cow<'_, str>],
+        items: &[Cow<'_, [u8]>],
         plan: impl FnOnce(Context<'_>, Option<&Name>) -> Result<T>,
     ) -> Result<T> {
         let objects = Objects::parse(items.iter().map(Cow::as_ref), self.allowance)?;

@@ -72,11 +72,14 @@ impl<'a> Reader<'_, 'a> {
 }
 
 impl<'a> Objects<'a> {
-    pub fn parse(items: impl ExactSizeIterator<Item = &'a str>, allowance: &Allowance<'_>) -> Result<Self> {
+    pub fn parse(items: impl ExactSizeIterator<Item = &'a [u8]>, allowance: &Allowance<'_>) -> Result<Self> {
         let objects = Self { pods: Vec::with_capacity(items.len()), ..Self::default() };
         let mut reader = Reader { objects, allowance, scanner: PodScanner::default(), seen: 0 };
         for (item, json) in items.enumerate() {
             let at_item = |invalid| Invalid { item: Some(item), ..invalid };
+            // Only now, so that the text is still in the cache when it is read.
+            let json = simdutf8::basic::from_utf8(json)
+                .map_err(|_| Invalid::request(format!("objects.items[{item}]"), "must be UTF-8 JSON"))?;
             reader.add(json, &Text::default(), &Text::default(), 0).map_err(at_item)?;
         }
         let mut objects = reader.objects;

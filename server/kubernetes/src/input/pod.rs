@@ -5,7 +5,14 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use super::{
-    Meta, Shared, Stamp, Text, object::parse_named, scan_pod::PodScanner, text::or_default, value::parse_value,
+    Condition, ContainerStatus, Meta, Shared, Text,
+    object::parse_named,
+    parse_time,
+    scan_pod::PodScanner,
+    status::{Date, SharedStatus},
+    stencil::DATE,
+    text::or_default,
+    value::parse_value,
 };
 use crate::{Name, Result, kinds::POD};
 
@@ -16,10 +23,11 @@ pub struct Pod<'a> {
     pub meta: Meta<'a>,
     #[serde(deserialize_with = "or_default")]
     pub spec: Spec<'a>,
-    #[serde(deserialize_with = "or_default")]
-    pub status: Status<'a>,
+    pub status: SharedStatus<'a>,
     #[serde(skip)]
     pub json: &'a str,
+    #[serde(skip)]
+    ready_since: Option<Time>,
 }
 
 #[derive(Clone, Debug, Default, Deserialize)]
@@ -43,69 +51,6 @@ pub struct ReadinessGate<'a> {
     pub condition_type: Text<'a>,
 }
 
-#[derive(Clone, Debug, Default, Deserialize)]
-#[serde(default, rename_all = "camelCase", bound = "'de: 'a", expecting = "a map")]
-pub struct Status<'a> {
-    pub phase: Text<'a>,
-    #[serde(deserialize_with = "or_default")]
-    pub conditions: Vec<Condition<'a>>,
-    #[serde(deserialize_with = "or_default")]
-    pub container_statuses: Vec<ContainerStatus<'a>>,
-    #[serde(deserialize_with = "or_default")]
-    pub init_container_statuses: Vec<ContainerStatus<'a>>,
-}
-
-#[derive(Clone, Debug, Default, Deserialize)]
-#[serde(default, rename_all = "camelCase", bound = "'de: 'a", expecting = "a map")]
-pub struct Condition<'a> {
-    #[serde(rename = "type")]
-    pub kind: Text<'a>,
-    pub status: Text<'a>,
-    pub reason: Text<'a>,
-    pub message: Text<'a>,
-    pub last_transition_time: Stamp,
-}
-
-#[derive(Clone, Debug, Default, Deserialize)]
-#[serde(default, rename_all = "camelCase", bound = "'de: 'a", expecting = "a map")]
-pub struct ContainerStatus<'a> {
-    pub name: Text<'a>,
-    pub image: Text<'a>,
-    #[serde(rename = "imageID")]
-    pub image_id: Text<'a>,
-    #[serde(deserialize_with = "or_default")]
-    pub ready: bool,
-    #[serde(deserialize_with = "or_default")]
-    pub restart_count: u32,
-    #[serde(deserialize_with = "or_default")]
-    pub state: State<'a>,
-}
-
-#[derive(Clone, Debug, Default, Deserialize)]
-#[serde(default, bound = "'de: 'a", expecting = "a map")]
-pub struct State<'a> {
-    pub waiting: Option<Waiting<'a>>,
-    pub running: Option<Running>,
-}
-
-#[derive(Clone, Debug, Default, Deserialize)]
-#[serde(default, bound = "'de: 'a", expecting = "a map")]
-pub struct Waiting<'a> {
-    pub reason: Text<'a>,
-}
-
-#[derive(Clone, Debug, Default, Deserialize)]
-#[serde(default, rename_all = "camelCase", expecting = "a map")]
-pub struct Running {
-    pub started_at: Stamp,
-}
-
-impl Condition<'_> {
-    pub fn is_true(&self) -> bool {
-        self.status == "True"
-    }
-}
-
 impl<'a> Pod<'a> {
     pub fn parse(json: &'a str) -> Result<Self> {
         Self::parse_among(json, &mut PodScanner::default())
@@ -114,6 +59,7 @@ impl<'a> Pod<'a> {
     pub(super) fn parse_among(json: &'a str, scanner: &mut PodScanner<'a>) -> Result<Self> {
         let mut pod = scanner.pod(json).map_or_else(|| parse_named(json, POD.kind), Ok)?;
         pod.json = json;
+        pod.ready_since = pod.find_ready_since();
         pod.meta.default_namespace();
         Ok(pod)
     }
@@ -127,34 +73,53 @@ impl<'a> Pod<'a> {
         parse_value(self.json, || self.name())
     }
 
+    #[inline]
     pub fn is_finished(&self) -> bool {
         self.status.phase == "Succeeded" || self.status.phase == "Failed"
     }
 
     /// Neither terminating nor finished.
+    #[inline]
     pub fn is_active(&self) -> bool {
         !self.meta.is_terminating() && !self.is_finished()
     }
 
+    #[inline]
     pub fn condition(&self, kind: &str) -> Option<&Condition<'a>> {
         self.status.conditions.iter().find(|condition| condition.kind == kind)
     }
 
+    #[inline]
     pub fn has_gate(&self, kind: &str) -> bool {
         self.spec.readiness_gates.iter().any(|gate| gate.condition_type == kind)
     }
 
-    /// Since when it is running and Ready. A gate that has just closed counts before the kubelet has noticed.
-    pub fn ready_since(&self) -> Option<Time> {
-        let ready = self.condition("Ready").filter(|ready| ready.is_true() && self.status.phase == "Running")?;
-        let is_closed = |gate: &ReadinessGate<'_>| self.condition(&gate.condition_type).is_some_and(|c| !c.is_true());
-        (!self.spec.readiness_gates.iter().any(is_closed)).then(|| ready.last_transition_time.0.unwrap_or_default())
+    /// A date of this pod's status.
+    pub fn time(&self, date: Date) -> Option<Time> {
+        match date {
+            Date::Known(stamp) => stamp.0,
+            Date::At(offset) => parse_time(self.json.get(self.status.start + offset..)?.get(..DATE.len())?),
+        }
     }
 
+    /// Since when it is running and Ready. A gate that has just closed counts before the kubelet has noticed.
+    pub fn ready_since(&self) -> Option<Time> {
+        self.ready_since
+    }
+
+    fn find_ready_since(&self) -> Option<Time> {
+        let ready = self.condition("Ready").filter(|ready| ready.is_true() && self.status.phase == "Running")?;
+        let is_closed = |gate: &ReadinessGate<'_>| self.condition(&gate.condition_type).is_some_and(|c| !c.is_true());
+        (!self.spec.readiness_gates.iter().any(is_closed))
+            .then(|| self.time(ready.last_transition_time).unwrap_or_default())
+    }
+
+    #[inline]
     pub fn container(&self, name: &str) -> Option<&Container<'a>> {
         self.spec.containers.iter().find(|container| container.name == name)
     }
 
+    #[inline]
     pub fn container_status(&self, name: &str) -> Option<&ContainerStatus<'a>> {
         self.status.container_statuses.iter().find(|status| status.name == name)
     }

@@ -1,11 +1,11 @@
-//! A cursor over compact JSON, for the two or three shapes that a plan reads once for every pod.
+//! A cursor over compact JSON, which reads a fleet several times faster than serde.
 //!
 //! It is only ever a short cut. Whatever it does not expect, white space and faults included, gives `None`, and serde then
 //! reads the same text and has the last word.
 
-use std::borrow::Cow;
-
 use wide::u8x16;
+
+use super::Text;
 
 const LANES: usize = 16;
 const DEEPEST_SKIP: u32 = 64;
@@ -44,7 +44,7 @@ macro_rules! scan_map {
         }
     }};
 }
-pub(crate) use scan_map;
+pub(super) use scan_map;
 
 /// One bit for each byte of a chunk.
 #[derive(Clone, Copy)]
@@ -69,30 +69,33 @@ impl Marks {
 
 #[cold]
 fn padded(bytes: &[u8]) -> [u8; LANES] {
-    std::array::from_fn(|lane| bytes.get(lane).copied().unwrap_or(0))
+    let mut chunk = [0; LANES];
+    chunk.iter_mut().zip(bytes).for_each(|(lane, byte)| *lane = *byte);
+    chunk
 }
 
 /// The string that a [`Literal::Quoting`] stands for.
 pub fn unquote(literal: &str) -> String {
-    let (mut text, mut from) = (String::with_capacity(literal.len()), 0);
-    for (chunk, bytes) in literal.as_bytes().chunks(LANES).enumerate() {
-        let mut backslashes = Marks::of(bytes).backslashes;
-        while backslashes != 0 {
-            let at = chunk * LANES + backslashes.trailing_zeros() as usize;
-            text.push_str(&literal[from..at]);
-            (from, backslashes) = (at + 1, backslashes & (backslashes - 1));
-        }
-    }
-    text + &literal[from..]
+    let mut bytes = literal.as_bytes().to_vec();
+    bytes.retain(|&byte| byte != b'\\');
+    String::from_utf8(bytes).unwrap_or_default()
 }
 
 impl<'a> Literal<'a> {
-    #[inline]
-    pub fn text(self) -> Option<Cow<'a, str>> {
+    #[inline(always)]
+    pub fn text(self) -> Option<Text<'a>> {
+        match self {
+            Self::Plain(text) => Some(text.into()),
+            escaped => escaped.unescaped(),
+        }
+    }
+
+    #[inline(never)]
+    fn unescaped(self) -> Option<Text<'a>> {
         match self {
             Self::Plain(text) => Some(text.into()),
             Self::Quoting(text) => Some(unquote(text).into()),
-            Self::Escaped(json) => serde_json::from_str::<String>(json).ok().map(Cow::Owned),
+            Self::Escaped(json) => serde_json::from_str::<String>(json).ok().map(Text::from),
         }
     }
 }
@@ -100,6 +103,19 @@ impl<'a> Literal<'a> {
 impl<'a> Scan<'a> {
     pub fn new(json: &'a str) -> Self {
         Self { json, at: 0 }
+    }
+
+    pub fn position(&self) -> usize {
+        self.at
+    }
+
+    /// Passes over so many bytes, which are known to be a whole value.
+    pub fn advance(&mut self, length: usize) {
+        self.at += length;
+    }
+
+    pub fn since(&self, position: usize) -> Option<&'a str> {
+        self.json.get(position..self.at)
     }
 
     pub fn is_at_end(&self) -> bool {

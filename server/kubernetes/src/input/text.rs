@@ -1,46 +1,24 @@
-//! Strings, maps and times that borrow from the request, and read `null` as empty, as Go writes it.
+//! Strings and maps that borrow from the request, and read `null` as empty, as Go writes it.
 
-use std::{borrow::Cow, fmt, ops::Deref};
+use std::{borrow::Cow, cmp::Ordering, fmt, ops::Deref};
 
-use podplan_planner::{Label, Time, label};
+use podplan_planner::{Label, label};
 use serde::{
     Deserialize, Deserializer,
-    de::{Error, MapAccess, Visitor},
+    de::{MapAccess, Visitor},
 };
 
-#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
-pub struct Text<'a>(pub(super) Cow<'a, str>);
+/// Two words, where a `Cow` has three. A pod has some thirty, and reading a fleet is bound by memory.
+#[derive(Clone)]
+#[allow(clippy::box_collection, reason = "a thin pointer is what keeps it to two words")]
+pub enum Text<'a> {
+    Borrowed(&'a str),
+    Unescaped(Box<String>),
+}
 
 /// Labels.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Pairs<'a>(pub(super) Vec<Label<'a>>);
-
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct Stamp(pub Option<Time>);
-
-pub fn parse_time(text: &str) -> Option<Time> {
-    whole_utc_seconds(text).or_else(|| text.parse().ok()).map(|time| Time(time.as_second()))
-}
-
-/// The one spelling that Kubernetes writes, of which a pod has half a dozen.
-fn whole_utc_seconds(text: &str) -> Option<jiff::Timestamp> {
-    let &[c1, c2, y1, y2, b'-', m1, m2, b'-', d1, d2, b'T', h1, h2, b':', n1, n2, b':', s1, s2, b'Z'] = text.as_bytes()
-    else {
-        return None;
-    };
-    let two = |tens: u8, ones: u8| {
-        (tens.is_ascii_digit() && ones.is_ascii_digit()).then(|| ((tens - b'0') * 10 + (ones - b'0')) as i8)
-    };
-    let year = i16::from(two(c1, c2)?) * 100 + i16::from(two(y1, y2)?);
-    let time =
-        jiff::civil::DateTime::new(year, two(m1, m2)?, two(d1, d2)?, two(h1, h2)?, two(n1, n2)?, two(s1, s2)?, 0);
-    jiff::tz::Offset::UTC.to_timestamp(time.ok()?).ok()
-}
-
-/// RFC 3339 in whole seconds.
-pub fn format_time(time: Time) -> String {
-    jiff::Timestamp::from_second(time.0).unwrap_or(jiff::Timestamp::MAX).to_string()
-}
 
 pub(super) fn or_default<'de, D: Deserializer<'de>, T: Deserialize<'de> + Default>(input: D) -> Result<T, D::Error> {
     Option::deserialize(input).map(Option::unwrap_or_default)
@@ -49,36 +27,97 @@ pub(super) fn or_default<'de, D: Deserializer<'de>, T: Deserialize<'de> + Defaul
 impl Deref for Text<'_> {
     type Target = str;
 
+    #[inline]
     fn deref(&self) -> &str {
-        &self.0
+        self.as_str()
     }
 }
 
-impl Text<'_> {
+impl<'a> Text<'a> {
+    #[inline]
     pub fn as_str(&self) -> &str {
-        &self.0
+        match self {
+            Self::Borrowed(text) => text,
+            Self::Unescaped(text) => text,
+        }
     }
 
     pub(super) fn without_suffix(&self, suffix: &str) -> Self {
-        Self(Cow::Owned(self.0.strip_suffix(suffix).unwrap_or(&self.0).to_owned()))
+        self.strip_suffix(suffix).unwrap_or(self).to_owned().into()
+    }
+
+    fn into_cow(self) -> Cow<'a, str> {
+        match self {
+            Self::Borrowed(text) => text.into(),
+            Self::Unescaped(text) => (*text).into(),
+        }
+    }
+}
+
+impl Default for Text<'_> {
+    fn default() -> Self {
+        Self::Borrowed("")
     }
 }
 
 impl<'a> From<&'a str> for Text<'a> {
     fn from(text: &'a str) -> Self {
-        Self(Cow::Borrowed(text))
+        Self::Borrowed(text)
+    }
+}
+
+impl From<String> for Text<'_> {
+    fn from(text: String) -> Self {
+        Self::Unescaped(text.into())
+    }
+}
+
+impl<'a> From<Cow<'a, str>> for Text<'a> {
+    fn from(text: Cow<'a, str>) -> Self {
+        match text {
+            Cow::Borrowed(text) => text.into(),
+            Cow::Owned(text) => text.into(),
+        }
     }
 }
 
 impl PartialEq<&str> for Text<'_> {
+    #[inline]
     fn eq(&self, other: &&str) -> bool {
-        self.0 == *other
+        self.as_str() == *other
+    }
+}
+
+impl PartialEq for Text<'_> {
+    #[inline]
+    fn eq(&self, other: &Self) -> bool {
+        self.as_str() == other.as_str()
+    }
+}
+
+impl Eq for Text<'_> {}
+
+impl PartialOrd for Text<'_> {
+    fn partial_cmp(&self, other: &Self) -> Option<Ordering> {
+        Some(self.cmp(other))
+    }
+}
+
+impl Ord for Text<'_> {
+    fn cmp(&self, other: &Self) -> Ordering {
+        self.as_str().cmp(other)
+    }
+}
+
+impl fmt::Debug for Text<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.as_str().fmt(f)
     }
 }
 
 impl fmt::Display for Text<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.0.fmt(f)
+        self.as_str().fmt(f)
     }
 }
 
@@ -102,7 +141,7 @@ impl<'de> Visitor<'de> for TextVisitor {
     }
 
     fn visit_str<E>(self, text: &str) -> Result<Self::Value, E> {
-        Ok(Text(Cow::Owned(text.to_owned())))
+        Ok(text.to_owned().into())
     }
 
     fn visit_unit<E>(self) -> Result<Self::Value, E> {
@@ -119,6 +158,7 @@ impl<'a> Deref for Pairs<'a> {
 }
 
 impl Pairs<'_> {
+    #[inline]
     pub fn get(&self, key: &str) -> Option<&str> {
         label(&self.0, key)
     }
@@ -141,41 +181,13 @@ impl<'de> Visitor<'de> for PairsVisitor {
 
     fn visit_map<M: MapAccess<'de>>(self, mut map: M) -> Result<Self::Value, M::Error> {
         let mut pairs = Vec::new();
-        while let Some((Text(key), Text(value))) = map.next_entry()? {
-            pairs.push((key, value));
+        while let Some((key, value)) = map.next_entry::<Text<'de>, Text<'de>>()? {
+            pairs.push((key.into_cow(), value.into_cow()));
         }
         Ok(Pairs(pairs))
     }
 
     fn visit_unit<E>(self) -> Result<Self::Value, E> {
         Ok(Pairs::default())
-    }
-}
-
-impl<'de> Deserialize<'de> for Stamp {
-    fn deserialize<D: Deserializer<'de>>(input: D) -> Result<Self, D::Error> {
-        let text = Text::deserialize(input)?;
-        match parse_time(&text) {
-            None if !text.is_empty() => Err(D::Error::custom("expected a time such as 2026-01-02T03:04:05Z")),
-            time => Ok(Self(time)),
-        }
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use proptest::{prelude::*, test_runner::RngSeed};
-
-    use super::*;
-
-    proptest! {
-        #![proptest_config(ProptestConfig { cases: 2000, rng_seed: RngSeed::Fixed(1), ..Default::default() })]
-
-        #[test]
-        fn the_usual_spelling_of_a_time_means_what_it_does_to_jiff(
-            text in "[0-9]{4}-[01][0-9]-[0-3][0-9]T[0-2][0-9]:[0-6][0-9]:[0-6][0-9a]Z",
-        ) {
-            prop_assert_eq!(parse_time(&text), text.parse().ok().map(|time: jiff::Timestamp| Time(time.as_second())));
-        }
     }
 }

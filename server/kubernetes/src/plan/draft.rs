@@ -33,8 +33,8 @@ impl Draft {
         Ok(Self::new(Target::of(&POD, pod.name()), &pod.meta, pod.value()?))
     }
 
-    /// A pod of which only the annotations and the containers' images may be edited. That takes no second parse of it.
-    pub fn of_annotations_and_images(pod: &Pod<'_>) -> Self {
+    /// A pod of which only some annotations and the containers' images may be edited. That takes no second parse of it.
+    pub fn of_annotations_and_images(pod: &Pod<'_>, may_edit: impl Fn(&str) -> bool) -> Self {
         let container = |container: &Container<'_>| {
             let fields = [("name", &container.name), ("image", &container.image)].into_iter();
             fields.filter(|(_, text)| !text.is_empty()).map(|(key, text)| (key, text.as_str())).collect::<Value>()
@@ -42,9 +42,12 @@ impl Draft {
         let mut body = Value::Null;
         set_at(&mut body, &["spec", "containers"], pod.spec.containers.iter().map(container).collect::<Value>());
         let metadata = map_at(&mut body, &["metadata"]);
-        let annotations: Map<String, Value> =
-            pod.meta.annotations.iter().map(|(key, value)| (key.to_owned(), value.into())).collect();
-        metadata.extend((!annotations.is_empty()).then(|| ("annotations".to_owned(), annotations.into())));
+        let annotations = &pod.meta.annotations;
+        if annotations.keys().next().is_some() {
+            let entry = |key: &str| Some((key.to_owned(), annotations.get(key)?.into()));
+            let edited: Map<String, Value> = annotations.keys().filter(|key| may_edit(key)).filter_map(entry).collect();
+            metadata.insert("annotations".to_owned(), edited.into());
+        }
         Self::new(Target::of(&POD, pod.name()), &pod.meta, body)
     }
 

@@ -52,8 +52,9 @@ impl Failures {
     }
 
     /// Whether a write to this object has failed so lately that another object should be tried.
+    #[inline]
     pub fn is_backed_off(&self, kind: &str, namespace: &str, name: &str) -> bool {
-        self.on(kind, namespace, name).any(|index| self.is_waiting(index))
+        !self.reported.is_empty() && self.on(kind, namespace, name).any(|index| self.is_waiting(index))
     }
 
     pub fn is_name_taken(&self, kind: &str, namespace: &str, name: &str) -> bool {

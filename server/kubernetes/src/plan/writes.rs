@@ -101,6 +101,12 @@ impl Planning<'_> {
         }
     }
 
+    /// As [`Planning::patch`], for the last write to an object. It saves a copy of the object.
+    pub fn patch_last(&mut self, draft: Draft, write: Write) -> After {
+        let write = write.after([draft.last_write]);
+        self.changes_in(&draft).map_or(After::Nothing, |body| self.push(Verb::Patch, draft.target, body, write))
+    }
+
     /// Replaces the status of an object other than a pod. It depends on nothing, and has a place in a full plan.
     pub fn write_status(&mut self, draft: &mut Draft, status: Value, message: impl Into<String>) -> After {
         set_at(&mut draft.body, &["status"], status);
@@ -108,10 +114,16 @@ impl Planning<'_> {
     }
 
     fn write_changes(&mut self, draft: &mut Draft, write: Write) -> After {
+        let Some(body) = self.changes_in(draft) else { return After::Nothing };
+        draft.stored.clone_from(&draft.body);
+        self.push(Verb::Patch, draft.target.clone(), body, write)
+    }
+
+    fn changes_in(&self, draft: &Draft) -> Option<Value> {
         // Only the first write can know the resourceVersion. Later ones test the values that they replace.
         let is_first = !self.written.contains(&draft.target.name);
         let version = Some(draft.resource_version.as_str()).filter(|version| is_first && !version.is_empty());
-        let Some(mut merge) = diff::merge_patch(&draft.stored, &draft.body) else { return After::Nothing };
+        let mut merge = diff::merge_patch(&draft.stored, &draft.body)?;
 
         // A merge patch replaces a list whole, and a pod's lists may have been trimmed.
         let body = if is_first && !(draft.target.name.kind == POD.kind && diff::holds_a_list(&merge)) {
@@ -129,8 +141,7 @@ impl Planning<'_> {
             let changes = diff::steps(&draft.stored, &draft.body, current.is_none());
             uid.into_iter().chain(current).chain(changes).collect()
         };
-        draft.stored.clone_from(&draft.body);
-        self.push(Verb::Patch, draft.target.clone(), body, write)
+        Some(body)
     }
 
     fn push(&mut self, verb: Verb, target: Target, body: Value, write: Write) -> After {

@@ -25,7 +25,7 @@ fn failing<'p>(pod: &'p Pod<'_>) -> Option<(&'p ContainerStatus<'p>, &'p str)> {
 }
 
 fn since(pod: &Pod<'_>) -> Option<Time> {
-    pod.condition("Ready").and_then(|ready| ready.last_transition_time.0).or(pod.meta.creation_timestamp.0)
+    pod.condition("Ready").and_then(|ready| pod.time(ready.last_transition_time)).or(pod.meta.creation_timestamp.0)
 }
 
 /// Whether an unavailable pod is unlikely to recover by itself.

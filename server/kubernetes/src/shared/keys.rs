@@ -10,7 +10,7 @@ pub const DELETION_COST: &str = "controller.kubernetes.io/pod-deletion-cost";
 
 /// The hash that ends a revision's name. Long and short labels both name a revision by it.
 pub fn short_hash(revision: &str) -> &str {
-    revision.rsplit_once('-').map_or(revision, |(_, hash)| hash)
+    revision.bytes().rposition(|byte| byte == b'-').map_or(revision, |dash| &revision[dash + 1..])
 }
 
 /// Whether the pod's own labels say that its workload is about to delete it.

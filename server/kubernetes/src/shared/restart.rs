@@ -10,7 +10,7 @@ pub fn runs_its_image(pod: &Pod<'_>, container: &str, earlier_image_id: &str, pa
     let (Some(wanted), Some(status)) = (pod.container(container), pod.container_status(container)) else {
         return false;
     };
-    let started_at = status.state.running.as_ref().and_then(|running| running.started_at.0);
+    let started_at = status.state.running.as_ref().and_then(|running| pod.time(running.started_at));
     status.image == wanted.image
         || (!status.image_id.is_empty() && status.image_id != earlier_image_id)
         || same_image(&status.image, &wanted.image)

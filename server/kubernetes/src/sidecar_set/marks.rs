@@ -9,13 +9,7 @@ use serde_json::{
 };
 
 use super::content::Content;
-use crate::{
-    input::{
-        Pod,
-        scan::{Scan, scan_map},
-    },
-    plan::set_at,
-};
+use crate::{input::Pod, plan::set_at};
 
 pub const INJECTED_LIST: &str = "kruise.io/sidecarset-injected-list";
 pub const HASH: &str = "kruise.io/sidecarset-hash";
@@ -83,50 +77,20 @@ fn entries_of(annotation: Option<&str>) -> Option<BTreeMap<String, &RawValue>> {
 
 /// The first of the hash annotations that could not be written without losing what other sets keep there.
 pub fn damaged(pod: &Pod<'_>) -> Option<&'static str> {
-    let is_map = |text: &str| {
-        let mut scan = Scan::new(text);
-        (text.starts_with('{') && scan.skip().is_some() && scan.is_at_end()) || entries_of(Some(text)).is_some()
-    };
-    [HASH, HASH_WITHOUT_IMAGE].into_iter().find(|key| pod.meta.annotations.peek(key).is_some_and(|text| !is_map(&text)))
+    [HASH, HASH_WITHOUT_IMAGE].into_iter().find(|key| !is_map(pod, key))
+}
+
+pub fn is_map(pod: &Pod<'_>, key: &str) -> bool {
+    entries_of(pod.meta.annotations.get(key)).is_some()
 }
 
 pub fn entry<T: DeserializeOwned>(pod: &Pod<'_>, key: &str, name: &str) -> Option<T> {
-    serde_json::from_str(entries_of(pod.meta.annotations.peek(key).as_deref())?.get(name)?.get()).ok()
+    serde_json::from_str(entries_of(pod.meta.annotations.get(key))?.get(name)?.get()).ok()
 }
 
 /// Also reads the old form, in which an entry is only the hash.
 pub fn hash_entry(pod: &Pod<'_>, key: &str, set: &str) -> Option<HashEntry> {
     entry(pod, key, set).or_else(|| entry(pod, key, set).map(|hash| HashEntry { hash, ..HashEntry::default() }))
-}
-
-/// Lends `read` the `hash` and `controller_revision` of the pod's [`hash_entry`] in [`HASH`], both empty if it has none.
-pub fn with_revision<T>(pod: &Pod<'_>, set: &str, read: impl FnOnce(&str, &str) -> T) -> T {
-    let annotation = pod.meta.annotations.peek(HASH).unwrap_or_default();
-    if let Some((hash, revision)) = scan_revision(&mut Scan::new(&annotation), set) {
-        return read(hash, revision);
-    }
-    let entry = hash_entry(pod, HASH, set).unwrap_or_default();
-    read(&entry.hash, &entry.controller_revision)
-}
-
-fn scan_revision<'t>(scan: &mut Scan<'t>, set: &str) -> Option<(&'t str, &'t str)> {
-    let (mut hash, mut revision, mut goes_on) = ("", "", scan.open(b'{', b'}')?);
-    while goes_on {
-        if scan.key()? == set {
-            (hash, revision) = ("", "");
-            scan_map!(scan, {
-                "updateTimestamp" => scan.plain()?,
-                "hash" => hash = scan.plain()?,
-                "sidecarSetName" => scan.plain()?,
-                "sidecarList" => scan.each(b"[]", |scan| scan.plain().map(drop))?,
-                "controllerRevision" => revision = scan.plain()?,
-            });
-        } else {
-            scan.skip()?;
-        }
-        goes_on = scan.next(b'}')?;
-    }
-    scan.is_at_end().then_some((hash, revision))
 }
 
 pub fn annotation<'v>(pod: &'v Value, key: &str) -> Option<&'v str> {

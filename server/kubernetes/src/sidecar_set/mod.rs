@@ -12,6 +12,7 @@ mod revisions;
 mod scope;
 mod sidecar;
 mod spec;
+mod undated;
 mod upgrade;
 
 pub use expression::Expression;

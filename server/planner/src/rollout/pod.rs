@@ -92,6 +92,7 @@ pub enum Phase {
 
 impl Health {
     /// The health of a pod that is ready since `ready_since`, and when it becomes available if it is not yet.
+    #[inline]
     pub fn after_soak(ready_since: Option<Time>, min_ready_seconds: u32, now: Time) -> (Self, Option<Time>) {
         match ready_since.map(|since| since.plus(min_ready_seconds)) {
             None => (Self::Down, None),
@@ -104,6 +105,7 @@ impl Health {
 
 impl<'a> Pod<'a> {
     /// An active pod that is updated by recreation.
+    #[inline]
     pub fn new(name: &'a str, revision: Revision, health: Health) -> Self {
         Self {
             name,
@@ -128,15 +130,18 @@ impl<'a> Pod<'a> {
         }
     }
 
+    #[inline]
     pub fn is_updated(&self) -> bool {
         self.revision == Revision::Update
     }
 
+    #[inline]
     pub fn is_live(&self) -> bool {
         self.standing != Standing::Terminating
     }
 
     /// Whether it counts towards the replicas: live, and not on its way out.
+    #[inline]
     pub fn is_staying(&self) -> bool {
         matches!(self.standing, Standing::Active | Standing::Begun)
     }
@@ -147,6 +152,7 @@ impl<'a> Pod<'a> {
     }
 
     /// Its health for the budgets. A pod that has left service is down, whatever it reports.
+    #[inline]
     pub fn serving(&self) -> Health {
         if matches!(self.standing, Standing::Active | Standing::Marked) { self.health } else { Health::Down }
     }

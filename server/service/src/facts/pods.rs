@@ -1,8 +1,10 @@
 //! The pods of a Facts request, read where they lie in it.
 
-use std::{collections::HashMap, ops::Range};
+use std::{hash::BuildHasher, ops::Range};
 
-use podplan_planner::{Label, Time};
+use foldhash::{HashMap, fast::RandomState};
+use hashbrown::{HashTable, hash_table::Entry};
+use podplan_planner::{Label, Time, rollout::Pod};
 use prost_types::Timestamp;
 
 use super::read;
@@ -12,7 +14,6 @@ use crate::{
     wire::{Fields, Value, malformed},
 };
 
-const NAME: u32 = 1;
 const LABELS: u32 = 3;
 
 /// `v1::PodFacts`, borrowed.
@@ -20,6 +21,8 @@ const LABELS: u32 = 3;
 pub struct Facts<'a> {
     pub name: &'a str,
     pub revision: &'a str,
+    /// The stretch of its encoding from the first label to the last.
+    labels: &'a [u8],
     pub ready_since: Option<Time>,
     pub terminating: bool,
     pub updating: bool,
@@ -35,25 +38,26 @@ pub struct Facts<'a> {
     pub restarts: u32,
 }
 
-/// The pods by name, each with a name of its own. Only what finds a pod again is kept for each.
-#[derive(Debug, Default)]
+/// The pods in the request's order, each with a name of its own. Only what finds a pod again is kept for each.
+#[derive(Debug)]
 pub struct Pods<'a> {
-    entries: Vec<Entry<'a>>,
+    encoded: Vec<&'a [u8]>,
+    /// Positions, by the hash of their names.
+    by_name: HashTable<u32>,
+    hasher: RandomState,
     /// Each distinct set of labels once, end to end.
     labels: Vec<Label<'a>>,
+    /// Each pod's share of them. Empty if there are none.
+    shares: Vec<Range<u32>>,
 }
 
-#[derive(Debug)]
-struct Entry<'a> {
-    name: &'a str,
-    encoded: &'a [u8],
-    labels: Range<u32>,
-}
-
+/// Twice as quick as `from_utf8` for a short string.
+#[inline(always)]
 fn text(bytes: &[u8]) -> Option<&str> {
-    std::str::from_utf8(bytes).ok()
+    bytes.utf8_chunks().next().map_or(Some(""), |chunk| chunk.invalid().is_empty().then(|| chunk.valid()))
 }
 
+#[inline(always)]
 fn timestamp(encoded: &[u8]) -> Option<Time> {
     let (mut fields, mut seconds) = (Fields(encoded), 0);
     while !fields.is_empty() {
@@ -65,11 +69,16 @@ fn timestamp(encoded: &[u8]) -> Option<Time> {
 }
 
 impl<'a> Facts<'a> {
-    fn read(entry: &Entry<'a>) -> Option<Self> {
-        let (mut pod, mut fields) = (Self { name: entry.name, ..Self::default() }, Fields(entry.encoded));
+    #[inline(always)]
+    fn read(encoded: &'a [u8]) -> Option<Self> {
+        let (mut pod, mut fields, mut first_label) = (Self::default(), Fields(encoded), None);
         while !fields.is_empty() {
+            let start = encoded.len() - fields.0.len();
             match fields.read()? {
-                (NAME | LABELS, Value::Bytes(_)) => {}
+                (1, Value::Bytes(bytes)) => pod.name = text(bytes)?,
+                (LABELS, Value::Bytes(_)) => {
+                    pod.labels = encoded.get(*first_label.get_or_insert(start)..encoded.len() - fields.0.len())?;
+                }
                 (2, Value::Bytes(bytes)) => pod.revision = text(bytes)?,
                 (4, Value::Bytes(bytes)) => pod.ready_since = Some(timestamp(bytes)?),
                 (5, Value::Number(flag)) => pod.terminating = flag != 0,
@@ -92,42 +101,41 @@ impl<'a> Facts<'a> {
     }
 }
 
-/// A pod's name, and the stretch of its encoding from its first label to its last.
-fn name_and_labels(encoded: &[u8]) -> Option<(&str, &[u8])> {
-    let (mut name, mut labels, mut fields) = (&[][..], None::<Range<usize>>, Fields(encoded));
-    while !fields.is_empty() {
-        let start = encoded.len() - fields.0.len();
-        match fields.read()? {
-            (NAME, Value::Bytes(bytes)) => name = bytes,
-            (LABELS, Value::Bytes(_)) => labels.get_or_insert(start..start).end = encoded.len() - fields.0.len(),
-            _ => {}
-        }
-    }
-    Some((text(name)?, encoded.get(labels.unwrap_or_default())?))
-}
-
 impl<'a> Pods<'a> {
-    pub fn read(given: Vec<&'a [u8]>) -> Result<Self> {
-        let mut pods = Self { entries: Vec::with_capacity(given.len()), labels: Vec::new() };
-        let mut known: HashMap<&[u8], Range<u32>> = HashMap::new();
-        for (index, encoded) in given.into_iter().enumerate() {
-            let (name, labels) = name_and_labels(encoded).ok_or_else(|| malformed(format!("facts.pods[{index}]")))?;
-            read::required(name, || format!("facts.pods[{index}].name"))?;
-            let labels = match known.get(labels) {
-                _ if labels.is_empty() => 0..0,
-                Some(range) => range.clone(),
-                None => known.entry(labels).or_insert(pods.add_labels(labels, name)?).clone(),
-            };
-            pods.entries.push(Entry { name, encoded, labels });
+    /// Reads each pod once, and keeps what `lower` makes of it.
+    pub fn read(encoded: Vec<&'a [u8]>, mut lower: impl FnMut(&Facts<'a>) -> Pod<'a>) -> Result<(Self, Vec<Pod<'a>>)> {
+        let (by_name, hasher) = (HashTable::with_capacity(encoded.len()), RandomState::default());
+        let mut lowered: Vec<Pod<'a>> = Vec::with_capacity(encoded.len());
+        let mut pods = Self { encoded, by_name, hasher, labels: Vec::new(), shares: Vec::new() };
+        let mut known: HashMap<&[u8], Range<u32>> = HashMap::default();
+        for index in 0..pods.encoded.len() {
+            let facts = Facts::read(pods.encoded[index]).ok_or_else(|| malformed(format!("facts.pods[{index}]")))?;
+            read::required(facts.name, || format!("facts.pods[{index}].name"))?;
+            read::required(facts.revision, || format!("facts.pods[{index}].revision"))?;
+            pods.add_name(facts.name, &lowered)?;
+            if !facts.labels.is_empty() {
+                let share = match known.get(facts.labels) {
+                    Some(share) => share.clone(),
+                    None => known.entry(facts.labels).or_insert(pods.add_labels(facts.labels, facts.name)?).clone(),
+                };
+                pods.shares.resize(pods.encoded.len(), 0..0);
+                pods.shares[index] = share;
+            }
+            lowered.push(lower(&facts));
         }
-        if !pods.entries.is_sorted_by(|a, b| a.name < b.name) {
-            pods.entries.sort_unstable_by_key(|entry| entry.name);
-            if let Some([repeated, _]) = pods.entries.windows(2).find(|pair| pair[0].name == pair[1].name) {
-                let problem = format!("must name each pod once; {:?} is repeated", repeated.name);
+        Ok((pods, lowered))
+    }
+
+    fn add_name(&mut self, name: &str, earlier: &[Pod<'_>]) -> Result<()> {
+        let (name_at, hasher) = (|index: &u32| earlier[*index as usize].name, &self.hasher);
+        match self.by_name.entry(hasher.hash_one(name), |at| name_at(at) == name, |at| hasher.hash_one(name_at(at))) {
+            Entry::Vacant(place) => place.insert(earlier.len() as u32),
+            Entry::Occupied(_) => {
+                let problem = format!("must name each pod once; {name:?} is repeated");
                 return Err(InvalidRequest::field("facts.pods", problem));
             }
-        }
-        Ok(pods)
+        };
+        Ok(())
     }
 
     fn add_labels(&mut self, encoded: &'a [u8], pod: &str) -> Result<Range<u32>> {
@@ -142,37 +150,27 @@ impl<'a> Pods<'a> {
         Ok(start as u32..self.labels.len() as u32)
     }
 
-    pub fn len(&self) -> usize {
-        self.entries.len()
+    /// Gives the pods that [`Pods::read`] returned their labels.
+    pub fn label<'p>(&'p self, lowered: &mut [Pod<'p>]) {
+        for (pod, share) in lowered.iter_mut().zip(&self.shares) {
+            pod.labels = &self.labels[share.start as usize..share.end as usize];
+        }
     }
 
-    pub fn name(&self, index: usize) -> &'a str {
-        self.entries[index].name
+    pub fn named(&self, name: &str) -> Option<Facts<'a>> {
+        let found = self.by_name.find(self.hasher.hash_one(name), |&at| self.get(at as usize).name == name);
+        found.map(|&at| self.get(at as usize))
     }
 
-    pub fn position(&self, name: &str) -> Option<usize> {
-        self.entries.binary_search_by(|entry| entry.name.cmp(name)).ok()
-    }
-
-    /// Every pod with its labels, or what is wrong with it.
-    pub fn checked(&self) -> impl Iterator<Item = Result<(Facts<'a>, &[Label<'a>])>> {
-        self.entries.iter().map(|entry| {
-            let field = || format!("facts.pods[name={:?}]", entry.name);
-            let facts = Facts::read(entry).ok_or_else(|| malformed(field()))?;
-            read::required(facts.revision, || format!("{}.revision", field()))?;
-            Ok((facts, &self.labels[entry.labels.start as usize..entry.labels.end as usize]))
-        })
-    }
-
-    /// One pod again, after [`Pods::checked`] has passed it.
     pub fn get(&self, index: usize) -> Facts<'a> {
-        Facts::read(&self.entries[index]).unwrap_or_default()
+        Facts::read(self.encoded[index]).unwrap_or_default()
     }
 }
 
 #[cfg(test)]
 mod tests {
     use podplan_api::v1;
+    use podplan_planner::rollout::Revision;
     use proptest::{prelude::*, test_runner::RngSeed};
     use prost::Message;
 
@@ -201,12 +199,15 @@ mod tests {
             }.encode_to_vec();
             let wanted = Facts {
                 name, revision, subset, node, ready_since: ready_since.map(Time), created_at: created_at.map(Time),
-                deletion_cost, restarts,
+                deletion_cost, restarts, labels: &[],
                 terminating, updating, updatable_in_place, leave_alone, marked_for_deletion, unschedulable, pending,
             };
             let labels: Vec<Label<'_>> = labels.iter().map(|(key, value)| (key.into(), value.into())).collect();
-            let pods = Pods::read(vec![&encoded]).unwrap();
-            prop_assert_eq!(pods.checked().next().unwrap().unwrap(), (wanted, &labels[..]));
+            let lower = |facts: &_| read::pod(facts, Revision::Update, 0, Time(0));
+            let (pods, mut lowered) = Pods::read(vec![&encoded], lower).unwrap();
+            pods.label(&mut lowered);
+            prop_assert_eq!(Facts { labels: &[], ..pods.named(name).unwrap() }, wanted);
+            prop_assert_eq!(lowered[0].labels, &labels[..]);
         }
     }
 }

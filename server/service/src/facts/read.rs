@@ -29,6 +29,7 @@ pub fn label(text: &str, field: impl FnOnce() -> String) -> Result<Label<'_>> {
 }
 
 /// A pod without its labels and its subset.
+#[inline(always)]
 pub fn pod<'a>(facts: &Facts<'a>, revision: Revision, min_ready_seconds: u32, now: Time) -> rollout::Pod<'a> {
     let ready_since = facts.ready_since.filter(|_| !facts.updating);
     let (health, available_at) = Health::after_soak(ready_since, min_ready_seconds, now);

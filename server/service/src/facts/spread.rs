@@ -64,14 +64,15 @@ pub fn plan_spread(facts: &v1::SpreadFacts, given: Vec<&[u8]>, common: &Common<'
     if subsets.names.is_empty() {
         return Err(InvalidRequest::field("facts.subsets", "must list at least one subset"));
     }
-    let given = Pods::read(given)?;
-    let (mut pods, mut stuck, mut revisions) = (Vec::with_capacity(given.len()), Vec::new(), Vec::new());
-    for checked in given.checked() {
-        let (told, _) = checked?;
-        let pod = lower(&told, facts, &subsets, now);
-        stuck.extend(unscheduled(&told, &pod, pods.len(), now));
+    let (given, pods) = Pods::read(given, |pod| lower(pod, facts, &subsets, now))?;
+    // By name, since the answer lists pods in this order.
+    let mut pods: Vec<_> = pods.into_iter().enumerate().collect();
+    pods.sort_unstable_by_key(|(_, pod)| pod.name);
+    let (positions, mut pods): (Vec<_>, Vec<_>) = pods.into_iter().unzip();
+    let (mut stuck, mut revisions) = (Vec::new(), Vec::new());
+    for (index, told) in positions.into_iter().map(|position| given.get(position)).enumerate() {
+        stuck.extend(unscheduled(&told, &pods[index], index, now));
         revisions.push(told.revision);
-        pods.push(pod);
     }
     common.allowance.admit_pods(pods.len() + facts.arrivals.len())?;
     common.allowance.go_on()?;
@@ -88,7 +89,7 @@ pub fn plan_spread(facts: &v1::SpreadFacts, given: Vec<&[u8]>, common: &Common<'
         let (subset, seconds) = (subsets.name(Some(stuck.subset)), facts.reschedule_after_seconds);
         let why = Reason::new(Code::Rescheduled, format!("found no node in subset {subset} within {seconds} seconds"));
         deletions.push(v1::PodDecision {
-            name: given.name(stuck.pod).to_owned(),
+            name: pods[stuck.pod].name.to_owned(),
             reason: Some(reason(why)),
             ..Default::default()
         });
@@ -141,7 +142,7 @@ fn place<'f>(
         if !names.insert(name) {
             return Err(InvalidRequest::field(field("name"), format!("must be unique; {name:.40?} is repeated")));
         }
-        let namesake = existing.position(name).map(|at| existing.get(at));
+        let namesake = existing.named(name);
         let (subset, why) = match namesake.filter(|pod| !pod.terminating) {
             Some(pod) => (subsets.position(pod.subset), Reason::new(Code::AlreadyAdmitted, "it is among the pods")),
             None => {

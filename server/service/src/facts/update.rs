@@ -9,14 +9,19 @@ use podplan_kubernetes::{
     plan::{Context, Failures, Planning},
 };
 use podplan_planner::{
-    Blocker, Code, Verdict,
+    Blocker, Code, Time, Verdict,
     names::{digest, instance_ids},
     retry::{Failure, Verb},
-    rollout::{Action, Decision, Diagnose, Hold, Layout, Revision, Rollout, Step},
+    rollout::{Action, Decision, Diagnose, Hold, Layout, Pod, Revision, Rollout, Step},
     spread::{Occupancy, Placer},
 };
 
-use super::{pods::Pods, read, spread::read_subsets, strategy};
+use super::{
+    pods::{Facts, Pods},
+    read,
+    spread::read_subsets,
+    strategy,
+};
 use crate::{
     Result,
     answer::{Answer, reason},
@@ -28,7 +33,7 @@ const STARTS_WITHIN_SECONDS: i64 = 600;
 
 struct Workload<'a> {
     facts: &'a v1::UpdateFacts,
-    /// By name, as the rollout's are.
+    /// In the order of the rollout's.
     pods: Pods<'a>,
     common: &'a Common<'a>,
 }
@@ -36,7 +41,8 @@ struct Workload<'a> {
 pub fn plan_update(facts: &v1::UpdateFacts, pods: Vec<&[u8]>, common: &Common<'_>) -> Result<v1::PlanUpdateResponse> {
     read::required(&facts.name, || "facts.name".to_owned())?;
     read::required(&facts.update_revision, || "facts.updateRevision".to_owned())?;
-    let workload = Workload { facts, pods: Pods::read(pods)?, common };
+    let (pods, lowered) = Pods::read(pods, lowering(facts, common.now))?;
+    let workload = Workload { facts, pods, common };
 
     let (objects, Common { now, options, max_operations, allowance, .. }) = (Objects::default(), common);
     let context = Context {
@@ -54,8 +60,11 @@ pub fn plan_update(facts: &v1::UpdateFacts, pods: Vec<&[u8]>, common: &Common<'_
         common.failures.iter().map(|f| Failure { namespace: String::new(), ..f.clone() }).collect();
     plan.failures = Failures::new(&failures, *now, |failure| workload.has_pod(&failure.name));
 
-    let mut rollout = strategy::read(facts, common)?;
-    workload.add_pods(&mut rollout, &plan.failures)?;
+    let mut rollout = Rollout { pods: lowered, ..strategy::read(facts, common)? };
+    workload.pods.label(&mut rollout.pods);
+    if !failures.is_empty() {
+        hold_backed_off(&mut rollout.pods, &plan.failures);
+    }
     allowance.go_on()?;
     let subsets = if facts.subsets.is_empty() { Vec::new() } else { read_subsets(&facts.subsets, *now)?.subsets };
     let placer = |rollout: &Rollout<'_>, steps: &[Step]| {
@@ -77,34 +86,31 @@ pub fn plan_update(facts: &v1::UpdateFacts, pods: Vec<&[u8]>, common: &Common<'_
     Ok(v1::PlanUpdateResponse { plan: Some(plan), decisions: Some(decisions), patch: None })
 }
 
+fn lowering<'a>(facts: &'a v1::UpdateFacts, now: Time) -> impl Fn(&Facts<'a>) -> Pod<'a> {
+    let subsets: BTreeMap<&str, usize> = facts.subsets.iter().map(|subset| subset.name.as_str()).zip(0..).collect();
+    move |pod| {
+        let revision = match pod.revision {
+            name if name == facts.update_revision => Revision::Update,
+            name if name == facts.stable_revision => Revision::Stable,
+            _ => Revision::Other,
+        };
+        Pod { subset: subsets.get(pod.subset).copied(), ..read::pod(pod, revision, facts.min_ready_seconds, now) }
+    }
+}
+
+fn hold_backed_off(pods: &mut [Pod<'_>], failures: &Failures) {
+    for pod in pods.iter_mut().filter(|pod| pod.hold == Hold::None && failures.is_backed_off(POD.kind, "", pod.name)) {
+        pod.hold = Hold::ForNow;
+    }
+}
+
 impl<'a> Workload<'a> {
     fn has_pod(&self, name: &str) -> bool {
-        self.pods.position(name).is_some()
+        self.pods.named(name).is_some()
     }
 
     fn revision_name(&self, revision: Revision) -> &'a str {
         if revision == Revision::Update { &self.facts.update_revision } else { &self.facts.stable_revision }
-    }
-
-    fn add_pods<'r>(&'r self, rollout: &mut Rollout<'r>, failures: &Failures) -> Result<()> {
-        let subsets: BTreeMap<&str, usize> =
-            self.facts.subsets.iter().map(|subset| subset.name.as_str()).zip(0..).collect();
-        rollout.pods.reserve(self.pods.len());
-        for checked in self.pods.checked() {
-            let (facts, labels) = checked?;
-            let revision = [Revision::Update, Revision::Stable]
-                .into_iter()
-                .find(|&known| self.revision_name(known) == facts.revision);
-            let mut pod =
-                read::pod(&facts, revision.unwrap_or(Revision::Other), self.facts.min_ready_seconds, self.common.now);
-            pod.labels = labels;
-            pod.subset = subsets.get(facts.subset).copied();
-            if pod.hold == Hold::None && failures.is_backed_off(POD.kind, "", facts.name) {
-                pod.hold = Hold::ForNow;
-            }
-            rollout.pods.push(pod);
-        }
-        Ok(())
     }
 
     /// The places that are held once these steps are taken.
@@ -141,7 +147,7 @@ impl<'a> Workload<'a> {
             ..Default::default()
         };
         for step in &decision.steps {
-            let name = self.pods.name(step.pod);
+            let name = rollout.pods[step.pod].name;
             let (verb, revision, list) = match step.action {
                 Action::Delete => (Verb::Delete, "", &mut decisions.deletions),
                 Action::UpdateInPlace(revision) => (Verb::Patch, self.revision_name(revision), &mut decisions.updates),
@@ -163,7 +169,7 @@ impl<'a> Workload<'a> {
         failures: &mut Failures,
     ) -> Vec<v1::Creation> {
         let room_makers: Vec<&str> =
-            decision.steps.iter().filter(|step| step.frees_room).map(|step| self.pods.name(step.pod)).collect();
+            decision.steps.iter().filter(|step| step.frees_room).map(|step| self.pods.get(step.pod).name).collect();
         let mut names = instance_ids(digest(&[&self.facts.name, &self.facts.update_revision]))
             .map(|id| format!("{}-{id}", self.facts.name));
         let mut creations = Vec::new();

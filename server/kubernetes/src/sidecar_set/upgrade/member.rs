@@ -10,10 +10,11 @@ use crate::{
     podspec::same_image,
     shared::restart::runs_its_image,
     sidecar_set::{
-        marks::{self, HashEntry, Replaced, UpdateState},
+        marks::{self, Replaced, UpdateState},
         patches,
         revisions::Revisions,
         spec::Set,
+        undated::Undated,
     },
 };
 
@@ -27,6 +28,8 @@ pub struct Member<'m> {
     pub is_updated: bool,
     /// Whether the spec has annotations for it that it has not been given.
     pub lacks_annotations: bool,
+    /// Whether its hash without images is that of the spec.
+    pub has_hash_without_image: bool,
     /// What prevents an upgrade.
     pub obstacle: Option<String>,
     /// The containers whose image was patched, and that have not restarted on it.
@@ -39,8 +42,9 @@ pub struct Judge<'j> {
     set: &'j Set<'j>,
     revisions: &'j Revisions<'j>,
     current: &'j str,
-    /// By a pod's hash, then by its revision's name.
-    known: BTreeMap<String, BTreeMap<String, Known>>,
+    known: Undated<'j, Known>,
+    without_image: Undated<'j, bool>,
+    are_maps: [(&'static str, Undated<'j, bool>); 2],
     obstacles: BTreeMap<usize, Option<String>>,
 }
 
@@ -54,13 +58,25 @@ struct Known {
 impl<'j> Judge<'j> {
     pub fn new(set: &'j Set<'j>, revisions: &'j Revisions<'j>, current: &'j str) -> Self {
         let obstacles = revisions.readable().map(|(position, old)| (position, set.content.obstacle(old))).collect();
-        Self { set, revisions, current, known: BTreeMap::new(), obstacles }
+        let are_maps = [marks::HASH, marks::HASH_WITHOUT_IMAGE].map(|key| (key, Undated::new(key)));
+        Self {
+            set,
+            revisions,
+            current,
+            known: Undated::new(marks::HASH),
+            without_image: Undated::new(marks::HASH_WITHOUT_IMAGE),
+            are_maps,
+            obstacles,
+        }
     }
 
     pub fn member(&mut self, pod: &'j Pod<'j>) -> Member<'j> {
-        let set = self.set;
-        let Known { revision, named_revision, is_updated } =
-            marks::with_revision(pod, set.name(), |hash, revision| self.recognise(hash, revision));
+        let (set, revisions) = (self.set, self.revisions);
+        let Known { revision, named_revision, is_updated } = self.known.get(pod, || {
+            let entry = marks::hash_entry(pod, marks::HASH, set.name()).unwrap_or_default();
+            let is_updated = revisions.is_same(&entry, &set.content.hashes);
+            Known { revision: revisions.behind(&entry), is_updated, named_revision: entry.controller_revision.into() }
+        });
 
         // Annotations are given once for each revision, so that a later change by someone else is not fought over.
         let annotations = if is_updated && *named_revision == *self.current {
@@ -74,6 +90,10 @@ impl<'j> Judge<'j> {
             revision,
             is_updated,
             lacks_annotations: annotations != Ok(false),
+            has_hash_without_image: self.without_image.get(pod, || {
+                let entry = marks::hash_entry(pod, marks::HASH_WITHOUT_IMAGE, set.name());
+                entry.is_some_and(|entry| entry.hash == set.content.hashes.without_image)
+            }),
             obstacle: obstacle.or(annotations.err()),
             restarting: restarting(pod, set.name()),
             pairs: set.content.containers().filter_map(|sidecar| Pair::of(sidecar, pod)).collect(),
@@ -81,32 +101,20 @@ impl<'j> Judge<'j> {
         }
     }
 
-    fn recognise(&mut self, hash: &str, revision: &str) -> Known {
-        if let Some(known) = self.known.get(hash).and_then(|by_name| by_name.get(revision)) {
-            return known.clone();
-        }
-        let entry = HashEntry { hash: hash.to_owned(), controller_revision: revision.to_owned(), ..Default::default() };
-        let known = Known {
-            revision: self.revisions.behind(&entry),
-            named_revision: revision.into(),
-            is_updated: self.revisions.is_same(&entry, &self.set.content.hashes),
-        };
-        self.known.entry(entry.hash).or_default().insert(entry.controller_revision, known.clone());
-        known
+    fn damaged(&mut self, pod: &'j Pod<'j>) -> Option<&'static str> {
+        self.are_maps.iter_mut().find_map(|(key, known)| (!known.get(pod, || marks::is_map(pod, key))).then_some(*key))
     }
 
-    fn obstacle(&self, pod: &Pod<'_>, revision: Option<usize>) -> Option<String> {
+    fn obstacle(&mut self, pod: &'j Pod<'j>, revision: Option<usize>) -> Option<String> {
         let content = &self.set.content;
         let found = match revision.and_then(|position| self.obstacles.get(&position)) {
             Some(obstacle) => obstacle.clone(),
             None => self.obstacle_by_hash(pod),
         };
-        found.or_else(|| marks::damaged(pod).map(|key| format!("its annotation {key} is not a JSON map"))).or_else(
-            || {
-                let mut names = content.containers().flat_map(|sidecar| sidecar.container_names());
-                names.find(|name| pod.container(name).is_none()).map(|name| format!("it has no container {name}"))
-            },
-        )
+        found.or_else(|| self.damaged(pod).map(|key| format!("its annotation {key} is not a JSON map"))).or_else(|| {
+            let mut names = content.containers().flat_map(|sidecar| sidecar.container_names());
+            names.find(|name| pod.container(name).is_none()).map(|name| format!("it has no container {name}"))
+        })
     }
 
     /// Without the pod's revision there is only the hash, which leaves out the images of native sidecars too.

@@ -28,7 +28,14 @@ pub fn upgrade(
     plan: &mut Planning<'_>,
 ) {
     let (pod, time) = (member.pod, plan.stamp());
-    let (mut draft, images) = (Draft::of_annotations_and_images(pod), member.new_images(set).collect::<Vec<_>>());
+    let (images, lacks_other_hash) = (member.new_images(set).collect::<Vec<_>>(), !member.has_hash_without_image);
+    let is_patched =
+        |key: &str| set.content.patches.iter().flat_map(|patch| &patch.annotations).any(|(own, _)| own == key);
+    let may_edit = |key: &str| match key {
+        marks::HASH_WITHOUT_IMAGE => lacks_other_hash,
+        _ => marks::is_reserved(key) || is_patched(key),
+    };
+    let mut draft = Draft::of_annotations_and_images(pod, may_edit);
     set_images(member, set, &images, &time, &mut draft);
     for pair in &member.pairs {
         pair.hand_over(member, &set.object.meta.resource_version, &mut draft.body);
@@ -39,8 +46,7 @@ pub fn upgrade(
     }
     let stamp = Stamp { set: set.name(), content: &set.content, revision, time: &time };
     stamp.write_hash(&mut draft.body);
-    let other_hash = marks::hash_entry(pod, marks::HASH_WITHOUT_IMAGE, set.name());
-    if other_hash.is_none_or(|entry| entry.hash != set.content.hashes.without_image) {
+    if lacks_other_hash {
         stamp.write_hash_without_image(&mut draft.body);
     }
 
@@ -53,18 +59,18 @@ pub fn upgrade(
         let code = if images.iter().any(|(name, _)| is_hot(name)) { Code::HotUpgrade } else { Code::SidecarUpgrade };
         Write::new(code, format!("{}: {}", listed(&images), why.message))
     };
-    plan.patch(&mut draft, write.after(earlier));
+    plan.patch_last(draft, write.after(earlier));
 }
 
 /// Empties the halves that have handed over.
 pub fn reset(member: &Member<'_>, set: &Set<'_>, plan: &mut Planning<'_>) {
-    let (mut draft, mut images) = (Draft::of_annotations_and_images(member.pod), Vec::new());
+    let (mut draft, mut images) = (Draft::of_annotations_and_images(member.pod, marks::is_reserved), Vec::new());
     for pair in member.pairs.iter().filter(|pair| pair.runs_both) {
         pair.mark_reset(&mut draft.body);
         images.push((pair.idle, pair.empty_image));
     }
     set_images(member, set, &images, &plan.stamp(), &mut draft);
-    plan.patch(&mut draft, Write::new(Code::HotUpgradeReset, format!("{}: its peer has taken over", listed(&images))));
+    plan.patch_last(draft, Write::new(Code::HotUpgradeReset, format!("{}: its peer has taken over", listed(&images))));
 }
 
 fn listed(images: &[(&str, &str)]) -> String {

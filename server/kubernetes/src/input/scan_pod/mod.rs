@@ -1,0 +1,250 @@
+//! The short cut to a [`Pod`]. It must give exactly what serde gives, or nothing.
+
+use std::rc::Rc;
+
+use super::{
+    Annotations, Condition, Container, ContainerStatus, Meta, OwnerReference, Pairs, Pod, Shared, Stamp, Text,
+    annotations::Note,
+    parse_time,
+    pod::{ReadinessGate, Spec},
+    scan::{Literal, Scan, scan_map},
+    status::{Date, Running, SharedStatus, Status, Waiting},
+    stencil::{DATE, Stencil, Stencils, starts_with_date},
+    time::is_real_date,
+};
+
+/// What the pods of one request have in common.
+#[derive(Debug, Default)]
+pub struct PodScanner<'a> {
+    annotations: Stencils<'a, Shared<(Text<'a>, Note<'a>)>>,
+    owners: Stencils<'a, Shared<OwnerReference<'a>>>,
+    containers: Stencils<'a, Shared<Container<'a>>>,
+    gates: Stencils<'a, Shared<ReadinessGate<'a>>>,
+    statuses: Stencils<'a, Rc<Status<'a>>>,
+    /// How many the last pod had, so that they are allocated once.
+    labels: usize,
+}
+
+/// Where a map or a list starts, and the dates in it that other pods may have otherwise.
+struct Dates {
+    start: usize,
+    offsets: Vec<usize>,
+}
+
+/// A map or a list that an earlier pod had too, or else what `read` makes of it.
+#[inline(always)]
+fn shared<'a, T: Clone>(
+    scan: &mut Scan<'a>,
+    known: &mut Stencils<'a, T>,
+    read: impl FnOnce(&mut Scan<'a>, &mut Dates) -> Option<T>,
+) -> Option<T> {
+    let rest = scan.rest();
+    let is_real = |&date: &usize| rest.get(date..date + DATE.len()).is_some_and(is_real_date);
+    if let Some((stencil, found)) =
+        known.find(|stencil, _| stencil.fits_start_of(rest) && stencil.dates().iter().all(is_real))
+    {
+        scan.advance(stencil.len());
+        return Some(found.clone());
+    }
+    read_anew(scan, known, read)
+}
+
+#[inline(never)]
+fn read_anew<'a, T: Clone>(
+    scan: &mut Scan<'a>,
+    known: &mut Stencils<'a, T>,
+    read: impl FnOnce(&mut Scan<'a>, &mut Dates) -> Option<T>,
+) -> Option<T> {
+    let mut dates = Dates { start: scan.position(), offsets: Vec::new() };
+    let found = read(scan, &mut dates)?;
+    known.add(Stencil::new(scan.since(dates.start)?.as_bytes(), dates.offsets), found.clone());
+    Some(found)
+}
+
+fn list<'a, T>(scan: &mut Scan<'a>, mut entry: impl FnMut(&mut Scan<'a>) -> Option<T>) -> Option<Vec<T>> {
+    let mut entries = Vec::new();
+    scan.each(b"[]", |scan| entry(scan).map(|entry| entries.push(entry)))?;
+    Some(entries)
+}
+
+#[inline(always)]
+fn shared_list<'a, T: Clone>(
+    scan: &mut Scan<'a>,
+    known: &mut Stencils<'a, Shared<T>>,
+    entry: fn(&mut Scan<'a>) -> Option<T>,
+) -> Option<Shared<T>> {
+    shared(scan, known, |scan, _| list(scan, entry).map(Shared::from))
+}
+
+#[inline(always)]
+fn text<'a>(scan: &mut Scan<'a>) -> Option<Text<'a>> {
+    scan.literal()?.text()
+}
+
+#[inline(always)]
+fn stamp(scan: &mut Scan<'_>) -> Option<Stamp> {
+    Some(Stamp(if scan.eat(b"null") { None } else { Some(parse_time(scan.plain()?)?) }))
+}
+
+impl<'a> PodScanner<'a> {
+    pub fn pod(&mut self, json: &'a str) -> Option<Pod<'a>> {
+        let (mut pod, scan) = (Pod::default(), &mut Scan::new(json));
+        scan_map!(scan, {
+            "metadata" => self.meta(scan, &mut pod.meta)?,
+            "spec" => self.spec(scan, &mut pod.spec)?,
+            "status" => {
+                let start = scan.position();
+                pod.status = SharedStatus { fields: Some(shared(scan, &mut self.statuses, status)?), start };
+            },
+            "apiVersion" => scan.plain()?,
+            "kind" => scan.plain()?,
+        });
+        scan.is_at_end().then_some(pod)
+    }
+
+    fn meta(&mut self, scan: &mut Scan<'a>, meta: &mut Meta<'a>) -> Option<()> {
+        scan_map!(scan, {
+            "name" => meta.name = text(scan)?,
+            "namespace" => meta.namespace = text(scan)?,
+            "uid" => meta.uid = text(scan)?,
+            "resourceVersion" => meta.resource_version = text(scan)?,
+            "creationTimestamp" => meta.creation_timestamp = stamp(scan)?,
+            "labels" => meta.labels = self.labels(scan)?,
+            "annotations" => {
+                let start = scan.position();
+                let notes = shared(scan, &mut self.annotations, annotations)?;
+                meta.annotations = Annotations::new(notes, scan.since(start)?);
+            },
+            "ownerReferences" => meta.owner_references = shared_list(scan, &mut self.owners, owner)?,
+            "generation" => meta.generation = scan.count()?.into(),
+            "deletionTimestamp" => meta.deletion_timestamp = stamp(scan)?,
+            "finalizers" => meta.finalizers = list(scan, text)?.into(),
+        });
+        Some(())
+    }
+
+    fn spec(&mut self, scan: &mut Scan<'a>, spec: &mut Spec<'a>) -> Option<()> {
+        scan_map!(scan, {
+            "nodeName" => spec.node_name = text(scan)?,
+            "containers" => spec.containers = shared_list(scan, &mut self.containers, container)?,
+            "readinessGates" => spec.readiness_gates = shared_list(scan, &mut self.gates, gate)?,
+        });
+        Some(())
+    }
+
+    fn labels(&mut self, scan: &mut Scan<'a>) -> Option<Pairs<'a>> {
+        let mut labels = Vec::with_capacity(self.labels);
+        scan.each(b"{}", |scan| {
+            labels.push((scan.key()?.into(), scan.plain()?.into()));
+            Some(())
+        })?;
+        self.labels = labels.len();
+        Some(Pairs(labels))
+    }
+}
+
+fn annotations<'a>(scan: &mut Scan<'a>, dates: &mut Dates) -> Option<Shared<(Text<'a>, Note<'a>)>> {
+    const BEFORE_A_DATE: &str = r#"imestamp\":\""#;
+    let mut notes = Vec::new();
+    scan.each(b"{}", |scan| {
+        let (key, from) = (scan.key()?.into(), scan.position() + 1 - dates.start);
+        let note = match scan.literal()? {
+            Literal::Plain(text) => {
+                dates.offsets.extend((text.len() == DATE.len() && starts_with_date(text.as_bytes())).then_some(from));
+                Note::Plain(from..from + text.len())
+            }
+            Literal::Quoting(text) => {
+                let places = text.match_indices(BEFORE_A_DATE).map(|(at, _)| at + BEFORE_A_DATE.len());
+                dates.offsets.extend(places.filter(|&at| starts_with_date(&text.as_bytes()[at..])).map(|at| from + at));
+                Note::Quoting(from..from + text.len())
+            }
+            escaped => Note::Text(escaped.text()?),
+        };
+        notes.push((key, note));
+        Some(())
+    })?;
+    Some(notes.into())
+}
+
+fn owner<'a>(scan: &mut Scan<'a>) -> Option<OwnerReference<'a>> {
+    let mut owner = OwnerReference::default();
+    scan_map!(scan, {
+        "apiVersion" => owner.api_version = text(scan)?,
+        "kind" => owner.kind = text(scan)?,
+        "name" => owner.name = text(scan)?,
+        "uid" => owner.uid = text(scan)?,
+        "controller" => owner.controller = scan.flag()?,
+    });
+    Some(owner)
+}
+
+fn container<'a>(scan: &mut Scan<'a>) -> Option<Container<'a>> {
+    let mut container = Container::default();
+    scan_map!(scan, { "name" => container.name = text(scan)?, "image" => container.image = text(scan)? });
+    Some(container)
+}
+
+fn gate<'a>(scan: &mut Scan<'a>) -> Option<ReadinessGate<'a>> {
+    let mut gate = ReadinessGate::default();
+    scan_map!(scan, { "conditionType" => gate.condition_type = text(scan)? });
+    Some(gate)
+}
+
+fn status<'a>(scan: &mut Scan<'a>, dates: &mut Dates) -> Option<Rc<Status<'a>>> {
+    let mut status = Status::default();
+    scan_map!(scan, {
+        "phase" => status.phase = text(scan)?,
+        "conditions" => status.conditions = list(scan, |scan| condition(scan, dates))?,
+        "containerStatuses" => status.container_statuses = list(scan, |scan| container_status(scan, dates))?,
+        "initContainerStatuses" => status.init_container_statuses = list(scan, |scan| container_status(scan, dates))?,
+    });
+    status.conditions.retain(|condition| !condition.kind.is_empty());
+    Some(status.into())
+}
+
+fn date(scan: &mut Scan<'_>, dates: &mut Dates) -> Option<Date> {
+    let (from, text) = (scan.position() + 1 - dates.start, scan.rest().get(1..)?);
+    let stamp = stamp(scan)?;
+    if stamp.0.is_some() && starts_with_date(text) && text.get(DATE.len()) == Some(&b'"') {
+        dates.offsets.push(from);
+        return Some(Date::At(from));
+    }
+    Some(Date::Known(stamp))
+}
+
+fn condition<'a>(scan: &mut Scan<'a>, dates: &mut Dates) -> Option<Condition<'a>> {
+    let mut condition = Condition::default();
+    scan_map!(scan, {
+        "type" => condition.kind = text(scan)?,
+        "status" => condition.status = text(scan)?,
+        "lastTransitionTime" => condition.last_transition_time = date(scan, dates)?,
+        "reason" => condition.reason = text(scan)?,
+        "message" => condition.message = text(scan)?,
+    });
+    Some(condition)
+}
+
+fn container_status<'a>(scan: &mut Scan<'a>, dates: &mut Dates) -> Option<ContainerStatus<'a>> {
+    let mut status = ContainerStatus::default();
+    scan_map!(scan, {
+        "name" => status.name = text(scan)?,
+        "image" => status.image = text(scan)?,
+        "imageID" => status.image_id = text(scan)?,
+        "ready" => status.ready = scan.flag()?,
+        "restartCount" => status.restart_count = scan.count()?,
+        "state" => scan_map!(scan, {
+            "running" => {
+                let running = status.state.running.insert(Running::default());
+                scan_map!(scan, { "startedAt" => running.started_at = date(scan, dates)? });
+            },
+            "waiting" => {
+                let waiting = status.state.waiting.insert(Waiting::default());
+                scan_map!(scan, { "reason" => waiting.reason = text(scan)? });
+            },
+        }),
+    });
+    Some(status)
+}
+
+#[cfg(test)]
+mod tests;

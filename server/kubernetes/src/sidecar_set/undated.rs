@@ -1,0 +1,73 @@
+//! Reading a hash annotation once for all the pods in which it differs only by its dates.
+
+use crate::input::{
+    Annotations, Pod, Spelling,
+    stencil::{Stencil, Stencils, starts_with_date},
+};
+
+/// What was made of the last few spellings of one annotation. It must not depend on a timestamp.
+#[derive(Debug)]
+pub struct Undated<'p, T> {
+    key: &'static str,
+    known: Stencils<'p, Known<'p, T>>,
+}
+
+#[derive(Debug)]
+struct Known<'p, T> {
+    among: &'p Annotations<'p>,
+    has_escaped_quotes: bool,
+    meaning: T,
+}
+
+fn stencil_of(Spelling { text, has_escaped_quotes }: Spelling<'_>) -> Stencil<'_> {
+    let opening = if has_escaped_quotes { r#"\"updateTimestamp\":\""# } else { r#""updateTimestamp":""# };
+    let places = text.match_indices(opening).map(|(at, _)| at + opening.len());
+    Stencil::new(text.as_bytes(), places.filter(|&at| starts_with_date(&text.as_bytes()[at..])).collect())
+}
+
+impl<'p, T: Clone> Undated<'p, T> {
+    pub fn new(key: &'static str) -> Self {
+        Self { key, known: Stencils::default() }
+    }
+
+    /// What `read` makes of this pod, or has made of one with the same annotation.
+    pub fn get(&mut self, pod: &'p Pod<'p>, read: impl FnOnce() -> T) -> T {
+        let among = &pod.meta.annotations;
+        if let Some((_, known)) = self.known.find(|_, known| known.among.is_known_alike(among)) {
+            return known.meaning.clone();
+        }
+        let spelling = among.spelling(self.key).unwrap_or(Spelling { text: "", has_escaped_quotes: false });
+        let Spelling { text, has_escaped_quotes } = spelling;
+        let fits = |stencil: &Stencil<'_>, known: &Known<'_, T>| {
+            (stencil.len(), known.has_escaped_quotes) == (text.len(), has_escaped_quotes)
+                && stencil.fits_start_of(text.as_bytes())
+        };
+        if let Some((_, known)) = self.known.find(fits) {
+            return known.meaning.clone();
+        }
+        let meaning = read();
+        self.known.add(stencil_of(spelling), Known { among, has_escaped_quotes, meaning: meaning.clone() });
+        meaning
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn only_the_dates_of_updates_are_overlooked() {
+        let note = |date: &str, hash: &str| {
+            let text = format!(r#"{{"log":{{"updateTimestamp":"{date}","hash":"{hash}"}}}}"#);
+            json!({"metadata": {"annotations": {"note": text}}}).to_string()
+        };
+        let (early, late) = ("2026-01-02T03:04:05Z", "2027-11-12T13:14:15Z");
+        let texts = [note(early, early), note(late, early), note(early, late), note("2026-01-02T03:04:0xZ", early)];
+        let pods = texts.each_ref().map(|json| Pod::parse(json).unwrap());
+        let mut undated = Undated::new("note");
+        let first_alike: Vec<usize> = pods.iter().enumerate().map(|(index, pod)| undated.get(pod, || index)).collect();
+        assert_eq!(first_alike, [0, 0, 2, 3]);
+    }
+}
