@@ -81,8 +81,6 @@ const (
 	ReasonCode_REASON_CODE_WORKLOAD_HELD ReasonCode = 26
 	// A Rollout hands its workload back.
 	ReasonCode_REASON_CODE_WORKLOAD_RELEASED ReasonCode = 27
-	// A Rollout begins, ends, or moves to another step or state.
-	ReasonCode_REASON_CODE_STEP_CHANGED ReasonCode = 28
 	// Places are reserved for pods being admitted.
 	ReasonCode_REASON_CODE_RESERVATION ReasonCode = 29
 	// A running pod is assigned to the subset that its node is in.
@@ -244,7 +242,6 @@ var (
 		25:  "REASON_CODE_STABLE_GROWS",
 		26:  "REASON_CODE_WORKLOAD_HELD",
 		27:  "REASON_CODE_WORKLOAD_RELEASED",
-		28:  "REASON_CODE_STEP_CHANGED",
 		29:  "REASON_CODE_RESERVATION",
 		30:  "REASON_CODE_SUBSET_ADOPTED",
 		31:  "REASON_CODE_DELETION_COST",
@@ -339,7 +336,6 @@ var (
 		"REASON_CODE_STABLE_GROWS":            25,
 		"REASON_CODE_WORKLOAD_HELD":           26,
 		"REASON_CODE_WORKLOAD_RELEASED":       27,
-		"REASON_CODE_STEP_CHANGED":            28,
 		"REASON_CODE_RESERVATION":             29,
 		"REASON_CODE_SUBSET_ADOPTED":          30,
 		"REASON_CODE_DELETION_COST":           31,
@@ -497,7 +493,7 @@ const file_podplan_v1_reason_proto_rawDesc = "" +
 	"podplan.v1\"N\n" +
 	"\x06Reason\x12*\n" +
 	"\x04code\x18\x01 \x01(\x0e2\x16.podplan.v1.ReasonCodeR\x04code\x12\x18\n" +
-	"\amessage\x18\x02 \x01(\tR\amessage*\xbf\x17\n" +
+	"\amessage\x18\x02 \x01(\tR\amessage*\xa1\x17\n" +
 	"\n" +
 	"ReasonCode\x12\x1b\n" +
 	"\x17REASON_CODE_UNSPECIFIED\x10\x00\x12\x19\n" +
@@ -528,8 +524,7 @@ const file_podplan_v1_reason_proto_rawDesc = "" +
 	"\x1fREASON_CODE_ANNOTATIONS_PATCHED\x10\x18\x12\x1c\n" +
 	"\x18REASON_CODE_STABLE_GROWS\x10\x19\x12\x1d\n" +
 	"\x19REASON_CODE_WORKLOAD_HELD\x10\x1a\x12!\n" +
-	"\x1dREASON_CODE_WORKLOAD_RELEASED\x10\x1b\x12\x1c\n" +
-	"\x18REASON_CODE_STEP_CHANGED\x10\x1c\x12\x1b\n" +
+	"\x1dREASON_CODE_WORKLOAD_RELEASED\x10\x1b\x12\x1b\n" +
 	"\x17REASON_CODE_RESERVATION\x10\x1d\x12\x1e\n" +
 	"\x1aREASON_CODE_SUBSET_ADOPTED\x10\x1e\x12\x1d\n" +
 	"\x19REASON_CODE_DELETION_COST\x10\x1f\x12\x1b\n" +

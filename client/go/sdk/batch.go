@@ -97,21 +97,39 @@ func (b *batch) owners() string {
 	return " " + strings.Join(slices.Compact(names), "/")
 }
 
-// headOf reads what says which objects may apply to one being admitted. Errors leave out the text, which may be secret.
+// headOf reads the metadata of an object being admitted, and stops there. The API server has parsed the object, and the
+// planner will, so its syntax is not checked here. Errors leave out the text, which may be secret.
 func headOf(document *pb.Json, namespace string) (*Object, error) {
 	text, err := Bytes(document)
-	whole := gjson.ParseBytes(text)
-	if err != nil || !gjson.ValidBytes(text) || !whole.IsObject() {
+	var apiVersion, kind string
+	meta, whole := map[string]any{}, gjson.ParseBytes(text)
+	if err != nil || !whole.IsObject() {
 		return nil, errors.New("the object being admitted is not a JSON object")
 	}
+	unread := 3
+	whole.ForEach(func(key, value gjson.Result) bool {
+		switch key.Str {
+		case "apiVersion":
+			apiVersion, unread = value.Str, unread-1
+		case "kind":
+			kind, unread = value.Str, unread-1
+		case "metadata":
+			meta, unread = metadataOf(value), unread-1
+		}
+		return unread > 0
+	})
+	head := describe(map[string]any{"apiVersion": apiVersion, "kind": kind, "metadata": meta})
+	head.Namespace = cmp.Or(namespace, head.Namespace, "default")
+	return head, nil
+}
+
+func metadataOf(document gjson.Result) map[string]any {
 	meta := map[string]any{}
-	whole.Get("metadata").ForEach(func(key, value gjson.Result) bool {
+	document.ForEach(func(key, value gjson.Result) bool {
 		if key.Str != "managedFields" {
 			meta[key.Str] = value.Value()
 		}
 		return true
 	})
-	head := describe(map[string]any{"apiVersion": whole.Get("apiVersion").Str, "kind": whole.Get("kind").Str, "metadata": meta})
-	head.Namespace = cmp.Or(namespace, head.Namespace, "default")
-	return head, nil
+	return meta
 }

@@ -30,7 +30,7 @@ const (
 	defaultTimeout = 10 * time.Second
 	// Wide enough that no answer waits for a window update.
 	windowBytes = 16 << 20
-	bufferBytes = 256 << 10
+	bufferBytes = 128 << 10
 )
 
 // Client calls the planner. It is safe for concurrent use.

@@ -1,6 +1,7 @@
 package sdk
 
 import (
+	"slices"
 	"strconv"
 
 	"google.golang.org/protobuf/encoding/protowire"
@@ -14,7 +15,7 @@ import (
 // EncodedFacts is the PodFacts of one version of a pod, ready for [Request.Pods].
 type EncodedFacts struct {
 	// wire starts with its length. It has no tag, which differs between requests.
-	wire []byte
+	wire string
 }
 
 // EncodeFacts encodes the facts of one pod. To encode each version only once, use [CachedFacts].
@@ -22,7 +23,7 @@ func EncodeFacts(facts *pb.PodFacts) (EncodedFacts, error) {
 	size := proto.Size(facts)
 	wire := protowire.AppendVarint(make([]byte, 0, protowire.SizeBytes(size)), uint64(size))
 	wire, err := proto.MarshalOptions{UseCachedSize: true}.MarshalAppend(wire, facts)
-	return EncodedFacts{wire}, err
+	return EncodedFacts{string(wire)}, err
 }
 
 // FactsCache holds the encoded facts of one workload's pods. The zero value is empty. It is not safe for concurrent use.
@@ -42,12 +43,17 @@ func CachedFacts[Pod any](
 	cache *FactsCache, pods []Pod,
 	identify func(Pod) (uid, resourceVersion string), describe func(Pod) (*pb.PodFacts, error),
 ) ([]EncodedFacts, error) {
-	known, entries, encoded := cache.entries, cache.spare[:0], make([]EncodedFacts, len(pods))
+	known, entries := cache.entries, slices.Grow(cache.spare[:0], len(pods))[:len(pods)]
+	// In a loop of its own, the processor fetches many pods from memory at once.
+	for i, pod := range pods {
+		entries[i].uid, entries[i].version = identify(pod)
+	}
+	encoded := make([]EncodedFacts, len(pods))
 	// Made only once a pod is not where the last call had it.
 	var positions map[string]int
 	next := 0
 	for i, pod := range pods {
-		uid, version := identify(pod)
+		uid, version := entries[i].uid, entries[i].version
 		at, found := next, next < len(known) && known[next].uid == uid
 		if !found {
 			if positions == nil {
@@ -70,7 +76,7 @@ func CachedFacts[Pod any](
 				return nil, err
 			}
 		}
-		entries = append(entries, factsEntry{uid, version, encoded[i]})
+		entries[i].facts = encoded[i]
 	}
 	cache.entries, cache.spare = entries, known
 	return encoded, nil

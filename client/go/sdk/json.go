@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"slices"
 	"strconv"
+	"strings"
 	"unicode/utf8"
 )
 
@@ -12,9 +13,14 @@ type jsonWriter struct {
 	text []byte
 	// resources are the spans of text that hold containers' resources, each with its leading comma.
 	resources []span
-	// keys is a stack of the keys of the maps being written.
-	keys []string
-	err  error
+	// entries is a stack of the entries of the maps being written.
+	entries []entry
+	err     error
+}
+
+type entry struct {
+	key   string
+	value any
 }
 
 type span struct{ from, to int }
@@ -87,21 +93,22 @@ func (w *jsonWriter) each(content map[string]any, name string, write func(map[st
 
 // allBut copies every field except those named.
 func (w *jsonWriter) allBut(content map[string]any, omitted ...string) {
-	base := len(w.keys)
-	for key := range content {
+	base := len(w.entries)
+	for key, value := range content {
 		if !slices.Contains(omitted, key) {
-			w.keys = append(w.keys, key)
+			w.entries = append(w.entries, entry{key, value})
 		}
 	}
-	keys := w.keys[base:]
-	slices.Sort(keys)
-	for _, key := range keys {
+	entries := w.entries[base:]
+	slices.SortFunc(entries, func(a, b entry) int { return strings.Compare(a.key, b.key) })
+	for _, entry := range entries {
 		w.next()
-		w.quoted(key)
+		w.quoted(entry.key)
 		w.char(':')
-		w.value(content[key])
+		w.value(entry.value)
 	}
-	w.keys = w.keys[:base]
+	clear(w.entries[base:])
+	w.entries = w.entries[:base]
 }
 
 func (w *jsonWriter) value(value any) {

@@ -2,9 +2,8 @@
 //!
 //! Pods of one template in one state differ in little else. What is recognised is neither read nor stored again.
 
-use wide::u8x16;
-
-const LANES: usize = 16;
+/// Compared without a branch, which the compiler turns into a few vector instructions.
+const BLOCK: usize = 64;
 pub const DATE: &[u8; 20] = b"0000-00-00T00:00:00Z";
 /// A fleet has a few for each revision. Each one that does not fit costs a comparison up to the first difference.
 const STENCILS_KEPT: usize = 12;
@@ -15,8 +14,8 @@ pub struct Stencil<'a> {
     text: &'a [u8],
     /// Where those dates start.
     dates: Vec<usize>,
-    /// For each chunk of the text, a bit for each of those digits.
-    free: Vec<u16>,
+    /// For each byte of the text, the bits that must be the same: none within a date, and elsewhere all.
+    fixed: Vec<u8>,
 }
 
 /// Whether `text` starts with a date as Kubernetes spells them.
@@ -30,12 +29,11 @@ pub fn starts_with_date(text: &[u8]) -> bool {
 impl<'a> Stencil<'a> {
     /// Each of `dates` must be where [`starts_with_date`] holds.
     pub fn new(text: &'a [u8], dates: Vec<usize>) -> Self {
-        let mut free = vec![0; text.len() / LANES + 1];
-        let digits = |&start: &usize| (0..DATE.len()).filter(|&at| DATE[at] == b'0').map(move |at| start + at);
-        for at in dates.iter().flat_map(digits).filter(|&at| at < text.len()) {
-            free[at / LANES] |= 1 << (at % LANES);
+        let mut fixed = vec![u8::MAX; text.len()];
+        for &date in &dates {
+            fixed.get_mut(date..date + DATE.len()).unwrap_or_default().fill(0);
         }
-        Self { text, dates, free }
+        Self { text, dates, fixed }
     }
 
     pub fn len(&self) -> usize {
@@ -50,20 +48,17 @@ impl<'a> Stencil<'a> {
     #[inline]
     pub fn fits_start_of(&self, found: &[u8]) -> bool {
         let Some(found) = found.get(..self.text.len()) else { return false };
-        let ((own, own_tail), (found, found_tail)) = (self.text.as_chunks::<LANES>(), found.as_chunks::<LANES>());
-        let chunk_fits = |((own, found), &free): ((&[u8; LANES], &[u8; LANES]), &u16)| {
-            let (own, found) = (u8x16::new(*own), u8x16::new(*found));
-            let above_zero = found - u8x16::splat(b'0');
-            let digits = above_zero.min(u8x16::splat(9)).simd_eq(above_zero).to_bitmask();
-            own.simd_eq(found).to_bitmask() | (digits & u32::from(free)) == u32::from(u16::MAX)
-        };
-        let last = self.free.last().copied().unwrap_or(0);
-        let byte_fits = |(lane, (own, found)): (usize, (&u8, &u8))| {
-            own == found || (last >> lane & 1 == 1 && found.is_ascii_digit())
-        };
-        own.iter().zip(found).zip(&self.free).all(chunk_fits)
-            && own_tail.iter().zip(found_tail).enumerate().all(byte_fits)
+        let ((own, own_tail), (other, other_tail)) = (self.text.as_chunks::<BLOCK>(), found.as_chunks::<BLOCK>());
+        let (fixed, fixed_tail) = self.fixed.as_chunks::<BLOCK>();
+        own.iter().zip(other).zip(fixed).all(|((own, other), fixed)| agree(own, other, fixed))
+            && agree(own_tail, other_tail, fixed_tail)
+            && self.dates.iter().all(|&date| found.get(date..).is_some_and(starts_with_date))
     }
+}
+
+#[inline(always)]
+fn agree(own: &[u8], other: &[u8], fixed: &[u8]) -> bool {
+    own.iter().zip(other).zip(fixed).fold(0, |differ, ((own, other), fixed)| differ | (own ^ other) & fixed) == 0
 }
 
 /// What was made of the last few distinct texts in one place of a pod.

@@ -4,6 +4,7 @@ mod content;
 mod expression;
 mod inject;
 mod marks;
+mod memo;
 mod patches;
 mod pattern;
 mod reservations;

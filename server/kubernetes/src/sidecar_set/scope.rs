@@ -1,10 +1,12 @@
 //! Which pods a SidecarSet selects. This is all that is read of a set that does not concern a pod.
 
+use std::rc::Rc;
+
 use podplan_planner::{Code, Reason, Requirement, Rule, Selector, label};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::marks;
+use super::{marks, memo::Memo};
 use crate::{
     Result,
     input::{Field, Object, Objects, Pod},
@@ -13,6 +15,10 @@ use crate::{
 };
 
 const NAME_LABEL: &str = "kubernetes.io/metadata.name";
+
+thread_local! {
+    static SCOPES: Memo<Scope> = const { Memo::new() };
+}
 
 #[derive(Debug)]
 pub struct Scope {
@@ -37,7 +43,11 @@ struct Selectors {
 }
 
 impl Scope {
-    pub fn read(set: &Object<'_>) -> Result<Self> {
+    pub fn read(set: &Object<'_>) -> Result<Rc<Self>> {
+        SCOPES.with(|memo| memo.get(set, || Self::read_anew(set)))
+    }
+
+    fn read_anew(set: &Object<'_>) -> Result<Self> {
         let Head { spec } = serde_json::from_str(set.json).map_err(|_| set.invalid("spec", "must be a map"))?;
         let (name, mut head) = (set.name(), json!({}));
         let parts = [

@@ -1,8 +1,10 @@
 //! A SidecarSet's spec, in either API version.
 
+use std::rc::Rc;
+
 use podplan_planner::{Amount, Reason, Selector, order::Ordering, rollout::Pace};
 
-use super::content::Content;
+use super::{content::Content, memo::Memo};
 use crate::{
     Result,
     input::{Field, Object},
@@ -28,11 +30,15 @@ const FIELDS: [&str; 12] = [
     "customVersion",
 ];
 
+thread_local! {
+    static CONTENTS: Memo<Content> = const { Memo::new() };
+}
+
 /// All of a spec but its selectors and its update strategy, which an injection may not need.
 #[derive(Debug)]
 pub struct Set<'a> {
     pub object: &'a Object<'a>,
-    pub content: Content,
+    pub content: Rc<Content>,
     /// Empty if it has none.
     pub version: &'a str,
     pub pin: Option<Pinned<'a>>,
@@ -76,7 +82,7 @@ impl<'a> Set<'a> {
         injection.only(&["paused", "revision"])?.get("paused").flag()?;
         Ok(Self {
             object,
-            content: Content::read(&spec)?,
+            content: CONTENTS.with(|memo| memo.get(object, || Content::read(&spec)))?,
             version: versions.into_iter().find(|version| !version.is_empty()).unwrap_or_default(),
             pin: Pinned::read(&injection.get("revision"))?,
             history_limit: limit.map_or(DEFAULT_HISTORY_LIMIT, |limit| limit.max(1).try_into().unwrap_or(u32::MAX)),

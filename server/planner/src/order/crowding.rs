@@ -1,6 +1,6 @@
 //! Removing pods from crowded nodes and zones first. Pods of every revision count.
 
-use std::{cmp::Reverse, collections::BTreeMap};
+use std::collections::BTreeMap;
 
 use super::{Rank, sort};
 use crate::rollout::{Pod, Rollout};
@@ -56,7 +56,7 @@ fn neighbours<'p, 'a: 'p>(
 
 fn sort_by_scores(rollout: &Rollout<'_>, ranks: &mut [Rank], scores: impl Iterator<Item = f64>) {
     for (rank, score) in ranks.iter_mut().zip(scores) {
-        rank.crowding = Reverse((score * PRECISION) as u64);
+        rank.set_crowding((score * PRECISION) as u64);
     }
     sort(rollout, ranks);
 }

@@ -9,10 +9,7 @@ use std::cmp::Reverse;
 pub use priority::Priority;
 pub use scatter::{Census, ScatterTerm};
 
-use crate::{
-    Time,
-    rollout::{Health, Pod, Revision, Rollout, Standing},
-};
+use crate::rollout::{Health, Pod, Revision, Rollout, Standing};
 
 /// The order that the user asks for.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -21,18 +18,18 @@ pub struct Ordering {
     pub scatter: Vec<ScatterTerm>,
 }
 
-/// How little is lost with a pod; the smaller goes first. It holds only what usually decides, to be quick to sort.
+/// How little is lost with a pod; the smaller goes first. What usually decides is one number, to be quick to sort.
 #[derive(Clone, Copy)]
 struct Rank {
-    /// From the highest bits: not begun, serving, scheduled, phase, health, deletion cost, on the stable revision.
-    standing: u64,
-    crowding: Reverse<u64>,
-    ready_since: Reverse<Time>,
+    /// From the highest bits: not begun, serving, scheduled, phase, health, deletion cost, on the stable revision;
+    /// then less crowded, and ready for longer.
+    key: u128,
     index: usize,
 }
 
 impl Rank {
-    const BITS_BELOW_SERVING: u32 = 1 + 2 + 2 + 32 + 1;
+    const CROWDING_BITS: u32 = 48;
+    const TIME_BITS: u32 = 40;
 
     fn of(pod: &Pod<'_>, index: usize, for_good: bool) -> Self {
         let cost = if for_good { pod.deletion_cost } else { 0 };
@@ -45,27 +42,34 @@ impl Rank {
             (32, u64::from(cost.abs_diff(i32::MIN))),
             (1, u64::from(pod.revision == Revision::Stable)),
         ];
-        Self {
-            standing: parts.into_iter().fold(0, |packed, (bits, part)| packed << bits | part),
-            crowding: Reverse(0),
-            ready_since: Reverse(pod.ready_since.unwrap_or(Time(i64::MAX))),
-            index,
-        }
+        let standing = parts.into_iter().fold(0, |packed, (bits, part)| packed << bits | part);
+        // Seconds from the year -9999 to 9999 fit.
+        let half = 1 << (Self::TIME_BITS - 1);
+        let ready_for = pod.ready_since.map_or(0, |since| (half - 1) - since.0.clamp(-half, half - 1));
+        let key =
+            u128::from(standing) << (Self::CROWDING_BITS + Self::TIME_BITS) | u128::from(ready_for.unsigned_abs());
+        Self { key, index }
+    }
+
+    fn set_crowding(&mut self, score: u64) {
+        let most = (1 << Self::CROWDING_BITS) - 1;
+        self.key = self.key & !(most << Self::TIME_BITS) | (most - u128::from(score).min(most)) << Self::TIME_BITS;
     }
 
     /// Whether its update has begun and whether it serves, which come before the user's order.
     fn urgency(&self) -> u8 {
-        (self.standing >> Self::BITS_BELOW_SERVING) as u8
+        (self.key >> (u128::BITS - 2)) as u8
     }
 }
 
 fn sort(rollout: &Rollout<'_>, ranks: &mut [Rank]) {
-    let usual = |rank: &Rank| (rank.standing, rank.crowding, rank.ready_since);
-    let on_a_tie = |rank: &Rank| {
-        let pod = &rollout.pods[rank.index];
-        (Reverse(pod.restarts), Reverse(pod.created_at), pod.name, rank.index)
-    };
-    ranks.sort_unstable_by(|a, b| usual(a).cmp(&usual(b)).then_with(|| on_a_tie(a).cmp(&on_a_tie(b))));
+    ranks.sort_unstable_by_key(|rank| rank.key);
+    for tied in ranks.chunk_by_mut(|a, b| a.key == b.key) {
+        tied.sort_unstable_by_key(|rank| {
+            let pod = &rollout.pods[rank.index];
+            (Reverse(pod.restarts), Reverse(pod.created_at), pod.name, rank.index)
+        });
+    }
 }
 
 /// Cost and crowding matter only where pods go `for_good`; a pod that is replaced leaves no gap.

@@ -119,6 +119,12 @@ impl Rollout<'_> {
     pub fn census(&self) -> Option<Census> {
         self.ordering.census(&self.pods, self.recorded_census.as_ref())
     }
+
+    /// As [`Rollout::census`], and records it, so that deciding need not count the pods again.
+    pub fn take_census(&mut self) -> Option<&Census> {
+        self.recorded_census = self.census();
+        self.recorded_census.as_ref()
+    }
 }
 
 impl<'a> Topology<'a> {

@@ -51,7 +51,7 @@ pub struct Pods<'a> {
     shares: Vec<Range<u32>>,
 }
 
-/// Twice as quick as `from_utf8` for a short string.
+/// `from_utf8` is made for long strings.
 #[inline(always)]
 fn text(bytes: &[u8]) -> Option<&str> {
     bytes.utf8_chunks().next().map_or(Some(""), |chunk| chunk.invalid().is_empty().then(|| chunk.valid()))
@@ -70,7 +70,7 @@ fn timestamp(encoded: &[u8]) -> Option<Time> {
 
 impl<'a> Facts<'a> {
     #[inline(always)]
-    fn read(encoded: &'a [u8]) -> Option<Self> {
+    fn read(encoded: &'a [u8], usual_revisions: [&'a str; 2]) -> Option<Self> {
         let (mut pod, mut fields, mut first_label) = (Self::default(), Fields(encoded), None);
         while !fields.is_empty() {
             let start = encoded.len() - fields.0.len();
@@ -79,7 +79,10 @@ impl<'a> Facts<'a> {
                 (LABELS, Value::Bytes(_)) => {
                     pod.labels = encoded.get(*first_label.get_or_insert(start)..encoded.len() - fields.0.len())?;
                 }
-                (2, Value::Bytes(bytes)) => pod.revision = text(bytes)?,
+                (2, Value::Bytes(bytes)) => {
+                    pod.revision =
+                        usual_revisions.into_iter().find(|usual| usual.as_bytes() == bytes).or_else(|| text(bytes))?;
+                }
                 (4, Value::Bytes(bytes)) => pod.ready_since = Some(timestamp(bytes)?),
                 (5, Value::Number(flag)) => pod.terminating = flag != 0,
                 (6, Value::Number(flag)) => pod.updating = flag != 0,
@@ -108,10 +111,15 @@ impl<'a> Pods<'a> {
         let mut lowered: Vec<Pod<'a>> = Vec::with_capacity(encoded.len());
         let mut pods = Self { encoded, by_name, hasher, labels: Vec::new(), shares: Vec::new() };
         let mut known: HashMap<&[u8], Range<u32>> = HashMap::default();
+        let mut revisions = [""; 2];
         for index in 0..pods.encoded.len() {
-            let facts = Facts::read(pods.encoded[index]).ok_or_else(|| malformed(format!("facts.pods[{index}]")))?;
+            let facts =
+                Facts::read(pods.encoded[index], revisions).ok_or_else(|| malformed(format!("facts.pods[{index}]")))?;
             read::required(facts.name, || format!("facts.pods[{index}].name"))?;
             read::required(facts.revision, || format!("facts.pods[{index}].revision"))?;
+            if revisions.iter().all(|usual| !std::ptr::eq(*usual, facts.revision)) {
+                revisions = [facts.revision, revisions[0]];
+            }
             pods.add_name(facts.name, &lowered)?;
             if !facts.labels.is_empty() {
                 let share = match known.get(facts.labels) {
@@ -126,6 +134,7 @@ impl<'a> Pods<'a> {
         Ok((pods, lowered))
     }
 
+    #[inline(always)]
     fn add_name(&mut self, name: &str, earlier: &[Pod<'_>]) -> Result<()> {
         let (name_at, hasher) = (|index: &u32| earlier[*index as usize].name, &self.hasher);
         match self.by_name.entry(hasher.hash_one(name), |at| name_at(at) == name, |at| hasher.hash_one(name_at(at))) {
@@ -163,7 +172,7 @@ impl<'a> Pods<'a> {
     }
 
     pub fn get(&self, index: usize) -> Facts<'a> {
-        Facts::read(self.encoded[index]).unwrap_or_default()
+        Facts::read(self.encoded[index], [""; 2]).unwrap_or_default()
     }
 }
 

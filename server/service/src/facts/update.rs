@@ -72,6 +72,7 @@ pub fn plan_update(facts: &v1::UpdateFacts, pods: Vec<&[u8]>, common: &Common<'_
     };
     rollout.layout = (!subsets.is_empty()).then(|| Layout { allocation: placer(&rollout, &[]).allocation().to_vec() });
 
+    rollout.take_census();
     let decision = rollout.decide();
     allowance.go_on()?;
     let placer = (!subsets.is_empty()).then(|| placer(&rollout, &decision.steps));
@@ -142,7 +143,8 @@ impl<'a> Workload<'a> {
             creations: self.creations(decision, placer, failures),
             stable_revision: self.revision_name(if is_proved { Revision::Update } else { Revision::Stable }).to_owned(),
             census: rollout
-                .census()
+                .recorded_census
+                .clone()
                 .map(|census| v1::Census { revision: self.facts.update_revision.clone(), classes: census.classes }),
             ..Default::default()
         };

@@ -4,7 +4,7 @@ mod assemble;
 mod render;
 mod source;
 
-use std::collections::BTreeMap;
+use std::{collections::BTreeMap, rc::Rc};
 
 use podplan_planner::{Code, Reason};
 
@@ -19,7 +19,7 @@ use crate::{
 
 /// The sets of a request, by name. Each is read in full only once a pod needs it.
 struct Sets<'a> {
-    all: Vec<(&'a Object<'a>, Result<Scope>)>,
+    all: Vec<(&'a Object<'a>, Result<Rc<Scope>>)>,
     sources: BTreeMap<usize, Result<Source<'a>>>,
 }
 
@@ -105,7 +105,7 @@ impl<'a> Sets<'a> {
             });
             canary.is_none()
         });
-        selecting.sort_by_key(|&index| !self.all[index].1.as_ref().is_ok_and(Scope::names_its_namespaces));
+        selecting.sort_by_key(|&index| !self.all[index].1.as_ref().is_ok_and(|scope| scope.names_its_namespaces()));
         selecting
     }
 
@@ -139,7 +139,7 @@ fn refusal(finding: &Finding) -> Option<Reason> {
     (!finding.applied).then(|| finding.reason.clone())
 }
 
-fn left_out(set: &Object<'_>, scope: &Result<Scope>, pod: &Pod<'_>, plan: &mut Planning<'_>) -> Option<Reason> {
+fn left_out(set: &Object<'_>, scope: &Result<Rc<Scope>>, pod: &Pod<'_>, plan: &mut Planning<'_>) -> Option<Reason> {
     match scope {
         Err(invalid) => Some(invalid_source(invalid)),
         Ok(_) if !pod.is_active() => Some(Reason::new(Code::PodInactive, "the pod is finished or terminating")),

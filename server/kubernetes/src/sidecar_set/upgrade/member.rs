@@ -28,7 +28,7 @@ pub struct Member<'m> {
     pub is_updated: bool,
     /// Whether the spec has annotations for it that it has not been given.
     pub lacks_annotations: bool,
-    /// Whether its hash without images is that of the spec.
+    /// For a pod that is due, whether its hash without images is that of the spec.
     pub has_hash_without_image: bool,
     /// What prevents an upgrade.
     pub obstacle: Option<String>,
@@ -90,10 +90,11 @@ impl<'j> Judge<'j> {
             revision,
             is_updated,
             lacks_annotations: annotations != Ok(false),
-            has_hash_without_image: self.without_image.get(pod, || {
-                let entry = marks::hash_entry(pod, marks::HASH_WITHOUT_IMAGE, set.name());
-                entry.is_some_and(|entry| entry.hash == set.content.hashes.without_image)
-            }),
+            has_hash_without_image: (!is_updated || annotations != Ok(false))
+                && self.without_image.get(pod, || {
+                    let entry = marks::hash_entry(pod, marks::HASH_WITHOUT_IMAGE, set.name());
+                    entry.is_some_and(|entry| entry.hash == set.content.hashes.without_image)
+                }),
             obstacle: obstacle.or(annotations.err()),
             restarting: restarting(pod, set.name()),
             pairs: set.content.containers().filter_map(|sidecar| Pair::of(sidecar, pod)).collect(),
