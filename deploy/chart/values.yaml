@@ -47,7 +47,7 @@ planner:
   workers: null
   # docs/server.md explains each. Its other flags go into extraArgs.
   limits:
-    requestMiB: 384
+    requestMiB: 512
     pods: 250000
     inFlightMiB: 512
     admissionsInFlightMiB: 128

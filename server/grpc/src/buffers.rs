@@ -13,7 +13,6 @@ use memmap2::MmapMut;
 use tokio::sync::Notify;
 
 const KEEP: Duration = Duration::from_secs(2);
-const HUGE_PAGE: usize = 2 << 20;
 
 #[derive(Default)]
 pub struct Buffers {
@@ -31,7 +30,7 @@ pub struct Buffer {
 
 impl Buffers {
     pub fn take(self: &Arc<Self>, length: usize) -> io::Result<Buffer> {
-        let memory = self.reuse(length).map_or_else(|| map(length), Ok)?;
+        let memory = self.reuse(length).map_or_else(|| MmapMut::map_anon(capacity_for(length)), Ok)?;
         Ok(Buffer { memory: Some(memory), length, pool: Arc::clone(self) })
     }
 
@@ -72,14 +71,7 @@ impl Buffers {
 
 /// Rounded up, so that the next request for the same subject fits too.
 fn capacity_for(length: usize) -> usize {
-    length.checked_next_multiple_of(if length < 2 * HUGE_PAGE { 64 << 10 } else { HUGE_PAGE }).unwrap_or(length)
-}
-
-fn map(length: usize) -> io::Result<MmapMut> {
-    let memory = MmapMut::map_anon(capacity_for(length))?;
-    #[cfg(target_os = "linux")]
-    let _ = memory.advise(memmap2::Advice::HugePage);
-    Ok(memory)
+    length.checked_next_multiple_of(if length < 4 << 20 { 64 << 10 } else { 2 << 20 }).unwrap_or(length)
 }
 
 impl AsRef<[u8]> for Buffer {

@@ -1,6 +1,6 @@
 //! The `podplan-server` command.
 
-use std::{error::Error, io, path::PathBuf, process::ExitCode};
+use std::{error::Error, io, path::PathBuf, process::ExitCode, time::Duration};
 
 use clap::Parser;
 use podplan_server::{Address, Listener, Settings, Sockets, Tls, TlsFiles, Traces, logs};
@@ -70,6 +70,7 @@ fn main() -> ExitCode {
 async fn run(args: Args) -> Result<(), Box<dyn Error>> {
     // Before the address is logged, so that a signal sent on seeing it is already handled.
     let (first_signal, second_signal) = (signals(1)?, signals(2)?);
+    tokio::spawn(release_unused_memory());
     let traces = Traces::from_environment()?;
     let sockets = Sockets { traces, ..sockets(&args).await? };
     tokio::select! {
@@ -78,6 +79,14 @@ async fn run(args: Args) -> Result<(), Box<dyn Error>> {
     }
     tracing::info!("stopped");
     Ok(())
+}
+
+/// The allocator gives back what has lain unused for a while, but only when it is called, which an idle server never does.
+async fn release_unused_memory() {
+    loop {
+        tokio::time::sleep(Duration::from_secs(1)).await;
+        mimalloc::collect(false);
+    }
 }
 
 async fn sockets(args: &Args) -> Result<Sockets, Box<dyn Error>> {

@@ -11,7 +11,7 @@ use crate::units::{count, duration, positive_duration, size};
 pub struct Settings {
     /// The largest request accepted
     #[arg(long, env = "PODPLAN_MAX_REQUEST_BYTES", help_heading = "Limits")]
-    #[arg(value_name = "SIZE", value_parser = size, default_value = "384MiB")]
+    #[arg(value_name = "SIZE", value_parser = size, default_value = "512MiB")]
     pub max_request_bytes: usize,
     /// The most pods in one request, and the most other objects
     #[arg(long, env = "PODPLAN_MAX_PODS", help_heading = "Limits")]
@@ -97,8 +97,8 @@ fn cores() -> usize {
 impl Default for Settings {
     fn default() -> Self {
         Self {
-            // 150,000 pods of 2.5 KiB.
-            max_request_bytes: 384 << 20,
+            // 150,000 pods of 3.4 KiB.
+            max_request_bytes: 512 << 20,
             max_pods: podplan_service::DEFAULT_MAX_PODS,
             workers: cores(),
             max_calls_in_flight: None,
@@ -143,6 +143,6 @@ mod tests {
     #[test]
     fn the_largest_cluster_fits_the_defaults() {
         let settings = Settings::default();
-        assert!(settings.max_pods >= 150_000 && settings.max_request_bytes >= 150_000 * 2200);
+        assert!(settings.max_pods >= 150_000 && settings.max_request_bytes >= 150_000 * 3400);
     }
 }

@@ -97,7 +97,7 @@ pub fn plan_spread(facts: &v1::SpreadFacts, given: Vec<&[u8]>, common: &Common<'
     let holders = pods.iter().zip(revisions).filter(|(pod, _)| pod.is_staying());
     let occupancy: Occupancy<'_> = holders.map(|(pod, revision)| (pod.subset, revision)).collect();
     let mut placer = Placer::new(replicas, &subsets.subsets, occupancy);
-    let placements = place(facts, &given, &subsets, &mut placer)?;
+    let placements = place(facts, &given, &subsets, &mut placer, common)?;
     let costs = Costs { subsets: &subsets.subsets, allocation: placer.allocation(), is_sole_guide: true }.of(&pods);
     let changed = pods.iter().zip(costs).filter(|(pod, cost)| pod.deletion_cost != *cost);
     let mut deletion_costs: Vec<_> =
@@ -133,9 +133,11 @@ fn place<'f>(
     existing: &Pods<'_>,
     subsets: &Subsets<'_>,
     placer: &mut Placer<'f>,
+    common: &Common<'_>,
 ) -> Result<Vec<v1::Placement>> {
     let (mut placements, mut names) = (Vec::new(), BTreeSet::new());
     for (index, arrival) in facts.arrivals.iter().enumerate() {
+        common.allowance.go_on()?;
         let field = |name: &str| format!("facts.arrivals[{index}].{name}");
         let name = read::required(&arrival.name, || field("name"))?;
         let revision = read::required(&arrival.revision, || field("revision"))?;

@@ -178,6 +178,9 @@ impl<'a> Workload<'a> {
         for creation in
             decision.creations.iter().flat_map(|creation| std::iter::repeat_n(creation, creation.count as usize))
         {
+            if self.common.allowance.go_on().is_err() {
+                break;
+            }
             let Some(name) = names.find(|name| !self.has_pod(name) && !failures.is_name_taken(POD.kind, "", name))
             else {
                 break;
