@@ -108,7 +108,10 @@ fn compare(case: &Case, cluster: &mut Cluster) -> TestResult<usize> {
     let recorded = operations(&plan, Verb::Create, "ControllerRevision").first().map(|op| op.name.clone());
     let update_revision =
         recorded.or(cluster.get(WEB)?["status"]["updateRevision"].as_str().map(str::to_owned)).ok_or("none")?;
-    let response = answer(facts(case, cluster, &update_revision)?, cluster.now())?;
+    let mut facts = facts(case, cluster, &update_revision)?;
+    let response = answer(facts.clone(), cluster.now())?;
+    facts.pods.reverse();
+    assert_eq!(answer(facts, cluster.now())?, response, "the order of the pods changed the answer");
     let decisions = response.decisions.ok_or("no decisions")?;
 
     let by_objects = |verb, wanted: fn(ReasonCode) -> bool| -> Vec<_> {

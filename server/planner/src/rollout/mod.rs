@@ -45,6 +45,8 @@ pub struct Rollout<'a> {
     pub ordering: Ordering,
     /// What [`Rollout::census`] last returned for this update revision.
     pub recorded_census: Option<Census>,
+    /// Whether `recorded_census` was taken of these very pods, by [`Rollout::take_census`].
+    pub is_census_taken: bool,
     /// Removals keep pods even over these. Without any, over nodes.
     pub topologies: Vec<Topology<'a>>,
     /// Update one of its domains at a time.
@@ -117,12 +119,15 @@ impl Rollout<'_> {
 
     /// The census to record before acting on the decision. `None`: no scattered rollout is under way.
     pub fn census(&self) -> Option<Census> {
+        if self.is_census_taken {
+            return self.recorded_census.clone();
+        }
         self.ordering.census(&self.pods, self.recorded_census.as_ref())
     }
 
     /// As [`Rollout::census`], and records it, so that deciding need not count the pods again.
     pub fn take_census(&mut self) -> Option<&Census> {
-        self.recorded_census = self.census();
+        (self.recorded_census, self.is_census_taken) = (self.census(), true);
         self.recorded_census.as_ref()
     }
 }

@@ -95,6 +95,7 @@ pub fn cluster() -> BoxedStrategy<Cluster> {
             max_steps,
             ordering: if scatters { scatter() } else { Ordering::default() },
             recorded_census: None,
+            is_census_taken: false,
             topologies: if scatters { vec![zones()] } else { Vec::new() },
             one_domain_at_a_time: by_zone.then(zones),
             layout: spreads.then(|| Layout { allocation: vec![half, limits.replicas - half] }),

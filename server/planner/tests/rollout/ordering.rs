@@ -5,7 +5,7 @@ use std::borrow::Cow;
 use podplan_planner::{
     Label,
     order::Priority,
-    rollout::{Health, Method, Pod, Revision, Standing},
+    rollout::{Health, Method, Pod, Revision, Rollout, Standing},
 };
 use proptest::{collection::vec, prelude::*, sample::select};
 
@@ -47,6 +47,24 @@ pub fn is_scattered(order: &[bool]) -> bool {
     let (m, n) = (labelled(order), order.len());
     let longest_run = order.split(|&is_labelled| !is_labelled).map(<[bool]>::len).max();
     (0..=n).all(|k| (labelled(&order[..k]) * n).abs_diff(k * m) <= n) && longest_run == Some(m.div_ceil(n - m + 1))
+}
+
+/// The census then leaves classes out, so counting again from it would give another.
+#[test]
+fn taking_a_census_of_very_many_classes_changes_no_decision() {
+    let labels: Vec<[Label<'_>; 1]> = (0..300).map(|role| [("role".into(), role.to_string().into())]).collect();
+    let names: Vec<String> = (0..302).map(|index| format!("p{index:03}")).collect();
+    let pods = names.iter().enumerate().map(|(index, name)| {
+        let revision = if index < labels.len() { Revision::Stable } else { Revision::Update };
+        Pod { labels: labels.get(index).unwrap_or(&labels[0]), ..Pod::new(name, revision, Health::Available) }
+    });
+    let mut rollout = Rollout { pods: pods.collect(), ordering: scatter(), ..Rollout::default() };
+    rollout.ordering.scatter[0].value = "*".to_owned();
+    (rollout.limits.replicas, rollout.limits.max_unavailable) = (302, 302);
+    let steps = rollout.decide().steps;
+    assert_eq!(steps.last().map(|step| step.pod), Some(0), "two thirds of its class are done");
+    rollout.take_census();
+    assert_eq!(rollout.decide().steps, steps);
 }
 
 proptest! {
