@@ -22,6 +22,7 @@ pub struct Object<'a> {
     #[serde(rename = "metadata", deserialize_with = "or_default")]
     pub meta: Meta<'a>,
     pub(super) items: Option<&'a RawValue>,
+    spec: Option<&'a RawValue>,
     #[serde(skip)]
     pub json: &'a str,
     #[serde(skip)]
@@ -71,6 +72,11 @@ impl<'a> Object<'a> {
             _ => Err(self
                 .invalid("apiVersion", format!("must end in /v1alpha1 or /v1beta1, not be {:?}", &*self.api_version))),
         }
+    }
+
+    /// Its `spec` as the request spells it; empty if it has none.
+    pub fn spec_json(&self) -> &'a str {
+        self.spec.map_or("", RawValue::get)
     }
 
     fn parsed(&self) -> &(Name, Result<Value>) {

@@ -1,7 +1,8 @@
-//! What this thread last made of a SidecarSet's exact text.
+//! What this thread last made of the exact text of a SidecarSet's spec.
 //!
 //! Every admission sends the same few sets, and defaulting and hashing them is half of its work. The key is the whole
-//! input of a pure function, so an answer is the same with or without an entry.
+//! input of a pure function, so an answer is the same with or without an entry. It leaves out the status and
+//! the resourceVersion, which change with every pod that the set is injected into.
 
 use std::{cell::RefCell, collections::VecDeque, rc::Rc};
 
@@ -17,16 +18,17 @@ impl<T> Memo<T> {
         Self(RefCell::new(VecDeque::new()))
     }
 
-    /// `read` must depend on nothing but the object's JSON, unless it fails.
+    /// `read` must depend on nothing but the set's spec, unless it fails.
     pub fn get(&self, set: &Object<'_>, read: impl FnOnce() -> Result<T>) -> Result<Rc<T>> {
-        if let Some((_, known)) = self.0.borrow().iter().find(|(json, _)| **json == *set.json) {
+        let spec = set.spec_json();
+        if let Some((_, known)) = self.0.borrow().iter().find(|(json, _)| **json == *spec) {
             return Ok(Rc::clone(known));
         }
         let made = Rc::new(read()?);
-        if set.json.len() <= LONGEST_TEXT {
+        if spec.len() <= LONGEST_TEXT {
             let mut entries = self.0.borrow_mut();
             entries.truncate(ENTRIES - 1);
-            entries.push_front((set.json.into(), Rc::clone(&made)));
+            entries.push_front((spec.into(), Rc::clone(&made)));
         }
         Ok(made)
     }
@@ -37,10 +39,10 @@ mod tests {
     use super::*;
 
     #[test]
-    fn only_the_same_text_is_recalled_and_only_for_a_while() {
+    fn only_the_same_spec_is_recalled_and_only_for_a_while() {
         let memo = Memo::new();
         let get = |version: usize, fresh: usize| {
-            let json = format!(r#"{{"kind":"SidecarSet","metadata":{{"name":"log"}},"spec":{version}}}"#);
+            let json = format!(r#"{{"kind":"SidecarSet","spec":{version},"status":{fresh}}}"#);
             *memo.get(&Object::parse(&json).unwrap(), || Ok(fresh)).unwrap()
         };
         assert_eq!([get(0, 1), get(0, 2), get(1, 3)], [1, 1, 3]);
