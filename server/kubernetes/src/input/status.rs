@@ -86,6 +86,14 @@ pub struct Running {
     pub started_at: Date,
 }
 
+impl Status<'_> {
+    /// Trimming leaves `{}` in the place of each condition that no plan reads.
+    pub(super) fn without_placeholders(mut self) -> Rc<Self> {
+        self.conditions.retain(|condition| !condition.kind.is_empty());
+        Rc::new(self)
+    }
+}
+
 impl Condition<'_> {
     #[inline]
     pub fn is_true(&self) -> bool {
@@ -104,7 +112,7 @@ impl<'a> Deref for SharedStatus<'a> {
 
 impl<'de: 'a, 'a> Deserialize<'de> for SharedStatus<'a> {
     fn deserialize<D: Deserializer<'de>>(input: D) -> Result<Self, D::Error> {
-        Option::deserialize(input).map(|status| Self { fields: status.map(Rc::new), start: 0 })
+        Option::deserialize(input).map(|status| Self { fields: status.map(Status::without_placeholders), start: 0 })
     }
 }
 

@@ -198,8 +198,7 @@ fn status<'a>(scan: &mut Scan<'a>, dates: &mut Dates) -> Option<Rc<Status<'a>>> 
         "containerStatuses" => status.container_statuses = list(scan, |scan| container_status(scan, dates))?,
         "initContainerStatuses" => status.init_container_statuses = list(scan, |scan| container_status(scan, dates))?,
     });
-    status.conditions.retain(|condition| !condition.kind.is_empty());
-    Some(status.into())
+    Some(status.without_placeholders())
 }
 
 fn date(scan: &mut Scan<'_>, dates: &mut Dates) -> Option<Date> {

@@ -25,7 +25,7 @@ fn pod(note: &str) -> String {
             "readinessGates": [{"conditionType": "Gate"}],
         },
         "status": {
-            "phase": "Running", "conditions": [condition],
+            "phase": "Running", "conditions": [{}, condition],
             "containerStatuses": [status], "initContainerStatuses": [status],
         },
     })
@@ -38,7 +38,6 @@ fn both<'a>(scanner: &mut PodScanner<'a>, json: &'a str) -> (Option<String>, Opt
         pod.json = json;
         let (mut status, known) =
             (Status::clone(&pod.status), |date: &mut Date| *date = Date::Known(Stamp(pod.time(*date))));
-        status.conditions.retain(|condition| !condition.kind.is_empty());
         status.conditions.iter_mut().for_each(|condition| known(&mut condition.last_transition_time));
         let containers = status.container_statuses.iter_mut().chain(&mut status.init_container_statuses);
         containers.flat_map(|found| &mut found.state.running).for_each(|running| known(&mut running.started_at));
