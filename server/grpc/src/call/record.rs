@@ -7,7 +7,10 @@ use podplan_service::{Answered, Rpc};
 use tonic::Code;
 
 use super::{Failure, deadline::Deadline};
-use crate::{metrics::Metrics, traces::CallSpan};
+use crate::{
+    metrics::{Metrics, verdict_name},
+    traces::CallSpan,
+};
 
 /// A caller's clock starts before the server's, so one that gives up at its deadline seems to leave a little early.
 const CLOCK_LEAD: Duration = Duration::from_millis(10);
@@ -43,7 +46,7 @@ impl<'a> Record<'a> {
             rpc = self.rpc.name(),
             bytes = self.request_bytes,
             seconds = elapsed.as_secs_f64(),
-            verdict = answered.verdict.as_str_name(),
+            verdict = verdict_name(answered.verdict),
             operations = answered.operations,
             "planned"
         );

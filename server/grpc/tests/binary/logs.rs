@@ -11,6 +11,7 @@ async fn json_logs_have_one_object_for_each_line() {
     let lines: Vec<serde_json::Value> = log.lines().map(|line| serde_json::from_str(line).unwrap()).collect();
     let call = lines.iter().find(|line| line["message"] == "planned").unwrap();
     assert!(call["level"] == "DEBUG" && call["rpc"] == "PlanUpdate" && call["bytes"].is_u64(), "{call}");
+    assert_eq!(call["verdict"], "progressing", "as metrics and spans spell it");
     assert!(call["timestamp"].is_string() && !log.contains("hunter2"), "{log}");
 }
 
