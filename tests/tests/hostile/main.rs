@@ -1,6 +1,7 @@
 //! Input that no well-behaved caller sends: it gets a plan or an error, never a panic or an outsized answer.
 #![allow(clippy::unwrap_used, clippy::panic, reason = "a test fails by panicking")]
 
+mod bounds;
 mod corpus;
 mod huge;
 mod mutate;
