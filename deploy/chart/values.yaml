@@ -49,8 +49,8 @@ planner:
   limits:
     requestMiB: 512
     pods: 250000
-    inFlightMiB: 512
-    admissionsInFlightMiB: 128
+    largeInFlightMiB: 512
+    admissionInFlightMiB: 128
     smallInFlightMiB: 64
   # A stopping planner reports itself unready and serves on for the delay. Calls in flight then get the timeout.
   drain:

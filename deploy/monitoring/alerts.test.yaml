@@ -8,8 +8,8 @@ tests:
       - {series: 'podplan_server_calls_total{job="p",rpc="PlanUpdate",code="OK"}', values: 0+1000x30}
       - {series: 'podplan_server_calls_total{job="p",rpc="PlanUpdate",code="INTERNAL"}', values: 2+0x30}
       - {series: 'podplan_server_calls_total{job="p",rpc="PlanUpdate",code="DEADLINE_EXCEEDED"}', values: 0+10x30}
-      - {series: 'podplan_server_shed_calls_total{job="p",limit="max-calls-in-flight"}', values: 0+10x30}
-      - {series: 'podplan_server_shed_calls_total{job="p",limit="max-admissions-in-flight"}', values: 0+0x22 9+0x7}
+      - {series: 'podplan_server_shed_calls_total{job="p",limit="max-large-calls-in-flight"}', values: 0+10x30}
+      - {series: 'podplan_server_shed_calls_total{job="p",limit="max-admission-calls-in-flight"}', values: 0+0x22 9+0x7}
       - {series: 'podplan_server_call_duration_seconds_bucket{job="p",rpc="PlanInjection",le="0.1"}', values: 0+50x30}
       - {series: 'podplan_server_call_duration_seconds_bucket{job="p",rpc="PlanInjection",le="+Inf"}', values: 0+50x30}
     promql_expr_test:

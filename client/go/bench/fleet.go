@@ -156,3 +156,16 @@ func (f *fleet) next(index int) object {
 	at(pod, "metadata")["resourceVersion"] = strconv.Itoa(1_000_000 + f.version)
 	return pod
 }
+
+// vary gives each pod annotations of its own, as a network plugin does, and a count of restarts.
+func (f *fleet) vary() {
+	random := rand.New(rand.NewPCG(3, 4))
+	for i := range f.pods {
+		pod := f.templates[f.pods[i].stage]
+		annotations, status := at(pod, "metadata", "annotations"), at(pod, "status")["containerStatuses"].([]any)[0].(object)
+		f.pods[i].edits = append(f.pods[i].edits,
+			edit{annotations, "cni.example.com/podIP", fmt.Sprintf("10.%d.%d.%d/32", i>>16, i>>8&255, i&255)},
+			edit{annotations, "cni.example.com/sandbox", fmt.Sprintf("%032x%032x", random.Uint64(), random.Uint64())},
+			edit{status, "restartCount", int64(random.ExpFloat64() * 3)})
+	}
+}

@@ -44,6 +44,7 @@ var (
 var works = []work{
 	{"CloneSet", func(pods int) (reconcile, error) { return cloneSet(pods, false) }, cloneSetPass, objectsTargets},
 	{"CloneSet, ordered", func(pods int) (reconcile, error) { return cloneSet(pods, true) }, cloneSetPassInOrder, objectsTargets},
+	{"CloneSet, varied", variedCloneSet, cloneSetPass, nil},
 	{"SidecarSet", sidecarSet, sidecarSetPass, objectsTargets},
 	{"Facts", func(pods int) (reconcile, error) { return facts(pods, false) }, choosing, factsTargets},
 	{"Facts, ordered", func(pods int) (reconcile, error) { return facts(pods, true) }, choosingInOrder, factsTargets},
@@ -66,6 +67,7 @@ type bench struct {
 	yardstick                                 *yardstick
 	fleets                                    []fleetResult
 	amongThree, amongMany, admissionYardstick time.Duration
+	firstAdmission, roundTrip                 time.Duration
 	emptyRate, smallRate                      float64
 }
 
@@ -173,16 +175,16 @@ func sizeOf(ctx context.Context, subject reconcile) (int, error) {
 	return proto.Size(whole), err
 }
 
-// injections alternates between the two stores, so that both meet the same noise.
+// injections alternates between the two stores and an empty call, so that all meet the same noise.
 func (b *bench) injections(p *planner) error {
 	amongThree, err := injection(p.Client, matchingSets)
 	amongMany, other := injection(p.Client, manySets)
 	if err := cmp.Or(err, other); err != nil {
 		return err
 	}
-	var times [2][]time.Duration
+	var times [3][]time.Duration
 	for began := time.Now(); len(times[0]) < fewestCalls || time.Since(began) < 2*b.perRow; {
-		for i, admit := range []func(context.Context) error{amongThree, amongMany} {
+		for i, admit := range []func(context.Context) error{amongThree, amongMany, p.emptyCall} {
 			started := time.Now()
 			if err := admit(b.ctx); err != nil {
 				return err
@@ -191,6 +193,7 @@ func (b *bench) injections(p *planner) error {
 		}
 		b.yardstick.sample()
 	}
+	b.firstAdmission, b.roundTrip = times[0][0], median(times[2])
 	b.amongThree, b.amongMany, b.admissionYardstick = median(times[0]), median(times[1]), median(b.yardstick.times)
 	return nil
 }

@@ -46,8 +46,10 @@ func (b *bench) print(out io.Writer) {
 	}
 	if b.amongThree > 0 {
 		scaled, took := injectionMilliseconds*scale(b.admissionYardstick), milliseconds(b.amongThree)
-		fmt.Fprintf(table, "Injection\t1\t\t%s\t%s\t%s\t%s×\t%s\t\t\t\n", figure(1000*milliseconds(b.admissionYardstick)),
-			figure(scaled), figure(took), figure(scaled/took), target("3×", scaled/took >= 3))
+		fmt.Fprintf(table, "Injection\t1\t\t%s\t%s\t%s\t%s×\t%s\t%s\t%s×\t\n", figure(1000*milliseconds(b.admissionYardstick)),
+			figure(scaled), figure(took), figure(scaled/took), target("3×", scaled/took >= 3),
+			figure(milliseconds(b.firstAdmission)), figure(scaled/milliseconds(b.firstAdmission)))
+		fmt.Fprintf(table, "An empty call\t\t\t\t\t%s\t\t\t\t\t\n", figure(milliseconds(b.roundTrip)))
 	}
 	fmt.Fprintln(table, "\nRatio\tMeasured\tTarget\t")
 	b.printRatios(table)

@@ -36,7 +36,7 @@ type inObjects struct {
 	chosen int
 }
 
-func cloneSet(pods int, isOrdered bool) (reconcile, error) {
+func cloneSet(pods int, isOrdered bool) (*inObjects, error) {
 	r := recorded("cloneset")
 	at(r.Objects[0], "spec")["replicas"] = int64(pods)
 	strategy := at(r.Objects[0], "spec", "updateStrategy")
@@ -52,6 +52,15 @@ func cloneSet(pods int, isOrdered bool) (reconcile, error) {
 	return newInObjects(r, newFleet(r, pods, isOrdered), 0)
 }
 
+// variedCloneSet has less for the planner to recognise from pod to pod than OpenKruise's benchmark had.
+func variedCloneSet(pods int) (reconcile, error) {
+	subject, err := cloneSet(pods, false)
+	if err == nil {
+		subject.vary()
+	}
+	return subject, err
+}
+
 func sidecarSet(pods int) (reconcile, error) {
 	r := recorded("sidecarset")
 	at(r.Objects[0], "spec")["updateStrategy"] = object{
@@ -61,7 +70,7 @@ func sidecarSet(pods int) (reconcile, error) {
 	return newInObjects(r, newFleet(r, pods, true), pods/20)
 }
 
-func newInObjects(r recording, f *fleet, chosen int) (reconcile, error) {
+func newInObjects(r recording, f *fleet, chosen int) (*inObjects, error) {
 	subject, err := sdk.Encode(r.Objects[0])
 	if err != nil {
 		return nil, err

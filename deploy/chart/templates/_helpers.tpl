@@ -66,8 +66,8 @@ securityContext:
 {{/* Planning takes up to three times the bytes in flight, and a call that is alone may be as large as any request. */}}
 {{- define "podplan.plannerResources" -}}
 {{- $limits := .Values.planner.limits }}
-{{- $large := max $limits.inFlightMiB $limits.requestMiB }}
-{{- $admissions := max $limits.admissionsInFlightMiB $limits.requestMiB }}
+{{- $large := max $limits.largeInFlightMiB $limits.requestMiB }}
+{{- $admissions := max $limits.admissionInFlightMiB $limits.requestMiB }}
 {{- $needed := add $large $admissions $limits.smallInFlightMiB | mul 3 | add 64 }}
 {{- $resources := deepCopy (.Values.planner.resources | default dict) }}
 {{- with ($resources.limits).memory }}
@@ -120,8 +120,8 @@ args:
   {{- end }}
   - --max-request-bytes={{ int $planner.limits.requestMiB }}MiB
   - --max-pods={{ int $planner.limits.pods }}
-  - --max-bytes-in-flight={{ int $planner.limits.inFlightMiB }}MiB
-  - --max-admission-bytes-in-flight={{ int $planner.limits.admissionsInFlightMiB }}MiB
+  - --max-large-bytes-in-flight={{ int $planner.limits.largeInFlightMiB }}MiB
+  - --max-admission-bytes-in-flight={{ int $planner.limits.admissionInFlightMiB }}MiB
   - --max-small-bytes-in-flight={{ int $planner.limits.smallInFlightMiB }}MiB
   - --drain-delay={{ int $planner.drain.delaySeconds }}s
   - --drain-timeout={{ int $planner.drain.timeoutSeconds }}s

@@ -21,8 +21,10 @@ use crate::{
     stream::{HANDSHAKE_TIMEOUT, Socket, Stream},
 };
 
-/// Wide enough that a sender never waits for an update within a data centre.
-const STREAM_WINDOW: u32 = 4 << 20;
+/// A Unix socket's own buffer is small, so a call is refused early whatever its window.
+const UNIX_STREAM_WINDOW: usize = 4 << 20;
+/// What a client may send before it has heard from the server.
+const LEAST_WINDOW: u32 = 64 << 10;
 /// The most that a connection holds of what no call has taken yet.
 const CONNECTION_WINDOW: u32 = 16 << 20;
 /// An admission that shares a connection with a large call waits for one such frame.
@@ -52,7 +54,6 @@ impl Acceptor {
         http2
             .timer(TokioTimer::new())
             .auto_date_header(false)
-            .initial_stream_window_size(STREAM_WINDOW)
             .initial_connection_window_size(CONNECTION_WINDOW)
             .max_frame_size(FRAME_BYTES)
             .max_concurrent_streams(u32::try_from(settings.max_concurrent_streams).ok())
@@ -100,17 +101,23 @@ impl Acceptor {
         };
         let age = Some(self.settings.max_connection_age).filter(|age| is_tcp && !age.is_zero());
         // The jitter keeps clients that connected together from coming back together.
-        self.converse(Stream::new(socket), age.map(|age| age.mul_f64(0.9 + fastrand::f64() * 0.2))).await;
+        let age = age.map(|age| age.mul_f64(0.9 + fastrand::f64() * 0.2));
+        let window = if is_tcp { self.settings.stream_window } else { UNIX_STREAM_WINDOW };
+        self.converse(Stream::new(socket), age, window).await;
     }
 
-    async fn converse(self: Arc<Self>, stream: Stream, age: Option<Duration>) {
+    async fn converse(self: Arc<Self>, stream: Stream, age: Option<Duration>, window: usize) {
         let hang_up = Arc::new(Notify::new());
         let peer = Arc::new(Peer { acceptor: Arc::clone(&self), hang_up: Arc::clone(&hang_up) });
         let service = service_fn(move |request| {
             let (peer, arrived) = (Arc::clone(&peer), Instant::now());
             async move { peer.acceptor.router.route(request, arrived, &peer.hang_up).await }
         });
-        let mut connection = pin!(self.http2.serve_connection(TokioIo::new(stream), service));
+        let mut http2 = self.http2.clone();
+        http2.initial_stream_window_size(
+            u32::try_from(window).unwrap_or(u32::MAX).clamp(LEAST_WINDOW, CONNECTION_WINDOW),
+        );
+        let mut connection = pin!(http2.serve_connection(TokioIo::new(stream), service));
         let old_age = async {
             match age {
                 Some(age) => sleep(age).await,

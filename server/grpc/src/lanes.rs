@@ -61,10 +61,10 @@ pub struct Lanes([Arc<Lane>; 3]);
 impl Lanes {
     pub fn new(settings: &Settings) -> io::Result<Self> {
         let Settings { workers, admission_workers, .. } = *settings;
-        let large = Load { calls: settings.large_calls(), bytes: settings.max_bytes_in_flight };
+        let large = Load { calls: settings.large_calls(), bytes: settings.max_large_bytes_in_flight };
         let small = Load { calls: settings.max_small_calls_in_flight, bytes: settings.max_small_bytes_in_flight };
         let admission =
-            Load { calls: settings.max_admissions_in_flight, bytes: settings.max_admission_bytes_in_flight };
+            Load { calls: settings.max_admission_calls_in_flight, bytes: settings.max_admission_bytes_in_flight };
         Ok(Self([
             Lane::new(Class::Large, workers, large)?,
             Lane::new(Class::Small, workers, small)?,

@@ -30,10 +30,10 @@ impl Limit {
         match self {
             Self::RequestBytes => "max-request-bytes",
             Self::Pods => "max-pods",
-            Self::Calls(Class::Large) => "max-calls-in-flight",
+            Self::Calls(Class::Large) => "max-large-calls-in-flight",
             Self::Calls(Class::Small) => "max-small-calls-in-flight",
-            Self::Calls(Class::Admission) => "max-admissions-in-flight",
-            Self::Bytes(Class::Large) => "max-bytes-in-flight",
+            Self::Calls(Class::Admission) => "max-admission-calls-in-flight",
+            Self::Bytes(Class::Large) => "max-large-bytes-in-flight",
             Self::Bytes(Class::Small) => "max-small-bytes-in-flight",
             Self::Bytes(Class::Admission) => "max-admission-bytes-in-flight",
             Self::Workers(Class::Large | Class::Small) => "workers",

@@ -22,21 +22,21 @@ pub struct Settings {
     #[arg(value_name = "N", value_parser = count, default_value_t = cores())]
     pub workers: usize,
     /// Large calls being received, planned or answered [default: 16, and 2 for each worker]
-    #[arg(long, env = "PODPLAN_MAX_CALLS_IN_FLIGHT", help_heading = "Limits")]
+    #[arg(long, env = "PODPLAN_MAX_LARGE_CALLS_IN_FLIGHT", help_heading = "Limits")]
     #[arg(value_name = "N", value_parser = count)]
-    pub max_calls_in_flight: Option<usize>,
+    pub max_large_calls_in_flight: Option<usize>,
     /// The bytes that those calls may hold. A call that is alone may exceed it
-    #[arg(long, env = "PODPLAN_MAX_BYTES_IN_FLIGHT", help_heading = "Limits")]
+    #[arg(long, env = "PODPLAN_MAX_LARGE_BYTES_IN_FLIGHT", help_heading = "Limits")]
     #[arg(value_name = "SIZE", value_parser = size, default_value = "512MiB")]
-    pub max_bytes_in_flight: usize,
+    pub max_large_bytes_in_flight: usize,
     /// Threads for admissions. The default is one for each core
     #[arg(long, env = "PODPLAN_ADMISSION_WORKERS", help_heading = "Limits")]
     #[arg(value_name = "N", value_parser = count, default_value_t = cores())]
     pub admission_workers: usize,
     /// Admissions in flight, apart from those answered at once
-    #[arg(long, env = "PODPLAN_MAX_ADMISSIONS_IN_FLIGHT", help_heading = "Limits")]
+    #[arg(long, env = "PODPLAN_MAX_ADMISSION_CALLS_IN_FLIGHT", help_heading = "Limits")]
     #[arg(value_name = "N", value_parser = count, default_value_t = 128)]
-    pub max_admissions_in_flight: usize,
+    pub max_admission_calls_in_flight: usize,
     /// The bytes that those admissions may hold
     #[arg(long, env = "PODPLAN_MAX_ADMISSION_BYTES_IN_FLIGHT", help_heading = "Limits")]
     #[arg(value_name = "SIZE", value_parser = size, default_value = "128MiB")]
@@ -62,6 +62,10 @@ pub struct Settings {
     #[arg(long, env = "PODPLAN_MAX_CONCURRENT_STREAMS", help_heading = "Connections")]
     #[arg(value_name = "N", value_parser = count, default_value_t = 256)]
     pub max_concurrent_streams: usize,
+    /// What a TCP client may send of a request unacknowledged, from 64KiB to 16MiB. It is also what a shed call wastes
+    #[arg(long, env = "PODPLAN_STREAM_WINDOW", help_heading = "Connections")]
+    #[arg(value_name = "SIZE", value_parser = size, default_value = "192KiB")]
+    pub stream_window: usize,
     /// Ping a connection that has been silent for this long; 0 for never
     #[arg(long, env = "PODPLAN_KEEPALIVE_INTERVAL", help_heading = "Connections")]
     #[arg(value_name = "DURATION", value_parser = duration, default_value = "30s")]
@@ -101,16 +105,17 @@ impl Default for Settings {
             max_request_bytes: 512 << 20,
             max_pods: podplan_service::DEFAULT_MAX_PODS,
             workers: cores(),
-            max_calls_in_flight: None,
-            max_bytes_in_flight: 512 << 20,
+            max_large_calls_in_flight: None,
+            max_large_bytes_in_flight: 512 << 20,
             admission_workers: cores(),
-            max_admissions_in_flight: 128,
+            max_admission_calls_in_flight: 128,
             max_admission_bytes_in_flight: 128 << 20,
             max_small_calls_in_flight: 128,
             max_small_bytes_in_flight: 64 << 20,
             stall_timeout: Duration::from_secs(5),
             max_connections: 1024,
             max_concurrent_streams: 256,
+            stream_window: 192 << 10,
             keepalive_interval: Duration::from_secs(30),
             keepalive_timeout: Duration::from_secs(20),
             max_connection_age: Duration::from_secs(300),
@@ -124,7 +129,7 @@ impl Default for Settings {
 impl Settings {
     /// By default all of one controller's reconciles fit at once, even with a single worker.
     pub(crate) fn large_calls(&self) -> usize {
-        self.max_calls_in_flight.unwrap_or(self.workers.saturating_mul(2).saturating_add(16))
+        self.max_large_calls_in_flight.unwrap_or(self.workers.saturating_mul(2).saturating_add(16))
     }
 }
 

@@ -64,7 +64,7 @@ async fn a_caller_that_does_not_take_its_answer_loses_its_connection() {
 
 #[tokio::test(flavor = "multi_thread")]
 async fn a_panic_fails_one_call() {
-    let server = Server::start(|settings| settings.max_calls_in_flight = Some(1)).await;
+    let server = Server::start(|settings| settings.max_large_calls_in_flight = Some(1)).await;
     let mut client = server.client().await;
     for padding in [0, LARGE] {
         let status = client.update(message("panic", padding)).answer().await.unwrap_err();

@@ -10,17 +10,17 @@ fn edit(padding: usize) -> Bytes {
 
 #[tokio::test(flavor = "multi_thread")]
 async fn a_full_lane_refuses_unread_and_holds_up_no_other() {
-    let server = Server::start(|settings| settings.max_calls_in_flight = Some(2)).await;
+    let server = Server::start(|settings| settings.max_large_calls_in_flight = Some(2)).await;
     let mut client = server.client().await;
     let held = [client.update(message("wait", LARGE)), client.update(message("wait", LARGE))];
     server.until_in_flight("large", 2).await;
 
     let unread = client.open().send(message("echo", LARGE).slice(..2000), false);
-    assert_eq!(unread.refusal().await, ("--max-calls-in-flight".into(), true));
+    assert_eq!(unread.refusal().await, ("--max-large-calls-in-flight".into(), true));
     // Only its last bytes show that this one is no admission.
     let failures = vec![v1::Failure::default(); 9];
     let disguised = framed(&v1::PlanUpdateRequest { failures, ..request("echo", LARGE) });
-    assert_eq!(client.update(disguised).refusal().await.0, "--max-calls-in-flight");
+    assert_eq!(client.update(disguised).refusal().await.0, "--max-large-calls-in-flight");
 
     let injection = client.try_open("PlanInjection", "1H").unwrap().send(message("echo", LARGE), true);
     for call in [injection, client.update(edit(LARGE)), client.update(edit(0)), client.update(message("echo", 0))] {
@@ -34,23 +34,23 @@ async fn a_full_lane_refuses_unread_and_holds_up_no_other() {
 
 #[tokio::test(flavor = "multi_thread")]
 async fn bytes_are_reserved_before_they_arrive_and_an_idle_server_takes_any_size() {
-    let server = Server::start(|settings| settings.max_bytes_in_flight = LARGE / 2).await;
+    let server = Server::start(|settings| settings.max_large_bytes_in_flight = LARGE / 2).await;
     let (mut client, whole) = (server.client().await, message("echo", LARGE));
     let first = client.open().send(whole.slice(..2000), false);
     server.until_in_flight("large", 1).await;
     assert_eq!(server.metric(r#"in_flight_bytes{class="large"}"#), whole.len() - 5);
-    assert_eq!(client.update(whole.clone()).refusal().await, ("--max-bytes-in-flight".into(), true));
+    assert_eq!(client.update(whole.clone()).refusal().await, ("--max-large-bytes-in-flight".into(), true));
     assert_eq!(first.send(whole.slice(2000..), true).code().await, Code::Ok);
 }
 
 #[tokio::test(flavor = "multi_thread")]
 async fn admissions_have_a_limit_of_their_own() {
-    let server = Server::start(|settings| settings.max_admissions_in_flight = 1).await;
+    let server = Server::start(|settings| settings.max_admission_calls_in_flight = 1).await;
     let mut client = server.client().await;
     let mut inject = |body| client.try_open("PlanInjection", "1H").unwrap().send(body, true);
     let _held = inject(message("wait", LARGE));
     server.until_started(1).await;
-    assert_eq!(inject(message("echo", LARGE)).refusal().await.0, "--max-admissions-in-flight");
+    assert_eq!(inject(message("echo", LARGE)).refusal().await.0, "--max-admission-calls-in-flight");
     assert_eq!(client.update(message("echo", LARGE)).code().await, Code::Ok);
 }
 

@@ -115,7 +115,7 @@ fn the_server_takes_the_flags_of_the_chart() {
 #[test]
 fn the_chart_keeps_the_memory_limit_above_the_bytes_in_flight() {
     let render = |values: &str| run("helm", &format!("template podplan chart --set planner.{values}"), "");
-    let Some(derived) = render("limits.inFlightMiB=1024") else { return };
+    let Some(derived) = render("limits.largeInFlightMiB=1024") else { return };
     assert!(derived.unwrap().contains(r#""limits":{"memory":"4864Mi"}"#));
     assert!(render("resources.limits.memory=4Gi").unwrap().unwrap().contains(r#""limits":{"memory":"4Gi"}"#));
     for low in ["1Gi", "2.5Gi", "512Mi", "3G", "1000000000"] {

@@ -7,6 +7,7 @@ const BLOCK: usize = 64;
 pub const DATE: &[u8; 20] = b"0000-00-00T00:00:00Z";
 /// A fleet has a few for each revision. Each one that does not fit costs a comparison up to the first difference.
 const STENCILS_KEPT: usize = 12;
+const PATIENCE: usize = 32;
 
 /// A text in which the digits of some dates may be any digits.
 #[derive(Debug)]
@@ -63,11 +64,14 @@ fn agree(own: &[u8], other: &[u8], fixed: &[u8]) -> bool {
 
 /// What was made of the last few distinct texts in one place of a pod.
 #[derive(Debug)]
-pub struct Stencils<'a, T>(Vec<(Stencil<'a>, T)>);
+pub struct Stencils<'a, T> {
+    known: Vec<(Stencil<'a>, T)>,
+    misses_in_a_row: usize,
+}
 
 impl<T> Default for Stencils<'_, T> {
     fn default() -> Self {
-        Self(Vec::new())
+        Self { known: Vec::new(), misses_in_a_row: 0 }
     }
 }
 
@@ -75,16 +79,22 @@ impl<'a, T> Stencils<'a, T> {
     /// One that fits moves up a place, so that the common ones are tried first.
     #[inline]
     pub fn find(&mut self, fits: impl Fn(&Stencil<'a>, &T) -> bool) -> Option<&(Stencil<'a>, T)> {
-        let found = self.0.iter().position(|(stencil, meaning)| fits(stencil, meaning))?;
+        let found = self.known.iter().position(|(stencil, meaning)| fits(stencil, meaning))?;
+        self.misses_in_a_row = 0;
         if found > 1 {
-            self.0.swap(found, found - 1);
-            return self.0.get(found - 1);
+            self.known.swap(found, found - 1);
+            return self.known.get(found - 1);
         }
-        self.0.get(found)
+        self.known.get(found)
     }
 
-    pub fn add(&mut self, stencil: Stencil<'a>, meaning: T) {
-        self.0.truncate(STENCILS_KEPT - 1);
-        self.0.insert(0, (stencil, meaning));
+    /// Where every pod has something of its own, such as its IP in an annotation, few stencils are made or tried.
+    pub fn add(&mut self, entry: impl FnOnce() -> (Stencil<'a>, T)) {
+        self.misses_in_a_row += 1;
+        let is_hopeless = self.misses_in_a_row > PATIENCE;
+        if !is_hopeless || self.misses_in_a_row.is_multiple_of(PATIENCE) {
+            self.known.truncate(if is_hopeless { 0 } else { STENCILS_KEPT - 1 });
+            self.known.insert(0, entry());
+        }
     }
 }

@@ -46,7 +46,7 @@ impl<'p, T: Clone> Undated<'p, T> {
             return known.meaning.clone();
         }
         let meaning = read();
-        self.known.add(stencil_of(spelling), Known { among, has_escaped_quotes, meaning: meaning.clone() });
+        self.known.add(|| (stencil_of(spelling), Known { among, has_escaped_quotes, meaning: meaning.clone() }));
         meaning
     }
 }

@@ -1,6 +1,8 @@
 //! The short cut to a [`Pod`]. It must give exactly what serde gives, or nothing.
 
-use std::rc::Rc;
+use std::{rc::Rc, sync::LazyLock};
+
+use memchr::memmem::Finder;
 
 use super::{
     Annotations, Condition, Container, ContainerStatus, Meta, OwnerReference, Pairs, Pod, Shared, Stamp, Text,
@@ -57,7 +59,8 @@ fn read_anew<'a, T: Clone>(
 ) -> Option<T> {
     let mut dates = Dates { start: scan.position(), offsets: Vec::new() };
     let found = read(scan, &mut dates)?;
-    known.add(Stencil::new(scan.since(dates.start)?.as_bytes(), dates.offsets), found.clone());
+    let json = scan.since(dates.start)?;
+    known.add(|| (Stencil::new(json.as_bytes(), dates.offsets), found.clone()));
     Some(found)
 }
 
@@ -144,7 +147,7 @@ impl<'a> PodScanner<'a> {
 }
 
 fn annotations<'a>(scan: &mut Scan<'a>, dates: &mut Dates) -> Option<Shared<(Text<'a>, Note<'a>)>> {
-    const BEFORE_A_DATE: &str = r#"imestamp\":\""#;
+    static BEFORE_A_DATE: LazyLock<Finder<'_>> = LazyLock::new(|| Finder::new(r#"imestamp\":\""#));
     let mut notes = Vec::new();
     scan.each(b"{}", |scan| {
         let (key, from) = (scan.key()?.into(), scan.position() + 1 - dates.start);
@@ -154,7 +157,7 @@ fn annotations<'a>(scan: &mut Scan<'a>, dates: &mut Dates) -> Option<Shared<(Tex
                 Note::Plain(from..from + text.len())
             }
             Literal::Quoting(text) => {
-                let places = text.match_indices(BEFORE_A_DATE).map(|(at, _)| at + BEFORE_A_DATE.len());
+                let places = BEFORE_A_DATE.find_iter(text.as_bytes()).map(|at| at + BEFORE_A_DATE.needle().len());
                 dates.offsets.extend(places.filter(|&at| starts_with_date(&text.as_bytes()[at..])).map(|at| from + at));
                 Note::Quoting(from..from + text.len())
             }
