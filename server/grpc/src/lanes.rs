@@ -16,6 +16,8 @@ use crate::{
     limit::{Exceeded, Limit},
 };
 
+/// Only reading is shared out, so more would gain little.
+const MOST_THREADS_FOR_A_CALL: usize = 4;
 /// An idle worker ends after this long, and gives back its stack.
 const WORKER_IDLE: Duration = Duration::from_secs(5);
 
@@ -91,6 +93,11 @@ impl Lane {
 
     pub fn load(&self) -> Load {
         *self.lock()
+    }
+
+    /// A call may start threads in place of workers that are idle.
+    pub fn threads_for_each(&self) -> usize {
+        (self.workers / self.load().calls.max(1)).clamp(1, MOST_THREADS_FOR_A_CALL)
     }
 
     fn lock(&self) -> MutexGuard<'_, Load> {

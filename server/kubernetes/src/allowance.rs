@@ -1,6 +1,6 @@
 //! How far one plan may go. Reaching the end fails the plan; it never makes a smaller one.
 
-use std::{cell::Cell, fmt};
+use std::{fmt, sync::OnceLock};
 
 use crate::{Invalid, Result};
 
@@ -14,13 +14,24 @@ pub enum Halt {
 /// Its errors only unwind the plan. [`Allowance::halt`] says what happened.
 pub struct Allowance<'a> {
     max_pods: usize,
-    stop: &'a dyn Fn() -> bool,
-    halt: Cell<Option<Halt>>,
+    stop: &'a (dyn Fn() -> bool + Sync),
+    halt: OnceLock<Halt>,
+    threads: usize,
 }
 
 impl<'a> Allowance<'a> {
-    pub fn new(max_pods: usize, stop: &'a dyn Fn() -> bool) -> Self {
-        Self { max_pods, stop, halt: Cell::new(None) }
+    pub fn new(max_pods: usize, stop: &'a (dyn Fn() -> bool + Sync)) -> Self {
+        Self { max_pods, stop, halt: OnceLock::new(), threads: 1 }
+    }
+
+    /// Lets so many threads read the objects, the caller's own included.
+    #[must_use]
+    pub fn with_threads(self, threads: usize) -> Self {
+        Self { threads, ..self }
+    }
+
+    pub fn threads(&self) -> usize {
+        self.threads
     }
 
     pub fn unlimited() -> Self {
@@ -28,7 +39,7 @@ impl<'a> Allowance<'a> {
     }
 
     pub fn halt(&self) -> Option<Halt> {
-        self.halt.get()
+        self.halt.get().copied()
     }
 
     /// Fails once nobody wants the plan any more. Every loop that can run for long asks.
@@ -42,7 +53,7 @@ impl<'a> Allowance<'a> {
     }
 
     fn give_up(&self, halt: Halt) -> Result<()> {
-        self.halt.set(Some(halt));
+        self.halt.get_or_init(|| halt);
         Err(Invalid::request("", "the plan was given up"))
     }
 }

@@ -49,6 +49,8 @@ impl Rpc {
 pub struct Bounds<'a> {
     /// The most pods in a request, and the most other objects.
     pub max_pods: usize,
+    /// How many threads may read a large request, the calling one included.
+    pub threads: usize,
     /// Asked all through the plan, which is given up once it says true.
     pub stop: &'a (dyn Fn() -> bool + Sync),
 }
@@ -83,7 +85,7 @@ pub fn call(
     now: SystemTime,
     bounds: &Bounds<'_>,
 ) -> std::result::Result<Answered, CallError> {
-    let allowance = Allowance::new(bounds.max_pods, bounds.stop);
+    let allowance = Allowance::new(bounds.max_pods, bounds.stop).with_threads(bounds.threads);
     let outcome = match rpc {
         Rpc::PlanUpdate => update(&request, now, &allowance),
         Rpc::PlanInjection => injection(&request, now, &allowance),

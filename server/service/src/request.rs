@@ -63,7 +63,7 @@ impl<'a> Common<'a> {
         items: &[Cow<'_, [u8]>],
         plan: impl FnOnce(Context<'_>, Option<&Name>) -> Result<T>,
     ) -> Result<T> {
-        let objects = Objects::parse(items.iter().map(Cow::as_ref), self.allowance)?;
+        let objects = Objects::parse(items, self.allowance)?;
         let listed: Vec<Listing> = given.listed.iter().enumerate().map(listing).collect::<Result<_>>()?;
         let subject = given.subject.as_ref().map(|subject| Name::new(&subject.kind, &subject.namespace, &subject.name));
         let Self { now, ref options, max_operations, ref failures, allowance } = *self;

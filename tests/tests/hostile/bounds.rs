@@ -43,7 +43,12 @@ fn facts(replicas: u32, pods: usize) -> v1::PlanUpdateRequest {
 }
 
 fn call(request: Vec<u8>, stop: &(dyn Fn() -> bool + Sync)) -> Result<Answered, CallError> {
-    podplan_service::call(Rpc::PlanUpdate, request.into(), SystemTime::UNIX_EPOCH, &Bounds { max_pods: 3, stop })
+    podplan_service::call(
+        Rpc::PlanUpdate,
+        request.into(),
+        SystemTime::UNIX_EPOCH,
+        &Bounds { max_pods: 3, threads: 2, stop },
+    )
 }
 
 fn answer(request: &v1::PlanUpdateRequest) -> Result<Answered, CallError> {

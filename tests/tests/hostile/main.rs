@@ -12,6 +12,6 @@ use std::time::SystemTime;
 use podplan_service::{Answered, Bounds, CallError, DEFAULT_MAX_PODS, Rpc};
 
 fn call(rpc: Rpc, request: Vec<u8>) -> Result<Answered, CallError> {
-    let bounds = Bounds { max_pods: DEFAULT_MAX_PODS, stop: &|| false };
+    let bounds = Bounds { max_pods: DEFAULT_MAX_PODS, threads: 2, stop: &|| false };
     podplan_service::call(rpc, request.into(), SystemTime::UNIX_EPOCH, &bounds)
 }

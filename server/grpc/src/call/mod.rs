@@ -127,7 +127,7 @@ impl Planner {
             let spent = now.elapsed();
             spent > INLINE_TIME || spent > INLINE_TIME_WHEN_FULL && lane.load().calls >= lane.most.calls
         };
-        let inline = if is_backlog { None } else { self.plan(rpc, request.clone(), &stop)? };
+        let inline = if is_backlog { None } else { self.plan(rpc, request.clone(), 1, &stop)? };
         let Some(answered) = inline else {
             return Box::pin(self.on_worker(rpc, request, lane.reserve(length)?, deadline)).await;
         };
@@ -172,7 +172,8 @@ impl Planner {
             if is_queued && start_by.has_passed() {
                 return Err(Exceeded { limit: Limit::Workers(held.lane().class), value: held.lane().workers }.into());
             }
-            let answered = planner.plan(rpc, request, &stop)?.ok_or(Failure::DeadlinePassed)?;
+            let answered =
+                planner.plan(rpc, request, held.lane().threads_for_each(), &stop)?.ok_or(Failure::DeadlinePassed)?;
             let size = answered.response.len();
             held.resize(size);
             Ok((answered, (size > SMALL_BYTES).then_some(held)))
@@ -181,8 +182,14 @@ impl Planner {
     }
 
     /// `None` if it was stopped.
-    fn plan(&self, rpc: Rpc, request: Bytes, stop: &(dyn Fn() -> bool + Sync)) -> Result<Option<Answered>, Failure> {
-        let bounds = Bounds { max_pods: self.settings.max_pods, stop };
+    fn plan(
+        &self,
+        rpc: Rpc,
+        request: Bytes,
+        threads: usize,
+        stop: &(dyn Fn() -> bool + Sync),
+    ) -> Result<Option<Answered>, Failure> {
+        let bounds = Bounds { max_pods: self.settings.max_pods, threads, stop };
         // A plan shares nothing with any other, so a panic leaves nothing broken behind.
         match catch_unwind(AssertUnwindSafe(|| (self.plan)(rpc, request, SystemTime::now(), &bounds))) {
             Ok(Ok(answered)) => Ok(Some(answered)),

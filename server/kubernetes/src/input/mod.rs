@@ -7,6 +7,7 @@ mod meta;
 mod object;
 mod objects;
 mod pod;
+mod reader;
 mod scan;
 mod scan_pod;
 mod shared;

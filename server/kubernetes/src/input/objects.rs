@@ -1,88 +1,28 @@
 //! All the objects of a request, in an order that does not depend on the request's.
 
-use serde_json::value::RawValue;
+use std::borrow::Cow;
 
-use super::{Meta, Object, Pod, Text, scan_pod::PodScanner};
+use super::{Meta, Object, Pod, reader};
 use crate::{
     Allowance, Invalid, Name, Result,
     kinds::{Kind, POD, group_of},
 };
 
-/// How API servers and kubectl begin a pod. Recognising that saves a pass over it.
-const POD_OPENINGS: [&str; 2] = [r#"{"apiVersion":"v1","kind":"Pod","#, r#"{"kind":"Pod","apiVersion":"v1","#];
-/// Reading the clock for every object would show in a profile.
-const OBJECTS_BETWEEN_CHECKS: usize = 128;
-const DEEPEST_LIST: usize = 4;
 const CANDIDATES_NAMED: usize = 8;
 
 #[derive(Debug, Default)]
 pub struct Objects<'a> {
     /// By namespace and name.
-    pods: Vec<Pod<'a>>,
+    pub(super) pods: Vec<Pod<'a>>,
     /// By kind, namespace and name.
-    others: Vec<Object<'a>>,
+    pub(super) others: Vec<Object<'a>>,
     /// Objects that could be named but not read. Each is an error only for a plan that depends on it.
-    unreadable: Vec<Invalid>,
-}
-
-struct Reader<'r, 'a> {
-    objects: Objects<'a>,
-    allowance: &'r Allowance<'r>,
-    scanner: PodScanner<'a>,
-    seen: usize,
-}
-
-impl<'a> Reader<'_, 'a> {
-    fn add(&mut self, json: &'a str, api_version: &Text<'a>, kind: &Text<'a>, depth: usize) -> Result<()> {
-        if self.seen.is_multiple_of(OBJECTS_BETWEEN_CHECKS) {
-            self.allowance.go_on()?;
-        }
-        self.seen += 1;
-        let added = if *kind == POD.kind || POD_OPENINGS.iter().any(|opening| json.starts_with(opening)) {
-            Pod::parse_among(json, &mut self.scanner).map(|pod| self.objects.pods.push(pod))
-        } else {
-            Object::parse_item(json, api_version, kind).and_then(|object| self.add_object(object, depth))
-        };
-        let Objects { pods, others, unreadable } = &mut self.objects;
-        match added {
-            Err(invalid) if invalid.object.is_some() => unreadable.push(invalid),
-            other => other?,
-        }
-        self.allowance.admit_pods(pods.len().max(others.len() + unreadable.len()))
-    }
-
-    fn add_object(&mut self, object: Object<'a>, depth: usize) -> Result<()> {
-        if object.is(&POD) {
-            self.objects.pods.push(Pod::parse_among(object.json, &mut self.scanner)?);
-        } else if object.kind.ends_with("List") && object.meta.name.is_empty() {
-            let items: Vec<&RawValue> = serde_json::from_str(object.items.map_or("[]", RawValue::get))
-                .ok()
-                .filter(|_| depth < DEEPEST_LIST)
-                .ok_or_else(|| Invalid::request("items", "must be a list of objects"))?;
-            let kind = object.kind.without_suffix("List");
-            for (index, item) in items.into_iter().enumerate() {
-                let added = self.add(item.get(), &object.api_version, &kind, depth + 1);
-                added.map_err(|invalid| invalid.within(&format!("items[{index}]")))?;
-            }
-        } else {
-            self.objects.others.push(object);
-        }
-        Ok(())
-    }
+    pub(super) unreadable: Vec<Invalid>,
 }
 
 impl<'a> Objects<'a> {
-    pub fn parse(items: impl ExactSizeIterator<Item = &'a [u8]>, allowance: &Allowance<'_>) -> Result<Self> {
-        let objects = Self { pods: Vec::with_capacity(items.len()), ..Self::default() };
-        let mut reader = Reader { objects, allowance, scanner: PodScanner::default(), seen: 0 };
-        for (item, json) in items.enumerate() {
-            let at_item = |invalid| Invalid { item: Some(item), ..invalid };
-            // Only now, so that the text is still in the cache when it is read.
-            let json = simdutf8::basic::from_utf8(json)
-                .map_err(|_| Invalid::request(format!("objects.items[{item}]"), "must be UTF-8 JSON"))?;
-            reader.add(json, &Text::default(), &Text::default(), 0).map_err(at_item)?;
-        }
-        let mut objects = reader.objects;
+    pub fn parse(items: &'a [Cow<'a, [u8]>], allowance: &Allowance<'_>) -> Result<Self> {
+        let mut objects = reader::read(items, allowance)?;
         objects.unreadable.sort_by(|a, b| a.object.cmp(&b.object));
         objects.sort();
         allowance.go_on()?;

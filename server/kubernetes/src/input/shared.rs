@@ -1,6 +1,6 @@
 //! A list that many pods hold in common.
 
-use std::{ops::Deref, rc::Rc};
+use std::{ops::Deref, sync::Arc};
 
 use serde::{Deserialize, Deserializer};
 
@@ -8,7 +8,7 @@ use super::text::or_default;
 
 /// An empty one allocates nothing, and `null` reads as empty.
 #[derive(Clone, Debug)]
-pub struct Shared<T>(Option<Rc<[T]>>);
+pub struct Shared<T>(Option<Arc<[T]>>);
 
 impl<T> Default for Shared<T> {
     fn default() -> Self {

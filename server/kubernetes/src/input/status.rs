@@ -1,6 +1,6 @@
 //! The fields of a pod's status that plans read.
 
-use std::{ops::Deref, rc::Rc};
+use std::{ops::Deref, sync::Arc};
 
 use serde::{Deserialize, Deserializer};
 
@@ -9,7 +9,7 @@ use super::{Stamp, Text, text::or_default};
 /// One status for all the pods in which it differs only by its dates.
 #[derive(Clone, Debug, Default)]
 pub struct SharedStatus<'a> {
-    pub(super) fields: Option<Rc<Status<'a>>>,
+    pub(super) fields: Option<Arc<Status<'a>>>,
     /// Where this pod's own is in its JSON.
     pub(super) start: usize,
 }
@@ -88,9 +88,9 @@ pub struct Running {
 
 impl Status<'_> {
     /// Trimming leaves `{}` in the place of each condition that no plan reads.
-    pub(super) fn without_placeholders(mut self) -> Rc<Self> {
+    pub(super) fn without_placeholders(mut self) -> Arc<Self> {
         self.conditions.retain(|condition| !condition.kind.is_empty());
-        Rc::new(self)
+        Arc::new(self)
     }
 }
 

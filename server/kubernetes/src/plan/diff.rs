@@ -27,8 +27,15 @@ pub(super) fn merge_patch(old: &Value, new: &Value) -> Option<Value> {
     (!changes.is_empty()).then_some(Value::Object(changes))
 }
 
-pub(super) fn holds_a_list(value: &Value) -> bool {
-    value.is_array() || value.as_object().is_some_and(|map| map.values().any(holds_a_list))
+/// Whether the [`merge_patch`] would hold a list.
+pub(super) fn sets_a_list(old: &Value, new: &Value) -> bool {
+    match (old, new) {
+        (Value::Object(old), Value::Object(new)) => {
+            new.iter().any(|(key, new)| sets_a_list(old.get(key).unwrap_or(&Value::Null), new))
+        }
+        (_, Value::Object(new)) => new.values().any(|new| sets_a_list(&Value::Null, new)),
+        _ => new.is_array() && old != new,
+    }
 }
 
 fn differing<'v>(

@@ -123,10 +123,11 @@ impl Planning<'_> {
         // Only the first write can know the resourceVersion. Later ones test the values that they replace.
         let is_first = !self.written.contains(&draft.target.name);
         let version = Some(draft.resource_version.as_str()).filter(|version| is_first && !version.is_empty());
-        let mut merge = diff::merge_patch(&draft.stored, &draft.body)?;
 
         // A merge patch replaces a list whole, and a pod's lists may have been trimmed.
-        let body = if is_first && !(draft.target.name.kind == POD.kind && diff::holds_a_list(&merge)) {
+        let body = if is_first && !(draft.target.name.kind == POD.kind && diff::sets_a_list(&draft.stored, &draft.body))
+        {
+            let mut merge = diff::merge_patch(&draft.stored, &draft.body)?;
             for (key, value) in [("uid", draft.uid.as_str()), ("resourceVersion", version.unwrap_or_default())] {
                 if !value.is_empty() {
                     set_at(&mut merge, &["metadata", key], value);
@@ -134,6 +135,9 @@ impl Planning<'_> {
             }
             merge
         } else {
+            if !is_first {
+                diff::merge_patch(&draft.stored, &draft.body)?;
+            }
             let uid =
                 (!draft.uid.is_empty()).then(|| diff::step("test", "/metadata/uid", Some(&draft.uid.as_str().into())));
             // Replacing it, where testing would do, makes the API server answer Conflict.

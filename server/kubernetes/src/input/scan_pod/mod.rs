@@ -1,6 +1,6 @@
 //! The short cut to a [`Pod`]. It must give exactly what serde gives, or nothing.
 
-use std::{rc::Rc, sync::LazyLock};
+use std::sync::{Arc, LazyLock};
 
 use memchr::memmem::Finder;
 
@@ -22,7 +22,7 @@ pub struct PodScanner<'a> {
     owners: Stencils<'a, Shared<OwnerReference<'a>>>,
     containers: Stencils<'a, Shared<Container<'a>>>,
     gates: Stencils<'a, Shared<ReadinessGate<'a>>>,
-    statuses: Stencils<'a, Rc<Status<'a>>>,
+    statuses: Stencils<'a, Arc<Status<'a>>>,
     /// How many the last pod had, so that they are allocated once.
     labels: usize,
 }
@@ -193,7 +193,7 @@ fn gate<'a>(scan: &mut Scan<'a>) -> Option<ReadinessGate<'a>> {
     Some(gate)
 }
 
-fn status<'a>(scan: &mut Scan<'a>, dates: &mut Dates) -> Option<Rc<Status<'a>>> {
+fn status<'a>(scan: &mut Scan<'a>, dates: &mut Dates) -> Option<Arc<Status<'a>>> {
     let mut status = Status::default();
     scan_map!(scan, {
         "phase" => status.phase = text(scan)?,

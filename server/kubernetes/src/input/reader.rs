@@ -1,0 +1,126 @@
+//! A request's items as objects, in the request's order.
+
+use std::{borrow::Cow, panic, thread};
+
+use serde_json::value::RawValue;
+
+use super::{Object, Objects, Pod, Text, scan_pod::PodScanner};
+use crate::{Allowance, Invalid, Result, kinds::POD};
+
+/// How API servers and kubectl begin a pod. Recognising that saves a pass over it.
+const POD_OPENINGS: [&str; 2] = [r#"{"apiVersion":"v1","kind":"Pod","#, r#"{"kind":"Pod","apiVersion":"v1","#];
+/// Reading the clock for every object would show in a profile.
+const OBJECTS_BETWEEN_CHECKS: usize = 128;
+const DEEPEST_LIST: usize = 4;
+/// Fewer are read in less time than it takes to start a thread.
+const ITEMS_FOR_A_THREAD: usize = 400;
+
+/// The result, and which error it is, does not depend on the number of threads.
+pub(super) fn read<'a>(items: &'a [Cow<'a, [u8]>], allowance: &Allowance<'_>) -> Result<Objects<'a>> {
+    let threads = allowance.threads().min(items.len() / ITEMS_FOR_A_THREAD).max(1);
+    let share = items.len().div_ceil(threads);
+    let read_part = |part: usize| {
+        let objects =
+            Objects { pods: Vec::with_capacity(if part == 0 { items.len() } else { share }), ..Objects::default() };
+        let reader = Reader { objects, allowance, scanner: PodScanner::default(), seen: 0 };
+        reader.add_all(items.iter().map(Cow::as_ref).enumerate().skip(part * share).take(share))
+    };
+    thread::scope(|scope| {
+        let start = |part| (part, thread::Builder::new().spawn_scoped(scope, move || read_part(part)));
+        let others: Vec<_> = (1..threads).map(start).collect();
+        let mut objects = read_part(0)?;
+        for (part, started) in others {
+            let mut more = match started {
+                Ok(thread) => thread.join().unwrap_or_else(|cause| panic::resume_unwind(cause))?,
+                Err(_) => read_part(part)?,
+            };
+            objects.pods.append(&mut more.pods);
+            objects.others.append(&mut more.others);
+            objects.unreadable.append(&mut more.unreadable);
+        }
+        check_count(&objects, allowance).map(|()| objects)
+    })
+}
+
+fn check_count(objects: &Objects<'_>, allowance: &Allowance<'_>) -> Result<()> {
+    allowance.admit_pods(objects.pods.len().max(objects.others.len() + objects.unreadable.len()))
+}
+
+struct Reader<'r, 'a> {
+    objects: Objects<'a>,
+    allowance: &'r Allowance<'r>,
+    scanner: PodScanner<'a>,
+    seen: usize,
+}
+
+impl<'a> Reader<'_, 'a> {
+    fn add_all(mut self, items: impl Iterator<Item = (usize, &'a [u8])>) -> Result<Objects<'a>> {
+        for (item, json) in items {
+            // Only now, so that the text is still in the cache when it is read.
+            let json = simdutf8::basic::from_utf8(json)
+                .map_err(|_| Invalid::request(format!("objects.items[{item}]"), "must be UTF-8 JSON"))?;
+            let added = self.add(json, &Text::default(), &Text::default(), 0);
+            added.map_err(|invalid| Invalid { item: Some(item), ..invalid })?;
+        }
+        Ok(self.objects)
+    }
+
+    fn add(&mut self, json: &'a str, api_version: &Text<'a>, kind: &Text<'a>, depth: usize) -> Result<()> {
+        if self.seen.is_multiple_of(OBJECTS_BETWEEN_CHECKS) {
+            self.allowance.go_on()?;
+        }
+        self.seen += 1;
+        let added = if *kind == POD.kind || POD_OPENINGS.iter().any(|opening| json.starts_with(opening)) {
+            Pod::parse_among(json, &mut self.scanner).map(|pod| self.objects.pods.push(pod))
+        } else {
+            Object::parse_item(json, api_version, kind).and_then(|object| self.add_object(object, depth))
+        };
+        match added {
+            Err(invalid) if invalid.object.is_some() => self.objects.unreadable.push(invalid),
+            other => other?,
+        }
+        check_count(&self.objects, self.allowance)
+    }
+
+    fn add_object(&mut self, object: Object<'a>, depth: usize) -> Result<()> {
+        if object.is(&POD) {
+            self.objects.pods.push(Pod::parse_among(object.json, &mut self.scanner)?);
+        } else if object.kind.ends_with("List") && object.meta.name.is_empty() {
+            let items: Vec<&RawValue> = serde_json::from_str(object.items.map_or("[]", RawValue::get))
+                .ok()
+                .filter(|_| depth < DEEPEST_LIST)
+                .ok_or_else(|| Invalid::request("items", "must be a list of objects"))?;
+            let kind = object.kind.without_suffix("List");
+            for (index, item) in items.into_iter().enumerate() {
+                let added = self.add(item.get(), &object.api_version, &kind, depth + 1);
+                added.map_err(|invalid| invalid.within(&format!("items[{index}]")))?;
+            }
+        } else {
+            self.objects.others.push(object);
+        }
+        Ok(())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn threads_change_neither_the_objects_nor_the_error() {
+        let item = |index: usize| match index % 100 {
+            0 => format!(r#"{{"kind":"Node","metadata":{{"name":"n{index}"}}}}"#),
+            1 => format!(r#"{{"kind":"Pod","metadata":{{"name":"p{index}"}},"spec":7}}"#),
+            _ => format!(r#"{{"apiVersion":"v1","kind":"Pod","metadata":{{"name":"p{index}"}}}}"#),
+        };
+        let mut items: Vec<Cow<'_, [u8]>> = (0..1301).map(|index| item(index).into_bytes().into()).collect();
+        let outcome = |items: &[Cow<'_, [u8]>], max_pods, threads| {
+            let allowance = Allowance::new(max_pods, &|| false).with_threads(threads);
+            read(items, &allowance).map(|objects| format!("{objects:?}"))
+        };
+        assert_eq!(outcome(&items, 2000, 3).unwrap(), outcome(&items, 2000, 1).unwrap());
+        assert!(outcome(&items, 1000, 3).is_err());
+        (items[700], items[1200]) = (b"[".into(), b"[".into());
+        assert_eq!(outcome(&items, 2000, 3).unwrap_err().item, Some(700));
+    }
+}
