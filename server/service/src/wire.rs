@@ -56,12 +56,22 @@ impl<'a> Fields<'a> {
 
     #[inline(always)]
     fn varint(&mut self) -> Option<u64> {
+        if let Some((&small @ ..0x80, rest)) = self.0.split_first() {
+            self.0 = rest;
+            return Some(small.into());
+        }
+        let (number, rest) = self.long_varint()?;
+        self.0 = rest;
+        Some(number)
+    }
+
+    fn long_varint(mut self) -> Option<(u64, &'a [u8])> {
         let mut number = 0;
         for shift in (0..u64::BITS).step_by(7) {
             let (&byte, rest) = self.0.split_first()?;
             (number, self.0) = (number | u64::from(byte & 0x7f) << shift, rest);
             if byte < 0x80 {
-                return Some(number);
+                return Some((number, rest));
             }
         }
         None

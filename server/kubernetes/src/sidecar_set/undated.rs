@@ -5,16 +5,19 @@ use crate::input::{
     stencil::{Stencil, Stencils, starts_with_date},
 };
 
+const ALIKE_KEPT: usize = 24;
+
 /// What was made of the last few spellings of one annotation. It must not depend on a timestamp.
 #[derive(Debug)]
 pub struct Undated<'p, T> {
     key: &'static str,
-    known: Stencils<'p, Known<'p, T>>,
+    /// By all of a pod's annotations, where the reader has found them alike. That needs no look at the text.
+    alike: Vec<(&'p Annotations<'p>, T)>,
+    known: Stencils<'p, Known<T>>,
 }
 
 #[derive(Debug)]
-struct Known<'p, T> {
-    among: &'p Annotations<'p>,
+struct Known<T> {
     has_escaped_quotes: bool,
     meaning: T,
 }
@@ -27,18 +30,26 @@ fn stencil_of(Spelling { text, has_escaped_quotes }: Spelling<'_>) -> Stencil<'_
 
 impl<'p, T: Clone> Undated<'p, T> {
     pub fn new(key: &'static str) -> Self {
-        Self { key, known: Stencils::default() }
+        Self { key, alike: Vec::new(), known: Stencils::default() }
     }
 
     /// What `read` makes of this pod, or has made of one with the same annotation.
     pub fn get(&mut self, pod: &'p Pod<'p>, read: impl FnOnce() -> T) -> T {
         let among = &pod.meta.annotations;
-        if let Some((_, known)) = self.known.find(|_, known| known.among.is_known_alike(among)) {
-            return known.meaning.clone();
+        if let Some((_, meaning)) = self.alike.iter().find(|(known, _)| known.is_known_alike(among)) {
+            return meaning.clone();
         }
+        let meaning = self.by_spelling(among, read);
+        if self.alike.len() < ALIKE_KEPT {
+            self.alike.push((among, meaning.clone()));
+        }
+        meaning
+    }
+
+    fn by_spelling(&mut self, among: &'p Annotations<'p>, read: impl FnOnce() -> T) -> T {
         let spelling = among.spelling(self.key).unwrap_or(Spelling { text: "", has_escaped_quotes: false });
         let Spelling { text, has_escaped_quotes } = spelling;
-        let fits = |stencil: &Stencil<'_>, known: &Known<'_, T>| {
+        let fits = |stencil: &Stencil<'_>, known: &Known<T>| {
             (stencil.len(), known.has_escaped_quotes) == (text.len(), has_escaped_quotes)
                 && stencil.fits_start_of(text.as_bytes())
         };
@@ -46,7 +57,7 @@ impl<'p, T: Clone> Undated<'p, T> {
             return known.meaning.clone();
         }
         let meaning = read();
-        self.known.add(|| (stencil_of(spelling), Known { among, has_escaped_quotes, meaning: meaning.clone() }));
+        self.known.add(|| (stencil_of(spelling), Known { has_escaped_quotes, meaning: meaning.clone() }));
         meaning
     }
 }

@@ -59,6 +59,10 @@ fn text(bytes: &[u8]) -> Option<&str> {
 
 #[inline(always)]
 fn timestamp(encoded: &[u8]) -> Option<Time> {
+    // Whole seconds, from 1978 until long after 3000.
+    if let &[0x08, a @ 0x80..=0xff, b @ 0x80..=0xff, c @ 0x80..=0xff, d @ 0x80..=0xff, e @ 0..=0x7f] = encoded {
+        return Some(Time([e, d, c, b, a].into_iter().fold(0, |seconds, byte| seconds << 7 | i64::from(byte & 0x7f))));
+    }
     let (mut fields, mut seconds) = (Fields(encoded), 0);
     while !fields.is_empty() {
         if let (1, Value::Number(number)) = fields.read()? {
@@ -198,7 +202,7 @@ mod tests {
         ) {
             let ([name, revision, subset, node], [ready_since, created_at]) = (&texts, times);
             let [terminating, updating, updatable_in_place, leave_alone, marked_for_deletion, unschedulable, pending] = flags;
-            let stamp = |seconds: Option<i64>| seconds.map(|seconds| Timestamp { seconds, nanos: 5 });
+            let stamp = |seconds: Option<i64>| seconds.map(|seconds| Timestamp { seconds, nanos: i32::from(pending) });
             // Without `..`, so that a new field fails to compile until it is read.
             let encoded = v1::PodFacts {
                 name: name.clone(), revision: revision.clone(), subset: subset.clone(), node: node.clone(),

@@ -1,11 +1,14 @@
 //! The short cut to a [`Pod`]. It must give exactly what serde gives, or nothing.
 
+mod labels;
+
 use std::sync::{Arc, LazyLock};
 
 use memchr::memmem::Finder;
 
+use self::labels::LabelScanner;
 use super::{
-    Annotations, Condition, Container, ContainerStatus, Meta, OwnerReference, Pairs, Pod, Shared, Stamp, Text,
+    Annotations, Condition, Container, ContainerStatus, Meta, OwnerReference, Pod, Shared, Stamp, Text,
     annotations::Note,
     parse_time,
     pod::{ReadinessGate, Spec},
@@ -23,8 +26,8 @@ pub struct PodScanner<'a> {
     containers: Stencils<'a, Shared<Container<'a>>>,
     gates: Stencils<'a, Shared<ReadinessGate<'a>>>,
     statuses: Stencils<'a, Arc<Status<'a>>>,
-    /// How many the last pod had, so that they are allocated once.
-    labels: usize,
+    labels: LabelScanner<'a>,
+    namespace: &'a str,
 }
 
 /// Where a map or a list starts, and the dates in it that other pods may have otherwise.
@@ -108,11 +111,11 @@ impl<'a> PodScanner<'a> {
     fn meta(&mut self, scan: &mut Scan<'a>, meta: &mut Meta<'a>) -> Option<()> {
         scan_map!(scan, {
             "name" => meta.name = text(scan)?,
-            "namespace" => meta.namespace = text(scan)?,
+            "namespace" => meta.namespace = self.namespace(scan)?,
             "uid" => meta.uid = text(scan)?,
             "resourceVersion" => meta.resource_version = text(scan)?,
             "creationTimestamp" => meta.creation_timestamp = stamp(scan)?,
-            "labels" => meta.labels = self.labels(scan)?,
+            "labels" => meta.labels = self.labels.read(scan)?,
             "annotations" => {
                 let start = scan.position();
                 let notes = shared(scan, &mut self.annotations, annotations)?;
@@ -135,14 +138,10 @@ impl<'a> PodScanner<'a> {
         Some(())
     }
 
-    fn labels(&mut self, scan: &mut Scan<'a>) -> Option<Pairs<'a>> {
-        let mut labels = Vec::with_capacity(self.labels);
-        scan.each(b"{}", |scan| {
-            labels.push((scan.key()?.into(), scan.plain()?.into()));
-            Some(())
-        })?;
-        self.labels = labels.len();
-        Some(Pairs(labels))
+    /// As with labels, the first pod's copy serves for all.
+    fn namespace(&mut self, scan: &mut Scan<'a>) -> Option<Text<'a>> {
+        self.namespace = scan.plain().map(|found| if found == self.namespace { self.namespace } else { found })?;
+        Some(self.namespace.into())
     }
 }
 
@@ -152,8 +151,8 @@ fn annotations<'a>(scan: &mut Scan<'a>, dates: &mut Dates) -> Option<Shared<(Tex
     scan.each(b"{}", |scan| {
         let (key, from) = (scan.key()?.into(), scan.position() + 1 - dates.start);
         let note = match scan.literal()? {
-            Literal::Plain(text) => {
-                dates.offsets.extend((text.len() == DATE.len() && starts_with_date(text.as_bytes())).then_some(from));
+            Literal::Plain(text) if text.len() == DATE.len() && starts_with_date(text.as_bytes()) => {
+                dates.offsets.push(from);
                 Note::Plain(from..from + text.len())
             }
             Literal::Quoting(text) => {
@@ -161,7 +160,7 @@ fn annotations<'a>(scan: &mut Scan<'a>, dates: &mut Dates) -> Option<Shared<(Tex
                 dates.offsets.extend(places.filter(|&at| starts_with_date(&text.as_bytes()[at..])).map(|at| from + at));
                 Note::Quoting(from..from + text.len())
             }
-            escaped => Note::Text(escaped.text()?),
+            undated => Note::Text(undated.text()?),
         };
         notes.push((key, note));
         Some(())
