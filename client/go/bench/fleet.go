@@ -5,7 +5,9 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"regexp"
+	"slices"
 	"strconv"
+	"strings"
 	"time"
 
 	"k8s.io/apimachinery/pkg/util/json"
@@ -121,7 +123,8 @@ var anyTime = regexp.MustCompile(`\d{4}-\d\d-\d\dT[\d:]{8}Z`)
 
 func newFleet(r recording, count int, isLabelled bool) *fleet {
 	f := &fleet{templates: [3]object{r.Old, r.Updated, r.InFlight}}
-	for _, m := range members(count) {
+	// By name, as the API server lists them.
+	for _, m := range slices.SortedFunc(slices.Values(members(count)), func(a, b member) int { return strings.Compare(a.name, b.name) }) {
 		pod := f.templates[m.stage]
 		meta, labels, annotations := at(pod, "metadata"), at(pod, "metadata", "labels"), at(pod, "metadata", "annotations")
 		created, patched, readied := any(m.created.Format(time.RFC3339)), m.patched.Format(time.RFC3339), any(m.readied.Format(time.RFC3339))

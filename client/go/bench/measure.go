@@ -23,7 +23,9 @@ const (
 	fewestCalls              = 5
 	smallFleet               = 10
 	callers                  = 32
-	manySets                 = 1000
+	// scattered is a prime, so that changes fall all over a fleet and reach every pod.
+	scattered = 7919
+	manySets  = 1000
 )
 
 var fleetSizes = []int{100, 1_000, usualFleet, largestFleet}
@@ -120,24 +122,24 @@ func (b *bench) fleet(p *planner, w *work, pods int) error {
 		return err
 	}
 	result, next := fleetResult{work: w, pods: pods, idle: p.memory("VmRSS")}, 0
-	timeCall := func(changed int) (time.Duration, error) {
+	timeCall := func(changed, stride int) (time.Duration, error) {
 		started := time.Now()
 		for range changed {
-			if err := subject.change(next % pods); err != nil {
+			if err := subject.change(next); err != nil {
 				return 0, err
 			}
-			next++
+			next = (next + stride) % pods
 		}
 		_, err := plan(b.ctx, p.Client, subject)
 		return time.Since(started), err
 	}
 	runtime.GC()
-	if result.cold, err = timeCall(pods); err != nil {
+	if result.cold, err = timeCall(pods, 1); err != nil {
 		return err
 	}
 	var times []time.Duration
 	for began := time.Now(); len(times) < fewestCalls || time.Since(began) < b.perRow; {
-		took, err := timeCall(pods / 20)
+		took, err := timeCall(pods/20, scattered)
 		if err != nil {
 			return err
 		}
