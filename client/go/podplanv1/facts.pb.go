@@ -934,14 +934,15 @@ type SpreadFacts struct {
 	Replicas *uint32 `protobuf:"varint,1,opt,name=replicas,proto3,oneof" json:"replicas,omitempty"`
 	// The subsets, in the order they fill. At least one is required.
 	Subsets []*SubsetFacts `protobuf:"bytes,2,rep,name=subsets,proto3" json:"subsets,omitempty"`
-	// Every pod of the workload, those placed but not yet visible included. Absent: it has none.
-	Pods []*PodFacts `protobuf:"bytes,3,rep,name=pods,proto3" json:"pods,omitempty"`
+	// Every pod of the workload, those placed but not yet visible included. Absent: it has none. It has the
+	// number of UpdateFacts.pods, so that pods encoded once serve both.
+	Pods []*PodFacts `protobuf:"bytes,12,rep,name=pods,proto3" json:"pods,omitempty"`
 	// New pods to place, in order; only their names and revisions are read. Absent: none.
-	Arrivals []*PodFacts `protobuf:"bytes,4,rep,name=arrivals,proto3" json:"arrivals,omitempty"`
+	Arrivals []*PodFacts `protobuf:"bytes,3,rep,name=arrivals,proto3" json:"arrivals,omitempty"`
 	// The revision being rolled out. Absent: all pods count as up to date.
-	UpdateRevision string `protobuf:"bytes,5,opt,name=update_revision,json=updateRevision,proto3" json:"update_revision,omitempty"`
+	UpdateRevision string `protobuf:"bytes,4,opt,name=update_revision,json=updateRevision,proto3" json:"update_revision,omitempty"`
 	// How long a pod may be unschedulable before its subset is closed and the pod replaced. Absent: for ever.
-	RescheduleAfterSeconds uint32 `protobuf:"varint,6,opt,name=reschedule_after_seconds,json=rescheduleAfterSeconds,proto3" json:"reschedule_after_seconds,omitempty"`
+	RescheduleAfterSeconds uint32 `protobuf:"varint,5,opt,name=reschedule_after_seconds,json=rescheduleAfterSeconds,proto3" json:"reschedule_after_seconds,omitempty"`
 	unknownFields          protoimpl.UnknownFields
 	sizeCache              protoimpl.SizeCache
 }
@@ -1370,10 +1371,10 @@ const file_podplan_v1_facts_proto_rawDesc = "" +
 	"\vSpreadFacts\x12\x1f\n" +
 	"\breplicas\x18\x01 \x01(\rH\x00R\breplicas\x88\x01\x01\x121\n" +
 	"\asubsets\x18\x02 \x03(\v2\x17.podplan.v1.SubsetFactsR\asubsets\x12(\n" +
-	"\x04pods\x18\x03 \x03(\v2\x14.podplan.v1.PodFactsR\x04pods\x120\n" +
-	"\barrivals\x18\x04 \x03(\v2\x14.podplan.v1.PodFactsR\barrivals\x12'\n" +
-	"\x0fupdate_revision\x18\x05 \x01(\tR\x0eupdateRevision\x128\n" +
-	"\x18reschedule_after_seconds\x18\x06 \x01(\rR\x16rescheduleAfterSecondsB\v\n" +
+	"\x04pods\x18\f \x03(\v2\x14.podplan.v1.PodFactsR\x04pods\x120\n" +
+	"\barrivals\x18\x03 \x03(\v2\x14.podplan.v1.PodFactsR\barrivals\x12'\n" +
+	"\x0fupdate_revision\x18\x04 \x01(\tR\x0eupdateRevision\x128\n" +
+	"\x18reschedule_after_seconds\x18\x05 \x01(\rR\x16rescheduleAfterSecondsB\v\n" +
 	"\t_replicas\"\xf3\x01\n" +
 	"\x0fSpreadDecisions\x125\n" +
 	"\n" +

@@ -1,9 +1,11 @@
 package sdk
 
 import (
+	"bytes"
 	"slices"
 	"strconv"
 
+	"google.golang.org/grpc/mem"
 	"google.golang.org/protobuf/encoding/protowire"
 	"google.golang.org/protobuf/proto"
 	"google.golang.org/protobuf/types/known/timestamppb"
@@ -12,28 +14,68 @@ import (
 	pb "podplan/podplanv1"
 )
 
-// EncodedFacts is the PodFacts of one version of a pod, ready for [Request.Pods].
+// EncodedFacts is the PodFacts of some pods, ready for [Request.Pods]. It never changes.
 type EncodedFacts struct {
-	// wire starts with its length. It has no tag, which differs between requests.
-	wire string
+	wire mem.SliceBuffer
 }
 
-// EncodeFacts encodes the facts of one pod. To encode each version only once, use [CachedFacts].
-func EncodeFacts(facts *pb.PodFacts) (EncodedFacts, error) {
-	size := proto.Size(facts)
-	wire := protowire.AppendVarint(make([]byte, 0, protowire.SizeBytes(size)), uint64(size))
-	wire, err := proto.MarshalOptions{UseCachedSize: true}.MarshalAppend(wire, facts)
-	return EncodedFacts{string(wire)}, err
+// EncodeFacts encodes the facts of some pods. To encode each version of a pod only once, use [CachedFacts].
+func EncodeFacts(pods ...*pb.PodFacts) (encoded EncodedFacts, err error) {
+	for _, facts := range pods {
+		if encoded.wire, err = appendFacts(encoded.wire, facts); err != nil {
+			return EncodedFacts{}, err
+		}
+	}
+	return encoded, nil
+}
+
+func appendFacts(wire []byte, facts *pb.PodFacts) ([]byte, error) {
+	wire = protowire.AppendVarint(protowire.AppendTag(wire, podsField, protowire.BytesType), uint64(proto.Size(facts)))
+	return proto.MarshalOptions{UseCachedSize: true}.MarshalAppend(wire, facts)
 }
 
 // FactsCache holds the encoded facts of one workload's pods. The zero value is empty. It is not safe for concurrent use.
 type FactsCache struct {
 	entries, spare []factsEntry
+	// wire has them end to end, so that the next call copies long runs and not each pod from a place of its own.
+	wire []byte
 }
 
 type factsEntry struct {
 	uid, version string
-	facts        EncodedFacts
+	// end is where its facts end in the wire.
+	end int
+}
+
+func (c *FactsCache) spanOf(position int) span {
+	if position == 0 {
+		return span{0, c.entries[0].end}
+	}
+	return span{c.entries[position-1].end, c.entries[position].end}
+}
+
+// factsFinder looks for each pod after the last one found, and makes a table only once a pod is not there.
+type factsFinder struct {
+	known     []factsEntry
+	next      int
+	positions map[string]int
+}
+
+// find returns the position of this very version of a pod.
+func (f *factsFinder) find(pod *factsEntry) (at int, found bool) {
+	if at = f.next; at >= len(f.known) || f.known[at].uid != pod.uid {
+		if f.positions == nil {
+			f.positions = make(map[string]int, len(f.known))
+			for position, entry := range f.known {
+				f.positions[entry.uid] = position
+			}
+		}
+		if at, found = f.positions[pod.uid]; !found {
+			return 0, false
+		}
+	}
+	f.next = at + 1
+	return at, f.known[at].version == pod.version && pod.uid != "" && pod.version != ""
 }
 
 // CachedFacts returns the facts of the pods, and calls describe only for those whose uid and resourceVersion, as
@@ -43,43 +85,45 @@ func CachedFacts[Pod any](
 	cache *FactsCache, pods []Pod,
 	identify func(Pod) (uid, resourceVersion string), describe func(Pod) (*pb.PodFacts, error),
 ) ([]EncodedFacts, error) {
-	known, entries := cache.entries, slices.Grow(cache.spare[:0], len(pods))[:len(pods)]
+	entries := slices.Grow(cache.spare[:0], len(pods))[:len(pods)]
 	// In a loop of its own, the processor fetches many pods from memory at once.
 	for i, pod := range pods {
 		entries[i].uid, entries[i].version = identify(pod)
 	}
-	encoded := make([]EncodedFacts, len(pods))
-	// Made only once a pod is not where the last call had it.
-	var positions map[string]int
-	next := 0
+	var pieces [][]byte
+	var fresh []byte
+	finder, run, size := factsFinder{known: cache.entries}, span{}, 0
 	for i, pod := range pods {
-		uid, version := entries[i].uid, entries[i].version
-		at, found := next, next < len(known) && known[next].uid == uid
-		if !found {
-			if positions == nil {
-				positions = make(map[string]int, len(known))
-				for position, entry := range known {
-					positions[entry.uid] = position
-				}
+		if at, found := finder.find(&entries[i]); found {
+			kept := cache.spanOf(at)
+			if kept.from != run.to {
+				pieces, run.from = append(pieces, cache.wire[run.from:run.to]), kept.from
 			}
-			at, found = positions[uid]
-		}
-		if found {
-			next, encoded[i] = at+1, known[at].facts
-		}
-		if !found || known[at].version != version || uid == "" || version == "" {
+			run.to, size = kept.to, size+kept.to-kept.from
+		} else {
 			facts, err := describe(pod)
 			if err == nil {
-				encoded[i], err = EncodeFacts(facts)
+				fresh, err = appendFacts(spareAfter(fresh), facts)
 			}
 			if err != nil {
 				return nil, err
 			}
+			pieces, run.from, size = append(pieces, cache.wire[run.from:run.to], fresh), run.to, size+len(fresh)
 		}
-		entries[i].facts = encoded[i]
+		entries[i].end = size
 	}
-	cache.entries, cache.spare = entries, known
-	return encoded, nil
+	cache.wire = bytes.Join(append(pieces, cache.wire[run.from:run.to]), nil)
+	cache.entries, cache.spare = entries, cache.entries
+	return []EncodedFacts{{cache.wire}}, nil
+}
+
+// spareAfter returns the room behind a pod's facts, or new room, so that many pods share one allocation.
+func spareAfter(facts []byte) []byte {
+	const usualPod, room = 256, 8 << 10
+	if cap(facts)-len(facts) < usualPod {
+		return make([]byte, 0, room)
+	}
+	return facts[len(facts):]
 }
 
 // DescribePod returns the facts that Kubernetes itself knows of a pod. Labels are left to those whose ordering reads

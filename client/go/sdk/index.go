@@ -80,11 +80,18 @@ func byPlace(a, b *Object) int {
 }
 
 func (s sorted) with(object *Object) sorted {
-	at, found := slices.BinarySearchFunc(s, object, byPlace)
-	if !found {
-		return slices.Insert(s, at, object)
+	return s.withNear(object, new(int))
+}
+
+// withNear is like with, and tries a position first. A search would fetch a dozen objects from memory.
+func (s sorted) withNear(object *Object, position *int) sorted {
+	if *position >= len(s) || byPlace(s[*position], object) != 0 {
+		var found bool
+		if *position, found = slices.BinarySearchFunc(s, object, byPlace); !found {
+			return slices.Insert(s, *position, object)
+		}
 	}
-	s[at] = object
+	s[*position] = object
 	return s
 }
 
@@ -118,6 +125,9 @@ type index struct {
 	byOwner map[string]sorted
 }
 
+// positions is where an index last put an object. Only the one writer of the index reads or writes it.
+type positions struct{ inAll, inOwned int }
+
 func newIndex(objects []*Object) index {
 	x := index{byPlace: make(map[place]*Object, len(objects)), byOwner: map[string]sorted{}}
 	slices.SortFunc(objects, byPlace)
@@ -130,13 +140,16 @@ func newIndex(objects []*Object) index {
 // put returns the version that the object replaces, or nil.
 func (x *index) put(object *Object) *Object {
 	old := x.byPlace[object.place()]
+	var near positions
 	if old != nil {
+		near = old.positions
 		x.disown(old, object)
 	}
-	x.byPlace[object.place()], x.all = object, x.all.with(object)
+	x.byPlace[object.place()], x.all = object, x.all.withNear(object, &near.inAll)
 	for _, owner := range object.Owners {
-		x.byOwner[owner.UID] = x.byOwner[owner.UID].with(object)
+		x.byOwner[owner.UID] = x.byOwner[owner.UID].withNear(object, &near.inOwned)
 	}
+	object.positions = near
 	return old
 }
 

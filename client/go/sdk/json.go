@@ -1,7 +1,9 @@
 package sdk
 
 import (
+	"encoding/binary"
 	"encoding/json"
+	"math/bits"
 	"slices"
 	"strconv"
 	"strings"
@@ -143,37 +145,43 @@ func (w *jsonWriter) marshalled(value any) {
 	w.text = append(w.text, text...)
 }
 
-// plain tells the bytes that stand for themselves in a JSON string.
-var plain = func() (table [256]bool) {
-	for char := ' '; char < utf8.RuneSelf; char++ {
-		table[char] = char != '"' && char != '\\'
-	}
-	return table
-}()
-
-// arePlain tells the same of eight bytes at once. It may say no where they are, but never yes where they are not.
-func arePlain(s string) bool {
+// special marks the first of eight bytes that does not stand for itself in a JSON string. Later marks may be wrong.
+func special(word uint64) uint64 {
 	const ones, highs = 0x0101010101010101, 0x8080808080808080
-	word := uint64(s[0]) | uint64(s[1])<<8 | uint64(s[2])<<16 | uint64(s[3])<<24 |
-		uint64(s[4])<<32 | uint64(s[5])<<40 | uint64(s[6])<<48 | uint64(s[7])<<56
-	return (word|(word-ones*' ')|((word^ones*'"')-ones)|((word^ones*'\\')-ones))&highs == 0
+	return (word | (word - ones*' ') | ((word ^ ones*'"') - ones) | ((word ^ ones*'\\') - ones)) & highs
 }
 
+func wordOf(s string) uint64 {
+	_ = s[7]
+	return uint64(s[0]) | uint64(s[1])<<8 | uint64(s[2])<<16 | uint64(s[3])<<24 |
+		uint64(s[4])<<32 | uint64(s[5])<<40 | uint64(s[6])<<48 | uint64(s[7])<<56
+}
+
+// quoted copies eight bytes at a time, and takes back what follows one that needs an escape.
 func (w *jsonWriter) quoted(value string) {
-	text, from := append(w.text, '"'), 0
-	for at := 0; at < len(value); at++ {
-		for at+8 < len(value) && arePlain(value[at:at+8]) {
-			at += 8
+	text, rest := append(w.text, '"'), value
+	for rest != "" {
+		if len(rest) >= 8 {
+			word := wordOf(rest)
+			text = binary.LittleEndian.AppendUint64(text, word)
+			marks := special(word)
+			if marks == 0 {
+				rest = rest[8:]
+				continue
+			}
+			plain := bits.TrailingZeros64(marks) / 8
+			text, rest = text[:len(text)-8+plain], rest[plain:]
 		}
-		for at+1 < len(value) && plain[value[at]] {
-			at++
-		}
-		if char := value[at]; char == '"' || char == '\\' {
-			text, from = append(append(text, value[from:at]...), '\\'), at
-		} else if !plain[char] {
+		switch char := rest[0]; {
+		case char == '"' || char == '\\':
+			text = append(text, '\\', char)
+		case char < ' ' || char >= utf8.RuneSelf:
 			w.marshalled(value)
 			return
+		default:
+			text = append(text, char)
 		}
+		rest = rest[1:]
 	}
-	w.text = append(append(text, value[from:]...), '"')
+	w.text = append(text, '"')
 }

@@ -31,8 +31,9 @@ type Object struct {
 	Owners               []Owner
 	Terminating          bool
 
-	labels   labelList
-	jsonSize int
+	labels    labelList
+	positions positions
+	jsonSize  int
 	// reach is set for the kinds that act on other objects.
 	reach *reach
 	// asksForResize tells of an annotation that may switch the option in-place-resize on.

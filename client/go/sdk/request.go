@@ -1,6 +1,7 @@
 package sdk
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 
@@ -14,15 +15,13 @@ import (
 	pb "podplan/podplanv1"
 )
 
-// Field numbers of the contract. The first two are the same in every request.
+// Field numbers of the contract. Each is the same in every request that has the field.
 const (
-	objectsField     protowire.Number = 3
-	factsField       protowire.Number = 4
-	itemsField       protowire.Number = 1
-	rawField         protowire.Number = 1
-	updatePodsField  protowire.Number = 12
-	spreadPodsField  protowire.Number = 3
-	longestFieldHead                  = 11
+	objectsField protowire.Number = 3
+	factsField   protowire.Number = 4
+	itemsField   protowire.Number = 1
+	rawField     protowire.Number = 1
+	podsField    protowire.Number = 12
 )
 
 // Request is a message together with parts that are encoded already. Sending it passes their bytes on and does no more.
@@ -57,10 +56,9 @@ func (r *Request) JSON() ([]byte, error) {
 	return protojson.Marshal(whole)
 }
 
-// encode puts the encoded parts inside the message's form. Objects are large, so gRPC is handed their own bytes; facts
-// are small, and are joined.
+// encode puts the encoded parts inside the message's form, and hands gRPC their own bytes.
 func (r *Request) encode() (mem.BufferSlice, error) {
-	form, podsField, err := r.form()
+	form, err := r.form()
 	if err != nil {
 		return nil, err
 	}
@@ -68,57 +66,43 @@ func (r *Request) encode() (mem.BufferSlice, error) {
 	if err != nil || form == 0 {
 		return mem.BufferSlice{mem.SliceBuffer(head)}, err
 	}
-	parts, objectsSize, podsSize := make(mem.BufferSlice, 1+len(r.Objects)), 0, 0
-	for i, object := range r.Objects {
+	parts, size := make(mem.BufferSlice, 1, 1+len(r.Objects)+len(r.Pods)), 0
+	for _, object := range r.Objects {
 		item := object.item(r.Resources)
-		parts[1+i], objectsSize = item, objectsSize+len(*item)
+		parts, size = append(parts, item), size+len(*item)
 	}
-	// Both fields of pods have a tag of one byte.
-	tag := byte(protowire.EncodeTag(podsField, protowire.BytesType))
-	for _, pod := range r.Pods {
-		podsSize += 1 + len(pod.wire)
+	for i := range r.Pods {
+		parts, size = append(parts, &r.Pods[i].wire), size+len(r.Pods[i].wire)
 	}
 	before, inside, after := cutField(head, form)
-	wire := append(append(allocate(len(head)+longestFieldHead+podsSize), before...), after...)
-	wire = protowire.AppendVarint(protowire.AppendTag(wire, form, protowire.BytesType), uint64(len(inside)+objectsSize+podsSize))
-	wire = append(wire, inside...)
-	for _, pod := range r.Pods {
-		wire = append(append(wire, tag), pod.wire...)
-	}
-	parts[0] = mem.NewBuffer(&wire, requestBuffers)
+	opening := protowire.AppendVarint(protowire.AppendTag(nil, form, protowire.BytesType), uint64(len(inside)+size))
+	parts[0] = mem.SliceBuffer(bytes.Join([][]byte{before, after, opening, inside}, nil))
 	return parts, nil
 }
 
-func allocate(size int) []byte {
-	if mem.IsBelowBufferPoolingThreshold(size) {
-		return make([]byte, 0, size)
-	}
-	return (*requestBuffers.Get(size))[:0]
-}
-
-// form returns the field that the encoded parts go in, or 0 if there are none; and for facts, the field of the pods.
-func (r *Request) form() (form, pods protowire.Number, err error) {
+// form returns the field that the encoded parts go in, or 0 if there are none.
+func (r *Request) form() (protowire.Number, error) {
 	var hasFacts bool
 	switch message := r.Message.(type) {
 	case *pb.PlanUpdateRequest:
-		hasFacts, pods = message.GetFacts() != nil, updatePodsField
+		hasFacts = message.GetFacts() != nil
 	case *pb.PlanSpreadRequest:
-		hasFacts, pods = message.GetFacts() != nil, spreadPodsField
+		hasFacts = message.GetFacts() != nil
 	case *pb.PlanInjectionRequest:
 	default:
-		return 0, 0, fmt.Errorf("a %T is no request of the planner", r.Message)
+		return 0, fmt.Errorf("a %T is no request of the planner", r.Message)
 	}
 	switch {
 	case hasFacts && len(r.Objects) > 0:
-		return 0, 0, errors.New("a request in the Facts form takes Pods, not Objects")
+		return 0, errors.New("a request in the Facts form takes Pods, not Objects")
 	case !hasFacts && len(r.Pods) > 0:
-		return 0, 0, errors.New("a request with Pods needs facts in its message")
+		return 0, errors.New("a request with Pods needs facts in its message")
 	case len(r.Pods) > 0:
-		return factsField, pods, nil
+		return factsField, nil
 	case len(r.Objects) > 0:
-		return objectsField, 0, nil
+		return objectsField, nil
 	}
-	return 0, 0, nil
+	return 0, nil
 }
 
 // cutField splits a message that proto.Marshal made around the content of one of its embedded messages.

@@ -152,6 +152,11 @@ func TestFactsAreEncodedOncePerVersion(t *testing.T) {
 		return append(names, facts.GetUpdateRevision())
 	}
 	send("a1", "b1", "c1")
+	for _, pods := range [][]string{{"a1", "b2", "c1"}, {"a1", "c1"}, {"e1", "a1", "a1", "c1", "f1"}, {}, {"a1", "b1", "c1"}} {
+		if sent := send(pods...); !slices.Equal(sent[:len(sent)-1], pods) {
+			t.Errorf("sent %v for %v", sent, pods)
+		}
+	}
 	if sent := send("c1", "d1", "a2"); !slices.Equal(sent, []string{"c1", "d1", "a2", "r"}) || !slices.Equal(described, []string{"d1", "a2"}) {
 		t.Errorf("sent %v, described %v", sent, described)
 	}

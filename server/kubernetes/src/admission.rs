@@ -1,9 +1,8 @@
 //! A pod being admitted, and the answer for it.
 
 use podplan_planner::Reason;
-use serde_json::Value;
 
-use crate::{Name, Result, input::Pod};
+use crate::{Name, Result, input::Pod, plan::PatchStep};
 
 #[derive(Debug)]
 pub struct Admission<'a> {
@@ -16,8 +15,7 @@ pub struct Admission<'a> {
 
 #[derive(Clone, Debug, Default)]
 pub struct Admitted {
-    /// The steps of a JSON Patch.
-    pub patch: Vec<Value>,
+    pub patch: Vec<PatchStep>,
     pub refusal: Option<Reason>,
     pub findings: Vec<Finding>,
 }

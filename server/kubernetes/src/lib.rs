@@ -8,14 +8,13 @@ mod error;
 pub mod input;
 pub mod kinds;
 mod options;
+pub mod parallel;
 pub mod plan;
 pub mod podspec;
 mod rollout;
 mod shared;
 mod sidecar_set;
 mod spread;
-
-use serde_json::Value;
 
 pub use admission::{Admission, Admitted, Finding};
 pub use allowance::{Allowance, Halt};
@@ -26,7 +25,7 @@ pub use sidecar_set::Expression as ResourceExpression;
 
 use input::{Object, Objects};
 use kinds::{CLONE_SET, DEPLOYMENT, ROLLOUT, SIDECAR_SET, WORKLOAD_SPREAD};
-use plan::{Context, Plan, Planning};
+use plan::{Context, PatchStep, Plan, Planning};
 
 /// Plans for a CloneSet, a SidecarSet's upgrade, a Deployment or a Rollout.
 pub fn plan_update(context: Context<'_>, subject: Option<&Name>) -> Result<Plan> {
@@ -51,7 +50,7 @@ fn update_subject<'a>(objects: &'a Objects<'a>, named: Option<&Name>) -> Result<
 }
 
 /// The JSON Patch that holds an edited workload for its Rollout; empty if there is nothing to hold.
-pub fn plan_edit(context: Context<'_>, edited: &str, stored: &str) -> Result<(Plan, Vec<Value>)> {
+pub fn plan_edit(context: Context<'_>, edited: &str, stored: &str) -> Result<(Plan, Vec<PatchStep>)> {
     let edited = Object::parse(edited).map_err(|invalid| invalid.within("edit.object"))?;
     let stored = Object::parse(stored).map_err(|invalid| invalid.within("edit.oldObject"))?;
     let mut plan = Planning::for_admission(context);

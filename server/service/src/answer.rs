@@ -3,7 +3,7 @@
 use podplan_api::v1;
 use podplan_kubernetes::{
     Admitted, Finding, Name,
-    plan::{Listing, Operation, Plan},
+    plan::{Body, Listing, Operation, PatchStep, Plan},
 };
 use podplan_planner::{
     Blocker, Reason, Time, Verdict, Wait,
@@ -11,7 +11,6 @@ use podplan_planner::{
     rollout::Counts,
 };
 use prost_types::{Duration, Timestamp};
-use serde_json::Value;
 
 use crate::{VERSION, json};
 
@@ -44,8 +43,8 @@ impl Answer {
         }
     }
 
-    pub fn patch(self, steps: Vec<Value>) -> Option<v1::Json> {
-        (!steps.is_empty()).then(|| json::encode(&steps.into(), self.encoding))
+    pub fn patch(self, steps: Vec<PatchStep>) -> Option<v1::Json> {
+        (!steps.is_empty()).then(|| json::encode(&steps, self.encoding))
     }
 
     pub fn admitted(self, pods: Vec<Admitted>) -> Vec<v1::AdmissionResult> {
@@ -59,7 +58,7 @@ impl Answer {
 
     fn operation(self, operation: Operation) -> v1::Operation {
         let patch_type = match operation.verb {
-            Verb::Patch if operation.body.is_array() => v1::PatchType::Json,
+            Verb::Patch if matches!(operation.body, Body::JsonPatch(_)) => v1::PatchType::Json,
             Verb::Patch => v1::PatchType::Merge,
             Verb::Create | Verb::Delete => v1::PatchType::Unspecified,
         };

@@ -7,7 +7,7 @@ use podplan_kubernetes::Allowance;
 use prost::Message;
 
 use crate::{
-    InvalidRequest, Result, json,
+    DEFAULT_MAX_PODS, InvalidRequest, Result, json,
     wire::{Fields, Value, malformed, write_message},
 };
 
@@ -16,11 +16,21 @@ use crate::{
 const LARGEST_VALUE_MIB: usize = 4;
 const LARGEST_REST_MIB: usize = 16;
 
-/// Field numbers of the contract. The first two are the same in every request.
+const SHORT_POD_BYTES: usize = 32;
+
+/// Field numbers of the contract. Each is the same in every request that has the field.
 const OBJECTS: u32 = 3;
 const FACTS: u32 = 4;
+const PODS: u32 = 12;
 const ITEMS: u32 = 1;
 const RAW: u32 = 1;
+
+/// Whether a kind of request has a Facts form.
+#[derive(Clone, Copy, Debug)]
+pub enum HasFacts {
+    Yes,
+    No,
+}
 
 #[derive(Debug, Default)]
 pub struct Bulk<'a> {
@@ -45,24 +55,29 @@ impl<'a> Bulk<'a> {
         Self { items: Vec::new(), pods: buffer.iter().map(Vec::as_slice).collect() }
     }
 
-    /// Borrows the bulk from an encoded request, and decodes the rest. `pods_field` is where its facts keep their pods.
+    /// Borrows the bulk from an encoded request, and decodes the rest.
     pub fn split<Request: Message + Default>(
         request: &'a [u8],
-        pods_field: Option<u32>,
+        has_facts: HasFacts,
         allowance: &Allowance<'_>,
     ) -> Result<(Request, Self)> {
         let (mut bulk, mut rest, mut fields) = (Self::default(), Vec::new(), Fields(request));
         while !fields.is_empty() {
-            match (fields.read_whole().ok_or_else(|| malformed("the request"))?, pods_field) {
+            match (fields.read_whole().ok_or_else(|| malformed("the request"))?, has_facts) {
                 ((OBJECTS, Value::Bytes(objects), _), _) => {
                     // Of two forms the later counts, as in any oneof.
                     bulk.pods.clear();
                     let others = take_entries(objects, ITEMS, |item| bulk.add_item(item, allowance))?;
                     write_message(OBJECTS, &others, &mut rest);
                 }
-                ((FACTS, Value::Bytes(facts), _), Some(pods_field)) => {
+                ((FACTS, Value::Bytes(facts), _), HasFacts::Yes) => {
                     bulk.items.clear();
-                    let others = take_entries(facts, pods_field, |pod| {
+                    let others = take_entries(facts, PODS, |pod| {
+                        if bulk.pods.capacity() == 0 {
+                            // Growing by steps would leave as much memory behind as it ends with.
+                            bulk.pods
+                                .reserve((facts.len() / pod.len().max(SHORT_POD_BYTES)).min(DEFAULT_MAX_PODS) * 5 / 4);
+                        }
                         bulk.pods.push(pod);
                         Ok(allowance.admit_pods(bulk.pods.len())?)
                     })?;
@@ -70,7 +85,7 @@ impl<'a> Bulk<'a> {
                 }
                 ((.., whole), _) => keep(whole, &mut rest)?,
             }
-            keep(&[], &mut rest)?;
+            check_rest(rest.len())?;
         }
         Ok((decode(&rest, "the request")?, bulk))
     }
@@ -108,11 +123,16 @@ fn take_entries<'a>(message: &'a [u8], field: u32, mut take: impl FnMut(&'a [u8]
 }
 
 fn keep(field: &[u8], rest: &mut Vec<u8>) -> Result<()> {
-    if rest.len() + field.len() > LARGEST_REST_MIB << 20 {
+    check_rest(rest.len() + field.len())?;
+    rest.extend_from_slice(field);
+    Ok(())
+}
+
+fn check_rest(bytes: usize) -> Result<()> {
+    if bytes > LARGEST_REST_MIB << 20 {
         let problem = format!("is above the limit of {LARGEST_REST_MIB} MiB for all but objects.items and facts.pods");
         return Err(InvalidRequest::field("the request", problem));
     }
-    rest.extend_from_slice(field);
     Ok(())
 }
 

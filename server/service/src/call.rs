@@ -8,17 +8,14 @@ use prost::{Message, bytes::Bytes};
 
 use crate::{
     InvalidRequest, Result,
-    bulk::Bulk,
+    bulk::{Bulk, HasFacts},
     wire::{Fields, Value},
 };
 
 /// Kubernetes supports 150,000 pods in a cluster.
 pub const DEFAULT_MAX_PODS: usize = 250_000;
 
-/// Field numbers of the contract.
-const UPDATE_FACTS_PODS: u32 = 12;
-const SPREAD_FACTS_PODS: u32 = 3;
-/// `edit` in PlanUpdate, and `pods` in PlanSpread.
+/// The field number of `edit` in PlanUpdate, and `pods` in PlanSpread.
 const ADMITTED: u32 = 7;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -100,7 +97,7 @@ pub fn call(
 }
 
 fn update(request: &[u8], now: SystemTime, allowance: &Allowance<'_>) -> Result<Answered> {
-    let (mut request, bulk) = Bulk::split::<v1::PlanUpdateRequest>(request, Some(UPDATE_FACTS_PODS), allowance)?;
+    let (mut request, bulk) = Bulk::split::<v1::PlanUpdateRequest>(request, HasFacts::Yes, allowance)?;
     request.now.get_or_insert_with(|| now.into());
     let mut tally = Tally::of(&bulk);
     let response = crate::update(&request, bulk, allowance)?;
@@ -112,7 +109,7 @@ fn update(request: &[u8], now: SystemTime, allowance: &Allowance<'_>) -> Result<
 }
 
 fn injection(request: &[u8], now: SystemTime, allowance: &Allowance<'_>) -> Result<Answered> {
-    let (mut request, bulk) = Bulk::split::<v1::PlanInjectionRequest>(request, None, allowance)?;
+    let (mut request, bulk) = Bulk::split::<v1::PlanInjectionRequest>(request, HasFacts::No, allowance)?;
     request.now.get_or_insert_with(|| now.into());
     let tally = Tally::of(&bulk);
     let response = crate::injection(&request, bulk, allowance)?;
@@ -120,7 +117,7 @@ fn injection(request: &[u8], now: SystemTime, allowance: &Allowance<'_>) -> Resu
 }
 
 fn spread(request: &[u8], now: SystemTime, allowance: &Allowance<'_>) -> Result<Answered> {
-    let (mut request, bulk) = Bulk::split::<v1::PlanSpreadRequest>(request, Some(SPREAD_FACTS_PODS), allowance)?;
+    let (mut request, bulk) = Bulk::split::<v1::PlanSpreadRequest>(request, HasFacts::Yes, allowance)?;
     request.now.get_or_insert_with(|| now.into());
     let mut tally = Tally::of(&bulk);
     let response = crate::spread(&request, bulk, allowance)?;

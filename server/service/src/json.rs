@@ -4,6 +4,7 @@ use std::borrow::Cow;
 
 use podplan_api::v1::{self, json::Form};
 use prost_types::{ListValue, Struct, value::Kind};
+use serde::Serialize;
 use serde_json::Value;
 
 use crate::{InvalidRequest, Result};
@@ -12,6 +13,7 @@ use crate::{InvalidRequest, Result};
 const LARGEST_EXACT: u64 = 1 << 53;
 /// Protobuf decoders stop at 100 nested messages, and a level of JSON takes three.
 const DEEPEST_VALUE: usize = 28;
+const USUAL_PATCH_BYTES: usize = 1024;
 
 /// The document as JSON text. The raw form is borrowed.
 pub fn text(json: Option<&v1::Json>, field: impl Fn() -> String) -> Result<Cow<'_, str>> {
@@ -48,9 +50,15 @@ fn from_protobuf(value: &prost_types::Value) -> Value {
     }
 }
 
-pub fn encode(document: &Value, encoding: v1::Encoding) -> v1::Json {
-    let value = if encoding == v1::Encoding::Raw { None } else { to_protobuf(document, DEEPEST_VALUE) };
-    let raw = || Form::Raw(serde_json::to_vec(document).unwrap_or_default().into());
+pub fn encode(document: &impl Serialize, encoding: v1::Encoding) -> v1::Json {
+    let readable = || to_protobuf(&serde_json::to_value(document).ok()?, DEEPEST_VALUE);
+    let value = if encoding == v1::Encoding::Raw { None } else { readable() };
+    let raw = || {
+        let mut text = Vec::with_capacity(USUAL_PATCH_BYTES);
+        // Neither a plan's documents nor a `Vec` can fail.
+        let _ = serde_json::to_writer(&mut text, document);
+        Form::Raw(text.into())
+    };
     v1::Json { form: Some(value.map_or_else(raw, Form::Value)) }
 }
 

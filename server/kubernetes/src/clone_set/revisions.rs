@@ -1,6 +1,6 @@
 //! Which revision is being rolled out, and which is the last good one.
 
-use std::collections::BTreeSet;
+use std::{collections::BTreeSet, convert::Infallible, rc::Rc};
 
 use podplan_planner::{names::digest, rollout};
 use serde_json::{Map, Value, json};
@@ -15,6 +15,7 @@ use crate::{
     shared::{
         history::{self, Fresh, History, Revision},
         keys::{REVISION_LABEL, short_hash},
+        memo::Memo,
     },
 };
 
@@ -59,10 +60,18 @@ impl Template {
 }
 
 /// With every default, so that a manifest applied without them equals the revision that was made with them.
-pub fn comparable(template: &Value) -> Value {
-    let mut defaulted = template.clone();
-    default_clone_set_template(&mut defaulted);
-    canonical(Shape::PodTemplate, &defaulted).unwrap_or(defaulted)
+pub fn comparable(template: &Value) -> Rc<Value> {
+    thread_local! {
+        static TEMPLATES: Memo<Value> = const { Memo::new() };
+    }
+    let read = || {
+        let mut defaulted = template.clone();
+        default_clone_set_template(&mut defaulted);
+        Ok::<_, Infallible>(canonical(Shape::PodTemplate, &defaulted).unwrap_or(defaulted))
+    };
+    let json = serde_json::to_string(template).unwrap_or_default();
+    let Ok(comparable) = TEMPLATES.with(|memo| memo.get("", &json, read));
+    comparable
 }
 
 pub fn hash_of<'p>(pod: &'p Pod<'_>) -> &'p str {
@@ -100,7 +109,7 @@ impl<'a> Revisions<'a> {
         let (update, fresh) = if let Some(revision) = equal {
             (Template::of(revision), None)
         } else {
-            let value = if plan.options.template_defaults { defaulted } else { spec.template.clone() };
+            let value = if plan.options.template_defaults { &defaulted } else { &spec.template }.clone();
             let fresh = Fresh::new(&set.meta.name, &set.meta.namespace, data_of(value.clone()), collision_count, plan);
             (Template { name: fresh.name.clone(), value }, Some(fresh))
         };

@@ -5,7 +5,7 @@ use std::cell::OnceCell;
 use serde::Deserialize;
 use serde_json::{Value, json, value::RawValue};
 
-use super::{Field, Meta, Text, text::or_default, value::parse_value};
+use super::{Field, Meta, Text, scan_pod::PodScanner, text::or_default, value::parse_value};
 use crate::{
     Invalid, Name, Result,
     kinds::{Kind, is_cluster_scoped},
@@ -22,21 +22,38 @@ pub struct Object<'a> {
     #[serde(rename = "metadata", deserialize_with = "or_default")]
     pub meta: Meta<'a>,
     pub(super) items: Option<&'a RawValue>,
-    spec: Option<&'a RawValue>,
+    pub(super) spec: Option<Unparsed<'a>>,
+    pub(super) status: Option<Unparsed<'a>>,
     #[serde(skip)]
     pub json: &'a str,
     #[serde(skip)]
     parsed: OnceCell<(Name, Result<Value>)>,
 }
 
+/// The text of one valid JSON value.
+#[derive(Clone, Copy, Debug, Deserialize)]
+#[serde(from = "&'a RawValue", bound = "'de: 'a")]
+pub(super) struct Unparsed<'a>(pub &'a str);
+
+impl<'a> From<&'a RawValue> for Unparsed<'a> {
+    fn from(raw: &'a RawValue) -> Self {
+        Self(raw.get())
+    }
+}
+
 impl<'a> Object<'a> {
     pub fn parse(json: &'a str) -> Result<Self> {
-        Self::parse_item(json, &Text::default(), &Text::default())
+        Self::parse_item(json, &Text::default(), &Text::default(), &mut PodScanner::default())
     }
 
     /// The items of a typed list, such as a PodList, do not repeat its kind.
-    pub(super) fn parse_item(json: &'a str, api_version: &Text<'a>, kind: &Text<'a>) -> Result<Self> {
-        let mut object: Self = parse_named(json, kind)?;
+    pub(super) fn parse_item(
+        json: &'a str,
+        api_version: &Text<'a>,
+        kind: &Text<'a>,
+        scanner: &mut PodScanner<'a>,
+    ) -> Result<Self> {
+        let mut object = scanner.object(json).map_or_else(|| parse_named(json, kind), Ok)?;
         object.json = json;
         if object.kind.is_empty() {
             (object.api_version, object.kind) = (api_version.clone(), kind.clone());
@@ -74,9 +91,19 @@ impl<'a> Object<'a> {
         }
     }
 
-    /// Its `spec` as the request spells it; empty if it has none.
+    /// Its `spec` as the request spells it.
     pub fn spec_json(&self) -> &'a str {
-        self.spec.map_or("", RawValue::get)
+        self.spec.map_or("null", |spec| spec.0)
+    }
+
+    /// As [`Object::value`], of an object that has nothing but this one's `spec`.
+    pub fn spec_alone(&self) -> Result<Value> {
+        parse_value(&format!(r#"{{"spec":{}}}"#, self.spec_json()), || self.name())
+    }
+
+    /// Its `status`, without a parse of the rest. `null` if it has none that can be read.
+    pub fn status(&self) -> Value {
+        self.status.and_then(|status| serde_json::from_str(status.0).ok()).unwrap_or_default()
     }
 
     fn parsed(&self) -> &(Name, Result<Value>) {

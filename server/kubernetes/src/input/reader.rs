@@ -1,45 +1,38 @@
 //! A request's items as objects, in the request's order.
 
-use std::{borrow::Cow, panic, thread};
+use std::{borrow::Cow, ops::Range};
 
 use serde_json::value::RawValue;
 
 use super::{Object, Objects, Pod, Text, scan_pod::PodScanner};
-use crate::{Allowance, Invalid, Result, kinds::POD};
+use crate::{Allowance, Invalid, Result, kinds::POD, parallel};
 
 /// How API servers and kubectl begin a pod. Recognising that saves a pass over it.
 const POD_OPENINGS: [&str; 2] = [r#"{"apiVersion":"v1","kind":"Pod","#, r#"{"kind":"Pod","apiVersion":"v1","#];
 /// Reading the clock for every object would show in a profile.
 const OBJECTS_BETWEEN_CHECKS: usize = 128;
 const DEEPEST_LIST: usize = 4;
-/// Fewer are read in less time than it takes to start a thread.
-const ITEMS_FOR_A_THREAD: usize = 400;
+/// About as many are read in the time that it takes to start a thread.
+const START_UP_ITEMS: usize = 130;
 
 /// The result, and which error it is, does not depend on the number of threads.
 pub(super) fn read<'a>(items: &'a [Cow<'a, [u8]>], allowance: &Allowance<'_>) -> Result<Objects<'a>> {
-    let threads = allowance.threads().min(items.len() / ITEMS_FOR_A_THREAD).max(1);
-    let share = items.len().div_ceil(threads);
-    let read_part = |part: usize| {
-        let objects =
-            Objects { pods: Vec::with_capacity(if part == 0 { items.len() } else { share }), ..Objects::default() };
+    let read_part = |part: Range<usize>| {
+        let pods = Vec::with_capacity(if part.start == 0 { items.len() } else { part.len() });
+        let objects = Objects { pods, ..Objects::default() };
         let reader = Reader { objects, allowance, scanner: PodScanner::default(), seen: 0 };
-        reader.add_all(items.iter().map(Cow::as_ref).enumerate().skip(part * share).take(share))
+        reader.add_all(part.map(|item| (item, items[item].as_ref())))
     };
-    thread::scope(|scope| {
-        let start = |part| (part, thread::Builder::new().spawn_scoped(scope, move || read_part(part)));
-        let others: Vec<_> = (1..threads).map(start).collect();
-        let mut objects = read_part(0)?;
-        for (part, started) in others {
-            let mut more = match started {
-                Ok(thread) => thread.join().unwrap_or_else(|cause| panic::resume_unwind(cause))?,
-                Err(_) => read_part(part)?,
-            };
-            objects.pods.append(&mut more.pods);
-            objects.others.append(&mut more.others);
-            objects.unreadable.append(&mut more.unreadable);
-        }
-        check_count(&objects, allowance).map(|()| objects)
-    })
+    let parts = parallel::parts(items.len(), allowance.threads(), START_UP_ITEMS);
+    let mut parts = parallel::each(parts, read_part).into_iter();
+    let mut objects = parts.next().transpose()?.unwrap_or_default();
+    for more in parts {
+        let mut more = more?;
+        objects.pods.append(&mut more.pods);
+        objects.others.append(&mut more.others);
+        objects.unreadable.append(&mut more.unreadable);
+    }
+    check_count(&objects, allowance).map(|()| objects)
 }
 
 fn check_count(objects: &Objects<'_>, allowance: &Allowance<'_>) -> Result<()> {
@@ -73,7 +66,8 @@ impl<'a> Reader<'_, 'a> {
         let added = if *kind == POD.kind || POD_OPENINGS.iter().any(|opening| json.starts_with(opening)) {
             Pod::parse_among(json, &mut self.scanner).map(|pod| self.objects.pods.push(pod))
         } else {
-            Object::parse_item(json, api_version, kind).and_then(|object| self.add_object(object, depth))
+            Object::parse_item(json, api_version, kind, &mut self.scanner)
+                .and_then(|object| self.add_object(object, depth))
         };
         match added {
             Err(invalid) if invalid.object.is_some() => self.objects.unreadable.push(invalid),

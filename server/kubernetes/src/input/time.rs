@@ -8,33 +8,44 @@ use super::{
     stencil::{DATE, starts_with_date},
 };
 
+/// The day that 1 January 1970 is, where 1 March of the year 0 is day 1.
+const DAYS_TO_1970: i64 = 719_469;
+
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Stamp(pub Option<Time>);
 
 pub fn parse_time(text: &str) -> Option<Time> {
-    whole_utc_seconds(text).or_else(|| text.parse().ok()).map(|time| Time(time.as_second()))
+    whole_utc_seconds(text).or_else(|| text.parse().ok().map(jiff::Timestamp::as_second)).map(Time)
 }
 
 /// The one spelling that Kubernetes writes, of which a pod has several.
 #[inline]
-fn whole_utc_seconds(text: &str) -> Option<jiff::Timestamp> {
+fn whole_utc_seconds(text: &str) -> Option<i64> {
     let text = <&[u8; DATE.len()]>::try_from(text.as_bytes()).ok().filter(|text| starts_with_date(*text))?;
-    let two = |at: usize| ((text[at] - b'0') * 10 + (text[at + 1] - b'0')) as i8;
-    let year = i16::from(two(0)) * 100 + i16::from(two(2));
-    let time = jiff::civil::DateTime::new(year, two(5), two(8), two(11), two(14), two(17), 0);
-    jiff::tz::Offset::UTC.to_timestamp(time.ok()?).ok()
+    let two = |at: usize| i64::from(text[at] - b'0') * 10 + i64::from(text[at + 1] - b'0');
+    let (year, month, day) = (two(0) * 100 + two(2), two(5), two(8));
+    // Years are counted from March, so that a leap day is the last of its year.
+    let (year, month) = if month < 3 { (year - 1, month + 9) } else { (year, month - 3) };
+    let days = year * 365 + year / 4 - year / 100 + year / 400 + (month * 306 + 5) / 10 + day - DAYS_TO_1970;
+    is_plain_date(text).then(|| ((days * 24 + two(11)) * 60 + two(14)) * 60 + two(17))
 }
 
 /// Whether text that has the digits of a date where they belong is one. Most are, by a test that costs less than parsing.
 #[inline]
 pub(super) fn is_real_date(text: &[u8]) -> bool {
-    let two = |at: usize| text.get(at..at + 2).map_or(u16::MAX, |pair| u16::from_be_bytes([pair[0], pair[1]]));
+    text.first_chunk().is_some_and(is_plain_date) || str::from_utf8(text).is_ok_and(|text| parse_time(text).is_some())
+}
+
+/// A date that needs no calendar to be known valid.
+#[inline(always)]
+fn is_plain_date(digits: &[u8; DATE.len()]) -> bool {
     let is_within = |at: usize, least: &[u8; 2], most: &[u8; 2]| {
-        (u16::from_be_bytes(*least)..=u16::from_be_bytes(*most)).contains(&two(at))
+        let [found, least, most] = [[digits[at], digits[at + 1]], *least, *most].map(u16::from_be_bytes);
+        (least..=most).contains(&found)
     };
-    let is_plain = is_within(0, b"19", b"89") & is_within(5, b"01", b"12") & is_within(8, b"01", b"28");
-    (is_plain & is_within(11, b"00", b"23") & is_within(14, b"00", b"59") & is_within(17, b"00", b"59"))
-        || str::from_utf8(text).is_ok_and(|text| parse_time(text).is_some())
+    let last_day = if is_within(5, b"02", b"02") { b"28" } else { b"30" };
+    let is_day = is_within(0, b"19", b"89") & is_within(5, b"01", b"12") & is_within(8, b"01", last_day);
+    is_day & is_within(11, b"00", b"23") & is_within(14, b"00", b"59") & is_within(17, b"00", b"59")
 }
 
 /// RFC 3339 in whole seconds.

@@ -2,19 +2,26 @@
 //!
 //! General diff libraries compare lists by position, so that one container put in front rewrites all the others.
 
+use std::fmt::Display;
+
+use serde::Serialize;
 use serde_json::{Map, Value};
 
 /// The keys that tell a Kubernetes list's entries apart.
 const IDENTITY_KEYS: [&str; 3] = ["uid", "name", "type"];
 
-/// RFC 6902, without tests: for an object being admitted, which nobody else can have changed.
-pub fn json_patch(old: &Value, new: &Value) -> Vec<Value> {
-    steps(old, new, false)
+/// One operation of RFC 6902.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+pub struct PatchStep {
+    op: &'static str,
+    path: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    value: Option<Value>,
 }
 
-/// RFC 6902. If `guarded`, it tests the values that it replaces, and the identity of the list entries that it enters.
-pub(super) fn steps(old: &Value, new: &Value, guarded: bool) -> Vec<Value> {
-    let mut diff = Diff { steps: Vec::new(), guarded };
+/// RFC 6902, without tests: for an object being admitted, which nobody else can have changed.
+pub fn json_patch(old: &Value, new: &Value) -> Vec<PatchStep> {
+    let mut diff = Diff::default();
     diff.compare("", old, new);
     diff.steps
 }
@@ -25,6 +32,12 @@ pub(super) fn merge_patch(old: &Value, new: &Value) -> Option<Value> {
     let changes: Map<String, Value> =
         differing(old, new).filter_map(|(key, old, new)| Some((key.clone(), merge_patch(old, new)?))).collect();
     (!changes.is_empty()).then_some(Value::Object(changes))
+}
+
+/// Whether there is a [`merge_patch`].
+pub(super) fn differs(old: &Value, new: &Value) -> bool {
+    let (Value::Object(old), Value::Object(new)) = (old, new) else { return old != new };
+    differing(old, new).any(|(_, old, new)| differs(old, new))
 }
 
 /// Whether the [`merge_patch`] would hold a list.
@@ -60,40 +73,60 @@ fn positions_within(shorter: &[Value], longer: &[Value]) -> Option<Vec<usize>> {
     find(|a, b| a == b).or_else(|| find(|a, b| a == b || identity(a).is_some_and(|id| Some(id) == identity(b))))
 }
 
-/// One operation of RFC 6902.
-pub(super) fn step(op: &str, path: impl Into<String>, value: Option<&Value>) -> Value {
-    let mut step = Map::new();
-    step.insert("op".to_owned(), op.into());
-    step.insert("path".to_owned(), path.into().into());
-    step.extend(value.map(|value| ("value".to_owned(), value.clone())));
-    step.into()
-}
-
-fn pointer_below(path: &str, key: &str) -> String {
+pub(super) fn pointer_below(path: &str, key: &str) -> String {
     let mut pointer = String::with_capacity(path.len() + key.len() + 4) + path + "/";
-    for character in key.chars() {
-        match character {
-            '~' => pointer.push_str("~0"),
-            '/' => pointer.push_str("~1"),
-            other => pointer.push(other),
+    for part in key.split_inclusive(['~', '/']) {
+        match (part.strip_suffix('~'), part.strip_suffix('/')) {
+            (Some(plain), _) => pointer.extend([plain, "~0"]),
+            (_, Some(plain)) => pointer.extend([plain, "~1"]),
+            _ => pointer.push_str(part),
         }
     }
     pointer
 }
 
-struct Diff {
-    steps: Vec<Value>,
+/// A JSON Patch being made.
+#[derive(Default)]
+pub(super) struct Diff {
+    pub steps: Vec<PatchStep>,
+    /// Whether it tests the values that it replaces, and the identity of the list entries that it enters.
     guarded: bool,
 }
 
 impl Diff {
-    fn test(&mut self, path: &str, value: &Value) {
+    /// For a stored object. Either text may be empty; without a version, the patch is guarded.
+    pub fn of_stored(uid: &str, resource_version: &str) -> Self {
+        let mut diff = Self { steps: Vec::with_capacity(8), guarded: resource_version.is_empty() };
+        if !uid.is_empty() {
+            diff.push("test", "/metadata/uid", Some(uid.into()));
+        }
+        // Replacing it, where testing would do, makes the API server answer Conflict.
+        if !diff.guarded {
+            diff.push("replace", "/metadata/resourceVersion", Some(resource_version.into()));
+        }
+        diff
+    }
+
+    fn push(&mut self, op: &'static str, path: impl Into<String>, value: Option<Value>) {
+        self.steps.push(PatchStep { op, path: path.into(), value });
+    }
+
+    pub fn test(&mut self, path: impl Display, value: impl FnOnce() -> Value) {
         if self.guarded {
-            self.steps.push(step("test", path, Some(value)));
+            self.push("test", path.to_string(), Some(value()));
         }
     }
 
-    fn compare(&mut self, path: &str, old: &Value, new: &Value) {
+    /// Puts `new` in the place of `old`, or where nothing is.
+    pub fn put(&mut self, path: String, old: Option<impl FnOnce() -> Value>, new: Value) {
+        let op = if old.is_some() { "replace" } else { "add" };
+        if let Some(old) = old {
+            self.test(&path, old);
+        }
+        self.push(op, path, Some(new));
+    }
+
+    pub fn compare(&mut self, path: &str, old: &Value, new: &Value) {
         match (old, new) {
             (Value::Object(old), Value::Object(new)) => {
                 for (key, old, new) in differing(old, new) {
@@ -101,15 +134,11 @@ impl Diff {
                 }
             }
             (Value::Array(before), Value::Array(after)) if self.compare_lists(path, before, after) => {}
-            (Value::Null, _) => self.steps.push(step("add", path, Some(new))),
             (_, Value::Null) => {
-                self.test(path, old);
-                self.steps.push(step("remove", path, None));
+                self.test(path, || old.clone());
+                self.push("remove", path, None);
             }
-            _ => {
-                self.test(path, old);
-                self.steps.push(step("replace", path, Some(new)));
-            }
+            _ => self.put(path.to_owned(), (!old.is_null()).then_some(|| old.clone()), new.clone()),
         }
     }
 
@@ -125,7 +154,7 @@ impl Diff {
             for (index, entry) in new.iter().enumerate() {
                 match kept.next_if(|(position, _)| *position == index) {
                     Some((_, old)) => self.compare_entry(path, index, old, entry),
-                    None => self.steps.push(step("add", format!("{path}/{index}"), Some(entry))),
+                    None => self.push("add", format!("{path}/{index}"), Some(entry.clone())),
                 }
             }
         } else if let Some(kept) = positions_within(new, old) {
@@ -135,7 +164,7 @@ impl Diff {
                     Some((_, new)) => self.compare_entry(path, index, entry, new),
                     None => {
                         self.test_identity(path, index, entry);
-                        self.steps.push(step("remove", format!("{path}/{index}"), None));
+                        self.push("remove", format!("{path}/{index}"), None);
                     }
                 }
             }
@@ -154,8 +183,8 @@ impl Diff {
 
     fn test_identity(&mut self, list: &str, index: usize, entry: &Value) {
         match identity(entry) {
-            Some((key, value)) => self.test(&format!("{list}/{index}/{key}"), value),
-            None => self.test(&format!("{list}/{index}"), entry),
+            Some((key, value)) => self.test(format_args!("{list}/{index}/{key}"), || value.clone()),
+            None => self.test(format_args!("{list}/{index}"), || entry.clone()),
         }
     }
 }
@@ -184,16 +213,19 @@ mod tests {
         #[test]
         fn both_patches_turn_the_old_document_into_the_new(old in documents(), new in documents()) {
             let (mut stepped, mut merged) = (old.clone(), old.clone());
-            let patch: ::json_patch::Patch = serde_json::from_value(steps(&old, &new, true).into()).unwrap();
+            let mut diff = Diff::of_stored("", "");
+            diff.compare("", &old, &new);
+            let patch: ::json_patch::Patch = serde_json::from_value(json!(diff.steps)).unwrap();
             ::json_patch::patch(&mut stepped, &patch).unwrap();
             ::json_patch::merge(&mut merged, &merge_patch(&old, &new).unwrap_or(json!({})));
             prop_assert_eq!((&stepped, &merged), (&new, &new));
+            prop_assert_eq!(differs(&old, &new), merge_patch(&old, &new).is_some());
         }
     }
 
     #[test]
     fn an_entry_put_in_front_leaves_the_others_alone() {
         let patch = json_patch(&json!({"c": [{"name": "app"}]}), &json!({"c": [{"name": "log"}, {"name": "app"}]}));
-        assert_eq!(patch, [json!({"op": "add", "path": "/c/0", "value": {"name": "log"}})]);
+        assert_eq!(json!(patch), json!([{"op": "add", "path": "/c/0", "value": {"name": "log"}}]));
     }
 }

@@ -5,7 +5,7 @@ use serde_json::{Map, Value};
 use super::{After, Target};
 use crate::{
     Result,
-    input::{Container, Meta, Object, Pod},
+    input::{Meta, Object, Pod},
     kinds::{Kind, POD},
 };
 
@@ -31,24 +31,6 @@ impl Draft {
 
     pub fn of_pod(pod: &Pod<'_>) -> Result<Self> {
         Ok(Self::new(Target::of(&POD, pod.name()), &pod.meta, pod.value()?))
-    }
-
-    /// A pod of which only some annotations and the containers' images may be edited. That takes no second parse of it.
-    pub fn of_annotations_and_images(pod: &Pod<'_>, may_edit: impl Fn(&str) -> bool) -> Self {
-        let container = |container: &Container<'_>| {
-            let fields = [("name", &container.name), ("image", &container.image)].into_iter();
-            fields.filter(|(_, text)| !text.is_empty()).map(|(key, text)| (key, text.as_str())).collect::<Value>()
-        };
-        let mut body = Value::Null;
-        set_at(&mut body, &["spec", "containers"], pod.spec.containers.iter().map(container).collect::<Value>());
-        let metadata = map_at(&mut body, &["metadata"]);
-        let annotations = &pod.meta.annotations;
-        if annotations.keys().next().is_some() {
-            let entry = |key: &str| Some((key.to_owned(), annotations.get(key)?.into()));
-            let edited: Map<String, Value> = annotations.keys().filter(|key| may_edit(key)).filter_map(entry).collect();
-            metadata.insert("annotations".to_owned(), edited.into());
-        }
-        Self::new(Target::of(&POD, pod.name()), &pod.meta, body)
     }
 
     fn new(target: Target, meta: &Meta<'_>, body: Value) -> Self {

@@ -5,6 +5,7 @@ mod draft;
 mod failures;
 mod listing;
 mod planning;
+mod retouch;
 mod weight;
 mod writes;
 
@@ -13,13 +14,15 @@ use podplan_planner::{
     retry::{Failure, Verb},
     rollout::Counts,
 };
+use serde::Serialize;
 use serde_json::Value;
 
-pub use diff::json_patch;
+pub use diff::{PatchStep, json_patch};
 pub use draft::{Draft, map_at, remove_at, set_at};
 pub use failures::Failures;
 pub use listing::Listing;
 pub use planning::Planning;
+pub use retouch::Retouch;
 pub use weight::{MOST_COPIED_BYTES, weight};
 pub use writes::{After, Write};
 
@@ -58,12 +61,19 @@ pub struct Operation {
     pub verb: Verb,
     pub target: Target,
     pub subresource: &'static str,
-    /// A patch is a JSON Patch if this is a list, and a merge patch otherwise.
-    pub body: Value,
+    pub body: Body,
     pub reason: Reason,
     pub depends_on: Vec<usize>,
     pub is_housekeeping: bool,
     pub failed_attempts: u32,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[serde(untagged)]
+pub enum Body {
+    /// An object, the options of a deletion, or a merge patch.
+    Document(Value),
+    JsonPatch(Vec<PatchStep>),
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]

@@ -5,7 +5,11 @@
 use podplan_planner::{Code, Reason, retry::Verb};
 use serde_json::{Value, json};
 
-use super::{Draft, Operation, Planning, Target, diff, set_at};
+use super::{
+    Body, Draft, Operation, Planning, Retouch, Target,
+    diff::{self, Diff},
+    set_at,
+};
 use crate::{
     Name,
     input::Meta,
@@ -80,13 +84,14 @@ impl Planning<'_> {
         set_at(&mut body, &["kind"], kind.kind);
         let metadata = |key: &str| body["metadata"][key].as_str().unwrap_or_default();
         let target = Target::of(kind, Name::new(kind.kind, metadata("namespace"), metadata("name")));
-        self.push(Verb::Create, target, body, write)
+        self.push(Verb::Create, target, Body::Document(body), write)
     }
 
     /// Deletes the object, and no later one of the same name.
     pub fn delete(&mut self, kind: &Kind, meta: &Meta<'_>, write: Write) -> After {
         let body = if meta.uid.is_empty() { json!({}) } else { json!({"preconditions": {"uid": &*meta.uid}}) };
-        self.push(Verb::Delete, Target::of(kind, Name::new(kind.kind, &meta.namespace, &meta.name)), body, write)
+        let target = Target::of(kind, Name::new(kind.kind, &meta.namespace, &meta.name));
+        self.push(Verb::Delete, target, Body::Document(body), write)
     }
 
     /// Writes what has changed in the draft since its last write, after that write. Nothing, if nothing has.
@@ -101,10 +106,16 @@ impl Planning<'_> {
         }
     }
 
-    /// As [`Planning::patch`], for the last write to an object. It saves a copy of the object.
-    pub fn patch_last(&mut self, draft: Draft, write: Write) -> After {
-        let write = write.after([draft.last_write]);
-        self.changes_in(&draft).map_or(After::Nothing, |body| self.push(Verb::Patch, draft.target, body, write))
+    /// Writes what the retouch changes. Nothing, if it changes nothing.
+    pub fn retouch(&mut self, retouch: Retouch<'_>, write: Write) -> After {
+        let (meta, target) = (&retouch.pod.meta, Target::of(&POD, retouch.pod.name()));
+        let body = match self.written.contains(&target.name) {
+            _ if retouch.is_empty() => return After::Nothing,
+            false if retouch.images.is_empty() => pinned(retouch.merge_patch(), &meta.uid, &meta.resource_version),
+            false => retouch.json_patch(Diff::of_stored(&meta.uid, &meta.resource_version)),
+            true => retouch.json_patch(Diff::of_stored(&meta.uid, "")),
+        };
+        self.push(Verb::Patch, target, body, write)
     }
 
     /// Replaces the status of an object other than a pod. It depends on nothing, and has a place in a full plan.
@@ -119,36 +130,22 @@ impl Planning<'_> {
         self.push(Verb::Patch, draft.target.clone(), body, write)
     }
 
-    fn changes_in(&self, draft: &Draft) -> Option<Value> {
+    fn changes_in(&self, draft: &Draft) -> Option<Body> {
+        let Draft { stored, body, uid, resource_version, .. } = draft;
         // Only the first write can know the resourceVersion. Later ones test the values that they replace.
         let is_first = !self.written.contains(&draft.target.name);
-        let version = Some(draft.resource_version.as_str()).filter(|version| is_first && !version.is_empty());
-
         // A merge patch replaces a list whole, and a pod's lists may have been trimmed.
-        let body = if is_first && !(draft.target.name.kind == POD.kind && diff::sets_a_list(&draft.stored, &draft.body))
-        {
-            let mut merge = diff::merge_patch(&draft.stored, &draft.body)?;
-            for (key, value) in [("uid", draft.uid.as_str()), ("resourceVersion", version.unwrap_or_default())] {
-                if !value.is_empty() {
-                    set_at(&mut merge, &["metadata", key], value);
-                }
-            }
-            merge
-        } else {
-            if !is_first {
-                diff::merge_patch(&draft.stored, &draft.body)?;
-            }
-            let uid =
-                (!draft.uid.is_empty()).then(|| diff::step("test", "/metadata/uid", Some(&draft.uid.as_str().into())));
-            // Replacing it, where testing would do, makes the API server answer Conflict.
-            let current = version.map(|value| diff::step("replace", "/metadata/resourceVersion", Some(&value.into())));
-            let changes = diff::steps(&draft.stored, &draft.body, current.is_none());
-            uid.into_iter().chain(current).chain(changes).collect()
-        };
-        Some(body)
+        if is_first && !(draft.target.name.kind == POD.kind && diff::sets_a_list(stored, body)) {
+            return diff::merge_patch(stored, body).map(|merge| pinned(merge, uid, resource_version));
+        }
+        diff::differs(stored, body).then(|| {
+            let mut diff = Diff::of_stored(uid, if is_first { resource_version } else { "" });
+            diff.compare("", stored, body);
+            Body::JsonPatch(diff.steps)
+        })
     }
 
-    fn push(&mut self, verb: Verb, target: Target, body: Value, write: Write) -> After {
+    fn push(&mut self, verb: Verb, target: Target, body: Body, write: Write) -> After {
         if write.after.contains(&After::Withheld) {
             return After::Withheld;
         }
@@ -180,6 +177,16 @@ impl Planning<'_> {
         });
         After::Operation(self.operations.len() - 1)
     }
+}
+
+/// A merge patch that fails on any other object, or any other version of it.
+fn pinned(mut merge: Value, uid: &str, resource_version: &str) -> Body {
+    for (key, value) in [("uid", uid), ("resourceVersion", resource_version)] {
+        if !value.is_empty() {
+            set_at(&mut merge, &["metadata", key], value);
+        }
+    }
+    Body::Document(merge)
 }
 
 impl Target {

@@ -14,7 +14,7 @@ use crate::{
     deployment::{self, Sets, comparable, saved_strategy},
     input::Object,
     kinds::{CLONE_SET, DEPLOYMENT, ROLLOUT},
-    plan::{Listing, Planning, json_patch, set_at},
+    plan::{Listing, PatchStep, Planning, json_patch, set_at},
 };
 
 struct Edit<'e> {
@@ -27,7 +27,7 @@ struct Edit<'e> {
 }
 
 /// The JSON Patch for the edited workload; empty if there is nothing to hold.
-pub fn hold_edit(edited: &Object<'_>, stored: &Object<'_>, plan: &mut Planning<'_>) -> Result<Vec<Value>> {
+pub fn hold_edit(edited: &Object<'_>, stored: &Object<'_>, plan: &mut Planning<'_>) -> Result<Vec<PatchStep>> {
     if !edited.is(&DEPLOYMENT) && !edited.is(&CLONE_SET) {
         return Err(edited.invalid("kind", "must be Deployment or CloneSet in an edit"));
     }

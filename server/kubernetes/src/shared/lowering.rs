@@ -26,7 +26,7 @@ pub fn pod<'a>(pod: &'a Pod<'a>, revision: Revision, min_ready_seconds: u32, pla
             _ => Phase::Pending,
         },
         ready_since,
-        available_at,
+        soaks_for: available_at.map_or(0, |_| min_ready_seconds),
         restarts: pod.status.container_statuses.iter().map(|status| status.restart_count).max().unwrap_or(0),
         created_at: pod.meta.creation_timestamp.0.unwrap_or_default(),
         deletion_cost: keys::deletion_cost(pod),

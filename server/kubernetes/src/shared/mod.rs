@@ -7,5 +7,6 @@ pub mod guards;
 pub mod history;
 pub mod keys;
 pub mod lowering;
+pub mod memo;
 pub mod ordering;
 pub mod restart;

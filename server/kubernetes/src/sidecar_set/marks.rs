@@ -1,15 +1,12 @@
 //! The annotations in which a pod records its sidecars, in OpenKruise's formats.
 
-use std::collections::BTreeMap;
+use std::{borrow::Cow, collections::BTreeMap};
 
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
-use serde_json::{
-    Value,
-    value::{RawValue, to_raw_value},
-};
+use serde_json::value::{RawValue, to_raw_value};
 
 use super::content::Content;
-use crate::{input::Pod, plan::set_at};
+use crate::input::{Annotations, Pod};
 
 pub const INJECTED_LIST: &str = "kruise.io/sidecarset-injected-list";
 pub const HASH: &str = "kruise.io/sidecarset-hash";
@@ -93,21 +90,44 @@ pub fn hash_entry(pod: &Pod<'_>, key: &str, set: &str) -> Option<HashEntry> {
     entry(pod, key, set).or_else(|| entry(pod, key, set).map(|hash| HashEntry { hash, ..HashEntry::default() }))
 }
 
-pub fn annotation<'v>(pod: &'v Value, key: &str) -> Option<&'v str> {
-    pod["metadata"]["annotations"][key].as_str()
+/// The annotations that a pod is being given.
+#[derive(Debug)]
+pub struct Marker<'p> {
+    stored: &'p Annotations<'p>,
+    texts: BTreeMap<String, String>,
+    /// Those that are JSON maps. Many sets may add to one, so each is parsed and written once.
+    maps: Vec<(&'static str, BTreeMap<String, Cow<'p, RawValue>>)>,
 }
 
-pub fn annotate(pod: &mut Value, key: &str, value: impl Into<Value>) {
-    set_at(pod, &["metadata", "annotations", key], value);
-}
+impl<'p> Marker<'p> {
+    pub fn of(pod: &'p Pod<'p>) -> Self {
+        Self { stored: &pod.meta.annotations, texts: BTreeMap::new(), maps: Vec::new() }
+    }
 
-/// Sets one entry of an annotation that is a JSON map, and leaves the others as they are written.
-pub fn set_entry(pod: &mut Value, key: &str, name: &str, entry: &impl Serialize) {
-    let Ok(entry) = to_raw_value(entry) else { return };
-    let mut entries = entries_of(annotation(pod, key)).unwrap_or_default();
-    entries.insert(name.to_owned(), &entry);
-    if let Ok(text) = serde_json::to_string(&entries) {
-        annotate(pod, key, text);
+    /// It does not see [`Marker::set_entry`].
+    pub fn get(&self, key: &str) -> Option<&str> {
+        self.texts.get(key).map(String::as_str).or_else(|| self.stored.get(key))
+    }
+
+    pub fn set(&mut self, key: &str, value: impl Into<String>) {
+        self.texts.insert(key.to_owned(), value.into());
+    }
+
+    /// Sets one entry of an annotation that is a JSON map, and leaves the others as they are written.
+    pub fn set_entry(&mut self, key: &'static str, name: &str, entry: &impl Serialize) {
+        let Ok(entry) = to_raw_value(entry) else { return };
+        let position = self.maps.iter().position(|(own, _)| *own == key).unwrap_or_else(|| {
+            let stored = entries_of(self.stored.get(key)).into_iter().flatten();
+            self.maps.push((key, stored.map(|(name, entry)| (name, Cow::Borrowed(entry))).collect()));
+            self.maps.len() - 1
+        });
+        self.maps[position].1.insert(name.to_owned(), Cow::Owned(entry));
+    }
+
+    pub fn finish(mut self) -> BTreeMap<String, String> {
+        let written = |(key, entries): (&str, _)| Some((key.to_owned(), serde_json::to_string(&entries).ok()?));
+        self.texts.extend(self.maps.into_iter().filter_map(written));
+        self.texts
     }
 }
 
@@ -122,12 +142,12 @@ pub struct Stamp<'s> {
 }
 
 impl Stamp<'_> {
-    pub fn write_hash(&self, pod: &mut Value) {
-        set_entry(pod, HASH, self.set, &self.entry(&self.content.hashes.full, self.revision));
+    pub fn write_hash(&self, pod: &mut Marker<'_>) {
+        pod.set_entry(HASH, self.set, &self.entry(&self.content.hashes.full, self.revision));
     }
 
-    pub fn write_hash_without_image(&self, pod: &mut Value) {
-        set_entry(pod, HASH_WITHOUT_IMAGE, self.set, &self.entry(&self.content.hashes.without_image, ""));
+    pub fn write_hash_without_image(&self, pod: &mut Marker<'_>) {
+        pod.set_entry(HASH_WITHOUT_IMAGE, self.set, &self.entry(&self.content.hashes.without_image, ""));
     }
 
     fn entry(&self, hash: &str, revision: &str) -> HashEntry {

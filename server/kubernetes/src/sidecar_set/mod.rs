@@ -4,7 +4,6 @@ mod content;
 mod expression;
 mod inject;
 mod marks;
-mod memo;
 mod patches;
 mod pattern;
 mod reservations;

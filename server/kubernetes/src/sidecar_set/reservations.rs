@@ -5,7 +5,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use podplan_planner::{Time, names::digest};
-use serde_json::{Value, json};
+use serde_json::json;
 
 use super::marks;
 use crate::{
@@ -90,8 +90,8 @@ impl Reservations {
     }
 }
 
-pub fn mark(pod: &mut Value, token: &str) {
-    let tokens: Vec<&str> = marks::annotation(pod, ON_POD).into_iter().chain([token]).collect();
+pub fn mark(pod: &mut marks::Marker<'_>, token: &str) {
+    let tokens: Vec<&str> = pod.get(ON_POD).into_iter().chain([token]).collect();
     let tokens = tokens.join(",");
-    marks::annotate(pod, ON_POD, tokens);
+    pod.set(ON_POD, tokens);
 }

@@ -1,6 +1,6 @@
 //! A SidecarSet's ControllerRevisions: finding the pinned one, recognising a pod's, and recording the spec.
 
-use std::cell::OnceCell;
+use std::{cell::OnceCell, rc::Rc};
 
 use podplan_planner::{Code, Requirement, Rule, Selector};
 use serde_json::{Map, Value, json};
@@ -15,7 +15,10 @@ use crate::{
     input::Object,
     kinds::CONTROLLER_REVISION,
     plan::{After, Draft, Listing, Planning, set_at},
-    shared::history::{Fresh, History, Revision, inherited},
+    shared::{
+        history::{Fresh, History, Revision, inherited},
+        memo::Memo,
+    },
 };
 
 const SET_LABEL: &str = "kruise.io/sidecarset-name";
@@ -23,11 +26,15 @@ const SET_LABEL: &str = "kruise.io/sidecarset-name";
 const EARLIER_VERSIONS: &str = "podplan.state/earlier-versions";
 const EARLIER_VERSIONS_KEPT: usize = 16;
 
+thread_local! {
+    static CONTENTS: Memo<Content> = const { Memo::new() };
+}
+
 /// Revisions are referred to by their position in the history.
 #[derive(Debug)]
 pub struct Revisions<'a> {
     pub history: History<'a>,
-    contents: Vec<OnceCell<Result<Content>>>,
+    contents: Vec<OnceCell<Result<Rc<Content>>>>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -69,8 +76,10 @@ impl<'a> Revisions<'a> {
     }
 
     pub fn content(&self, position: usize) -> Result<&Content> {
-        let read = || Content::read(&self.history.0[position].object.root()?.get("data.spec"));
-        self.contents[position].get_or_init(read).as_ref().map_err(Clone::clone)
+        let revision = self.history.0[position].object;
+        let read = || Content::read(&revision.root()?.get("data.spec"));
+        let recall = || CONTENTS.with(|memo| memo.get(&revision.meta.name, revision.json, read));
+        self.contents[position].get_or_init(recall).as_deref().map_err(Clone::clone)
     }
 
     /// The positions and contents of those that can be read, newest first.
@@ -108,7 +117,7 @@ impl<'a> Revisions<'a> {
         };
         match found {
             Some(position) => Resolved::Recorded(position),
-            None if target == Target::Version(set.version) => Resolved::Spec,
+            None if target == Target::Version(set.version()) => Resolved::Spec,
             None => Resolved::Missing,
         }
     }
@@ -141,18 +150,18 @@ impl<'a> Revisions<'a> {
     }
 
     /// The custom version for the spec's revision. One that is pinned stays with the revision that has it.
-    fn version_for<'s>(&self, position: Option<usize>, set: &Set<'s>, plan: &mut Planning<'_>) -> Option<&'s str> {
-        let pin = set.pin.map(|pin| pin.target).filter(|target| *target == Target::Version(set.version));
+    fn version_for<'s>(&self, position: Option<usize>, set: &'s Set<'_>, plan: &mut Planning<'_>) -> Option<&'s str> {
+        let pin = set.pin().map(|pin| pin.target).filter(|target| *target == Target::Version(set.version()));
         if let Some(Resolved::Recorded(holder)) = pin.map(|target| self.resolve(target, set))
             && Some(holder) != position
         {
-            let (name, version, holder) = (set.object.name(), set.version, self.name(holder));
+            let (name, version, holder) = (set.object.name(), set.version(), self.name(holder));
             let message =
                 format!("{name}: custom version {version:?} stays pinned to {holder}; give the spec a new one");
             plan.warn(Code::FieldIgnored, message);
             return None;
         }
-        Some(set.version).filter(|version| !version.is_empty())
+        Some(set.version()).filter(|version| !version.is_empty())
     }
 }
 

@@ -4,14 +4,15 @@ use std::rc::Rc;
 
 use podplan_planner::{Code, Reason, Requirement, Rule, Selector, label};
 use serde::Deserialize;
-use serde_json::{Value, json};
+use serde_json::{Value, json, value::RawValue};
 
-use super::{marks, memo::Memo};
+use super::marks;
 use crate::{
     Result,
     input::{Field, Object, Objects, Pod},
     kinds::{NAMESPACE, POD},
     plan::{Listing, Planning, set_at},
+    shared::memo::Memo,
 };
 
 const NAME_LABEL: &str = "kubernetes.io/metadata.name";
@@ -26,6 +27,8 @@ pub struct Scope {
     /// The requirements on a namespace that its name alone answers.
     by_name: Vec<Requirement>,
     by_labels: Selector,
+    /// Needs no more of the spec to be valid, so that pausing a broken set lets pods be created again.
+    pub is_injection_paused: bool,
 }
 
 #[derive(Default, Deserialize)]
@@ -40,11 +43,12 @@ struct Selectors {
     selector: Value,
     namespace: Value,
     namespace_selector: Value,
+    injection_strategy: Option<Box<RawValue>>,
 }
 
 impl Scope {
     pub fn read(set: &Object<'_>) -> Result<Rc<Self>> {
-        SCOPES.with(|memo| memo.get(set, || Self::read_anew(set)))
+        SCOPES.with(|memo| memo.get(&set.meta.name, set.spec_json(), || Self::read_anew(set)))
     }
 
     fn read_anew(set: &Object<'_>) -> Result<Self> {
@@ -68,7 +72,9 @@ impl Scope {
             only => by_name.push(Requirement { key: NAME_LABEL.to_owned(), rule: Rule::Equals(only.to_owned()) }),
         }
         let selector = root.get("spec.selector").required_selector()?;
-        Ok(Self { selector, by_name, by_labels: Selector::new(by_labels) })
+        let injection = spec.injection_strategy.and_then(|text| serde_json::from_str::<Value>(text.get()).ok());
+        let is_injection_paused = injection.is_some_and(|injection| injection["paused"] == true);
+        Ok(Self { selector, by_name, by_labels: Selector::new(by_labels), is_injection_paused })
     }
 
     pub fn names_its_namespaces(&self) -> bool {

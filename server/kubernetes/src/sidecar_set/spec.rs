@@ -1,14 +1,14 @@
 //! A SidecarSet's spec, in either API version.
 
-use std::rc::Rc;
+use std::{ops::Deref, rc::Rc};
 
 use podplan_planner::{Amount, Reason, Selector, order::Ordering, rollout::Pace};
 
-use super::{content::Content, memo::Memo};
+use super::content::Content;
 use crate::{
     Result,
     input::{Field, Object},
-    shared::ordering,
+    shared::{memo::Memo, ordering},
 };
 
 pub const VERSION_LABEL: &str = "apps.kruise.io/sidecarset-custom-version";
@@ -31,19 +31,34 @@ const FIELDS: [&str; 12] = [
 ];
 
 thread_local! {
-    static CONTENTS: Memo<Content> = const { Memo::new() };
+    static SPECS: Memo<Spec> = const { Memo::new() };
 }
 
-/// All of a spec but its selectors and its update strategy, which an injection may not need.
+/// A set with a valid spec. Its selectors are read apart, and its update strategy may still be at fault.
 #[derive(Debug)]
 pub struct Set<'a> {
     pub object: &'a Object<'a>,
-    pub content: Rc<Content>,
-    /// Empty if it has none.
-    pub version: &'a str,
-    pub pin: Option<Pinned<'a>>,
+    spec: Rc<Spec>,
+    is_beta: bool,
+}
+
+#[derive(Debug)]
+pub struct Spec {
+    pub content: Content,
     pub history_limit: u32,
     pub warnings: Vec<Reason>,
+    /// An injection may not need it.
+    pub strategy: Result<Strategy>,
+    custom_version: String,
+    pin: Option<Pin>,
+}
+
+/// `injectionStrategy.revision`, with at least one of its two texts.
+#[derive(Debug)]
+struct Pin {
+    revision: String,
+    version: String,
+    is_partial: bool,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -68,26 +83,54 @@ pub struct Strategy {
     pub ordering: Ordering,
 }
 
-impl<'a> Set<'a> {
-    pub fn read(object: &'a Object<'a>) -> Result<Self> {
-        let spec = object.root()?.get("spec");
+impl Spec {
+    fn read(object: &Object<'_>) -> Result<Self> {
+        let (name, root) = (object.name(), object.spec_alone()?);
+        let spec = Field::root(&name, &root).get("spec");
         let warnings = spec.mostly(&FIELDS)?;
-        if object.meta.name.is_empty() || object.meta.name.contains(',') {
-            return Err(object.invalid("metadata.name", "must be made of letters, digits and \"-\""));
-        }
-        let (field, label) = (spec.get("customVersion").text()?, object.meta.labels.get(VERSION_LABEL).unwrap_or(""));
-        let versions = if object.is_beta()? { [field, label] } else { [label, field] };
         let limit = spec.get("revisionHistoryLimit").integer()?;
         let injection = spec.get("injectionStrategy");
         injection.only(&["paused", "revision"])?.get("paused").flag()?;
         Ok(Self {
-            object,
-            content: CONTENTS.with(|memo| memo.get(object, || Content::read(&spec)))?,
-            version: versions.into_iter().find(|version| !version.is_empty()).unwrap_or_default(),
-            pin: Pinned::read(&injection.get("revision"))?,
+            custom_version: spec.get("customVersion").text()?.to_owned(),
+            content: Content::read(&spec)?,
+            pin: Pin::read(&injection.get("revision"))?,
             history_limit: limit.map_or(DEFAULT_HISTORY_LIMIT, |limit| limit.max(1).try_into().unwrap_or(u32::MAX)),
+            strategy: Strategy::read(&spec.get("updateStrategy")),
             warnings,
         })
+    }
+}
+
+impl Deref for Set<'_> {
+    type Target = Spec;
+
+    fn deref(&self) -> &Spec {
+        &self.spec
+    }
+}
+
+impl<'a> Set<'a> {
+    pub fn read(object: &'a Object<'a>) -> Result<Self> {
+        if object.meta.name.is_empty() || object.meta.name.contains(',') {
+            return Err(object.invalid("metadata.name", "must be made of letters, digits and \"-\""));
+        }
+        let is_beta = object.is_beta()?;
+        let spec = SPECS.with(|memo| memo.get(&object.meta.name, object.spec_json(), || Spec::read(object)))?;
+        Ok(Self { object, spec, is_beta })
+    }
+
+    /// Empty if it has none.
+    pub fn version(&self) -> &str {
+        let (field, label) = (self.custom_version.as_str(), self.object.meta.labels.get(VERSION_LABEL).unwrap_or(""));
+        let versions = if self.is_beta { [field, label] } else { [label, field] };
+        versions.into_iter().find(|version| !version.is_empty()).unwrap_or_default()
+    }
+
+    pub fn pin(&self) -> Option<Pinned<'_>> {
+        let Pin { revision, version, is_partial } = self.spec.pin.as_ref()?;
+        let target = if revision.is_empty() { Target::Version(version) } else { Target::Revision(revision) };
+        Some(Pinned { target, is_partial: *is_partial })
     }
 
     pub fn name(&self) -> &'a str {
@@ -95,16 +138,11 @@ impl<'a> Set<'a> {
     }
 
     /// The name of the spec's revision, if the status is recent enough to know it.
-    pub fn latest_revision(&self) -> &'a str {
-        let Ok(status) = self.object.value().map(|set| &set["status"]) else { return "" };
+    pub fn latest_revision(&self) -> String {
+        let status = self.object.status();
         let is_recent = status["observedGeneration"].as_i64().unwrap_or(0) >= self.object.meta.generation;
-        status["latestRevision"].as_str().filter(|_| is_recent).unwrap_or_default()
+        status["latestRevision"].as_str().filter(|_| is_recent).unwrap_or_default().to_owned()
     }
-}
-
-/// Needs no more of the spec to be valid, so that pausing a broken set lets pods be created again.
-pub fn is_injection_paused(set: &Object<'_>) -> bool {
-    set.value().is_ok_and(|set| set["spec"]["injectionStrategy"]["paused"] == true)
 }
 
 /// The set that this one is a canary of.
@@ -112,23 +150,21 @@ pub fn canary_base<'o>(set: &'o Object<'_>) -> Option<&'o str> {
     set.meta.annotations.get(CANARY_BASE).filter(|_| set.meta.annotations.get(CANARY) == Some("true"))
 }
 
-impl<'a> Pinned<'a> {
-    fn read(pin: &Field<'a>) -> Result<Option<Self>> {
+impl Pin {
+    fn read(pin: &Field<'_>) -> Result<Option<Self>> {
         pin.only(&["revisionName", "customVersion", "policy"])?;
-        let target = match (pin.get("revisionName").text()?, pin.get("customVersion").text()?) {
+        let (revision, version) = match (pin.get("revisionName").text()?, pin.get("customVersion").text()?) {
             ("", "") if pin.is_set() => return Err(pin.invalid("must have revisionName or customVersion")),
             ("", "") => return Ok(None),
-            ("", version) => Target::Version(version),
-            (name, _) => Target::Revision(name),
+            (revision, version) => (revision.to_owned(), version.to_owned()),
         };
         let is_partial = pin.get("policy").one_of(&[("Always", false), ("Partial", true)])?.unwrap_or(false);
-        Ok(Some(Self { target, is_partial }))
+        Ok(Some(Self { revision, version, is_partial }))
     }
 }
 
 impl Strategy {
-    pub fn read(set: &Object<'_>) -> Result<Self> {
-        let strategy = set.root()?.get("spec.updateStrategy");
+    fn read(strategy: &Field<'_>) -> Result<Self> {
         strategy.only(&[
             "type",
             "paused",
@@ -145,7 +181,7 @@ impl Strategy {
             selector: selector.is_set().then(|| selector.required_selector()).transpose()?,
             partition: strategy.get("partition").amount()?.unwrap_or(Amount::ZERO),
             max_unavailable: strategy.get("maxUnavailable").amount()?.unwrap_or(Amount::Pods(1)),
-            ordering: ordering::read(&strategy)?,
+            ordering: ordering::read(strategy)?,
         })
     }
 

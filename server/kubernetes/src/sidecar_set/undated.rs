@@ -13,7 +13,7 @@ pub struct Undated<'p, T> {
     key: &'static str,
     /// By all of a pod's annotations, where the reader has found them alike. That needs no look at the text.
     alike: Vec<(&'p Annotations<'p>, T)>,
-    known: Stencils<'p, Known<T>>,
+    known: Stencils<Known<T>>,
 }
 
 #[derive(Debug)]
@@ -22,7 +22,7 @@ struct Known<T> {
     meaning: T,
 }
 
-fn stencil_of(Spelling { text, has_escaped_quotes }: Spelling<'_>) -> Stencil<'_> {
+fn stencil_of(Spelling { text, has_escaped_quotes }: Spelling<'_>) -> Stencil {
     let opening = if has_escaped_quotes { r#"\"updateTimestamp\":\""# } else { r#""updateTimestamp":""# };
     let places = text.match_indices(opening).map(|(at, _)| at + opening.len());
     Stencil::new(text.as_bytes(), places.filter(|&at| starts_with_date(&text.as_bytes()[at..])).collect())
@@ -49,7 +49,7 @@ impl<'p, T: Clone> Undated<'p, T> {
     fn by_spelling(&mut self, among: &'p Annotations<'p>, read: impl FnOnce() -> T) -> T {
         let spelling = among.spelling(self.key).unwrap_or(Spelling { text: "", has_escaped_quotes: false });
         let Spelling { text, has_escaped_quotes } = spelling;
-        let fits = |stencil: &Stencil<'_>, known: &Known<T>| {
+        let fits = |stencil: &Stencil, known: &Known<T>| {
             (stencil.len(), known.has_escaped_quotes) == (text.len(), has_escaped_quotes)
                 && stencil.fits_start_of(text.as_bytes())
         };

@@ -260,7 +260,7 @@ impl<'r, 'a> Recount<'r, 'a> {
         let blockers =
             members.map(|member| diagnosis::blocker(member.pod, format!("in {}", self.place(member.subset)), None));
         let wait = Wait::new(Code::LayoutDrifted, verdict, format!("{} out of place: {why}", count_of(left, "pod")));
-        let available_at = self.pods.iter().filter_map(|pod| pod.available_at).min();
+        let available_at = self.pods.iter().filter_map(rollout::Pod::available_at).min();
         plan.waits
             .push(wait.about(left, blockers.take(left)).until(available_at.filter(|_| !drift.movable.is_empty())));
     }

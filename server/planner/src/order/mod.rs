@@ -95,16 +95,14 @@ pub(crate) fn for_update(
     untouched: &[u32],
     shrinks: bool,
 ) -> Vec<usize> {
-    let ranks = ranked(rollout, candidates, untouched, shrinks);
     let ordering = &rollout.ordering;
     if *ordering == Ordering::default() {
-        return ranks.iter().map(|rank| rank.index).collect();
+        return ranked(rollout, candidates, untouched, shrinks).iter().map(|rank| rank.index).collect();
     }
-    let mut pattern =
-        scatter::Pattern::new(ordering, rollout.census(), ranks.iter().map(|rank| &rollout.pods[rank.index]));
-    let mut keys: Vec<_> = (ranks.iter().enumerate())
-        .map(|(position, rank)| (rank.urgency(), pattern.next_place(position), position))
-        .collect();
-    keys.sort_unstable();
-    keys.into_iter().map(|(.., position)| ranks[position].index).collect()
+    let mut pattern = scatter::Pattern::new(ordering, rollout.census(), &rollout.pods, &candidates);
+    let ranks = ranked(rollout, candidates, untouched, shrinks);
+    let mut turns: Vec<_> =
+        (ranks.into_iter()).map(|rank| (pattern.next_place(rank.index, rank.urgency()), rank.index)).collect();
+    turns.sort_by_key(|&(place, _)| place);
+    turns.into_iter().map(|(_, index)| index).collect()
 }

@@ -108,39 +108,50 @@ impl Ordering {
 
 /// The places that the waiting pods have in the pattern.
 pub(super) struct Pattern {
-    members: Vec<usize>,
+    /// The line of each waiting pod, by its position among all.
+    line_of: Vec<u32>,
     lines: Vec<Line>,
     scatters: bool,
 }
 
 struct Line {
-    tier: Tier,
+    /// The position of its tier among all the lines' tiers.
+    priority: u32,
     is_plain: bool,
     total: u32,
     placed: u32,
 }
 
 impl Pattern {
-    pub fn new<'p>(ordering: &Ordering, census: Option<Census>, waiting: impl Iterator<Item = &'p Pod<'p>>) -> Self {
-        let Classified { classes, members } = ordering.classify(waiting);
+    /// `waiting` holds positions in `pods`.
+    pub fn new(ordering: &Ordering, census: Option<Census>, pods: &[Pod<'_>], waiting: &[usize]) -> Self {
+        let Classified { classes, members } = ordering.classify(waiting.iter().map(|&index| &pods[index]));
         let began_with = census.unwrap_or_default().classes;
+        let mut tiers: Vec<Tier> = classes.iter().map(|((tier, _), _)| *tier).collect();
+        tiers.sort_unstable();
+        // A request has far fewer than 2^32 pods, and so of classes.
         let line = |(class, waiting): &(Class<'_>, u32)| {
             let total = began_with.get(&ordering.key_of(class)).map_or(*waiting, |total| *total.max(waiting));
-            Line { tier: class.0, is_plain: class.1.iter().all(Option::is_none), total, placed: total - waiting }
+            let priority = tiers.partition_point(|tier| *tier < class.0) as u32;
+            Line { priority, is_plain: class.1.iter().all(Option::is_none), total, placed: total - waiting }
         };
-        Self { members, lines: classes.iter().map(line).collect(), scatters: !ordering.scatter.is_empty() }
+        let mut line_of = vec![0; pods.len()];
+        waiting.iter().zip(members).for_each(|(&index, line)| line_of[index] = line as u32);
+        Self { line_of, lines: classes.iter().map(line).collect(), scatters: !ordering.scatter.is_empty() }
     }
 
-    /// Gives the pod at `position` the next place of its class. On a tie the labelled pod goes first.
-    pub fn next_place(&mut self, position: usize) -> (Tier, u64, bool) {
-        let line = &mut self.lines[self.members[position]];
+    /// Gives the pod at `index` the next place of its class. The smaller goes first: by `urgency`, by priority, along the
+    /// line, and on a tie the labelled pod.
+    pub fn next_place(&mut self, index: usize, urgency: u8) -> (u64, u64) {
+        let line = &mut self.lines[self.line_of[index] as usize];
+        let group = u64::from(urgency) << u32::BITS | u64::from(line.priority);
         if !self.scatters {
-            return (line.tier, 0, false);
+            return (group, 0);
         }
         line.placed += 1;
         let (nth, total) = (f64::from(line.placed), f64::from(line.total));
         // Division is correctly rounded, so equal fractions tie exactly; and positive floats order as their bits do.
         let place = if line.is_plain { nth / (total + 1.0) } else { (nth - 0.5) / total };
-        (line.tier, place.to_bits(), line.is_plain)
+        (group, place.to_bits() << 1 | u64::from(line.is_plain))
     }
 }

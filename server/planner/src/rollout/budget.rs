@@ -36,7 +36,7 @@ impl Budget {
         if affordable == 0 {
             return Err(Refusal::Floor);
         }
-        for &guard in &pod.guards {
+        for guard in pod.guards.iter() {
             affordable = affordable.min(self.guards.get(guard).copied().unwrap_or(u32::MAX));
             if affordable == 0 {
                 return Err(Refusal::Guard(guard));
@@ -53,7 +53,7 @@ impl Budget {
         if pod.serving() == Health::Available {
             self.available -= i64::from(count);
         }
-        for &guard in &pod.guards {
+        for guard in pod.guards.iter() {
             if let Some(allowed) = self.guards.get_mut(guard) {
                 *allowed = allowed.saturating_sub(count);
             }

@@ -20,32 +20,29 @@ pub struct Counts {
 
 impl Counts {
     pub fn of(rollout: &Rollout<'_>) -> Self {
-        let limits = rollout.limits;
-        let mut counts = Self {
+        // Summed without a branch, since revisions come in no order that a processor could predict.
+        let (mut by_health, mut terminating, mut excused) = ([[0_i64; 3]; 2], 0, 0);
+        for pod in &rollout.pods {
+            let count = |applies: bool| i64::from(pod.count) * i64::from(applies);
+            by_health[usize::from(pod.is_updated())][pod.serving() as usize] += count(pod.is_live());
+            terminating += count(!pod.is_live());
+            excused += count(pod.excused & pod.is_live() & (pod.serving() == Health::Down));
+        }
+        let (limits, [old, updated]) = (rollout.limits, by_health);
+        let at_least =
+            |health: Health, groups: &[[i64; 3]]| clamp(groups.iter().flat_map(|of| &of[health as usize..]).sum());
+        Self {
             replicas: limits.replicas,
             partition: limits.partition.min(limits.replicas),
-            floor: limits.replicas.saturating_sub(limits.max_unavailable),
+            floor: limits.replicas.saturating_sub(limits.max_unavailable).saturating_sub(clamp(excused)),
             ceiling: limits.replicas.saturating_add(limits.max_surge),
-            ..Self::default()
-        };
-        for pod in &rollout.pods {
-            counts.add(pod);
-        }
-        counts
-    }
-
-    fn add(&mut self, pod: &Pod<'_>) {
-        let add = |count: &mut u32, applies: bool| *count = count.saturating_add(if applies { pod.count } else { 0 });
-        let (ready, available) = (pod.serving() >= Health::Ready, pod.serving() == Health::Available);
-        add(&mut self.live, pod.is_live());
-        add(&mut self.terminating, !pod.is_live());
-        add(&mut self.ready, ready);
-        add(&mut self.available, available);
-        add(&mut self.updated, pod.is_updated() && pod.is_live());
-        add(&mut self.updated_ready, pod.is_updated() && ready);
-        add(&mut self.updated_available, pod.is_updated() && available);
-        if pod.excused && pod.is_live() && !ready {
-            self.floor = self.floor.saturating_sub(pod.count);
+            live: at_least(Health::Down, &[old, updated]),
+            ready: at_least(Health::Ready, &[old, updated]),
+            available: at_least(Health::Available, &[old, updated]),
+            updated: at_least(Health::Down, &[updated]),
+            updated_ready: at_least(Health::Ready, &[updated]),
+            updated_available: at_least(Health::Available, &[updated]),
+            terminating: clamp(terminating),
         }
     }
 

@@ -76,11 +76,11 @@ impl Decision {
     pub fn reason_for_step(&self, step: &Step) -> Reason {
         let Counts { replicas, live, available, floor, .. } = self.counts;
         let why = match (step.code, step.action) {
-            (Code::ScaleIn, _) => pods_for(live, replicas),
-            (Code::MarkedForDeletion, _) => "marked for deletion".to_owned(),
-            (Code::RollBack, _) => "the partition moves it back to the stable revision".to_owned(),
-            (_, Action::Delete) => "outdated".to_owned(),
-            (_, Action::UpdateInPlace(_)) => "outdated, and can be updated in place".to_owned(),
+            (Code::ScaleIn, _) => &pods_for(live, replicas),
+            (Code::MarkedForDeletion, _) => "marked for deletion",
+            (Code::RollBack, _) => "the partition moves it back to the stable revision",
+            (_, Action::Delete) => "outdated",
+            (_, Action::UpdateInPlace(_)) => "outdated, and can be updated in place",
         };
         if step.is_free {
             Reason::new(step.code, format!("{why}; costs no availability"))

@@ -15,7 +15,7 @@ use std::collections::BTreeMap;
 
 pub use counts::Counts;
 pub use decision::{Action, Creation, Decision, Step};
-pub use pod::{Health, Hold, Method, Phase, Pod, Revision, Standing};
+pub use pod::{Guards, Health, Hold, Method, Phase, Pod, Revision, Standing};
 pub use waits::Diagnose;
 
 use crate::{

@@ -23,15 +23,36 @@ pub struct Pod<'a> {
     pub node: &'a str,
     pub phase: Phase,
     pub ready_since: Option<Time>,
-    /// When time alone makes it available.
-    pub available_at: Option<Time>,
+    /// Where only time keeps it from being available, the seconds from `ready_since` until it is. Otherwise 0.
+    pub soaks_for: u32,
     pub restarts: u32,
     pub created_at: Time,
     pub deletion_cost: i32,
     /// A position in [`super::Layout::allocation`].
     pub subset: Option<usize>,
-    /// Positions in [`super::Rollout::guards`].
-    pub guards: Vec<usize>,
+    pub guards: Guards,
+}
+
+/// Positions in [`super::Rollout::guards`]. One word, since most pods have none.
+#[derive(Clone, Debug, Default)]
+#[allow(clippy::box_collection, reason = "a thin pointer is what keeps it to one word")]
+pub struct Guards(Option<Box<Vec<usize>>>);
+
+impl FromIterator<usize> for Guards {
+    fn from_iter<I: IntoIterator<Item = usize>>(guards: I) -> Self {
+        Self(Some(Box::new(guards.into_iter().collect())))
+    }
+}
+
+impl Guards {
+    pub fn push(&mut self, guard: usize) {
+        self.0.get_or_insert_default().push(guard);
+    }
+
+    #[inline]
+    pub fn iter(&self) -> impl Iterator<Item = usize> {
+        self.0.as_deref().map_or(&[][..], Vec::as_slice).iter().copied()
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -121,13 +142,18 @@ impl<'a> Pod<'a> {
             node: "",
             phase: Phase::Running,
             ready_since: None,
-            available_at: None,
+            soaks_for: 0,
             restarts: 0,
             created_at: Time::default(),
             deletion_cost: 0,
             subset: None,
-            guards: Vec::new(),
+            guards: Guards::default(),
         }
+    }
+
+    /// When time alone makes it available.
+    pub fn available_at(&self) -> Option<Time> {
+        self.ready_since.filter(|_| self.soaks_for > 0).map(|since| since.plus(self.soaks_for))
     }
 
     #[inline]

@@ -76,7 +76,7 @@ impl<D: Diagnose> Explainer<'_, D> {
                 format!("{} not available", count_of(count, "pod")),
             )
         };
-        let until = unavailable.iter().filter_map(|&index| self.rollout.pods[index].available_at).min();
+        let until = unavailable.iter().filter_map(|&index| self.rollout.pods[index].available_at()).min();
         Some(self.about(wait.until(until), unavailable))
     }
 

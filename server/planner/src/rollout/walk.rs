@@ -98,9 +98,8 @@ impl<'r, 'a> Walk<'r, 'a> {
 
     fn update(&mut self) {
         let candidates = self.pods_where(|pod| self.targets.may_update(pod));
-        let mut pods = candidates.iter().map(|&index| &self.rollout.pods[index]);
         // Most calls come while the budget is spent. Nothing needs ordering then.
-        if pods.all(|pod| pod.method != Method::Harmless && self.budget.affords(pod) == Err(Refusal::Floor)) {
+        if candidates.iter().all(|&index| self.is_kept_by_floor(&self.rollout.pods[index])) {
             self.obstacles.floor |= !candidates.is_empty();
             return;
         }
@@ -108,6 +107,16 @@ impl<'r, 'a> Walk<'r, 'a> {
         let mut ordered = order::for_update(self.rollout, candidates, &self.untouched, shrinks);
         self.keep_to_one_domain(&mut ordered);
         self.walk(&ordered, Purpose::Update);
+    }
+
+    fn is_kept_by_floor(&self, pod: &Pod<'_>) -> bool {
+        pod.method != Method::Harmless && self.budget.affords(pod) == Err(Refusal::Floor)
+    }
+
+    /// Whether visiting more pods would only meet the floor again. A pass in the order of memory is cheaper than that.
+    fn is_at_floor(&self) -> bool {
+        let mut pods = self.rollout.pods.iter().zip(&self.untouched);
+        pods.all(|(pod, &left)| (left == 0) | !self.targets.may_remove(pod) | self.is_kept_by_floor(pod))
     }
 
     /// Keeps the free pods, and those of the first domain by name, once the moved pods elsewhere are available.
@@ -129,6 +138,7 @@ impl<'r, 'a> Walk<'r, 'a> {
 
     fn walk(&mut self, ordered: &[usize], purpose: Purpose) {
         let (mut passed_over, mut overfull_is_blocked) = (Vec::new(), false);
+        let mut may_stop = self.fill.is_none();
         for &index in ordered {
             let pod = &self.rollout.pods[index];
             let is_overfull = self.fill.as_ref().is_some_and(|fill| fill.is_overfull(pod));
@@ -136,6 +146,9 @@ impl<'r, 'a> Walk<'r, 'a> {
                 passed_over.push(index);
             } else if !self.visit(index, purpose) {
                 overfull_is_blocked |= is_overfull;
+                if self.obstacles.floor && std::mem::take(&mut may_stop) && self.is_at_floor() {
+                    return;
+                }
             }
         }
         // Waiting is right only for an overfull subset that has a pod to give.

@@ -145,7 +145,7 @@ impl<'r, 'a> Replay<'r, 'a> {
 
     fn may_leave_service(&self, pod: &Pod<'_>) -> bool {
         let holds = |health| !is_at_least(pod, health) || self.count(|pod| is_at_least(pod, health)) > self.floor;
-        let allows = |&guard: &usize| self.disruptions[guard] < self.rollout.guards[guard].disruptions_allowed;
+        let allows = |guard: usize| self.disruptions[guard] < self.rollout.guards[guard].disruptions_allowed;
         !is_at_least(pod, Health::Ready)
             || holds(Health::Ready) && holds(Health::Available) && pod.guards.iter().all(allows)
     }
@@ -169,7 +169,7 @@ impl<'r, 'a> Replay<'r, 'a> {
         require!(is_marked == (code == Code::MarkedForDeletion), "{name} has the reason {code:?}");
         if action == Action::Delete || pod.method != Method::Harmless {
             require!(self.may_leave_service(&pod), "Floor: {name} is taken");
-            for &guard in pod.guards.iter().filter(|_| is_at_least(&pod, Health::Ready)) {
+            for guard in pod.guards.iter().filter(|_| is_at_least(&pod, Health::Ready)) {
                 self.disruptions[guard] += 1;
             }
             self.pods[at].health = Health::Down;

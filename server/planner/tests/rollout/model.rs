@@ -221,7 +221,7 @@ impl fmt::Debug for Cluster {
             let Pod { name, count, revision, health, standing, method, hold, node, subset, guards, .. } = pod;
             let flags = [(pod.lingers, " lingers"), (pod.excused, " excused")];
             let flags: String = flags.iter().filter(|flag| flag.0).map(|flag| flag.1).collect();
-            let place = format!("{node:?} {subset:?} {guards:?} {:?}", pod.labels);
+            let place = format!("{node:?} {subset:?} {:?} {:?}", Vec::from_iter(guards.iter()), pod.labels);
             writeln!(f, "  {name} x{count} {revision:?} {health:?} {standing:?} {method:?} {hold:?} {place}{flags}")?;
         }
         Ok(())

@@ -4,7 +4,11 @@ use std::{hash::BuildHasher, ops::Range};
 
 use foldhash::{HashMap, fast::RandomState};
 use hashbrown::{HashTable, hash_table::Entry};
-use podplan_planner::{Label, Time, rollout::Pod};
+use podplan_kubernetes::parallel;
+use podplan_planner::{
+    Label, Time,
+    rollout::{Health, Pod, Revision},
+};
 use prost_types::Timestamp;
 
 use super::read;
@@ -15,6 +19,8 @@ use crate::{
 };
 
 const LABELS: u32 = 3;
+/// About as many are read in the time that it takes to start a thread.
+const START_UP_PODS: usize = 800;
 
 /// `v1::PodFacts`, borrowed.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -45,8 +51,16 @@ pub struct Pods<'a> {
     /// Positions, by the hash of their names.
     by_name: HashTable<u32>,
     hasher: RandomState,
+    /// For each part in which the pods were read.
+    labels: Vec<Labels<'a>>,
+}
+
+#[derive(Debug, Default)]
+struct Labels<'a> {
+    /// The position of the part's first pod.
+    first: usize,
     /// Each distinct set of labels once, end to end.
-    labels: Vec<Label<'a>>,
+    distinct: Vec<Label<'a>>,
     /// Each pod's share of them. Empty if there are none.
     shares: Vec<Range<u32>>,
 }
@@ -108,65 +122,71 @@ impl<'a> Facts<'a> {
     }
 }
 
-impl<'a> Pods<'a> {
-    /// Reads each pod once, and keeps what `lower` makes of it.
-    pub fn read(encoded: Vec<&'a [u8]>, mut lower: impl FnMut(&Facts<'a>) -> Pod<'a>) -> Result<(Self, Vec<Pod<'a>>)> {
-        let (by_name, hasher) = (HashTable::with_capacity(encoded.len()), RandomState::default());
-        let mut lowered: Vec<Pod<'a>> = Vec::with_capacity(encoded.len());
-        let mut pods = Self { encoded, by_name, hasher, labels: Vec::new(), shares: Vec::new() };
-        let mut known: HashMap<&[u8], Range<u32>> = HashMap::default();
-        let mut revisions = [""; 2];
-        for index in 0..pods.encoded.len() {
-            let facts =
-                Facts::read(pods.encoded[index], revisions).ok_or_else(|| malformed(format!("facts.pods[{index}]")))?;
-            read::required(facts.name, || format!("facts.pods[{index}].name"))?;
-            read::required(facts.revision, || format!("facts.pods[{index}].revision"))?;
-            if revisions.iter().all(|usual| !std::ptr::eq(*usual, facts.revision)) {
-                revisions = [facts.revision, revisions[0]];
-            }
-            pods.add_name(facts.name, &lowered)?;
-            if !facts.labels.is_empty() {
-                let share = match known.get(facts.labels) {
-                    Some(share) => share.clone(),
-                    None => known.entry(facts.labels).or_insert(pods.add_labels(facts.labels, facts.name)?).clone(),
-                };
-                pods.shares.resize(pods.encoded.len(), 0..0);
-                pods.shares[index] = share;
-            }
-            lowered.push(lower(&facts));
-        }
-        Ok((pods, lowered))
-    }
-
-    #[inline(always)]
-    fn add_name(&mut self, name: &str, earlier: &[Pod<'_>]) -> Result<()> {
-        let (name_at, hasher) = (|index: &u32| earlier[*index as usize].name, &self.hasher);
-        match self.by_name.entry(hasher.hash_one(name), |at| name_at(at) == name, |at| hasher.hash_one(name_at(at))) {
-            Entry::Vacant(place) => place.insert(earlier.len() as u32),
-            Entry::Occupied(_) => {
-                let problem = format!("must name each pod once; {name:?} is repeated");
-                return Err(InvalidRequest::field("facts.pods", problem));
-            }
-        };
-        Ok(())
-    }
-
-    fn add_labels(&mut self, encoded: &'a [u8], pod: &str) -> Result<Range<u32>> {
-        let (start, mut fields) = (self.labels.len(), Fields(encoded));
+impl<'a> Labels<'a> {
+    fn add(&mut self, encoded: &'a [u8], pod: &str) -> Result<Range<u32>> {
+        let (start, mut fields) = (self.distinct.len(), Fields(encoded));
         let field = || format!("facts.pods[name={pod:?}].labels");
         while let Some(found) = fields.read() {
             if let (LABELS, Value::Bytes(label)) = found {
-                self.labels.push(read::label(text(label).ok_or_else(|| malformed(field()))?, field)?);
+                self.distinct.push(read::label(text(label).ok_or_else(|| malformed(field()))?, field)?);
             }
         }
         // gRPC frames at most 4 GiB.
-        Ok(start as u32..self.labels.len() as u32)
+        Ok(start as u32..self.distinct.len() as u32)
+    }
+}
+
+/// Reads the pods from position `first` on, into `lowered`.
+fn read_part<'a>(
+    first: usize,
+    encoded: &[&'a [u8]],
+    lowered: &mut [Pod<'a>],
+    lower: &impl Fn(&Facts<'a>) -> Pod<'a>,
+) -> Result<Labels<'a>> {
+    let (mut labels, mut revisions, count) = (Labels { first, ..Labels::default() }, [""; 2], lowered.len());
+    let mut known: HashMap<&[u8], Range<u32>> = HashMap::default();
+    for (index, (encoded, pod)) in (first..).zip(encoded[first..].iter().zip(lowered)) {
+        let facts = Facts::read(encoded, revisions).ok_or_else(|| malformed(format!("facts.pods[{index}]")))?;
+        read::required(facts.name, || format!("facts.pods[{index}].name"))?;
+        read::required(facts.revision, || format!("facts.pods[{index}].revision"))?;
+        if revisions.iter().all(|usual| !std::ptr::eq(*usual, facts.revision)) {
+            revisions = [facts.revision, revisions[0]];
+        }
+        if !facts.labels.is_empty() {
+            let share = match known.get(facts.labels) {
+                Some(share) => share.clone(),
+                None => known.entry(facts.labels).or_insert(labels.add(facts.labels, facts.name)?).clone(),
+            };
+            labels.shares.resize(count, 0..0);
+            labels.shares[index - first] = share;
+        }
+        *pod = lower(&facts);
+    }
+    Ok(labels)
+}
+
+impl<'a> Pods<'a> {
+    /// Reads each pod once, and keeps what `lower` makes of it. The outcome does not depend on the number of threads.
+    pub fn read(
+        encoded: Vec<&'a [u8]>,
+        threads: usize,
+        lower: impl Fn(&Facts<'a>) -> Pod<'a> + Sync,
+    ) -> Result<(Self, Vec<Pod<'a>>)> {
+        let mut lowered: Vec<_> = encoded.iter().map(|_| Pod::new("", Revision::Other, Health::Down)).collect();
+        let (parts, mut rest) = (parallel::parts(encoded.len(), threads, START_UP_PODS), &mut lowered[..]);
+        let jobs = parts.into_iter().filter_map(|part| Some((part.start, rest.split_off_mut(..part.len())?))).collect();
+        let labels = parallel::each(jobs, |(first, part)| read_part(first, &encoded, part, &lower));
+        let (labels, hasher) = (labels.into_iter().collect::<Result<_>>()?, RandomState::default());
+        let by_name = index_names(&lowered, &hasher)?;
+        Ok((Self { encoded, by_name, hasher, labels }, lowered))
     }
 
     /// Gives the pods that [`Pods::read`] returned their labels.
     pub fn label<'p>(&'p self, lowered: &mut [Pod<'p>]) {
-        for (pod, share) in lowered.iter_mut().zip(&self.shares) {
-            pod.labels = &self.labels[share.start as usize..share.end as usize];
+        for Labels { first, distinct, shares } in &self.labels {
+            for (pod, share) in lowered.iter_mut().skip(*first).zip(shares) {
+                pod.labels = &distinct[share.start as usize..share.end as usize];
+            }
         }
     }
 
@@ -180,14 +200,48 @@ impl<'a> Pods<'a> {
     }
 }
 
+fn index_names(pods: &[Pod<'_>], hasher: &RandomState) -> Result<HashTable<u32>> {
+    let (mut by_name, name_at) = (HashTable::with_capacity(pods.len()), |index: &u32| pods[*index as usize].name);
+    for (index, Pod { name, .. }) in (0..).zip(pods) {
+        match by_name.entry(hasher.hash_one(name), |at| name_at(at) == *name, |at| hasher.hash_one(name_at(at))) {
+            Entry::Vacant(place) => place.insert(index),
+            Entry::Occupied(_) => {
+                let problem = format!("must name each pod once; {name:?} is repeated");
+                return Err(InvalidRequest::field("facts.pods", problem));
+            }
+        };
+    }
+    Ok(by_name)
+}
+
 #[cfg(test)]
 mod tests {
     use podplan_api::v1;
-    use podplan_planner::rollout::Revision;
     use proptest::{prelude::*, test_runner::RngSeed};
     use prost::Message;
 
     use super::*;
+
+    #[test]
+    fn threads_change_neither_the_pods_nor_the_error() {
+        let pod = |index: usize| {
+            let labels = if index.is_multiple_of(3) { Vec::new() } else { vec![format!("zone={}", index % 7)] };
+            v1::PodFacts { name: format!("p{index}"), revision: "r".into(), labels, ..Default::default() }
+                .encode_to_vec()
+        };
+        let outcome = |encoded: &[Vec<u8>], threads| {
+            let lower = |facts: &_| read::pod(facts, Revision::Update, 0, Time(0));
+            let (pods, mut lowered) = Pods::read(encoded.iter().map(Vec::as_slice).collect(), threads, lower)?;
+            pods.label(&mut lowered);
+            Result::Ok(format!("{lowered:?}"))
+        };
+        let mut encoded: Vec<_> = (0..10 * START_UP_PODS).map(pod).collect();
+        assert_eq!(outcome(&encoded, 3).unwrap(), outcome(&encoded, 1).unwrap());
+        encoded[7000] = pod(1);
+        assert!(outcome(&encoded, 3).unwrap_err().to_string().contains(r#""p1" is repeated"#));
+        (encoded[4000], encoded[7500]) = (vec![1], vec![1]);
+        assert!(outcome(&encoded, 3).unwrap_err().to_string().contains("facts.pods[4000]"));
+    }
 
     proptest! {
         #![proptest_config(ProptestConfig { cases: 300, rng_seed: RngSeed::Fixed(1), ..Default::default() })]
@@ -217,7 +271,7 @@ mod tests {
             };
             let labels: Vec<Label<'_>> = labels.iter().map(|(key, value)| (key.into(), value.into())).collect();
             let lower = |facts: &_| read::pod(facts, Revision::Update, 0, Time(0));
-            let (pods, mut lowered) = Pods::read(vec![&encoded], lower).unwrap();
+            let (pods, mut lowered) = Pods::read(vec![&encoded], 1, lower).unwrap();
             pods.label(&mut lowered);
             prop_assert_eq!(Facts { labels: &[], ..pods.named(name).unwrap() }, wanted);
             prop_assert_eq!(lowered[0].labels, &labels[..]);

@@ -45,7 +45,7 @@ pub fn pod<'a>(facts: &Facts<'a>, revision: Revision, min_ready_seconds: u32, no
         phase: if facts.pending { Phase::Pending } else { Phase::Running },
         restarts: facts.restarts,
         ready_since,
-        available_at,
+        soaks_for: available_at.map_or(0, |_| min_ready_seconds),
         created_at: facts.created_at.unwrap_or_default(),
         deletion_cost: facts.deletion_cost,
         ..rollout::Pod::new(facts.name, revision, health)

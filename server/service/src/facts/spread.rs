@@ -64,7 +64,7 @@ pub fn plan_spread(facts: &v1::SpreadFacts, given: Vec<&[u8]>, common: &Common<'
     if subsets.names.is_empty() {
         return Err(InvalidRequest::field("facts.subsets", "must list at least one subset"));
     }
-    let (given, pods) = Pods::read(given, |pod| lower(pod, facts, &subsets, now))?;
+    let (given, pods) = Pods::read(given, common.allowance.threads(), |pod| lower(pod, facts, &subsets, now))?;
     // By name, since the answer lists pods in this order.
     let mut pods: Vec<_> = pods.into_iter().enumerate().collect();
     pods.sort_unstable_by_key(|(_, pod)| pod.name);

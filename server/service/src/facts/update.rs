@@ -41,7 +41,7 @@ struct Workload<'a> {
 pub fn plan_update(facts: &v1::UpdateFacts, pods: Vec<&[u8]>, common: &Common<'_>) -> Result<v1::PlanUpdateResponse> {
     read::required(&facts.name, || "facts.name".to_owned())?;
     read::required(&facts.update_revision, || "facts.updateRevision".to_owned())?;
-    let (pods, lowered) = Pods::read(pods, lowering(facts, common.now))?;
+    let (pods, lowered) = Pods::read(pods, common.allowance.threads(), lowering(facts, common.now))?;
     let workload = Workload { facts, pods, common };
 
     let (objects, Common { now, options, max_operations, allowance, .. }) = (Objects::default(), common);

@@ -10,8 +10,8 @@ const POSITIONS_KEPT: usize = 32;
 pub struct LabelScanner<'a> {
     /// For each position in the map, labels that have stood there.
     known: Vec<Vec<Known<'a>>>,
-    /// How many the last pod had, so that they are allocated once.
-    count: usize,
+    /// Those of the pod being read, so that its own are allocated once.
+    found: Vec<(&'a str, &'a str)>,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -23,15 +23,14 @@ struct Known<'a> {
 
 impl<'a> LabelScanner<'a> {
     pub fn read(&mut self, scan: &mut Scan<'a>) -> Option<Pairs<'a>> {
-        let mut labels = Vec::with_capacity(self.count);
+        self.found.clear();
         self.known.resize_with(POSITIONS_KEPT, Vec::new);
         scan.each(b"{}", |scan| {
-            let Known { key, value, .. } = label(scan, &mut self.known[labels.len() % POSITIONS_KEPT])?;
-            labels.push((key.into(), value.into()));
+            let Known { key, value, .. } = label(scan, &mut self.known[self.found.len() % POSITIONS_KEPT])?;
+            self.found.push((key, value));
             Some(())
         })?;
-        self.count = labels.len();
-        Some(Pairs(labels))
+        Some(Pairs(self.found.iter().map(|&(key, value)| (key.into(), value.into())).collect()))
     }
 }
 

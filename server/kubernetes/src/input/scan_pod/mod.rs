@@ -1,4 +1,4 @@
-//! The short cut to a [`Pod`]. It must give exactly what serde gives, or nothing.
+//! The short cut to a [`Pod`], or to the head of an [`Object`]. It must give exactly what serde gives, or nothing.
 
 mod labels;
 
@@ -8,8 +8,9 @@ use memchr::memmem::Finder;
 
 use self::labels::LabelScanner;
 use super::{
-    Annotations, Condition, Container, ContainerStatus, Meta, OwnerReference, Pod, Shared, Stamp, Text,
+    Annotations, Condition, Container, ContainerStatus, Meta, Object, OwnerReference, Pod, Shared, Stamp, Text,
     annotations::Note,
+    object::Unparsed,
     parse_time,
     pod::{ReadinessGate, Spec},
     scan::{Literal, Scan, scan_map},
@@ -21,11 +22,11 @@ use super::{
 /// What the pods of one request have in common.
 #[derive(Debug, Default)]
 pub struct PodScanner<'a> {
-    annotations: Stencils<'a, Shared<(Text<'a>, Note<'a>)>>,
-    owners: Stencils<'a, Shared<OwnerReference<'a>>>,
-    containers: Stencils<'a, Shared<Container<'a>>>,
-    gates: Stencils<'a, Shared<ReadinessGate<'a>>>,
-    statuses: Stencils<'a, Arc<Status<'a>>>,
+    annotations: Stencils<Shared<(Text<'a>, Note<'a>)>>,
+    owners: Stencils<Shared<OwnerReference<'a>>>,
+    containers: Stencils<Shared<Container<'a>>>,
+    gates: Stencils<Shared<ReadinessGate<'a>>>,
+    statuses: Stencils<Arc<Status<'a>>>,
     labels: LabelScanner<'a>,
     namespace: &'a str,
 }
@@ -40,7 +41,7 @@ struct Dates {
 #[inline(always)]
 fn shared<'a, T: Clone>(
     scan: &mut Scan<'a>,
-    known: &mut Stencils<'a, T>,
+    known: &mut Stencils<T>,
     read: impl FnOnce(&mut Scan<'a>, &mut Dates) -> Option<T>,
 ) -> Option<T> {
     let rest = scan.rest();
@@ -57,7 +58,7 @@ fn shared<'a, T: Clone>(
 #[inline(never)]
 fn read_anew<'a, T: Clone>(
     scan: &mut Scan<'a>,
-    known: &mut Stencils<'a, T>,
+    known: &mut Stencils<T>,
     read: impl FnOnce(&mut Scan<'a>, &mut Dates) -> Option<T>,
 ) -> Option<T> {
     let mut dates = Dates { start: scan.position(), offsets: Vec::new() };
@@ -76,7 +77,7 @@ fn list<'a, T>(scan: &mut Scan<'a>, mut entry: impl FnMut(&mut Scan<'a>) -> Opti
 #[inline(always)]
 fn shared_list<'a, T: Clone>(
     scan: &mut Scan<'a>,
-    known: &mut Stencils<'a, Shared<T>>,
+    known: &mut Stencils<Shared<T>>,
     entry: fn(&mut Scan<'a>) -> Option<T>,
 ) -> Option<Shared<T>> {
     shared(scan, known, |scan, _| list(scan, entry).map(Shared::from))
@@ -90,6 +91,12 @@ fn text<'a>(scan: &mut Scan<'a>) -> Option<Text<'a>> {
 #[inline(always)]
 fn stamp(scan: &mut Scan<'_>) -> Option<Stamp> {
     Some(Stamp(if scan.eat(b"null") { None } else { Some(parse_time(scan.plain()?)?) }))
+}
+
+fn unparsed<'a>(scan: &mut Scan<'a>) -> Option<Option<Unparsed<'a>>> {
+    let start = scan.position();
+    scan.skip()?;
+    scan.since(start).map(|json| (json != "null").then_some(Unparsed(json)))
 }
 
 impl<'a> PodScanner<'a> {
@@ -106,6 +113,19 @@ impl<'a> PodScanner<'a> {
             "kind" => scan.plain()?,
         });
         scan.is_at_end().then_some(pod)
+    }
+
+    pub fn object(&mut self, json: &'a str) -> Option<Object<'a>> {
+        let (mut object, scan) = (Object::default(), &mut Scan::new(json));
+        scan_map!(scan, {
+            "apiVersion" => object.api_version = text(scan)?,
+            "kind" => object.kind = text(scan)?,
+            "metadata" => self.meta(scan, &mut object.meta)?,
+            "spec" => object.spec = unparsed(scan)?,
+            "status" => object.status = unparsed(scan)?,
+            "items" => None?,
+        });
+        scan.is_at_end().then_some(object)
     }
 
     fn meta(&mut self, scan: &mut Scan<'a>, meta: &mut Meta<'a>) -> Option<()> {

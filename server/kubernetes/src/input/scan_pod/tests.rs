@@ -61,7 +61,7 @@ proptest! {
     }
 
     #[test]
-    fn a_damaged_pod_is_read_as_serde_reads_it_or_not_at_all(
+    fn a_damaged_pod_or_object_is_read_as_serde_reads_it_or_not_at_all(
         (at, cut) in (any::<Index>(), 0..3_usize),
         put in r#"[]\[{}",:\\ 019.eu\n-]{0,2}|[0-9]|null|"name":"x",|"na\\u006de":"x","#,
     ) {
@@ -72,6 +72,11 @@ proptest! {
         let (damaged, mut scanner) = (String::from_iter(damaged), PodScanner::default());
         scanner.pod(&whole);
         let (scanned, parsed) = both(&mut scanner, &damaged);
+        prop_assert!(scanned.is_none() || scanned == parsed, "{}", damaged);
+
+        let printed = |object: Object<'_>| format!("{object:?}");
+        prop_assert!(scanner.object(&whole).is_some());
+        let (scanned, parsed) = (scanner.object(&damaged).map(printed), serde_json::from_str(&damaged).ok().map(printed));
         prop_assert!(scanned.is_none() || scanned == parsed, "{}", damaged);
     }
 }

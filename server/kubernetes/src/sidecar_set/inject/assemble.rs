@@ -13,7 +13,7 @@ use crate::{
         append,
         content::Content,
         entries, find_named,
-        marks::{self, IDLE_VERSION, Stamp},
+        marks::{self, IDLE_VERSION, Marker, Stamp},
         name_of,
         patches::{self, Policy},
         reservations,
@@ -39,6 +39,7 @@ pub fn assemble(pod: &Pod<'_>, original: &Value, parts: &[Part<'_>], plan: &Plan
     check_names(pod, original, parts)?;
     check_annotations(parts)?;
     let (host, mut injected) = (Host::new(pod, original), original.clone());
+    let (mut marker, time) = (Marker::of(pod), plan.stamp());
     let (mut rendered, mut volumes, mut copied) = (Vec::new(), BTreeMap::new(), 0);
     for part in parts {
         for sidecar in &part.content.sidecars {
@@ -55,14 +56,16 @@ pub fn assemble(pod: &Pod<'_>, original: &Value, parts: &[Part<'_>], plan: &Plan
                 append_to_spec(&mut injected, "imagePullSecrets", secret);
             }
         }
-        annotate(part, &plan.stamp(), &mut injected)?;
+        annotate(part, &time, &mut marker)?;
     }
     if plan.options.sort_sidecars_by_name {
         rendered.sort_by_key(|(sidecar, _)| sidecar.name.as_str());
     }
     place(rendered, &mut injected);
     let sets: BTreeSet<&str> = marks::injected_sets(pod).chain(parts.iter().map(|part| part.set)).collect();
-    marks::annotate(&mut injected, marks::INJECTED_LIST, Vec::from_iter(sets).join(","));
+    marker.set(marks::INJECTED_LIST, Vec::from_iter(sets).join(","));
+    let annotations = marker.finish().into_iter().map(|(key, value)| (key, value.into()));
+    map_at(&mut injected, &["metadata", "annotations"]).extend(annotations);
     Ok(injected)
 }
 
@@ -155,22 +158,22 @@ fn add_volumes<'p>(
     Ok(())
 }
 
-fn annotate(part: &Part<'_>, time: &str, pod: &mut Value) -> Outcome {
+fn annotate(part: &Part<'_>, time: &str, pod: &mut Marker<'_>) -> Outcome {
     let Part { set, content, revision, token } = *part;
-    let changes = patches::changes(&content.patches, |key| marks::annotation(pod, key))
+    let changes = patches::changes(&content.patches, |key| pod.get(key))
         .map_err(|problem| Reason::new(Code::SourceInvalid, format!("SidecarSet {set}: {problem}")))?;
     for (key, value) in changes {
-        marks::annotate(pod, key, value);
+        pod.set(key, value);
     }
     let stamp = Stamp { set, content, revision, time };
     stamp.write_hash(pod);
     stamp.write_hash_without_image(pod);
     for sidecar in &content.sidecars {
         let Some([working, idle]) = sidecar.hot.as_ref().map(|pair| &pair.halves) else { continue };
-        marks::set_entry(pod, marks::WORKING_HALVES, &sidecar.name, working);
+        pod.set_entry(marks::WORKING_HALVES, &sidecar.name, working);
         for (half, own, peer) in [(working, "1", IDLE_VERSION), (idle, IDLE_VERSION, "1")] {
-            marks::annotate(pod, &marks::version_key(half), own);
-            marks::annotate(pod, &marks::peer_version_key(half), peer);
+            pod.set(&marks::version_key(half), own);
+            pod.set(&marks::peer_version_key(half), peer);
         }
     }
     if let Some(token) = token {
@@ -185,7 +188,8 @@ fn place(rendered: Vec<(&Sidecar, Vec<Value>)>, pod: &mut Value) {
         if sidecars.is_empty() {
             continue;
         }
-        let (mut first, mut rest) = (Vec::new(), entries(&pod["spec"][list]).to_vec());
+        let own = pod.get_mut("spec").and_then(|spec| spec.get_mut(list)?.as_array_mut());
+        let (mut first, mut rest) = (Vec::new(), own.map(std::mem::take).unwrap_or_default());
         for (sidecar, containers) in sidecars {
             for container in containers {
                 match rest.iter_mut().find(|leftover| name_of(leftover) == name_of(&container)) {

@@ -51,7 +51,7 @@ impl<'a> Sets<'a> {
         let pod = &admission.pod;
         let mut findings: Vec<Option<Finding>> = Vec::with_capacity(self.all.len());
         for (set, scope) in &self.all {
-            findings.push(left_out(set, scope, pod, plan).map(|reason| Finding::new(&set.name(), false, reason)));
+            findings.push(left_out(scope, pod, plan).map(|reason| Finding::new(&set.name(), false, reason)));
         }
         let selecting = self.selecting(&mut findings);
         for &index in &selecting {
@@ -139,13 +139,12 @@ fn refusal(finding: &Finding) -> Option<Reason> {
     (!finding.applied).then(|| finding.reason.clone())
 }
 
-fn left_out(set: &Object<'_>, scope: &Result<Rc<Scope>>, pod: &Pod<'_>, plan: &mut Planning<'_>) -> Option<Reason> {
+fn left_out(scope: &Result<Rc<Scope>>, pod: &Pod<'_>, plan: &mut Planning<'_>) -> Option<Reason> {
     match scope {
         Err(invalid) => Some(invalid_source(invalid)),
         Ok(_) if !pod.is_active() => Some(Reason::new(Code::PodInactive, "the pod is finished or terminating")),
         Ok(scope) => scope.mismatch(pod, plan).or_else(|| {
-            spec::is_injection_paused(set)
-                .then(|| Reason::new(Code::InjectionPaused, "injectionStrategy.paused is set"))
+            scope.is_injection_paused.then(|| Reason::new(Code::InjectionPaused, "injectionStrategy.paused is set"))
         }),
     }
 }

@@ -17,7 +17,7 @@ use crate::{
         reservations::Reservations,
         revisions::{self, Resolved, Revisions},
         scope::Scope,
-        spec::{Set, Strategy},
+        spec::Set,
         undated::Undated,
     },
 };
@@ -25,8 +25,8 @@ use crate::{
 pub struct Source<'a> {
     set: Set<'a>,
     is_strict: bool,
-    /// Only a set with a pin needs these two.
-    strategy: Option<Strategy>,
+    latest_revision: String,
+    /// Only a set with a pin needs them.
     revisions: Option<Revisions<'a>>,
     count: Option<Count>,
     /// The contents whose annotations the allow-list has passed.
@@ -51,19 +51,20 @@ pub struct Offer {
 
 impl<'a> Source<'a> {
     pub fn read(object: &'a Object<'a>, plan: &mut Planning<'a>) -> Result<Self> {
-        let mut set = Set::read(object)?;
-        plan.warnings.append(&mut set.warnings);
+        let set = Set::read(object)?;
+        plan.warnings.extend_from_slice(&set.warnings);
         let is_strict = plan.options.for_object(object)?.strict_pin;
-        let (strategy, revisions) = match (set.pin, Strategy::read(object)) {
-            (Some(_), strategy) => (Some(strategy?), Revisions::require(object, plan)?),
-            (None, Ok(_)) => (None, None),
+        let revisions = match (set.pin(), &set.strategy) {
+            (Some(_), Ok(_)) => Revisions::require(object, plan)?,
+            (Some(_), Err(invalid)) => return Err(invalid.clone()),
+            (None, Ok(_)) => None,
             // Without a pin the strategy has no say here, so a slip in it need not stop pods from being created.
             (None, Err(invalid)) => {
                 plan.warn(Code::ObjectInvalid, invalid.to_string());
-                (None, None)
+                None
             }
         };
-        Ok(Self { set, is_strict, strategy, revisions, count: None, allowed: Vec::new() })
+        Ok(Self { latest_revision: set.latest_revision(), set, is_strict, revisions, count: None, allowed: Vec::new() })
     }
 
     /// The answer means nothing while the plan lacks objects.
@@ -74,8 +75,8 @@ impl<'a> Source<'a> {
         plan: &mut Planning<'a>,
     ) -> std::result::Result<Offer, Reason> {
         let (choice, token) = self.choose(admission, scope, plan).map_err(|invalid| invalid_source(&invalid))?;
-        let mut offer = Offer { choice, revision: self.set.latest_revision().to_owned(), recorded: None, token };
-        if let (Some(pin), Some(revisions), false) = (self.set.pin, &self.revisions, offer.choice.is_latest) {
+        let mut offer = Offer { choice, revision: self.latest_revision.clone(), recorded: None, token };
+        if let (Some(pin), Some(revisions), false) = (self.set.pin(), &self.revisions, offer.choice.is_latest) {
             match revisions.resolve(pin.target, &self.set) {
                 Resolved::Recorded(at) => (offer.revision, offer.recorded) = (revisions.name(at).to_owned(), Some(at)),
                 Resolved::Spec => {}
@@ -100,7 +101,7 @@ impl<'a> Source<'a> {
         scope: &Scope,
         plan: &mut Planning<'a>,
     ) -> Result<(Choice, Option<String>)> {
-        let (Some(pinned), Some(strategy)) = (self.set.pin, &self.strategy) else {
+        let (Some(pinned), Ok(strategy)) = (self.set.pin(), &self.set.strategy) else {
             return Ok((Choice::unpinned(), None));
         };
         let pin = Pin {

@@ -1,12 +1,10 @@
 //! Hot upgrade: the idle half of a pair gets the new image and takes over, and then the other is emptied.
 
-use serde_json::Value;
-
 use super::member::Member;
 use crate::{
     input::Pod,
     sidecar_set::{
-        marks::{self, IDLE_VERSION, peer_version_key, version_key},
+        marks::{self, IDLE_VERSION, Marker, peer_version_key, version_key},
         sidecar::Sidecar,
     },
 };
@@ -46,9 +44,9 @@ impl<'p> Pair<'p> {
 
     /// Records which half works from now on. One that restarts gets a version above its peer's, by which it knows to
     /// take over.
-    pub fn hand_over(&self, member: &Member<'_>, resource_version: &str, pod: &mut Value) {
+    pub fn hand_over(&self, member: &Member<'_>, resource_version: &str, pod: &mut Marker<'_>) {
         let next = self.next_working(member);
-        marks::set_entry(pod, marks::WORKING_HALVES, &self.sidecar.name, &next);
+        pod.set_entry(marks::WORKING_HALVES, &self.sidecar.name, &next);
         if member.pod.container(next).is_some_and(|now| now.image == self.sidecar.image.as_str()) {
             return;
         }
@@ -56,13 +54,13 @@ impl<'p> Pair<'p> {
         let peer_version = member.pod.meta.annotations.get(&version_key(peer)).unwrap_or("1");
         let number = |text: &str| text.parse::<u64>().unwrap_or(1);
         let version = number(resource_version).max(number(peer_version).saturating_add(1)).to_string();
-        marks::annotate(pod, &version_key(next), version.as_str());
-        marks::annotate(pod, &peer_version_key(next), peer_version);
-        marks::annotate(pod, &peer_version_key(peer), version);
+        pod.set(&version_key(next), version.as_str());
+        pod.set(&peer_version_key(next), peer_version);
+        pod.set(&peer_version_key(peer), version);
     }
 
-    pub fn mark_reset(&self, pod: &mut Value) {
-        marks::annotate(pod, &version_key(self.idle), IDLE_VERSION);
-        marks::annotate(pod, &peer_version_key(self.working), IDLE_VERSION);
+    pub fn mark_reset(&self, pod: &mut Marker<'_>) {
+        pod.set(&version_key(self.idle), IDLE_VERSION);
+        pod.set(&peer_version_key(self.working), IDLE_VERSION);
     }
 }

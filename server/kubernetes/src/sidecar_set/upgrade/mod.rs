@@ -27,8 +27,9 @@ use crate::{
 };
 
 pub fn plan_upgrade<'a>(subject: &'a Object<'a>, plan: &mut Planning<'a>) -> Result<()> {
-    let (mut set, scope, strategy) = (Set::read(subject)?, Scope::read(subject)?, Strategy::read(subject)?);
-    plan.warnings.append(&mut set.warnings);
+    let (set, scope) = (Set::read(subject)?, Scope::read(subject)?);
+    let strategy = set.strategy.as_ref().map_err(Clone::clone)?;
+    plan.warnings.extend_from_slice(&set.warnings);
     if subject.meta.is_terminating() {
         plan.wait(Code::SubjectDeleted, Verdict::Held, "the SidecarSet is being deleted; its pods keep their sidecars");
         return Ok(());
@@ -45,7 +46,7 @@ pub fn plan_upgrade<'a>(subject: &'a Object<'a>, plan: &mut Planning<'a>) -> Res
     pods.retain(|pod| pod.is_active());
     let mut judge = Judge::new(&set, &revisions, &current.name);
     let members: Vec<Member<'_>> = pods.iter().map(|pod| judge.member(pod)).collect();
-    let mut rollout = lower(&set, &strategy, &members, reservations.pending(), plan);
+    let mut rollout = lower(&set, strategy, &members, reservations.pending(), plan);
     rollout.recorded_census = census::recorded(subject, &current.name);
     lowering::apply_options(&mut rollout, &pods, plan)?;
 
@@ -73,7 +74,7 @@ pub fn plan_upgrade<'a>(subject: &'a Object<'a>, plan: &mut Planning<'a>) -> Res
         upkeep::store_defaults(&set, &mut draft, plan);
     }
     for (member, _) in members.iter().zip(is_written).filter(|(_, is_written)| !is_written) {
-        if member.obstacle.is_none() || (rollout.pace == Pace::Rolling && is_selected(member.pod, &strategy)) {
+        if member.obstacle.is_none() || (rollout.pace == Pace::Rolling && is_selected(member.pod, strategy)) {
             writes::report(member, set.name(), member.obstacle.is_some(), plan)?;
         }
     }

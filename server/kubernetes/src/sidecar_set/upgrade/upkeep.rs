@@ -28,7 +28,7 @@ pub fn store_defaults(set: &Set<'_>, draft: &mut Draft, plan: &mut Planning<'_>)
         (vec!["spec", "updateStrategy", "partition"], json!(0)),
         (vec!["spec", "updateStrategy", "maxUnavailable"], json!(1)),
     ];
-    defaults.extend(set.pin.map(|_| (vec!["spec", "injectionStrategy", "revision", "policy"], json!("Always"))));
+    defaults.extend(set.pin().map(|_| (vec!["spec", "injectionStrategy", "revision", "policy"], json!("Always"))));
     for (path, default) in defaults {
         if path.iter().fold(&draft.body, |value, key| &value[key]).is_null() {
             draft.set(&path, default);
@@ -71,7 +71,7 @@ pub fn prune(
     members: &[Member<'_>],
     plan: &mut Planning<'_>,
 ) {
-    let pinned = set.pin.and_then(|pin| match revisions.resolve(pin.target, set) {
+    let pinned = set.pin().and_then(|pin| match revisions.resolve(pin.target, set) {
         Resolved::Recorded(position) => Some(position),
         Resolved::Spec => None,
         Resolved::Missing => {

@@ -8,10 +8,10 @@ use serde_json::{Value, json};
 use super::member::Member;
 use crate::{
     Result,
-    plan::{After, Draft, Planning, Write, map_at},
+    plan::{After, Draft, Planning, Retouch, Write, map_at},
     shared::conditions::{self, Condition},
     sidecar_set::{
-        marks::{self, Replaced, Stamp, UpdateState},
+        marks::{self, Marker, Replaced, Stamp, UpdateState},
         patches,
         spec::Set,
     },
@@ -28,26 +28,19 @@ pub fn upgrade(
     plan: &mut Planning<'_>,
 ) {
     let (pod, time) = (member.pod, plan.stamp());
-    let (images, lacks_other_hash) = (member.new_images(set).collect::<Vec<_>>(), !member.has_hash_without_image);
-    let is_patched =
-        |key: &str| set.content.patches.iter().flat_map(|patch| &patch.annotations).any(|(own, _)| own == key);
-    let may_edit = |key: &str| match key {
-        marks::HASH_WITHOUT_IMAGE => lacks_other_hash,
-        _ => marks::is_reserved(key) || is_patched(key),
-    };
-    let mut draft = Draft::of_annotations_and_images(pod, may_edit);
-    set_images(member, set, &images, &time, &mut draft);
+    let (images, mut marker) = (member.new_images(set).collect::<Vec<_>>(), Marker::of(pod));
+    mark_restarts(member, set, &images, &time, &mut marker);
     for pair in &member.pairs {
-        pair.hand_over(member, &set.object.meta.resource_version, &mut draft.body);
+        pair.hand_over(member, &set.object.meta.resource_version, &mut marker);
     }
     for (key, value) in patches::changes(&set.content.patches, |key| pod.meta.annotations.get(key)).unwrap_or_default()
     {
-        draft.set_annotation(key, &value);
+        marker.set(key, value);
     }
     let stamp = Stamp { set: set.name(), content: &set.content, revision, time: &time };
-    stamp.write_hash(&mut draft.body);
-    if lacks_other_hash {
-        stamp.write_hash_without_image(&mut draft.body);
+    stamp.write_hash(&mut marker);
+    if !member.has_hash_without_image {
+        stamp.write_hash_without_image(&mut marker);
     }
 
     let is_hot = |name: &str| member.pairs.iter().any(|pair| [pair.working, pair.idle].contains(&name));
@@ -59,29 +52,29 @@ pub fn upgrade(
         let code = if images.iter().any(|(name, _)| is_hot(name)) { Code::HotUpgrade } else { Code::SidecarUpgrade };
         Write::new(code, format!("{}: {}", listed(&images), why.message))
     };
-    plan.patch_last(draft, write.after(earlier));
+    plan.retouch(Retouch::new(pod, marker.finish(), &images), write.after(earlier));
 }
 
 /// Empties the halves that have handed over.
 pub fn reset(member: &Member<'_>, set: &Set<'_>, plan: &mut Planning<'_>) {
-    let (mut draft, mut images) = (Draft::of_annotations_and_images(member.pod, marks::is_reserved), Vec::new());
+    let (mut marker, mut images) = (Marker::of(member.pod), Vec::new());
     for pair in member.pairs.iter().filter(|pair| pair.runs_both) {
-        pair.mark_reset(&mut draft.body);
+        pair.mark_reset(&mut marker);
         images.push((pair.idle, pair.empty_image));
     }
-    set_images(member, set, &images, &plan.stamp(), &mut draft);
-    plan.patch_last(draft, Write::new(Code::HotUpgradeReset, format!("{}: its peer has taken over", listed(&images))));
+    mark_restarts(member, set, &images, &plan.stamp(), &mut marker);
+    let write = Write::new(Code::HotUpgradeReset, format!("{}: its peer has taken over", listed(&images)));
+    plan.retouch(Retouch::new(member.pod, marker.finish(), &images), write);
 }
 
 fn listed(images: &[(&str, &str)]) -> String {
     images.iter().map(|(name, image)| format!("{name} to {image}")).collect::<Vec<_>>().join(", ")
 }
 
-/// Also records what each container runs now, by which a later plan knows that it has restarted.
-fn set_images(member: &Member<'_>, set: &Set<'_>, images: &[(&str, &str)], time: &str, draft: &mut Draft) {
+/// Records what each container runs now, by which a later plan knows that it has restarted.
+fn mark_restarts(member: &Member<'_>, set: &Set<'_>, images: &[(&str, &str)], time: &str, marker: &mut Marker<'_>) {
     let mut replaced = member.restarting.clone();
-    for &(name, image) in images {
-        draft.set_image(name, image);
+    for &(name, _) in images {
         let ordered = member.pod.container(name).filter(|_| member.restarting.contains_key(name));
         let earlier = Replaced {
             image_id: member.pod.container_status(name).map(|status| status.image_id.to_string()).unwrap_or_default(),
@@ -95,14 +88,14 @@ fn set_images(member: &Member<'_>, set: &Set<'_>, images: &[(&str, &str)], time:
             update_timestamp: Some(time.to_owned()),
             last_container_statuses: Some(replaced),
         };
-        marks::set_entry(&mut draft.body, marks::UPDATE_STATE, set.name(), &state);
+        marker.set_entry(marks::UPDATE_STATE, set.name(), &state);
     }
 }
 
 /// Shows on the pod that it cannot be upgraded, or no longer does so.
 pub fn report(member: &Member<'_>, set: &str, is_blocked: bool, plan: &mut Planning<'_>) -> Result<()> {
     let stored = member.pod.condition(UPGRADABLE).map_or("", |condition| &condition.message);
-    if !is_blocked && !stored.contains("false") {
+    if !is_blocked && memchr::memmem::find(stored.as_bytes(), b"false").is_none() {
         return Ok(());
     }
     let mut by_set: BTreeMap<String, bool> = serde_json::from_str(stored).unwrap_or_default();
