@@ -10,7 +10,8 @@ const LAST_APPLIED: &str = "kubectl.kubernetes.io/last-applied-configuration";
 
 impl Cluster {
     /// Loads stored objects into a cluster that has not run yet. They keep their uids and status, ready pods stay
-    /// ready, and the clock moves to the last time that they mention. Call it before setting start times.
+    /// ready, and the clock moves to the last time that they mention. Start times and broken images
+    /// that are set by then hold for the pods that are still starting.
     pub fn restore(&mut self, mut objects: Vec<Value>) -> Result<&mut Self, Error> {
         let Some(now) = objects.iter().filter_map(last_time).max().or(objects.first().map(|_| self.now)) else {
             return Ok(self);
@@ -20,11 +21,12 @@ impl Cluster {
         // The kubelets start the running pods a second early, and what they report of that is overwritten below.
         self.now = now - 1;
         let start_time = std::mem::replace(&mut self.kubelet.start_time, Box::new(|_| 1));
+        let broken_images = std::mem::take(&mut self.kubelet.broken_images);
         for pod in &running {
             self.load(pod)?;
         }
         while self.step_kubelet()? {}
-        (self.now, self.kubelet.start_time) = (now, start_time);
+        (self.now, self.kubelet.start_time, self.kubelet.broken_images) = (now, start_time, broken_images);
         for object in others.into_iter().chain(running) {
             self.load(object)?;
         }

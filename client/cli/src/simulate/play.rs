@@ -79,11 +79,11 @@ impl Player<'_> {
         let args = self.args;
         self.recorder.borrow().show("starting");
         let nodes = nodes::make_up(args, &scenario);
-        self.cluster.apply(nodes)?.restore(scenario.stored)?;
         self.cluster.start_jitter(args.start_time.into(), args.jitter, args.seed);
         for image in &args.broken_image {
             self.cluster.break_image(image);
         }
+        self.cluster.apply(nodes)?.restore(scenario.stored)?;
         if scenario.stages.is_empty() {
             self.begin();
         }

@@ -103,6 +103,16 @@ fn a_snapshot_goes_on_where_it_was() {
 }
 
 #[test]
+fn start_times_and_broken_images_hold_for_the_starting_pods_of_a_snapshot() {
+    let snapshot = "-f snapshots/cloneset-mid-update.json";
+    let broken =
+        |tag: &str, code| report(&format!("{snapshot} --broken-image registry.example.com/shop/web:{tag}"), code);
+    assert_eq!(broken("1.1", 4)["layout"]["images"]["registry.example.com/shop/web:1.0"], 3);
+    assert_eq!(broken("1.0", 0)["lowestAvailable"], 3);
+    assert!(report(&format!("{snapshot} --start-time 100"), 0)["durationSeconds"].as_u64() >= Some(300));
+}
+
+#[test]
 fn the_page_is_written() {
     let folder = tempfile::tempdir().unwrap();
     let page = folder.path().join("run.html");
