@@ -61,9 +61,17 @@ pub fn on_server(remote: &Remote, address: &str, request: &Request, origins: &Or
         }
         .map_err(|status| match status.code() {
             Code::InvalidArgument => origins.explain(invalid_request(&status)),
-            code => Error::failed(format!("the call to {address} failed ({code:?})"), status.message()),
+            code => Error::failed(format!("the call to {address} failed ({code:?})"), cause_of(&status)),
         })
     })
+}
+
+/// A status with a source is the connection's, not the server's, and its own message says only "transport error".
+fn cause_of(status: &Status) -> String {
+    match std::error::Error::source(status) {
+        Some(source) => format!("{}; check that the --tls flags fit the server", remote::root_cause(source)),
+        None => status.message().to_owned(),
+    }
 }
 
 /// Reads the details that planner.proto promises. Without them, the message has to do.

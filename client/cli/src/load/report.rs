@@ -195,8 +195,9 @@ impl Report {
             None => format!("at a concurrency of {}", self.concurrency.unwrap_or_default()),
         };
         let ending = if self.interrupted { ", interrupted" } else { "" };
+        let calls = if total.calls == 1 { "call" } else { "calls" };
         let mut lines = vec![
-            format!("{} calls in {:.2}s {pace}{ending}: {}", total.calls, self.seconds, total.outcomes()),
+            format!("{} {calls} in {:.2}s {pace}{ending}: {}", total.calls, self.seconds, total.outcomes()),
             format!("Throughput  {:.1}/s", total.throughput),
             format!("Goodput     {:.1}/s", total.goodput),
             format!("Bytes       {}", total.bytes()),

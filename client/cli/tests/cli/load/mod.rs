@@ -137,4 +137,9 @@ fn it_calls_over_mutual_tls_and_a_unix_socket() {
     assert_eq!(run("--tls-ca ca --tls-server-name localhost"), Some(1));
     assert_eq!(run("--tls-ca ca --tls-cert cert --tls-key key"), Some(1));
     assert_eq!(run(""), Some(1));
+
+    let plain =
+        crate::command(".".as_ref(), &format!("update -f tests/cli/data/shop.yaml --server {address}")).output();
+    let message = String::from_utf8(plain.unwrap().stderr).unwrap();
+    assert!(message.contains("--tls flags"), "{message}");
 }
