@@ -938,11 +938,11 @@ type SpreadFacts struct {
 	// number of UpdateFacts.pods, so that pods encoded once serve both.
 	Pods []*PodFacts `protobuf:"bytes,12,rep,name=pods,proto3" json:"pods,omitempty"`
 	// New pods to place, in order; only their names and revisions are read. Absent: none.
-	Arrivals []*PodFacts `protobuf:"bytes,3,rep,name=arrivals,proto3" json:"arrivals,omitempty"`
+	Arrivals []*PodFacts `protobuf:"bytes,4,rep,name=arrivals,proto3" json:"arrivals,omitempty"`
 	// The revision being rolled out. Absent: all pods count as up to date.
-	UpdateRevision string `protobuf:"bytes,4,opt,name=update_revision,json=updateRevision,proto3" json:"update_revision,omitempty"`
+	UpdateRevision string `protobuf:"bytes,5,opt,name=update_revision,json=updateRevision,proto3" json:"update_revision,omitempty"`
 	// How long a pod may be unschedulable before its subset is closed and the pod replaced. Absent: for ever.
-	RescheduleAfterSeconds uint32 `protobuf:"varint,5,opt,name=reschedule_after_seconds,json=rescheduleAfterSeconds,proto3" json:"reschedule_after_seconds,omitempty"`
+	RescheduleAfterSeconds uint32 `protobuf:"varint,6,opt,name=reschedule_after_seconds,json=rescheduleAfterSeconds,proto3" json:"reschedule_after_seconds,omitempty"`
 	unknownFields          protoimpl.UnknownFields
 	sizeCache              protoimpl.SizeCache
 }
@@ -1367,15 +1367,15 @@ const file_podplan_v1_facts_proto_rawDesc = "" +
 	"\x06subset\x18\x03 \x01(\tR\x06subset\x12*\n" +
 	"\x06reason\x18\x04 \x01(\v2\x12.podplan.v1.ReasonR\x06reason\x12%\n" +
 	"\x0eafter_deleting\x18\x05 \x01(\tR\rafterDeleting\x12'\n" +
-	"\x0ffailed_attempts\x18\x06 \x01(\rR\x0efailedAttempts\"\xad\x02\n" +
+	"\x0ffailed_attempts\x18\x06 \x01(\rR\x0efailedAttempts\"\xb3\x02\n" +
 	"\vSpreadFacts\x12\x1f\n" +
 	"\breplicas\x18\x01 \x01(\rH\x00R\breplicas\x88\x01\x01\x121\n" +
 	"\asubsets\x18\x02 \x03(\v2\x17.podplan.v1.SubsetFactsR\asubsets\x12(\n" +
 	"\x04pods\x18\f \x03(\v2\x14.podplan.v1.PodFactsR\x04pods\x120\n" +
-	"\barrivals\x18\x03 \x03(\v2\x14.podplan.v1.PodFactsR\barrivals\x12'\n" +
-	"\x0fupdate_revision\x18\x04 \x01(\tR\x0eupdateRevision\x128\n" +
-	"\x18reschedule_after_seconds\x18\x05 \x01(\rR\x16rescheduleAfterSecondsB\v\n" +
-	"\t_replicas\"\xf3\x01\n" +
+	"\barrivals\x18\x04 \x03(\v2\x14.podplan.v1.PodFactsR\barrivals\x12'\n" +
+	"\x0fupdate_revision\x18\x05 \x01(\tR\x0eupdateRevision\x128\n" +
+	"\x18reschedule_after_seconds\x18\x06 \x01(\rR\x16rescheduleAfterSecondsB\v\n" +
+	"\t_replicasJ\x04\b\x03\x10\x04\"\xf3\x01\n" +
 	"\x0fSpreadDecisions\x125\n" +
 	"\n" +
 	"placements\x18\x01 \x03(\v2\x15.podplan.v1.PlacementR\n" +

@@ -125,7 +125,8 @@ type index struct {
 	byOwner map[string]sorted
 }
 
-// positions is where an index last put an object. Only the one writer of the index reads or writes it.
+// positions is where an index last put an object. It needs no lock: only the goroutine that lists and
+// watches its kind touches it, or Store.Put before the object is shared.
 type positions struct{ inAll, inOwned int }
 
 func newIndex(objects []*Object) index {

@@ -22,11 +22,9 @@ use crate::{
 };
 
 /// A Unix socket's own buffer is small, so a call is refused early whatever its window.
-const UNIX_STREAM_WINDOW: usize = 4 << 20;
-/// What a client may send before it has heard from the server.
-const LEAST_WINDOW: u32 = 64 << 10;
+const UNIX_STREAM_WINDOW: u32 = 4 << 20;
 /// The most that a connection holds of what no call has taken yet.
-const CONNECTION_WINDOW: u32 = 16 << 20;
+pub const CONNECTION_WINDOW: u32 = 16 << 20;
 /// An admission that shares a connection with a large call waits for one such frame.
 const FRAME_BYTES: u32 = 256 << 10;
 /// Under overload, honest callers give up on many streams at once and send data on refused ones. The library's own
@@ -106,7 +104,7 @@ impl Acceptor {
         self.converse(Stream::new(socket), age, window).await;
     }
 
-    async fn converse(self: Arc<Self>, stream: Stream, age: Option<Duration>, window: usize) {
+    async fn converse(self: Arc<Self>, stream: Stream, age: Option<Duration>, window: u32) {
         let hang_up = Arc::new(Notify::new());
         let peer = Arc::new(Peer { acceptor: Arc::clone(&self), hang_up: Arc::clone(&hang_up) });
         let service = service_fn(move |request| {
@@ -114,9 +112,7 @@ impl Acceptor {
             async move { peer.acceptor.router.route(request, arrived, &peer.hang_up).await }
         });
         let mut http2 = self.http2.clone();
-        http2.initial_stream_window_size(
-            u32::try_from(window).unwrap_or(u32::MAX).clamp(LEAST_WINDOW, CONNECTION_WINDOW),
-        );
+        http2.initial_stream_window_size(window);
         let mut connection = pin!(http2.serve_connection(TokioIo::new(stream), service));
         let old_age = async {
             match age {

@@ -2,7 +2,7 @@
 
 use std::{num::NonZeroUsize, thread, time::Duration};
 
-use crate::units::{count, duration, positive_duration, size};
+use crate::units::{count, duration, positive_duration, size, window};
 
 /// How the server runs. Nothing here changes a plan.
 #[derive(Clone, Debug, PartialEq, Eq, clap::Args)]
@@ -64,8 +64,8 @@ pub struct Settings {
     pub max_concurrent_streams: usize,
     /// What a TCP client may send of a request unacknowledged, from 64KiB to 16MiB. It is also what a shed call wastes
     #[arg(long, env = "PODPLAN_STREAM_WINDOW", help_heading = "Connections")]
-    #[arg(value_name = "SIZE", value_parser = size, default_value = "192KiB")]
-    pub stream_window: usize,
+    #[arg(value_name = "SIZE", value_parser = window, default_value = "192KiB")]
+    pub stream_window: u32,
     /// Ping a connection that has been silent for this long; 0 for never
     #[arg(long, env = "PODPLAN_KEEPALIVE_INTERVAL", help_heading = "Connections")]
     #[arg(value_name = "DURATION", value_parser = duration, default_value = "30s")]

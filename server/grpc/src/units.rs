@@ -2,6 +2,8 @@
 
 use std::time::Duration;
 
+use crate::connection::CONNECTION_WINDOW;
+
 /// Largest first. `Mi` is how Kubernetes writes `MiB`.
 const BINARY: [(&str, usize); 3] = [("GiB", 1 << 30), ("MiB", 1 << 20), ("KiB", 1 << 10)];
 const DECIMAL: [(&str, usize); 4] = [("GB", 1_000_000_000), ("MB", 1_000_000), ("kB", 1000), ("B", 1)];
@@ -17,6 +19,12 @@ pub fn size(text: &str) -> Result<usize, &'static str> {
     let factor = BINARY.iter().chain(&DECIMAL).find(|(name, _)| is_unit(name));
     let bytes = factor.and_then(|(_, factor)| digits.parse::<usize>().ok()?.checked_mul(*factor));
     bytes.filter(|&bytes| bytes > 0).ok_or("expected a whole size above zero, such as 256MiB, 2GiB, 100MB or 4096")
+}
+
+/// From what a client may send before it has heard from the server, to the window of a whole connection.
+pub fn window(text: &str) -> Result<u32, &'static str> {
+    let bytes = u32::try_from(size(text)?).ok().filter(|bytes| (64 << 10..=CONNECTION_WINDOW).contains(bytes));
+    bytes.ok_or("expected a size from 64KiB to 16MiB")
 }
 
 /// The inverse of [`size`].

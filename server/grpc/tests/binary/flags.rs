@@ -26,7 +26,9 @@ fn the_version_is_printed() {
 
 #[test]
 fn a_bad_value_is_explained() {
-    for (flag, value, hint) in [("--max-request-bytes", "1.5G", "256MiB"), ("--drain-delay", "5", "30s")] {
+    for (flag, value, hint) in
+        [("--max-request-bytes", "1.5G", "256MiB"), ("--drain-delay", "5", "30s"), ("--stream-window", "1GiB", "16MiB")]
+    {
         let output = command("127.0.0.1:0").args([flag, value]).output().unwrap();
         let complaint = String::from_utf8(output.stderr).unwrap();
         assert!(output.status.code() == Some(2) && complaint.contains(flag) && complaint.contains(hint), "{complaint}");

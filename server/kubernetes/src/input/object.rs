@@ -99,6 +99,8 @@ impl<'a> Object<'a> {
     /// As [`Object::value`], of an object that has nothing but this one's `spec`.
     pub fn spec_alone(&self) -> Result<Value> {
         parse_value(&format!(r#"{{"spec":{}}}"#, self.spec_json()), || self.name())
+            // Only the error of the whole has the column that the user can find.
+            .or_else(|invalid| self.value().and(Err(invalid)))
     }
 
     /// Its `status`, without a parse of the rest. `null` if it has none that can be read.

@@ -52,7 +52,8 @@ impl Scope {
     }
 
     fn read_anew(set: &Object<'_>) -> Result<Self> {
-        let Head { spec } = serde_json::from_str(set.json).map_err(|_| set.invalid("spec", "must be a map"))?;
+        let Head { spec } =
+            serde_json::from_str(set.json).map_err(|_| set.invalid("spec", "must be a map, with each key once"))?;
         let (name, mut head) = (set.name(), json!({}));
         let parts = [
             ("selector", spec.selector),

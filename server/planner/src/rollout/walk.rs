@@ -113,7 +113,7 @@ impl<'r, 'a> Walk<'r, 'a> {
         pod.method != Method::Harmless && self.budget.affords(pod) == Err(Refusal::Floor)
     }
 
-    /// Whether visiting more pods would only meet the floor again. A pass in the order of memory is cheaper than that.
+    /// Whether visiting more pods would only meet the floor again. One sequential pass costs less than those visits.
     fn is_at_floor(&self) -> bool {
         let mut pods = self.rollout.pods.iter().zip(&self.untouched);
         pods.all(|(pod, &left)| (left == 0) | !self.targets.may_remove(pod) | self.is_kept_by_floor(pod))
@@ -138,6 +138,7 @@ impl<'r, 'a> Walk<'r, 'a> {
 
     fn walk(&mut self, ordered: &[usize], purpose: Purpose) {
         let (mut passed_over, mut overfull_is_blocked) = (Vec::new(), false);
+        // Tried once, since it is a whole pass. Under a layout, the remaining pods also decide what is waited for.
         let mut may_stop = self.fill.is_none();
         for &index in ordered {
             let pod = &self.rollout.pods[index];
