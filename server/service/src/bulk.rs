@@ -7,7 +7,9 @@ use podplan_kubernetes::Allowance;
 use prost::Message;
 
 use crate::{
-    DEFAULT_MAX_PODS, InvalidRequest, Result, json,
+    InvalidRequest, Result,
+    facts::Encoded,
+    json,
     wire::{Fields, Value, malformed, write_message},
 };
 
@@ -15,8 +17,6 @@ use crate::{
 /// object is at most 3 MiB.
 const LARGEST_VALUE_MIB: usize = 4;
 const LARGEST_REST_MIB: usize = 16;
-
-const SHORT_POD_BYTES: usize = 32;
 
 /// Field numbers of the contract. Each is the same in every request that has the field.
 const OBJECTS: u32 = 3;
@@ -36,8 +36,7 @@ pub enum HasFacts {
 pub struct Bulk<'a> {
     /// JSON text.
     pub items: Vec<Cow<'a, [u8]>>,
-    /// Encoded `PodFacts`.
-    pub pods: Vec<&'a [u8]>,
+    pub pods: Encoded<'a>,
 }
 
 fn item_field(index: usize) -> String {
@@ -47,12 +46,11 @@ fn item_field(index: usize) -> String {
 impl<'a> Bulk<'a> {
     pub fn of_objects(objects: &'a v1::Objects) -> Result<Self> {
         let text = |(index, item)| json::bytes(Some(item), || item_field(index));
-        Ok(Self { items: objects.items.iter().enumerate().map(text).collect::<Result<_>>()?, pods: Vec::new() })
+        Ok(Self { items: objects.items.iter().enumerate().map(text).collect::<Result<_>>()?, ..Self::default() })
     }
 
-    pub fn of_facts(pods: &[v1::PodFacts], buffer: &'a mut Vec<Vec<u8>>) -> Self {
-        *buffer = pods.iter().map(Message::encode_to_vec).collect();
-        Self { items: Vec::new(), pods: buffer.iter().map(Vec::as_slice).collect() }
+    pub fn of_facts(pods: &[v1::PodFacts], buffer: &'a mut Vec<u8>) -> Result<Self> {
+        Ok(Self { pods: Encoded::joined(pods.iter().map(Message::encode_to_vec), buffer)?, ..Self::default() })
     }
 
     /// Borrows the bulk from an encoded request, and decodes the rest.
@@ -61,24 +59,20 @@ impl<'a> Bulk<'a> {
         has_facts: HasFacts,
         allowance: &Allowance<'_>,
     ) -> Result<(Request, Self)> {
-        let (mut bulk, mut rest, mut fields) = (Self::default(), Vec::new(), Fields(request));
+        let mut bulk = Self { pods: Encoded::within(request), ..Self::default() };
+        let (mut rest, mut fields) = (Vec::new(), Fields(request));
         while !fields.is_empty() {
             match (fields.read_whole().ok_or_else(|| malformed("the request"))?, has_facts) {
                 ((OBJECTS, Value::Bytes(objects), _), _) => {
                     // Of two forms the later counts, as in any oneof.
-                    bulk.pods.clear();
+                    bulk.pods = Encoded::within(request);
                     let others = take_entries(objects, ITEMS, |item| bulk.add_item(item, allowance))?;
                     write_message(OBJECTS, &others, &mut rest);
                 }
                 ((FACTS, Value::Bytes(facts), _), HasFacts::Yes) => {
                     bulk.items.clear();
                     let others = take_entries(facts, PODS, |pod| {
-                        if bulk.pods.capacity() == 0 {
-                            // Growing by steps would leave as much memory behind as it ends with.
-                            bulk.pods
-                                .reserve((facts.len() / pod.len().max(SHORT_POD_BYTES)).min(DEFAULT_MAX_PODS) * 5 / 4);
-                        }
-                        bulk.pods.push(pod);
+                        bulk.pods.push(pod)?;
                         Ok(allowance.admit_pods(bulk.pods.len())?)
                     })?;
                     write_message(FACTS, &others, &mut rest);

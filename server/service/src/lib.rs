@@ -30,7 +30,7 @@ pub fn plan_update(request: &v1::PlanUpdateRequest) -> Result<v1::PlanUpdateResp
     let mut buffer = Vec::new();
     let bulk = match &request.form {
         Some(plan_update_request::Form::Objects(objects)) => Bulk::of_objects(objects)?,
-        Some(plan_update_request::Form::Facts(facts)) => Bulk::of_facts(&facts.pods, &mut buffer),
+        Some(plan_update_request::Form::Facts(facts)) => Bulk::of_facts(&facts.pods, &mut buffer)?,
         None => Bulk::default(),
     };
     update(request, bulk, &Allowance::unlimited())
@@ -47,7 +47,7 @@ pub fn plan_spread(request: &v1::PlanSpreadRequest) -> Result<v1::PlanSpreadResp
     let mut buffer = Vec::new();
     let bulk = match &request.form {
         Some(plan_spread_request::Form::Objects(objects)) => Bulk::of_objects(objects)?,
-        Some(plan_spread_request::Form::Facts(facts)) => Bulk::of_facts(&facts.pods, &mut buffer),
+        Some(plan_spread_request::Form::Facts(facts)) => Bulk::of_facts(&facts.pods, &mut buffer)?,
         None => Bulk::default(),
     };
     spread(request, bulk, &Allowance::unlimited())

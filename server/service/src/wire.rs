@@ -27,7 +27,7 @@ impl<'a> Fields<'a> {
         let key = u32::try_from(self.varint()?).ok().filter(|key| key >> 3 != 0)?;
         let value = match key & 7 {
             0 => Value::Number(self.varint()?),
-            2 => Value::Bytes(self.varint().and_then(|length| self.take(usize::try_from(length).ok()?))?),
+            2 => Value::Bytes(self.bytes()?),
             1 => self.take(8).map(|_| Value::Fixed)?,
             5 => self.take(4).map(|_| Value::Fixed)?,
             _ => return None,
@@ -41,6 +41,31 @@ impl<'a> Fields<'a> {
         let before = self.0;
         let (number, value) = self.read()?;
         Some((number, value, before.get(..before.len() - self.0.len())?))
+    }
+
+    /// The next field, if it has this number and is a string or a message. `None` if it is malformed.
+    #[inline(always)]
+    pub fn bytes_of(&mut self, number: u8) -> Option<Option<&'a [u8]>> {
+        if self.eat_key(number, WireType::LengthDelimited) { self.bytes().map(Some) } else { Some(None) }
+    }
+
+    /// As [`Fields::bytes_of`], for a number.
+    #[inline(always)]
+    pub fn number_of(&mut self, number: u8) -> Option<Option<u64>> {
+        if self.eat_key(number, WireType::Varint) { self.varint().map(Some) } else { Some(None) }
+    }
+
+    /// For field numbers below 32.
+    #[inline(always)]
+    fn eat_key(&mut self, number: u8, wire_type: WireType) -> bool {
+        let key = number << 3 | wire_type as u8;
+        let rest = if key < 0x80 { self.0.strip_prefix(&[key]) } else { self.0.strip_prefix(&[key, 1]) };
+        rest.map(|rest| self.0 = rest).is_some()
+    }
+
+    #[inline(always)]
+    fn bytes(&mut self) -> Option<&'a [u8]> {
+        self.varint().and_then(|length| self.take(usize::try_from(length).ok()?))
     }
 
     pub fn is_empty(self) -> bool {

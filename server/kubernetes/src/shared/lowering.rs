@@ -1,6 +1,6 @@
 //! The part of lowering a workload to a [`Rollout`] that is the same for every kind.
 
-use podplan_planner::rollout::{self, Health, Hold, Phase, Revision, Rollout, Standing, Topology};
+use podplan_planner::rollout::{self, Hold, Phase, Revision, Rollout, Standing, Topology};
 
 use super::{guards, keys};
 use crate::{
@@ -12,8 +12,6 @@ use crate::{
 
 /// A pod that is not finished, with its health and rank. It is held if a write to it has just failed.
 pub fn pod<'a>(pod: &'a Pod<'a>, revision: Revision, min_ready_seconds: u32, plan: &Planning<'_>) -> rollout::Pod<'a> {
-    let ready_since = pod.ready_since();
-    let (health, available_at) = Health::after_soak(ready_since, min_ready_seconds, plan.now);
     let is_backed_off = plan.failures.is_backed_off(POD.kind, &pod.meta.namespace, &pod.meta.name);
     rollout::Pod {
         standing: if pod.meta.is_terminating() { Standing::Terminating } else { Standing::Active },
@@ -25,12 +23,10 @@ pub fn pod<'a>(pod: &'a Pod<'a>, revision: Revision, min_ready_seconds: u32, pla
             "Unknown" => Phase::Unknown,
             _ => Phase::Pending,
         },
-        ready_since,
-        soaks_for: available_at.map_or(0, |_| min_ready_seconds),
         restarts: pod.status.container_statuses.iter().map(|status| status.restart_count).max().unwrap_or(0),
         created_at: pod.meta.creation_timestamp.0.unwrap_or_default(),
         deletion_cost: keys::deletion_cost(pod),
-        ..rollout::Pod::new(&pod.meta.name, revision, health)
+        ..rollout::Pod::soaking(&pod.meta.name, revision, pod.ready_since(), min_ready_seconds, plan.now)
     }
 }
 

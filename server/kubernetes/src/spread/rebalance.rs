@@ -33,7 +33,7 @@ pub fn assess<'a>(
     spread: &Spread<'a>,
     fleet: &Fleet<'a>,
     (subsets, allocation): (&[Subset], &[u32]),
-    pods: &[rollout::Pod<'a>],
+    pods: &Vec<rollout::Pod<'a>>,
     plan: &Planning<'a>,
 ) -> Result<Drift> {
     let Some(workload) = fleet.workload else { return Ok(Drift::default()) };

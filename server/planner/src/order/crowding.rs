@@ -3,19 +3,19 @@
 use std::collections::BTreeMap;
 
 use super::{Rank, sort};
-use crate::rollout::{Pod, Rollout};
+use crate::rollout::{Fleet, Pod, Rollout};
 
 /// Scores are compared as integers, to this many parts of one.
 const PRECISION: f64 = 1e6;
 
 /// Sorts ranks that are already in order again, by how many neighbours would outlive each pod.
-pub(super) fn rerank(rollout: &Rollout<'_>, ranks: &mut [Rank], untouched: &[u32]) {
+pub(super) fn rerank(rollout: &Rollout<'_, impl Fleet>, ranks: &mut [Rank], untouched: &[u32]) {
     let mut outlives_all: Vec<bool> =
-        rollout.pods.iter().zip(untouched).map(|(pod, &left)| pod.is_staying() && left > 0).collect();
+        rollout.pods.states().zip(untouched).map(|(pod, &left)| pod.is_staying() && left > 0).collect();
     for rank in &*ranks {
         outlives_all[rank.index] = false;
     }
-    let survivors = || rollout.pods.iter().zip(&outlives_all).filter(|(_, stays)| **stays).map(|(pod, _)| pod);
+    let survivors = || (0..outlives_all.len()).filter(|&index| outlives_all[index]);
 
     // Nodes come first even under a topology: inside a zone, the crowded node gives its pod.
     let (on_node, _) = neighbours(rollout, ranks, survivors(), |pod| Some(pod.node).filter(|node| !node.is_empty()));
@@ -33,28 +33,29 @@ pub(super) fn rerank(rollout: &Rollout<'_>, ranks: &mut [Rank], untouched: &[u32
 }
 
 /// For each rank, its pod and those of its domain that would outlive it; and the number of occupied domains.
-fn neighbours<'p, 'a: 'p>(
-    rollout: &'p Rollout<'a>,
+fn neighbours<'p>(
+    rollout: &'p Rollout<'_, impl Fleet>,
     ranks: &[Rank],
-    survivors: impl Iterator<Item = &'p Pod<'a>>,
-    domain_of: impl Fn(&Pod<'a>) -> Option<&'a str>,
+    survivors: impl Iterator<Item = usize>,
+    domain_of: impl Fn(&Pod<'p>) -> Option<&'p str>,
 ) -> (Vec<u32>, usize) {
     let mut occupants: BTreeMap<&str, u32> = BTreeMap::new();
-    let mut enter = |pod: &Pod<'a>| {
-        let Some(domain) = domain_of(pod) else { return 0 };
+    let mut enter = |index: usize| {
+        let pod = rollout.pods.pod(index);
+        let Some(domain) = domain_of(&pod) else { return 0 };
         let count = occupants.entry(domain).or_default();
         *count = count.saturating_add(pod.count);
         *count
     };
-    for pod in survivors {
-        enter(pod);
+    for index in survivors {
+        enter(index);
     }
-    let mut counts: Vec<u32> = ranks.iter().rev().map(|rank| enter(&rollout.pods[rank.index])).collect();
+    let mut counts: Vec<u32> = ranks.iter().rev().map(|rank| enter(rank.index)).collect();
     counts.reverse();
     (counts, occupants.len())
 }
 
-fn sort_by_scores(rollout: &Rollout<'_>, ranks: &mut [Rank], scores: impl Iterator<Item = f64>) {
+fn sort_by_scores(rollout: &Rollout<'_, impl Fleet>, ranks: &mut [Rank], scores: impl Iterator<Item = f64>) {
     for (rank, score) in ranks.iter_mut().zip(scores) {
         rank.set_crowding((score * PRECISION) as u64);
     }

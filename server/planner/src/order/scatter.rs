@@ -9,7 +9,7 @@ use std::{cmp::Reverse, collections::BTreeMap};
 use super::{Ordering, priority::Tier};
 use crate::{
     Label, label,
-    rollout::{Hold, Method, Pod},
+    rollout::{Fleet, Hold, Method, State},
 };
 
 /// A census is stored in an annotation, so it keeps only the largest classes. Small ones need no spacing.
@@ -46,21 +46,21 @@ impl Classified<'_> {
 }
 
 impl Ordering {
-    fn classify<'p>(&self, pods: impl Iterator<Item = &'p Pod<'p>>) -> Classified<'p> {
+    fn classify<'p>(&self, pods: &'p impl Fleet, members: impl Iterator<Item = usize>) -> Classified<'p> {
         let mut positions: BTreeMap<Class<'p>, usize> = BTreeMap::new();
         let mut found = Classified { classes: Vec::new(), members: Vec::new() };
         let mut class: Class<'p> = Class::default();
         // Pods may share one slice of labels, and then they share a class.
         let mut recent: [Option<(&[Label<'_>], usize)>; RECENT_LABELS] = [None; RECENT_LABELS];
-        for pod in pods {
-            let slot = &mut recent[pod.labels.as_ptr().addr() / size_of::<Label<'_>>() % RECENT_LABELS];
-            if let Some((_, position)) = slot.filter(|(labels, _)| std::ptr::eq(*labels, pod.labels)) {
+        for labels in members.map(|index| pods.labels(index)) {
+            let slot = &mut recent[labels.as_ptr().addr() / size_of::<Label<'_>>() % RECENT_LABELS];
+            if let Some((_, position)) = slot.filter(|(known, _)| std::ptr::eq(*known, labels)) {
                 found.add(position);
                 continue;
             }
             let matched =
-                |term: &ScatterTerm| label(pod.labels, &term.key).filter(|&v| term.value == "*" || term.value == v);
-            class.0 = self.priority.tier(pod.labels);
+                |term: &ScatterTerm| label(labels, &term.key).filter(|&v| term.value == "*" || term.value == v);
+            class.0 = self.priority.tier(labels);
             class.1.clear();
             class.1.extend(self.scatter.iter().map(matched));
             let position = positions.get(&class).copied().unwrap_or_else(|| {
@@ -68,7 +68,7 @@ impl Ordering {
                 found.classes.push((class.clone(), 0));
                 found.classes.len() - 1
             });
-            *slot = Some((pod.labels, position));
+            *slot = Some((labels, position));
             found.add(position);
         }
         found
@@ -80,13 +80,14 @@ impl Ordering {
         format!("{group}/{}:{}", -score, matched.collect::<Vec<_>>().join(","))
     }
 
-    pub(crate) fn census(&self, pods: &[Pod<'_>], recorded: Option<&Census>) -> Option<Census> {
+    pub(crate) fn census(&self, pods: &impl Fleet, recorded: Option<&Census>) -> Option<Census> {
         if self.scatter.is_empty() {
             return None;
         }
-        let takes_part = |pod: &&Pod<'_>| pod.is_staying() && pod.hold != Hold::LeftAlone;
-        let is_waiting = |pod: &&Pod<'_>| !pod.is_updated() && pod.method != Method::Impossible;
-        let waiting = pods.iter().filter(takes_part).filter(is_waiting);
+        let takes_part = |pod: &State| pod.is_staying() && pod.hold != Hold::LeftAlone;
+        let is_waiting = |pod: &State| !pod.is_updated() && pod.method != Method::Impossible;
+        let taking_part = pods.states().enumerate().filter(|(_, pod)| takes_part(pod));
+        let waiting = taking_part.clone().filter(|(_, pod)| is_waiting(pod)).map(|(index, _)| index);
         let waiting_count = waiting.clone().count() as u64;
         let classified = match recorded {
             _ if waiting_count == 0 => return None,
@@ -94,8 +95,11 @@ impl Ordering {
                 return Some(census.clone());
             }
             // No pod has gone yet, so labels put on since the census still count.
-            Some(_) => self.classify(waiting),
-            None => self.classify(pods.iter().filter(takes_part).filter(|pod| pod.is_updated() || is_waiting(pod))),
+            Some(_) => self.classify(pods, waiting),
+            None => {
+                let counted = taking_part.filter(|(_, pod)| pod.is_updated() || is_waiting(pod));
+                self.classify(pods, counted.map(|(index, _)| index))
+            }
         };
         let mut classes: Vec<_> =
             classified.classes.iter().map(|(class, count)| (Reverse(*count), self.key_of(class))).collect();
@@ -124,8 +128,8 @@ struct Line {
 
 impl Pattern {
     /// `waiting` holds positions in `pods`.
-    pub fn new(ordering: &Ordering, census: Option<Census>, pods: &[Pod<'_>], waiting: &[usize]) -> Self {
-        let Classified { classes, members } = ordering.classify(waiting.iter().map(|&index| &pods[index]));
+    pub fn new(ordering: &Ordering, census: Option<Census>, pods: &impl Fleet, waiting: &[usize]) -> Self {
+        let Classified { classes, members } = ordering.classify(pods, waiting.iter().copied());
         let began_with = census.unwrap_or_default().classes;
         let mut tiers: Vec<Tier> = classes.iter().map(|((tier, _), _)| *tier).collect();
         tiers.sort_unstable();
@@ -135,7 +139,7 @@ impl Pattern {
             let priority = tiers.partition_point(|tier| *tier < class.0) as u32;
             Line { priority, is_plain: class.1.iter().all(Option::is_none), total, placed: total - waiting }
         };
-        let mut line_of = vec![0; pods.len()];
+        let mut line_of = vec![0; pods.size()];
         waiting.iter().zip(members).for_each(|(&index, line)| line_of[index] = line as u32);
         Self { line_of, lines: classes.iter().map(line).collect(), scatters: !ordering.scatter.is_empty() }
     }

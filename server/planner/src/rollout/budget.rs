@@ -1,6 +1,6 @@
 //! How many more pods one plan may take out of service.
 
-use super::{Counts, Health, Pod, Rollout, clamp};
+use super::{Counts, Fleet, Guards, Health, Rollout, State, clamp};
 
 /// Invariant: spending what [`Budget::affords`] allows never takes the ready or the available pods below the floor,
 /// nor a guard below zero. Not `Clone`, because a copy could be spent a second time.
@@ -18,7 +18,7 @@ pub(super) enum Refusal {
 }
 
 impl Budget {
-    pub fn new(rollout: &Rollout<'_>, counts: &Counts) -> Self {
+    pub fn new(rollout: &Rollout<'_, impl Fleet>, counts: &Counts) -> Self {
         Self {
             ready: i64::from(counts.ready) - i64::from(counts.floor),
             available: i64::from(counts.available) - i64::from(counts.floor),
@@ -26,17 +26,26 @@ impl Budget {
         }
     }
 
-    /// How many pods like this one can be taken: at least 1, or why none.
-    pub fn affords(&self, pod: &Pod<'_>) -> Result<u32, Refusal> {
-        let mut affordable = match pod.serving() {
-            Health::Down => return Ok(u32::MAX),
+    /// How many pods in this state the floor lets go.
+    #[inline]
+    pub fn above_floor(&self, pod: &State) -> u32 {
+        match pod.serving() {
+            Health::Down => u32::MAX,
             Health::Ready => clamp(self.ready),
             Health::Available => clamp(self.ready.min(self.available)),
-        };
+        }
+    }
+
+    /// How many pods like this one can be taken: at least 1, or why none.
+    pub fn affords(&self, pod: &State, guards: &Guards) -> Result<u32, Refusal> {
+        let mut affordable = self.above_floor(pod);
+        if pod.serving() == Health::Down {
+            return Ok(affordable);
+        }
         if affordable == 0 {
             return Err(Refusal::Floor);
         }
-        for guard in pod.guards.iter() {
+        for guard in guards.iter() {
             affordable = affordable.min(self.guards.get(guard).copied().unwrap_or(u32::MAX));
             if affordable == 0 {
                 return Err(Refusal::Guard(guard));
@@ -45,7 +54,7 @@ impl Budget {
         Ok(affordable)
     }
 
-    pub fn spend(&mut self, pod: &Pod<'_>, count: u32) {
+    pub fn spend(&mut self, pod: &State, guards: &Guards, count: u32) {
         if pod.serving() == Health::Down {
             return;
         }
@@ -53,7 +62,7 @@ impl Budget {
         if pod.serving() == Health::Available {
             self.available -= i64::from(count);
         }
-        for guard in pod.guards.iter() {
+        for guard in guards.iter() {
             if let Some(allowed) = self.guards.get_mut(guard) {
                 *allowed = allowed.saturating_sub(count);
             }

@@ -1,6 +1,6 @@
 //! How many pods there are, and how many of each revision there should be.
 
-use super::{Health, Hold, Method, Pace, Pod, Revision, Rollout, clamp};
+use super::{Fleet, Health, Hold, Method, Pace, Revision, Rollout, State, clamp};
 
 /// A rollout in numbers, before its decision is acted on.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -19,10 +19,10 @@ pub struct Counts {
 }
 
 impl Counts {
-    pub fn of(rollout: &Rollout<'_>) -> Self {
+    pub fn of(rollout: &Rollout<'_, impl Fleet>) -> Self {
         // Summed without a branch, since revisions come in no order that a processor could predict.
         let (mut by_health, mut terminating, mut excused) = ([[0_i64; 3]; 2], 0, 0);
-        for pod in &rollout.pods {
+        for pod in rollout.pods.states() {
             let count = |applies: bool| i64::from(pod.count) * i64::from(applies);
             by_health[usize::from(pod.is_updated())][pod.serving() as usize] += count(pod.is_live());
             terminating += count(!pod.is_live());
@@ -80,9 +80,9 @@ pub(super) struct Targets {
 }
 
 impl Targets {
-    pub fn of(rollout: &Rollout<'_>) -> Self {
+    pub fn of(rollout: &Rollout<'_, impl Fleet>) -> Self {
         let (mut by_revision, mut movable) = ([0_i64; 3], [0_i64; 2]);
-        for pod in rollout.pods.iter().filter(|pod| pod.is_staying()) {
+        for pod in rollout.pods.states().filter(State::is_staying) {
             by_revision[pod.revision as usize] += i64::from(pod.count);
             movable[usize::from(pod.is_updated())] += if pod.is_movable() { i64::from(pod.count) } else { 0 };
         }
@@ -129,24 +129,27 @@ impl Targets {
         clamp(self.old.excess + self.new.excess)
     }
 
-    pub fn own(&self, pod: &Pod<'_>) -> &Gap {
+    #[inline]
+    pub fn own(&self, pod: &State) -> &Gap {
         if pod.is_updated() { &self.new } else { &self.old }
     }
 
-    pub fn own_mut(&mut self, pod: &Pod<'_>) -> &mut Gap {
+    pub fn own_mut(&mut self, pod: &State) -> &mut Gap {
         if pod.is_updated() { &mut self.new } else { &mut self.old }
     }
 
-    pub fn other_mut(&mut self, pod: &Pod<'_>) -> &mut Gap {
+    pub fn other_mut(&mut self, pod: &State) -> &mut Gap {
         if pod.is_updated() { &mut self.old } else { &mut self.new }
     }
 
     /// Whether the pod's revision has too many pods, and this one may be touched.
-    pub fn may_remove(&self, pod: &Pod<'_>) -> bool {
-        pod.is_staying() && pod.hold == Hold::None && self.own(pod).excess > 0
+    #[inline]
+    pub fn may_remove(&self, pod: &State) -> bool {
+        pod.is_staying() & (pod.hold == Hold::None) & (self.own(pod).excess > 0)
     }
 
-    pub fn may_update(&self, pod: &Pod<'_>) -> bool {
-        self.may_remove(pod) && pod.method != Method::Impossible
+    #[inline]
+    pub fn may_update(&self, pod: &State) -> bool {
+        self.may_remove(pod) & (pod.method != Method::Impossible)
     }
 }

@@ -7,6 +7,7 @@ mod budget;
 mod counts;
 mod decision;
 mod fill;
+mod fleet;
 mod pod;
 mod waits;
 mod walk;
@@ -15,6 +16,7 @@ use std::collections::BTreeMap;
 
 pub use counts::Counts;
 pub use decision::{Action, Creation, Decision, Step};
+pub use fleet::{Fleet, Maturity, State};
 pub use pod::{Guards, Health, Hold, Method, Phase, Pod, Revision, Standing};
 pub use waits::Diagnose;
 
@@ -25,7 +27,7 @@ use crate::{
 
 /// What is wanted, and the pods there are. Pod names are unique; the decision does not depend on their order.
 #[derive(Clone, Debug, Default)]
-pub struct Rollout<'a> {
+pub struct Rollout<'a, Pods = Vec<Pod<'a>>> {
     pub limits: Limits,
     pub pace: Pace,
     /// Whether pods can be created with [`Revision::Stable`].
@@ -53,7 +55,7 @@ pub struct Rollout<'a> {
     pub one_domain_at_a_time: Option<Topology<'a>>,
     pub layout: Option<Layout>,
     pub guards: Vec<Guard>,
-    pub pods: Vec<Pod<'a>>,
+    pub pods: Pods,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -112,7 +114,7 @@ impl Limits {
     }
 }
 
-impl Rollout<'_> {
+impl<Pods: Fleet> Rollout<'_, Pods> {
     pub fn decide(&self) -> Decision {
         walk::decide(self)
     }

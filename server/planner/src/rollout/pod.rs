@@ -1,5 +1,6 @@
 //! A pod, as much of it as a rollout reads.
 
+use super::{Maturity, State};
 use crate::{Label, Time};
 
 #[derive(Clone, Debug)]
@@ -151,35 +152,46 @@ impl<'a> Pod<'a> {
         }
     }
 
+    /// As [`Pod::new`], with the health that it has at `now`.
+    #[inline]
+    pub fn soaking(name: &'a str, revision: Revision, ready_since: Option<Time>, soak: u32, now: Time) -> Self {
+        let (health, available_at) = Health::after_soak(ready_since, soak, now);
+        Self { ready_since, soaks_for: available_at.map_or(0, |_| soak), ..Self::new(name, revision, health) }
+    }
+
     /// When time alone makes it available.
     pub fn available_at(&self) -> Option<Time> {
         self.ready_since.filter(|_| self.soaks_for > 0).map(|since| since.plus(self.soaks_for))
     }
 
     #[inline]
+    pub fn state(&self) -> State {
+        let Self { count, revision, health, standing, method, hold, lingers, excused, subset, .. } = *self;
+        State { count, revision, health, standing, method, hold, lingers, excused, subset }
+    }
+
+    #[inline]
+    pub fn maturity(&self) -> Maturity {
+        Maturity { is_scheduled: !self.node.is_empty(), phase: self.phase, ready_since: self.ready_since }
+    }
+
+    #[inline]
     pub fn is_updated(&self) -> bool {
-        self.revision == Revision::Update
+        self.state().is_updated()
     }
 
     #[inline]
     pub fn is_live(&self) -> bool {
-        self.standing != Standing::Terminating
+        self.state().is_live()
     }
 
-    /// Whether it counts towards the replicas: live, and not on its way out.
     #[inline]
     pub fn is_staying(&self) -> bool {
-        matches!(self.standing, Standing::Active | Standing::Begun)
+        self.state().is_staying()
     }
 
-    /// Whether an update can move it to the other revision, now or later.
-    pub(super) fn is_movable(&self) -> bool {
-        self.is_staying() && self.hold != Hold::LeftAlone && self.method != Method::Impossible
-    }
-
-    /// Its health for the budgets. A pod that has left service is down, whatever it reports.
     #[inline]
     pub fn serving(&self) -> Health {
-        if matches!(self.standing, Standing::Active | Standing::Marked) { self.health } else { Health::Down }
+        self.state().serving()
     }
 }

@@ -1,6 +1,6 @@
 //! Why a decision leaves work undone.
 
-use super::{Counts, Decision, Health, Hold, Method, Pace, Pod, Rollout};
+use super::{Counts, Decision, Fleet, Health, Hold, Method, Pace, Rollout, State};
 use crate::{Blocker, Code, Verdict, Wait, count_of};
 
 /// What only the caller knows about a pod, by its position in the rollout's pods.
@@ -14,7 +14,7 @@ pub trait Diagnose {
 
 impl Decision {
     /// The waits, the main obstacle first. A pod with [`Hold::ForNow`] is for the caller to explain.
-    pub fn waits(&self, rollout: &Rollout<'_>, diagnose: &impl Diagnose) -> Vec<Wait> {
+    pub fn waits(&self, rollout: &Rollout<'_, impl Fleet>, diagnose: &impl Diagnose) -> Vec<Wait> {
         let explainer = Explainer { decision: self, rollout, diagnose };
         let mut waits = Vec::new();
         waits.extend(explainer.availability());
@@ -28,17 +28,16 @@ impl Decision {
     }
 }
 
-struct Explainer<'e, D> {
+struct Explainer<'e, Pods, D> {
     decision: &'e Decision,
-    rollout: &'e Rollout<'e>,
+    rollout: &'e Rollout<'e, Pods>,
     diagnose: &'e D,
 }
 
-impl<D: Diagnose> Explainer<'_, D> {
+impl<Pods: Fleet, D: Diagnose> Explainer<'_, Pods, D> {
     /// Pods that a step takes are left out: nothing waits for them.
-    fn pods_where(&self, wanted: impl Fn(&Pod<'_>) -> bool) -> Vec<usize> {
-        let pods = self.rollout.pods.iter().zip(&self.decision.untouched).enumerate();
-        pods.filter(|&(_, (pod, &left))| left > 0 && wanted(pod)).map(|(index, _)| index).collect()
+    fn pods_where(&self, wanted: impl Fn(&State) -> bool) -> Vec<usize> {
+        self.rollout.pods.positions_where(|index, pod| (self.decision.untouched[index] > 0) & wanted(pod))
     }
 
     fn count(&self, indexes: &[usize]) -> usize {
@@ -49,7 +48,7 @@ impl<D: Diagnose> Explainer<'_, D> {
     fn about(&self, wait: Wait, mut indexes: Vec<usize>) -> Wait {
         let (pods, code) = (&self.rollout.pods, wait.code);
         let count = self.count(&indexes);
-        indexes.sort_by_cached_key(|&index| (!self.diagnose.is_stuck(index), pods[index].name));
+        indexes.sort_by_cached_key(|&index| (!self.diagnose.is_stuck(index), pods.pod(index).name));
         wait.about(count, indexes.into_iter().map(|index| self.diagnose.describe(index, code)))
     }
 
@@ -76,7 +75,7 @@ impl<D: Diagnose> Explainer<'_, D> {
                 format!("{} not available", count_of(count, "pod")),
             )
         };
-        let until = unavailable.iter().filter_map(|&index| self.rollout.pods[index].available_at()).min();
+        let until = unavailable.iter().filter_map(|&index| self.rollout.pods.pod(index).available_at()).min();
         Some(self.about(wait.until(until), unavailable))
     }
 
@@ -139,7 +138,7 @@ impl<D: Diagnose> Explainer<'_, D> {
         if self.rollout.pace != Pace::Rolling || left.excess() == 0 {
             return Vec::new();
         }
-        let is_due = |pod: &Pod<'_>| pod.is_staying() && left.own(pod).excess > 0;
+        let is_due = |pod: &State| pod.is_staying() && left.own(pod).excess > 0;
         let impossible =
             self.pods_where(|pod| is_due(pod) && pod.hold == Hold::None && pod.method == Method::Impossible);
         let left_alone = self.pods_where(|pod| is_due(pod) && pod.hold == Hold::LeftAlone);

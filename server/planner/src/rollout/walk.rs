@@ -1,7 +1,8 @@
 //! The walk: marked pods, then the surplus of scaling in, then the update, then creations.
 
 use super::{
-    Action, Counts, Creation, Decision, Health, Hold, Method, Pace, Pod, Revision, Rollout, Standing, Step,
+    Action, Counts, Creation, Decision, Fleet, Guards, Health, Hold, Method, Pace, Revision, Rollout, Standing, State,
+    Step,
     budget::{Budget, Refusal},
     clamp,
     counts::Targets,
@@ -10,7 +11,7 @@ use super::{
 };
 use crate::{Code, order};
 
-pub(super) fn decide(rollout: &Rollout<'_>) -> Decision {
+pub(super) fn decide(rollout: &Rollout<'_, impl Fleet>) -> Decision {
     let mut walk = Walk::new(rollout);
     let (room, staying) = (walk.room, walk.targets.staying());
     walk.delete_marked();
@@ -33,8 +34,8 @@ enum Purpose {
     Update,
 }
 
-struct Walk<'r, 'a> {
-    rollout: &'r Rollout<'a>,
+struct Walk<'r, 'a, Pods> {
+    rollout: &'r Rollout<'a, Pods>,
     counts: Counts,
     targets: Targets,
     budget: Budget,
@@ -50,22 +51,22 @@ struct Walk<'r, 'a> {
     obstacles: Obstacles,
 }
 
-impl<'r, 'a> Walk<'r, 'a> {
-    fn new(rollout: &'r Rollout<'a>) -> Self {
+impl<'r, 'a, Pods: Fleet> Walk<'r, 'a, Pods> {
+    fn new(rollout: &'r Rollout<'a, Pods>) -> Self {
         let counts = Counts::of(rollout);
-        let takes_room = |pod: &&Pod<'_>| match pod.standing {
+        let takes_room = |pod: &State| match pod.standing {
             Standing::Terminating => rollout.counts_terminating,
             Standing::Draining => !rollout.replaces_draining,
             _ => true,
         };
-        let occupied: i64 = rollout.pods.iter().filter(takes_room).map(|pod| i64::from(pod.count)).sum();
+        let occupied: i64 = rollout.pods.states().filter(takes_room).map(|pod| i64::from(pod.count)).sum();
         Self {
             rollout,
             counts,
             targets: Targets::of(rollout),
             budget: Budget::new(rollout, &counts),
             fill: rollout.layout.as_ref().map(|layout| Fill::new(layout, counts.replicas, &rollout.pods)),
-            untouched: rollout.pods.iter().map(|pod| pod.count).collect(),
+            untouched: rollout.pods.states().map(|pod| pod.count).collect(),
             room: i64::from(counts.ceiling) - occupied,
             unavailable: i64::from(counts.live) - i64::from(counts.available),
             steps_left: rollout.max_steps.unwrap_or(u32::MAX),
@@ -75,9 +76,8 @@ impl<'r, 'a> Walk<'r, 'a> {
         }
     }
 
-    fn pods_where(&self, wanted: impl Fn(&Pod<'a>) -> bool) -> Vec<usize> {
-        let pods = self.rollout.pods.iter().enumerate();
-        pods.filter(|&(index, pod)| self.untouched[index] > 0 && wanted(pod)).map(|(index, _)| index).collect()
+    fn pods_where(&self, wanted: impl Fn(&State) -> bool) -> Vec<usize> {
+        self.rollout.pods.positions_where(|index, pod| (self.untouched[index] > 0) & wanted(pod))
     }
 
     fn delete_marked(&mut self) {
@@ -99,7 +99,7 @@ impl<'r, 'a> Walk<'r, 'a> {
     fn update(&mut self) {
         let candidates = self.pods_where(|pod| self.targets.may_update(pod));
         // Most calls come while the budget is spent. Nothing needs ordering then.
-        if candidates.iter().all(|&index| self.is_kept_by_floor(&self.rollout.pods[index])) {
+        if candidates.iter().all(|&index| self.is_kept_by_floor(&self.rollout.pods.state(index))) {
             self.obstacles.floor |= !candidates.is_empty();
             return;
         }
@@ -109,28 +109,29 @@ impl<'r, 'a> Walk<'r, 'a> {
         self.walk(&ordered, Purpose::Update);
     }
 
-    fn is_kept_by_floor(&self, pod: &Pod<'_>) -> bool {
-        pod.method != Method::Harmless && self.budget.affords(pod) == Err(Refusal::Floor)
+    fn is_kept_by_floor(&self, pod: &State) -> bool {
+        pod.method != Method::Harmless && self.budget.above_floor(pod) == 0
     }
 
     /// Whether visiting more pods would only meet the floor again. One sequential pass costs less than those visits.
     fn is_at_floor(&self) -> bool {
-        let mut pods = self.rollout.pods.iter().zip(&self.untouched);
-        pods.all(|(pod, &left)| (left == 0) | !self.targets.may_remove(pod) | self.is_kept_by_floor(pod))
+        let mut pods = self.rollout.pods.states().zip(&self.untouched);
+        pods.all(|(pod, &left)| (left == 0) | !self.targets.may_remove(&pod) | self.is_kept_by_floor(&pod))
     }
 
     /// Keeps the free pods, and those of the first domain by name, once the moved pods elsewhere are available.
     fn keep_to_one_domain(&mut self, ordered: &mut Vec<usize>) {
         let (Some(topology), pods) = (&self.rollout.one_domain_at_a_time, &self.rollout.pods) else { return };
-        let turn_of = |pod: &Pod<'_>| topology.domain_of(pod).map_or((true, ""), |domain| (false, domain));
-        let Some(turn) = ordered.iter().map(|&index| turn_of(&pods[index])).min() else { return };
+        let turn_of = |index: usize| topology.domain_of(&pods.pod(index)).map_or((true, ""), |domain| (false, domain));
+        let Some(turn) = ordered.iter().map(|&index| turn_of(index)).min() else { return };
         let moves_forward = self.targets.old.excess > 0;
         let is_starting =
-            |pod: &&Pod<'_>| pod.is_updated() == moves_forward && pod.is_staying() && pod.health != Health::Available;
-        let unsettled = pods.iter().filter(is_starting).map(turn_of).filter(|&domain| domain != turn).min();
+            |pod: State| pod.is_updated() == moves_forward && pod.is_staying() && pod.health != Health::Available;
+        let starting = (0..pods.size()).filter(|&index| is_starting(pods.state(index)));
+        let unsettled = starting.map(turn_of).filter(|&domain| domain != turn).min();
         let before = ordered.len();
-        let is_due = |pod: &Pod<'_>| unsettled.is_none() && turn_of(pod) == turn;
-        ordered.retain(|&index| pods[index].serving() == Health::Down || is_due(&pods[index]));
+        let is_due = |index: usize| unsettled.is_none() && turn_of(index) == turn;
+        ordered.retain(|&index| pods.state(index).serving() == Health::Down || is_due(index));
         if ordered.len() < before {
             self.obstacles.domain = Some(unsettled.unwrap_or(turn).1.to_owned());
         }
@@ -141,7 +142,7 @@ impl<'r, 'a> Walk<'r, 'a> {
         // Tried once, since it is a whole pass. Under a layout, the remaining pods also decide what is waited for.
         let mut may_stop = self.fill.is_none();
         for &index in ordered {
-            let pod = &self.rollout.pods[index];
+            let pod = &self.rollout.pods.state(index);
             let is_overfull = self.fill.as_ref().is_some_and(|fill| fill.is_overfull(pod));
             if !is_overfull && self.would_leave_a_vacancy(pod, purpose) {
                 passed_over.push(index);
@@ -162,7 +163,7 @@ impl<'r, 'a> Walk<'r, 'a> {
         }
     }
 
-    fn would_leave_a_vacancy(&self, pod: &Pod<'_>, purpose: Purpose) -> bool {
+    fn would_leave_a_vacancy(&self, pod: &State, purpose: Purpose) -> bool {
         let shrinks = self.targets.staying() > i64::from(self.counts.replicas);
         let stays_in_place = purpose == Purpose::Update && pod.method != Method::Recreate && !shrinks;
         let is_tight = self.fill.as_ref().is_some_and(|fill| fill.is_tight(self.targets.excess()));
@@ -171,7 +172,7 @@ impl<'r, 'a> Walk<'r, 'a> {
 
     /// Takes the pod if it is still wanted. False if it was, and a limit refused.
     fn visit(&mut self, index: usize, purpose: Purpose) -> bool {
-        let pod = &self.rollout.pods[index];
+        let pod = &self.rollout.pods.state(index);
         while self.untouched[index] > 0 {
             let excess = self.targets.own(pod).excess;
             let (wanted, action, code) = match purpose {
@@ -190,7 +191,7 @@ impl<'r, 'a> Walk<'r, 'a> {
         true
     }
 
-    fn how_to_update(&mut self, pod: &Pod<'_>, excess: i64) -> (i64, Action, Code) {
+    fn how_to_update(&mut self, pod: &State, excess: i64) -> (i64, Action, Code) {
         // Enough pods must be left to delete, or the surge would stay for good.
         let surplus = (self.targets.staying() - i64::from(self.counts.replicas)).max(0);
         let spare = self.targets.own(pod).movable - surplus;
@@ -237,9 +238,15 @@ impl<'r, 'a> Walk<'r, 'a> {
 
     /// False if a limit allows none.
     fn take_some(&mut self, index: usize, wanted: u32, action: Action, code: Code) -> bool {
-        let pod = &self.rollout.pods[index];
+        let pod = &self.rollout.pods.state(index);
+        // A whole pod may cost more to get than all the rest of a step.
+        let guards = if self.rollout.guards.is_empty() {
+            Guards::default()
+        } else {
+            self.rollout.pods.pod(index).guards.clone()
+        };
         let is_harmless = action != Action::Delete && pod.method == Method::Harmless;
-        let affordable = if is_harmless { Ok(u32::MAX) } else { self.budget.affords(pod) };
+        let affordable = if is_harmless { Ok(u32::MAX) } else { self.budget.affords(pod, &guards) };
         let count = match affordable {
             // Half of the steps at a time, since each deletion may set one aside for its replacement.
             Ok(affordable) => affordable.min(wanted).min(self.steps_left.div_ceil(2)),
@@ -257,7 +264,7 @@ impl<'r, 'a> Walk<'r, 'a> {
             return false;
         }
         if !is_harmless {
-            self.budget.spend(pod, count);
+            self.budget.spend(pod, &guards, count);
         }
         let frees_room = action == Action::Delete
             && if pod.lingers { self.rollout.replaces_draining } else { !self.rollout.counts_terminating };
@@ -267,7 +274,7 @@ impl<'r, 'a> Walk<'r, 'a> {
     }
 
     fn record(&mut self, step: Step) {
-        let (pod, count) = (&self.rollout.pods[step.pod], i64::from(step.count));
+        let (pod, count) = (&self.rollout.pods.state(step.pod), i64::from(step.count));
         let was_available = pod.serving() == Health::Available;
         self.untouched[step.pod] -= step.count;
         self.steps_left -= step.count;
@@ -351,7 +358,7 @@ impl<'r, 'a> Walk<'r, 'a> {
         if self.rollout.pace != Pace::Rolling {
             return 0;
         }
-        let pods = self.rollout.pods.iter().zip(&self.untouched);
+        let pods = self.rollout.pods.states().zip(&self.untouched);
         let candidates: i64 =
             pods.filter(|(pod, _)| self.targets.may_update(pod)).map(|(_, &left)| i64::from(left)).sum();
         // A stable revision that grows past a broken one needs the surge too.

@@ -58,7 +58,7 @@ fn taking_a_census_of_very_many_classes_changes_no_decision() {
         let revision = if index < labels.len() { Revision::Stable } else { Revision::Update };
         Pod { labels: labels.get(index).unwrap_or(&labels[0]), ..Pod::new(name, revision, Health::Available) }
     });
-    let mut rollout = Rollout { pods: pods.collect(), ordering: scatter(), ..Rollout::default() };
+    let mut rollout: Rollout<'_> = Rollout { pods: pods.collect(), ordering: scatter(), ..Rollout::default() };
     rollout.ordering.scatter[0].value = "*".to_owned();
     (rollout.limits.replicas, rollout.limits.max_unavailable) = (302, 302);
     let steps = rollout.decide().steps;

@@ -6,12 +6,14 @@ use podplan_api::v1;
 use podplan_kubernetes::plan::Plan;
 use podplan_planner::{
     Blocker, Code, Reason, Time, Verdict, Wait, count_of,
-    rollout::{self, Hold, Revision, Standing},
+    rollout::{Fleet, Hold, Revision},
     spread::{CLOSED_SECONDS, Costs, Occupancy, Placer, Rescheduling, Subset, Unscheduled, reschedule},
 };
 
 use super::{
-    pods::{Facts, Pods},
+    Encoded,
+    pod::Facts,
+    pods::{Place, Pods, Soak},
     read,
 };
 use crate::{
@@ -26,13 +28,13 @@ pub(super) struct Subsets<'f> {
     /// One is closed while its `unschedulable_since` is recent.
     pub subsets: Vec<Subset>,
     closed_since: Vec<Option<Time>>,
-    positions: BTreeMap<&'f str, usize>,
+    positions: BTreeMap<&'f [u8], usize>,
 }
 
 impl Subsets<'_> {
     /// `None` for an empty name, and for a subset that no longer exists.
-    pub fn position(&self, name: &str) -> Option<usize> {
-        self.positions.get(name).copied()
+    pub fn position(&self, name: impl AsRef<[u8]>) -> Option<usize> {
+        self.positions.get(name.as_ref()).copied()
     }
 
     pub fn name(&self, position: Option<usize>) -> &str {
@@ -46,7 +48,7 @@ pub(super) fn read_subsets(facts: &[v1::SubsetFacts], now: Time) -> Result<Subse
     for (index, subset) in facts.iter().enumerate() {
         let field = |name: &str| format!("facts.subsets[{index}].{name}");
         let name = read::required(&subset.name, || field("name"))?;
-        if read.positions.insert(name, index).is_some() {
+        if read.positions.insert(name.as_bytes(), index).is_some() {
             return Err(InvalidRequest::field(field("name"), format!("must be unique; {name:.40?} is repeated")));
         }
         let cap = read::amount(&subset.max_replicas, || field("max_replicas"))?;
@@ -58,23 +60,17 @@ pub(super) fn read_subsets(facts: &[v1::SubsetFacts], now: Time) -> Result<Subse
     Ok(read)
 }
 
-pub fn plan_spread(facts: &v1::SpreadFacts, given: Vec<&[u8]>, common: &Common<'_>) -> Result<v1::PlanSpreadResponse> {
+pub fn plan_spread(facts: &v1::SpreadFacts, pods: Encoded<'_>, common: &Common<'_>) -> Result<v1::PlanSpreadResponse> {
     let (replicas, now) = (read::replicas(facts.replicas)?, common.now);
     let mut subsets = read_subsets(&facts.subsets, now)?;
     if subsets.names.is_empty() {
         return Err(InvalidRequest::field("facts.subsets", "must list at least one subset"));
     }
-    let (given, pods) = Pods::read(given, common.allowance.threads(), |pod| lower(pod, facts, &subsets, now))?;
-    // By name, since the answer lists pods in this order.
-    let mut pods: Vec<_> = pods.into_iter().enumerate().collect();
-    pods.sort_unstable_by_key(|(_, pod)| pod.name);
-    let (positions, mut pods): (Vec<_>, Vec<_>) = pods.into_iter().unzip();
-    let (mut stuck, mut revisions) = (Vec::new(), Vec::new());
-    for (index, told) in positions.into_iter().map(|position| given.get(position)).enumerate() {
-        stuck.extend(unscheduled(&told, &pods[index], index, now));
-        revisions.push(told.revision);
-    }
-    common.allowance.admit_pods(pods.len() + facts.arrivals.len())?;
+    let soak = Soak { min_ready_seconds: 0, now };
+    let mut pods = Pods::read(pods, common.allowance.threads(), soak, |pod| place_of(pod, facts, &subsets))?;
+    let mut stuck: Vec<_> = (0..pods.size()).filter_map(|position| unscheduled(&pods, position, now)).collect();
+    stuck.sort_by_cached_key(|stuck| pods.get(stuck.pod).name);
+    common.allowance.admit_pods(pods.size() + facts.arrivals.len())?;
     common.allowance.go_on()?;
     let patience = Some(facts.reschedule_after_seconds).filter(|&seconds| seconds > 0);
     let rescheduling = reschedule(patience, &subsets.closed_since, &stuck, now);
@@ -85,47 +81,52 @@ pub fn plan_spread(facts: &v1::SpreadFacts, given: Vec<&[u8]>, common: &Common<'
     let limit = common.max_operations as usize;
     let mut deletions = Vec::new();
     for stuck in rescheduling.overdue.iter().take(limit) {
-        pods[stuck.pod].standing = Standing::Terminating;
+        pods.note_deletion(stuck.pod);
         let (subset, seconds) = (subsets.name(Some(stuck.subset)), facts.reschedule_after_seconds);
         let why = Reason::new(Code::Rescheduled, format!("found no node in subset {subset} within {seconds} seconds"));
         deletions.push(v1::PodDecision {
-            name: pods[stuck.pod].name.to_owned(),
+            name: pods.get(stuck.pod).name.to_owned(),
             reason: Some(reason(why)),
             ..Default::default()
         });
     }
-    let holders = pods.iter().zip(revisions).filter(|(pod, _)| pod.is_staying());
-    let occupancy: Occupancy<'_> = holders.map(|(pod, revision)| (pod.subset, revision)).collect();
+    let holders = pods.states().enumerate().filter(|(_, pod)| pod.is_staying());
+    let occupancy: Occupancy<'_> = holders.map(|(position, pod)| (pod.subset, pods.get(position).revision)).collect();
     let mut placer = Placer::new(replicas, &subsets.subsets, occupancy);
-    let placements = place(facts, &given, &subsets, &mut placer, common)?;
+    let placements = place(facts, &pods, &subsets, &mut placer, common)?;
     let costs = Costs { subsets: &subsets.subsets, allocation: placer.allocation(), is_sole_guide: true }.of(&pods);
-    let changed = pods.iter().zip(costs).filter(|(pod, cost)| pod.deletion_cost != *cost);
-    let mut deletion_costs: Vec<_> =
-        changed.map(|(pod, cost)| v1::DeletionCost { name: pod.name.to_owned(), cost: Some(cost) }).collect();
+    let mut changed: Vec<_> = (costs.into_iter().enumerate())
+        .filter_map(|(position, cost)| {
+            Some(pods.get(position)).filter(|pod| pod.deletion_cost != cost).map(|pod| (pod.name, cost))
+        })
+        .collect();
+    changed.sort_unstable();
 
     let mut waits = waits(&subsets, &rescheduling, &stuck, &pods);
-    if rescheduling.overdue.len() + deletion_costs.len() > limit {
-        deletion_costs.truncate(limit - deletions.len());
+    if rescheduling.overdue.len() + changed.len() > limit {
+        changed.truncate(limit - deletions.len());
         let message = format!("more is due than the limit of {}", count_of(limit, "operation"));
         waits.insert(0, Wait::new(Code::OperationLimit, Verdict::Progressing, message));
     }
+    let deletion_costs =
+        changed.into_iter().map(|(name, cost)| v1::DeletionCost { name: name.to_owned(), cost: Some(cost) }).collect();
     let subsets = counts(&subsets, &placer, &rescheduling);
     let decisions = v1::SpreadDecisions { placements, deletion_costs, deletions, subsets };
     let plan = Answer::new(now, v1::Encoding::Unspecified).plan(plan(replicas, &decisions, waits, now));
     Ok(v1::PlanSpreadResponse { plan: Some(plan), pods: Vec::new(), decisions: Some(decisions) })
 }
 
-fn lower<'f>(pod: &Facts<'f>, facts: &v1::SpreadFacts, subsets: &Subsets<'_>, now: Time) -> rollout::Pod<'f> {
-    let is_updated = facts.update_revision.is_empty() || pod.revision == facts.update_revision;
-    let revision = if is_updated { Revision::Update } else { Revision::Other };
-    rollout::Pod { subset: subsets.position(pod.subset), ..read::pod(pod, revision, 0, now) }
+fn place_of(pod: &Facts<'_, &[u8]>, facts: &v1::SpreadFacts, subsets: &Subsets<'_>) -> Place {
+    let is_updated = facts.update_revision.is_empty() || pod.revision == facts.update_revision.as_bytes();
+    (if is_updated { Revision::Update } else { Revision::Other }, subsets.position(pod.subset))
 }
 
-fn unscheduled(facts: &Facts<'_>, pod: &rollout::Pod<'_>, index: usize, now: Time) -> Option<Unscheduled> {
+fn unscheduled(pods: &Pods<'_>, position: usize, now: Time) -> Option<Unscheduled> {
+    let (facts, pod) = (pods.get(position), pods.state(position));
     let is_stuck = facts.unschedulable && pod.is_live() && pod.hold == Hold::None;
     // A pod of unknown age is never overdue.
     let created_at = facts.created_at.unwrap_or(now);
-    Some(Unscheduled { pod: index, subset: pod.subset.filter(|_| is_stuck)?, created_at })
+    Some(Unscheduled { pod: position, subset: pod.subset.filter(|_| is_stuck)?, created_at })
 }
 
 fn place<'f>(
@@ -144,7 +145,7 @@ fn place<'f>(
         if !names.insert(name) {
             return Err(InvalidRequest::field(field("name"), format!("must be unique; {name:.40?} is repeated")));
         }
-        let namesake = existing.named(name);
+        let namesake = existing.position(name).map(|position| existing.get(position));
         let (subset, why) = match namesake.filter(|pod| !pod.terminating) {
             Some(pod) => (subsets.position(pod.subset), Reason::new(Code::AlreadyAdmitted, "it is among the pods")),
             None => {
@@ -168,12 +169,12 @@ fn counts(subsets: &Subsets<'_>, placer: &Placer<'_>, rescheduling: &Reschedulin
     counts.collect()
 }
 
-fn waits(subsets: &Subsets<'_>, outcome: &Rescheduling, stuck: &[Unscheduled], pods: &[rollout::Pod<'_>]) -> Vec<Wait> {
+fn waits(subsets: &Subsets<'_>, outcome: &Rescheduling, stuck: &[Unscheduled], pods: &Pods<'_>) -> Vec<Wait> {
     let mut waits = Vec::new();
-    let pending: Vec<_> = stuck.iter().filter(|stuck| pods[stuck.pod].is_live()).collect();
+    let pending: Vec<_> = stuck.iter().filter(|stuck| pods.state(stuck.pod).is_live()).collect();
     if !pending.is_empty() {
         let blockers = pending.iter().map(|stuck| Blocker {
-            name: pods[stuck.pod].name.to_owned(),
+            name: pods.get(stuck.pod).name.to_owned(),
             cause: format!("has no node in subset {}", subsets.name(Some(stuck.subset))),
             ..Blocker::default()
         });

@@ -7,11 +7,11 @@ use podplan_planner::{
     rollout::{Limits, Pace, Rollout, Topology},
 };
 
-use super::read;
+use super::{pods::Pods, read};
 use crate::{InvalidRequest, Result, request::Common};
 
 /// A rollout without its pods and its layout.
-pub fn read<'a>(facts: &'a v1::UpdateFacts, common: &Common<'_>) -> Result<Rollout<'a>> {
+pub fn read<'a>(facts: &'a v1::UpdateFacts, common: &Common<'_>) -> Result<Rollout<'a, Pods<'a>>> {
     let amount = |text: &str, field: &str| read::amount(text, || format!("facts.{field}"));
     let replicas = read::replicas(facts.replicas)?;
     let surge = amount(&facts.max_surge, "maxSurge")?.unwrap_or(Amount::ZERO);

@@ -9,15 +9,17 @@ use podplan_kubernetes::{
     plan::{Context, Failures, Planning},
 };
 use podplan_planner::{
-    Blocker, Code, Time, Verdict,
+    Blocker, Code, Verdict,
     names::{digest, instance_ids},
     retry::{Failure, Verb},
-    rollout::{Action, Decision, Diagnose, Hold, Layout, Pod, Revision, Rollout, Step},
-    spread::{Occupancy, Placer},
+    rollout::{Action, Decision, Diagnose, Fleet, Layout, Revision, Rollout, Step},
+    spread::{Occupancy, Placer, Subset},
 };
 
 use super::{
-    pods::{Facts, Pods},
+    Encoded,
+    pod::Facts,
+    pods::{Place, Pods, Soak},
     read,
     spread::read_subsets,
     strategy,
@@ -33,16 +35,15 @@ const STARTS_WITHIN_SECONDS: i64 = 600;
 
 struct Workload<'a> {
     facts: &'a v1::UpdateFacts,
-    /// In the order of the rollout's.
-    pods: Pods<'a>,
+    rollout: &'a Rollout<'a, Pods<'a>>,
     common: &'a Common<'a>,
 }
 
-pub fn plan_update(facts: &v1::UpdateFacts, pods: Vec<&[u8]>, common: &Common<'_>) -> Result<v1::PlanUpdateResponse> {
+pub fn plan_update(facts: &v1::UpdateFacts, pods: Encoded<'_>, common: &Common<'_>) -> Result<v1::PlanUpdateResponse> {
     read::required(&facts.name, || "facts.name".to_owned())?;
     read::required(&facts.update_revision, || "facts.updateRevision".to_owned())?;
-    let (pods, lowered) = Pods::read(pods, common.allowance.threads(), lowering(facts, common.now))?;
-    let workload = Workload { facts, pods, common };
+    let soak = Soak { min_ready_seconds: facts.min_ready_seconds, now: common.now };
+    let mut pods = Pods::read(pods, common.allowance.threads(), soak, placing(facts))?;
 
     let (objects, Common { now, options, max_operations, allowance, .. }) = (Objects::default(), common);
     let context = Context {
@@ -58,25 +59,21 @@ pub fn plan_update(facts: &v1::UpdateFacts, pods: Vec<&[u8]>, common: &Common<'_
     // Facts have no namespace, whatever the caller's failures say.
     let failures: Vec<Failure> =
         common.failures.iter().map(|f| Failure { namespace: String::new(), ..f.clone() }).collect();
-    plan.failures = Failures::new(&failures, *now, |failure| workload.has_pod(&failure.name));
-
-    let mut rollout = Rollout { pods: lowered, ..strategy::read(facts, common)? };
-    workload.pods.label(&mut rollout.pods);
-    if !failures.is_empty() {
-        hold_backed_off(&mut rollout.pods, &plan.failures);
+    plan.failures = Failures::new(&failures, *now, |failure| pods.position(&failure.name).is_some());
+    for failure in failures.iter().filter(|failure| plan.failures.is_backed_off(POD.kind, "", &failure.name)) {
+        pods.position(&failure.name).into_iter().for_each(|position| pods.hold_for_now(position));
     }
+
+    let mut rollout = Rollout { pods, ..strategy::read(facts, common)? };
     allowance.go_on()?;
     let subsets = if facts.subsets.is_empty() { Vec::new() } else { read_subsets(&facts.subsets, *now)?.subsets };
-    let placer = |rollout: &Rollout<'_>, steps: &[Step]| {
-        Placer::new(rollout.limits.replicas, &subsets, workload.occupancy(rollout, steps))
-    };
-    rollout.layout = (!subsets.is_empty()).then(|| Layout { allocation: placer(&rollout, &[]).allocation().to_vec() });
+    let layout = Workload { facts, rollout: &rollout, common }.placer(&subsets, &[]);
+    rollout.layout = layout.map(|placer| Layout { allocation: placer.allocation().to_vec() });
 
     rollout.take_census();
-    let decision = rollout.decide();
+    let (decision, workload) = (rollout.decide(), Workload { facts, rollout: &rollout, common });
     allowance.go_on()?;
-    let placer = (!subsets.is_empty()).then(|| placer(&rollout, &decision.steps));
-    let decisions = workload.decisions(&rollout, &decision, placer, &mut plan.failures);
+    let decisions = workload.decisions(&decision, workload.placer(&subsets, &decision.steps), &mut plan.failures);
     plan.waits = decision.waits(&rollout, &workload);
     plan.counts = Some(decision.counts);
     let mut plan = plan.finish();
@@ -87,42 +84,45 @@ pub fn plan_update(facts: &v1::UpdateFacts, pods: Vec<&[u8]>, common: &Common<'_
     Ok(v1::PlanUpdateResponse { plan: Some(plan), decisions: Some(decisions), patch: None })
 }
 
-fn lowering<'a>(facts: &'a v1::UpdateFacts, now: Time) -> impl Fn(&Facts<'a>) -> Pod<'a> {
-    let subsets: BTreeMap<&str, usize> = facts.subsets.iter().map(|subset| subset.name.as_str()).zip(0..).collect();
+fn placing(facts: &v1::UpdateFacts) -> impl Fn(&Facts<'_, &[u8]>) -> Place {
+    let subsets: BTreeMap<&[u8], usize> = facts.subsets.iter().map(|subset| subset.name.as_bytes()).zip(0..).collect();
     move |pod| {
         let revision = match pod.revision {
-            name if name == facts.update_revision => Revision::Update,
-            name if name == facts.stable_revision => Revision::Stable,
+            name if name == facts.update_revision.as_bytes() => Revision::Update,
+            name if name == facts.stable_revision.as_bytes() => Revision::Stable,
             _ => Revision::Other,
         };
-        Pod { subset: subsets.get(pod.subset).copied(), ..read::pod(pod, revision, facts.min_ready_seconds, now) }
-    }
-}
-
-fn hold_backed_off(pods: &mut [Pod<'_>], failures: &Failures) {
-    for pod in pods.iter_mut().filter(|pod| pod.hold == Hold::None && failures.is_backed_off(POD.kind, "", pod.name)) {
-        pod.hold = Hold::ForNow;
+        (revision, subsets.get(pod.subset).copied())
     }
 }
 
 impl<'a> Workload<'a> {
+    fn pod(&self, position: usize) -> Facts<'a> {
+        self.rollout.pods.get(position)
+    }
+
     fn has_pod(&self, name: &str) -> bool {
-        self.pods.named(name).is_some()
+        self.rollout.pods.position(name).is_some()
     }
 
     fn revision_name(&self, revision: Revision) -> &'a str {
         if revision == Revision::Update { &self.facts.update_revision } else { &self.facts.stable_revision }
     }
 
+    /// `None` without subsets.
+    fn placer(&self, subsets: &'a [Subset], steps: &[Step]) -> Option<Placer<'a>> {
+        (!subsets.is_empty()).then(|| Placer::new(self.rollout.limits.replicas, subsets, self.occupancy(steps)))
+    }
+
     /// The places that are held once these steps are taken.
-    fn occupancy(&self, rollout: &Rollout<'_>, steps: &[Step]) -> Occupancy<'a> {
+    fn occupancy(&self, steps: &[Step]) -> Occupancy<'a> {
         let actions: BTreeMap<usize, Action> = steps.iter().map(|step| (step.pod, step.action)).collect();
         let mut occupancy = Occupancy::default();
-        for (index, pod) in rollout.pods.iter().enumerate().filter(|(_, pod)| pod.is_staying()) {
+        for (index, pod) in self.rollout.pods.states().enumerate().filter(|(_, pod)| pod.is_staying()) {
             match actions.get(&index) {
                 Some(Action::Delete) => {}
                 Some(&Action::UpdateInPlace(revision)) => occupancy.add(pod.subset, self.revision_name(revision)),
-                None if pod.revision == Revision::Other => occupancy.add(pod.subset, self.pods.get(index).revision),
+                None if pod.revision == Revision::Other => occupancy.add(pod.subset, self.pod(index).revision),
                 None => occupancy.add(pod.subset, self.revision_name(pod.revision)),
             }
         }
@@ -131,25 +131,26 @@ impl<'a> Workload<'a> {
 
     fn decisions(
         &self,
-        rollout: &Rollout<'_>,
         decision: &Decision,
         placer: Option<Placer<'a>>,
         failures: &mut Failures,
     ) -> v1::UpdateDecisions {
-        let counts = decision.counts;
+        let (rollout, counts) = (self.rollout, decision.counts);
         let is_proved =
             !rollout.has_stable || rollout.limits.is_proved_by(counts.live, counts.updated, counts.available);
+        let deletions = decision.steps.iter().filter(|step| step.action == Action::Delete).count();
         let mut decisions = v1::UpdateDecisions {
+            deletions: Vec::with_capacity(deletions),
+            updates: Vec::with_capacity(decision.steps.len() - deletions),
             creations: self.creations(decision, placer, failures),
             stable_revision: self.revision_name(if is_proved { Revision::Update } else { Revision::Stable }).to_owned(),
             census: rollout
                 .recorded_census
                 .clone()
                 .map(|census| v1::Census { revision: self.facts.update_revision.clone(), classes: census.classes }),
-            ..Default::default()
         };
         for step in &decision.steps {
-            let name = rollout.pods[step.pod].name;
+            let name = self.pod(step.pod).name;
             let (verb, revision, list) = match step.action {
                 Action::Delete => (Verb::Delete, "", &mut decisions.deletions),
                 Action::UpdateInPlace(revision) => (Verb::Patch, self.revision_name(revision), &mut decisions.updates),
@@ -171,7 +172,7 @@ impl<'a> Workload<'a> {
         failures: &mut Failures,
     ) -> Vec<v1::Creation> {
         let room_makers: Vec<&str> =
-            decision.steps.iter().filter(|step| step.frees_room).map(|step| self.pods.get(step.pod).name).collect();
+            decision.steps.iter().filter(|step| step.frees_room).map(|step| self.pod(step.pod).name).collect();
         let mut names = instance_ids(digest(&[&self.facts.name, &self.facts.update_revision]))
             .map(|id| format!("{}-{id}", self.facts.name));
         let mut creations = Vec::new();
@@ -205,7 +206,7 @@ impl<'a> Workload<'a> {
 
 impl Diagnose for Workload<'_> {
     fn describe(&self, pod: usize, wait: Code) -> Blocker {
-        let pod = self.pods.get(pod);
+        let pod = self.pod(pod);
         let (cause, since) = match pod.ready_since {
             _ if wait == Code::LeftAlone => ("to be left alone", None),
             _ if pod.updating => ("being updated in place", None),
@@ -216,7 +217,7 @@ impl Diagnose for Workload<'_> {
     }
 
     fn is_stuck(&self, pod: usize) -> bool {
-        let pod = self.pods.get(pod);
+        let pod = self.pod(pod);
         let age = pod.created_at.map_or(0, |created| self.common.now.seconds_since(created));
         pod.ready_since.is_none() && !pod.updating && age > STARTS_WITHIN_SECONDS
     }
