@@ -1,12 +1,15 @@
 //! The `podplan-server` command.
 
-use std::{error::Error, io, path::PathBuf, process::ExitCode, time::Duration};
+use std::{error::Error, ffi::c_long, io, path::PathBuf, process::ExitCode, time::Duration};
 
 use clap::Parser;
 use podplan_server::{Address, Listener, Settings, Sockets, Tls, TlsFiles, Traces, logs};
 
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+/// A freed block of this size goes back to the system at once. Kept, those of a fleet's lists would add half to the peak
+/// of its next plan. It is just above the allocator's pages for small objects, which every call reuses.
+const RETURNED_KIB: c_long = 576;
 
 #[derive(Parser)]
 #[command(name = "podplan-server", version, about = "Serves podplan.v1.Planner over gRPC, with health and reflection")]
@@ -50,6 +53,7 @@ struct Args {
 }
 
 fn main() -> ExitCode {
+    mimalloc::option_set(mimalloc::sys::mi_option_arena_purge_immediate_size, RETURNED_KIB);
     let args = Args::parse();
     logs::start(args.log_level, args.log_format);
     let outcome = tokio::runtime::Runtime::new().map_err(Into::into).and_then(|runtime| {
