@@ -1,5 +1,6 @@
 //! Times as objects write them.
 
+use jiff::{civil::DateTime, tz::Offset};
 use podplan_planner::Time;
 use serde::{Deserialize, Deserializer, de::Error};
 
@@ -7,9 +8,6 @@ use super::{
     Text,
     stencil::{DATE, starts_with_date},
 };
-
-/// The day that 1 January 1970 is, where 1 March of the year 0 is day 1.
-const DAYS_TO_1970: i64 = 719_469;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Stamp(pub Option<Time>);
@@ -22,12 +20,10 @@ pub fn parse_time(text: &str) -> Option<Time> {
 #[inline]
 fn whole_utc_seconds(text: &str) -> Option<i64> {
     let text = <&[u8; DATE.len()]>::try_from(text.as_bytes()).ok().filter(|text| starts_with_date(*text))?;
-    let two = |at: usize| i64::from(text[at] - b'0') * 10 + i64::from(text[at + 1] - b'0');
-    let (year, month, day) = (two(0) * 100 + two(2), two(5), two(8));
-    // Years are counted from March, so that a leap day is the last of its year.
-    let (year, month) = if month < 3 { (year - 1, month + 9) } else { (year, month - 3) };
-    let days = year * 365 + year / 4 - year / 100 + year / 400 + (month * 306 + 5) / 10 + day - DAYS_TO_1970;
-    is_plain_date(text).then(|| ((days * 24 + two(11)) * 60 + two(14)) * 60 + two(17))
+    let two = |at: usize| ((text[at] - b'0') * 10 + (text[at + 1] - b'0')).cast_signed();
+    let year = i16::from(two(0)) * 100 + i16::from(two(2));
+    let time = DateTime::new(year, two(5), two(8), two(11), two(14), two(17), 0).ok()?;
+    Offset::UTC.to_timestamp(time).ok().map(jiff::Timestamp::as_second)
 }
 
 /// Whether text that has the digits of a date where they belong is one. Most are, by a test that costs less than parsing.
