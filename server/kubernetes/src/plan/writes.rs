@@ -109,11 +109,10 @@ impl Planning<'_> {
     /// Writes what the retouch changes. Nothing, if it changes nothing.
     pub fn retouch(&mut self, retouch: Retouch<'_>, write: Write) -> After {
         let (meta, target) = (&retouch.pod.meta, Target::of(&POD, retouch.pod.name()));
-        let body = match self.written.contains(&target.name) {
+        let body = match self.known_version(&target, &meta.resource_version) {
             _ if retouch.is_empty() => return After::Nothing,
-            false if retouch.images.is_empty() => pinned(retouch.merge_patch(), &meta.uid, &meta.resource_version),
-            false => retouch.json_patch(Diff::of_stored(&meta.uid, &meta.resource_version)),
-            true => retouch.json_patch(Diff::of_stored(&meta.uid, "")),
+            Some(version) if retouch.images.is_empty() => pinned(retouch.merge_patch(), &meta.uid, version),
+            version => retouch.json_patch(Diff::of_stored(&meta.uid, version.unwrap_or_default())),
         };
         self.push(Verb::Patch, target, body, write)
     }
@@ -130,16 +129,20 @@ impl Planning<'_> {
         self.push(Verb::Patch, draft.target.clone(), body, write)
     }
 
+    /// Only the first write to an object can know its resourceVersion. Later ones test the values that they replace.
+    fn known_version<'v>(&self, target: &Target, resource_version: &'v str) -> Option<&'v str> {
+        (!self.written.contains(&target.name)).then_some(resource_version)
+    }
+
     fn changes_in(&self, draft: &Draft) -> Option<Body> {
-        let Draft { stored, body, uid, resource_version, .. } = draft;
-        // Only the first write can know the resourceVersion. Later ones test the values that they replace.
-        let is_first = !self.written.contains(&draft.target.name);
+        let Draft { stored, body, uid, resource_version, target, .. } = draft;
+        let version = self.known_version(target, resource_version);
         // A merge patch replaces a list whole, and a pod's lists may have been trimmed.
-        if is_first && !(draft.target.name.kind == POD.kind && diff::sets_a_list(stored, body)) {
+        if version.is_some() && !(target.name.kind == POD.kind && diff::sets_a_list(stored, body)) {
             return diff::merge_patch(stored, body).map(|merge| pinned(merge, uid, resource_version));
         }
         diff::differs(stored, body).then(|| {
-            let mut diff = Diff::of_stored(uid, if is_first { resource_version } else { "" });
+            let mut diff = Diff::of_stored(uid, version.unwrap_or_default());
             diff.compare("", stored, body);
             Body::JsonPatch(diff.steps)
         })
