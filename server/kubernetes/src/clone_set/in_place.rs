@@ -80,13 +80,14 @@ pub struct Update<'p> {
     grace: Option<Grace>,
 }
 
-pub fn is_gate_closed(pod: &Pod<'_>) -> bool {
-    pod.condition(IN_PLACE_GATE).is_some_and(|gate| !gate.is_true())
+/// Whether the gate is open. `None` if the status does not say.
+pub fn gate(pod: &Pod<'_>) -> Option<bool> {
+    pod.condition(IN_PLACE_GATE).map(|gate| gate.is_true())
 }
 
 /// Takes the pod out of service. Ready is turned off too, so that endpoints need not wait for the kubelet.
 pub fn close_gate(pod: &Pod<'_>, draft: &mut Draft, now: &str) {
-    if pod.has_gate(IN_PLACE_GATE) && !is_gate_closed(pod) {
+    if pod.has_gate(IN_PLACE_GATE) && gate(pod) != Some(false) {
         pod_conditions::set(draft, IN_PLACE_GATE, false, ("StartInPlaceUpdate", ""), now);
         if pod.condition("Ready").is_some_and(|ready| ready.is_true()) {
             pod_conditions::set(draft, "Ready", false, ("ReadinessGatesNotReady", ""), now);

@@ -9,7 +9,7 @@ use super::{
     change::{Change, Obstacle},
     hooks::State,
     in_place,
-    revisions::{Revisions, comparable, hash_of},
+    revisions::{Revisions, comparable},
     spec::{Policy, Spec},
 };
 use crate::{
@@ -17,9 +17,15 @@ use crate::{
     input::{Object, Pod},
     plan::Planning,
     rollout::rollout_partition,
-    shared::{census, keys::DELETE_LABEL, lowering},
+    shared::{
+        census,
+        keys::{DELETE_LABEL, REVISION_LABEL, TEMPLATE_HASH_LABEL, short_hash},
+        lowering,
+    },
     spread,
 };
+
+const USUAL_REVISIONS: usize = 4;
 
 #[derive(Debug)]
 pub struct Members<'a> {
@@ -27,10 +33,20 @@ pub struct Members<'a> {
     pub pods: Vec<Member<'a>>,
     /// Active pods that no longer match the selector.
     pub strays: Vec<&'a Pod<'a>>,
-    /// For each revision that live pods run, the way to the revision that they would move to.
-    changes: BTreeMap<&'a str, std::result::Result<Change, Obstacle>>,
+    /// One for each revision hash that pods have.
+    groups: Vec<Group<'a>>,
+    by_hash: BTreeMap<&'a str, usize>,
 }
 
+#[derive(Debug)]
+struct Group<'a> {
+    hash: &'a str,
+    revision: Revision,
+    /// The way to the revision that its pods would move to. `None` unless one of them is live.
+    change: Option<std::result::Result<Change, Obstacle>>,
+}
+
+/// All that later passes ask of a pod's labels is read once, since a fleet's labels do not stay in the cache.
 #[derive(Debug)]
 pub struct Member<'a> {
     pub pod: &'a Pod<'a>,
@@ -38,7 +54,14 @@ pub struct Member<'a> {
     pub revision: Revision,
     /// Its state once the transitions that are due have been made.
     pub state: State,
+    /// The state that its label gives.
+    pub labelled_state: State,
     pub is_marked: bool,
+    pub is_active: bool,
+    pub lacks_template_hash: bool,
+    /// Whether its gate for updates in place is open. `None` if the status does not say.
+    pub gate: Option<bool>,
+    group: usize,
 }
 
 pub fn owned<'a>(set: &Object<'_>, plan: &Planning<'a>) -> Vec<&'a Pod<'a>> {
@@ -47,27 +70,49 @@ pub fn owned<'a>(set: &Object<'_>, plan: &Planning<'a>) -> Vec<&'a Pod<'a>> {
 
 impl<'a> Members<'a> {
     pub fn new(owned: Vec<&'a Pod<'a>>, spec: &Spec<'_>, revisions: &Revisions<'_>, plan: &Planning<'_>) -> Self {
-        let mut members = Self { pods: Vec::with_capacity(owned.len()), strays: Vec::new(), changes: BTreeMap::new() };
+        let pods = Vec::with_capacity(owned.len());
+        let mut members = Self { pods, strays: Vec::new(), groups: Vec::new(), by_hash: BTreeMap::new() };
+        let mut usual: Vec<(&str, usize)> = Vec::new();
         for pod in owned.into_iter().filter(|pod| !pod.is_finished()) {
-            if pod.is_active() && !spec.selector.matches(&pod.meta.labels) {
+            let (labels, is_active) = (&pod.meta.labels, pod.is_active());
+            if is_active && !spec.selector.matches(labels) {
                 members.strays.push(pod);
                 continue;
             }
-            let hash = hash_of(pod);
-            if pod.is_active() {
-                members.changes.entry(hash).or_insert_with(|| change_from(hash, spec, revisions, plan));
+            let label = labels.get(REVISION_LABEL).unwrap_or_default();
+            let group = usual.iter().find(|(known, _)| *known == label).map(|&(_, group)| group).unwrap_or_else(|| {
+                let group = members.group_of(short_hash(label), revisions);
+                usual.truncate(USUAL_REVISIONS - 1);
+                usual.push((label, group));
+                group
+            });
+            let Group { hash, revision, ref mut change } = members.groups[group];
+            if is_active {
+                change.get_or_insert_with(|| change_from(hash, spec, revisions, plan));
             }
+            let labelled_state = State::of(pod);
             members.pods.push(Member {
                 pod,
                 hash,
-                revision: revisions.classify(hash),
-                state: spec.hooks.settled(pod, State::of(pod)),
-                is_marked: pod.meta.labels.get(DELETE_LABEL).is_some()
-                    || spec.pods_to_delete.contains(pod.meta.name.as_str()),
+                revision,
+                state: spec.hooks.settled(pod, labelled_state),
+                labelled_state,
+                is_marked: labels.get(DELETE_LABEL).is_some() || spec.pods_to_delete.contains(pod.meta.name.as_str()),
+                is_active,
+                lacks_template_hash: !hash.is_empty() && labels.get(TEMPLATE_HASH_LABEL).is_none(),
+                gate: in_place::gate(pod),
+                group,
             });
         }
         members.recall_draining(spec);
         members
+    }
+
+    fn group_of(&mut self, hash: &'a str, revisions: &Revisions<'_>) -> usize {
+        *self.by_hash.entry(hash).or_insert_with(|| {
+            self.groups.push(Group { hash, revision: revisions.classify(hash), change: None });
+            self.groups.len() - 1
+        })
     }
 
     /// A scale-in that is taken back gets its pods back, unless a hook has already made them unready.
@@ -75,7 +120,7 @@ impl<'a> Members<'a> {
         if spec.hooks.mark_not_ready() {
             return;
         }
-        let unmarked = |member: &Member<'_>| member.pod.is_active() && !member.is_marked;
+        let unmarked = |member: &Member<'_>| member.is_active && !member.is_marked;
         let staying =
             self.pods.iter().filter(|member| unmarked(member) && member.state != State::PreparingDelete).count();
         let draining = self.pods.iter_mut().filter(|member| unmarked(member) && member.state == State::PreparingDelete);
@@ -85,15 +130,15 @@ impl<'a> Members<'a> {
     }
 
     pub fn active(&self) -> impl Iterator<Item = &Member<'a>> {
-        self.pods.iter().filter(|member| member.pod.is_active())
+        self.pods.iter().filter(|member| member.is_active)
     }
 
     pub fn runs(&self, hash: &str) -> bool {
-        self.changes.contains_key(hash)
+        self.by_hash.get(hash).is_some_and(|&group| self.groups[group].change.is_some())
     }
 
     pub fn change(&self, member: &Member<'_>) -> Option<std::result::Result<&Change, &Obstacle>> {
-        self.changes.get(member.hash).map(std::result::Result::as_ref)
+        self.groups[member.group].change.as_ref().map(std::result::Result::as_ref)
     }
 }
 
@@ -128,13 +173,13 @@ impl Member<'_> {
 
     fn standing(&self, is_held: bool) -> Standing {
         match self.state {
-            _ if self.pod.meta.is_terminating() => Standing::Terminating,
+            _ if !self.is_active => Standing::Terminating,
             State::PreparingDelete if is_held => Standing::Draining,
             State::PreparingDelete => Standing::Marked,
             _ if self.is_marked => Standing::Marked,
             State::PreparingUpdate => Standing::Begun,
             State::Updating => Standing::Active,
-            _ if in_place::is_gate_closed(self.pod) => Standing::Begun,
+            _ if self.gate == Some(false) => Standing::Begun,
             _ => Standing::Active,
         }
     }

@@ -1,6 +1,6 @@
 //! Which revision is being rolled out, and which is the last good one.
 
-use std::{collections::BTreeSet, convert::Infallible, rc::Rc};
+use std::{cell::LazyCell, collections::BTreeSet, convert::Infallible, rc::Rc};
 
 use podplan_planner::{names::digest, rollout};
 use serde_json::{Map, Value, json};
@@ -102,14 +102,14 @@ impl<'a> Revisions<'a> {
         let status = set.root()?.get("status");
         let collision_count = status.get("collisionCount").count()?.unwrap_or(0);
 
-        let (as_stored, defaulted) = (data_of(spec.template.clone()), comparable(&spec.template));
+        let (as_stored, defaulted) = (data_of(spec.template.clone()), LazyCell::new(|| comparable(&spec.template)));
         let newest_first = || history.0.iter().rev();
         let equal = (newest_first().find(|revision| *revision.data == as_stored))
-            .or_else(|| newest_first().find(|revision| comparable(&Template::of(revision).value) == defaulted));
+            .or_else(|| newest_first().find(|revision| comparable(&Template::of(revision).value) == *defaulted));
         let (update, fresh) = if let Some(revision) = equal {
             (Template::of(revision), None)
         } else {
-            let value = if plan.options.template_defaults { &defaulted } else { &spec.template }.clone();
+            let value = if plan.options.template_defaults { &**defaulted } else { &spec.template }.clone();
             let fresh = Fresh::new(&set.meta.name, &set.meta.namespace, data_of(value.clone()), collision_count, plan);
             (Template { name: fresh.name.clone(), value }, Some(fresh))
         };

@@ -6,7 +6,7 @@ use serde_json::Value;
 use super::{
     CloneSet,
     hooks::State,
-    in_place::{self, Progress, Update},
+    in_place::{Progress, Update},
     members::Member,
     pod_conditions::{self, IN_PLACE_GATE},
     steps::Stepped,
@@ -20,19 +20,22 @@ use crate::{
 
 pub fn write(set: &CloneSet<'_, '_>, stepped: &Stepped<'_>, plan: &mut Planning<'_>) -> Result<()> {
     let mut in_grace: Vec<(&Pod<'_>, Time)> = Vec::new();
-    let untaken =
-        set.members.pods.iter().zip(&stepped.is_taken).filter(|(member, taken)| !**taken && member.pod.is_active());
+    let untaken = set.members.pods.iter().zip(&stepped.is_taken).filter(|(member, taken)| !**taken && member.is_active);
     for (member, _) in untaken {
-        let is_updating = member.state == State::Updating || in_place::is_gate_closed(member.pod);
-        let update = is_updating.then(|| Update::of(member.pod));
-        match (update.as_ref().map_or(Ok(Progress::Complete), |update| update.progress(plan.now))?, update) {
-            (Progress::InGrace { until }, _) => in_grace.push((member.pod, until)),
-            (Progress::Due, Some(update)) if !plan.is_full() => {
+        let is_updating = member.state == State::Updating || member.gate == Some(false);
+        if !is_updating {
+            settle(set, member, plan)?;
+            continue;
+        }
+        let update = Update::of(member.pod);
+        match update.progress(plan.now)? {
+            Progress::InGrace { until } => in_grace.push((member.pod, until)),
+            Progress::Due if !plan.is_full() => {
                 let write =
                     Write::new(Code::InPlaceContinued, "its grace period or its last batch of containers is over");
                 update.advance(&mut Draft::of_pod(member.pod)?, write, plan)?;
             }
-            (Progress::Complete, _) => settle(set, member, plan)?,
+            Progress::Complete => settle(set, member, plan)?,
             _ => {}
         }
     }
@@ -53,10 +56,9 @@ fn settle(set: &CloneSet<'_, '_>, member: &Member<'_>, plan: &mut Planning<'_>) 
         State::Updating | State::PreparingUpdate => hooks.settled(pod, State::Updated),
         other => other,
     };
-    let opens = pod.has_gate(IN_PLACE_GATE) && !pod.condition(IN_PLACE_GATE).is_some_and(|gate| gate.is_true());
+    let opens = member.gate != Some(true) && pod.has_gate(IN_PLACE_GATE);
     let entries = pod_conditions::hook_entries(pod, state, hooks);
-    let lacks_hash = !member.hash.is_empty() && pod.meta.labels.get(TEMPLATE_HASH_LABEL).is_none();
-    if !(opens || entries.is_some() || lacks_hash || state != State::of(pod)) || plan.is_full() {
+    if !(opens || entries.is_some() || member.lacks_template_hash || state != member.labelled_state) || plan.is_full() {
         return Ok(());
     }
     let (mut draft, now) = (Draft::of_pod(pod)?, plan.stamp());
@@ -70,10 +72,10 @@ fn settle(set: &CloneSet<'_, '_>, member: &Member<'_>, plan: &mut Planning<'_>) 
         &mut draft,
         Write::housekeeping(Code::ReadinessGate, "set its readiness gates").to_subresource("status"),
     );
-    if lacks_hash {
+    if member.lacks_template_hash {
         draft.set_label(TEMPLATE_HASH_LABEL, member.hash);
     }
-    if state == State::of(pod) {
+    if state == member.labelled_state {
         plan.patch(&mut draft, Write::housekeeping(Code::Bookkeeping, "add the missing pod-template-hash"));
     } else {
         state.enter(&mut draft, &now);

@@ -13,7 +13,9 @@ const CANDIDATES_NAMED: usize = 8;
 #[derive(Debug, Default)]
 pub struct Objects<'a> {
     /// By namespace and name.
-    pub(super) pods: Vec<Pod<'a>>,
+    pods: Vec<Pod<'a>>,
+    /// Whether a pod was added that did not come after the last. It is noted while their names are still in the cache.
+    is_disordered: bool,
     /// By kind, namespace and name.
     pub(super) others: Vec<Object<'a>>,
     /// Objects that could be named but not read. Each is an error only for a plan that depends on it.
@@ -29,14 +31,36 @@ impl<'a> Objects<'a> {
         Ok(objects)
     }
 
+    pub(super) fn with_room_for(pods: usize) -> Self {
+        Self { pods: Vec::with_capacity(pods), ..Self::default() }
+    }
+
+    fn would_disorder(&self, next: &Pod<'_>) -> bool {
+        self.pods.last().is_some_and(|last| place(&last.meta) >= place(&next.meta))
+    }
+
+    #[inline]
+    pub(super) fn add_pod(&mut self, pod: Pod<'a>) {
+        self.is_disordered |= self.would_disorder(&pod);
+        self.pods.push(pod);
+    }
+
+    pub(super) fn append(&mut self, mut more: Self) {
+        self.is_disordered |= more.is_disordered || more.pods.first().is_some_and(|next| self.would_disorder(next));
+        self.pods.append(&mut more.pods);
+        self.others.append(&mut more.others);
+        self.unreadable.append(&mut more.unreadable);
+    }
+
     fn sort(&mut self) {
-        if !self.pods.is_sorted_by(|a, b| place(&a.meta) <= place(&b.meta)) {
+        let mut clashes = Vec::new();
+        if self.is_disordered {
             self.pods.sort_by_cached_key(|pod| (pod.meta.namespace.clone(), pod.meta.name.clone()));
+            self.pods.dedup_by(|a, b| {
+                place(&a.meta) == place(&b.meta) && is_repeat(a.json, b.json, || a.name(), &mut clashes)
+            });
         }
         self.others.sort_by(|a, b| identity(a).cmp(&identity(b)));
-        let mut clashes = Vec::new();
-        self.pods
-            .dedup_by(|a, b| place(&a.meta) == place(&b.meta) && is_repeat(a.json, b.json, || a.name(), &mut clashes));
         self.others.dedup_by(|a, b| identity(a) == identity(b) && is_repeat(a.json, b.json, || a.name(), &mut clashes));
         self.unreadable.append(&mut clashes);
     }

@@ -28,6 +28,8 @@ pub struct Pod<'a> {
     pub json: &'a str,
     #[serde(skip)]
     ready_since: Option<Time>,
+    #[serde(skip)]
+    is_finished: bool,
 }
 
 #[derive(Clone, Debug, Default, Deserialize)]
@@ -60,6 +62,7 @@ impl<'a> Pod<'a> {
         let mut pod = scanner.pod(json).map_or_else(|| parse_named(json, POD.kind), Ok)?;
         pod.json = json;
         pod.ready_since = pod.find_ready_since();
+        pod.is_finished = pod.status.phase == "Succeeded" || pod.status.phase == "Failed";
         pod.meta.default_namespace();
         Ok(pod)
     }
@@ -75,7 +78,7 @@ impl<'a> Pod<'a> {
 
     #[inline]
     pub fn is_finished(&self) -> bool {
-        self.status.phase == "Succeeded" || self.status.phase == "Failed"
+        self.is_finished
     }
 
     /// Neither terminating nor finished.

@@ -18,8 +18,7 @@ const START_UP_ITEMS: usize = 130;
 /// The result, and which error it is, does not depend on the number of threads.
 pub(super) fn read<'a>(items: &'a [Cow<'a, [u8]>], allowance: &Allowance<'_>) -> Result<Objects<'a>> {
     let read_part = |part: Range<usize>| {
-        let pods = Vec::with_capacity(if part.start == 0 { items.len() } else { part.len() });
-        let objects = Objects { pods, ..Objects::default() };
+        let objects = Objects::with_room_for(if part.start == 0 { items.len() } else { part.len() });
         let reader = Reader { objects, allowance, scanner: PodScanner::default(), seen: 0 };
         reader.add_all(part.map(|item| (item, items[item].as_ref())))
     };
@@ -27,16 +26,13 @@ pub(super) fn read<'a>(items: &'a [Cow<'a, [u8]>], allowance: &Allowance<'_>) ->
     let mut parts = parallel::each(parts, read_part).into_iter();
     let mut objects = parts.next().transpose()?.unwrap_or_default();
     for more in parts {
-        let mut more = more?;
-        objects.pods.append(&mut more.pods);
-        objects.others.append(&mut more.others);
-        objects.unreadable.append(&mut more.unreadable);
+        objects.append(more?);
     }
     check_count(&objects, allowance).map(|()| objects)
 }
 
 fn check_count(objects: &Objects<'_>, allowance: &Allowance<'_>) -> Result<()> {
-    allowance.admit_pods(objects.pods.len().max(objects.others.len() + objects.unreadable.len()))
+    allowance.admit_pods(objects.pods().len().max(objects.others.len() + objects.unreadable.len()))
 }
 
 struct Reader<'r, 'a> {
@@ -64,7 +60,7 @@ impl<'a> Reader<'_, 'a> {
         }
         self.seen += 1;
         let added = if *kind == POD.kind || POD_OPENINGS.iter().any(|opening| json.starts_with(opening)) {
-            Pod::parse_among(json, &mut self.scanner).map(|pod| self.objects.pods.push(pod))
+            Pod::parse_among(json, &mut self.scanner).map(|pod| self.objects.add_pod(pod))
         } else {
             Object::parse_item(json, api_version, kind, &mut self.scanner)
                 .and_then(|object| self.add_object(object, depth))
@@ -78,7 +74,7 @@ impl<'a> Reader<'_, 'a> {
 
     fn add_object(&mut self, object: Object<'a>, depth: usize) -> Result<()> {
         if object.is(&POD) {
-            self.objects.pods.push(Pod::parse_among(object.json, &mut self.scanner)?);
+            self.objects.add_pod(Pod::parse_among(object.json, &mut self.scanner)?);
         } else if object.kind.ends_with("List") && object.meta.name.is_empty() {
             let items: Vec<&RawValue> = serde_json::from_str(object.items.map_or("[]", RawValue::get))
                 .ok()
@@ -99,6 +95,20 @@ impl<'a> Reader<'_, 'a> {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_repeat_or_a_step_back_is_mended_wherever_the_parts_meet() {
+        let pod = |index: usize| format!(r#"{{"apiVersion":"v1","kind":"Pod","metadata":{{"name":"p{index:04}"}}}}"#);
+        let (count, allowance) = (6 * START_UP_ITEMS, Allowance::unlimited().with_threads(2));
+        let seam = parallel::parts(count, 2, START_UP_ITEMS)[1].start;
+        for (at, back) in [seam - 1, seam, seam + 1].into_iter().flat_map(|at| [(at, 1), (at, 9)]) {
+            let index = |position: usize| if position < at { position } else { position - back };
+            let items: Vec<Cow<'_, [u8]>> =
+                (0..count).map(|position| pod(index(position)).into_bytes().into()).collect();
+            let objects = Objects::parse(&items, &allowance).unwrap();
+            assert!(objects.pods().iter().map(|pod| pod.json).eq((0..count - back).map(pod)));
+        }
+    }
 
     #[test]
     fn threads_change_neither_the_objects_nor_the_error() {

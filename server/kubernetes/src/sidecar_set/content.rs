@@ -85,6 +85,18 @@ impl Content {
         lists.map(|(key, list)| (key, if list.is_empty() { Value::Null } else { list.into() }))
     }
 
+    /// The keys of the lists that differ from `old`'s, of those that no running pod can be given.
+    pub fn changes_for_new_pods(&self, old: &Self) -> impl Iterator<Item = &'static str> {
+        let [new_init, old_init] =
+            [self, old].map(|content| content.sidecars.iter().filter(|entry| entry.is_init).map(|entry| &entry.stored));
+        let changes = [
+            ("initContainers", new_init.ne(old_init)),
+            ("volumes", self.volumes != old.volumes),
+            ("imagePullSecrets", self.pull_secrets != old.pull_secrets),
+        ];
+        changes.into_iter().filter_map(|(key, differs)| differs.then_some(key))
+    }
+
     /// The first field that keeps a pod with `old` from getting this content by a change of images.
     pub fn obstacle(&self, old: &Self) -> Option<String> {
         let is_hashed = |sidecar: &&Sidecar| !sidecar.is_init || self.has_native_sidecar() || old.has_native_sidecar();

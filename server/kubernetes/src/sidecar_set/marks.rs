@@ -67,6 +67,12 @@ pub fn injected_sets<'p>(pod: &'p Pod<'_>) -> impl Iterator<Item = &'p str> {
     pod.meta.annotations.get(INJECTED_LIST).unwrap_or_default().split(',').filter(|name| !name.is_empty())
 }
 
+/// Whether [`injected_sets`] has this one.
+pub fn lists_set(pod: &Pod<'_>, set: &str) -> bool {
+    let list = pod.meta.annotations.get(INJECTED_LIST).unwrap_or_default();
+    !set.is_empty() && list.as_bytes().split(|&byte| byte == b',').any(|name| name == set.as_bytes())
+}
+
 /// The entries of an annotation that is a JSON map. `None` if it is something else.
 fn entries_of(annotation: Option<&str>) -> Option<BTreeMap<String, &RawValue>> {
     annotation.filter(|text| !text.is_empty()).map_or(Some(BTreeMap::new()), |text| serde_json::from_str(text).ok())

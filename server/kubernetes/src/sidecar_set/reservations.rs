@@ -35,6 +35,7 @@ impl Reservations {
     pub fn read(set: &Object<'_>, pods: &[&Pod<'_>], now: Time) -> Self {
         let stored = set.meta.annotations.get(ON_SET).and_then(|text| serde_json::from_str(text).ok());
         let entries: BTreeMap<String, i64> = stored.unwrap_or_default();
+        let pods = if entries.is_empty() { &[] } else { pods };
         let tokens = pods.iter().filter_map(|pod| pod.meta.annotations.get(ON_POD)).flat_map(|list| list.split(','));
         let seen = tokens.filter(|token| entries.contains_key(*token)).map(str::to_owned).collect();
         let mut found = Self { entries: BTreeMap::new(), seen, now };

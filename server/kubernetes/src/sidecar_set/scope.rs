@@ -138,7 +138,7 @@ impl Scope {
         namespaces
             .filter(|pods| pods.first().is_some_and(|pod| selects(&pod.meta.namespace)))
             .flatten()
-            .filter(|pod| self.selector.matches(&pod.meta.labels) && marks::injected_sets(pod).any(|name| name == set))
+            .filter(|pod| self.selector.matches(&pod.meta.labels) && marks::lists_set(pod, set))
             .collect()
     }
 }

@@ -152,8 +152,7 @@ fn left_out(scope: &Result<Rc<Scope>>, pod: &Pod<'_>, plan: &mut Planning<'_>) -
 /// Annotations alone prove nothing: they may have been copied into a template without the containers.
 fn already_admitted(set: &Object<'_>, pod: &Pod<'_>) -> Option<Finding> {
     let name = set.meta.name.as_str();
-    let entry =
-        marks::hash_entry(pod, marks::HASH, name).filter(|_| marks::injected_sets(pod).any(|set| set == name))?;
+    let entry = marks::hash_entry(pod, marks::HASH, name).filter(|_| marks::lists_set(pod, name))?;
     let whole = pod.value().ok()?;
     let injected: Vec<&str> =
         render::all_containers(&whole).filter(|container| render::is_injected(container)).map(super::name_of).collect();

@@ -1,6 +1,6 @@
 //! One injected pod, as the upgrade sees it: its revision, the state of its sidecars, and what it could be given.
 
-use std::{collections::BTreeMap, rc::Rc};
+use std::collections::{BTreeMap, BTreeSet};
 
 use podplan_planner::Time;
 
@@ -22,8 +22,6 @@ pub struct Member<'m> {
     pub pod: &'m Pod<'m>,
     /// Its position in the history.
     pub revision: Option<usize>,
-    /// The revision that its annotation names.
-    pub named_revision: Rc<str>,
     /// Whether its sidecars are those of the spec.
     pub is_updated: bool,
     /// Whether the spec has annotations for it that it has not been given.
@@ -46,12 +44,14 @@ pub struct Judge<'j> {
     without_image: Undated<'j, bool>,
     are_maps: [(&'static str, Undated<'j, bool>); 2],
     obstacles: BTreeMap<usize, Option<String>>,
+    /// The revisions that the pods judged so far run, or that their annotations name.
+    pub in_use: BTreeSet<&'j str>,
 }
 
-#[derive(Clone)]
+#[derive(Clone, Copy)]
 struct Known {
     revision: Option<usize>,
-    named_revision: Rc<str>,
+    names_current: bool,
     is_updated: bool,
 }
 
@@ -67,19 +67,23 @@ impl<'j> Judge<'j> {
             without_image: Undated::new(marks::HASH_WITHOUT_IMAGE),
             are_maps,
             obstacles,
+            in_use: BTreeSet::new(),
         }
     }
 
     pub fn member(&mut self, pod: &'j Pod<'j>) -> Member<'j> {
         let (set, revisions) = (self.set, self.revisions);
-        let Known { revision, named_revision, is_updated } = self.known.get(pod, || {
+        let Known { revision, names_current, is_updated } = self.known.get(pod, || {
             let entry = marks::hash_entry(pod, marks::HASH, set.name()).unwrap_or_default();
             let is_updated = revisions.is_same(&entry, &set.content.hashes);
-            Known { revision: revisions.behind(&entry), is_updated, named_revision: entry.controller_revision.into() }
+            let (revision, named) = (revisions.behind(&entry), revisions.history.named(&entry.controller_revision));
+            self.in_use.extend(revision.map(|position| revisions.name(position)));
+            self.in_use.extend(named.map(|named| named.name()));
+            Known { revision, is_updated, names_current: entry.controller_revision == self.current }
         });
 
         // Annotations are given once for each revision, so that a later change by someone else is not fought over.
-        let annotations = if is_updated && *named_revision == *self.current {
+        let annotations = if is_updated && names_current {
             Ok(false)
         } else {
             patches::changes(&set.content.patches, |key| pod.meta.annotations.get(key)).map(|due| !due.is_empty())
@@ -98,7 +102,6 @@ impl<'j> Judge<'j> {
             obstacle: obstacle.or(annotations.err()),
             restarting: restarting(pod, set.name()),
             pairs: set.content.containers().filter_map(|sidecar| Pair::of(sidecar, pod)).collect(),
-            named_revision,
         }
     }
 

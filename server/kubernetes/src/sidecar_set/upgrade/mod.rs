@@ -79,7 +79,7 @@ pub fn plan_upgrade<'a>(subject: &'a Object<'a>, plan: &mut Planning<'a>) -> Res
         }
     }
     upkeep::warn_of_new_pods_only(&set, &revisions, &members, plan);
-    upkeep::prune(&set, &revisions, &current, &members, plan);
+    upkeep::prune(&set, &revisions, &current, judge.in_use, plan);
     upkeep::write_status(&set, &current, &members, &mut draft, plan);
     Ok(())
 }

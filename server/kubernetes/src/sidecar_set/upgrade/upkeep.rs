@@ -64,11 +64,11 @@ pub fn write_status(
 }
 
 /// The limit counts every revision, but those that are current, pinned or running always stay.
-pub fn prune(
+pub fn prune<'r>(
     set: &Set<'_>,
-    revisions: &Revisions<'_>,
-    current: &Current,
-    members: &[Member<'_>],
+    revisions: &'r Revisions<'_>,
+    current: &'r Current,
+    mut in_use: BTreeSet<&'r str>,
     plan: &mut Planning<'_>,
 ) {
     let pinned = set.pin().and_then(|pin| match revisions.resolve(pin.target, set) {
@@ -80,13 +80,7 @@ pub fn prune(
             None
         }
     });
-    let positions = members.iter().filter_map(|member| member.revision).chain(pinned);
-    // Collecting would first sort an entry for every pod.
-    let mut in_use = BTreeSet::new();
-    in_use.extend(positions.map(|position| revisions.name(position)));
-    let mut named = BTreeSet::new();
-    named.extend(members.iter().map(|member| &*member.named_revision));
-    in_use.extend(named.into_iter().filter(|name| revisions.history.named(name).is_some()));
+    in_use.extend(pinned.map(|position| revisions.name(position)));
     in_use.insert(&current.name);
     let spare = set.history_limit.saturating_sub(in_use.len().try_into().unwrap_or(u32::MAX));
     revisions.history.prune(spare, |revision| in_use.contains(revision.name()), plan);
@@ -103,13 +97,11 @@ pub fn warn_of_new_pods_only(
     for position in members.iter().filter(|member| member.obstacle.is_none()).filter_map(|member| member.revision) {
         *pods_by_revision.entry(position).or_default() += 1;
     }
-    let (lists, mut lacking) = (set.content.lists(), BTreeMap::<&str, usize>::new());
+    let mut lacking = BTreeMap::<&str, usize>::new();
     for (position, pods) in pods_by_revision {
         let Ok(content) = revisions.content(position) else { continue };
-        for ((key, old), (_, new)) in content.lists().into_iter().zip(&lists) {
-            if old != *new && !["containers", "patchPodMetadata"].contains(&key) {
-                *lacking.entry(key).or_default() += pods;
-            }
+        for key in set.content.changes_for_new_pods(content) {
+            *lacking.entry(key).or_default() += pods;
         }
     }
     for (key, pods) in lacking {

@@ -95,7 +95,7 @@ fn mark_restarts(member: &Member<'_>, set: &Set<'_>, images: &[(&str, &str)], ti
 /// Shows on the pod that it cannot be upgraded, or no longer does so.
 pub fn report(member: &Member<'_>, set: &str, is_blocked: bool, plan: &mut Planning<'_>) -> Result<()> {
     let stored = member.pod.condition(UPGRADABLE).map_or("", |condition| &condition.message);
-    if !is_blocked && memchr::memmem::find(stored.as_bytes(), b"false").is_none() {
+    if !is_blocked && !stored.contains("false") {
         return Ok(());
     }
     let mut by_set: BTreeMap<String, bool> = serde_json::from_str(stored).unwrap_or_default();
