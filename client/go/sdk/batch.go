@@ -97,8 +97,8 @@ func (b *batch) owners() string {
 	return " " + strings.Join(slices.Compact(names), "/")
 }
 
-// headOf reads the metadata of an object being admitted, and stops there. The API server has parsed the object, and the
-// planner will, so its syntax is not checked here. Errors leave out the text, which may be secret.
+// headOf reads the name, the labels and the owners of an object being admitted. The API server has parsed the object,
+// and the planner will, so its syntax is not checked here. Errors leave out the text, which may be secret.
 func headOf(document *pb.Json, namespace string) (*Object, error) {
 	text, err := Bytes(document)
 	var apiVersion, kind string
@@ -126,7 +126,8 @@ func headOf(document *pb.Json, namespace string) (*Object, error) {
 func metadataOf(document gjson.Result) map[string]any {
 	meta := map[string]any{}
 	document.ForEach(func(key, value gjson.Result) bool {
-		if key.Str != "managedFields" {
+		switch key.Str {
+		case "name", "namespace", "labels", "ownerReferences":
 			meta[key.Str] = value.Value()
 		}
 		return true

@@ -58,10 +58,15 @@ func (w *jsonWriter) key(name string) {
 // fields copies those of the named fields that are set.
 func (w *jsonWriter) fields(content map[string]any, names ...string) {
 	for _, name := range names {
-		if value := content[name]; value != nil {
-			w.key(name)
-			w.value(value)
-		}
+		w.field(name, content[name])
+	}
+}
+
+// field writes a value, if it is set.
+func (w *jsonWriter) field(name string, value any) {
+	if value != nil {
+		w.key(name)
+		w.value(value)
 	}
 }
 
@@ -157,8 +162,34 @@ func wordOf(s string) uint64 {
 		uint64(s[4])<<32 | uint64(s[5])<<40 | uint64(s[6])<<48 | uint64(s[7])<<56
 }
 
-// quoted copies eight bytes at a time, and takes back what follows one that needs an escape.
+// isPlain tells whether a string stands for itself between quotes.
+func isPlain(value string) bool {
+	if len(value) < 8 {
+		for i := range len(value) {
+			if char := value[i]; char < ' ' || char >= utf8.RuneSelf || char == '"' || char == '\\' {
+				return false
+			}
+		}
+		return true
+	}
+	// The last word overlaps the one before, so that no byte is left over.
+	marks := special(wordOf(value[len(value)-8:]))
+	for ; len(value) > 8 && marks == 0; value = value[8:] {
+		marks = special(wordOf(value))
+	}
+	return marks == 0
+}
+
 func (w *jsonWriter) quoted(value string) {
+	if isPlain(value) {
+		w.text = append(append(append(w.text, '"'), value...), '"')
+	} else {
+		w.escaped(value)
+	}
+}
+
+// escaped copies eight bytes at a time, and takes back what follows one that needs an escape.
+func (w *jsonWriter) escaped(value string) {
 	text, rest := append(w.text, '"'), value
 	for rest != "" {
 		if len(rest) >= 8 {

@@ -109,11 +109,11 @@ func asItem(text []byte, omitted []span) []byte {
 	return append(wire, text[from:]...)
 }
 
-func (o *Object) item(withResources bool) *mem.SliceBuffer {
+func (o *Object) item(withResources bool) mem.SliceBuffer {
 	if withResources && o.resources != nil {
 		return o.resources.itemWith(o.JSON())
 	}
-	return &o.wire
+	return o.wire
 }
 
 // JSON is the trimmed object. The bytes are shared.

@@ -67,9 +67,11 @@ func (r *Request) encode() (mem.BufferSlice, error) {
 		return mem.BufferSlice{mem.SliceBuffer(head)}, err
 	}
 	parts, size := make(mem.BufferSlice, 1, 1+len(r.Objects)+len(r.Pods)), 0
-	for _, object := range r.Objects {
-		item := object.item(r.Resources)
-		parts, size = append(parts, item), size+len(*item)
+	// gRPC walks the parts several times, and would fetch each object from memory again if they pointed into it.
+	items := make([]mem.SliceBuffer, len(r.Objects))
+	for i, object := range r.Objects {
+		items[i] = object.item(r.Resources)
+		parts, size = append(parts, &items[i]), size+len(items[i])
 	}
 	for i := range r.Pods {
 		parts, size = append(parts, &r.Pods[i].wire), size+len(r.Pods[i].wire)
@@ -128,6 +130,14 @@ type codec struct {
 
 func newCodec() codec {
 	return codec{encoding.GetCodecV2(grpcproto.Name)}
+}
+
+// Unmarshal joins the frames itself. For a message above 32 KiB, gRPC's own pool would first clear a whole MiB.
+func (c codec) Unmarshal(data mem.BufferSlice, message any) error {
+	if len(data) > 1 {
+		data = mem.BufferSlice{mem.SliceBuffer(data.Materialize())}
+	}
+	return c.CodecV2.Unmarshal(data, message)
 }
 
 func (c codec) Marshal(message any) (mem.BufferSlice, error) {

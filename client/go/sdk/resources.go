@@ -27,7 +27,7 @@ func resourcesIn(whole []byte, spans []span) *resources {
 }
 
 // itemWith frames the whole, given the rest of it.
-func (r *resources) itemWith(rest []byte) *mem.SliceBuffer {
+func (r *resources) itemWith(rest []byte) mem.SliceBuffer {
 	r.once.Do(func() {
 		whole, cut := make([]byte, 0, len(rest)+len(r.text)), r.text
 		for _, span := range r.spans {
@@ -37,7 +37,7 @@ func (r *resources) itemWith(rest []byte) *mem.SliceBuffer {
 		}
 		r.item = asItem(append(whole, rest...), nil)
 	})
-	return &r.item
+	return r.item
 }
 
 func (r *resources) equal(other *resources) bool {

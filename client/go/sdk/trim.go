@@ -81,11 +81,11 @@ func (w *jsonWriter) containerResources(container map[string]any) {
 
 func (w *jsonWriter) containerStatus(status map[string]any) {
 	w.fields(status, "name", "image", "imageID")
-	if status["ready"] == true {
-		w.fields(status, "ready")
+	if ready := status["ready"]; ready == true {
+		w.field("ready", ready)
 	}
-	if status["restartCount"] != int64(0) {
-		w.fields(status, "restartCount")
+	if restarts := status["restartCount"]; restarts != int64(0) {
+		w.field("restartCount", restarts)
 	}
 	w.within(status, "state", func(state map[string]any) {
 		w.within(state, "waiting", func(waiting map[string]any) { w.fields(waiting, "reason") })
@@ -95,22 +95,29 @@ func (w *jsonWriter) containerStatus(status map[string]any) {
 }
 
 func (w *jsonWriter) condition(condition map[string]any, gates []any) {
-	kind, isTrue := textAt(condition, "type"), textAt(condition, "status") == "True"
+	kind := textAt(condition, "type")
 	isItsGate := func(entry any) bool {
 		gate, _ := entry.(map[string]any)
 		return textAt(gate, "conditionType") == kind
 	}
-	switch {
 	// Plans write to these, and must see all that they replace.
-	case kind == "InPlaceUpdateReady", kind == "KruisePodReady", kind == "SidecarSetUpgradable", kind == "Ready" && isTrue:
-		w.fields(condition, "type", "status", "reason", "message", "lastTransitionTime")
+	isWritten := kind == "InPlaceUpdateReady" || kind == "KruisePodReady" || kind == "SidecarSetUpgradable"
+	status := condition["status"]
+	var details []string
+	switch {
+	case isWritten, kind == "Ready" && status == "True":
+		details = []string{"reason", "message", "lastTransitionTime"}
 	case kind == "Ready":
-		w.fields(condition, "type", "status", "lastTransitionTime")
-	case kind == "PodScheduled" && !isTrue:
-		w.fields(condition, "type", "status", "reason", "message")
-	case slices.ContainsFunc(gates, isItsGate):
-		w.fields(condition, "type", "status")
+		details = []string{"lastTransitionTime"}
+	case kind == "PodScheduled" && status != "True":
+		details = []string{"reason", "message"}
+	case !slices.ContainsFunc(gates, isItsGate):
+		return
 	}
+	w.key("type")
+	w.quoted(kind)
+	w.field("status", status)
+	w.fields(condition, details...)
 }
 
 // isBeingResized tells a pod whose resources are read whatever the options: a resize that began must be seen to end.
