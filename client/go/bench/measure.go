@@ -123,15 +123,17 @@ func (b *bench) fleet(p *planner, w *work, pods int) error {
 	}
 	result, next := fleetResult{work: w, pods: pods, idle: p.memory("VmRSS")}, 0
 	timeCall := func(changed, stride int) (time.Duration, error) {
-		started := time.Now()
+		var encoding time.Duration
 		for range changed {
-			if err := subject.change(next); err != nil {
+			took, err := subject.change(next)
+			if err != nil {
 				return 0, err
 			}
-			next = (next + stride) % pods
+			encoding, next = encoding+took, (next+stride)%pods
 		}
+		started := time.Now()
 		_, err := plan(b.ctx, p.Client, subject)
-		return time.Since(started), err
+		return encoding + time.Since(started), err
 	}
 	runtime.GC()
 	if result.cold, err = timeCall(pods, 1); err != nil {

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"strconv"
+	"time"
 
 	"google.golang.org/protobuf/types/known/timestamppb"
 	corev1 "k8s.io/api/core/v1"
@@ -19,8 +20,8 @@ const mostOperations = 100_000
 
 // reconcile is one subject in a controller.
 type reconcile interface {
-	// change takes in a new version of one pod.
-	change(index int) error
+	// change makes a new version of one pod, as a watch would, and returns how long the SDK took to take it in.
+	change(index int) (time.Duration, error)
 	request(context.Context) (*sdk.Request, error)
 	// check fails unless the answer did the work that the row is named for.
 	check(*pb.PlanUpdateResponse) error
@@ -90,8 +91,10 @@ func storeOf(objects []object) (*sdk.Store, error) {
 	return store, nil
 }
 
-func (o *inObjects) change(index int) error {
-	return o.store.Put(o.next(index))
+func (o *inObjects) change(index int) (time.Duration, error) {
+	pod, started := o.next(index), time.Now()
+	err := o.store.Put(pod)
+	return time.Since(started), err
 }
 
 func (o *inObjects) request(ctx context.Context) (*sdk.Request, error) {
@@ -163,10 +166,11 @@ func facts(pods int, isOrdered bool) (reconcile, error) {
 	return f, nil
 }
 
-func (f *inFacts) change(index int) error {
+// change costs the SDK nothing until the next request, which finds the new version.
+func (f *inFacts) change(index int) (time.Duration, error) {
 	f.version++
 	f.pods[index].ResourceVersion = strconv.Itoa(1_000_000 + f.version)
-	return nil
+	return 0, nil
 }
 
 func (f *inFacts) describe(pod *corev1.Pod) (*pb.PodFacts, error) {
