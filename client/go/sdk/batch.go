@@ -97,8 +97,9 @@ func (b *batch) owners() string {
 	return " " + strings.Join(slices.Compact(names), "/")
 }
 
-// headOf reads the name, the labels and the owners of an object being admitted. The API server has parsed the object,
-// and the planner will, so its syntax is not checked here. Errors leave out the text, which may be secret.
+// headOf reads the kind, name, namespace, labels and owners of an object being admitted, and no more. The API server
+// has parsed the object, and the planner will, so its syntax is not checked here. Errors leave out the text, which may
+// be secret.
 func headOf(document *pb.Json, namespace string) (*Object, error) {
 	text, err := Bytes(document)
 	var apiVersion, kind string

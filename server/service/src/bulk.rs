@@ -65,7 +65,7 @@ impl<'a> Bulk<'a> {
             match (fields.read_whole().ok_or_else(|| malformed("the request"))?, has_facts) {
                 ((OBJECTS, Value::Bytes(objects), _), _) => {
                     // Of two forms the later counts, as in any oneof.
-                    bulk.pods = Encoded::within(request);
+                    bulk.pods.clear();
                     let others = take_entries(objects, ITEMS, |item| bulk.add_item(item, allowance))?;
                     write_message(OBJECTS, &others, &mut rest);
                 }

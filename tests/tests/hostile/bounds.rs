@@ -113,3 +113,21 @@ fn messages_that_are_joined_mean_what_protobuf_says() {
         assert_eq!(call(joined, &|| false).unwrap().response, answer(&merged).unwrap().response);
     }
 }
+
+#[test]
+fn a_failure_that_is_reported_many_times_holds_its_pod_alone() {
+    let failure = |name: &str, seconds| v1::Failure {
+        verb: v1::Verb::Delete.into(),
+        target: Some(v1::ObjectRef { kind: "Pod".into(), name: name.into(), ..Default::default() }),
+        failed_at: Some(prost_types::Timestamp { seconds, nanos: 0 }),
+        ..Default::default()
+    };
+    let mut request = facts(1, 2);
+    request.now = Some(prost_types::Timestamp { seconds: 100, nanos: 0 });
+    for (held, other) in [("web-0", "web-1"), ("web-1", "web-0")] {
+        request.failures = [vec![failure(other, 40); 20_000], vec![failure(held, 100); 2]].concat();
+        let response = v1::PlanUpdateResponse::decode(&answer(&request).unwrap().response[..]).unwrap();
+        let deleted: Vec<_> = response.decisions.unwrap().deletions.into_iter().map(|pod| pod.name).collect();
+        assert_eq!(deleted, [other]);
+    }
+}

@@ -8,7 +8,7 @@ use std::borrow::Cow;
 use super::{Health, Hold, Method, Phase, Pod, Revision, Standing};
 use crate::{Label, Time};
 
-/// Each part of a pod must equal that of [`Fleet::pod`]. Positions are below [`Fleet::size`].
+/// `state`, `maturity` and `labels` must agree with `pod`. Positions are below [`Fleet::size`].
 pub trait Fleet {
     fn size(&self) -> usize;
 

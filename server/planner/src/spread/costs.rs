@@ -27,8 +27,18 @@ pub struct Costs<'r> {
 impl Costs<'_> {
     /// One cost for each pod. Pods that are not staying keep theirs.
     pub fn of(&self, pods: &impl Fleet) -> Vec<i32> {
+        self.in_place_of(present_costs(pods), pods)
+    }
+
+    /// The pods whose cost is not the one that they have, by position.
+    pub fn changes<Pods: Fleet>(&self, pods: &Pods) -> impl Iterator<Item = (usize, i32)> + use<Pods> {
+        let present = present_costs(pods);
+        let due = self.in_place_of(present.clone(), pods).into_iter().enumerate();
+        due.filter(move |&(position, cost)| cost != present[position])
+    }
+
+    fn in_place_of(&self, mut costs: Vec<i32>, pods: &impl Fleet) -> Vec<i32> {
         let count = self.subsets.len();
-        let mut costs: Vec<_> = (0..pods.size()).map(|index| pods.pod(index).deletion_cost).collect();
         let is_graded = self.is_sole_guide && self.subsets.iter().any(|subset| share_of(subset).is_some());
         for (subset, members) in by_subset(count, pods).iter().enumerate() {
             let share = self.allocation.get(subset).map_or(0, |&share| share as usize);
@@ -74,6 +84,10 @@ impl Costs<'_> {
             costs[index] = free.pop_last().unwrap_or(narrow(TOP_GRADE / 2));
         }
     }
+}
+
+fn present_costs(pods: &impl Fleet) -> Vec<i32> {
+    (0..pods.size()).map(|position| pods.pod(position).deletion_cost).collect()
 }
 
 /// The pods whose replacement would mend the layout: as many from beyond the allocation as there are vacancies that no

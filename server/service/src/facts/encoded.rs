@@ -38,6 +38,10 @@ impl<'a> Encoded<'a> {
         Ok(())
     }
 
+    pub fn clear(&mut self) {
+        self.stretches.clear();
+    }
+
     pub fn len(&self) -> usize {
         self.stretches.len()
     }

@@ -94,7 +94,7 @@ impl<'a, Text: Default> Facts<'a, Text> {
             take!(number_of(14), unschedulable = |flag| flag != 0);
             take!(number_of(15), pending = |flag| flag != 0);
             take!(number_of(16), restarts = |count| count as u32);
-            // What none of these took is a later version's field, or a known one of the wrong type.
+            // What none of these took is a later version's field, or a known one with a wrong type or a padded key.
             if position(fields) == start && fields.read()?.0 <= LAST_FIELD {
                 return None;
             }

@@ -6,7 +6,7 @@ use podplan_api::v1;
 use podplan_kubernetes::plan::Plan;
 use podplan_planner::{
     Blocker, Code, Reason, Time, Verdict, Wait, count_of,
-    rollout::{Fleet, Hold, Revision},
+    rollout::{Fleet, Hold, Revision, State},
     spread::{CLOSED_SECONDS, Costs, Occupancy, Placer, Rescheduling, Subset, Unscheduled, reschedule},
 };
 
@@ -90,16 +90,11 @@ pub fn plan_spread(facts: &v1::SpreadFacts, pods: Encoded<'_>, common: &Common<'
             ..Default::default()
         });
     }
-    let holders = pods.states().enumerate().filter(|(_, pod)| pod.is_staying());
-    let occupancy: Occupancy<'_> = holders.map(|(position, pod)| (pod.subset, pods.get(position).revision)).collect();
-    let mut placer = Placer::new(replicas, &subsets.subsets, occupancy);
+    let mut placer = Placer::new(replicas, &subsets.subsets, occupancy(&pods, &facts.update_revision));
     let placements = place(facts, &pods, &subsets, &mut placer, common)?;
-    let costs = Costs { subsets: &subsets.subsets, allocation: placer.allocation(), is_sole_guide: true }.of(&pods);
-    let mut changed: Vec<_> = (costs.into_iter().enumerate())
-        .filter_map(|(position, cost)| {
-            Some(pods.get(position)).filter(|pod| pod.deletion_cost != cost).map(|pod| (pod.name, cost))
-        })
-        .collect();
+    let costs =
+        Costs { subsets: &subsets.subsets, allocation: placer.allocation(), is_sole_guide: true }.changes(&pods);
+    let mut changed: Vec<_> = costs.map(|(position, cost)| (pods.get(position).name, cost)).collect();
     changed.sort_unstable();
 
     let mut waits = waits(&subsets, &rescheduling, &stuck, &pods);
@@ -121,12 +116,19 @@ fn place_of(pod: &Facts<'_, &[u8]>, facts: &v1::SpreadFacts, subsets: &Subsets<'
     (if is_updated { Revision::Update } else { Revision::Other }, subsets.position(pod.subset))
 }
 
+fn occupancy<'f>(pods: &Pods<'f>, update_revision: &'f str) -> Occupancy<'f> {
+    let revision = |position: usize, pod: State| {
+        if pod.is_updated() && !update_revision.is_empty() { update_revision } else { pods.get(position).revision }
+    };
+    let holders = pods.states().enumerate().filter(|(_, pod)| pod.is_staying());
+    holders.map(|(position, pod)| (pod.subset, revision(position, pod))).collect()
+}
+
 fn unscheduled(pods: &Pods<'_>, position: usize, now: Time) -> Option<Unscheduled> {
-    let (facts, pod) = (pods.get(position), pods.state(position));
-    let is_stuck = facts.unschedulable && pod.is_live() && pod.hold == Hold::None;
+    let pod = pods.state(position);
+    let subset = pod.subset.filter(|_| pods.is_unschedulable(position) && pod.is_live() && pod.hold == Hold::None)?;
     // A pod of unknown age is never overdue.
-    let created_at = facts.created_at.unwrap_or(now);
-    Some(Unscheduled { pod: position, subset: pod.subset.filter(|_| is_stuck)?, created_at })
+    Some(Unscheduled { pod: position, subset, created_at: pods.get(position).created_at.unwrap_or(now) })
 }
 
 fn place<'f>(

@@ -1,6 +1,6 @@
 //! PlanUpdate in the Facts form.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use podplan_api::v1;
 use podplan_kubernetes::{
@@ -60,8 +60,10 @@ pub fn plan_update(facts: &v1::UpdateFacts, pods: Encoded<'_>, common: &Common<'
     let failures: Vec<Failure> =
         common.failures.iter().map(|f| Failure { namespace: String::new(), ..f.clone() }).collect();
     plan.failures = Failures::new(&failures, *now, |failure| pods.position(&failure.name).is_some());
-    for failure in failures.iter().filter(|failure| plan.failures.is_backed_off(POD.kind, "", &failure.name)) {
-        pods.position(&failure.name).into_iter().for_each(|position| pods.hold_for_now(position));
+    // Each name once, since a question about it goes through all of its failures.
+    let failed: BTreeSet<&str> = failures.iter().map(|failure| failure.name.as_str()).collect();
+    for name in failed.into_iter().filter(|name| plan.failures.is_backed_off(POD.kind, "", name)) {
+        pods.position(name).into_iter().for_each(|position| pods.hold_for_now(position));
     }
 
     let mut rollout = Rollout { pods, ..strategy::read(facts, common)? };

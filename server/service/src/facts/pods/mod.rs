@@ -23,7 +23,7 @@ use crate::{
 /// About as many are read in the time that it takes to start a thread.
 const START_UP_PODS: usize = 800;
 const NO_SUBSET: u32 = u32::MAX;
-/// For a pod that is not ready, and for a time after 2105.
+/// For a pod that is not ready, and for a time that 32 bits do not hold.
 const NO_SHORT_TIME: u32 = u32::MAX;
 
 /// The pods in the request's order, each with a name of its own.
@@ -49,7 +49,7 @@ pub struct Soak {
 /// Where a pod stands in its workload, which its own facts do not say.
 pub type Place = (Revision, Option<usize>);
 
-/// A [`State`] and a [`Maturity`] in 16 bytes.
+/// What is asked of every pod, in 16 bytes.
 #[derive(Clone, Copy, Debug)]
 struct Kept {
     subset: u32,
@@ -61,6 +61,7 @@ struct Kept {
     hold: Hold,
     phase: Phase,
     is_scheduled: bool,
+    is_unschedulable: bool,
 }
 
 #[derive(Debug, Default)]
@@ -88,6 +89,7 @@ impl Kept {
             hold: if facts.leave_alone { Hold::LeftAlone } else { Hold::None },
             phase: if facts.pending { Phase::Pending } else { Phase::Running },
             is_scheduled: !facts.node.is_empty(),
+            is_unschedulable: facts.unschedulable,
         }
     }
 }
@@ -189,6 +191,10 @@ impl<'a> Pods<'a> {
 
     pub fn get(&self, position: usize) -> Facts<'a> {
         Facts::read(self.encoded.get(position), text).unwrap_or_default()
+    }
+
+    pub fn is_unschedulable(&self, position: usize) -> bool {
+        self.kept[position].is_unschedulable
     }
 
     /// Keeps the pod from being touched in this plan, unless it is left alone anyway.

@@ -1,4 +1,3 @@
-
 use podplan_api::v1;
 use proptest::{prelude::*, test_runner::RngSeed};
 use prost::Message;
