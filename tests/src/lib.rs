@@ -1,5 +1,6 @@
 //! Support for the tests across podplan's crates: manifests, a simulated cluster, and single plans.
 
+pub mod explore;
 mod loopback;
 mod manifests;
 mod plans;

@@ -4,10 +4,11 @@
 
 use serde_json::{Value, json};
 
+use crate::check::Guard;
 use crate::manifests::apply_patch;
 use crate::native::scramble;
 use crate::object::items;
-use crate::{Action, Actor, Cluster, Error, Key, Manifests, Object, Request, Seconds};
+use crate::{Action, Actor, Cluster, Error, Key, Manifests, Object, Quirks, Request, Resize, Seconds};
 
 impl Cluster {
     /// Creates or updates objects as `kubectl apply` does, except that lists are replaced whole, and that a missing
@@ -111,7 +112,7 @@ impl Cluster {
     /// From now on, the run fails if a controller takes the ready or available pods below `floor`, or the live pods
     /// above `ceiling`. All pods of the cluster count.
     pub fn guard(&mut self, floor: usize, ceiling: usize, min_ready: Seconds) -> &mut Self {
-        self.watcher.guard(floor, ceiling, min_ready, self.now);
+        self.checker.set_guard(Guard { floor, ceiling, min_ready }, self.now);
         self
     }
 
@@ -139,6 +140,39 @@ impl Cluster {
     pub fn break_image(&mut self, image: &str) -> &mut Self {
         self.kubelet.broken_images.insert(image.to_owned());
         self
+    }
+
+    /// Sets how the kubelets behave from now on.
+    pub fn set_quirks(&mut self, quirks: Quirks) -> &mut Self {
+        self.api.lacks_resize = quirks.resize == Resize::Unsupported;
+        self.kubelet.quirks = quirks;
+        self
+    }
+
+    /// Makes the containers of the pod of this name exit, and start again on the images that they had.
+    pub fn crash(&mut self, pod: &str) -> Result<&mut Self, Error> {
+        let pod = self.get(&format!("Pod/{pod}"))?.clone();
+        self.kubelet.crash(&pod, self.now);
+        while self.step_kubelet()? {}
+        Ok(self)
+    }
+
+    /// From now on a broken guarantee is only noted, for [`breach`](Self::breach), and the run goes on.
+    pub fn tolerate_breaches(&mut self) -> &mut Self {
+        self.halts_at_breach = false;
+        self
+    }
+
+    /// Starts keeping each workload's figures, anew.
+    pub fn keep_figures(&mut self) -> &mut Self {
+        self.checker.keep_figures(self.now);
+        self
+    }
+
+    /// The figures since [`keep_figures`](Self::keep_figures), in the order of their times.
+    pub fn take_figures(&mut self) -> Vec<crate::Figures> {
+        self.checker.catch_up(self.now);
+        self.checker.figures.take().unwrap_or_default()
     }
 
     /// Makes the pod of this name fail its readiness probes, restarted or not, or pass them again.

@@ -5,9 +5,9 @@ use std::collections::{HashMap, VecDeque};
 use serde_json::{Value, json};
 
 use crate::api::{ApiServer, Change, Written, patched};
+use crate::check::{Checker, Moment};
 use crate::clock::Agenda;
 use crate::controller::Controller;
-use crate::limits::Watcher;
 use crate::native::{Kubelet, Scheduler, workloads_of};
 use crate::{Action, Actor, Error, Event, InProcess, Key, Object, Planner, Request, Seconds, Settings, events};
 
@@ -26,7 +26,12 @@ pub struct Cluster {
     pub(crate) kubelet: Kubelet,
     pub(crate) workloads: Agenda,
     pub(crate) controller: Controller,
-    pub(crate) watcher: Watcher,
+    pub(crate) hooks: Agenda,
+    /// How many pods mount each claim.
+    pub(crate) mounts: HashMap<Key, usize>,
+    pub(crate) unused_claims: VecDeque<Key>,
+    pub(crate) checker: Checker,
+    pub(crate) halts_at_breach: bool,
     pub(crate) events: Vec<Event>,
     pub(crate) last_applied: HashMap<Key, Value>,
     pub(crate) observer: Option<events::Observer>,
@@ -49,7 +54,11 @@ impl Cluster {
             kubelet: Kubelet::default(),
             workloads: Agenda::default(),
             controller: Controller::new(Box::new(planner)),
-            watcher: Watcher::default(),
+            hooks: Agenda::default(),
+            mounts: HashMap::new(),
+            unused_claims: VecDeque::new(),
+            checker: Checker::default(),
+            halts_at_breach: true,
             events: Vec::new(),
             last_applied: HashMap::new(),
             observer: None,
@@ -87,6 +96,10 @@ impl Cluster {
             {
                 break;
             }
+            // A run that has broken Convergence would go on for ever.
+            if self.checker.breach.as_ref().is_some_and(|breach| breach.guarantee == crate::Guarantee::Convergence) {
+                break;
+            }
             if next >= deadline {
                 return Ok(false);
             }
@@ -103,10 +116,15 @@ impl Cluster {
     }
 
     fn next_time(&self) -> Option<Seconds> {
-        [self.kubelet.agenda.next_time(), self.workloads.next_time(), self.controller.next_time()]
-            .into_iter()
-            .flatten()
-            .min()
+        [
+            self.kubelet.agenda.next_time(),
+            self.workloads.next_time(),
+            self.hooks.next_time(),
+            self.controller.next_time(),
+        ]
+        .into_iter()
+        .flatten()
+        .min()
     }
 
     /// Kubernetes comes to rest before each plan, so that one plan sees all that happened in a second.
@@ -115,6 +133,8 @@ impl Cluster {
         while self.collect_garbage()?
             || self.step_scheduler()?
             || self.step_kubelet()?
+            || self.step_claims()?
+            || self.step_hooks()?
             || self.step_workloads()?
             || self.step_controller()?
         {}
@@ -132,15 +152,43 @@ impl Cluster {
     /// Takes a write through admission and the API server. The outer error ends the run; the inner one is a refusal.
     pub(crate) fn write(&mut self, request: Request) -> Result<Written, Error> {
         let actor = request.actor;
+        let manifest = self.manifest_after(&request);
         let written = match self.submit(request) {
             Ok(change) => change,
             Err(Error::Refused(status)) => return Ok(Err(status)),
             Err(error) => return Err(error),
         };
+        if let Some((key, manifest)) = manifest {
+            let key = written.as_ref().map_or(key, |change| change.key.clone());
+            let moment = self.moment();
+            self.checker.declare(&key, manifest, &self.settings, moment);
+        }
         if let Some(change) = &written {
             self.announce(change, actor)?;
         }
         Ok(Ok(written))
+    }
+
+    /// What the user's manifest of an object says once this write is made.
+    fn manifest_after(&self, request: &Request) -> Option<(Key, Value)> {
+        let Request { actor: Actor::User, action, key, subresource, body } = request else { return None };
+        let edited = |object: &Value| patched(key, object.clone(), body).ok();
+        let manifest = match action {
+            Action::Create => Some(body.clone()),
+            Action::Patch if subresource.is_empty() => {
+                edited(self.checker.manifest(key)?).or_else(|| edited(self.api.objects.get(key)?))
+            }
+            _ => None,
+        };
+        Some((key.clone(), manifest?))
+    }
+
+    pub(crate) fn moment(&self) -> Moment {
+        Moment { now: self.now, lag: self.settings.view_lag }
+    }
+
+    pub(crate) fn halt_at_breach(&mut self) -> Result<(), Error> {
+        self.checker.breach.take_if(|_| self.halts_at_breach).map_or(Ok(()), |breach| Err(Error::Breach(breach.into())))
     }
 
     fn submit(&mut self, request: Request) -> Result<Option<Change>, Error> {
@@ -193,14 +241,17 @@ impl Cluster {
                 self.orphans.extend(stranded.map(|pod| pod.key.clone()));
             }
         }
+        self.track_claims(change.old.as_deref(), change.new.as_deref());
+        self.checker.observe(change, actor, self.moment());
         if !change.key.is("Pod") {
-            return Ok(());
+            return self.halt_at_breach();
         }
+        self.observe_hooks(change);
         self.kubelet.observe(change, now);
         if let Some((kind, pod)) = events::classify(change) {
             let (plan, reason) = self.controller.performing.clone().unzip();
             self.events.push(Event { kind, time: now, pod: pod.clone(), actor, plan, reason });
         }
-        self.watcher.observe(change, actor, now).map_or(Ok(()), |problem| Err(Error::Limit { time: now, problem }))
+        self.halt_at_breach()
     }
 }

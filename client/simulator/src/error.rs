@@ -1,6 +1,6 @@
 //! The ways in which a run fails.
 
-use crate::{Key, Seconds, Status};
+use crate::{Breach, Key, Status};
 
 /// Why a run cannot go on.
 #[derive(Clone, Debug, PartialEq, thiserror::Error)]
@@ -17,9 +17,9 @@ pub enum Error {
     /// An operation failed although nothing stood in its way, or changed nothing.
     #[error("plan {plan} for {subject}: {operation} {problem}")]
     Operation { subject: Key, plan: u64, operation: String, problem: String },
-    /// A write broke the floor or the ceiling of the guard.
-    #[error("at {time}s: {problem}")]
-    Limit { time: Seconds, problem: String },
+    /// A guarantee was broken, or the floor or the ceiling of the guard.
+    #[error("at {}s: {}", .0.time, .0)]
+    Breach(Box<Breach>),
     /// The cluster does not come to rest.
     #[error("{0}")]
     Restless(String),

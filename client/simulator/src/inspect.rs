@@ -52,11 +52,16 @@ impl Cluster {
 
     /// How many pods are available, by the guard's `min_ready`.
     pub fn available(&self) -> usize {
-        self.watcher.available(self.now)
+        self.checker.available(self.now)
     }
 
     pub fn extremes(&self) -> Extremes {
-        self.watcher.extremes
+        self.checker.extremes()
+    }
+
+    /// The first guarantee that was broken.
+    pub fn breach(&self) -> Option<&crate::Breach> {
+        self.checker.breach.as_ref()
     }
 
     /// How many live pods have each image for this container, sorted by image.

@@ -2,7 +2,7 @@
 //!
 //! A [`Cluster`] has an API server, a scheduler, kubelets, Kubernetes' controllers for ReplicaSets, StatefulSets and
 //! Jobs, and a thin controller that asks a [`Planner`] about everything else. Time is in whole seconds, and jumps from
-//! one due event to the next. The same calls always give the same run.
+//! one due event to the next. The same calls always give the same run. A checker judges every write by the guarantees.
 //!
 //! ```no_run
 //! # fn main() -> Result<(), podplan_simulator::Error> {
@@ -17,25 +17,28 @@
 
 mod actions;
 mod api;
+mod check;
 mod clock;
 mod cluster;
 mod controller;
 mod error;
 mod events;
 mod inspect;
-mod limits;
 mod manifests;
 mod native;
 mod object;
+mod script;
 mod selector;
 mod snapshot;
 
 pub use api::{Action, Actor, Request, Status};
+pub use check::{Breach, Extremes, Figures, Guarantee};
 pub use clock::{START, Seconds, rfc3339, timestamp};
 pub use cluster::Cluster;
 pub use controller::{InProcess, Planner, Settings, decode, encode};
 pub use error::Error;
 pub use events::{Event, EventKind, Observation};
-pub use limits::Extremes;
-pub use manifests::Manifests;
+pub use manifests::{Manifests, holds};
+pub use native::{ImageNames, Quirks, Resize, image_digest};
 pub use object::{Key, Object};
+pub use script::{Incident, Script};

@@ -11,6 +11,7 @@ use serde_json::Value;
 
 use crate::clock::{Seconds, parse_time};
 
+pub(crate) const LIFECYCLE_LABEL: &str = "lifecycle.apps.kruise.io/state";
 const CLUSTER_SCOPED: [&str; 3] = ["Namespace", "Node", "SidecarSet"];
 
 /// Names an object. The namespace is empty for a cluster-scoped one.
@@ -39,6 +40,11 @@ impl Key {
 
     pub fn is(&self, kind: &str) -> bool {
         &*self.kind == kind
+    }
+
+    /// The name by which a cluster finds the object.
+    pub fn path(&self) -> String {
+        format!("{}/{}/{}", self.kind, self.namespace, self.name)
     }
 
     pub(crate) fn reference(&self) -> ObjectRef {
@@ -116,7 +122,42 @@ impl Object {
 
     /// Since when a pod is ready and not on its way to a restart.
     pub fn serving_since(&self) -> Option<Seconds> {
-        crate::limits::serving_since(self)
+        self.serving_but_for(|_| false)
+    }
+
+    /// A pod is down from the write that closes a gate or changes an image, though its kubelet has yet to notice.
+    pub(crate) fn serving_but_for(&self, is_exempt: impl Fn(&Value) -> bool) -> Option<Seconds> {
+        let since = self.ready_since().filter(|_| self.are_gates_open())?;
+        let mut containers = self.running_containers();
+        containers
+            .all(|(list, spec)| crate::native::runs_its_spec(self, list, spec) || is_exempt(spec))
+            .then_some(since)
+    }
+
+    pub(crate) fn are_gates_open(&self) -> bool {
+        let mut gates = items(&self["spec"]["readinessGates"]).iter();
+        gates.all(|gate| self.condition(text(&gate["conditionType"]))["status"] == "True")
+    }
+
+    pub(crate) fn created_at(&self) -> Seconds {
+        parse_time(&self["metadata"]["creationTimestamp"]).unwrap_or(0)
+    }
+
+    /// The hash that ends the name of a pod's ControllerRevision or ReplicaSet.
+    pub(crate) fn revision_hash(&self) -> &str {
+        let label = self.label("controller-revision-hash").or(self.label("pod-template-hash"));
+        label.and_then(|label| label.rsplit('-').next()).unwrap_or_default()
+    }
+
+    /// The owner that controls the object.
+    pub fn controller(&self) -> Option<Key> {
+        let owner = self.owners().iter().find(|owner| owner["controller"] == true)?;
+        Some(Key::new(text(&owner["kind"]), &self.key.namespace, text(&owner["name"])))
+    }
+
+    /// The workload of a Rollout.
+    pub(crate) fn rollout_target(&self) -> Option<Key> {
+        rollout_target(self, &self.key.namespace)
     }
 
     /// The node that a pod is bound to.
@@ -141,6 +182,13 @@ impl Object {
     pub(crate) fn owners(&self) -> &[Value] {
         items(&self["metadata"]["ownerReferences"])
     }
+}
+
+pub(crate) fn rollout_target(rollout: &Value, namespace: &str) -> Option<Key> {
+    let spec = &rollout["spec"];
+    let target =
+        [&spec["workloadRef"], &spec["objectRef"]["workloadRef"]].into_iter().find(|target| target.is_object())?;
+    Some(Key::new(text(&target["kind"]), namespace, text(&target["name"])))
 }
 
 pub(crate) fn text(value: &Value) -> &str {

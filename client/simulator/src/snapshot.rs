@@ -16,7 +16,8 @@ impl Cluster {
         let Some(now) = objects.iter().filter_map(last_time).max().or(objects.first().map(|_| self.now)) else {
             return Ok(self);
         };
-        objects.sort_by_key(|object| object["kind"] == "Pod");
+        // Owners come before what they own.
+        objects.sort_by_key(|object| (object["kind"] == "Pod", object["metadata"]["ownerReferences"].is_array()));
         let (running, others): (Vec<_>, Vec<_>) = objects.iter().partition(|object| is_running_pod(object));
         // The kubelets start the running pods a second early, and what they report of that is overwritten below.
         self.now = now - 1;
@@ -47,6 +48,8 @@ impl Cluster {
         if let Some(manifest) = applied.and_then(|text| serde_json::from_str(text).ok()) {
             self.last_applied.insert(key.clone(), manifest);
         }
+        let moment = self.moment();
+        self.checker.declare(&key, object.clone(), &self.settings, moment);
         let change = self.api.restore(&key, object.clone());
         self.announce(&change, Actor::System)
     }

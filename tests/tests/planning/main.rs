@@ -1,6 +1,5 @@
 //! Scenarios and single plans, with the planner in this process. They share one binary to keep linking short.
 
-mod churn;
 mod clone_set;
 mod deployment;
 mod facts;

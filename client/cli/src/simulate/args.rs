@@ -16,6 +16,9 @@ pub struct Simulate {
     /// Files or folders to apply in turn, each once the cluster has settled
     #[arg(long, value_name = "FILE", num_args = 1..)]
     pub then: Vec<PathBuf>,
+    /// A script of timed edits and faults to play instead, which also sets how the kubelets and the controller behave
+    #[arg(long, value_name = "FILE", conflicts_with_all = ["then", "lose_pod", "lose_zone", "scale"])]
+    pub events: Option<PathBuf>,
     /// The namespace of objects that have none [default: the one the others share, else default]
     #[arg(short, long, value_parser = clap::builder::NonEmptyStringValueParser::new(), env = "PODPLAN_CLI_NAMESPACE")]
     pub namespace: Option<String>,

@@ -1,6 +1,6 @@
 //! Input with which a run would pass without having tried what the user meant it to.
 
-use podplan_simulator::{Cluster, Error as Halt, Object};
+use podplan_simulator::{Cluster, Error as Halt, Object, holds};
 use serde_json::Value;
 
 use super::{items, text_of};
@@ -64,15 +64,4 @@ pub fn stage(cluster: &Cluster, manifests: &[Value]) -> Result<(), Halt> {
         }
     }
     Ok(())
-}
-
-/// Whether a stored value says all that a manifest's does. It may have defaults besides.
-fn holds(stored: &Value, given: &Value) -> bool {
-    match (stored, given) {
-        (Value::Object(_), Value::Object(given)) => given.iter().all(|(key, value)| holds(&stored[key], value)),
-        (Value::Array(stored), Value::Array(given)) => {
-            stored.len() == given.len() && stored.iter().zip(given).all(|(stored, given)| holds(stored, given))
-        }
-        _ => stored == given,
-    }
 }

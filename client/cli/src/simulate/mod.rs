@@ -1,16 +1,16 @@
 //! `podplan simulate`: the real planner against a cluster in virtual time.
 
 mod args;
-mod census;
 mod checks;
+mod figures;
 mod html;
-mod limits;
 mod nodes;
 mod outcome;
 mod play;
 mod recorder;
 mod report;
 mod scenario;
+mod script;
 mod text;
 
 use std::{fs, process::ExitCode};

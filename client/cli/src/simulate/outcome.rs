@@ -1,17 +1,12 @@
 //! How a cluster at rest stands.
 
 use podplan_api::v1::{Plan, ReasonCode, Verdict, Wait};
-use podplan_simulator::{Cluster, Error, Key};
+use podplan_simulator::{Cluster, Error};
 
 use super::recorder::images;
 use super::report::{Layout, Outcome};
 
 const SUBJECTS: [&str; 5] = ["Rollout", "CloneSet", "Deployment", "SidecarSet", "WorkloadSpread"];
-
-/// The name by which the cluster finds an object.
-pub fn path(key: &Key) -> String {
-    format!("{}/{}/{}", key.kind, key.namespace, key.name)
-}
 
 pub fn waits_for(plan: &Plan, code: ReasonCode) -> bool {
     plan.waits.iter().any(|wait| wait.code() == code)
@@ -21,7 +16,7 @@ pub fn waits_for(plan: &Plan, code: ReasonCode) -> bool {
 pub fn judge(cluster: &Cluster, warnings: &mut Vec<String>) -> Result<(Outcome, String), Error> {
     let mut worst = (Outcome::Done, "every workload meets its spec".to_owned());
     for subject in SUBJECTS.iter().flat_map(|kind| cluster.list(kind)) {
-        let plan = cluster.plan(&path(&subject.key))?;
+        let plan = cluster.plan(&subject.key.path())?;
         if waits_for(&plan, ReasonCode::ManagedByRollout) {
             continue;
         }

@@ -4,13 +4,13 @@ use std::{cell::RefCell, collections::HashSet, collections::VecDeque, rc::Rc};
 
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 use podplan_api::v1::ReasonCode;
-use podplan_simulator::{Cluster, Error as Halt, Key, Seconds};
+use podplan_simulator::{Cluster, Error as Halt, Incident, Key, Seconds};
 use serde_json::Value;
 
 use super::args::{Approval, Fault};
-use super::outcome::{self, path, waits_for};
+use super::outcome::{self, waits_for};
 use super::report::{Outcome, Report};
-use super::{Simulate, checks, items, nodes, recorder::Recorder, scenario::Scenario};
+use super::{Simulate, checks, items, nodes, recorder::Recorder, scenario::Scenario, script::Events};
 use crate::error::Error;
 
 enum Due {
@@ -39,14 +39,14 @@ pub fn play(args: &Simulate, scenario: Scenario) -> Result<Report, Error> {
     cluster.settings.options = args.options.iter().cloned().collect();
     // Each plan reads every pod, so a large batch is far quicker in one plan than in several.
     cluster.settings.max_operations = 100_000;
-    cluster.observe(move |seen| observer.borrow_mut().observe(seen));
+    cluster.tolerate_breaches().observe(move |seen| observer.borrow_mut().observe(seen));
     let mut player = Player { args, cluster, recorder, agenda: VecDeque::new(), approved: HashSet::new() };
 
     let mut warnings = Vec::new();
     let judged = player.run(scenario).and_then(|()| outcome::judge(&player.cluster, &mut warnings));
     let mut recorder = player.recorder.borrow_mut();
-    let report = recorder.finish(player.cluster.now());
-    let (outcome, reason) = match (recorder.broken.take(), judged) {
+    let report = recorder.finish(&player.cluster.take_figures());
+    let (outcome, reason) = match (player.cluster.breach().map(ToString::to_string), judged) {
         (_, Err(halt @ (Halt::Input(_) | Halt::Refused(_) | Halt::Planner { .. }))) => {
             return Err(Error::Input(halt.to_string()));
         }
@@ -83,7 +83,14 @@ impl Player<'_> {
         for image in &args.broken_image {
             self.cluster.break_image(image);
         }
+        if let Some(Events { script, .. }) = &scenario.events {
+            script.prepare(&mut self.cluster);
+            self.cluster.settings.options.extend(args.options.iter().cloned());
+        }
         self.cluster.apply(nodes)?.restore(scenario.stored)?;
+        if let Some(events) = scenario.events {
+            return self.follow(scenario.manifests, &events);
+        }
         if scenario.stages.is_empty() {
             self.begin();
         }
@@ -111,9 +118,26 @@ impl Player<'_> {
         Ok(())
     }
 
+    fn follow(&mut self, manifests: Vec<Value>, events: &Events) -> Result<(), Halt> {
+        self.cluster.apply(manifests)?.settle()?;
+        self.begin();
+        for incident in &events.script.events {
+            if !matches!(incident, Incident::Wait(_)) {
+                self.announce(incident.to_string());
+            }
+            self.cluster.undergo(incident, &events.files)?;
+            // What follows a breach may never end.
+            if self.cluster.breach().is_some() {
+                return Ok(());
+            }
+        }
+        self.cluster.settle().map(drop)
+    }
+
     fn begin(&mut self) {
         let (args, now) = (self.args, self.cluster.now());
         self.recorder.borrow_mut().begin(now);
+        self.cluster.keep_figures();
         for timed in args.lose_pod.iter().chain(&args.lose_zone).chain(&args.scale) {
             self.schedule(timed.at, Due::Fault(timed.fault.clone()));
         }
@@ -131,9 +155,6 @@ impl Player<'_> {
     /// Bare pods come last, so that admission knows what was applied beside them.
     fn apply(&mut self, manifests: Vec<Value>) -> Result<(), Halt> {
         self.approved.clear();
-        for manifest in manifests.iter().filter(|manifest| manifest["kind"] == "Deployment") {
-            self.recorder.borrow_mut().census.declare(manifest);
-        }
         let (pods, others): (Vec<_>, Vec<_>) = manifests.into_iter().partition(|manifest| manifest["kind"] == "Pod");
         self.cluster.apply(others)?.run(0)?.apply(pods)?;
         Ok(())
@@ -167,7 +188,7 @@ impl Player<'_> {
     fn schedule_approvals(&mut self) {
         let Approval::After(delay) = self.args.approve else { return };
         for rollout in self.cluster.list("Rollout") {
-            let plan = self.cluster.last_plan(&path(&rollout.key));
+            let plan = self.cluster.last_plan(&rollout.key.path());
             let step = rollout["status"]["canaryStatus"]["currentStepIndex"].as_i64();
             if plan.is_ok_and(|plan| waits_for(plan, ReasonCode::StepApproval))
                 && self.approved.insert((rollout.key.clone(), step))
@@ -184,9 +205,9 @@ impl Player<'_> {
         match due {
             Due::NextStage => return Ok(()),
             Due::Approval(rollout) => {
-                let step = &self.cluster.get(&path(&rollout))?["status"]["canaryStatus"]["currentStepIndex"];
+                let step = &self.cluster.get(&rollout.path())?["status"]["canaryStatus"]["currentStepIndex"];
                 self.announce(format!("approve step {step} of {rollout}"));
-                self.cluster.approve(&path(&rollout))?
+                self.cluster.approve(&rollout.path())?
             }
             Due::Fault(Fault::LosePod(name)) => {
                 let pod = self.find_pod(&name)?;
@@ -200,7 +221,7 @@ impl Player<'_> {
             Due::Fault(Fault::Scale { workload, replicas }) => {
                 let workload = self.find_workload(workload.as_deref())?;
                 self.announce(format!("scale {workload} to {replicas}"));
-                self.cluster.scale(&path(&workload), replicas)?
+                self.cluster.scale(&workload.path(), replicas)?
             }
         };
         Ok(())
@@ -217,9 +238,9 @@ impl Player<'_> {
     fn find_workload(&self, wanted: Option<&str>) -> Result<Key, Halt> {
         let all =
             ["CloneSet", "Deployment", "StatefulSet", "ReplicaSet"].iter().flat_map(|kind| self.cluster.list(kind));
-        let all: Vec<Key> = all.filter(|it| super::census::owner_of(it).is_none()).map(|it| it.key.clone()).collect();
+        let all: Vec<Key> = all.filter(|it| it.controller().is_none()).map(|it| it.key.clone()).collect();
         let is_named = |key: &Key, name: &str| {
-            [key.name.to_string(), key.to_string(), path(key)].iter().any(|form| form.eq_ignore_ascii_case(name))
+            [key.name.to_string(), key.to_string(), key.path()].iter().any(|form| form.eq_ignore_ascii_case(name))
         };
         let mut found = all.iter().filter(|key| wanted.is_none_or(|name| is_named(key, name)));
         if let (Some(only), None) = (found.next(), found.next()) {

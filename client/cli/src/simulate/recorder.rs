@@ -1,21 +1,17 @@
-//! Turns the cluster's writes into a report's lanes, steps and samples.
+//! Turns the cluster's writes into a report's lanes and steps.
 
 use std::collections::HashMap;
 
 use indicatif::ProgressBar;
-use podplan_api::v1::{Reason, ReasonCode};
-use podplan_simulator::{Actor, Key, Object, Observation, Seconds};
+use podplan_api::v1::Reason;
+use podplan_simulator::{Actor, Figures, Key, Object, Observation, Seconds};
 
-use super::census::{Bound, Census, owner_of};
-use super::report::{Lane, Report, Sample, Span, Stage, State, Step};
-use super::{ZONE, items, text_of};
+use super::report::{Lane, Report, Span, Stage, State, Step};
+use super::{ZONE, figures, items, text_of};
 
 const NAMES_PER_STEP: usize = 5;
 
 pub struct Recorder {
-    pub census: Census,
-    /// The first limit that was broken.
-    pub broken: Option<String>,
     report: Report,
     origin: Seconds,
     lanes: HashMap<Key, usize>,
@@ -27,13 +23,12 @@ pub struct Recorder {
 
 impl Recorder {
     pub fn new(progress: ProgressBar) -> Self {
-        let (census, report, lanes, zones, resized) = Default::default();
-        Self { census, broken: None, report, origin: 0, lanes, zones, resized, progress }
+        let (report, lanes, zones, resized) = Default::default();
+        Self { report, origin: 0, lanes, zones, resized, progress }
     }
 
     /// Makes `now` time zero, and forgets all but the state of the pods.
     pub fn begin(&mut self, now: Seconds) {
-        self.catch_up(now);
         self.origin = now;
         let mut pods = std::mem::take(&mut self.report.pods);
         pods.retain(|lane| !lane.gone);
@@ -44,9 +39,7 @@ impl Recorder {
                 Vec::from_iter(current.map(|it| Span { from: 0, to: 0, reason: "there at the start".into(), ..it }));
             self.lanes.insert(Key::new("Pod", &lane.namespace, &lane.name), index);
         }
-        let first = self.census.sample(0);
-        let (lowest_available, peak_pods) = (first.available, first.live);
-        self.report = Report { pods, samples: vec![first], lowest_available, peak_pods, ..Report::default() };
+        self.report = Report { pods, ..Report::default() };
     }
 
     pub fn stage(&mut self, now: Seconds, title: String) {
@@ -60,8 +53,8 @@ impl Recorder {
         self.progress.set_position(0);
     }
 
-    pub fn finish(&mut self, now: Seconds) -> Report {
-        self.catch_up(now);
+    pub fn finish(&mut self, figures: &[Figures]) -> Report {
+        figures::add(&mut self.report, figures, self.origin);
         self.progress.finish_and_clear();
         let mut report = std::mem::take(&mut self.report);
         for span in report.pods.iter_mut().filter(|lane| !lane.gone).filter_map(|lane| lane.spans.last_mut()) {
@@ -72,54 +65,20 @@ impl Recorder {
 
     pub fn observe(&mut self, seen: &Observation) {
         let Some(object) = seen.new.or(seen.old) else { return };
-        self.catch_up(seen.time);
         if object.key.is("Pod") {
             self.see_pod(seen, object);
         } else if object.key.is("Node") {
             self.zones.insert(object.name().to_owned(), object.label(ZONE).unwrap_or_default().to_owned());
         } else {
-            self.census.see_object(seen.old, object);
             let resized = seen.old.is_none_or(|old| old["spec"]["replicas"] != object["spec"]["replicas"]);
             if let Some(reason) = seen.reason.filter(|_| resized && object.key.is("ReplicaSet")) {
                 self.resized.insert(object.key.clone(), (seen.time, reason.clone()));
             }
         }
-        self.sample(seen.time);
-    }
-
-    fn catch_up(&mut self, now: Seconds) {
-        while let Some(time) = self.census.mature(now) {
-            self.sample(time);
-        }
-    }
-
-    /// Extremes are taken at every write; a sample shows how a second ended.
-    fn sample(&mut self, now: Seconds) {
-        let (report, sample) = (&mut self.report, self.census.sample(now - self.origin));
-        if report.samples.last().is_some_and(|last| Sample { at: sample.at, ..*last } == sample) {
-            return;
-        }
-        report.lowest_available = report.lowest_available.min(sample.available);
-        report.peak_pods = report.peak_pods.max(sample.live);
-        report.duration_seconds = sample.at;
-        match report.samples.as_mut_slice() {
-            [_, .., last] if last.at == sample.at => *last = sample,
-            _ => report.samples.push(sample),
-        }
     }
 
     fn see_pod(&mut self, seen: &Observation, pod: &Object) {
-        let bound = match (seen.actor, seen.reason.map(Reason::code)) {
-            (Actor::User | Actor::System, _) => Bound::Nobody,
-            (_, Some(ReasonCode::SidecarUpgrade | ReasonCode::HotUpgrade | ReasonCode::HotUpgradeReset)) => {
-                Bound::SidecarSet
-            }
-            _ => Bound::Workload,
-        };
         let at = seen.time - self.origin;
-        if let Some(problem) = self.census.see_pod(&pod.key, seen.new, seen.time, bound) {
-            self.broken.get_or_insert(problem);
-        }
         let version = version(pod);
         let action = match (seen.old, seen.new) {
             (None, _) => Some("create"),
@@ -145,7 +104,8 @@ impl Recorder {
     }
 
     fn cause(&self, seen: &Observation, pod: &Object) -> (String, String) {
-        let resized = || self.resized.get(&owner_of(pod)?).filter(|(time, _)| *time == seen.time).map(|(_, why)| why);
+        let resized =
+            || self.resized.get(&pod.controller()?).filter(|(time, _)| *time == seen.time).map(|(_, why)| why);
         let planned = match seen.actor {
             Actor::Controller => seen.reason,
             Actor::Workloads => resized(),
@@ -206,7 +166,7 @@ impl Recorder {
         };
         lane.spans.push(Span { from: at, to: at, state, version, reason });
         if state == State::Ready {
-            let pods = self.report.samples.last().map_or(0, |sample| sample.live as u64);
+            let pods = self.lanes.len() as u64;
             self.progress.set_length(pods.max(self.progress.position() + 1));
             self.progress.inc(1);
         }

@@ -34,12 +34,26 @@ pub struct Report {
     pub duration_seconds: Seconds,
     pub lowest_available: usize,
     pub peak_pods: usize,
+    pub workloads: Vec<Workload>,
     pub layout: Layout,
     pub warnings: Vec<String>,
     pub stages: Vec<Stage>,
     pub samples: Vec<Sample>,
     pub pods: Vec<Lane>,
     pub steps: Vec<Step>,
+}
+
+/// The extremes of one CloneSet or Deployment, with its lowest floor and its highest ceiling.
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Workload {
+    pub kind: String,
+    pub namespace: String,
+    pub name: String,
+    pub lowest_available: usize,
+    pub floor: usize,
+    pub peak_pods: usize,
+    pub ceiling: usize,
 }
 
 #[derive(Default, Serialize)]

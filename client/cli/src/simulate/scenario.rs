@@ -1,10 +1,10 @@
 //! The files of a run, read before it starts.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use serde_json::Value;
 
-use super::{MOST_PODS, Simulate};
+use super::{MOST_PODS, Simulate, script::Events};
 use crate::{error::Error, input};
 
 pub struct Scenario {
@@ -13,11 +13,12 @@ pub struct Scenario {
     pub manifests: Vec<Value>,
     /// Each `--then`, with its name.
     pub stages: Vec<(String, Vec<Value>)>,
+    pub events: Option<Events>,
 }
 
 impl Scenario {
     pub fn read(args: &Simulate) -> Result<Self, Error> {
-        if args.files.iter().chain(&args.then).filter(|path| input::is_stdin(path)).count() > 1 {
+        if args.files.iter().chain(&args.then).chain(&args.events).filter(|path| input::is_stdin(path)).count() > 1 {
             return Err(Error::Input("standard input can be read only once".into()));
         }
         let read = |paths: &[PathBuf]| input::objects(&input::read(paths)?);
@@ -28,19 +29,22 @@ impl Scenario {
         let namespace = args.namespace.clone().unwrap_or_else(|| input::namespace::shared(start.iter()));
         let (stored, manifests) =
             parse(start, &namespace)?.into_iter().partition(|object| object["metadata"]["uid"].is_string());
-        let mut stages = Vec::new();
-        for path in &args.then {
-            let objects = parse(read(std::slice::from_ref(path))?, &namespace)?;
+        let read_stage = |path: &Path| {
+            let objects = parse(read(&[path.to_owned()])?, &namespace)?;
             if objects.is_empty() {
                 return Err(Error::at(path.display(), "there is no object to apply"));
             }
-            stages.push((path.display().to_string(), objects.into_iter().map(as_manifest).collect()));
-        }
-        Ok(Self { stored, manifests, stages })
+            Ok(objects.into_iter().map(as_manifest).collect())
+        };
+        let stages = args.then.iter().map(|path| Ok((path.display().to_string(), read_stage(path)?)));
+        let events = args.events.as_deref().map(|path| Events::read(path, read_stage)).transpose()?;
+        Ok(Self { stored, manifests, stages: stages.collect::<Result<_, Error>>()?, events })
     }
 
     pub fn objects(&self) -> impl Iterator<Item = &Value> {
-        self.stored.iter().chain(&self.manifests).chain(self.stages.iter().flat_map(|(_, objects)| objects))
+        let scripted = self.events.iter().flat_map(|events| events.files.values());
+        let later = self.stages.iter().map(|(_, objects)| objects).chain(scripted);
+        self.stored.iter().chain(&self.manifests).chain(later.flatten())
     }
 }
 

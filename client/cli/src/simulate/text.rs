@@ -18,19 +18,34 @@ pub fn render(report: &Report, verbose: bool) -> String {
     for (action, title) in [("create", "Created"), ("restart", "Restarted"), ("delete", "Deleted")] {
         lines.extend(batches(report, action).map(|sizes| format!("{title:<18}{sizes}")));
     }
-    let floor = report.samples.iter().map(|sample| sample.floor).min().unwrap_or(0);
-    let ceiling = report.samples.iter().map(|sample| sample.ceiling).max().unwrap_or(0);
-    let facts = [
-        ("Duration", clock(report.duration_seconds)),
-        ("Lowest available", format!("{} (floor {floor})", report.lowest_available)),
-        ("Peak pods", format!("{} (ceiling {ceiling})", report.peak_pods)),
-        ("Zones", counts(&report.layout.zones)),
-        ("Images", counts(&report.layout.images)),
-    ];
+    let mut facts = vec![("Duration", clock(report.duration_seconds))];
+    facts.extend(extremes(report));
+    facts.extend([("Zones", counts(&report.layout.zones)), ("Images", counts(&report.layout.images))]);
     let warnings = report.warnings.iter().map(|warning| ("Warning", warning.clone()));
     let outcome = ("Outcome", format!("{}: {}", report.outcome.words(), report.reason));
     lines.extend(facts.into_iter().chain(warnings).chain([outcome]).map(|(name, value)| format!("{name:<18}{value}")));
     lines.iter().map(|line| terminal::line(line.trim_end()) + "\n").collect()
+}
+
+/// Of several workloads each has its own lines, since a sum would show room that none of them has.
+fn extremes(report: &Report) -> Vec<(&'static str, String)> {
+    let lines = |(lowest, floor): (usize, usize), (peak, ceiling): (usize, usize), of: &str| {
+        [
+            ("Lowest available", format!("{lowest} (floor {floor}){of}")),
+            ("Peak pods", format!("{peak} (ceiling {ceiling}){of}")),
+        ]
+    };
+    match &report.workloads[..] {
+        [] => {
+            let floor = report.samples.iter().map(|sample| sample.floor).min().unwrap_or(0);
+            let ceiling = report.samples.iter().map(|sample| sample.ceiling).max().unwrap_or(0);
+            lines((report.lowest_available, floor), (report.peak_pods, ceiling), "").into()
+        }
+        all => Vec::from_iter(all.iter().flat_map(|it| {
+            let of = if all.len() > 1 { format!(" in {}/{}", it.kind, it.name) } else { String::new() };
+            lines((it.lowest_available, it.floor), (it.peak_pods, it.ceiling), &of)
+        })),
+    }
 }
 
 fn timeline(report: &Report, verbose: bool) -> Vec<String> {

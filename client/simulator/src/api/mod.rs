@@ -1,6 +1,7 @@
 //! The API server, in memory.
 
 mod request;
+mod resources;
 mod validate;
 
 use std::sync::Arc;
@@ -31,6 +32,7 @@ type Denial = Box<dyn Fn(&Request) -> bool>;
 pub(crate) struct ApiServer {
     pub objects: Index,
     pub pod_quota: Option<usize>,
+    pub lacks_resize: bool,
     pub denials: Vec<Denial>,
     version: u64,
     pods: usize,
@@ -71,7 +73,11 @@ impl ApiServer {
             "Namespace" => {
                 merge(&mut object, &json!({"metadata": {"labels": {"kubernetes.io/metadata.name": &*key.name}}}))
             }
-            "Pod" => set_field(&mut object, "status", json!({"phase": "Pending"})),
+            "Pod" => {
+                resources::default_requests(&mut object);
+                set_field(&mut object, "status", json!({"phase": "Pending"}))
+            }
+            crate::native::CLAIM => object = crate::native::protected(object),
             _ => set_field(&mut object, "status", Value::Null),
         }
         Ok(Some(self.commit(&key, object)))
@@ -108,7 +114,7 @@ impl ApiServer {
         let part = match subresource {
             "" => None,
             "status" => Some("status"),
-            "resize" if key.is("Pod") => Some("spec"),
+            "resize" if key.is("Pod") && !self.lacks_resize => Some("spec"),
             other => return Err(Status::new("NotFound", key, format_args!("has no subresource {other}"))),
         };
         if let Some(part) = part {

@@ -49,6 +49,9 @@ fn containers(spec: &Value) -> Result<(), String> {
 
 /// A pod's spec is fixed but for a few fields, and its resources change only through `resize`.
 pub(super) fn pod_update(old: &Value, new: &Value, subresource: &str) -> Result<(), String> {
+    if subresource == "resize" {
+        super::resources::check_resize(old, new)?;
+    }
     let (of_pod, of_container) = match subresource {
         "resize" => (json!({}), json!({"resources": null, "resizePolicy": null})),
         _ => (json!({"tolerations": null, "activeDeadlineSeconds": null}), json!({"image": null})),

@@ -8,10 +8,10 @@ mod view;
 use std::collections::{BTreeMap, BTreeSet, HashMap, VecDeque};
 
 use podplan_api::v1::{self, Failure, Plan, Reason};
+use serde::{Deserialize, Serialize};
 
 use crate::api::Change;
 use crate::clock::{Agenda, timestamp};
-use crate::object::text;
 use crate::{Cluster, Error, Key, Object, Seconds};
 use view::{View, coverage};
 
@@ -21,7 +21,8 @@ pub use planner::{InProcess, Planner, decode, encode};
 const SUBJECTS: [&str; 5] = ["WorkloadSpread", "SidecarSet", "Rollout", "CloneSet", "Deployment"];
 
 /// How the controller behaves.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq, Deserialize, Serialize)]
+#[serde(default, deny_unknown_fields, rename_all = "camelCase")]
 pub struct Settings {
     /// The `options` of every request.
     pub options: BTreeMap<String, String>,
@@ -30,14 +31,24 @@ pub struct Settings {
     /// Performs only this many operations of each plan, as if interrupted, and then plans again.
     pub perform_first: Option<usize>,
     /// How late the controller sees the writes of others.
+    #[serde(rename = "viewLagSeconds")]
     pub view_lag: Seconds,
     /// Whether a user's edit of a workload that has a Rollout goes through PlanUpdate's `edit`. On by default.
     pub admit_edits: bool,
+    /// How long other controllers take to answer a lifecycle hook. `None`: they never do.
+    pub hook_seconds: Option<u16>,
 }
 
 impl Default for Settings {
     fn default() -> Self {
-        Self { options: BTreeMap::new(), max_operations: 0, perform_first: None, view_lag: 0, admit_edits: true }
+        Self {
+            options: BTreeMap::new(),
+            max_operations: 0,
+            perform_first: None,
+            view_lag: 0,
+            admit_edits: true,
+            hook_seconds: None,
+        }
     }
 }
 
@@ -112,13 +123,13 @@ impl Controller {
         if new.is_none() {
             self.subjects.remove(&key);
             // A Deployment whose Rollout goes is a subject again.
-            self.due.extend(old.as_deref().and_then(workload_of).as_ref().and_then(place_of));
+            self.due.extend(old.as_deref().and_then(Object::rollout_target).as_ref().and_then(place_of));
         }
     }
 
     fn rollout_of(&self, workload: &Key) -> Option<&Key> {
         let mut rollouts = self.view.objects.list("Rollout", &workload.namespace);
-        rollouts.find(|rollout| workload_of(rollout).as_ref() == Some(workload)).map(|rollout| &rollout.key)
+        rollouts.find(|rollout| rollout.rollout_target().as_ref() == Some(workload)).map(|rollout| &rollout.key)
     }
 
     fn take_due(&mut self, now: Seconds) -> Option<Key> {
@@ -137,25 +148,30 @@ fn place_of(subject: &Key) -> Option<(usize, Key)> {
     Some((SUBJECTS.iter().position(|kind| subject.is(kind))?, subject.clone()))
 }
 
-fn workload_of(rollout: &Object) -> Option<Key> {
-    let spec = &rollout["spec"];
-    let target =
-        [&spec["workloadRef"], &spec["objectRef"]["workloadRef"]].into_iter().find(|target| target.is_object())?;
-    Some(Key::new(text(&target["kind"]), &rollout.key.namespace, text(&target["name"])))
-}
-
 impl Cluster {
     /// Plans for a subject as the controller would now, and performs nothing.
     pub fn plan(&self, subject: &str) -> Result<Plan, Error> {
         self.plan_for(&self.get(subject)?.key)
     }
 
-    fn plan_for(&self, key: &Key) -> Result<Plan, Error> {
+    /// The objects that the controller plans for.
+    pub(crate) fn subjects(&self) -> Vec<Key> {
+        let all = SUBJECTS.iter().flat_map(|kind| self.controller.view.objects.list(kind, "")).map(|it| it.key.clone());
+        all.filter(|key| !key.is("Deployment") || self.controller.rollout_of(key).is_none()).collect()
+    }
+
+    pub(crate) fn plan_for(&self, key: &Key) -> Result<Plan, Error> {
+        self.plan_with(key, |_| {})
+    }
+
+    /// Plans with the request's objects in the order that `arrange` gives them.
+    pub(crate) fn plan_with(&self, key: &Key, arrange: impl Fn(&mut [v1::Json])) -> Result<Plan, Error> {
         let Controller { planner, view, subjects, .. } = &self.controller;
         let known = subjects.get(key);
         let listed = known.map(|subject| subject.last_plan.reads.clone()).unwrap_or_default();
         let (now, max_operations) = (Some(timestamp(self.now)), self.settings.max_operations);
-        let answer = view.gather(Some(key), listed, |objects| {
+        let answer = view.gather(Some(key), listed, |mut objects| {
+            arrange(&mut objects.items);
             let options = self.settings.options.clone();
             let failures = known.map(|subject| subject.failures.clone()).unwrap_or_default();
             let plan = if key.is("WorkloadSpread") {
@@ -193,6 +209,12 @@ impl Cluster {
         }
         let plan = self.plan_for(&key)?;
         self.check_for_loop(&key, &plan)?;
+        if let Some(unexplained) =
+            plan.operations.iter().find(|it| it.reason.as_ref().is_none_or(|why| why.message.is_empty()))
+        {
+            let problem = format!("{} has no reason", perform::describe(unexplained));
+            return Err(Error::Planner { subject: key.to_string(), problem });
+        }
         // The plan's own writes are judged by its own reads.
         let subject = Subject { last_plan: plan.clone(), failures: plan.failures.clone() };
         self.controller.subjects.insert(key.clone(), subject);

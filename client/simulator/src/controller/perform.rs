@@ -43,7 +43,10 @@ impl Cluster {
             match written {
                 Ok(None) if !is_stale => return Err(fault("changed nothing".into())),
                 Ok(_) => self.controller.created_this_instant += usize::from(operation.verb() == Verb::Create),
-                Err(status) if status.is_imposed() || is_stale => failures.push(self.failure(operation, &key, status)),
+                // Whether a pod can be resized depends on more than a plan sees.
+                Err(status) if status.is_imposed() || is_stale || operation.subresource == "resize" => {
+                    failures.push(self.failure(operation, &key, status))
+                }
                 Err(status) => return Err(fault(format!("failed: {status}"))),
             }
         }

@@ -4,22 +4,25 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use serde_json::{Value, json};
 
-use super::{scramble, with_condition};
+use super::container::{Container, Fate};
+use super::quirks::{Quirks, Resize};
+use super::with_condition;
 use crate::api::{Change, set_field};
-use crate::clock::{Agenda, Seconds, rfc3339};
-use crate::object::{items, text};
+use crate::clock::{Agenda, Seconds};
+use crate::object::{find, items, text};
 use crate::{Action, Actor, Cluster, Error, Key, Object, Request};
 
-/// How long a kubelet takes to act on a changed container. Until then the pod still looks ready.
-const NOTICE_DELAY: Seconds = 1;
-/// How long a deleted pod takes to stop, unless its grace period is shorter.
-const STOP_TIME: Seconds = 2;
 const DEFAULT_START_TIME: Seconds = 10;
+/// How long a resize waits for room under [`Resize::Delayed`].
+const RESIZE_DELAY: Seconds = 20;
+const RESIZE_PENDING: &str = "PodResizePending";
 
 pub(crate) struct Kubelet {
     pub agenda: Agenda,
+    pub quirks: Quirks,
     pub start_time: Box<dyn FnMut(&Object) -> Seconds>,
     pub broken_images: BTreeSet<String>,
+    pub crashing_images: BTreeSet<String>,
     pub sick: BTreeSet<Key>,
     pods: HashMap<Key, Sandbox>,
 }
@@ -29,23 +32,18 @@ struct Sandbox {
     containers: BTreeMap<String, Container>,
     change_due: Option<Seconds>,
     stop_due: Option<Seconds>,
-}
-
-struct Container {
-    image: String,
-    resources: Value,
-    restarts: u32,
-    started: Seconds,
-    /// `None`: its image cannot be pulled.
-    ready_at: Option<Seconds>,
+    /// Since when a resize is not applied, and the reason that the pod's condition gives.
+    resize_pending: Option<(Seconds, &'static str)>,
 }
 
 impl Default for Kubelet {
     fn default() -> Self {
         Self {
             agenda: Agenda::default(),
+            quirks: Quirks::default(),
             start_time: Box::new(|_| DEFAULT_START_TIME),
             broken_images: BTreeSet::new(),
+            crashing_images: BTreeSet::new(),
             sick: BTreeSet::new(),
             pods: HashMap::new(),
         }
@@ -64,37 +62,87 @@ impl Kubelet {
         }
     }
 
+    pub fn can_run(&self, image: &str) -> bool {
+        !self.broken_images.contains(image) && !self.crashing_images.contains(image)
+    }
+
+    /// Restarts the pod's running containers on the images that they have, even if the spec has others by now.
+    pub fn crash(&mut self, pod: &Object, now: Seconds) {
+        let fate = Fate::ReadyAt(now.saturating_add((self.start_time)(pod).max(1)));
+        let containers = self.pods.get_mut(&pod.key).into_iter().flat_map(|sandbox| sandbox.containers.values_mut());
+        for container in containers.filter(|container| matches!(container.fate, Fate::ReadyAt(_))) {
+            container.restart(&container.image.clone(), fate, now);
+        }
+        self.agenda.add(&pod.key, now);
+    }
+
     /// Brings the containers in line with the spec, as far as time allows.
-    fn run_containers(&mut self, pod: &Object, now: Seconds) {
-        let sandbox = self.pods.entry(pod.key.clone()).or_default();
+    fn sync(&mut self, pod: &Object, now: Seconds) {
+        let mut sandbox = self.pods.remove(&pod.key).unwrap_or_default();
         let differs = |spec: &Value| {
             let running = sandbox.containers.get(text(&spec["name"]));
             running.is_none_or(|running| spec["image"] != running.image || spec["resources"] != running.resources)
         };
         let changed: Vec<&Value> =
             pod.running_containers().map(|(_, spec)| spec).filter(|spec| differs(spec)).collect();
-        if !changed.is_empty() && !sandbox.containers.is_empty() {
-            let due = *sandbox.change_due.get_or_insert(now + NOTICE_DELAY);
-            if due > now {
-                return self.agenda.add(&pod.key, due);
-            }
+        let is_noticed = changed.is_empty() || sandbox.containers.is_empty();
+        let due = if is_noticed {
+            now
+        } else {
+            sandbox.change_due.unwrap_or(now + Seconds::from(self.quirks.notice_seconds))
+        };
+        sandbox.change_due = (!is_noticed).then_some(due);
+        if due > now {
+            self.agenda.add(&pod.key, due);
+        } else {
+            self.admit_resize(pod, &mut sandbox, now);
+            self.start(pod, &changed, &mut sandbox, now);
+            sandbox.change_due.take_if(|_| sandbox.resize_pending.is_none());
         }
-        sandbox.change_due = None;
+        self.pods.insert(pod.key.clone(), sandbox);
+    }
+
+    fn admit_resize(&mut self, pod: &Object, sandbox: &mut Sandbox, now: Seconds) {
+        let is_resized = |spec: &Value| {
+            sandbox.containers.get(text(&spec["name"])).is_some_and(|running| running.resources != spec["resources"])
+        };
+        let since = sandbox.resize_pending.map_or(now, |(since, _)| since);
+        sandbox.resize_pending = match self.quirks.resize {
+            _ if !pod.running_containers().any(|(_, spec)| is_resized(spec)) => None,
+            Resize::Delayed if now < since + RESIZE_DELAY => {
+                self.agenda.add(&pod.key, since + RESIZE_DELAY);
+                Some((since, "Deferred"))
+            }
+            Resize::Deferred => Some((since, "Deferred")),
+            Resize::Infeasible => Some((since, "Infeasible")),
+            _ => None,
+        };
+    }
+
+    fn start(&mut self, pod: &Object, changed: &[&Value], sandbox: &mut Sandbox, now: Seconds) {
         let mut ready_at = None;
         for spec in changed {
-            let (name, image, resources) = (text(&spec["name"]), text(&spec["image"]), spec["resources"].clone());
-            let restarts = match sandbox.containers.get_mut(name) {
-                Some(running) if running.image == image && !resize_restarts(spec, &running.resources) => {
-                    running.resources = resources;
-                    continue;
+            let (name, image) = (text(&spec["name"]), text(&spec["image"]));
+            let mut fate = || {
+                let ready_at = *ready_at.get_or_insert_with(|| now.saturating_add((self.start_time)(pod).max(1)));
+                match image {
+                    _ if self.broken_images.contains(image) => Fate::NeverPulled,
+                    _ if self.crashing_images.contains(image) => Fate::Crashes,
+                    _ => Fate::ReadyAt(ready_at),
                 }
-                Some(running) => running.restarts + 1,
-                None => 0,
             };
-            let ready_at = *ready_at.get_or_insert_with(|| now.saturating_add((self.start_time)(pod).max(1)));
-            let ready_at = (!self.broken_images.contains(image)).then_some(ready_at);
-            let container = Container { image: image.to_owned(), resources, restarts, started: now, ready_at };
-            sandbox.containers.insert(name.to_owned(), container);
+            let Some(running) = sandbox.containers.get_mut(name) else {
+                let restarts = restarts_in_snapshot(pod, name);
+                sandbox.containers.insert(name.to_owned(), Container::new(spec, fate(), restarts, now));
+                continue;
+            };
+            let resizes = sandbox.resize_pending.is_none();
+            if running.image != image || (resizes && resize_restarts(spec, &running.resources)) {
+                running.restart(image, fate(), now);
+            }
+            if resizes {
+                running.resources = spec["resources"].clone();
+            }
         }
     }
 
@@ -103,30 +151,24 @@ impl Kubelet {
         let Some(sandbox) = self.pods.get(&pod.key) else { return json!({}) };
         let healthy = !self.sick.contains(&pod.key) && !pod.is_terminating();
         let mut lists: BTreeMap<&str, Vec<Value>> = BTreeMap::new();
-        let (mut all_ready, mut all_pulled) = (true, true);
+        let (mut all_ready, mut all_ran) = (true, true);
         for (list, spec) in pod.running_containers() {
             let name = text(&spec["name"]);
             let Some(container) = sandbox.containers.get(name) else { continue };
-            if let Some(time) = container.ready_at.filter(|&time| time > now) {
+            if let Some(time) = container.changes_at().filter(|&time| time > now) {
                 self.agenda.add(&pod.key, time);
             }
-            let ready = healthy && container.ready_at.is_some_and(|time| time <= now);
+            let (mut status, ready) =
+                (container.status(pod, name, &self.quirks, now), healthy && container.is_ready(now));
+            set_field(&mut status, "ready", ready.into());
             all_ready &= ready;
-            all_pulled &= container.ready_at.is_some() || container.restarts > 0;
-            lists.entry(list).or_default().push(container.status(pod, name, ready));
+            all_ran &= container.has_run();
+            lists.entry(list).or_default().push(status);
         }
-        let mut gates = items(&pod["spec"]["readinessGates"]).iter();
-        let gates_open = gates.all(|gate| pod.condition(text(&gate["conditionType"]))["status"] == "True");
-        let not_ready = (!all_ready).then_some("ContainersNotReady");
-        let held = not_ready.or((!gates_open).then_some("ReadinessGatesNotReady"));
-        let mut conditions = pod["status"]["conditions"].clone();
-        for (kind, obstacle) in [("Initialized", None), ("ContainersReady", not_ready), ("Ready", held)] {
-            let mut condition = json!({"type": kind, "status": if obstacle.is_none() { "True" } else { "False" }});
-            set_field(&mut condition, "reason", obstacle.into());
-            conditions = with_condition(&conditions, condition, now);
-        }
-        let mut status = json!({"phase": if all_pulled { "Running" } else { "Pending" }});
-        set_field(&mut status, "conditions", conditions);
+        let node_time = now + self.quirks.skew_of(pod.node().unwrap_or_default());
+        let resize_pending = sandbox.resize_pending.map(|(_, reason)| reason);
+        let mut status = json!({"phase": if all_ran { "Running" } else { "Pending" }});
+        set_field(&mut status, "conditions", conditions(pod, all_ready, resize_pending, node_time));
         for (list, statuses) in lists {
             set_field(&mut status, list, Value::Array(statuses));
         }
@@ -134,22 +176,26 @@ impl Kubelet {
     }
 }
 
-impl Container {
-    fn status(&self, pod: &Object, name: &str, ready: bool) -> Value {
-        let mut status = json!({
-            "name": name, "image": self.image, "imageID": "", "ready": ready,
-            "started": self.ready_at.is_some(), "restartCount": self.restarts,
-            "state": {"waiting": {"reason": "ImagePullBackOff"}},
-        });
-        if self.ready_at.is_some() {
-            let digest = self.image.bytes().fold(0, |digest, byte| scramble(digest ^ u64::from(byte)));
-            set_field(&mut status, "imageID", format!("sha256:{digest:064x}").into());
-            set_field(&mut status, "containerID", format!("simulated://{}-{name}-{}", pod.uid(), self.restarts).into());
-            set_field(&mut status, "state", json!({"running": {"startedAt": rfc3339(self.started)}}));
-            set_field(&mut status, "resources", self.resources.clone());
-        }
-        status
+fn conditions(pod: &Object, all_ready: bool, resize_pending: Option<&str>, node_time: Seconds) -> Value {
+    let not_ready = (!all_ready).then_some("ContainersNotReady");
+    let held = not_ready.or((!pod.are_gates_open()).then_some("ReadinessGatesNotReady"));
+    let is_kept = |condition: &&Value| resize_pending.is_some() || condition["type"] != RESIZE_PENDING;
+    let mut conditions: Value = items(&pod["status"]["conditions"]).iter().filter(is_kept).cloned().collect();
+    for (kind, obstacle) in [("Initialized", None), ("ContainersReady", not_ready), ("Ready", held)] {
+        let mut condition = json!({"type": kind, "status": if obstacle.is_none() { "True" } else { "False" }});
+        set_field(&mut condition, "reason", obstacle.into());
+        conditions = with_condition(&conditions, condition, node_time);
     }
+    let Some(reason) = resize_pending else { return conditions };
+    with_condition(&conditions, json!({"type": RESIZE_PENDING, "status": "True", "reason": reason}), node_time)
+}
+
+/// A snapshot's container starts again here, which counts as a restart unless it was ready.
+fn restarts_in_snapshot(pod: &Object, container: &str) -> u64 {
+    let status = find(&pod["status"]["containerStatuses"], "name", container);
+    let has_run = !text(&status["imageID"]).is_empty();
+    status["restartCount"].as_u64().unwrap_or(0).min(u32::MAX.into())
+        + u64::from(has_run && pod.ready_since().is_none())
 }
 
 fn resize_restarts(spec: &Value, running: &Value) -> bool {
@@ -165,15 +211,16 @@ impl Cluster {
         let Some(key) = self.kubelet.agenda.take_due(self.now) else { return Ok(false) };
         let Some(pod) = self.api.objects.get(&key).filter(|pod| pod.node().is_some()).cloned() else { return Ok(true) };
         if let Some(grace) = pod["metadata"]["deletionGracePeriodSeconds"].as_i64() {
+            let stop_time = grace.min(self.kubelet.quirks.stop_seconds.into());
             let sandbox = self.kubelet.pods.entry(key.clone()).or_default();
-            let due = *sandbox.stop_due.get_or_insert(self.now + grace.min(STOP_TIME));
+            let due = *sandbox.stop_due.get_or_insert(self.now + stop_time);
             if due <= self.now {
                 self.write(Request::new(Actor::System, Action::Delete, &key, json!({"gracePeriodSeconds": 0})))??;
                 return Ok(true);
             }
             self.kubelet.agenda.add(&key, due);
         } else if pod.is_live() {
-            self.kubelet.run_containers(&pod, self.now);
+            self.kubelet.sync(&pod, self.now);
         } else {
             return Ok(true);
         }

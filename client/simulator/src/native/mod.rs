@@ -1,6 +1,10 @@
 //! What Kubernetes itself does: scheduling, running pods, and its own workload controllers.
 
+mod claims;
+mod container;
+mod hooks;
 mod kubelet;
+mod quirks;
 mod scheduler;
 mod workloads;
 
@@ -9,8 +13,11 @@ use serde_json::{Value, json};
 use crate::clock::{Seconds, rfc3339};
 use crate::object::{items, text};
 
+pub(crate) use claims::{CLAIM, claims_of, protected};
+pub(crate) use container::runs_its_spec;
 pub(crate) use kubelet::Kubelet;
-pub(crate) use scheduler::Scheduler;
+pub use quirks::{ImageNames, Quirks, Resize, image_digest};
+pub(crate) use scheduler::{Scheduler, matches_term};
 pub(crate) use workloads::workloads_of;
 
 /// Turns neighbouring numbers into unrelated ones, the same in every run.

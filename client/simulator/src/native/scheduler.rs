@@ -98,7 +98,7 @@ fn fits(spec: &Value, node: &Object) -> bool {
 }
 
 /// As in Kubernetes, an empty term matches no node.
-fn matches_term(term: &Value, node: &Object) -> bool {
+pub(crate) fn matches_term(term: &Value, node: &Object) -> bool {
     let (labels, fields) = (items(&term["matchExpressions"]), items(&term["matchFields"]));
     labels.len() + fields.len() > 0
         && labels.iter().map(Requirement::from_json).all(|label| label.accepts(node.label(label.key)))

@@ -115,7 +115,7 @@ fn the_guard_trips_at_either_limit_and_not_before() -> TestResult {
             .set_sick(pods[0].name(), true)?
             .set_sick(pods[0].name(), false)?;
         let outcome = cluster.guard(2, 4, min_ready).scale("ReplicaSet/web", replicas)?.settle();
-        assert_eq!(matches!(outcome, Err(Error::Limit { .. })), trips, "{replicas} replicas, {min_ready}s");
+        assert_eq!(matches!(outcome, Err(Error::Breach(_))), trips, "{replicas} replicas, {min_ready}s");
     }
     Ok(())
 }

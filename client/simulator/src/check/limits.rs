@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use super::text_of;
+use crate::object::text;
 
 /// Where a Rollout keeps the strategy of the Deployment that it holds.
 const HELD_STRATEGY: &str = "rollouts.kruise.io/deployment-strategy";
@@ -15,26 +15,32 @@ pub struct Limits {
 }
 
 impl Limits {
-    /// The limits of a CloneSet or a Deployment. `declared` is the Deployment's strategy in the user's manifest.
-    pub fn of(workload: &Value, declared: Option<&Value>) -> Option<Self> {
-        let spec = &workload["spec"];
-        let replicas = spec["replicas"].as_u64().unwrap_or(1).min(super::MOST_PODS.into()) as usize;
-        let (surge, unavailable) = match text_of(&workload["kind"]) {
-            "CloneSet" => clone_set(&spec["updateStrategy"], replicas),
-            "Deployment" => {
-                let held = serde_json::from_str(text_of(&workload["metadata"]["annotations"][HELD_STRATEGY])).ok();
-                deployment(declared.or(held.as_ref()).unwrap_or(&spec["strategy"]), replicas)
-            }
-            _ => return None,
+    /// The limits of a CloneSet or a Deployment.
+    pub fn of(workload: &Value) -> Self {
+        let replicas = workload["spec"]["replicas"].as_u64().unwrap_or(1).min(u32::MAX.into()) as usize;
+        let (surge, unavailable) = match text(&workload["kind"]) {
+            "CloneSet" => clone_set(rolling_update(workload), replicas),
+            _ => deployment(&strategy(workload), replicas),
         };
         // With neither budget, nothing could ever move, so one pod may be down.
         let unavailable = if surge == 0 { unavailable.max(1) } else { unavailable };
-        Some(Self { replicas, floor: replicas.saturating_sub(unavailable), ceiling: replicas.saturating_add(surge) })
+        Self { replicas, floor: replicas.saturating_sub(unavailable), ceiling: replicas.saturating_add(surge) }
     }
 }
 
-fn clone_set(strategy: &Value, replicas: usize) -> (usize, usize) {
-    let rolling = if strategy["rollingUpdate"].is_object() { &strategy["rollingUpdate"] } else { strategy };
+/// Where a CloneSet of either version has its limits.
+pub fn rolling_update(clone_set: &Value) -> &Value {
+    let strategy = &clone_set["spec"]["updateStrategy"];
+    strategy.get("rollingUpdate").filter(|rolling| rolling.is_object()).unwrap_or(strategy)
+}
+
+/// A Deployment's own strategy, also where a snapshot has it held by a Rollout.
+pub fn strategy(deployment: &Value) -> Value {
+    let held = serde_json::from_str::<Value>(text(&deployment["metadata"]["annotations"][HELD_STRATEGY])).ok();
+    held.filter(|held| held["rollingUpdate"].is_object()).unwrap_or_else(|| deployment["spec"]["strategy"].clone())
+}
+
+fn clone_set(rolling: &Value, replicas: usize) -> (usize, usize) {
     let surge = amount(&rolling["maxSurge"], "0%", replicas, f64::ceil);
     let round = if surge == 0 { f64::ceil } else { f64::floor };
     (surge, amount(&rolling["maxUnavailable"], "20%", replicas, round))
@@ -54,13 +60,20 @@ pub fn sidecar_budget(max_unavailable: &Value, pods: usize) -> usize {
     if max_unavailable.is_null() { 1 } else { amount(max_unavailable, "", pods, f64::ceil) }
 }
 
-fn amount(value: &Value, default: &str, of: usize, round: fn(f64) -> f64) -> usize {
+/// A partition or a step, in pods. A share below 100% never stands for all of several.
+pub fn part_of(value: &Value, pods: usize) -> usize {
+    let part = amount(value, "0", pods, f64::ceil).min(pods);
+    let is_partial = text(value).ends_with('%') && amount(value, "", 100, f64::floor) < 100;
+    if is_partial && pods > 1 { part.min(pods - 1) } else { part }
+}
+
+pub fn amount(value: &Value, default: &str, of: usize, round: fn(f64) -> f64) -> usize {
     if let Some(count) = value.as_u64() {
         return count.min(u32::MAX.into()) as usize;
     }
-    let text = value.as_str().unwrap_or(default);
-    let share = text.strip_suffix('%').and_then(|percent| percent.parse::<f64>().ok());
-    let count = share.map(|percent| round(percent * of as f64 / 100.0) as u32).or_else(|| text.parse().ok());
+    let written = value.as_str().unwrap_or(default);
+    let share = written.strip_suffix('%').and_then(|percent| percent.parse::<f64>().ok());
+    let count = share.map(|percent| round(percent * of as f64 / 100.0) as u32).or_else(|| written.parse().ok());
     count.unwrap_or(0) as usize
 }
 
@@ -79,7 +92,7 @@ mod tests {
             ("CloneSet", json!({"replicas": 11, "updateStrategy": {"maxSurge": "10%"}}), (9, 13)),
             ("CloneSet", json!({"replicas": 8, "updateStrategy": {"rollingUpdate": {"maxUnavailable": 3}}}), (5, 8)),
         ] {
-            let limits = Limits::of(&json!({"kind": kind, "spec": spec}), None).unwrap();
+            let limits = Limits::of(&json!({"kind": kind, "spec": spec}));
             assert_eq!((limits.floor, limits.ceiling), expected, "{kind} {spec}");
         }
     }

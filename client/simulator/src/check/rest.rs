@@ -1,0 +1,175 @@
+//! The guarantees that show only once a cluster without faults has come to rest.
+
+use podplan_api::v1::{self, Plan, ReasonCode};
+use serde_json::Value;
+
+use super::limits::amount;
+use super::sidecars::{sets_of, sidecar_of};
+use super::workload::Workload;
+use super::{Guarantee, Verdict};
+use crate::native::{claims_of, matches_term};
+use crate::object::{items, text};
+use crate::{Cluster, Error, Key, Object};
+
+/// Longer than any deadline or patience of a plan.
+const LONG_WAIT: crate::Seconds = 3600;
+/// What a user may set up so that an update cannot go on, although every pod is well.
+const OBSTACLES: [ReasonCode; 3] =
+    [ReasonCode::NotUpdatable, ReasonCode::DisruptionBudget, ReasonCode::CreationThrottled];
+
+fn ensure(holds: bool, guarantee: Guarantee, problem: impl FnOnce() -> String) -> Verdict {
+    if holds { Ok(()) } else { Err((guarantee, problem())) }
+}
+
+fn describe(plan: &Plan) -> String {
+    let waits: Vec<&str> = plan.waits.iter().map(|wait| wait.message.as_str()).collect();
+    format!("{:?}: {}; waits: {waits:?}", plan.verdict(), plan.summary)
+}
+
+impl Cluster {
+    /// Lets the cluster settle, and checks how it ends. No refusal may be in force, and no pod sick.
+    pub fn check_at_rest(&mut self) -> Result<&mut Self, Error> {
+        self.settle()?.run(LONG_WAIT)?;
+        for key in self.subjects() {
+            let plan = self.plan_for(&key)?;
+            let verdict = self.check_plan(&key, &plan).and_then(|()| self.check_subject(&key, &plan));
+            self.checker.note(&key, verdict, self.now);
+        }
+        for pod in self.pods() {
+            let readmitted = self.admit(pod.json.clone()).ok();
+            let is_same = readmitted.is_none_or(|again| {
+                sets_of(&again).ne(sets_of(&pod)) || again["spec"]["containers"] == pod["spec"]["containers"]
+            });
+            let is_adopted = self.list("WorkloadSpread").iter().any(|spread| spread.key.namespace == pod.key.namespace);
+            let verdict =
+                ensure(is_same || is_adopted, Guarantee::Injection, || "admitting it again changes it".into());
+            let verdict = verdict.and_then(|()| self.check_pod(&pod));
+            self.checker.note(&pod.key, verdict, self.now);
+        }
+        for workload in self.checker.workloads.values_mut().filter(|it| it.pods.len() <= it.replicas()) {
+            workload.data.come_to_rest();
+        }
+        self.halt_at_breach()?;
+        Ok(self)
+    }
+
+    /// Checks that no subject's plan depends on the order of the objects.
+    pub fn check_determinism(&mut self) -> Result<&mut Self, Error> {
+        for key in self.subjects() {
+            let is_same = self.plan_for(&key)? == self.plan_with(&key, |objects| objects.reverse())?;
+            let verdict = ensure(is_same, Guarantee::Determinism, || "its plan depends on the objects' order".into());
+            self.checker.note(&key, verdict, self.now);
+        }
+        self.halt_at_breach()?;
+        Ok(self)
+    }
+
+    fn check_plan(&self, key: &Key, plan: &Plan) -> Verdict {
+        // A write that the API server goes on refusing is tried again, with a wait that says so.
+        let retries = plan.waits.iter().any(|wait| wait.code() == ReasonCode::OperationFailed);
+        let first = plan.operations.first().filter(|_| !retries);
+        ensure(first.is_none(), Guarantee::Convergence, || format!("at rest, it still plans {first:?}"))?;
+        let is_explained = plan.verdict() == v1::Verdict::Done || !plan.waits.is_empty();
+        ensure(is_explained, Guarantee::Explanation, || "work is left, and no wait says why".into())?;
+        let last = self.controller.last_plan(key).filter(|_| !retries);
+        ensure(last.is_none_or(|last| last.verdict == plan.verdict), Guarantee::Explanation, || {
+            format!("time alone changed its verdict, and it did not ask to be called again: {}", describe(plan))
+        })
+    }
+
+    fn check_subject(&self, key: &Key, plan: &Plan) -> Verdict {
+        let driven = self.api.objects.get(key).and_then(|it| it.rollout_target()).filter(|it| it.is("Deployment"));
+        if let Some(workload) = self.checker.workloads.get(driven.as_ref().unwrap_or(key)) {
+            return self.check_workload(workload, plan).and_then(|()| self.check_layout(workload));
+        }
+        let Some(set) = self.checker.sidecar_sets.get(key) else { return Ok(()) };
+        let pods = self.pods().into_iter().filter(|pod| sets_of(pod).any(|name| name == &*key.name));
+        let (mut all_run, mut is_upgraded) = (true, true);
+        for pod in pods {
+            for container in items(&pod["spec"]["containers"]) {
+                let Some(sidecar) = sidecar_of(&set.manifest.current, container) else { continue };
+                let is_idle = sidecar["upgradeStrategy"]["hotUpgradeEmptyImage"] == container["image"];
+                all_run &= self.kubelet.can_run(text(&container["image"]));
+                is_upgraded &= is_idle || sidecar["image"] == container["image"];
+            }
+        }
+        let is_blocked = plan.waits.iter().any(|wait| OBSTACLES.contains(&wait.code()));
+        let is_right = match plan.verdict() {
+            v1::Verdict::Done => is_upgraded,
+            v1::Verdict::Held => true,
+            _ => {
+                is_blocked || !all_run || (!is_upgraded && self.pods().iter().any(|pod| pod.serving_since().is_none()))
+            }
+        };
+        ensure(is_right, Guarantee::Convergence, || format!("it rests at {}", describe(plan)))
+    }
+
+    fn check_workload(&self, workload: &Workload, plan: &Plan) -> Verdict {
+        let (terms, replicas, live) = (&workload.terms.current, workload.replicas(), workload.pods.len());
+        let is_updated = |hash: &str| workload.consent.template_of(hash) == Some(terms.template);
+        let updated = workload.pods.values().filter(|pod| is_updated(&pod.hash)).count();
+        let mut pods = workload.pods.keys().filter_map(|pod| self.api.objects.get(pod));
+        let all_serve = pods.all(|pod| pod.serving_since().is_some());
+        let at =
+            || format!("it rests with {updated} updated of {live} pods for {replicas} replicas, at {}", describe(plan));
+        if plan.verdict() == v1::Verdict::Done {
+            ensure(all_serve && live == replicas && updated == replicas, Guarantee::Convergence, at)?;
+        }
+        if !all_serve || plan.waits.iter().any(|wait| OBSTACLES.contains(&wait.code())) {
+            return Ok(());
+        }
+        ensure(
+            plan.verdict() != v1::Verdict::Stuck && plan.verdict() != v1::Verdict::Progressing,
+            Guarantee::Convergence,
+            at,
+        )?;
+        let is_stopped = terms.is_paused || terms.is_manual;
+        let entitled = workload.consent.entitlement(terms.template, &workload.terms, self.now);
+        let is_held = terms.holds_back() || workload.consent.has_had_rollout;
+        let due = if is_stopped { 0 } else { entitled.unwrap_or(if is_held { 0 } else { replicas }) };
+        ensure(live >= replicas && updated >= due, Guarantee::FullSpeed, at)?;
+        let lost = workload.data.awaited.first();
+        ensure(lost.is_none(), Guarantee::Data, || format!("the lost pod {lost:?} did not return to its claims"))
+    }
+
+    /// A pod is out of service only for a cause of its own, and has its claims.
+    fn check_pod(&self, pod: &Object) -> Verdict {
+        let runs = pod.running_containers().all(|(_, spec)| self.kubelet.can_run(text(&spec["image"])));
+        let is_excused = !runs || pod.node().is_none();
+        ensure(is_excused || pod.serving_since().is_some(), Guarantee::Convergence, || {
+            "it is left out of service".into()
+        })?;
+        let is_lost = |claim: &Key| self.api.objects.get(claim).is_none_or(|claim| claim.is_terminating());
+        let lost = claims_of(pod).find(is_lost).filter(|_| pod.controller().is_some_and(|it| it.is("CloneSet")));
+        ensure(lost.is_none(), Guarantee::Data, || format!("it mounts {lost:?}, which is deleted"))
+    }
+
+    /// Once all pods have been replaced, the subsets are filled in order, up to their caps.
+    fn check_layout(&self, workload: &Workload) -> Verdict {
+        let Some((edited_at, spread)) = &workload.spread else { return Ok(()) };
+        let pods: Vec<_> = workload.pods.keys().filter_map(|pod| self.api.objects.get(pod)).collect();
+        let since = (*edited_at).max(workload.scaled_at).saturating_add(self.settings.view_lag);
+        let is_plain =
+            spread["spec"]["scheduleStrategy"]["type"] != "Adaptive" && spread["spec"]["targetFilter"].is_null();
+        // A pod with claims is never moved to mend a layout.
+        let is_fresh =
+            |pod: &Object| pod.created_at() > since && pod.serving_since().is_some() && claims_of(pod).next().is_none();
+        let is_whole =
+            pods.len() == workload.replicas() && pods.iter().all(|pod| pod.revision_hash() == pods[0].revision_hash());
+        if !is_plain || !is_whole || !pods.iter().all(|pod| is_fresh(pod)) {
+            return Ok(());
+        }
+        let mut left = pods.len();
+        for subset in items(&spread["spec"]["subsets"]) {
+            let term = subset.get("requiredNodeSelectorTerm").unwrap_or(&subset["requiredNodeSelector"]);
+            let node_of = |pod: &Object| self.api.objects.get(&Key::new("Node", "", pod.node()?));
+            let inside = pods.iter().filter(|pod| node_of(pod).is_some_and(|node| matches_term(term, node))).count();
+            let cap = |round| subset.get("maxReplicas").map_or(left, |cap: &Value| amount(cap, "", pods.len(), round));
+            let due = cap(f64::floor).min(left);
+            let lacks = || format!("subset {} has {inside} pods, and is due {due}", subset["name"]);
+            ensure(term.is_null() || inside >= due, Guarantee::Spread, lacks)?;
+            left -= cap(f64::ceil).min(left);
+        }
+        Ok(())
+    }
+}

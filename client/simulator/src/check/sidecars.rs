@@ -1,0 +1,123 @@
+//! One SidecarSet: the budget and the consent that its upgrades must keep.
+
+use std::collections::{BTreeSet, HashMap};
+
+use serde_json::Value;
+
+use super::limits::{part_of, sidecar_budget};
+use super::recent::{Moment, Recent, Surprises};
+use super::{Guarantee, Verdict};
+use crate::native::runs_its_spec;
+use crate::object::{find, items, text};
+use crate::{Key, Object, Seconds};
+
+/// For about this long after a patch, a controller may be unable to tell that the restart is over.
+const DOUBT: Seconds = 90;
+
+pub(super) struct SidecarSet {
+    pub manifest: Recent<Value>,
+    pub is_upgrading: bool,
+    /// The hash that each live pod's annotation gives for this set.
+    pods: HashMap<Key, String>,
+    down: BTreeSet<Key>,
+    patched_at: HashMap<Key, Seconds>,
+    surprises: Surprises,
+}
+
+/// The names of the sets that were injected into a pod.
+pub(super) fn sets_of(pod: &Object) -> impl Iterator<Item = &str> {
+    pod.annotation("kruise.io/sidecarset-injected-list").unwrap_or_default().split(',').filter(|name| !name.is_empty())
+}
+
+/// The set's entry for a pod's container, which for a hot upgrade is one of two halves.
+pub(super) fn sidecar_of<'s>(set: &'s Value, container: &Value) -> Option<&'s Value> {
+    let name = text(&container["name"]);
+    let whole = name.strip_suffix("-1").or(name.strip_suffix("-2"));
+    items(&set["spec"]["containers"])
+        .iter()
+        .find(|sidecar| sidecar["name"] == name || sidecar["name"].as_str() == whole)
+}
+
+impl SidecarSet {
+    pub fn new(manifest: Value) -> Self {
+        let (pods, down, patched_at, surprises) = Default::default();
+        Self { manifest: Recent::new(manifest), is_upgrading: false, pods, down, patched_at, surprises }
+    }
+
+    pub fn declare(&mut self, manifest: Value, moment: Moment) {
+        self.is_upgrading |= manifest["spec"]["containers"] != self.manifest.current["spec"]["containers"];
+        self.manifest.replace(manifest, moment);
+    }
+
+    pub fn budget(&self) -> usize {
+        sidecar_budget(&self.manifest.current["spec"]["updateStrategy"]["maxUnavailable"], self.pods.len())
+    }
+
+    /// The set's containers in the pod, each with the set's entry for it.
+    fn containers<'p>(&self, pod: &'p Object) -> impl Iterator<Item = (&'p Value, &Value)> {
+        items(&pod["spec"]["containers"]).iter().filter_map(|it| Some((it, sidecar_of(&self.manifest.current, it)?)))
+    }
+
+    /// Whether the write gives one of the set's containers another image.
+    pub fn is_restarted_by(&self, old: &Object, new: &Object) -> bool {
+        self.containers(new).any(|(container, _)| old.image(text(&container["name"])) != container["image"].as_str())
+    }
+
+    pub fn see_pod(&mut self, pod: &Object, is_gone: bool, moment: Moment) {
+        let is_live = !is_gone && pod.is_live();
+        let is_down = |container: &Value| {
+            let status = find(&pod["status"]["containerStatuses"], "name", text(&container["name"]));
+            status["ready"] == false || !runs_its_spec(pod, "containerStatuses", container)
+        };
+        let is_down = is_live && self.containers(pod).any(|(container, _)| is_down(container));
+        let was_down = if is_down { !self.down.insert(pod.key.clone()) } else { self.down.remove(&pod.key) };
+        let hashes: Value =
+            serde_json::from_str(pod.annotation("kruise.io/sidecarset-hash").unwrap_or("")).unwrap_or_default();
+        let hash = text(&hashes[text(&self.manifest.current["metadata"]["name"])]["hash"]).to_owned();
+        let before = if is_live { self.pods.insert(pod.key.clone(), hash) } else { self.pods.remove(&pod.key) };
+        if is_live != before.is_some() || is_down != was_down {
+            self.surprises.add(&pod.key, moment);
+        }
+    }
+
+    /// Judges a plan's restart of the set's containers, once the pod has been counted anew.
+    pub fn see_restart(&mut self, old: &Object, new: &Object, now: Seconds) -> Verdict {
+        let was_in_doubt = self.patched_at.insert(new.key.clone(), now).is_some_and(|at| now < at + DOUBT);
+        // Emptying a half ends an upgrade that has been allowed already.
+        let upgrades = |(container, sidecar): (&Value, &Value)| {
+            old.image(text(&container["name"])) != container["image"].as_str()
+                && container["image"] != sidecar["upgradeStrategy"]["hotUpgradeEmptyImage"]
+        };
+        if !self.containers(new).any(upgrades) {
+            return Ok(());
+        }
+        self.is_upgrading = true;
+        let is_unseen = |pod: &&Key| !self.patched_at.get(*pod).is_some_and(|&at| at == now);
+        let unseen = self.surprises.pods(now).filter(is_unseen).count();
+        let versions = self.manifest.visible(now);
+        if old.serving_since().is_some() && !was_in_doubt {
+            Guarantee::Floor.unless_one_allows(versions.clone().map(|set| self.overspent(set, &new.key, unseen)))?;
+        }
+        Guarantee::Consent.unless_one_allows(versions.map(|set| self.unasked(set, new, unseen)))
+    }
+
+    fn overspent(&self, set: &Value, pod: &Key, unseen: usize) -> Option<String> {
+        let budget = sidecar_budget(&set["spec"]["updateStrategy"]["maxUnavailable"], self.pods.len() + unseen);
+        let down = self.down.len();
+        (down > budget + unseen)
+            .then(|| format!("restarting {pod} made {down} with a sidecar down, and {budget} may be"))
+    }
+
+    fn unasked(&self, set: &Value, pod: &Object, unseen: usize) -> Option<String> {
+        let strategy = &set["spec"]["updateStrategy"];
+        if strategy["paused"] == true || strategy["type"] == "NotUpdate" {
+            return Some(format!("{} was upgraded during a pause", pod.key));
+        }
+        let kept = part_of(&strategy["partition"], self.pods.len());
+        // Pods that lack only new annotations are outdated too, whatever their hash.
+        let is_countable = kept > 0 && unseen == 0 && set["spec"]["patchPodMetadata"].is_null();
+        let hash = self.pods.get(&pod.key).filter(|_| is_countable)?;
+        let old = self.pods.values().filter(|other| *other != hash).count();
+        (old < kept).then(|| format!("upgrading {} left {old} old pods, and the partition keeps {kept}", pod.key))
+    }
+}

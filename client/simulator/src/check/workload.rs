@@ -1,0 +1,275 @@
+//! One CloneSet or Deployment: its pods, and the guarantees that each write to them must keep.
+
+use std::collections::{BTreeMap, BTreeSet, HashMap};
+
+use serde_json::Value;
+
+use super::consent::Consent;
+use super::data::Data;
+use super::recent::{Moment, Recent, Surprises};
+use super::tally::Tally;
+use super::terms::Terms;
+use super::{Guarantee, Verdict, budgets};
+use crate::native::claims_of;
+use crate::object::{LIFECYCLE_LABEL, items};
+use crate::{Key, Object, Seconds, Settings};
+
+const DELETE_LABEL: &str = "apps.kruise.io/specified-delete";
+
+pub(super) struct Workload {
+    pub manifest: Value,
+    pub terms: Recent<Terms>,
+    pub consent: Consent,
+    pub data: Data,
+    pub pods: BTreeMap<Key, Member>,
+    /// By the manifests of the disruption budgets and the WorkloadSpread that concern it.
+    pub budgets: BTreeMap<Key, Recent<Value>>,
+    pub spread: Option<(Seconds, Value)>,
+    pub scaled_at: Seconds,
+    /// Pods that the controller has had created since a user or a fault last did anything.
+    pub created_unprompted: usize,
+    /// The live pods by the hash of their revision.
+    by_hash: HashMap<String, usize>,
+    in_service: Tally,
+    /// When each terminating pod is seen to be so, and its hash.
+    terminating: HashMap<Key, (Seconds, String)>,
+    draining: BTreeSet<Key>,
+    surprises: Surprises,
+}
+
+/// How a live pod is counted.
+#[derive(Clone, PartialEq)]
+pub(super) struct Member {
+    pub hash: String,
+    pub state: String,
+    is_labelled_to_go: bool,
+    /// A restart of its sidecars spends their set's budget, and this one only once its kubelet reports it.
+    in_service_since: Option<Seconds>,
+}
+
+impl Member {
+    fn of(pod: &Object) -> Self {
+        let state = pod.label(LIFECYCLE_LABEL).unwrap_or("Normal").to_owned();
+        let is_out = matches!(&*state, "PreparingUpdate" | "Updating" | "PreparingDelete");
+        let is_sidecar = |container: &Value| items(&container["env"]).iter().any(|it| it["name"] == "IS_INJECTED");
+        let in_service_since = pod.serving_but_for(is_sidecar).filter(|_| !is_out);
+        let is_labelled_to_go = pod.label(DELETE_LABEL).is_some();
+        Self { hash: pod.revision_hash().to_owned(), state, is_labelled_to_go, in_service_since }
+    }
+
+    fn is_available(&self, min_ready: Seconds, now: Seconds) -> bool {
+        self.state == "Normal" && self.in_service_since.is_some_and(|since| min_ready == 0 || since + min_ready <= now)
+    }
+}
+
+/// Who is to answer for a change of a pod.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Cause {
+    Plan,
+    /// A plan of a SidecarSet, which has limits of its own.
+    Sidecars,
+    User,
+    Fault,
+}
+
+impl Workload {
+    pub fn new(manifest: Value, settings: &Settings, now: Seconds) -> Self {
+        let (mut consent, mut data) = (Consent::default(), Data::default());
+        let terms = Terms::of(&manifest, consent.declare(&manifest, false, now), settings);
+        data.declare(&manifest, None, &terms, now);
+        let (pods, budgets, by_hash, in_service, terminating, draining, surprises) = Default::default();
+        Self {
+            manifest,
+            terms: Recent::new(terms),
+            consent,
+            data,
+            pods,
+            budgets,
+            spread: None,
+            scaled_at: now,
+            created_unprompted: 0,
+            by_hash,
+            in_service,
+            terminating,
+            draining,
+            surprises,
+        }
+    }
+
+    pub fn declare(&mut self, manifest: Value, settings: &Settings, moment: Moment) {
+        let has_pods = !self.pods.is_empty() && self.replicas() > 0 && manifest["spec"]["replicas"] != 0;
+        let terms = Terms::of(&manifest, self.consent.declare(&manifest, has_pods, moment.now), settings);
+        self.data.declare(&manifest, Some(&self.terms.current), &terms, moment.now);
+        if terms.limits.replicas != self.replicas() {
+            self.scaled_at = moment.now;
+        }
+        self.terms.replace(terms, moment);
+        self.manifest = manifest;
+        self.update_consent(moment.now);
+    }
+
+    pub fn replicas(&self) -> usize {
+        self.terms.current.limits.replicas
+    }
+
+    pub fn update_consent(&mut self, now: Seconds) {
+        self.consent.update(&self.terms, &self.by_hash, now);
+    }
+
+    pub fn see_pod(&mut self, pod: &Object, is_gone: bool, cause: Cause, moment: Moment) -> Verdict {
+        let (before, after) = self.recount(pod, is_gone, moment);
+        if before == after {
+            return Ok(());
+        }
+        let verdict = match cause {
+            Cause::Plan => self.judge(pod, before.as_ref(), after.as_ref(), moment.now),
+            _ => Ok(()),
+        };
+        if cause != Cause::Plan {
+            self.surprises.add(&pod.key, moment);
+        }
+        if cause == Cause::User && after.as_ref().is_some_and(|pod| pod.is_labelled_to_go) {
+            self.data.name(pod.name());
+        }
+        if cause != Cause::Plan && before.is_some() && after.is_none() {
+            self.await_return(pod);
+        }
+        self.update_consent(moment.now);
+        verdict
+    }
+
+    fn recount(&mut self, pod: &Object, is_gone: bool, moment: Moment) -> (Option<Member>, Option<Member>) {
+        let after = (!is_gone && pod.is_live()).then(|| Member::of(pod));
+        let before = self.pods.remove(&pod.key);
+        for (member, sign) in before.iter().map(|it| (it, -1)).chain(after.iter().map(|it| (it, 1))) {
+            self.in_service.count(member.in_service_since, sign);
+            let pods = self.by_hash.remove(&member.hash).unwrap_or(0).saturating_add_signed(sign);
+            self.by_hash.extend((pods > 0).then(|| (member.hash.clone(), pods)));
+        }
+        self.pods.extend(after.clone().map(|member| (pod.key.clone(), member)));
+        self.draining.remove(&pod.key);
+        self.draining.extend(after.as_ref().filter(|it| it.state == "PreparingDelete").map(|_| pod.key.clone()));
+        if is_gone {
+            self.terminating.remove(&pod.key);
+        } else if pod.is_terminating() {
+            self.terminating.entry(pod.key.clone()).or_insert((moment.seen_at(), pod.revision_hash().to_owned()));
+        }
+        (before, after)
+    }
+
+    fn await_return(&mut self, pod: &Object) {
+        let is_wanted = self.pods.len() < self.replicas() && !self.data.is_given_up(pod.name());
+        let has_claims = self.manifest["spec"]["volumeClaimTemplates"].is_array() && claims_of(pod).next().is_some();
+        let is_leaving = pod.label(DELETE_LABEL).is_some() || pod.label(LIFECYCLE_LABEL) == Some("PreparingDelete");
+        if is_wanted && has_claims && self.terms.current.reuses_claims && !is_leaving {
+            self.data.awaited.insert(pod.name().to_owned());
+        }
+    }
+
+    fn judge(&mut self, pod: &Object, before: Option<&Member>, after: Option<&Member>, now: Seconds) -> Verdict {
+        let is_in_service = after.is_some_and(|pod| pod.in_service_since.is_some());
+        if let Some(before) = before.filter(|pod| pod.in_service_since.is_some() && !is_in_service) {
+            self.check_floor(&pod.key, before, now)?;
+        }
+        match (before, after) {
+            (None, Some(_)) => self.check_creation(pod, now)?,
+            (Some(before), None) => {
+                self.data.see_removal(pod, claims_of(pod).next().is_some());
+                self.check_removal(&pod.key, before, now)?;
+            }
+            _ => {}
+        }
+        // A ReplicaSet's pods follow its size, which is judged when it is written.
+        let is_own = self.manifest["kind"] == "CloneSet";
+        match after.filter(|after| is_own && before.is_none_or(|before| before.hash != after.hash)) {
+            Some(moved) => self.check_consent(&moved.hash, || self.bound_for(&moved.hash, before.is_none(), now), now),
+            None => Ok(()),
+        }
+    }
+
+    fn check_floor(&self, pod: &Key, was: &Member, now: Seconds) -> Verdict {
+        if self.surprises.pods(now).any(|unseen| unseen == pod) {
+            return Ok(());
+        }
+        let unseen = self.surprises.pods(now).count();
+        let shortfall = |terms: &Terms| {
+            let (ready, available) = (self.in_service.ready, self.in_service.available(terms.min_ready, now));
+            let budgeted = if terms.honours_budgets { budgets::floor(self, terms, now) } else { 0 };
+            let (state, left, floor) = match terms.limits.floor {
+                floor if was.is_available(terms.min_ready, now) && available + unseen < floor => {
+                    ("available", available, floor)
+                }
+                floor => ("ready", ready, floor.max(budgeted)),
+            };
+            (left + unseen < floor)
+                .then(|| format!("taking {pod} down left {left} pods {state}, below the floor of {floor}"))
+        };
+        Guarantee::Floor.unless_one_allows(self.terms.visible(now).map(shortfall))
+    }
+
+    fn check_creation(&mut self, pod: &Object, now: Seconds) -> Verdict {
+        let excess = |terms: &Terms| {
+            let seen = self.terminating.values().filter(|(seen_at, _)| terms.counts_terminating && *seen_at <= now);
+            let replaced = if terms.replaces_draining { self.draining.len() } else { 0 };
+            let (pods, ceiling) = (self.pods.len() + seen.count() - replaced, terms.limits.ceiling);
+            (pods > ceiling).then(|| format!("creating {} made {pods} pods, above the ceiling of {ceiling}", pod.key))
+        };
+        Guarantee::Ceiling.unless_one_allows(self.terms.visible(now).map(excess))?;
+        self.created_unprompted += 1;
+        // A pod may be replaced for its template, for its claims, for its size and for its place, and retry each subset.
+        if self.created_unprompted > 10 * (self.terms.current.limits.ceiling + 2) {
+            return Err((
+                Guarantee::Convergence,
+                format!("{} pods were made with no new cause", self.created_unprompted),
+            ));
+        }
+        self.data.see_creation(pod.name()).map_err(|problem| (Guarantee::Data, problem))
+    }
+
+    /// An available pod that the user has asked for must not go, only to be made again at the cost of an old one.
+    fn check_removal(&self, pod: &Key, was: &Member, now: Seconds) -> Verdict {
+        let is_asked_for = was.is_labelled_to_go || self.data.is_given_up(&pod.name) || self.spread.is_some();
+        let is_available = self.terms.visible(now).all(|terms| was.is_available(terms.min_ready, now));
+        let template = self.consent.template_of(&was.hash).filter(|_| is_available && !is_asked_for);
+        let entitled = template.and_then(|template| self.consent.entitlement(template, &self.terms, now));
+        let left = self.by_hash.get(&was.hash).copied().unwrap_or(0);
+        match entitled.filter(|&entitled| left + self.surprises.pods(now).count() < entitled) {
+            Some(entitled) => Err((
+                Guarantee::FullSpeed,
+                format!("deleting the healthy {pod} left {left} of {entitled} updated pods"),
+            )),
+            None => Ok(()),
+        }
+    }
+
+    /// The staying pods that have this hash and, where one is being created, those that a hook is preparing for it.
+    fn bound_for(&self, hash: &str, counts_preparing: bool, now: Seconds) -> usize {
+        let is_latest = self.terms.visible(now).all(|terms| Some(terms.template) == self.consent.template_of(hash));
+        let counts_preparing = counts_preparing && is_latest && !self.terms.current.is_paused;
+        let staying = self.pods.iter().filter(|(key, pod)| {
+            !pod.is_labelled_to_go && pod.state != "PreparingDelete" && !self.data.is_given_up(&key.name)
+        });
+        staying.filter(|(_, pod)| pod.hash == hash || (counts_preparing && pod.state == "PreparingUpdate")).count()
+    }
+
+    fn check_consent(&self, hash: &str, pods: impl FnOnce() -> usize, now: Seconds) -> Verdict {
+        let template = self.consent.template_of(hash);
+        let Some(allowed) = template.and_then(|it| self.consent.allowance(it, &self.terms, now)) else { return Ok(()) };
+        match pods() {
+            pods if pods <= allowed => Ok(()),
+            pods => {
+                Err((Guarantee::Consent, format!("{pods} pods were given revision {hash}, and {allowed} are allowed")))
+            }
+        }
+    }
+
+    /// Judges a plan's growth of one of a Deployment's ReplicaSets.
+    pub fn see_growth(&self, hash: &str, size: usize, now: Seconds) -> Verdict {
+        self.check_consent(hash, || size, now)?;
+        let mut stopping = self.terminating.iter().filter(|(_, (seen_at, other))| other != hash && *seen_at <= now);
+        match stopping.next().filter(|_| self.terms.visible(now).all(|terms| terms.recreates)) {
+            Some((pod, _)) => Err((Guarantee::Ceiling, format!("Recreate started a pod before {pod} was gone"))),
+            None => Ok(()),
+        }
+    }
+}

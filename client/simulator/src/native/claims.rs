@@ -1,0 +1,54 @@
+//! Claim protection: a deleted claim stays for as long as a pod mounts it.
+
+use serde_json::{Value, json};
+
+use crate::object::{items, text};
+use crate::{Action, Actor, Cluster, Error, Key, Object, Request};
+
+pub(crate) const CLAIM: &str = "PersistentVolumeClaim";
+const PROTECTION: &str = "kubernetes.io/pvc-protection";
+
+/// The claims that a pod mounts.
+pub(crate) fn claims_of(pod: &Object) -> impl Iterator<Item = Key> {
+    let names =
+        items(&pod["spec"]["volumes"]).iter().filter_map(|it| it["persistentVolumeClaim"]["claimName"].as_str());
+    names.map(|name| Key::new(CLAIM, &pod.key.namespace, name))
+}
+
+pub(crate) fn protected(mut claim: Value) -> Value {
+    let finalizers: Value =
+        items(&claim["metadata"]["finalizers"]).iter().cloned().chain([PROTECTION.into()]).collect();
+    json_patch::merge(&mut claim, &json!({"metadata": {"finalizers": finalizers}}));
+    claim
+}
+
+impl Cluster {
+    /// Counts the pods that mount each claim, and notes the claims that may be free to go.
+    pub(crate) fn track_claims(&mut self, old: Option<&Object>, new: Option<&Object>) {
+        match (old, new) {
+            (_, Some(claim)) if claim.key.is(CLAIM) && claim.is_terminating() => {
+                self.unused_claims.push_back(claim.key.clone())
+            }
+            (None, Some(pod)) => claims_of(pod).for_each(|claim| *self.mounts.entry(claim).or_default() += 1),
+            (Some(pod), None) => {
+                for claim in claims_of(pod) {
+                    self.mounts.entry(claim.clone()).and_modify(|pods| *pods = pods.saturating_sub(1));
+                    self.unused_claims.push_back(claim);
+                }
+            }
+            _ => {}
+        }
+    }
+
+    /// Looks at one claim that may be free to go. False: there is none.
+    pub(crate) fn step_claims(&mut self) -> Result<bool, Error> {
+        let Some(key) = self.unused_claims.pop_front() else { return Ok(false) };
+        let is_mounted = self.mounts.get(&key).is_some_and(|&pods| pods > 0);
+        if let Some(claim) = self.api.objects.get(&key).filter(|claim| claim.is_terminating() && !is_mounted) {
+            let others = items(&claim["metadata"]["finalizers"]).iter().filter(|it| text(it) != PROTECTION);
+            let patch = json!({"metadata": {"finalizers": others.collect::<Vec<_>>()}});
+            self.write(Request::new(Actor::System, Action::Patch, &key, patch))??;
+        }
+        Ok(true)
+    }
+}

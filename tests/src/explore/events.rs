@@ -1,0 +1,260 @@
+//! What happens in one run: edits and faults at any moment, and then a last release that must end well.
+
+use std::collections::BTreeMap;
+
+use fastrand::Rng;
+use podplan_simulator::{ImageNames, Incident, Quirks, Resize, Script, Settings};
+use serde_json::{Value, json};
+
+use super::world::{Object, World, pick, set};
+use super::{Run, fields};
+
+const REPOSITORIES: [&str; 3] = ["app", "log", "proxy"];
+const VERSION_LABEL: &str = "metadata labels apps.kruise.io/sidecarset-custom-version";
+
+struct Story {
+    world: World,
+    events: Vec<Incident>,
+    files: BTreeMap<String, Vec<Value>>,
+    /// Every version of each object.
+    versions: Vec<Vec<Value>>,
+}
+
+pub fn run(mut world: World) -> Run {
+    let start = crate::nodes().into_iter().chain(world.objects.iter().map(Object::render)).collect();
+    let script = behaviour(&mut world.rng, world.options.clone());
+    let versions = world.objects.iter().map(|object| vec![object.manifest.clone()]).collect();
+    let mut story = Story { world, events: Vec::new(), files: BTreeMap::new(), versions };
+    // Each run has only some kinds of event, so that those few meet each other often.
+    let chapters: Vec<Chapter> =
+        CHAPTERS.into_iter().filter(|_| story.world.rng.bool()).chain([Story::release as Chapter]).collect();
+    for _ in 0..story.world.rng.usize(2..12) {
+        pick(&mut story.world.rng, &chapters)(&mut story);
+        let pause = pick(&mut story.world.rng, &[0, 0, 1, 1, 2, 4, 7, 12, 25, 90, 400]);
+        story.events.push(Incident::Wait(pause));
+    }
+    story.finish();
+    Run { start, script: Script { events: story.events, ..script }, files: story.files }
+}
+
+fn behaviour(rng: &mut Rng, options: BTreeMap<String, String>) -> Script {
+    use {ImageNames::*, Resize::*};
+    let controller = Settings {
+        options,
+        max_operations: pick(rng, &[0, 0, 0, 0, 4]),
+        perform_first: pick(rng, &[None, None, None, Some(1), Some(2)]),
+        view_lag: pick(rng, &[0, 0, 0, 1, 3]),
+        hook_seconds: Some(pick(rng, &[1, 6, 30])),
+        ..Settings::default()
+    };
+    let kubelet = Quirks {
+        image_names: pick(rng, &[AsInSpec, Normalised, Normalised, OriginalTag, NewestTag]),
+        retags: REPOSITORIES.map(|name| (format!("{name}:1-copy"), format!("{name}:1"))).into(),
+        notice_seconds: pick(rng, &[0, 1, 1, 4]),
+        stop_seconds: pick(rng, &[2, 2, 25]),
+        clock_skew_seconds: pick(rng, &[0, 0, 3, 40]),
+        resize: pick(rng, &[Applied, Applied, Delayed, Deferred, Infeasible, Unsupported]),
+    };
+    Script {
+        controller,
+        kubelet,
+        broken_images: REPOSITORIES.into_iter().flat_map(fields::broken_images).collect(),
+        crashing_images: REPOSITORIES.map(|name| format!("{name}:crashing")).into(),
+        start_seconds: (0..3).map(|_| rng.u16(1..12)).collect(),
+        events: Vec::new(),
+    }
+}
+
+type Chapter = fn(&mut Story);
+
+const CHAPTERS: [Chapter; 15] = [
+    Story::release,
+    Story::edit,
+    Story::edit,
+    Story::edit_and_release,
+    Story::scale,
+    Story::scale_and_back,
+    Story::apply_again,
+    Story::approve,
+    Story::lose_pod,
+    Story::trouble_pod,
+    Story::mark_pod,
+    Story::refuse,
+    Story::upheave,
+    |story| story.events.push(Incident::Heal),
+    |story| story.events.push(Incident::Rest),
+];
+
+impl Story {
+    fn any_object(&mut self, wanted: impl Fn(&Object) -> bool) -> Option<usize> {
+        let fitting: Vec<usize> = (0..self.world.objects.len()).filter(|&at| wanted(&self.world.objects[at])).collect();
+        self.world.rng.choice(fitting)
+    }
+
+    fn any_pod(&mut self) -> usize {
+        self.world.rng.usize(..8)
+    }
+
+    /// Applies the object as it now is.
+    fn apply(&mut self, at: usize) {
+        let is_released = |other: &Object| other.kind() == "Rollout" && other.name() == self.world.objects[at].name();
+        let has_rollout = self.world.objects.iter().any(is_released);
+        let (object, first) = (&mut self.world.objects[at], &self.versions[at][0]);
+        // A held Deployment is Recreate already, so no controller can see that edit.
+        if has_rollout && object.kind() == "Deployment" {
+            set(&mut object.manifest, "spec strategy type", first["spec"]["strategy"]["type"].clone());
+        }
+        let file = format!("{:02}-{}-{}.yaml", self.files.len() + 1, object.kind().to_lowercase(), object.name());
+        self.files.insert(file.clone(), vec![object.render()]);
+        self.versions[at].push(object.manifest.clone());
+        self.events.push(Incident::Apply(file));
+    }
+
+    /// `choose` picks an image of the object's repository.
+    fn set_image(&mut self, at: usize, choose: impl FnOnce(&mut Rng, &str) -> String) {
+        let (object, version) = (&mut self.world.objects[at], self.files.len());
+        let is_sidecar = object.kind() == "SidecarSet";
+        let image = choose(&mut self.world.rng, if is_sidecar { object.name() } else { "app" });
+        let path = if is_sidecar { "spec containers 0 image" } else { "spec template spec containers 0 image" };
+        set(&mut object.manifest, path, image.into());
+        if is_sidecar {
+            set(&mut object.manifest, VERSION_LABEL, format!("v{version}").into());
+        }
+    }
+
+    fn release(&mut self) {
+        let Some(at) = self.any_object(is_updated) else { return };
+        self.set_image(at, |rng, name| pick(rng, &fields::images(name)));
+        self.apply(at);
+    }
+
+    fn vary(&mut self, at: usize) {
+        let World { rng, objects, .. } = &mut self.world;
+        for _ in 0..rng.usize(1..=2).min(objects[at].fields.len()) {
+            let field = rng.usize(..objects[at].fields.len());
+            objects[at].vary(field, rng);
+        }
+    }
+
+    fn edit(&mut self) {
+        let Some(at) = self.any_object(|object| !object.fields.is_empty()) else { return };
+        self.vary(at);
+        self.apply(at);
+    }
+
+    fn edit_and_release(&mut self) {
+        let Some(at) = self.any_object(is_updated) else { return };
+        self.vary(at);
+        self.set_image(at, |rng, name| pick(rng, &fields::images(name)));
+        self.apply(at);
+    }
+
+    /// Returns the workload, and the replicas that it had.
+    fn scale_to(&mut self, choices: &[u32]) -> Option<(usize, Value)> {
+        let at = self.any_object(|object| object.manifest["spec"]["replicas"].is_number())?;
+        let replicas = pick(&mut self.world.rng, choices).into();
+        let before = std::mem::replace(&mut self.world.objects[at].manifest["spec"]["replicas"], replicas);
+        self.apply(at);
+        Some((at, before))
+    }
+
+    fn scale(&mut self) {
+        self.scale_to(&[0, 1, 2, 3, 4, 5, 6, 8]);
+    }
+
+    fn scale_and_back(&mut self) {
+        let Some((at, before)) = self.scale_to(&[0, 0, 1, 2]) else { return };
+        self.events.push(Incident::Wait(pick(&mut self.world.rng, &[0, 2, 10, 60])));
+        self.world.objects[at].manifest["spec"]["replicas"] = before;
+        self.apply(at);
+    }
+
+    /// A revert, or a GitOps tool's sync.
+    fn apply_again(&mut self) {
+        let Some(at) = self.any_object(|_| true) else { return };
+        self.world.objects[at].manifest = pick(&mut self.world.rng, &self.versions[at]);
+        self.apply(at);
+    }
+
+    fn approve(&mut self) {
+        let jump = Incident::Jump(self.world.rng.u32(1..=3));
+        self.events
+            .push(pick(&mut self.world.rng, &[Incident::Approve, Incident::Approve, Incident::ApproveAll, jump]));
+    }
+
+    fn lose_pod(&mut self) {
+        let pod = self.any_pod();
+        self.events.push(pick(&mut self.world.rng, &[Incident::Lose(pod), Incident::Evict(pod)]));
+    }
+
+    fn trouble_pod(&mut self) {
+        let pod = self.any_pod();
+        let flap = [Incident::Sicken(pod), Incident::Wait(3), Incident::Heal, Incident::Wait(2)];
+        match self.world.rng.u32(..3) {
+            0 => self.events.push(Incident::Crash(pod)),
+            1 => self.events.push(Incident::Sicken(pod)),
+            _ => self.events.extend(flap.iter().cycle().take(9).cloned()),
+        }
+    }
+
+    fn mark_pod(&mut self) {
+        let pod = self.any_pod();
+        let label = |key: &str, value: &str| Incident::Label { pod, key: key.into(), value: value.into() };
+        let marks = [Incident::Name(pod), label("role", "leader"), label("apps.kruise.io/specified-delete", "true")];
+        self.events.push(pick(&mut self.world.rng, &marks));
+    }
+
+    fn refuse(&mut self) {
+        let kinds = [
+            "Pod",
+            "PersistentVolumeClaim",
+            "CloneSet",
+            "ControllerRevision",
+            "ReplicaSet",
+            "Deployment",
+            "Rollout",
+            "WorkloadSpread",
+            "SidecarSet",
+        ];
+        let rng = &mut self.world.rng;
+        let refusals =
+            [Incident::Quota(rng.usize(1..8)), Incident::RefuseDeletions, Incident::Refuse(pick(rng, &kinds).into())];
+        self.events.push(pick(rng, &refusals));
+    }
+
+    /// A zone is lost, or an object that guides a workload is deleted.
+    fn upheave(&mut self) {
+        let guide = self.any_object(|object| ["Rollout", "WorkloadSpread"].contains(&object.kind()));
+        match guide.filter(|_| self.world.rng.bool()).map(|at| &mut self.world.objects[at]) {
+            Some(object) => self.events.push(Incident::Delete(format!("{}/{}", object.kind(), object.name()))),
+            None => self.events.push(Incident::LoseZone(pick(&mut self.world.rng, &["a", "b"]).into())),
+        }
+    }
+
+    /// Lifts every hold, and releases images that run.
+    fn finish(&mut self) {
+        self.events.push(Incident::Rest);
+        for at in 0..self.world.objects.len() {
+            let manifest = &mut self.world.objects[at].manifest;
+            for (parent, key) in [
+                ("/spec", "paused"),
+                ("/spec/strategy", "paused"),
+                ("/spec/updateStrategy", "paused"),
+                ("/spec/updateStrategy", "partition"),
+            ] {
+                manifest.pointer_mut(parent).into_iter().for_each(|it| json_patch::merge(it, &json!({key: null})));
+            }
+            if is_updated(&self.world.objects[at]) {
+                self.set_image(at, |_, name| format!("{name}:9"));
+            }
+            if self.versions[at].last() != Some(&self.world.objects[at].manifest) {
+                self.apply(at);
+            }
+        }
+        self.events.extend([Incident::Rest, Incident::ApproveAll, Incident::Rest]);
+    }
+}
+
+fn is_updated(object: &Object) -> bool {
+    ["CloneSet", "Deployment", "SidecarSet"].contains(&object.kind())
+}

@@ -1,0 +1,65 @@
+//! The search over the whole product. A seed makes manifests and a script; the simulator plays them through the real
+//! service, admissions included; and its checker judges every write. A failing run is shrunk, and saved as files.
+
+mod events;
+mod fields;
+mod save;
+mod shrink;
+mod world;
+
+use std::collections::BTreeMap;
+
+use podplan_simulator::{Cluster, Error, InProcess, Incident, Planner, Script};
+use serde_json::Value;
+
+pub use fields::OPTIONS;
+
+/// Everything that one run does.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Run {
+    pub start: Vec<Value>,
+    pub script: Script,
+    /// The manifests that the script applies, by the name of their file.
+    pub files: BTreeMap<String, Vec<Value>>,
+}
+
+impl Run {
+    /// The seed alone decides the run.
+    pub fn from_seed(seed: u64) -> Self {
+        events::run(world::World::new(seed))
+    }
+
+    pub fn play(&self) -> Result<(), Error> {
+        self.play_with(InProcess)
+    }
+
+    pub fn play_with(&self, planner: impl Planner + 'static) -> Result<(), Error> {
+        let mut cluster = Cluster::new(planner);
+        self.script.prepare(&mut cluster);
+        cluster.apply(self.start.clone())?.settle()?;
+        for incident in &self.script.events {
+            cluster.undergo(incident, &self.files)?;
+            if matches!(incident, Incident::Apply(_)) {
+                cluster.check_determinism()?;
+            }
+        }
+        cluster.settle().map(drop)
+    }
+}
+
+/// What is wrong, without the names and numbers of one run. A failure shrinks only to one of the same kind.
+pub fn kind_of(error: &Error) -> String {
+    let words = |text: &str| {
+        let plain = text.split(' ').filter(|word| word.chars().all(|c| c.is_ascii_alphabetic()) && *word != "pods");
+        plain.take(4).collect::<Vec<_>>().join(" ")
+    };
+    match error {
+        Error::Breach(breach) => {
+            format!("{:?} of a {}: {}", breach.guarantee, breach.subject.kind, words(&breach.problem))
+        }
+        Error::Restless(_) => "Convergence: plans without end".to_owned(),
+        Error::Operation { subject, problem, .. } => format!("an operation for a {}: {}", subject.kind, words(problem)),
+        Error::Planner { problem, .. } => format!("a refused request: {}", words(problem)),
+        Error::Input(_) | Error::Refused(_) => "a refused edit".to_owned(),
+    }
+}
