@@ -1,10 +1,13 @@
 package e2e
 
 import (
+	"net/http"
 	"testing"
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"podplan/internal/testcluster"
 )
 
 const surging = "type: ReCreate, maxSurge: 2, maxUnavailable: 2"
@@ -43,19 +46,13 @@ func TestPlannerKilledInMidRollout(t *testing.T) {
 	s.interruptRollout(func() {
 		product.planner.Kill()
 		cluster.Kubelet.Release(s.namespace)
-		s.awaitFields(cloneSets, "web", `{.status.conditions[?(@.type=="Planned")].reason}`, "NoPlan")
+		s.awaitFields(cloneSets, "web", plannedReason, "NoPlan")
 		s.must(product.ensurePlanner())
 	})
 }
 
 func TestLaggingCache(t *testing.T) {
-	s := beginWithoutProduct(t)
-	proxy, stop, err := cluster.Lagging(400 * time.Millisecond)
-	s.must(err)
-	defer stop()
-	defer func() { product.controller.Stop() }()
-	s.must(product.ensure(mode{via: proxy.URL, ca: string(proxy.CA)}))
-
+	s := beginBehind(t, testcluster.Faults{Lag: func(*http.Request) time.Duration { return 400 * time.Millisecond }})
 	s.apply(cloneSet(0, "app:1", surging), workloadSpread("apps.kruise.io/v1alpha1", "CloneSet", 5, 6))
 	s.awaitObserved(spreads, "zones")
 	s.interruptRollout(func() {})

@@ -41,6 +41,19 @@ func begin(t *testing.T) *scenario {
 	return s
 }
 
+// beginBehind is begin with a faulty proxy between the controller and the API server.
+func beginBehind(t *testing.T, faults testcluster.Faults) *scenario {
+	s := beginWithoutProduct(t)
+	proxy, stop, err := cluster.Proxy(faults)
+	s.must(err)
+	t.Cleanup(func() {
+		product.controller.Stop()
+		stop()
+	})
+	s.must(product.ensure(mode{via: proxy.URL, ca: string(proxy.CA)}))
+	return s
+}
+
 func beginWithoutProduct(t *testing.T) *scenario {
 	skipOrFail(t, lacking)
 	s := &scenario{T: t, namespace: "test-" + rand.String(6)}

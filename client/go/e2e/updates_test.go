@@ -13,7 +13,10 @@ import (
 	"podplan/internal/testcluster"
 )
 
-const plannedCondition = `{.status.conditions[?(@.type=="Planned")].message}`
+const (
+	plannedCondition = `{.status.conditions[?(@.type=="Planned")].message}`
+	plannedReason    = `{.status.conditions[?(@.type=="Planned")].reason}`
+)
 
 func restarts(pod *corev1.Pod, container string) int32 {
 	status, _ := testcluster.ContainerStatus(pod, container)
@@ -49,7 +52,7 @@ func TestHotUpgrade(t *testing.T) {
 
 	s.pods.enforce(floor(2), ceiling(3), between(3, 3, "served by a proxy", func(pod *corev1.Pod) bool {
 		return slices.ContainsFunc(pod.Spec.Containers, func(container corev1.Container) bool {
-			return strings.HasPrefix(container.Image, "proxy:") && running(pod, container)
+			return strings.HasPrefix(container.Image, "proxy:") && testcluster.Serves(pod, container)
 		})
 	}))
 	s.apply(sidecarSet(proxy + `"proxy:2"`))

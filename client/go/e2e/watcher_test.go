@@ -172,16 +172,11 @@ func available(pod *corev1.Pod) bool {
 		}
 	}
 	for _, container := range pod.Spec.Containers {
-		if !running(pod, container) {
+		if !testcluster.Serves(pod, container) {
 			return false
 		}
 	}
 	return live(pod) && testcluster.HasCondition(pod, corev1.PodReady)
-}
-
-func running(pod *corev1.Pod, container corev1.Container) bool {
-	status, _ := testcluster.ContainerStatus(pod, container.Name)
-	return status.Ready && status.Image == container.Image
 }
 
 func between(least, most int, what string, counts func(*corev1.Pod) bool) rule {

@@ -2,14 +2,12 @@ package testcluster
 
 import (
 	"context"
-	"errors"
 	"sync"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/fields"
 	"k8s.io/apimachinery/pkg/types"
@@ -21,8 +19,13 @@ import (
 // stepTime is how long the kubelet takes to notice a change, and to take each step that follows from it.
 const stepTime = 60 * time.Millisecond
 
-// Kubelet plays the kubelet of every node. It starts containers, restarts those whose image changes, honours readiness
-// gates and finishes deletions. An image whose name ends in "-missing" cannot be pulled.
+// Kubelet plays the kubelet of every node, and is as awkward as a real one:
+//   - A status names an image in full and by its first tag, whatever the spec says.
+//   - After a patch, the status stays as it was for a while. Then the container stops, and a new one starts unready.
+//   - The nodes' clocks are off, and terminating pods take their time.
+//   - A resize may be deferred or infeasible.
+//
+// An image's tag may end in -missing, -crashing, -flapping, -lingering or -retagged. Init containers are not run.
 type Kubelet struct {
 	client kubernetes.Interface
 	pods   cache.Store
@@ -30,6 +33,7 @@ type Kubelet struct {
 
 	mutex   sync.Mutex
 	rations map[string]*ration
+	timers  map[types.UID]map[string]time.Time
 }
 
 type ration struct {
@@ -69,8 +73,8 @@ func (k *Kubelet) mayStart(pod *corev1.Pod) bool {
 }
 
 func startKubelet(ctx context.Context, client kubernetes.Interface) (*Kubelet, error) {
-	for name, zone := range map[string]string{"a-1": "a", "a-2": "a", "b-1": "b", "b-2": "b"} {
-		if err := registerNode(ctx, client, name, zone); err != nil {
+	for name, node := range nodes {
+		if err := node.register(ctx, client, name); err != nil {
 			return nil, err
 		}
 	}
@@ -82,6 +86,7 @@ func startKubelet(ctx context.Context, client kubernetes.Interface) (*Kubelet, e
 		pods:    informer.GetStore(),
 		queue:   workqueue.TypedNewDelayingQueue[string](),
 		rations: map[string]*ration{},
+		timers:  map[types.UID]map[string]time.Time{},
 	}
 	notice := func(pod any) {
 		if key, err := cache.MetaNamespaceKeyFunc(pod); err == nil {
@@ -100,32 +105,6 @@ func startKubelet(ctx context.Context, client kubernetes.Interface) (*Kubelet, e
 	return kubelet, nil
 }
 
-func registerNode(ctx context.Context, client kubernetes.Interface, name, zone string) error {
-	room := corev1.ResourceList{
-		corev1.ResourceCPU:    resource.MustParse("64"),
-		corev1.ResourceMemory: resource.MustParse("256Gi"),
-		corev1.ResourcePods:   resource.MustParse("500"),
-	}
-	node := &corev1.Node{
-		ObjectMeta: metav1.ObjectMeta{
-			Name:   name,
-			Labels: map[string]string{corev1.LabelHostname: name, corev1.LabelTopologyZone: zone},
-		},
-		Status: corev1.NodeStatus{
-			Capacity:    room,
-			Allocatable: room,
-			Conditions:  []corev1.NodeCondition{{Type: corev1.NodeReady, Status: corev1.ConditionTrue}},
-		},
-	}
-	nodes := client.CoreV1().Nodes()
-	if _, err := nodes.Create(ctx, node, metav1.CreateOptions{}); err != nil {
-		return err
-	}
-	// Admission taints every new node as not ready.
-	_, err := nodes.Patch(ctx, name, types.MergePatchType, []byte(`{"spec":{"taints":null}}`), metav1.PatchOptions{})
-	return err
-}
-
 func (k *Kubelet) work(ctx context.Context) {
 	for {
 		key, closed := k.queue.Get()
@@ -133,7 +112,8 @@ func (k *Kubelet) work(ctx context.Context) {
 			return
 		}
 		if pod, exists, _ := k.pods.GetByKey(key); exists {
-			if err := k.step(ctx, pod.(*corev1.Pod)); err != nil && !apierrors.IsNotFound(err) {
+			next := k.newStep(pod.(*corev1.Pod))
+			if err := k.take(ctx, next); next.isWaiting || err != nil && !apierrors.IsNotFound(err) {
 				k.queue.AddAfter(key, stepTime)
 			}
 		}
@@ -141,27 +121,44 @@ func (k *Kubelet) work(ctx context.Context) {
 	}
 }
 
-var errRationed = errors.New("the pod may not start yet")
+func (k *Kubelet) newStep(pod *corev1.Pod) *step {
+	k.mutex.Lock()
+	defer k.mutex.Unlock()
+	if k.timers[pod.UID] == nil {
+		k.timers[pod.UID] = map[string]time.Time{}
+	}
+	return &step{
+		pod: pod.DeepCopy(), node: nodes[pod.Spec.NodeName], timers: k.timers[pod.UID],
+		mayStart:   func() bool { return k.mayStart(pod) },
+		neighbours: func() []*corev1.Pod { return k.neighboursOf(pod) },
+	}
+}
 
-// step moves a pod one step towards its spec. The event of that write brings the next step; an error, a retry.
-func (k *Kubelet) step(ctx context.Context, pod *corev1.Pod) error {
+func (k *Kubelet) neighboursOf(pod *corev1.Pod) (found []*corev1.Pod) {
+	for _, entry := range k.pods.List() {
+		if other := entry.(*corev1.Pod); other.Spec.NodeName == pod.Spec.NodeName && other.UID != pod.UID {
+			found = append(found, other)
+		}
+	}
+	return found
+}
+
+// take moves a pod one step towards its spec. The event of that write brings the next step.
+func (k *Kubelet) take(ctx context.Context, next *step) error {
+	pod := next.pod
 	pods := k.client.CoreV1().Pods(pod.Namespace)
 	if pod.DeletionTimestamp != nil {
+		if !next.hasShutDown() {
+			return nil
+		}
 		options := metav1.NewDeleteOptions(0)
 		options.Preconditions = metav1.NewUIDPreconditions(string(pod.UID))
 		return pods.Delete(ctx, pod.Name, *options)
 	}
-	var held error
-	next := pod.DeepCopy()
-	advance(next, func() bool {
-		if !k.mayStart(pod) {
-			held = errRationed
-		}
-		return held == nil
-	})
-	if equality.Semantic.DeepEqual(pod.Status, next.Status) {
-		return held
+	before := pod.Status.DeepCopy()
+	if next.advance(); equality.Semantic.DeepEqual(*before, pod.Status) {
+		return nil
 	}
-	_, err := pods.UpdateStatus(ctx, next, metav1.UpdateOptions{})
+	_, err := pods.UpdateStatus(ctx, pod, metav1.UpdateOptions{})
 	return err
 }

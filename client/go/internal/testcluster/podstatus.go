@@ -1,83 +1,58 @@
 package testcluster
 
 import (
-	"crypto/sha256"
-	"fmt"
+	"hash/crc32"
 	"slices"
 	"strings"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 )
 
+// longestShutdown bounds how long the containers of an ordinary pod take to exit.
+const longestShutdown = 700 * time.Millisecond
+
 // advance takes each container one step on, and derives the pod's phase and conditions. Others' conditions are kept.
-func advance(pod *corev1.Pod, mayStart func() bool) {
-	now := metav1.Now()
-	if pod.Status.StartTime == nil {
-		pod.Status.StartTime = &now
+func (s *step) advance() {
+	if s.pod.Status.StartTime == nil {
+		s.pod.Status.StartTime = new(s.node.now())
 	}
-	containersReady := true
 	var statuses []corev1.ContainerStatus
-	for _, container := range pod.Spec.Containers {
-		status := nextStatus(pod, container, mayStart)
-		containersReady = containersReady && status.Ready
-		statuses = append(statuses, status)
+	for _, container := range s.pod.Spec.Containers {
+		statuses = append(statuses, s.nextStatus(container))
 	}
 	// A real kubelet sorts by name, so positions differ from those in the spec.
 	slices.SortFunc(statuses, func(a, b corev1.ContainerStatus) int { return strings.Compare(a.Name, b.Name) })
-	pod.Status.ContainerStatuses = statuses
-	if containersReady {
-		pod.Status.Phase = corev1.PodRunning
-	}
-	ready := containersReady
-	for _, gate := range pod.Spec.ReadinessGates {
-		ready = ready && HasCondition(pod, gate.ConditionType)
-	}
-	setCondition(pod, corev1.PodInitialized, true)
-	setCondition(pod, corev1.ContainersReady, containersReady)
-	setCondition(pod, corev1.PodReady, ready)
+	s.pod.Status.ContainerStatuses = statuses
+	s.resize()
+	s.summarise()
 }
 
-// nextStatus goes from nothing to waiting to running; after a change of image, from running to waiting again.
-func nextStatus(pod *corev1.Pod, container corev1.Container, mayStart func() bool) corev1.ContainerStatus {
-	status, known := ContainerStatus(pod, container.Name)
-	switch {
-	case !known:
-		return waiting(corev1.ContainerStatus{Name: container.Name, Image: container.Image}, "ContainerCreating")
-	case status.State.Running != nil && status.Image == container.Image:
-		return status
-	case status.State.Running != nil:
-		return waiting(status, "ContainerCreating")
-	case strings.HasSuffix(container.Image, "-missing"):
-		return waiting(status, "ImagePullBackOff")
-	case !mayStart():
-		return status
+func (s *step) summarise() {
+	haveStarted, areReady := true, true
+	for _, status := range s.pod.Status.ContainerStatuses {
+		haveStarted, areReady = haveStarted && status.ContainerID != "", areReady && status.Ready
 	}
-	if status.ContainerID != "" {
-		status.RestartCount++
+	if haveStarted {
+		s.pod.Status.Phase = corev1.PodRunning
 	}
-	status.Image = container.Image
-	status.ImageID = fmt.Sprintf("sha256:%x", sha256.Sum256([]byte(container.Image)))
-	status.ContainerID = fmt.Sprintf("fake://%s-%s-%d", pod.UID, container.Name, status.RestartCount)
-	status.State = corev1.ContainerState{Running: &corev1.ContainerStateRunning{StartedAt: metav1.Now()}}
-	status.Ready, status.Started = true, new(true)
-	return status
+	isReady := areReady
+	for _, gate := range s.pod.Spec.ReadinessGates {
+		isReady = isReady && HasCondition(s.pod, gate.ConditionType)
+	}
+	s.setCondition(corev1.PodInitialized, true, "")
+	s.setCondition(corev1.ContainersReady, areReady, "")
+	s.setCondition(corev1.PodReady, isReady, "")
 }
 
-func waiting(status corev1.ContainerStatus, reason string) corev1.ContainerStatus {
-	status.State = corev1.ContainerState{Waiting: &corev1.ContainerStateWaiting{Reason: reason}}
-	status.Ready, status.Started = false, new(false)
-	return status
-}
-
-// ContainerStatus finds what the kubelet has reported of a container.
-func ContainerStatus(pod *corev1.Pod, name string) (corev1.ContainerStatus, bool) {
-	for _, status := range pod.Status.ContainerStatuses {
-		if status.Name == name {
-			return status, true
-		}
+// hasShutDown tells whether a terminating pod may go. Until then it stays ready, and each pod takes its own time.
+func (s *step) hasShutDown() bool {
+	duration := longestShutdown * time.Duration(crc32.ChecksumIEEE([]byte(s.pod.UID))%100) / 100
+	lingers := func(container corev1.Container) bool { return behaves(container.Image, lingering) }
+	if grace := s.pod.DeletionGracePeriodSeconds; grace != nil && slices.ContainsFunc(s.pod.Spec.Containers, lingers) {
+		duration = time.Duration(*grace) * time.Second
 	}
-	return corev1.ContainerStatus{}, false
+	return s.hasLasted("shutdown", duration)
 }
 
 // HasCondition says whether the pod's condition of this type is True.
@@ -87,16 +62,24 @@ func HasCondition(pod *corev1.Pod, kind corev1.PodConditionType) bool {
 	})
 }
 
-func setCondition(pod *corev1.Pod, kind corev1.PodConditionType, holds bool) {
-	next := corev1.PodCondition{Type: kind, Status: corev1.ConditionFalse, LastTransitionTime: metav1.Now()}
+func (s *step) setCondition(kind corev1.PodConditionType, holds bool, reason string) {
+	next := corev1.PodCondition{Type: kind, Status: corev1.ConditionFalse, Reason: reason, LastTransitionTime: s.node.now()}
 	if holds {
 		next.Status = corev1.ConditionTrue
 	}
-	conditions := pod.Status.Conditions
-	index := slices.IndexFunc(conditions, func(condition corev1.PodCondition) bool { return condition.Type == kind })
-	if index < 0 {
-		pod.Status.Conditions = append(conditions, next)
-	} else if conditions[index].Status != next.Status {
+	conditions := s.pod.Status.Conditions
+	switch index := slices.IndexFunc(conditions, func(condition corev1.PodCondition) bool { return condition.Type == kind }); {
+	case index < 0:
+		s.pod.Status.Conditions = append(conditions, next)
+	case conditions[index].Status != next.Status:
 		conditions[index] = next
+	case reason != "":
+		conditions[index].Reason = reason
 	}
+}
+
+func (s *step) removeCondition(kind corev1.PodConditionType) {
+	s.pod.Status.Conditions = slices.DeleteFunc(s.pod.Status.Conditions, func(condition corev1.PodCondition) bool {
+		return condition.Type == kind
+	})
 }

@@ -88,6 +88,12 @@ func (p *Process) Stop() {
 	}
 }
 
+// Freeze stops the process where it is, as a paused machine would, until Thaw.
+func (p *Process) Freeze() error { return p.process.Signal(syscall.SIGSTOP) }
+
+// Thaw lets a frozen process go on.
+func (p *Process) Thaw() error { return p.process.Signal(syscall.SIGCONT) }
+
 // Output is all that the process has printed.
 func (p *Process) Output() string {
 	if p == nil {

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"crypto/tls"
 	"crypto/x509"
+	"encoding/json"
 	"encoding/pem"
 	"io"
 	"log"
@@ -12,11 +13,25 @@ import (
 	"net/http/httputil"
 	"net/url"
 	"time"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 )
 
-// Lagging starts a proxy to the API server on loopback. Watch events pass it late by lag, and all else at once, so a
-// client's cache trails its own writes.
+// Faults is what a proxy does to the requests that pass it. Either may be nil.
+type Faults struct {
+	// Lag says how late the events of a watch arrive. All else passes at once, so a client's cache trails its writes.
+	Lag func(watch *http.Request) time.Duration
+	// Refuse returns the answer to a request that is not to reach the API server, or nil.
+	Refuse func(*http.Request) *apierrors.StatusError
+}
+
+// Lagging starts a proxy on which every watch is late.
 func (c *Cluster) Lagging(lag time.Duration) (endpoint Endpoint, stop func(), err error) {
+	return c.Proxy(Faults{Lag: func(*http.Request) time.Duration { return lag }})
+}
+
+// Proxy starts a proxy to the API server on loopback.
+func (c *Cluster) Proxy(faults Faults) (endpoint Endpoint, stop func(), err error) {
 	target, err := url.Parse(c.Endpoint.URL)
 	if err != nil {
 		return Endpoint{}, nil, err
@@ -28,12 +43,12 @@ func (c *Cluster) Lagging(lag time.Duration) (endpoint Endpoint, stop func(), er
 	proxy.FlushInterval = -1
 	proxy.ErrorLog = log.New(io.Discard, "", 0)
 	proxy.ModifyResponse = func(response *http.Response) error {
-		if response.Request.URL.Query().Get("watch") == "true" {
-			response.Body = delay(response.Body, lag)
+		if faults.Lag != nil && response.Request.URL.Query().Get("watch") == "true" {
+			response.Body = delay(response.Body, faults.Lag(response.Request))
 		}
 		return nil
 	}
-	server := httptest.NewUnstartedServer(proxy)
+	server := httptest.NewUnstartedServer(faults.refusing(proxy))
 	server.EnableHTTP2 = true
 	server.StartTLS()
 	authority := pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: server.Certificate().Raw})
@@ -41,6 +56,24 @@ func (c *Cluster) Lagging(lag time.Duration) (endpoint Endpoint, stop func(), er
 		server.CloseClientConnections()
 		server.Close()
 	}, nil
+}
+
+func (f Faults) refusing(next http.Handler) http.Handler {
+	if f.Refuse == nil {
+		return next
+	}
+	return http.HandlerFunc(func(w http.ResponseWriter, request *http.Request) {
+		refusal := f.Refuse(request)
+		if refusal == nil {
+			next.ServeHTTP(w, request)
+			return
+		}
+		status := refusal.Status()
+		status.APIVersion, status.Kind = "v1", "Status"
+		w.Header().Set("Content-Type", "application/json")
+		w.WriteHeader(int(status.Code))
+		_ = json.NewEncoder(w).Encode(status)
+	})
 }
 
 // delay shifts a stream in time without slowing it down.
