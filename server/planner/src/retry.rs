@@ -7,6 +7,10 @@ const LONGEST_BACK_OFF_SECONDS: u32 = 60;
 const MEMORY_SECONDS: u32 = 600;
 /// One failure may be a hiccup of the API server.
 const ATTEMPTS_WHEN_STUCK: u32 = 2;
+/// A busy object can lose several races in a row with nothing wrong.
+const CONFLICTS_WHEN_STUCK: u32 = 5;
+/// How often in a row an outdated view is believed to be the cause of a failure.
+const STALE_VIEWS_EXCUSED: u32 = 2;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Verb {
@@ -31,9 +35,26 @@ pub struct Failure {
 }
 
 impl Failure {
-    /// The plan was made on an outdated view. The next one is the cure, so nothing is backed off.
+    /// The plan was made on an outdated view. The next one is the cure, so nothing is backed off or reported.
     pub fn is_stale_view(&self) -> bool {
-        self.status_reason == "Conflict" || (self.status_reason == "NotFound" && self.verb != Verb::Create)
+        self.counted_attempts() == 0
+    }
+
+    /// The attempts that an outdated view does not explain. A write that fails on every new view has another cause.
+    fn counted_attempts(&self) -> u32 {
+        let is_gone = self.status_reason == "NotFound" && self.verb != Verb::Create && !self.is_refused_resize();
+        let excused = if is_gone || self.is_conflict() { STALE_VIEWS_EXCUSED } else { 0 };
+        self.attempts.max(1).saturating_sub(excused)
+    }
+
+    fn is_conflict(&self) -> bool {
+        self.status_reason == "Conflict"
+    }
+
+    /// The API server will not resize this pod, or has no `resize` subresource. Time does not change that.
+    pub fn is_refused_resize(&self) -> bool {
+        self.subresource == "resize"
+            && matches!(&*self.status_reason, "Invalid" | "Forbidden" | "NotFound" | "MethodNotAllowed" | "BadRequest")
     }
 
     pub fn is_name_taken(&self) -> bool {
@@ -46,11 +67,12 @@ impl Failure {
     }
 
     pub fn retry_at(&self) -> Time {
-        self.failed_at.plus(2_u32.saturating_pow(self.attempts.saturating_sub(1)).min(LONGEST_BACK_OFF_SECONDS))
+        let doublings = self.counted_attempts().checked_sub(1);
+        self.failed_at.plus(doublings.map_or(0, |times| 2_u32.saturating_pow(times).min(LONGEST_BACK_OFF_SECONDS)))
     }
 
     pub fn is_remembered(&self, now: Time) -> bool {
-        !self.is_stale_view() && now < self.failed_at.plus(MEMORY_SECONDS)
+        self.is_refused_resize() || now < self.failed_at.plus(MEMORY_SECONDS)
     }
 
     pub fn describe(&self) -> String {
@@ -60,12 +82,27 @@ impl Failure {
             Verb::Delete => "deleting",
         };
         let detail = [&self.message, &self.status_reason].into_iter().find(|text| !text.is_empty());
-        format!("{doing} {} {} failed: {}", self.kind, self.name, detail.map_or("no answer", String::as_str))
+        let detail = detail.map_or("no answer", String::as_str);
+        printable_line(&format!("{doing} {} {} failed: {detail}", self.kind, self.name))
     }
 
     pub fn wait(&self) -> Wait {
-        let verdict = if self.attempts >= ATTEMPTS_WHEN_STUCK { Verdict::Stuck } else { Verdict::Progressing };
+        let limit = if self.is_conflict() { CONFLICTS_WHEN_STUCK } else { ATTEMPTS_WHEN_STUCK };
+        let verdict = if self.counted_attempts() >= limit { Verdict::Stuck } else { Verdict::Progressing };
         let message = format!("{} (attempt {})", self.describe(), self.attempts);
         Wait::new(Code::OperationFailed, verdict, message).until(self.retry_at())
     }
+}
+
+/// The API server's answer quotes what users wrote, and ends up in a status that terminals show. Its later lines are
+/// a diff of the pod's spec.
+fn printable_line(text: &str) -> String {
+    let mut line = String::new();
+    for character in text.chars().take_while(|&character| character != '\n') {
+        match character {
+            '"' | '\'' | '\\' => line.push(character),
+            _ => line.extend(character.escape_debug()),
+        }
+    }
+    line
 }

@@ -37,8 +37,9 @@ impl Failures {
         Self { now, retried: vec![false; reported.len()], reported, refusals }
     }
 
+    /// The failures that a status should show.
     pub fn all(&self) -> impl Iterator<Item = &Failure> {
-        self.reported.iter().filter(|failure| !failure.is_name_taken())
+        self.reported.iter().filter(|failure| is_news(failure, self.now))
     }
 
     fn on(&self, kind: &str, namespace: &str, name: &str) -> std::ops::Range<usize> {
@@ -86,20 +87,22 @@ impl Failures {
     }
 
     /// A failure is over once it is retried: if it recurs, the caller reports it anew. One that is due and was not
-    /// retried is kept only while `work_remains`.
+    /// retried is kept only while `work_remains`, unless it is a fact that later plans need.
     pub fn settle(self, work_remains: bool) -> Outcome {
         let mut outcome = Outcome::default();
         let mut times = Vec::new();
         for (failure, retried) in self.reported.into_iter().zip(self.retried) {
             let is_waiting = self.now < failure.retry_at();
-            let is_kept = !retried && (is_waiting || work_remains || failure.is_name_taken());
+            let is_lasting = failure.is_name_taken() || failure.is_refused_resize();
+            let is_kept = !retried && !failure.is_stale_view() && (is_waiting || work_remains || is_lasting);
+            let is_shown = is_news(&failure, self.now) || (retried && failure.is_refused_resize());
             if is_waiting {
                 times.push(failure.retry_at());
-            } else if !is_kept && !retried {
+            } else if is_shown && !is_kept && !retried {
                 // No object will change, and a condition may still show the failure.
                 times.push(self.now.plus(1));
             }
-            if (is_kept || retried) && !failure.is_name_taken() && outcome.waits.len() < FAILURES_EXPLAINED {
+            if is_shown && (is_kept || retried) && outcome.waits.len() < FAILURES_EXPLAINED {
                 let wait = failure.wait();
                 outcome.waits.push(if is_waiting {
                     wait
@@ -115,3 +118,13 @@ impl Failures {
         outcome
     }
 }
+
+/// Whether users should hear of it. A refused resize is kept for as long as its pod, which may be long after the
+/// template has stopped asking for it.
+fn is_news(failure: &Failure, now: Time) -> bool {
+    let is_history = failure.is_refused_resize() && now >= failure.retry_at();
+    !(failure.is_name_taken() || failure.is_stale_view() || is_history)
+}
+
+#[cfg(test)]
+mod tests;
