@@ -49,11 +49,11 @@ func (w *jsonWriter) pod(pod map[string]any) {
 	w.within(pod, "spec", func(spec map[string]any) {
 		w.fields(spec, "nodeName")
 		w.each(spec, "containers", w.container)
-		w.fields(spec, "readinessGates")
+		w.fields(spec, "readinessGates", "resources")
 	})
 	gates := listAt(mapAt(pod, "spec"), "readinessGates")
 	w.within(pod, "status", func(status map[string]any) {
-		w.fields(status, "phase")
+		w.fields(status, "phase", "resize")
 		w.each(status, "conditions", func(condition map[string]any) { w.condition(condition, gates) })
 		w.each(status, "containerStatuses", w.containerStatus)
 		w.each(status, "initContainerStatuses", w.containerStatus)
@@ -80,7 +80,7 @@ func (w *jsonWriter) containerResources(container map[string]any) {
 }
 
 func (w *jsonWriter) containerStatus(status map[string]any) {
-	w.fields(status, "name", "image", "imageID")
+	w.fields(status, "name", "image", "imageID", "containerID")
 	if ready := status["ready"]; ready == true {
 		w.field("ready", ready)
 	}
@@ -90,6 +90,8 @@ func (w *jsonWriter) containerStatus(status map[string]any) {
 	w.within(status, "state", func(state map[string]any) {
 		w.within(state, "waiting", func(waiting map[string]any) { w.fields(waiting, "reason") })
 		w.within(state, "running", func(running map[string]any) { w.fields(running, "startedAt") })
+		// Its message is whatever the container wrote, and may be long or secret.
+		w.within(state, "terminated", func(end map[string]any) { w.fields(end, "reason", "exitCode", "startedAt", "finishedAt") })
 	})
 	w.containerResources(status)
 }
@@ -105,7 +107,7 @@ func (w *jsonWriter) condition(condition map[string]any, gates []any) {
 	status := condition["status"]
 	var details []string
 	switch {
-	case isWritten, kind == "Ready" && status == "True":
+	case isWritten, kind == "Ready" && status == "True", kind == "PodResizePending", kind == "PodResizeInProgress":
 		details = []string{"reason", "message", "lastTransitionTime"}
 	case kind == "Ready":
 		details = []string{"lastTransitionTime"}

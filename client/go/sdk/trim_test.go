@@ -133,6 +133,39 @@ func TestAPodIsTrimmedAndKeepsItsPositions(t *testing.T) {
 	}
 }
 
+// resizing is a pod with all that tells how far a restart or a resize has come.
+const resizing = `{"apiVersion":"v1","kind":"Pod",
+	"metadata":{"name":"a","namespace":"shop","annotations":{"apps.kruise.io/inplace-update-state":"updateResources"}},
+	"spec":{"containers":[{"name":"c","resources":{"limits":{"cpu":"2"}}}],"resources":{"limits":{"cpu":"3"}}},
+	"status":{"resize":"Infeasible",
+		"conditions":[{"type":"PodResizePending","status":"True","reason":"Infeasible"},{"type":"PodResizeInProgress","status":"True","reason":"Error"}],
+		"containerStatuses":[{"name":"c","image":"c:1","imageID":"sha256:c","containerID":"containerd://c","ready":true,"restartCount":1,
+			"state":{"running":{"startedAt":"2026-01-01T00:00:00Z"}},"resources":{"limits":{"cpu":"1"}}}],
+		"initContainerStatuses":[{"name":"i","image":"i:1","imageID":"sha256:i","containerID":"containerd://i","restartCount":4,
+			"state":{"terminated":{"reason":"OOMKilled","exitCode":137}},"resources":{"limits":{"cpu":"4"}}}]}}`
+
+func TestWhatTellsOfARestartOrAResizeIsKept(t *testing.T) {
+	if trimmed := must(Encode(parse(resizing))).JSON(); !jsonpatch.Equal(trimmed, []byte(resizing)) {
+		t.Errorf("got %s", trimmed)
+	}
+}
+
+func TestARestartOrAResizeWakesThePodsReaders(t *testing.T) {
+	store, wakes := NewMemoryStore(), 0
+	defer must(store.Subscribe([]*pb.Listing{ListingOf(podKind, "shop", "")}, func(*Object) { wakes++ }))()
+	for _, edit := range [][2]string{
+		{"containerd://c", "containerd://d"}, {"containerd://i", "containerd://j"}, {`"restartCount":1`, `"restartCount":2`},
+		{`"reason":"Infeasible"`, `"reason":"Deferred"`}, {`"resize":"Infeasible"`, `"resize":"Deferred"`},
+		{`"cpu":"1"`, `"cpu":"2"`}, {`"cpu":"3"`, `"cpu":"5"`}, {"OOMKilled", "Error"},
+	} {
+		must(0, store.Put(parse(resizing)))
+		wakes = 0
+		if must(0, store.Put(parse(strings.Replace(resizing, edit[0], edit[1], 1)))); wakes != 1 {
+			t.Errorf("%s woke %d", edit[1], wakes)
+		}
+	}
+}
+
 func TestFactsAreEncodedOncePerVersion(t *testing.T) {
 	var cache FactsCache
 	var described []string
