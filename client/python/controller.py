@@ -19,6 +19,7 @@ Json = dict[str, Any]
 CLONE_SETS = {"api_version": "apps.kruise.io/v1alpha1", "kind": "CloneSet", "resource": "clonesets"}
 CHILDREN = {("v1", "pods"), ("v1", "persistentvolumeclaims"), ("apps/v1", "controllerrevisions")}
 METHODS = {1: "POST", 2: "PATCH", 3: "DELETE"}  # by podplan.v1.Verb
+REASONS = {403: "Forbidden", 404: "NotFound", 405: "MethodNotAllowed", 409: "Conflict", 422: "Invalid"}
 SETTLE_SECONDS = 5  # for a write without a clear answer to land, before the next plan reads
 CONTENT_TYPES = {0: "application/json", 1: "application/json-patch+json", 2: "application/merge-patch+json"}
 
@@ -34,6 +35,7 @@ class Controller:
         )
         self.api, self.namespace = api, namespace
         self.failures: dict[str, list[Any]] = {}
+        self.may_create = True
 
     def call(self, method: str, path: str, body: Any = None, patch_type: int = 0, **query: str) -> tuple[int, Json]:
         _, url, headers, _, _ = self.api.param_serialize(
@@ -97,9 +99,9 @@ class Controller:
         succeeded: set[int] = set()
         del request.failures[:]
         for position, op in enumerate(operations):
-            if not succeeded.issuperset(op.depends_on):
-                continue
             method = METHODS[op.verb]
+            if not succeeded.issuperset(op.depends_on) or (method == "POST" and not self.may_create):
+                continue
             path = path_of(op.api_version, op.namespace, op.resource, op.name * (method != "POST"), op.subresource)
             status, answer = self.call(method, path, json.loads(op.body.raw), op.patch_type)
             logging.info("%s %s %s: %d %r", method, op.kind, op.name, status, op.reason.message)
@@ -110,11 +112,18 @@ class Controller:
                 time.sleep(SETTLE_SECONDS)
             failure = request.failures.add(verb=op.verb, subresource=op.subresource, attempts=op.failed_attempts + 1)
             failure.target.kind, failure.target.namespace, failure.target.name = op.kind, op.namespace, op.name
-            failure.status_reason, failure.message = answer.get("reason", ""), answer.get("message", "")
+            failure.status_reason = answer.get("reason") or REASONS.get(status, "")
+            failure.message = answer.get("message", "")
             failure.failed_at.GetCurrentTime()
         return list(request.failures)
 
+    def is_namespace_terminating(self) -> bool:
+        """Without the right to read the namespace, the API server's refusals and the planner's back-off must do."""
+        _, namespace = self.call("GET", path_of("v1", self.namespace))
+        return "deletionTimestamp" in namespace.get("metadata", {})
+
     def sweep(self) -> None:
+        self.may_create = not self.is_namespace_terminating()
         listing = self.request().objects.listed.add(namespace=self.namespace, **CLONE_SETS)
         subjects = {subject["metadata"]["uid"]: subject for subject in self.fetch(listing)}
         self.failures = {uid: self.failures.get(uid, []) for uid in subjects}

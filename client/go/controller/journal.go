@@ -88,7 +88,7 @@ func newJournalEntry(name subjectName, current standing, plan *podplanv1.Plan) j
 		entry.Waits = append(entry.Waits, describeWait(wait))
 	}
 	for _, warning := range plan.GetWarnings() {
-		entry.Warnings = append(entry.Warnings, warning.GetMessage())
+		entry.Warnings = append(entry.Warnings, printable(warning.GetMessage()))
 	}
 	for _, operation := range plan.GetOperations() {
 		verb := strings.ToLower(strings.TrimPrefix(operation.GetVerb().String(), "VERB_"))
@@ -96,7 +96,7 @@ func newJournalEntry(name subjectName, current standing, plan *podplanv1.Plan) j
 		entry.Operations = append(entry.Operations, journalOperation{
 			Action:       strings.TrimSpace(fmt.Sprint(verb, " ", target, " ", operation.GetSubresource())),
 			Code:         strings.TrimPrefix(operation.GetReason().GetCode().String(), "REASON_CODE_"),
-			Reason:       operation.GetReason().GetMessage(),
+			Reason:       printable(operation.GetReason().GetMessage()),
 			Housekeeping: operation.GetHousekeeping(),
 		})
 	}

@@ -54,7 +54,7 @@ func (w *podWebhook) Handle(ctx context.Context, request admission.Request) admi
 			return failed(request, stage.task, err)
 		}
 		if refusal := result.GetRefusal(); refusal != nil {
-			return admission.Denied(refusal.GetMessage())
+			return admission.Denied(printable(refusal.GetMessage()))
 		}
 		if patch := result.GetPatch().GetRaw(); len(patch) > 0 {
 			steps, err := jsonpatch.DecodePatch(patch)
@@ -101,5 +101,5 @@ func failed(request admission.Request, task string, err error) admission.Respons
 	}
 	slog.Warn("refused an admission", "kind", request.Kind.Kind, "namespace", request.Namespace, "name", request.Name,
 		"task", task, "error", logged)
-	return admission.Errored(code, fmt.Errorf("podplan cannot %s: %s", task, messageOf(err)))
+	return admission.Errored(code, fmt.Errorf("podplan cannot %s: %s", task, printable(messageOf(err))))
 }

@@ -66,13 +66,17 @@ func (r *reconciler) addTo(host manager.Manager) error {
 func (r *reconciler) Reconcile(ctx context.Context, request reconcile.Request) (reconcile.Result, error) {
 	var report sdk.Report
 	result, err := r.driver.Reconcile(context.WithValue(ctx, reportKey{}, &report), request)
+	if ctx.Err() != nil {
+		// The process is stopping. What that cut short is no error, and the next leader plans again.
+		return reconcile.Result{}, nil
+	}
 	name := subjectName{r.kind.Kind, request.Namespace, request.Name}
 	if report.Subject == nil && err == nil && result.IsZero() {
 		r.journal.forget(name)
 		r.reporter.forget(request.NamespacedName)
 	}
 	// With neither a plan nor an error, the subject is gone or is still waiting to see its writes.
-	if report.Subject == nil || report.Plan == nil && err == nil || ctx.Err() != nil {
+	if report.Subject == nil || report.Plan == nil && err == nil {
 		return result, err
 	}
 	current := standingOfPlan(report.Plan)
@@ -96,8 +100,11 @@ func (r *reconciler) Reconcile(ctx context.Context, request reconcile.Request) (
 func (r *reconciler) show(ctx context.Context, report sdk.Report, current standing) (time.Duration, error) {
 	hasFailed := slices.ContainsFunc(report.Outcomes, func(outcome sdk.Outcome) bool { return outcome.Err != nil })
 	switch {
-	case r.config.Shadow, hasFailed:
-		// After a failure the next plan, which is due at once, knows better.
+	case r.config.Shadow:
+		return 0, nil
+	case hasFailed && (current.reason == reasonDone || !saysDone(report.Subject)):
+		// After a failure the next plan, which is due at once, knows better. But that may fail too, and so on for as
+		// many pods as there are, and Done must not stand meanwhile.
 		return 0, nil
 	case r.guard.allows() != nil:
 		return yieldInterval, nil
@@ -115,7 +122,17 @@ func (r *reconciler) show(ctx context.Context, report sdk.Report, current standi
 		}
 		return err
 	}
-	return r.reporter.report(ctx, shown{subject, patchStatus}, current, report.Plan.GetWarnings(), time.Now())
+	var again time.Duration
+	err = report.WhileLeading(ctx, func(ctx context.Context) (err error) {
+		again, err = r.reporter.report(ctx, shown{subject, patchStatus}, current, report.Plan.GetWarnings(), time.Now())
+		return err
+	})
+	return again, err
+}
+
+func saysDone(object *sdk.Object) bool {
+	var subject unstructured.Unstructured
+	return object.Into(&subject.Object) == nil && storedCondition(&subject)["reason"] == reasonDone
 }
 
 // afterWrites returns the subject as the plan left it, or nil if it is no longer what was planned for.

@@ -23,8 +23,9 @@ const (
 	// New numbers under the same verdict and obstacle are written no more often than this.
 	rewordInterval = 5 * time.Second
 	// Events are deleted after an hour, and may be all that says why a subject stands still.
-	reminderInterval = 30 * time.Minute
-	conflictDelay    = 200 * time.Millisecond
+	reminderInterval     = 30 * time.Minute
+	conflictDelay        = 200 * time.Millisecond
+	longestConflictDelay = time.Minute
 )
 
 // reporter shows the standing of the subjects of one kind in their condition and Events.
@@ -51,6 +52,8 @@ type reported struct {
 	writtenAt   time.Time
 	// When the subject's schema last pruned or refused the condition.
 	droppedAt time.Time
+	// How long the last Conflict put the condition off, while they come in a row.
+	conflictBackOff time.Duration
 }
 
 func (r *reporter) forget(key client.ObjectKey) { r.subjects.Delete(key) }
@@ -131,7 +134,8 @@ func writeCondition(ctx context.Context, target shown, current standing, last *r
 	answer := subject.DeepCopy()
 	switch err := target.patchStatus(ctx, answer, patch); {
 	case apierrors.IsConflict(err):
-		return conflictDelay, nil
+		last.conflictBackOff = min(max(2*last.conflictBackOff, conflictDelay), longestConflictDelay)
+		return last.conflictBackOff, nil
 	case apierrors.IsInvalid(err):
 		// A schema may refuse it only until the planner has written the status's required fields.
 		if current.reason != reasonInvalid && current.reason != reasonNoPlan {
@@ -142,7 +146,7 @@ func writeCondition(ctx context.Context, target shown, current standing, last *r
 	case err != nil:
 		return 0, err
 	}
-	last.written, last.writtenAt = current, now
+	last.written, last.writtenAt, last.conflictBackOff = current, now, 0
 	return 0, nil
 }
 

@@ -17,7 +17,8 @@ import (
 	"podplan/podplanv1"
 )
 
-// reporting is a reporter with one subject, whose schema "keeps", "prunes" or "refuses" conditions.
+// reporting is a reporter with one subject, whose schema "keeps", "prunes" or "refuses" conditions, or which always
+// "conflicts".
 type reporting struct {
 	reporter
 	subject     unstructured.Unstructured
@@ -38,6 +39,8 @@ func newReporting(t *testing.T, behaviour string) *reporting {
 		switch behaviour {
 		case "refuses":
 			return apierrors.NewInvalid(schema.GroupKind{}, "web", nil)
+		case "conflicts":
+			return apierrors.NewConflict(schema.GroupResource{}, "web", nil)
 		case "keeps":
 			if stored, err = jsonpatch.MergePatch(stored, patch); err != nil {
 				return err
@@ -101,5 +104,35 @@ func TestTheLogQuotesNoObject(t *testing.T) {
 		if strings.Contains(current.loggable(), "hunter2") {
 			t.Errorf("logged: %s", current.loggable())
 		}
+	}
+}
+
+func TestUsersTextCannotDriveATerminal(t *testing.T) {
+	const (
+		written = "zone \x1b[2Jé\r\u009b\u202e\x00 'a' \"b\""
+		spelt   = `zone \x1b[2Jé\r\u009b\u202e\x00 'a' "b"`
+	)
+	r := newReporting(t, "keeps")
+	if _, err := r.report(t.Context(), shown{&r.subject, r.patchStatus}, stuckOn(written), []*podplanv1.Reason{{Message: written}}, time.Now()); err != nil {
+		t.Fatal(err)
+	}
+	for place, text := range map[string]any{
+		"a warning": <-r.recorded.Events, "an Event": <-r.recorded.Events, "the condition": storedCondition(&r.subject)["message"],
+		"an error": standingOfError(status.Error(codes.InvalidArgument, written)).message,
+	} {
+		if !strings.HasSuffix(text.(string), spelt) {
+			t.Errorf("%s: %q", place, text)
+		}
+	}
+}
+
+func TestAConditionThatKeepsConflictingIsBackedOff(t *testing.T) {
+	r := newReporting(t, "conflicts")
+	var delays []time.Duration
+	for second := range int64(11) {
+		delays = append(delays, r.at(t, second, standing{reason: reasonDone}))
+	}
+	if delays[0] != 200*time.Millisecond || delays[3] != 1600*time.Millisecond || delays[10] != time.Minute {
+		t.Errorf("got %v", delays)
 	}
 }

@@ -29,7 +29,7 @@ const leaderLease = "podplan-controller"
 // process is the parts of one replica.
 type process struct {
 	config Config
-	host   manager.Manager
+	host   *sdk.Manager
 	// Reads the API server itself. The planner's view is planning.Store.
 	cluster  client.Client
 	planning sdk.Config
@@ -72,13 +72,14 @@ func connect(ctx context.Context, config Config) (*process, error) {
 		config: config, drivers: map[string]*sdk.Driver{}, journal: &journal{entries: map[subjectName]journalEntry{}},
 		planning: sdk.Config{Options: config.Options, ReadOnly: config.Shadow},
 	}
-	if p.host, err = manager.New(access, manager.Options{
+	if p.host, err = sdk.NewManager(access, manager.Options{
 		LeaderElection: config.LeaderElect, LeaderElectionID: leaderLease, LeaderElectionNamespace: config.Namespace,
 		LeaderElectionReleaseOnCancel: true,
 		Metrics:                       metrics.Options{BindAddress: cmp.Or(config.MetricsListen, "0")},
 	}); err != nil {
 		return nil, err
 	}
+	p.planning.Lease = p.host.Lease
 	direct := client.Options{HTTPClient: p.host.GetHTTPClient(), Mapper: p.host.GetRESTMapper()}
 	if p.cluster, err = client.New(access, direct); err != nil {
 		return nil, err
@@ -133,7 +134,10 @@ func (p *process) addReconcilers(ctx context.Context) (err error) {
 			return err
 		}
 	}
-	return nil
+	return p.host.Add(everyReplica(func(ctx context.Context) {
+		// The watch logs its failures and tries again, and drivers can do without it.
+		_ = p.planning.Store.WatchNamespaces(ctx)
+	}))
 }
 
 func (p *process) newRecorder(ctx context.Context) (record.EventRecorder, error) {
@@ -214,12 +218,10 @@ func (p *process) mode() string {
 	if err := p.guard.allows(); err != nil {
 		return "writing nothing: " + err.Error()
 	}
-	select {
-	case <-p.host.Elected():
-		return "leading"
-	default:
+	if lease := p.host.Lease; lease != nil && !lease.IsHeld() {
 		return "standing by: only the leader plans"
 	}
+	return "leading"
 }
 
 func (p *process) lastRequest(name subjectName) (proto.Message, error) {

@@ -3,7 +3,6 @@ package controller
 import (
 	"errors"
 	"fmt"
-	"strings"
 
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
@@ -19,8 +18,6 @@ const (
 	reasonStuck       = "Stuck"
 	reasonInvalid     = "Invalid"
 	reasonNoPlan      = "NoPlan"
-
-	maxMessageRunes = 1000
 )
 
 // standing is where a subject stands, as its condition and Events tell it.
@@ -90,13 +87,4 @@ func (s standing) loggable() string {
 		return "a write failed; kubectl describe or /plans has the API server's answer"
 	}
 	return s.message
-}
-
-// firstLine fits a text into an Event. Later lines are where the API server puts a diff of the pod's spec.
-func firstLine(text string) string {
-	line, _, _ := strings.Cut(text, "\n")
-	if runes := []rune(line); len(runes) > maxMessageRunes {
-		return string(runes[:maxMessageRunes]) + "…"
-	}
-	return line
 }

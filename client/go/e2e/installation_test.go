@@ -178,6 +178,20 @@ func (i *installation) startController() error {
 	return i.controller.Await(i.serves)
 }
 
+// startRival runs one more controller until the test ends. It serves nothing, so stopping it blocks no admission.
+func (s *scenario) startRival() *testcluster.Process {
+	s.Helper()
+	kubeconfig, err := product.kubeconfig(cluster.Endpoint)
+	s.must(err)
+	command := exec.Command(filepath.Join(product.dir, "podplan-controller"),
+		"--planner=unix://"+product.socket, "--kubeconfig="+kubeconfig, "--namespace="+ownNamespace,
+		"--health-listen=", "--debug-listen=", "--metrics-listen=", "--webhook-listen=")
+	rival, err := testcluster.StartProcess(filepath.Join(s.TempDir(), "rival.log"), command)
+	s.must(err)
+	s.Cleanup(rival.Kill)
+	return rival
+}
+
 // serves returns nil once the controller is ready, and the API server can call its webhook.
 func (i *installation) serves() error {
 	if _, err := httpGet("http://" + i.health + "/readyz"); err != nil {

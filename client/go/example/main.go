@@ -35,7 +35,7 @@ func main() {
 }
 
 func run(ctx context.Context, cluster *rest.Config, target, namespace string) error {
-	mgr, err := manager.New(cluster, manager.Options{
+	mgr, err := sdk.NewManager(cluster, manager.Options{
 		LeaderElection: true, LeaderElectionID: "fleet-operator", LeaderElectionNamespace: namespace,
 		Metrics: metrics.Options{BindAddress: "0"},
 	})

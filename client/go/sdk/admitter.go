@@ -177,7 +177,7 @@ func (a *Admitter) admit(ctx context.Context, ad *admission) error {
 		})
 		a.note(ad.likeness, report.Plan.GetReads())
 		if report.Err == nil {
-			report.Outcomes, report.Err = a.config.act(ctx, report.Plan, ad.scope(report.Request.Objects), ad.writes)
+			report.Outcomes, report.Err = a.config.act(ctx, report.Plan, ad.scope(report.Request.Objects), ad.writes, nil)
 		}
 		a.config.observe(ctx, report)
 		failed := slices.IndexFunc(report.Outcomes, func(outcome Outcome) bool { return !outcome.Succeeded() })
@@ -192,6 +192,11 @@ func (a *Admitter) admit(ctx context.Context, ad *admission) error {
 }
 
 func (a *Admitter) gather(ctx context.Context, ad *admission, listed []*pb.Listing) ([]*Object, error) {
+	// After a pause each watch has a backlog of its own, and a reservation's precondition covers only one of them.
+	store := a.config.Store
+	if err := store.catchUp(ctx, listed, store.pauses.lastWaking(), checkpointTimeout); err != nil {
+		return nil, err
+	}
 	others := slices.DeleteFunc(slices.Clone(listed), func(listing *pb.Listing) bool { return listing.GetKind() == ad.given[0].GetKind() })
 	for _, listing := range others {
 		// A pod can arrive before the watch shows its owner or its namespace. The ConfigMap is usually absent for good.

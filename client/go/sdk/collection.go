@@ -6,8 +6,6 @@ import (
 	"strconv"
 	"sync"
 	"time"
-
-	"k8s.io/client-go/dynamic"
 )
 
 // collection is the view of one kind.
@@ -21,11 +19,15 @@ type collection struct {
 	isListed       bool
 	// listedAt is when the last list was asked for. The view holds every write that ended before then.
 	listedAt time.Time
+	// currentAt says the same by namespace, with "" for all, from lists and checkpoints.
+	currentAt map[string]time.Time
+	// checkpoints are those that the view has yet to pass.
+	checkpoints []*checkpoint
 	// failure is why the last attempt to list or watch failed, and failingSince when the first of that run did.
 	failure      error
 	failingSince time.Time
 	// resource is nil while the cluster does not serve the kind.
-	resource dynamic.NamespaceableResourceInterface
+	resource *served
 	// relist ends the current watch, which is then started again from a list.
 	relist func()
 	// progress is closed at the next change. It is nil while nobody waits.
@@ -55,7 +57,10 @@ func (s *subscription) topic() topic {
 }
 
 func newCollection(key collectionKey) *collection {
-	return &collection{key: key, objects: newIndex(nil), subscriptions: map[topic]map[*subscription]struct{}{}, relist: func() {}}
+	return &collection{
+		key: key, objects: newIndex(nil), currentAt: map[string]time.Time{},
+		subscriptions: map[topic]map[*subscription]struct{}{}, relist: func() {},
+	}
 }
 
 // versionOf orders the resourceVersions of one resource. One that is no number comes before all others.
@@ -149,7 +154,11 @@ func (c *collection) encoded(content map[string]any) (*Object, error) {
 		known.UID == textAt(meta, "uid") && known.APIVersion == textAt(content, "apiVersion") {
 		return known, nil
 	}
-	return Encode(content)
+	object, err := Encode(content)
+	if err == nil {
+		object.spec = specOf(object, meta, known)
+	}
+	return object, err
 }
 
 func (c *collection) put(content map[string]any) error {
@@ -182,6 +191,7 @@ func (c *collection) replace(objects []*Object, resourceVersion string, askedAt 
 	c.update(func() {
 		old, c.objects = c.objects, fresh
 		c.version, c.isListed, c.listedAt, c.failure = versionOf(resourceVersion), true, askedAt, nil
+		c.noteCurrent("", askedAt)
 		c.edits++
 	})
 	for _, object := range objects {

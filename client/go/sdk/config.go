@@ -27,7 +27,7 @@ var (
 	deploymentKind = schema.GroupVersionKind{Group: "apps", Version: "v1", Kind: "Deployment"}
 )
 
-// ErrGated wraps the error of a [Config.Gate] that held a plan back.
+// ErrGated wraps why writes were held back: the error of a [Config.Gate], or [ErrNotLeading].
 var ErrGated = errors.New("writes are held back")
 
 // Config is what a [Driver] or an [Admitter] works with. Client and Store are required, and may be shared.
@@ -38,6 +38,10 @@ type Config struct {
 	Options map[string]string
 	// ReadOnly plans and reports, and writes nothing.
 	ReadOnly bool
+	// Lease is checked before each write of a Driver. [Driver.SetupWithManager] takes it from a [Manager]. Without
+	// one, a Driver writes nothing for 15 seconds after the process was paused, which lets an elector stop it. An
+	// Admitter needs none: every replica admits, and a reservation has a precondition.
+	Lease *Lease
 	// Gate is asked before the first write of each plan. While it returns an error, nothing is written.
 	Gate func(context.Context) error
 	// Observe is called after each plan has been acted on, and after each failure to get one. Calls for different
@@ -63,6 +67,27 @@ type Report struct {
 	Err error
 	// Writes takes the writes that the observer makes to the subject, so that the next plan waits for those too.
 	Writes *Writes
+
+	term *term
+}
+
+// WhileLeading is for the observer's own writes. It calls write only if the lease has been held ever since the plan
+// was begun, and cancels it if the lease lapses. Otherwise it returns [ErrNotLeading].
+func (r Report) WhileLeading(ctx context.Context, write func(context.Context) error) error {
+	return r.term.during(ctx, write)
+}
+
+// currentTerm fails while a driver may not write. It returns nil where there is nothing to guard.
+func (c *Config) currentTerm() (*term, error) {
+	switch {
+	case c.ReadOnly:
+		return nil, nil
+	case c.Lease != nil:
+		return c.Lease.tenure.current()
+	case c.Store.pauses != nil:
+		return c.Store.pauses.tenure.current()
+	}
+	return nil, nil
 }
 
 func (c *Config) observe(ctx context.Context, report Report) {
@@ -72,7 +97,7 @@ func (c *Config) observe(ctx context.Context, report Report) {
 }
 
 // act checks the whole plan, and then performs it unless the configuration holds it back.
-func (c *Config) act(ctx context.Context, plan *pb.Plan, scope Scope, writes *Writes) ([]Outcome, error) {
+func (c *Config) act(ctx context.Context, plan *pb.Plan, scope Scope, writes *Writes, term *term) ([]Outcome, error) {
 	operations := plan.GetOperations()
 	if len(operations) == 0 {
 		return nil, nil
@@ -85,7 +110,9 @@ func (c *Config) act(ctx context.Context, plan *pb.Plan, scope Scope, writes *Wr
 			return nil, fmt.Errorf("%w: %w", ErrGated, err)
 		}
 	}
-	return Perform(ctx, operations, c.Concurrency, writes.Apply), nil
+	return Perform(ctx, operations, c.Concurrency, func(ctx context.Context, operation *pb.Operation) error {
+		return term.during(ctx, func(ctx context.Context) error { return writes.Apply(ctx, operation) })
+	}), nil
 }
 
 var errNoPlan = errors.New("the planner answered without a plan")

@@ -15,6 +15,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/util/workqueue"
+	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/controller"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
@@ -34,7 +35,8 @@ const (
 	defaultWorkers = 4
 )
 
-// Driver reconciles the subjects of one kind. It must be their only writer, so run it under leader election.
+// Driver reconciles the subjects of one kind. It must be their only writer, so run it under leader election:
+// see [NewManager].
 type Driver struct {
 	config Config
 	kind   schema.GroupVersionKind
@@ -42,6 +44,8 @@ type Driver struct {
 	facts    *FactsForm
 	resource string
 	queue    atomic.Pointer[workqueue.TypedRateLimitingInterface[reconcile.Request]]
+	// startedAt is when the driver was started, and so elected. Its store may be older, and lack a predecessor's writes.
+	startedAt atomic.Pointer[time.Time]
 
 	mutex    sync.Mutex
 	subjects map[types.NamespacedName]*subject
@@ -55,8 +59,10 @@ type subject struct {
 	reads       []*pb.Listing
 	unsubscribe func()
 	failures    []*pb.Failure
-	facts       FactsCache
-	last        atomic.Pointer[Request]
+	// isNamespaceTerminating is what the API server has said. A namespace never comes back from that.
+	isNamespaceTerminating bool
+	facts                  FactsCache
+	last                   atomic.Pointer[Request]
 }
 
 // NewDriver makes a driver for [CloneSet], [SidecarSet], [WorkloadSpread] or [Rollout], in the Objects form.
@@ -64,9 +70,12 @@ func NewDriver(kind schema.GroupVersionKind, config Config) *Driver {
 	return &Driver{config: config, kind: kind, subjects: map[types.NamespacedName]*subject{}}
 }
 
-// SetupWithManager runs the driver as a controller of the manager. For other settings, give the driver and its
-// [Driver.Source] to a controller of your own.
+// SetupWithManager runs the driver as a controller of the manager. For other settings, set [Config.Lease], and give
+// the driver and its [Driver.Source] to a controller of your own.
 func (d *Driver) SetupWithManager(mgr manager.Manager) error {
+	if elected, showsLease := mgr.(*Manager); showsLease && d.config.Lease == nil {
+		d.config.Lease = elected.Lease
+	}
 	c, err := controller.New(strings.ToLower(d.kind.Kind), mgr, controller.Options{
 		Reconciler:              d,
 		MaxConcurrentReconciles: defaultWorkers,
@@ -82,6 +91,7 @@ func (d *Driver) SetupWithManager(mgr manager.Manager) error {
 func (d *Driver) Source() source.Source {
 	return source.Func(func(ctx context.Context, queue workqueue.TypedRateLimitingInterface[reconcile.Request]) error {
 		d.queue.Store(&queue)
+		d.startedAt.Store(new(time.Now()))
 		wake := func(object *Object) { d.wake(types.NamespacedName{Namespace: object.Namespace, Name: object.Name}) }
 		all := ListingOf(d.kind, "", "")
 		cancel, err := d.config.Store.Subscribe([]*pb.Listing{all}, wake)
@@ -116,33 +126,52 @@ func (d *Driver) LastRequest(namespace, name string) *Request {
 // Reconcile plans for one subject and performs the plan. Calls for the same subject must not overlap.
 func (d *Driver) Reconcile(ctx context.Context, request reconcile.Request) (reconcile.Result, error) {
 	s := d.remember(request.NamespacedName)
-	patience, cancel := context.WithTimeout(ctx, awaitPatience)
-	defer cancel()
-	if err := s.writes.Await(patience); errors.Is(err, context.DeadlineExceeded) {
-		return reconcile.Result{RequeueAfter: soon}, nil
-	} else if err != nil {
-		return reconcile.Result{}, err
-	}
-	object, err := d.config.Store.Get(ctx, d.kind, request.Namespace, request.Name)
-	if err != nil {
-		return reconcile.Result{}, err
+	report := Report{Writes: s.writes}
+	if report.Err = d.readSubject(ctx, s, &report); report.Err != nil {
+		return resultOf(report, time.Now())
 	}
 	// The pods of a subject that is being deleted are the garbage collector's.
-	if object == nil || (d.facts != nil && object.Terminating) {
+	if report.Subject == nil || (d.facts != nil && report.Subject.Terminating) {
 		d.forget(s)
 		return reconcile.Result{}, nil
 	}
-	if s.uid != object.UID {
-		s.uid, s.reads, s.failures = object.UID, nil, nil
+	if s.uid != report.Subject.UID {
+		s.uid, s.reads, s.failures, s.isNamespaceTerminating = report.Subject.UID, nil, nil, false
 	}
-	report := Report{Subject: object, Writes: s.writes}
 	if d.facts != nil {
 		report.Err = d.planFacts(ctx, s, &report)
 	} else {
 		report.Err = d.planObjects(ctx, s, &report)
 	}
-	d.config.observe(ctx, report)
+	if !errors.Is(report.Err, errBehind) {
+		d.config.observe(ctx, report)
+	}
 	return resultOf(report, time.Now())
+}
+
+// readSubject fills in the report's term and subject, once the view shows this writer's writes and its predecessor's.
+func (d *Driver) readSubject(ctx context.Context, s *subject, report *Report) (err error) {
+	if report.term, err = d.config.currentTerm(); err != nil {
+		return err
+	}
+	patience, cancel := context.WithTimeout(ctx, awaitPatience)
+	defer cancel()
+	if err := s.writes.Await(patience); errors.Is(err, context.DeadlineExceeded) {
+		return errBehind
+	} else if err != nil {
+		return err
+	}
+	all := []*pb.Listing{ListingOf(d.kind, "", "")}
+	if err := d.config.Store.catchUp(ctx, all, d.leadingSince(report.term), awaitPatience); err != nil {
+		return err
+	}
+	report.Subject, err = d.config.Store.Get(ctx, d.kind, s.name.Namespace, s.name.Name)
+	return err
+}
+
+// leadingSince is a time after which no other process has written for the driver's subjects.
+func (d *Driver) leadingSince(current *term) time.Time {
+	return later(current.beginning(), ptr.Deref(d.startedAt.Load(), time.Time{}))
 }
 
 func (d *Driver) remember(name types.NamespacedName) *subject {
@@ -161,37 +190,10 @@ func (d *Driver) forget(s *subject) {
 	delete(d.subjects, s.name)
 }
 
-// follow subscribes to the listings before it drops the earlier ones, so that no change falls between the two.
-func (d *Driver) follow(s *subject, listings []*pb.Listing) error {
-	if slices.EqualFunc(s.reads, listings, isSameListing) {
-		return nil
-	}
-	unsubscribe, err := d.config.Store.Subscribe(listings, func(*Object) { d.wake(s.name) })
-	if err != nil {
-		return err
-	}
-	s.unsubscribe()
-	s.reads, s.unsubscribe = listings, unsubscribe
-	return nil
-}
-
-// gather lists what a plan reads, and has the subject woken by any later change to it.
-func (d *Driver) gather(ctx context.Context, s *subject, listings []*pb.Listing) ([]*Object, error) {
-	if err := d.follow(s, listings); err != nil {
-		return nil, err
-	}
-	objects, err := d.config.Store.List(ctx, listings...)
-	if err != nil {
-		// The subject may have stopped reading what cannot be listed.
-		s.reads = nil
-	}
-	return objects, err
-}
-
 func (d *Driver) planObjects(ctx context.Context, s *subject, report *Report) error {
 	itself := []*pb.Listing{ListingOf(d.kind, s.name.Namespace, s.name.Name)}
 	plan, err := converse(union(itself, s.reads), func(listed []*pb.Listing) (*pb.Plan, error) {
-		objects, err := d.gather(ctx, s, listed)
+		objects, err := d.gather(ctx, s, listed, d.leadingSince(report.term))
 		if err != nil {
 			return nil, err
 		}
@@ -236,16 +238,21 @@ func (d *Driver) request(subject *Object, objects []*Object, listed []*pb.Listin
 }
 
 func (d *Driver) perform(ctx context.Context, s *subject, report *Report, seen []*Object) (err error) {
-	report.Outcomes, err = d.config.act(ctx, report.Plan, ScopeOf(report.Subject, seen, d.config.Options), s.writes)
-	if report.Outcomes != nil || len(report.Plan.GetOperations()) == 0 {
-		s.failures = Failures(report.Plan, report.Outcomes)
+	plan, namespace := report.Plan, s.name.Namespace
+	if namespace != "" && (s.isNamespaceTerminating || d.config.Store.showsTerminating(namespace)) {
+		withholdCreations(plan, namespace)
 	}
+	report.Outcomes, err = d.config.act(ctx, plan, ScopeOf(report.Subject, seen, d.config.Options), s.writes, report.term)
+	if report.Outcomes != nil || len(plan.GetOperations()) == 0 {
+		s.failures = append(Failures(plan, report.Outcomes), unanswered(s.failures, plan, report.Outcomes)...)
+	}
+	s.isNamespaceTerminating = s.isNamespaceTerminating || metTerminatingNamespace(report.Outcomes)
 	return err
 }
 
 func resultOf(report Report, now time.Time) (reconcile.Result, error) {
 	switch err := report.Err; {
-	case errors.Is(err, errSubjectGone):
+	case errors.Is(err, errSubjectGone), errors.Is(err, errBehind):
 		return reconcile.Result{RequeueAfter: soon}, nil
 	case errors.Is(err, ErrGated):
 		return reconcile.Result{RequeueAfter: gateRetryAfter}, nil
@@ -255,8 +262,9 @@ func resultOf(report Report, now time.Time) (reconcile.Result, error) {
 	case err != nil:
 		return reconcile.Result{}, err
 	}
-	// A failure changes no object, so no watch would call for the plan that decides on its back-off.
-	if slices.ContainsFunc(report.Outcomes, func(outcome Outcome) bool { return outcome.Err != nil }) {
+	// A failure changes no object, so no watch would call for the plan that decides on its back-off. Nor does a lapse
+	// of the lease, which skips operations.
+	if slices.ContainsFunc(report.Outcomes, func(outcome Outcome) bool { return !outcome.Succeeded() }) {
 		return reconcile.Result{RequeueAfter: failureRetryAfter}, nil
 	}
 	plan := report.Plan

@@ -49,7 +49,7 @@ func TestOneOperationOutOfScopeRefusesThePlan(t *testing.T) {
 		spoilt := proto.CloneOf(deletion)
 		spoil(spoilt)
 		plan := &pb.Plan{Operations: append(slices.Clone(operations), spoilt)}
-		if outcomes, err := new(Config).act(t.Context(), plan, scope, store.NewWrites()); outcomes != nil || !errors.Is(err, ErrOutOfScope) {
+		if outcomes, err := new(Config).act(t.Context(), plan, scope, store.NewWrites(), nil); outcomes != nil || !errors.Is(err, ErrOutOfScope) {
 			t.Errorf("%s: %v, %v", name, outcomes, err)
 		}
 	}

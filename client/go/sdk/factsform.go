@@ -7,7 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"reflect"
-	"slices"
+	"time"
 
 	"google.golang.org/protobuf/types/known/timestamppb"
 	corev1 "k8s.io/api/core/v1"
@@ -74,7 +74,7 @@ func (d *Driver) planFacts(ctx context.Context, s *subject, report *Report) erro
 	subject := report.Subject
 	owned := ListingOf(podKind, subject.Namespace, "")
 	owned.OwnerUid = subject.UID
-	pods, err := d.gather(ctx, s, []*pb.Listing{owned})
+	pods, err := d.gather(ctx, s, []*pb.Listing{owned}, later(d.leadingSince(report.term), subject.editedAt()))
 	if err != nil {
 		return err
 	}
@@ -87,8 +87,11 @@ func (d *Driver) planFacts(ctx context.Context, s *subject, report *Report) erro
 	if err != nil {
 		return err
 	}
+	// The Facts form knows only of pods.
+	isOnPod := func(failure *pb.Failure) bool { return failure.GetTarget().GetKind() == podKind.Kind }
+	onPods, onSubject := partition(s.failures, isOnPod)
 	report.Request = &Request{Pods: encoded, Message: &pb.PlanUpdateRequest{
-		Now: timestamppb.Now(), Options: d.config.Options, MaxOperations: d.config.MaxOperations, Failures: s.failures,
+		Now: timestamppb.Now(), Options: d.config.Options, MaxOperations: d.config.MaxOperations, Failures: onPods,
 		Form: &pb.PlanUpdateRequest_Facts{Facts: facts},
 	}}
 	s.last.Store(report.Request)
@@ -105,10 +108,12 @@ func (d *Driver) planFacts(ctx context.Context, s *subject, report *Report) erro
 	}
 	report.Plan = response.GetPlan()
 	report.Plan.Operations = l.operations
-	err = d.perform(ctx, s, report, append(pods, subject))
-	// The Facts form knows only of pods.
-	s.failures = slices.DeleteFunc(slices.Clone(s.failures), func(f *pb.Failure) bool { return f.GetTarget().GetKind() != podKind.Kind })
-	return err
+	for _, failure := range onSubject {
+		if backOff(report.Plan, failure, time.Now()) {
+			report.Plan.Failures = append(report.Plan.Failures, failure)
+		}
+	}
+	return d.perform(ctx, s, report, append(pods, subject))
 }
 
 func (l *lowering) facts() (*pb.UpdateFacts, error) {

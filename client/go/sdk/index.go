@@ -32,6 +32,17 @@ func union(first, second []*pb.Listing) []*pb.Listing {
 	return all
 }
 
+func partition[T any](all []T, holds func(T) bool) (matching, others []T) {
+	for _, entry := range all {
+		if holds(entry) {
+			matching = append(matching, entry)
+		} else {
+			others = append(others, entry)
+		}
+	}
+	return matching, others
+}
+
 // query is a Listing within one kind.
 type query struct {
 	namespace, name, owner string

@@ -36,6 +36,8 @@ type Object struct {
 	jsonSize  int
 	// reach is set for the kinds that act on other objects.
 	reach *reach
+	// spec is set by a store, for the kinds that count generations.
+	spec *specVersion
 	// asksForResize tells of an annotation that may switch the option in-place-resize on.
 	asksForResize bool
 }

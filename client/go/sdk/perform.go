@@ -3,11 +3,6 @@ package sdk
 import (
 	"context"
 	"errors"
-	"strings"
-	"time"
-
-	"google.golang.org/protobuf/types/known/timestamppb"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
 	pb "podplan/podplanv1"
 )
@@ -18,7 +13,8 @@ const defaultConcurrency = 16
 type Outcome struct {
 	// Err is why it failed.
 	Err error
-	// Skipped means that it was not tried: something that it depends on did not succeed, or the context ended.
+	// Skipped means that it was not tried: something that it depends on did not succeed, the context ended, or
+	// the lease was lost.
 	Skipped bool
 }
 
@@ -28,6 +24,7 @@ func (o Outcome) Succeeded() bool {
 }
 
 // Perform applies each operation once all that it depends on has succeeded, up to concurrency at a time (zero: 16).
+// One for which apply returns [ErrGated] counts as skipped.
 func Perform(ctx context.Context, operations []*pb.Operation, concurrency int, apply func(context.Context, *pb.Operation) error) []Outcome {
 	if concurrency <= 0 {
 		concurrency = defaultConcurrency
@@ -52,7 +49,9 @@ func Perform(ctx context.Context, operations []*pb.Operation, concurrency int, a
 			position := ready[0]
 			ready = ready[1:]
 			go func() {
-				outcomes[position] = Outcome{Err: apply(ctx, operations[position])}
+				if err := apply(ctx, operations[position]); !errors.Is(err, ErrGated) {
+					outcomes[position] = Outcome{Err: err}
+				}
 				finished <- position
 			}()
 		}
@@ -67,30 +66,4 @@ func Perform(ctx context.Context, operations []*pb.Operation, concurrency int, a
 			}
 		}
 	}
-}
-
-// Failures returns what the next request must report: the failures that the plan carries, and its own.
-func Failures(plan *pb.Plan, outcomes []Outcome) []*pb.Failure {
-	failures := append([]*pb.Failure(nil), plan.GetFailures()...)
-	now := timestamppb.New(time.Now())
-	for position, outcome := range outcomes {
-		if outcome.Err == nil {
-			continue
-		}
-		operation := plan.GetOperations()[position]
-		failure := &pb.Failure{
-			Verb:        operation.GetVerb(),
-			Target:      &pb.ObjectRef{Kind: operation.GetKind(), Namespace: operation.GetNamespace(), Name: operation.GetName()},
-			Subresource: operation.GetSubresource(),
-			Message:     outcome.Err.Error(),
-			Attempts:    operation.GetFailedAttempts() + 1,
-			FailedAt:    now,
-		}
-		if answer := apierrors.APIStatus(nil); errors.As(outcome.Err, &answer) {
-			failure.StatusReason = string(answer.Status().Reason)
-		}
-		failure.Message = strings.ToValidUTF8(failure.Message, "?")
-		failures = append(failures, failure)
-	}
-	return failures
 }

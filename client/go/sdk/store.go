@@ -8,9 +8,11 @@ import (
 	"sync"
 	"time"
 
+	"k8s.io/apimachinery/pkg/fields"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/client-go/discovery"
 	"k8s.io/client-go/dynamic"
+	"k8s.io/client-go/metadata"
 	"k8s.io/client-go/rest"
 
 	pb "podplan/podplanv1"
@@ -22,7 +24,9 @@ type Store struct {
 	ctx context.Context
 	// client is nil in a store without a cluster.
 	client    dynamic.Interface
+	metadata  metadata.Interface
 	discovery discovery.DiscoveryInterface
+	pauses    *pauseWatch
 
 	mutex       sync.RWMutex
 	collections map[collectionKey]*collection
@@ -32,6 +36,13 @@ type Store struct {
 type collectionKey struct {
 	kind schema.GroupKind
 	only place
+}
+
+func (k collectionKey) fieldSelector() string {
+	if k.only.name == "" {
+		return ""
+	}
+	return fields.OneTermEqualSelector("metadata.name", k.only.name).String()
 }
 
 // NewStore makes a store whose watches last until ctx ends.
@@ -45,12 +56,19 @@ func NewStore(ctx context.Context, config *rest.Config) (*Store, error) {
 	if err != nil {
 		return nil, err
 	}
+	heads, err := metadata.NewForConfig(config)
+	if err != nil {
+		return nil, err
+	}
 	config.Timeout = 10 * time.Second
 	resources, err := discovery.NewDiscoveryClientForConfig(config)
 	if err != nil {
 		return nil, err
 	}
-	return &Store{ctx: ctx, client: client, discovery: resources, collections: map[collectionKey]*collection{}}, nil
+	return &Store{
+		ctx: ctx, client: client, metadata: heads, discovery: resources, pauses: watchForPauses(ctx),
+		collections: map[collectionKey]*collection{},
+	}, nil
 }
 
 // NewMemoryStore makes a store without a cluster, for tests and benchmarks. It holds what [Store.Put] gives it, and

@@ -9,10 +9,10 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/apimachinery/pkg/fields"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/watch"
 	"k8s.io/client-go/dynamic"
+	"k8s.io/client-go/metadata"
 	"k8s.io/client-go/tools/cache"
 	watchtools "k8s.io/client-go/tools/watch"
 	"sigs.k8s.io/controller-runtime/pkg/log"
@@ -25,6 +25,12 @@ const (
 	longestPause    = 15 * time.Second
 	pageSize        = 500
 )
+
+// served is the way to the objects of a kind.
+type served struct {
+	dynamic.NamespaceableResourceInterface
+	metadata metadata.Getter
+}
 
 // watch keeps a collection up to date for as long as the store lasts.
 func (s *Store) watch(c *collection, apiVersion string) {
@@ -64,7 +70,7 @@ func sleep(ctx context.Context, duration time.Duration) error {
 }
 
 // discover finds a kind in the version asked for, or else in any other. It returns nil if none is served.
-func (s *Store) discover(apiVersion string, kind schema.GroupKind) (dynamic.NamespaceableResourceInterface, error) {
+func (s *Store) discover(apiVersion string, kind schema.GroupKind) (*served, error) {
 	if resource, err := s.discoverIn(apiVersion, kind.Kind); resource != nil || err != nil {
 		return resource, err
 	}
@@ -85,27 +91,28 @@ func (s *Store) discover(apiVersion string, kind schema.GroupKind) (dynamic.Name
 	return nil, nil
 }
 
-func (s *Store) discoverIn(apiVersion, kind string) (dynamic.NamespaceableResourceInterface, error) {
+func (s *Store) discoverIn(apiVersion, kind string) (*served, error) {
 	version, err := schema.ParseGroupVersion(apiVersion)
 	if err != nil {
 		return nil, err
 	}
-	served, err := s.discovery.ServerResourcesForGroupVersion(apiVersion)
+	listed, err := s.discovery.ServerResourcesForGroupVersion(apiVersion)
 	if apierrors.IsNotFound(err) {
 		return nil, nil
 	} else if err != nil {
 		return nil, err
 	}
-	for _, resource := range served.APIResources {
+	for _, resource := range listed.APIResources {
 		if resource.Kind == kind && !strings.Contains(resource.Name, "/") {
-			return s.client.Resource(version.WithResource(resource.Name)), nil
+			found := version.WithResource(resource.Name)
+			return &served{s.client.Resource(found), s.metadata.Resource(found)}, nil
 		}
 	}
 	return nil, nil
 }
 
 // follow lists, and then watches until a new list is needed.
-func (c *collection) follow(ctx context.Context, resource dynamic.NamespaceableResourceInterface) error {
+func (c *collection) follow(ctx context.Context, resource *served) error {
 	ctx, relist := context.WithCancel(ctx)
 	defer relist()
 	// A list that is under way is what relist asks for, so it is left to finish.
@@ -114,10 +121,7 @@ func (c *collection) follow(ctx context.Context, resource dynamic.NamespaceableR
 		c.replace(nil, "", time.Now())
 		return nil
 	}
-	var only string
-	if c.key.only.name != "" {
-		only = fields.OneTermEqualSelector("metadata.name", c.key.only.name).String()
-	}
+	only := c.key.fieldSelector()
 	client := resource.Namespace(c.key.only.namespace)
 	version, err := c.list(ctx, client, only)
 	if err != nil {
