@@ -3,23 +3,24 @@
 use std::{
     io,
     sync::{Arc, Mutex, MutexGuard, PoisonError},
-    time::Duration,
 };
 
+use podplan_service::Share;
 use tokio::{
-    runtime::{Builder, Handle, Runtime},
+    sync::{OwnedSemaphorePermit, Semaphore},
     task::JoinHandle,
 };
 
 use crate::{
     Settings,
     limit::{Exceeded, Limit},
+    pool::{Pool, Priority},
 };
 
 /// Only reading is shared out, so more would gain little.
 const MOST_THREADS_FOR_A_CALL: usize = 4;
-/// An idle worker ends after this long, and gives back its stack.
-const WORKER_IDLE: Duration = Duration::from_secs(5);
+/// A heavy call may take far more memory than its size, so few run at once.
+const WORKERS_FOR_EACH_HEAVY_ONE: usize = 4;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Class {
@@ -52,9 +53,11 @@ pub struct Lane {
     pub workers: usize,
     pub most: Load,
     load: Mutex<Load>,
-    /// A runtime used for its pool of blocking threads alone, which starts and ends them as needed.
-    pool: Handle,
-    pool_owner: Option<Runtime>,
+    pool: Pool,
+    /// For calls that need more than an ordinary share of their limits, so that they hold up only each other.
+    heavy_pool: Arc<Pool>,
+    /// Half of the lane's calls may be heavy ones.
+    heavy_places: Arc<Semaphore>,
 }
 
 #[derive(Clone, Debug)]
@@ -67,10 +70,14 @@ impl Lanes {
         let small = Load { calls: settings.max_small_calls_in_flight, bytes: settings.max_small_bytes_in_flight };
         let admission =
             Load { calls: settings.max_admission_calls_in_flight, bytes: settings.max_admission_bytes_in_flight };
+        let heavy_pool = |name, workers: usize| {
+            Pool::new(name, workers.div_ceil(WORKERS_FOR_EACH_HEAVY_ONE), Priority::Low).map(Arc::new)
+        };
+        let (heavy, heavy_admissions) = (heavy_pool("heavy", workers)?, heavy_pool("heavy-adm", admission_workers)?);
         Ok(Self([
-            Lane::new(Class::Large, workers, large)?,
-            Lane::new(Class::Small, workers, small)?,
-            Lane::new(Class::Admission, admission_workers, admission)?,
+            Lane::new(Class::Large, workers, large, Arc::clone(&heavy))?,
+            Lane::new(Class::Small, workers, small, heavy)?,
+            Lane::new(Class::Admission, admission_workers, admission, heavy_admissions)?,
         ]))
     }
 
@@ -80,15 +87,11 @@ impl Lanes {
 }
 
 impl Lane {
-    fn new(class: Class, workers: usize, most: Load) -> io::Result<Arc<Self>> {
-        let mut builder = Builder::new_current_thread();
-        builder.max_blocking_threads(workers.max(1)).thread_keep_alive(WORKER_IDLE);
-        if class == Class::Large {
-            builder.on_thread_start(lower_priority);
-        }
-        let runtime = builder.thread_name(format!("plan-{}", class.name())).build()?;
-        let pool = runtime.handle().clone();
-        Ok(Arc::new(Self { class, workers, most, load: Mutex::default(), pool, pool_owner: Some(runtime) }))
+    fn new(class: Class, workers: usize, most: Load, heavy_pool: Arc<Pool>) -> io::Result<Arc<Self>> {
+        let priority = if class == Class::Large { Priority::Low } else { Priority::Normal };
+        let pool = Pool::new(class.name(), workers, priority)?;
+        let heavy_places = Arc::new(Semaphore::new(most.calls.div_ceil(2).min(Semaphore::MAX_PERMITS)));
+        Ok(Arc::new(Self { class, workers, most, load: Mutex::default(), pool, heavy_pool, heavy_places }))
     }
 
     pub fn load(&self) -> Load {
@@ -137,25 +140,16 @@ impl Lane {
         Ok(Reservation { lane: Arc::clone(self), bytes })
     }
 
+    /// A place among the heavy calls, for one that already has its reservation.
+    pub fn heavy_place(&self) -> Result<OwnedSemaphorePermit, Exceeded> {
+        let full = |_| Exceeded { limit: Limit::Calls(self.class), value: self.most.calls };
+        Arc::clone(&self.heavy_places).try_acquire_owned().map_err(full)
+    }
+
     /// Work that finds every worker busy waits in order. Reservations bound how much of it there is.
-    pub fn run<T: Send + 'static>(&self, work: impl FnOnce() -> T + Send + 'static) -> JoinHandle<T> {
-        self.pool.spawn_blocking(work)
+    pub fn run<T: Send + 'static>(&self, share: Share, work: impl FnOnce() -> T + Send + 'static) -> JoinHandle<T> {
+        if share == Share::Whole { self.heavy_pool.run(work) } else { self.pool.run(work) }
     }
-}
-
-impl Drop for Lane {
-    fn drop(&mut self) {
-        // A plain drop would wait for the workers, and may be running on one of them.
-        if let Some(runtime) = self.pool_owner.take() {
-            runtime.shutdown_background();
-        }
-    }
-}
-
-/// Where cores are short, large plans give way to admissions and I/O. Only Linux keeps a priority for each thread.
-fn lower_priority() {
-    #[cfg(target_os = "linux")]
-    let _ = rustix::process::nice(5);
 }
 
 /// One call's share of a lane, until it is dropped.

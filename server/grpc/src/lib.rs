@@ -8,6 +8,7 @@ mod limit;
 mod listener;
 pub mod logs;
 mod metrics;
+mod pool;
 mod router;
 mod settings;
 mod stream;

@@ -3,6 +3,7 @@
 mod admission;
 mod allowance;
 mod clone_set;
+pub mod cost;
 mod deployment;
 mod error;
 pub mod input;
@@ -17,7 +18,7 @@ mod sidecar_set;
 mod spread;
 
 pub use admission::{Admission, Admitted, Finding};
-pub use allowance::{Allowance, Halt};
+pub use allowance::{Allowance, Cost, Halt, Overrun, Share};
 pub use error::{Invalid, Name, Result};
 pub use options::Options;
 #[doc(hidden)]
@@ -29,6 +30,11 @@ use plan::{Context, PatchStep, Plan, Planning};
 
 /// Plans for a CloneSet, a SidecarSet's upgrade, a Deployment or a Rollout.
 pub fn plan_update(context: Context<'_>, subject: Option<&Name>) -> Result<Plan> {
+    if subject.is_none() {
+        let [deployments, rollouts] = [DEPLOYMENT, ROLLOUT].map(|kind| context.objects.with_kind(kind.kind).len());
+        let factors = [deployments, rollouts, 3 * cost::MAP_ACCESS];
+        context.allowance.charge(Cost::Work, &factors, "objects that could be its subject")?;
+    }
     let subject = update_subject(context.objects, subject)?;
     let mut plan = Planning::for_subject(context, subject)?;
     if subject.is(&CLONE_SET) {

@@ -3,11 +3,12 @@
 use std::borrow::Cow;
 
 use podplan_api::v1;
-use podplan_kubernetes::Allowance;
+use podplan_kubernetes::{Allowance, Cost};
 use prost::Message;
 
 use crate::{
     InvalidRequest, Result,
+    decoding::{decode, decoded_bytes},
     facts::Encoded,
     json,
     wire::{Fields, Value, malformed, write_message},
@@ -19,8 +20,8 @@ const LARGEST_VALUE_MIB: usize = 4;
 const LARGEST_REST_MIB: usize = 16;
 
 /// Field numbers of the contract. Each is the same in every request that has the field.
-const OBJECTS: u32 = 3;
-const FACTS: u32 = 4;
+pub const OBJECTS: u32 = 3;
+pub const FACTS: u32 = 4;
 const PODS: u32 = 12;
 const ITEMS: u32 = 1;
 const RAW: u32 = 1;
@@ -81,6 +82,11 @@ impl<'a> Bulk<'a> {
             }
             check_rest(rest.len())?;
         }
+        allowance.charge(
+            Cost::Memory,
+            &[decoded_bytes(&rest)],
+            "its failures, listings, subsets, nodes or pods to admit",
+        )?;
         Ok((decode(&rest, "the request")?, bulk))
     }
 
@@ -96,7 +102,10 @@ impl<'a> Bulk<'a> {
             }
             _ => {
                 allowance.go_on()?;
-                json::bytes(Some(&decode(item, &item_field(index))?), || item_field(index))?.into_owned().into()
+                allowance.borrow(decoded_bytes(item), "values that are not sent raw")?;
+                let text = json::bytes(Some(&decode(item, &item_field(index))?), || item_field(index))?.into_owned();
+                allowance.charge(Cost::Memory, &[text.len()], "values that are not sent raw")?;
+                text.into()
             }
         };
         self.items.push(text);
@@ -128,14 +137,4 @@ fn check_rest(bytes: usize) -> Result<()> {
         return Err(InvalidRequest::field("the request", problem));
     }
     Ok(())
-}
-
-fn decode<M: Message + Default>(bytes: &[u8], field: &str) -> Result<M> {
-    M::decode(bytes).map_err(|error| {
-        if error.to_string().contains("recursion limit") {
-            InvalidRequest::field(field, "nests a value deeper than protobuf's limit of about 30 levels; send it raw")
-        } else {
-            malformed(field)
-        }
-    })
 }

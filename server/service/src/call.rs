@@ -3,7 +3,7 @@
 use std::{collections::BTreeMap, time::SystemTime};
 
 use podplan_api::v1;
-use podplan_kubernetes::{Allowance, Halt};
+use podplan_kubernetes::{Allowance, Halt, Overrun, Share};
 use prost::{Message, bytes::Bytes};
 
 use crate::{
@@ -46,6 +46,8 @@ impl Rpc {
 pub struct Bounds<'a> {
     /// The most pods in a request, and the most other objects.
     pub max_pods: usize,
+    /// How much of the limits on its cost the call may use.
+    pub share: Share,
     /// How many threads may read a large request, the calling one included.
     pub threads: usize,
     /// Asked all through the plan, which is given up once it says true.
@@ -71,6 +73,8 @@ pub enum CallError {
     Invalid(InvalidRequest),
     #[error("the request has more than {limit} pods, or more than {limit} other objects")]
     TooManyPods { limit: usize },
+    #[error("{0}")]
+    TooCostly(Overrun),
     #[error("the plan was stopped")]
     Stopped,
 }
@@ -82,7 +86,8 @@ pub fn call(
     now: SystemTime,
     bounds: &Bounds<'_>,
 ) -> std::result::Result<Answered, CallError> {
-    let allowance = Allowance::new(bounds.max_pods, bounds.stop).with_threads(bounds.threads);
+    let &Bounds { max_pods, share, threads, stop } = bounds;
+    let allowance = Allowance::for_request(request.len()).within(max_pods, share, stop).with_threads(threads);
     let outcome = match rpc {
         Rpc::PlanUpdate => update(&request, now, &allowance),
         Rpc::PlanInjection => injection(&request, now, &allowance),
@@ -90,7 +95,8 @@ pub fn call(
     };
     // Checked even after a success, since an admission turns some errors into the refusal of one pod.
     match allowance.halt() {
-        Some(Halt::TooManyPods) => Err(CallError::TooManyPods { limit: bounds.max_pods }),
+        Some(Halt::TooManyPods) => Err(CallError::TooManyPods { limit: max_pods }),
+        Some(Halt::TooCostly(overrun)) => Err(CallError::TooCostly(overrun)),
         Some(Halt::Stopped) => Err(CallError::Stopped),
         None => outcome.map_err(CallError::Invalid),
     }

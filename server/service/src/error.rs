@@ -3,7 +3,7 @@
 use std::fmt;
 
 use podplan_api::v1::ObjectRef;
-use podplan_kubernetes::Invalid;
+use podplan_kubernetes::{Invalid, Overrun};
 
 use crate::answer::object_ref;
 
@@ -36,6 +36,13 @@ impl fmt::Display for InvalidRequest {
             (None, None) => {}
         }
         if self.field.is_empty() { f.write_str(&self.problem) } else { write!(f, "{} {}", self.field, self.problem) }
+    }
+}
+
+/// No retry can pass and no flag helps, and a caller that batches pods splits a batch that is invalid.
+impl From<Overrun> for InvalidRequest {
+    fn from(overrun: Overrun) -> Self {
+        Self::field("", overrun.to_string())
     }
 }
 

@@ -3,6 +3,8 @@
 mod answer;
 mod bulk;
 mod call;
+mod decoding;
+mod differential;
 mod error;
 mod facts;
 mod json;
@@ -10,11 +12,16 @@ mod request;
 mod wire;
 
 use podplan_api::v1::{self, plan_spread_request, plan_update_request};
-use podplan_kubernetes::{self as kubernetes, Allowance};
+use podplan_kubernetes::{self as kubernetes, Allowance, Halt};
+use prost::Message;
 
 pub use call::{Answered, Bounds, CallError, DEFAULT_MAX_PODS, Rpc, call};
+#[doc(hidden)]
+pub use differential::reader_difference;
 pub use error::InvalidRequest;
-pub use kubernetes::input::MAX_NESTING;
+#[doc(hidden)]
+pub use kubernetes::input::scanner_difference;
+pub use kubernetes::{Cost, Overrun, Share, input::MAX_NESTING};
 
 use answer::Answer;
 use bulk::Bulk;
@@ -25,7 +32,7 @@ pub const VERSION: &str = env!("CARGO_PKG_VERSION");
 
 type Result<T> = std::result::Result<T, InvalidRequest>;
 
-/// Answers `PlanUpdate`, without bounds. `request.now` must be set.
+/// Answers `PlanUpdate`, for any number of pods. `request.now` must be set.
 pub fn plan_update(request: &v1::PlanUpdateRequest) -> Result<v1::PlanUpdateResponse> {
     let mut buffer = Vec::new();
     let bulk = match &request.form {
@@ -33,16 +40,16 @@ pub fn plan_update(request: &v1::PlanUpdateRequest) -> Result<v1::PlanUpdateResp
         Some(plan_update_request::Form::Facts(facts)) => Bulk::of_facts(&facts.pods, &mut buffer)?,
         None => Bulk::default(),
     };
-    update(request, bulk, &Allowance::unlimited())
+    within_limits(request, |allowance| update(request, bulk, allowance))
 }
 
-/// Answers `PlanInjection`, without bounds. `request.now` must be set.
+/// Answers `PlanInjection`, for any number of pods. `request.now` must be set.
 pub fn plan_injection(request: &v1::PlanInjectionRequest) -> Result<v1::PlanInjectionResponse> {
     let bulk = request.objects.as_ref().map(Bulk::of_objects).transpose()?;
-    injection(request, bulk.unwrap_or_default(), &Allowance::unlimited())
+    within_limits(request, |allowance| injection(request, bulk.unwrap_or_default(), allowance))
 }
 
-/// Answers `PlanSpread`, without bounds. `request.now` must be set.
+/// Answers `PlanSpread`, for any number of pods. `request.now` must be set.
 pub fn plan_spread(request: &v1::PlanSpreadRequest) -> Result<v1::PlanSpreadResponse> {
     let mut buffer = Vec::new();
     let bulk = match &request.form {
@@ -50,7 +57,17 @@ pub fn plan_spread(request: &v1::PlanSpreadRequest) -> Result<v1::PlanSpreadResp
         Some(plan_spread_request::Form::Facts(facts)) => Bulk::of_facts(&facts.pods, &mut buffer)?,
         None => Bulk::default(),
     };
-    spread(request, bulk, &Allowance::unlimited())
+    within_limits(request, |allowance| spread(request, bulk, allowance))
+}
+
+/// Under a server's limits on cost, so that a plan is cut short in the same place.
+fn within_limits<T>(request: &impl Message, plan: impl FnOnce(&Allowance<'_>) -> Result<T>) -> Result<T> {
+    let allowance = Allowance::for_request(request.encoded_len());
+    let outcome = plan(&allowance);
+    match allowance.halt() {
+        Some(Halt::TooCostly(overrun)) => Err(overrun.into()),
+        _ => outcome,
+    }
 }
 
 fn update(
@@ -92,7 +109,7 @@ fn injection(
     let answer = Answer::new(common.now, objects.answer_encoding());
     let texts = Texts::of_pods(&request.pods, allowance)?;
     common.with_objects(objects, &bulk.items, |context, _| {
-        let (plan, admitted) = kubernetes::plan_injection(context, &texts.admissions(&request.pods)?)?;
+        let (plan, admitted) = kubernetes::plan_injection(context, &texts.admissions(&request.pods, allowance)?)?;
         Ok(v1::PlanInjectionResponse { plan: Some(answer.plan(plan)), pods: answer.admitted(admitted) })
     })
 }
@@ -115,7 +132,7 @@ fn spread(
         let (plan, admitted) = if request.pods.is_empty() {
             (kubernetes::plan_spread(context, subject)?, Vec::new())
         } else {
-            kubernetes::plan_placement(context, subject, &texts.admissions(&request.pods)?)?
+            kubernetes::plan_placement(context, subject, &texts.admissions(&request.pods, allowance)?)?
         };
         Ok(v1::PlanSpreadResponse { plan: Some(answer.plan(plan)), pods: answer.admitted(admitted), decisions: None })
     })

@@ -124,10 +124,11 @@ impl<'a> Texts<'a> {
         pods.iter().enumerate().map(text).collect::<Result<_>>().map(Self)
     }
 
-    pub fn admissions(&'a self, pods: &'a [v1::Admission]) -> Result<Vec<Admission<'a>>> {
+    pub fn admissions(&'a self, pods: &'a [v1::Admission], allowance: &Allowance<'_>) -> Result<Vec<Admission<'a>>> {
         let read = |(index, (given, text)): (usize, (&'a v1::Admission, &'a Cow<'a, str>))| {
             let admission = Admission::new(text, &given.namespace, &given.request_id, given.dry_run);
-            Ok(admission.map_err(|invalid| invalid.within(&format!("pods[{index}].pod")))?)
+            let admission = admission.map_err(|invalid| invalid.within(&format!("pods[{index}].pod")))?;
+            Ok(admission.charge(allowance).map(|()| admission)?)
         };
         pods.iter().zip(&self.0).enumerate().map(read).collect()
     }

@@ -1,6 +1,6 @@
 //! Reading protobuf in place. A request's pods are nearly all of it, and decoding them would copy every string.
 
-use prost::encoding::{WireType, encode_key, encode_varint};
+use prost::encoding::{DecodeContext, WireType, encode_key, encode_varint, skip_field};
 
 use crate::InvalidRequest;
 
@@ -8,8 +8,8 @@ use crate::InvalidRequest;
 pub enum Value<'a> {
     Number(u64),
     Bytes(&'a [u8]),
-    /// Of a fixed width. No field that is read in place has one.
-    Fixed,
+    /// Of a fixed width, or a group. No field that is read in place is either.
+    Other,
 }
 
 /// The fields of an encoded message that have not been read yet.
@@ -28,11 +28,17 @@ impl<'a> Fields<'a> {
         let value = match key & 7 {
             0 => Value::Number(self.varint()?),
             2 => Value::Bytes(self.bytes()?),
-            1 => self.take(8).map(|_| Value::Fixed)?,
-            5 => self.take(4).map(|_| Value::Fixed)?,
+            1 => self.take(8).map(|_| Value::Other)?,
+            3 => self.skip_group(key >> 3).map(|()| Value::Other)?,
+            5 => self.take(4).map(|_| Value::Other)?,
             _ => return None,
         };
         Some((key >> 3, value))
+    }
+
+    #[cold]
+    fn skip_group(&mut self, number: u32) -> Option<()> {
+        skip_field(WireType::StartGroup, number, &mut self.0, DecodeContext::default()).ok()
     }
 
     /// As [`Fields::read`], with the whole field as it is encoded.
@@ -96,7 +102,8 @@ impl<'a> Fields<'a> {
             let (&byte, rest) = self.0.split_first()?;
             (number, self.0) = (number | u64::from(byte & 0x7f) << shift, rest);
             if byte < 0x80 {
-                return Some((number, rest));
+                // The tenth byte has room for one bit.
+                return (shift < u64::BITS - 1 || byte <= 1).then_some((number, rest));
             }
         }
         None

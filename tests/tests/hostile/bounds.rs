@@ -6,7 +6,7 @@ use std::{
 };
 
 use podplan_api::v1::{self, plan_update_request::Form};
-use podplan_service::{Answered, Bounds, CallError, MAX_NESTING, Rpc};
+use podplan_service::{Answered, Bounds, CallError, MAX_NESTING, Rpc, Share};
 use prost::Message;
 use serde_json::{Value, json};
 
@@ -47,7 +47,7 @@ fn call(request: Vec<u8>, stop: &(dyn Fn() -> bool + Sync)) -> Result<Answered, 
         Rpc::PlanUpdate,
         request.into(),
         SystemTime::UNIX_EPOCH,
-        &Bounds { max_pods: 3, threads: 2, stop },
+        &Bounds { max_pods: 3, share: Share::Whole, threads: 2, stop },
     )
 }
 

@@ -1,7 +1,8 @@
 //! One call to the planner, from its first byte to its answer.
 //!
 //! A small request is planned where it arrives, since handing it to another thread would cost most of its time. A large
-//! one needs a reservation before it is read, and is planned by a worker.
+//! one needs a reservation before it is read, and is planned by a worker. Either starts again on a worker for heavy calls
+//! if it turns out to cost more than an ordinary one.
 
 mod deadline;
 mod peek;
@@ -23,7 +24,7 @@ use std::{
 use bytes::Bytes;
 use http::{Request, Response};
 use hyper::body::Incoming;
-use podplan_service::{Answered, Bounds, CallError, Rpc};
+use podplan_service::{Answered, Bounds, CallError, Rpc, Share};
 use tokio::sync::Notify;
 use tonic::body::Body;
 
@@ -127,9 +128,9 @@ impl Planner {
             let spent = now.elapsed();
             spent > INLINE_TIME || spent > INLINE_TIME_WHEN_FULL && lane.load().calls >= lane.most.calls
         };
-        let inline = if is_backlog { None } else { self.plan(rpc, request.clone(), 1, &stop)? };
+        let inline = if is_backlog { None } else { self.plan(rpc, request.clone(), Share::Ordinary, 1, &stop)? };
         let Some(answered) = inline else {
-            return Box::pin(self.on_worker(rpc, request, lane.reserve(length)?, deadline)).await;
+            return Box::pin(self.on_workers(rpc, request, lane.reserve(length)?, deadline)).await;
         };
         let size = answered.response.len();
         Ok((answered, (size > SMALL_BYTES).then(|| lane.charge(size))))
@@ -148,57 +149,77 @@ impl Planner {
         if lane.class != reservation.lane().class {
             reservation = lane.reserve(length)?;
         }
-        self.on_worker(rpc, request, reservation, deadline).await
+        self.on_workers(rpc, request, reservation, deadline).await
     }
 
-    /// The reservation goes with the work, so it is held for as long as the memory is, whenever the caller leaves.
-    async fn on_worker(
-        self: &Arc<Self>,
-        rpc: Rpc,
-        request: Bytes,
-        mut held: Reservation,
-        deadline: Deadline,
-    ) -> Outcome {
-        let waiting = Waiting::default();
-        let (planner, lane, has_left) = (Arc::clone(self), Arc::clone(held.lane()), Arc::clone(&waiting.0));
+    async fn on_workers(self: &Arc<Self>, rpc: Rpc, request: Bytes, held: Reservation, deadline: Deadline) -> Outcome {
+        let job = Job { rpc, request, held, deadline };
+        let (answered, job) = match self.on_worker(job, Share::Ordinary).await? {
+            (None, job) => {
+                let _place = job.held.lane().heavy_place()?;
+                self.on_worker(job, Share::Whole).await?
+            }
+            ended => ended,
+        };
+        let (answered, mut held) = (answered.ok_or(Failure::DeadlinePassed)?, job.held);
+        let size = answered.response.len();
+        held.resize(size);
+        Ok((answered, (size > SMALL_BYTES).then_some(held)))
+    }
+
+    /// `None` if the call needs a larger share. The reservation goes with the job, so it is held for as long as the
+    /// memory is, whenever the caller leaves.
+    async fn on_worker(self: &Arc<Self>, job: Job, share: Share) -> Result<(Option<Answered>, Job), Failure> {
+        let (waiting, deadline) = (Waiting::default(), job.deadline);
+        let (planner, lane, has_left) = (Arc::clone(self), Arc::clone(job.held.lane()), Arc::clone(&waiting.0));
         let start_by = deadline.halfway_from(Instant::now());
-        let is_queued = lane.load().calls > lane.workers;
-        let work = lane.run(move || {
-            let stop = || has_left.load(Ordering::Relaxed) || deadline.has_passed();
+        let is_queued = share == Share::Whole || lane.load().calls > lane.workers;
+        let work = lane.run(share, move || {
+            let (lane, stop) = (job.held.lane(), || has_left.load(Ordering::Relaxed) || deadline.has_passed());
             if stop() {
                 return Err(Failure::DeadlinePassed);
             }
             // Starting calls just before their deadlines would keep the workers busy and finish nothing.
             if is_queued && start_by.has_passed() {
-                return Err(Exceeded { limit: Limit::Workers(held.lane().class), value: held.lane().workers }.into());
+                return Err(Exceeded { limit: Limit::Workers(lane.class), value: lane.workers }.into());
             }
-            let answered =
-                planner.plan(rpc, request, held.lane().threads_for_each(), &stop)?.ok_or(Failure::DeadlinePassed)?;
-            let size = answered.response.len();
-            held.resize(size);
-            Ok((answered, (size > SMALL_BYTES).then_some(held)))
+            match planner.plan(job.rpc, job.request.clone(), share, lane.threads_for_each(), &stop)? {
+                None if stop() => Err(Failure::DeadlinePassed),
+                answered => Ok((answered, job)),
+            }
         });
         deadline.limit(work).await.ok_or(Failure::DeadlinePassed)?.unwrap_or(Err(Failure::Panicked))
     }
 
-    /// `None` if it was stopped.
+    /// `None` if it was stopped, or needs more than an ordinary share.
     fn plan(
         &self,
         rpc: Rpc,
         request: Bytes,
+        share: Share,
         threads: usize,
         stop: &(dyn Fn() -> bool + Sync),
     ) -> Result<Option<Answered>, Failure> {
-        let bounds = Bounds { max_pods: self.settings.max_pods, threads, stop };
+        let bounds = Bounds { max_pods: self.settings.max_pods, share, threads, stop };
         // A plan shares nothing with any other, so a panic leaves nothing broken behind.
         match catch_unwind(AssertUnwindSafe(|| (self.plan)(rpc, request, SystemTime::now(), &bounds))) {
             Ok(Ok(answered)) => Ok(Some(answered)),
             Ok(Err(CallError::Stopped)) => Ok(None),
+            Ok(Err(CallError::TooCostly(_))) if share == Share::Ordinary => Ok(None),
+            Ok(Err(CallError::TooCostly(overrun))) => Err(Failure::Invalid(Box::new(overrun.into()))),
             Ok(Err(CallError::Invalid(invalid))) => Err(Failure::Invalid(invalid.into())),
             Ok(Err(CallError::TooManyPods { limit })) => Err(Exceeded { limit: Limit::Pods, value: limit }.into()),
             Err(_) => Err(Failure::Panicked),
         }
     }
+}
+
+/// A call that is waiting for a worker, or has one.
+struct Job {
+    rpc: Rpc,
+    request: Bytes,
+    held: Reservation,
+    deadline: Deadline,
 }
 
 /// Raises its flag once nobody waits for the answer.

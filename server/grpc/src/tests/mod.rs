@@ -18,7 +18,7 @@ use h2::{
     client::{ResponseFuture, SendRequest},
 };
 use podplan_api::v1;
-use podplan_service::{Answered, Bounds, CallError};
+use podplan_service::{Answered, Bounds, CallError, Cost, Overrun, Share};
 use prost::Message;
 use tokio::{net::TcpStream, sync::oneshot, task::JoinHandle};
 use tonic::{Code, Status};
@@ -43,10 +43,13 @@ impl Gate {
         let options = v1::PlanUpdateRequest::decode(request.clone()).unwrap().options;
         let is_worker = thread::current().name().is_some_and(|name| name.starts_with("plan-"));
         let mut response = request.to_vec();
+        let too_costly = CallError::TooCostly(Overrun { cost: Cost::Answer, limit: 96 << 20, purpose: "findings" });
         match options["do"].as_str() {
             "panic" => panic!("hunter2"),
             "say much" => response = vec![7; LARGE_ANSWER],
-            wait @ ("wait" | "wait without listening") => {
+            "cost too much" => return Err(too_costly),
+            "weigh much" if bounds.share == Share::Ordinary => return Err(too_costly),
+            wait @ ("wait" | "wait without listening" | "weigh much") => {
                 self.started.fetch_add(is_worker.into(), SeqCst);
                 while !self.is_open.load(SeqCst) {
                     if wait == "wait" && (bounds.stop)() {

@@ -44,6 +44,41 @@ async fn bytes_are_reserved_before_they_arrive_and_an_idle_server_takes_any_size
 }
 
 #[tokio::test(flavor = "multi_thread")]
+async fn heavy_admissions_hold_up_only_each_other_and_leave_half_of_the_lane() {
+    let server = Server::start(|settings| {
+        (settings.admission_workers, settings.max_admission_calls_in_flight) = (1, 16);
+    })
+    .await;
+    let mut client = server.client().await;
+    let mut inject = |what| client.try_open("PlanInjection", "1H").unwrap().send(message(what, LARGE), true);
+    let heavy: Vec<_> = (0..8).map(|_| inject("weigh much")).collect();
+    server.until_in_flight("admission", 8).await;
+    server.until_started(1).await;
+    // It follows all of them through the one ordinary worker.
+    assert_eq!(inject("echo").code().await, Code::Ok);
+    let ninth = inject("weigh much");
+    eventually(|| server.metric(r#"shed_calls_total{rpc="PlanInjection",limit="max-admission-calls-in-flight"}"#) == 1)
+        .await;
+    server.open_gate();
+    let mut codes = Vec::new();
+    for call in heavy.into_iter().chain([ninth]) {
+        codes.push(call.code().await);
+    }
+    assert_eq!(codes.iter().filter(|code| **code == Code::Ok).count(), 8);
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn a_call_that_costs_too_much_is_refused_for_good() {
+    let server = Server::start(|_| {}).await;
+    let status = server.client().await.update(message("cost too much", 0)).answer().await.unwrap_err();
+    assert_eq!(status.code(), Code::InvalidArgument);
+    assert_eq!(
+        status.message(),
+        "the call passes its answer limit of 96 MiB with findings; send fewer or smaller ones"
+    );
+}
+
+#[tokio::test(flavor = "multi_thread")]
 async fn admissions_have_a_limit_of_their_own() {
     let server = Server::start(|settings| settings.max_admission_calls_in_flight = 1).await;
     let mut client = server.client().await;

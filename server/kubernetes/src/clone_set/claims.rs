@@ -77,6 +77,9 @@ impl<'a> Claims<'a> {
             if plan.objects.contains(CLAIM.kind, &meta.namespace, &name) {
                 continue;
             }
+            if plan.is_full() {
+                return vec![After::Withheld];
+            }
             let owner = set.object.controller_reference();
             let mut claim =
                 json!({"metadata": {"name": name, "namespace": &*meta.namespace, "ownerReferences": [owner]}});

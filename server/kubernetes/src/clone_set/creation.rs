@@ -22,7 +22,7 @@ use crate::{
     Result,
     input::Pod,
     kinds::{CLAIM, POD},
-    plan::{After, MOST_COPIED_BYTES, Planning, Write, set_at, weight},
+    plan::{After, Planning, Write, set_at},
     shared::{diagnosis::blocker, keys::LIFECYCLE_LABEL},
 };
 
@@ -41,7 +41,6 @@ pub fn write<'a>(
     let wanted: usize = decision.creations.iter().map(|creation| creation.count as usize).sum();
     let (mut ids, held_back) = Ids::new(set, stepped, wanted, plan);
     let mut created: Vec<After> = Vec::new();
-    let (mut copied, mut is_too_heavy) = (0, false);
     for creation in decision
         .creations
         .iter()
@@ -49,12 +48,13 @@ pub fn write<'a>(
         .skip(held_back)
     {
         let template = set.revisions.template(creation.revision);
+        super::cost::charge_claims(set.spec, &template.value, plan)?;
         let Some(id) = ids.next(set, template, plan) else { break };
         if plan.failures.are_new_pods_backed_off() || plan.is_full() {
-            continue;
-        }
-        is_too_heavy = copied >= MOST_COPIED_BYTES;
-        if is_too_heavy {
+            // Only ids that have claims need to be kept for a later plan, and those come first.
+            if !set.claims.has(&id) {
+                break;
+            }
             continue;
         }
         let mut after = groundwork.to_vec();
@@ -69,12 +69,7 @@ pub fn write<'a>(
         let claims = set.claims.create(set, &id, &after, plan);
         let write = Write::from(decision.reason_for_creation(creation)).after(after).after(claims);
         let body = set.new_pod(&id, template, plan);
-        copied += weight(&body) + set.spec.claim_templates.iter().map(|(_, claim)| weight(claim)).sum::<usize>();
         created.push(plan.create(&POD, body, write));
-    }
-    if is_too_heavy {
-        let message = format!("one plan holds only {} of this size", count_of(created.len(), "new pod"));
-        plan.wait(Code::OperationLimit, Verdict::Progressing, message);
     }
     Ok(ids.used)
 }

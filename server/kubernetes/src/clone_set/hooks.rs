@@ -79,6 +79,12 @@ impl<'a> Hooks<'a> {
         })
     }
 
+    /// The labels and finalizers of all three.
+    pub fn handlers(&self) -> usize {
+        let hooks = [&self.pre_normal, &self.in_place, &self.pre_delete];
+        hooks.iter().map(|hook| hook.labels.len() + hook.finalizers.len()).sum()
+    }
+
     pub fn mark_not_ready(&self) -> bool {
         self.in_place.marks_not_ready || self.pre_delete.marks_not_ready
     }

@@ -158,6 +158,7 @@ fn change_from(
     if recreates_for_claims && revisions.claims_changed_since(hash, spec) {
         return Err("volumeClaimTemplates changed".to_owned());
     }
+    super::cost::charge_change(&from.value, &target.value, plan).map_err(|halt| halt.problem)?;
     Change::between(&comparable(&from.value), &comparable(&target.value), &plan.options)
 }
 

@@ -2,6 +2,7 @@
 
 mod change;
 mod claims;
+mod cost;
 mod creation;
 mod hooks;
 mod in_place;
@@ -42,8 +43,10 @@ pub fn plan<'a>(subject: &'a Object<'a>, plan: &mut Planning<'a>) -> Result<()> 
         return Ok(());
     }
     let owned = members::owned(subject, plan);
+    cost::charge_members(&spec, &owned, plan)?;
     let revisions = Revisions::find(subject, &spec, &owned, plan)?;
     let members = Members::new(owned, &spec, &revisions, plan);
+    plan.allowance.go_on()?;
     let claims = Claims::new(subject, plan);
     let set = CloneSet { object: subject, spec: &spec, revisions: &revisions, members: &members, claims: &claims };
     waits::warn_of_missing_objects(&set, plan)?;

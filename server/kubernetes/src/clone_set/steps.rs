@@ -116,6 +116,7 @@ impl<'a> Taking<'_, '_, 'a> {
     fn update(&self, revision: Revision, plan: &mut Planning<'_>) -> Result<After> {
         let (pod, state, hook) = (self.member.pod, self.member.state, &self.set.spec.hooks.in_place);
         let Some(Ok(change)) = self.set.members.change(self.member) else { return Ok(After::Nothing) };
+        super::cost::charge_update(change, self.set.spec, pod, plan)?;
         let (target, now) = (self.set.revisions.template(revision), plan.stamp());
         let mut draft = Draft::of_pod(pod)?;
         let is_harmless = change.is_metadata_only() && state != State::Updating;

@@ -99,6 +99,8 @@ impl<'a> Sets<'a> {
             let is_orphan = set.meta.controller().is_none() && !set.meta.is_terminating();
             (is_orphan || set.meta.is_controlled_by(owner)) && spec.selector.matches(&set.meta.labels)
         };
+        let metas = plan.objects.in_namespace(&REPLICA_SET, &owner.meta.namespace).map(|set| &set.meta);
+        crate::cost::charge_selector(&spec.selector, metas, plan.allowance)?;
         let objects = plan.objects.in_namespace(&REPLICA_SET, &owner.meta.namespace);
         let mut all = objects.filter(is_own).map(Set::read).collect::<Result<Vec<_>>>()?;
         all.sort_by_key(|set| (set.object.meta.creation_timestamp.0, set.name()));
@@ -167,7 +169,9 @@ fn free_name(owner: &Object<'_>, spec: &Spec<'_>, mut collisions: u32, plan: &Pl
     loop {
         let hash = revision_hash(bytes.as_bytes(), collisions);
         let name = format!("{prefix}-{hash}");
-        if !plan.objects.contains(kind, namespace, &name) && !plan.failures.is_name_taken(kind, namespace, &name) {
+        if plan.allowance.charge(crate::Cost::Work, &[bytes.len(), 2], "names that are taken").is_err()
+            || !plan.objects.contains(kind, namespace, &name) && !plan.failures.is_name_taken(kind, namespace, &name)
+        {
             return (hash, name, collisions);
         }
         collisions = collisions.wrapping_add(1);

@@ -76,6 +76,10 @@ impl<'a> Annotations<'a> {
         std::ptr::eq(&raw const *self.notes, &raw const *other.notes)
     }
 
+    pub fn count(&self) -> usize {
+        self.notes.len()
+    }
+
     pub fn keys(&self) -> impl Iterator<Item = &str> {
         self.notes.iter().map(|(key, _)| key.as_str())
     }

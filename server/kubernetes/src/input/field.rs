@@ -7,6 +7,7 @@ use super::parse_time;
 use crate::{Invalid, Name, Result, podspec::Malformed};
 
 const LONGEST_QUOTE: usize = 40;
+const MOST_UNKNOWN_FIELDS_NAMED: usize = 100;
 /// Names this few edits apart are taken for a slip of the hand.
 const MISSPELT_WITHIN: usize = 2;
 
@@ -146,13 +147,12 @@ impl<'v> Field<'v> {
 
     /// For a spec that later versions may extend: a misspelt key is an error, and any other a warning.
     pub fn mostly(&self, known: &[&str]) -> Result<Vec<Reason>> {
-        let unknown = self.keys()?.into_iter().filter(|key| !known.contains(key));
-        unknown
-            .map(|key| match nearest(key, known) {
-                Some(_) => Err(self.get(key).invalid(format!("is not a known field; {}", suggestion(key, known)))),
-                None => Ok(self.get(key).ignored("podplan does not know it")),
-            })
-            .collect()
+        let unknown: Vec<&str> = self.keys()?.into_iter().filter(|key| !known.contains(key)).collect();
+        if let Some(key) = unknown.iter().find(|key| nearest(key, known).is_some()) {
+            return Err(self.get(key).invalid(format!("is not a known field; {}", suggestion(key, known))));
+        }
+        let named = unknown.into_iter().take(MOST_UNKNOWN_FIELDS_NAMED);
+        Ok(named.map(|key| self.get(key).ignored("podplan does not know it")).collect())
     }
 
     /// The warning for a field that has no effect.

@@ -2,7 +2,10 @@
 //! objects are few: only their metadata is parsed, and the rest when a plan asks for it.
 
 mod annotations;
+mod differential;
 mod field;
+mod footprint;
+mod limits;
 mod meta;
 mod object;
 mod objects;
@@ -18,7 +21,10 @@ mod time;
 mod value;
 
 pub use annotations::{Annotations, Spelling};
+#[doc(hidden)]
+pub use differential::scanner_difference;
 pub use field::{Field, suggestion};
+pub use limits::{LONGEST_NAME, MOST_CONTAINERS, light_value};
 pub use meta::{Meta, OwnerReference};
 pub use object::{MAX_NESTING, Object};
 pub use objects::Objects;

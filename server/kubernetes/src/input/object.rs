@@ -1,13 +1,16 @@
 //! Any object but a pod.
 
-use std::cell::OnceCell;
+use std::{cell::OnceCell, fmt};
 
-use serde::Deserialize;
+use serde::{
+    Deserialize, Deserializer,
+    de::{MapAccess, Visitor},
+};
 use serde_json::{Value, json, value::RawValue};
 
-use super::{Field, Meta, Text, scan_pod::PodScanner, text::or_default, value::parse_value};
+use super::{Field, Meta, Text, limits, scan_pod::PodScanner, text::or_default, value::parse_value};
 use crate::{
-    Invalid, Name, Result,
+    Allowance, Cost, Invalid, Name, Result,
     kinds::{Kind, is_cluster_scoped},
 };
 
@@ -28,6 +31,9 @@ pub struct Object<'a> {
     pub json: &'a str,
     #[serde(skip)]
     parsed: OnceCell<(Name, Result<Value>)>,
+    /// `None` for an object that is read apart from any call's objects.
+    #[serde(skip)]
+    pub(super) allowance: Option<&'a Allowance<'a>>,
 }
 
 /// The text of one valid JSON value.
@@ -66,6 +72,7 @@ impl<'a> Object<'a> {
         } else {
             object.meta.default_namespace();
         }
+        limits::check_meta(&object.kind, &object.meta, json)?;
         Ok(object)
     }
 
@@ -96,8 +103,27 @@ impl<'a> Object<'a> {
         self.spec.map_or("null", |spec| spec.0)
     }
 
+    /// That of the call which holds it.
+    pub fn allowance(&self) -> &Allowance<'a> {
+        self.allowance.unwrap_or(&crate::allowance::UNMETERED)
+    }
+
+    /// Charges for [`Object::spec_alone`]. It is apart, so that a spec which a thread remembers costs the same.
+    pub fn charge_spec(&self) -> Result<()> {
+        self.charge_tree(self.spec_json())
+    }
+
+    fn charge_tree(&self, json: &str) -> Result<()> {
+        const PURPOSE: &str = "the objects that it reads";
+        let weight = limits::weigh(json, || self.name())?;
+        self.allowance().charge(Cost::Memory, &[weight], PURPOSE)?;
+        // A tree is then defaulted, validated and compared.
+        self.allowance().charge(Cost::Work, &[weight, 4], PURPOSE)
+    }
+
     /// As [`Object::value`], of an object that has nothing but this one's `spec`.
     pub fn spec_alone(&self) -> Result<Value> {
+        limits::weigh(self.spec_json(), || self.name())?;
         parse_value(&format!(r#"{{"spec":{}}}"#, self.spec_json()), || self.name())
             // Only the error of the whole has the column that the user can find.
             .or_else(|invalid| self.value().and(Err(invalid)))
@@ -105,11 +131,13 @@ impl<'a> Object<'a> {
 
     /// Its `status`, without a parse of the rest. `null` if it has none that can be read.
     pub fn status(&self) -> Value {
-        self.status.and_then(|status| serde_json::from_str(status.0).ok()).unwrap_or_default()
+        let status = self.status.filter(|status| !limits::is_too_heavy(status.0));
+        status.and_then(|status| serde_json::from_str(status.0).ok()).unwrap_or_default()
     }
 
     fn parsed(&self) -> &(Name, Result<Value>) {
-        self.parsed.get_or_init(|| (self.name(), parse_value(self.json, || self.name())))
+        let parse = || self.charge_tree(self.json).and_then(|()| parse_value(self.json, || self.name()));
+        self.parsed.get_or_init(|| (self.name(), parse()))
     }
 
     /// The object without its `managedFields`, parsed on first use.
@@ -161,10 +189,37 @@ pub(super) fn problem_of(error: &serde_json::Error) -> String {
     }
 }
 
+/// The entries of a map that are wanted, unparsed. It takes little memory, whatever else the map holds.
+fn entries_of<'a, const COUNT: usize>(json: &'a str, keys: [&str; COUNT]) -> Option<[Option<&'a str>; COUNT]> {
+    struct Wanted<'k, const COUNT: usize>([&'k str; COUNT]);
+
+    impl<'de, const COUNT: usize> Visitor<'de> for Wanted<'_, COUNT> {
+        type Value = [Option<&'de str>; COUNT];
+
+        fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+            f.write_str("a map")
+        }
+
+        fn visit_map<M: MapAccess<'de>>(self, mut map: M) -> std::result::Result<Self::Value, M::Error> {
+            let mut found = [None; COUNT];
+            while let Some((key, value)) = map.next_entry::<Text<'de>, &RawValue>()? {
+                if let Some(position) = self.0.iter().position(|wanted| key == *wanted) {
+                    found[position] = Some(value.get());
+                }
+            }
+            Ok(found)
+        }
+    }
+
+    let mut input = serde_json::Deserializer::from_str(json);
+    input.deserialize_map(Wanted(keys)).ok().filter(|_| input.end().is_ok())
+}
+
 fn name_in(json: &str, kind: &str) -> Option<Name> {
-    let value: Value = serde_json::from_str(json).ok()?;
-    let kind = value["kind"].as_str().unwrap_or(kind);
-    let fallback = if is_cluster_scoped(kind) { "" } else { "default" };
-    let (metadata, namespace) = (&value["metadata"], value["metadata"]["namespace"].as_str().unwrap_or(fallback));
-    Some(Name::new(kind, namespace, metadata["name"].as_str().or(metadata["generateName"].as_str())?))
+    let text = |json: Option<&str>| serde_json::from_str::<String>(json?).ok();
+    let [own_kind, metadata] = entries_of(json, ["kind", "metadata"])?;
+    let [namespace, name, prefix] = entries_of(metadata?, ["namespace", "name", "generateName"])?.map(text);
+    let kind = text(own_kind).unwrap_or_else(|| kind.to_owned());
+    let fallback = || if is_cluster_scoped(&kind) { "" } else { "default" }.to_owned();
+    Some(Name { namespace: namespace.unwrap_or_else(fallback), name: name.or(prefix)?, kind })
 }

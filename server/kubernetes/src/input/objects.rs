@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use super::{Meta, Object, Pod, reader};
+use super::{Meta, Object, Pod, limits, reader};
 use crate::{
     Allowance, Invalid, Name, Result,
     kinds::{Kind, POD, group_of},
@@ -18,15 +18,15 @@ pub struct Objects<'a> {
     is_disordered: bool,
     /// By kind, namespace and name.
     pub(super) others: Vec<Object<'a>>,
-    /// Objects that could be named but not read. Each is an error only for a plan that depends on it.
+    /// Objects that could be named but not read. Each is an error only for a plan that depends on it. By name.
     pub(super) unreadable: Vec<Invalid>,
 }
 
 impl<'a> Objects<'a> {
-    pub fn parse(items: &'a [Cow<'a, [u8]>], allowance: &Allowance<'_>) -> Result<Self> {
+    pub fn parse(items: &'a [Cow<'a, [u8]>], allowance: &'a Allowance<'a>) -> Result<Self> {
         let mut objects = reader::read(items, allowance)?;
-        objects.unreadable.sort_by(|a, b| a.object.cmp(&b.object));
         objects.sort();
+        objects.unreadable.sort_by(|a, b| a.object.cmp(&b.object));
         allowance.go_on()?;
         Ok(objects)
     }
@@ -69,8 +69,13 @@ impl<'a> Objects<'a> {
     /// name stands for any.
     pub fn check_readable(&self, kind: &str, namespace: &str, name: &str) -> Result<()> {
         let fits = |wanted: &str, found: &str| wanted.is_empty() || wanted == found;
-        let concerns = |of: &Name| of.kind == kind && fits(namespace, &of.namespace) && fits(name, &of.name);
-        let found = self.unreadable.iter().find(|invalid| invalid.object.as_deref().is_some_and(concerns));
+        let first = (kind, namespace, if namespace.is_empty() { "" } else { name });
+        let is_before = |of: &Name| (&*of.kind, &*of.namespace, &*of.name) < first;
+        let start = self.unreadable.partition_point(|invalid| invalid.object.as_deref().is_none_or(is_before));
+        let named = self.unreadable[start..].iter().filter_map(|invalid| Some((invalid, invalid.object.as_deref()?)));
+        let mut near = named.take_while(|(_, of)| of.kind == kind && fits(namespace, &of.namespace));
+        let found = if namespace.is_empty() { near.find(|(_, of)| fits(name, &of.name)) } else { near.next() };
+        let found = found.filter(|(_, of)| fits(name, &of.name)).map(|(invalid, _)| invalid);
         found.map_or(Ok(()), |invalid| Err(invalid.clone()))
     }
 
@@ -100,7 +105,10 @@ impl<'a> Objects<'a> {
     }
 
     pub fn in_namespace(&self, kind: &Kind, namespace: &str) -> impl Iterator<Item = &Object<'a>> {
-        self.all(kind).filter(move |object| object.meta.namespace == namespace)
+        let objects = self.with_kind(kind.kind);
+        let start = objects.partition_point(|object| *object.meta.namespace < *namespace);
+        let end = objects.partition_point(|object| *object.meta.namespace <= *namespace);
+        objects[start..end].iter().filter(move |object| object.is(kind))
     }
 
     /// The namespace of a cluster-scoped object is empty.
@@ -165,7 +173,10 @@ fn identity<'o>(object: &'o Object<'_>) -> (&'o str, (&'o str, &'o str), &'o str
 /// A copy is dropped. Two versions of one object are a fault, since either choice would depend on their order.
 fn is_repeat(a: &str, b: &str, name: impl Fn() -> Name, clashes: &mut Vec<Invalid>) -> bool {
     let parse = |json| serde_json::from_str::<serde_json::Value>(json).ok();
-    if a != b && parse(a) != parse(b) {
+    // The first is compared with every copy, so a much longer one is not parsed.
+    let is_comparable =
+        || a.len().max(b.len()) / 8 <= a.len().min(b.len()) && ![a, b].into_iter().any(limits::is_too_heavy);
+    if a != b && !(is_comparable() && parse(a) == parse(b)) {
         clashes.push(name().invalid("metadata.name", "is given twice, with different content; send each object once"));
     }
     true

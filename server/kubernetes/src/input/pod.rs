@@ -5,7 +5,7 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use super::{
-    Condition, ContainerStatus, Meta, Shared, Text,
+    Condition, ContainerStatus, Meta, Shared, Text, limits,
     object::parse_named,
     parse_time,
     scan_pod::PodScanner,
@@ -61,9 +61,11 @@ impl<'a> Pod<'a> {
     pub(super) fn parse_among(json: &'a str, scanner: &mut PodScanner<'a>) -> Result<Self> {
         let mut pod = scanner.pod(json).map_or_else(|| parse_named(json, POD.kind), Ok)?;
         pod.json = json;
+        pod.meta.default_namespace();
+        limits::check_meta(POD.kind, &pod.meta, json)?;
+        limits::check_pod(&pod)?;
         pod.ready_since = pod.find_ready_since();
         pod.is_finished = pod.status.phase == "Succeeded" || pod.status.phase == "Failed";
-        pod.meta.default_namespace();
         Ok(pod)
     }
 
@@ -73,6 +75,9 @@ impl<'a> Pod<'a> {
 
     /// The pod without its `managedFields`, parsed anew. For the few pods that a plan writes to.
     pub fn value(&self) -> Result<Value> {
+        if limits::is_too_heavy(self.json) {
+            limits::weigh(self.json, || self.name())?;
+        }
         parse_value(self.json, || self.name())
     }
 

@@ -4,22 +4,26 @@ use std::{borrow::Cow, ops::Range};
 
 use serde_json::value::RawValue;
 
-use super::{Object, Objects, Pod, Text, scan_pod::PodScanner};
-use crate::{Allowance, Invalid, Result, kinds::POD, parallel};
+use super::{Object, Objects, Pod, Text, limits, scan_pod::PodScanner};
+use crate::{Allowance, Cost, Invalid, Result, cost::COMPARISON, kinds::POD, parallel};
 
 /// How API servers and kubectl begin a pod. Recognising that saves a pass over it.
 const POD_OPENINGS: [&str; 2] = [r#"{"apiVersion":"v1","kind":"Pod","#, r#"{"kind":"Pod","apiVersion":"v1","#];
 /// Reading the clock for every object would show in a profile.
 const OBJECTS_BETWEEN_CHECKS: usize = 128;
 const DEEPEST_LIST: usize = 4;
+/// Threads would contend for the allowance if each object were charged by itself.
+const MOST_UNCHARGED: usize = 64 << 10;
+const PURPOSE: &str = "its objects";
 /// About as many are read in the time that it takes to start a thread.
 const START_UP_ITEMS: usize = 130;
 
 /// The result, and which error it is, does not depend on the number of threads.
-pub(super) fn read<'a>(items: &'a [Cow<'a, [u8]>], allowance: &Allowance<'_>) -> Result<Objects<'a>> {
+pub(super) fn read<'a>(items: &'a [Cow<'a, [u8]>], allowance: &'a Allowance<'a>) -> Result<Objects<'a>> {
+    allowance.borrow(items.len() * size_of::<Pod<'_>>(), PURPOSE)?;
     let read_part = |part: Range<usize>| {
         let objects = Objects::with_room_for(if part.start == 0 { items.len() } else { part.len() });
-        let reader = Reader { objects, allowance, scanner: PodScanner::default(), seen: 0 };
+        let reader = Reader { objects, allowance, scanner: PodScanner::default(), seen: 0, bytes: 0, pairings: 0 };
         reader.add_all(part.map(|item| (item, items[item].as_ref())))
     };
     let parts = parallel::parts(items.len(), allowance.threads(), START_UP_ITEMS);
@@ -35,14 +39,17 @@ fn check_count(objects: &Objects<'_>, allowance: &Allowance<'_>) -> Result<()> {
     allowance.admit_pods(objects.pods().len().max(objects.others.len() + objects.unreadable.len()))
 }
 
-struct Reader<'r, 'a> {
+struct Reader<'a> {
     objects: Objects<'a>,
-    allowance: &'r Allowance<'r>,
+    allowance: &'a Allowance<'a>,
     scanner: PodScanner<'a>,
     seen: usize,
+    /// Not charged yet.
+    bytes: usize,
+    pairings: usize,
 }
 
-impl<'a> Reader<'_, 'a> {
+impl<'a> Reader<'a> {
     fn add_all(mut self, items: impl Iterator<Item = (usize, &'a [u8])>) -> Result<Objects<'a>> {
         for (item, json) in items {
             // Only now, so that the text is still in the cache when it is read.
@@ -51,7 +58,20 @@ impl<'a> Reader<'_, 'a> {
             let added = self.add(json, &Text::default(), &Text::default(), 0);
             added.map_err(|invalid| Invalid { item: Some(item), ..invalid })?;
         }
-        Ok(self.objects)
+        self.charge().map(|()| self.objects)
+    }
+
+    fn charge(&mut self) -> Result<()> {
+        self.allowance.charge(Cost::Memory, &[std::mem::take(&mut self.bytes)], PURPOSE)?;
+        self.allowance.charge(Cost::Work, &[std::mem::take(&mut self.pairings), 2 * COMPARISON], PURPOSE)
+    }
+
+    fn add_pod(&mut self, json: &'a str) -> Result<()> {
+        let pod = Pod::parse_among(json, &mut self.scanner)?;
+        self.bytes += size_of_val(&pod) + pod.footprint();
+        self.pairings += pod.pairings();
+        self.objects.add_pod(pod);
+        Ok(())
     }
 
     fn add(&mut self, json: &'a str, api_version: &Text<'a>, kind: &Text<'a>, depth: usize) -> Result<()> {
@@ -60,35 +80,54 @@ impl<'a> Reader<'_, 'a> {
         }
         self.seen += 1;
         let added = if *kind == POD.kind || POD_OPENINGS.iter().any(|opening| json.starts_with(opening)) {
-            Pod::parse_among(json, &mut self.scanner).map(|pod| self.objects.add_pod(pod))
+            self.add_pod(json)
         } else {
             Object::parse_item(json, api_version, kind, &mut self.scanner)
                 .and_then(|object| self.add_object(object, depth))
         };
         match added {
-            Err(invalid) if invalid.object.is_some() => self.objects.unreadable.push(invalid),
+            Err(invalid) if invalid.object.is_some() => {
+                // What was read of it is gone again, and took as long as a large object.
+                self.bytes += size_of::<Object<'_>>() + json.len();
+                self.objects.unreadable.push(invalid);
+            }
             other => other?,
+        }
+        if self.bytes.max(self.pairings) > MOST_UNCHARGED {
+            self.charge()?;
         }
         check_count(&self.objects, self.allowance)
     }
 
-    fn add_object(&mut self, object: Object<'a>, depth: usize) -> Result<()> {
+    fn add_object(&mut self, mut object: Object<'a>, depth: usize) -> Result<()> {
         if object.is(&POD) {
-            self.objects.add_pod(Pod::parse_among(object.json, &mut self.scanner)?);
+            self.add_pod(object.json)?;
         } else if object.kind.ends_with("List") && object.meta.name.is_empty() {
-            let items: Vec<&RawValue> = serde_json::from_str(object.items.map_or("[]", RawValue::get))
-                .ok()
-                .filter(|_| depth < DEEPEST_LIST)
-                .ok_or_else(|| Invalid::request("items", "must be a list of objects"))?;
-            let kind = object.kind.without_suffix("List");
+            let (items, kind) = (self.items_of(&object, depth)?, object.kind.without_suffix("List"));
             for (index, item) in items.into_iter().enumerate() {
                 let added = self.add(item.get(), &object.api_version, &kind, depth + 1);
                 added.map_err(|invalid| invalid.within(&format!("items[{index}]")))?;
             }
         } else {
+            // Their list grows by doubling.
+            self.bytes += size_of_val(&object) * 3 / 2 + object.meta.footprint();
+            object.allowance = Some(self.allowance);
             self.objects.others.push(object);
         }
         Ok(())
+    }
+
+    fn items_of(&self, list: &Object<'a>, depth: usize) -> Result<Vec<&'a RawValue>> {
+        // Pods and other objects each have the limit to themselves.
+        let most = self.allowance.max_pods().saturating_mul(2);
+        let mut input = serde_json::Deserializer::from_str(list.items.map_or("[]", RawValue::get));
+        match limits::list_of(&mut input, most) {
+            Ok(items) if depth < DEEPEST_LIST => Ok(items),
+            Err(error) if error.to_string().contains("within the limit") => {
+                self.allowance.admit_pods(most.saturating_add(1)).map(|()| Vec::new())
+            }
+            _ => Err(Invalid::request("items", "must be a list of objects")),
+        }
     }
 }
 
@@ -99,7 +138,7 @@ mod tests {
     #[test]
     fn a_repeat_or_a_step_back_is_mended_wherever_the_parts_meet() {
         let pod = |index: usize| format!(r#"{{"apiVersion":"v1","kind":"Pod","metadata":{{"name":"p{index:04}"}}}}"#);
-        let (count, allowance) = (6 * START_UP_ITEMS, Allowance::unlimited().with_threads(2));
+        let (count, allowance) = (6 * START_UP_ITEMS, Allowance::for_request(0).with_threads(2));
         let seam = parallel::parts(count, 2, START_UP_ITEMS)[1].start;
         for (at, back) in [seam - 1, seam, seam + 1].into_iter().flat_map(|at| [(at, 1), (at, 9)]) {
             let index = |position: usize| if position < at { position } else { position - back };
@@ -119,7 +158,8 @@ mod tests {
         };
         let mut items: Vec<Cow<'_, [u8]>> = (0..1301).map(|index| item(index).into_bytes().into()).collect();
         let outcome = |items: &[Cow<'_, [u8]>], max_pods, threads| {
-            let allowance = Allowance::new(max_pods, &|| false).with_threads(threads);
+            let allowance =
+                Allowance::for_request(0).within(max_pods, crate::Share::Whole, &|| false).with_threads(threads);
             read(items, &allowance).map(|objects| format!("{objects:?}"))
         };
         assert_eq!(outcome(&items, 2000, 3).unwrap(), outcome(&items, 2000, 1).unwrap());

@@ -5,7 +5,7 @@
 
 use wide::u8x16;
 
-use super::Text;
+use super::{Text, limits::MOST_ENTRIES};
 
 const LANES: usize = 16;
 const DEEPEST_SKIP: u32 = 64;
@@ -148,11 +148,12 @@ impl<'a> Scan<'a> {
         (found == b',' || found == closing).then_some(found == b',')
     }
 
-    /// Hands the cursor to `entry` for each entry between these brackets.
+    /// Hands the cursor to `entry` for each entry between these brackets, up to the limit.
     #[inline(always)]
     pub fn each(&mut self, brackets: &[u8; 2], mut entry: impl FnMut(&mut Self) -> Option<()>) -> Option<()> {
-        let mut goes_on = self.open(brackets[0], brackets[1])?;
+        let (mut goes_on, mut room) = (self.open(brackets[0], brackets[1])?, MOST_ENTRIES);
         while goes_on {
+            room = room.checked_sub(1)?;
             entry(self)?;
             goes_on = self.next(brackets[1])?;
         }

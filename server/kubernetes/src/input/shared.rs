@@ -4,7 +4,7 @@ use std::{ops::Deref, sync::Arc};
 
 use serde::{Deserialize, Deserializer};
 
-use super::text::or_default;
+use super::limits;
 
 /// An empty one allocates nothing, and `null` reads as empty.
 #[derive(Clone, Debug)]
@@ -32,6 +32,6 @@ impl<T> Deref for Shared<T> {
 
 impl<'de, T: Deserialize<'de>> Deserialize<'de> for Shared<T> {
     fn deserialize<D: Deserializer<'de>>(input: D) -> Result<Self, D::Error> {
-        or_default::<D, Vec<T>>(input).map(Self::from)
+        limits::list(input).map(Self::from)
     }
 }

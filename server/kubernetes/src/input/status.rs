@@ -4,7 +4,7 @@ use std::{ops::Deref, sync::Arc};
 
 use serde::{Deserialize, Deserializer};
 
-use super::{Stamp, Text, text::or_default};
+use super::{Stamp, Text, limits, text::or_default};
 
 /// One status for all the pods in which it differs only by its dates.
 #[derive(Clone, Debug, Default)]
@@ -33,11 +33,11 @@ static NO_STATUS: Status<'static> = Status {
 #[serde(default, rename_all = "camelCase", bound = "'de: 'a", expecting = "a map")]
 pub struct Status<'a> {
     pub phase: Text<'a>,
-    #[serde(deserialize_with = "or_default")]
+    #[serde(deserialize_with = "limits::list")]
     pub conditions: Vec<Condition<'a>>,
-    #[serde(deserialize_with = "or_default")]
+    #[serde(deserialize_with = "limits::list")]
     pub container_statuses: Vec<ContainerStatus<'a>>,
-    #[serde(deserialize_with = "or_default")]
+    #[serde(deserialize_with = "limits::list")]
     pub init_container_statuses: Vec<ContainerStatus<'a>>,
 }
 

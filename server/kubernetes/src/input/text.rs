@@ -8,6 +8,8 @@ use serde::{
     de::{MapAccess, Visitor},
 };
 
+use super::limits::{MOST_ENTRIES, too_many};
+
 /// Two words, where a `Cow` has three. A pod has some thirty, and reading a fleet is bound by memory.
 #[derive(Clone)]
 #[allow(clippy::box_collection, reason = "a thin pointer is what keeps it to two words")]
@@ -182,6 +184,9 @@ impl<'de> Visitor<'de> for PairsVisitor {
     fn visit_map<M: MapAccess<'de>>(self, mut map: M) -> Result<Self::Value, M::Error> {
         let mut pairs = Vec::new();
         while let Some((key, value)) = map.next_entry::<Text<'de>, Text<'de>>()? {
+            if pairs.len() == MOST_ENTRIES {
+                return Err(too_many(MOST_ENTRIES));
+            }
             pairs.push((key.into_cow(), value.into_cow()));
         }
         Ok(Pairs(pairs))

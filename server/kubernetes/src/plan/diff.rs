@@ -19,6 +19,14 @@ pub struct PatchStep {
     value: Option<Value>,
 }
 
+impl PatchStep {
+    pub(crate) fn weight(&self) -> usize {
+        // In the readable encoding each step is a map.
+        const STEP_BYTES: usize = 512;
+        STEP_BYTES + self.path.len() + self.value.as_ref().map_or(0, super::weight)
+    }
+}
+
 /// RFC 6902, without tests: for an object being admitted, which nobody else can have changed.
 pub fn json_patch(old: &Value, new: &Value) -> Vec<PatchStep> {
     let mut diff = Diff::default();

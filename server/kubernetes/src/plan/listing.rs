@@ -44,6 +44,11 @@ impl Listing {
         Self { owner_uid: owner.meta.uid.to_string(), ..self }
     }
 
+    pub(super) fn text_bytes(&self) -> usize {
+        let Self { kind, api_version, resource, namespace, label_selector, name, owner_uid } = self;
+        [kind, api_version, resource, namespace, label_selector, name, owner_uid].iter().map(|text| text.len()).sum()
+    }
+
     pub fn covers(&self, wanted: &Self) -> bool {
         let is_as_wide = |field: fn(&Self) -> &String| field(self).is_empty() || field(self) == field(wanted);
         (self.kind == "*" || self.kind == wanted.kind)

@@ -23,7 +23,7 @@ pub use failures::Failures;
 pub use listing::Listing;
 pub use planning::Planning;
 pub use retouch::Retouch;
-pub use weight::{MOST_COPIED_BYTES, weight};
+pub use weight::{MOST_COPIED_BYTES, lookups, text_weight, weight};
 pub use writes::{After, Write};
 
 use crate::{Allowance, Name, Options, input::Objects};
@@ -74,6 +74,15 @@ pub enum Body {
     /// An object, the options of a deletion, or a merge patch.
     Document(Value),
     JsonPatch(Vec<PatchStep>),
+}
+
+impl Body {
+    fn weight(&self) -> usize {
+        match self {
+            Self::Document(document) => weight(document),
+            Self::JsonPatch(steps) => steps.iter().map(PatchStep::weight).sum(),
+        }
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]

@@ -10,11 +10,14 @@ use podplan_planner::{Code, Reason, Time, Verdict, Wait, count_of, retry::Failur
 
 use super::{Context, Failures, Listing, Operation, Plan};
 use crate::{
-    Admitted, Allowance, Name, Options, Result,
+    Admitted, Allowance, Cost, Name, Options, Result,
+    cost::{COMPARISON, MAP_ACCESS},
     input::{Object, Objects, format_time},
 };
 
 const FEW_PODS: usize = 5;
+/// Of a listing or a warning, beside its texts.
+const NOTE_BYTES: usize = 512;
 
 #[derive(Debug)]
 pub struct Planning<'a> {
@@ -29,16 +32,19 @@ pub struct Planning<'a> {
     pub counts: Option<Counts>,
     pub waits: Vec<Wait>,
     pub warnings: Vec<Reason>,
-    subject: Option<Name>,
+    pub(super) subject: Option<Name>,
     stamp: OnceCell<String>,
     listed: &'a [Listing],
     /// Each with whether the request holds it.
     reads: BTreeMap<Listing, bool>,
+    lacks_objects: bool,
     requeue_at: Option<Time>,
     pub(super) operations: Vec<Operation>,
     pub(super) written: BTreeSet<Name>,
     pub(super) max_operations: usize,
     pub(super) is_cut_short: bool,
+    /// The failures that are consulted for each new pod.
+    pub(super) pod_refusals: usize,
 }
 
 impl<'a> Planning<'a> {
@@ -58,12 +64,14 @@ impl<'a> Planning<'a> {
             stamp: OnceCell::new(),
             listed: context.listed,
             reads: BTreeMap::new(),
+            lacks_objects: false,
             requeue_at: None,
             operations: Vec::new(),
             written: BTreeSet::new(),
             // A pod must never be admitted without its reservation.
             max_operations: usize::MAX,
             is_cut_short: false,
+            pod_refusals: context.failures.iter().filter(|failure| failure.refuses_new_pods()).count(),
         }
     }
 
@@ -90,12 +98,21 @@ impl<'a> Planning<'a> {
 
     /// As [`Planning::require`], for objects of which an unreadable one may be left out.
     pub fn require_leniently(&mut self, listing: Listing) -> bool {
-        let listed = self.listed;
-        *self.reads.entry(listing).or_insert_with_key(|wanted| listed.iter().any(|listing| listing.covers(wanted)))
+        const PURPOSE: &str = "listings";
+        let (listed, allowance, text_bytes) = (self.listed, self.allowance, listing.text_bytes());
+        let is_covered = |wanted: &Listing| {
+            allowance.charge(Cost::Answer, &[NOTE_BYTES + text_bytes, 3], PURPOSE).is_ok()
+                && allowance.charge(Cost::Work, &[listed.len(), 2 * COMPARISON], PURPOSE).is_ok()
+                && listed.iter().any(|listing| listing.covers(wanted))
+        };
+        let is_listed = allowance.charge(Cost::Work, &[MAP_ACCESS + text_bytes * COMPARISON], PURPOSE).is_ok()
+            && *self.reads.entry(listing).or_insert_with_key(is_covered);
+        self.lacks_objects |= !is_listed;
+        is_listed
     }
 
     pub fn lacks_objects(&self) -> bool {
-        self.reads.values().any(|is_listed| !is_listed)
+        self.lacks_objects
     }
 
     pub fn wait(&mut self, code: Code, verdict: Verdict, message: impl Into<String>) {
@@ -103,7 +120,10 @@ impl<'a> Planning<'a> {
     }
 
     pub fn warn(&mut self, code: Code, message: impl Into<String>) {
-        self.warnings.push(Reason::new(code, message));
+        let warning = Reason::new(code, message);
+        if self.allowance.charge(Cost::Answer, &[NOTE_BYTES + warning.message.len()], "warnings").is_ok() {
+            self.warnings.push(warning);
+        }
     }
 
     /// Asks to be called again by then. A wait's `until` does so too.
@@ -124,8 +144,15 @@ impl<'a> Planning<'a> {
             self.wait(Code::ObjectsMissing, Verdict::Progressing, format!("the plan needs {}", named.join("; ")));
         }
         if self.is_cut_short && self.waits.iter().all(|wait| wait.code != Code::OperationLimit) {
-            let limit = count_of(self.max_operations, "operation");
-            self.wait(Code::OperationLimit, Verdict::Progressing, format!("more is due than the limit of {limit}"));
+            let message = if self.room() == 0 {
+                format!("more is due than the limit of {}", count_of(self.max_operations, "operation"))
+            } else {
+                format!(
+                    "more is due, and one plan holds only {} of this size",
+                    count_of(self.operations.len(), "operation")
+                )
+            };
+            self.wait(Code::OperationLimit, Verdict::Progressing, message);
         }
         let starts_work = self.starts_work();
         let outcome = self.failures.settle(Verdict::of(starts_work, &self.waits) >= Verdict::Progressing);

@@ -1,13 +1,13 @@
-//! A plan copies templates, so a small request could ask for a huge answer. These bound it.
+//! What a JSON tree costs to hold and to merge. A small map takes a hundred times the bytes of its text.
 
 use serde_json::Value;
 
-/// For the new pods of one plan, and for the sidecars of one pod. Thousands of ordinary pods fit.
+/// For the sidecars of one pod. Thousands of ordinary ones fit.
 pub const MOST_COPIED_BYTES: usize = 64 << 20;
+const MAP_NODE: usize = 640;
 
 /// Roughly the bytes of memory that a copy takes.
 pub fn weight(value: &Value) -> usize {
-    const MAP_NODE: usize = 640;
     size_of::<Value>()
         + match value {
             Value::String(text) => text.len(),
@@ -17,4 +17,23 @@ pub fn weight(value: &Value) -> usize {
             }
             _ => 0,
         }
+}
+
+/// The [`weight`] that this text will have once it is parsed. JSON within its strings counts too, since some is parsed.
+pub fn text_weight(json: &str) -> usize {
+    let count = |byte: u8| memchr::memchr_iter(byte, json.as_bytes()).count();
+    let escaped_braces = if count(b'\\') == 0 { 0 } else { json.matches(r"\u007").count() };
+    json.len()
+        + (count(b'{') + escaped_braces) * MAP_NODE
+        + (count(b',') + count(b'[') + count(b':')) * size_of::<Value>()
+}
+
+/// The entries of all its lists, and its references to variables. Merging looks each one up among the others.
+pub fn lookups(value: &Value) -> usize {
+    match value {
+        Value::String(text) => memchr::memchr_iter(b'$', text.as_bytes()).count(),
+        Value::Array(items) => items.len() + items.iter().map(lookups).sum::<usize>(),
+        Value::Object(fields) => fields.values().map(lookups).sum(),
+        _ => 0,
+    }
 }

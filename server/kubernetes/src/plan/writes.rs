@@ -11,10 +11,16 @@ use super::{
     set_at,
 };
 use crate::{
-    Name,
+    Cost, Name, Result,
+    cost::COMPARISON,
     input::Meta,
     kinds::{Kind, POD},
 };
+
+/// Of an operation, beside its body and its texts.
+const OPERATION_BYTES: usize = 1024;
+/// A plan is not cut short for its work before it has this many operations, so that it always gets somewhere.
+const FEWEST_OPERATIONS: usize = 8;
 
 /// What became of a write, for later ones to depend on.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -73,9 +79,15 @@ impl Planning<'_> {
     ///
     /// A plan that nobody wants any more is full too, which ends every loop that writes.
     pub fn is_full(&mut self) -> bool {
-        let is_full = self.room() == 0 || self.allowance.go_on().is_err();
+        let is_full = self.room() == 0 || self.is_too_costly_to_grow() || self.allowance.go_on().is_err();
         self.is_cut_short |= is_full;
         is_full
+    }
+
+    /// An admission is refused instead, since a pod must never be admitted without its reservation.
+    fn is_too_costly_to_grow(&self) -> bool {
+        let steps = usize::from(self.operations.len() >= FEWEST_OPERATIONS);
+        self.subject.is_some() && !self.operations.is_empty() && self.allowance.room_for(1, steps) == 0
     }
 
     /// Creates `body`, which needs only its `metadata.name` and, if it has one, its `metadata.namespace`.
@@ -148,6 +160,12 @@ impl Planning<'_> {
         })
     }
 
+    /// Charged for an operation that turns out to be backed off, too.
+    fn charge_attempt(&self, verb: Verb, body_bytes: usize) -> Result<()> {
+        let failures = if verb == Verb::Create { self.pod_refusals } else { 0 };
+        self.allowance.charge(Cost::Work, &[body_bytes + failures * 3 * COMPARISON], "operations")
+    }
+
     fn push(&mut self, verb: Verb, target: Target, body: Body, write: Write) -> After {
         if write.after.contains(&After::Withheld) {
             return After::Withheld;
@@ -155,6 +173,10 @@ impl Planning<'_> {
         let is_status = write.reason.code == Code::Status;
         if self.operations.len() >= self.max_operations || (!is_status && self.is_full()) {
             self.is_cut_short = true;
+            return After::Withheld;
+        }
+        let body_bytes = body.weight();
+        if self.charge_attempt(verb, body_bytes).is_err() {
             return After::Withheld;
         }
         let Name { kind, namespace, name } = &target.name;
@@ -166,6 +188,10 @@ impl Planning<'_> {
         let mut depends_on: Vec<usize> = positions.collect();
         depends_on.sort_unstable();
         depends_on.dedup();
+        let texts = write.reason.message.len() + 2 * (namespace.len() + name.len()) + size_of_val(&*depends_on);
+        if self.allowance.charge(Cost::Answer, &[OPERATION_BYTES + texts + body_bytes], "operations").is_err() {
+            return After::Withheld;
+        }
         self.written.insert(target.name.clone());
         let Write { reason, subresource, is_housekeeping, .. } = write;
         self.operations.push(Operation {

@@ -6,7 +6,7 @@ use podplan_planner::{
 };
 
 use crate::{
-    Result,
+    Cost, Result, cost,
     input::{Field, Object, Pod},
     kinds::{DISRUPTION_BUDGET, UNAVAILABLE_BUDGET},
     plan::{Listing, Planning},
@@ -29,6 +29,8 @@ pub fn apply(rollout: &mut Rollout<'_>, pods: &[&Pod<'_>], plan: &Planning<'_>) 
             continue;
         }
         let budget = Budget::read(object)?;
+        let terms = [&budget.selector, &budget.ignored].into_iter().flatten().map(|it| cost::terms(it.requirements()));
+        cost::charge_terms(terms.sum::<usize>() + 1, pods[start..end].iter().map(|pod| &pod.meta), plan.allowance)?;
         let (mut covered, mut ready) = (0, 0);
         for (pod, lowered) in pods[start..end].iter().zip(&mut rollout.pods[start..]) {
             if lowered.is_live() && budget.covers(pod) {
@@ -39,6 +41,7 @@ pub fn apply(rollout: &mut Rollout<'_>, pods: &[&Pod<'_>], plan: &Planning<'_>) 
                 }
             }
         }
+        plan.allowance.charge(Cost::Memory, &[covered as usize, 2 * size_of::<usize>()], "disruption budgets")?;
         let disruptions_allowed = budget.allowed(covered, ready, rollout.limits.replicas)?;
         rollout.guards.push(Guard { name: object.name().to_string(), disruptions_allowed });
     }

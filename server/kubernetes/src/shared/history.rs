@@ -117,7 +117,10 @@ impl Fresh {
         loop {
             let hash = revision_hash(bytes.as_bytes(), collision_count);
             let name = format!("{prefix}-{hash}");
-            if !plan.objects.contains(kind, namespace, &name) && !plan.failures.is_name_taken(kind, namespace, &name) {
+            if plan.allowance.charge(crate::Cost::Work, &[bytes.len(), 2], "names that are taken").is_err()
+                || !plan.objects.contains(kind, namespace, &name)
+                    && !plan.failures.is_name_taken(kind, namespace, &name)
+            {
                 return Self { name, collision_count, namespace: namespace.to_owned(), hash, data };
             }
             collision_count = collision_count.wrapping_add(1);

@@ -4,7 +4,7 @@ use podplan_planner::rollout::{self, Hold, Phase, Revision, Rollout, Standing, T
 
 use super::{guards, keys};
 use crate::{
-    Result,
+    Cost, Result, cost,
     input::Pod,
     kinds::{NODE, POD},
     plan::{Listing, Planning},
@@ -43,6 +43,7 @@ pub fn require_for_options(namespace: &str, plan: &mut Planning<'_>) -> Result<(
 
 /// Applies the options that every kind has. `pods` are those of the rollout, in its order; it may have more after them.
 pub fn apply_options<'a>(rollout: &mut Rollout<'a>, pods: &[&Pod<'_>], plan: &Planning<'a>) -> Result<()> {
+    cost::charge_ordering(rollout, plan.allowance)?;
     rollout.counts_terminating |= plan.options.count_terminating;
     rollout.one_domain_at_a_time = plan.options.one_domain_at_a_time.as_deref().map(|key| topology(key, plan));
     if plan.options.honour_disruption_budgets {
@@ -52,6 +53,11 @@ pub fn apply_options<'a>(rollout: &mut Rollout<'a>, pods: &[&Pod<'_>], plan: &Pl
 }
 
 pub fn topology<'a>(key: &str, plan: &Planning<'a>) -> Topology<'a> {
+    let nodes = plan.objects.with_kind(NODE.kind);
+    let charged = plan.allowance.charge(Cost::Memory, &[nodes.len(), cost::MAP_ENTRY], "topology keys and nodes");
+    if charged.and_then(|()| cost::charge_terms(4, nodes.iter().map(|node| &node.meta), plan.allowance)).is_err() {
+        return Topology::default();
+    }
     let domains =
         plan.objects.all(&NODE).filter_map(|node| Some((node.meta.name.as_str(), node.meta.labels.get(key)?)));
     Topology { key: key.to_owned(), domains: domains.collect() }

@@ -8,6 +8,8 @@ use std::{cell::RefCell, collections::VecDeque, rc::Rc};
 
 const ENTRIES: usize = 32;
 const LONGEST_KEY: usize = 16 << 10;
+/// What is remembered is charged to no call, so it must be small.
+const HEAVIEST_KEY: usize = 128 << 10;
 
 struct Entry<T> {
     name: Box<str>,
@@ -28,7 +30,7 @@ impl<T> Memo<T> {
             return Ok(Rc::clone(&known.made));
         }
         let made = Rc::new(read()?);
-        if name.len() + json.len() <= LONGEST_KEY {
+        if name.len() + json.len() <= LONGEST_KEY && crate::plan::text_weight(json) <= HEAVIEST_KEY {
             let mut entries = self.0.borrow_mut();
             entries.truncate(ENTRIES - 1);
             entries.push_front(Entry { name: name.into(), json: json.into(), made: Rc::clone(&made) });

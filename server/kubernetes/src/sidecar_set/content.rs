@@ -8,7 +8,7 @@ use sha2::{Digest, Sha256};
 use super::{patches::Patch, sidecar::Sidecar};
 use crate::{
     Result,
-    input::Field,
+    input::{Field, MOST_CONTAINERS},
     plan::remove_at,
     podspec::{Shape, canonical, default_volume, go_json_declared},
 };
@@ -35,6 +35,10 @@ impl Content {
         let (mut sidecars, mut names) = (Vec::new(), BTreeSet::new());
         for (list, is_init) in [("initContainers", true), ("containers", false)] {
             for entry in spec.get(list).items()? {
+                // A hot upgrade makes two containers of one.
+                if sidecars.len() == MOST_CONTAINERS / 2 {
+                    return Err(entry.invalid(format!("is above the limit of {} sidecars", MOST_CONTAINERS / 2)));
+                }
                 let sidecar = Sidecar::read(&entry, is_init)?;
                 if !sidecar.container_names().iter().all(|name| names.insert(name.clone())) {
                     return Err(entry.get("name").mistaken("must differ from the names of the other containers"));

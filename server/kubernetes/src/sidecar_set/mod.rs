@@ -1,6 +1,7 @@
 //! SidecarSet: injection at admission, and the upgrade of injected pods.
 
 mod content;
+mod cost;
 mod expression;
 mod inject;
 mod marks;

@@ -120,10 +120,18 @@ pub fn check_allowed(patches: &[Patch], set: &Object<'_>, plan: &mut Planning<'_
     let configuration = plan.objects.get(&CONFIG_MAP, &namespace, CONFIGURATION);
     let mut keys: Vec<&String> = patches.iter().flat_map(|patch| &patch.annotations).map(|(key, _)| key).collect();
     let strike_out = |allowed: Pattern| {
+        let key_bytes: usize = keys.iter().map(|key| key.len()).sum();
+        plan.allowance.charge(
+            crate::Cost::Work,
+            &[allowed.steps_for_each_byte(), key_bytes + 32],
+            "regular expressions",
+        )?;
         let matches = allowed.matcher();
         keys.retain(|key| plan.allowance.go_on().is_ok() && !matches(key));
         plan.allowance.go_on()
     };
+    let allow_list_bytes = configuration.map_or(0, |map| map.json.len());
+    plan.allowance.charge(crate::Cost::Work, &[allow_list_bytes, crate::cost::PARSING], "annotations to patch")?;
     let has_list = configuration.map_or(Ok(false), |map| for_each_allowed(map, set, strike_out))?;
     keys.first().filter(|_| has_list || plan.options.require_annotation_allow_list).map_or(Ok(()), |key| {
         let problem = format!("sets {key:?}, which {ALLOW_LIST} in ConfigMap {namespace}/{CONFIGURATION} must allow");

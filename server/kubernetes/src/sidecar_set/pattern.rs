@@ -27,6 +27,21 @@ impl Pattern {
         })
     }
 
+    /// Roughly how large it is once compiled. A counted repeat is compiled as so many copies.
+    pub fn bytes(&self) -> usize {
+        const STATE_BYTES: usize = 32;
+        let counts = self.0.as_str().split('{').skip(1).map(|rest| {
+            let bounds = rest.split('}').next().unwrap_or_default().split(',');
+            bounds.filter_map(|bound| bound.trim().parse::<usize>().ok()).max().unwrap_or(1).max(1)
+        });
+        counts.fold((self.0.as_str().len() + 1) * STATE_BYTES, usize::saturating_mul).min(LARGEST_COMPILED)
+    }
+
+    /// Of a name that it is matched against, at worst.
+    pub fn steps_for_each_byte(&self) -> usize {
+        self.bytes() / 8
+    }
+
     /// Its scratch space goes when it is dropped, so that of many patterns does not add up.
     pub fn matcher(&self) -> impl Fn(&str) -> bool + use<> {
         let regex = self.0.clone();

@@ -16,7 +16,7 @@ pub const EVERY_NAME: &str = ".*";
 pub struct ResourcesPolicy {
     takes_largest: bool,
     /// `None`: every container.
-    names: Option<Pattern>,
+    pub names: Option<Pattern>,
     formulas: Vec<Formula>,
 }
 

@@ -62,6 +62,8 @@ impl<'a> Revisions<'a> {
         if !plan.require(Listing::of(&CONTROLLER_REVISION, &namespace).matching(&labelled))? {
             return Ok(None);
         }
+        let all = objects.with_kind(CONTROLLER_REVISION.kind).iter().map(|revision| &revision.meta);
+        crate::cost::charge_selector(&labelled, all, plan.allowance)?;
         let history = History::new(objects.with_kind(CONTROLLER_REVISION.kind).iter().filter(|revision| {
             let meta = &revision.meta;
             meta.namespace == namespace.as_str()
@@ -79,6 +81,9 @@ impl<'a> Revisions<'a> {
         let revision = self.history.0[position].object;
         let read = || Content::read(&revision.root()?.get("data.spec"));
         let recall = || CONTENTS.with(|memo| memo.get(&revision.meta.name, revision.json, read));
+        let charged =
+            |content: Rc<Content>| super::cost::charge_patterns(&content, revision.allowance()).map(|()| content);
+        let recall = || revision.allowance().go_on().and_then(|()| recall()).and_then(charged);
         self.contents[position].get_or_init(recall).as_deref().map_err(Clone::clone)
     }
 

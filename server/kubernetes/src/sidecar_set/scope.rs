@@ -9,7 +9,7 @@ use serde_json::{Value, json, value::RawValue};
 use super::marks;
 use crate::{
     Result,
-    input::{Field, Object, Objects, Pod},
+    input::{Field, Object, Objects, Pod, light_value},
     kinds::{NAMESPACE, POD},
     plan::{Listing, Planning, set_at},
     shared::memo::Memo,
@@ -40,20 +40,26 @@ struct Head {
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 struct Selectors {
+    #[serde(deserialize_with = "light_value")]
     selector: Value,
+    #[serde(deserialize_with = "light_value")]
     namespace: Value,
+    #[serde(deserialize_with = "light_value")]
     namespace_selector: Value,
     injection_strategy: Option<Box<RawValue>>,
 }
 
 impl Scope {
     pub fn read(set: &Object<'_>) -> Result<Rc<Self>> {
-        SCOPES.with(|memo| memo.get(&set.meta.name, set.spec_json(), || Self::read_anew(set)))
+        set.allowance().go_on()?;
+        let scope = SCOPES.with(|memo| memo.get(&set.meta.name, set.spec_json(), || Self::read_anew(set)))?;
+        super::cost::charge_scope(&scope, set.allowance()).map(|()| scope)
     }
 
     fn read_anew(set: &Object<'_>) -> Result<Self> {
-        let Head { spec } =
-            serde_json::from_str(set.json).map_err(|_| set.invalid("spec", "must be a map, with each key once"))?;
+        let Head { spec } = serde_json::from_str(set.json).map_err(|_| {
+            set.invalid("spec", "must be a map, with each key once, and within the limit for an object")
+        })?;
         let (name, mut head) = (set.name(), json!({}));
         let parts = [
             ("selector", spec.selector),
@@ -73,9 +79,17 @@ impl Scope {
             only => by_name.push(Requirement { key: NAME_LABEL.to_owned(), rule: Rule::Equals(only.to_owned()) }),
         }
         let selector = root.get("spec.selector").required_selector()?;
-        let injection = spec.injection_strategy.and_then(|text| serde_json::from_str::<Value>(text.get()).ok());
+        let injection = spec.injection_strategy.and_then(|text| light_value(&*text).ok());
         let is_injection_paused = injection.is_some_and(|injection| injection["paused"] == true);
         Ok(Self { selector, by_name, by_labels: Selector::new(by_labels), is_injection_paused })
+    }
+
+    /// How many comparisons with each label it takes to match.
+    pub fn terms(&self) -> usize {
+        [self.selector.requirements(), &self.by_name, self.by_labels.requirements()]
+            .map(crate::cost::terms)
+            .iter()
+            .sum()
     }
 
     pub fn names_its_namespaces(&self) -> bool {

@@ -116,7 +116,9 @@ impl<'a> Set<'a> {
             return Err(object.invalid("metadata.name", "must be made of letters, digits and \"-\""));
         }
         let is_beta = object.is_beta()?;
+        object.charge_spec()?;
         let spec = SPECS.with(|memo| memo.get(&object.meta.name, object.spec_json(), || Spec::read(object)))?;
+        super::cost::charge_patterns(&spec.content, object.allowance())?;
         Ok(Self { object, spec, is_beta })
     }
 

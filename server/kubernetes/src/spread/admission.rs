@@ -9,6 +9,7 @@ use podplan_planner::{
 };
 
 use super::{
+    charges,
     fleet::Fleet,
     ledger::{DELETION_SECONDS, Entry, Ledger, RESERVATION_SECONDS},
     membership, mutation,
@@ -38,15 +39,19 @@ pub fn admit<'a>(
     for (index, Admission { pod, .. }) in pods.iter().enumerate() {
         let namespace = pod.meta.namespace.as_str();
         let spreads = namespaces.entry(namespace).or_insert_with(|| spreads_in(namespace, only, plan));
+        charges::charge_search(spreads.values().copied(), pod, plan.allowance)?;
         match governing(pod, spreads, plan) {
             Some(spread) => batches.entry(spread.name()).or_insert((spread, Vec::new())).1.push(index),
             None => results[index].findings = spreads.iter().map(|entry| passed_over(pod, entry)).collect(),
         }
+        results[index].charge(1, plan.allowance)?;
     }
     for (name, (spread, indexes)) in batches {
         let batch: Vec<_> = indexes.iter().map(|&index| &pods[index]).collect();
-        let placed =
-            admit_batch(spread, &batch, plan).unwrap_or_else(|invalid| vec![broken(&name, &invalid); batch.len()]);
+        let placed = admit_batch(spread, &batch, plan).or_else(|invalid| {
+            let refusal = broken(&name, &invalid);
+            refusal.charge(batch.len(), plan.allowance).map(|()| vec![refusal; batch.len()])
+        })?;
         for (index, result) in indexes.into_iter().zip(placed) {
             results[index] = result;
         }
@@ -119,6 +124,7 @@ fn broken(spread: &Name, invalid: &Invalid) -> Admitted {
 fn admit_batch<'a>(object: &'a Object<'a>, pods: &[&Admission<'_>], plan: &mut Planning<'a>) -> Result<Vec<Admitted>> {
     let spread = Spread::read(object)?;
     plan.warnings.extend(spread.warnings.iter().cloned());
+    charges::charge_placements(&spread, pods.len())?;
     let earlier: Vec<_> = pods.iter().map(|admission| already_admitted(&spread, &admission.pod)).collect();
     let new: Vec<_> = pods.iter().zip(&earlier).filter(|(_, earlier)| earlier.is_none()).map(|(pod, _)| *pod).collect();
     let placed = if new.is_empty() {
@@ -144,13 +150,15 @@ fn already_admitted(spread: &Spread<'_>, pod: &Pod<'_>) -> Option<Admitted> {
     };
     // The annotation alone may have been copied from another pod.
     let value = pod.value().ok()?;
+    subset.iter().try_for_each(|subset| charges::charge_mutation(spread, subset, &value)).ok()?;
     if subset.is_some_and(|subset| !mutation::is_steered(subset, &value)) {
         return None;
     }
     let reason = Reason::new(Code::AlreadyAdmitted, "the pod has been placed already");
     let finding = Finding::new(&spread.object.name(), subset.is_some(), reason);
     let subset = subset.map(|subset| subset.name.to_owned()).unwrap_or_default();
-    Some(Admitted { findings: vec![Finding { subset, ..finding }], ..Admitted::default() })
+    let admitted = Admitted { findings: vec![Finding { subset, ..finding }], ..Admitted::default() };
+    admitted.charge(1, spread.object.allowance()).ok().map(|()| admitted)
 }
 
 /// For a StatefulSet, and for a single subset without a cap. Nothing is reserved.
@@ -163,9 +171,10 @@ fn place_by_rule<'a>(spread: &Spread<'a>, pods: &[&Admission<'_>], plan: &mut Pl
         let subset = rank.and_then(|rank| place_by_rank(rank, &subsets));
         let code = if is_stateful { Code::PlacedByOrdinal } else { Code::PlacedInVacancy };
         let code = if subset.is_some() { code } else { Code::NoSubset };
-        result(spread, pod, Placement { subset, code, is_provisional: false }, None)
+        let admitted = result(spread, pod, Placement { subset, code, is_provisional: false }, None);
+        admitted.charge(1, plan.allowance).map(|()| admitted)
     };
-    Ok(pods.iter().map(|admission| place(&admission.pod)).collect())
+    pods.iter().map(|admission| place(&admission.pod)).collect()
 }
 
 /// Every placement is reserved, in subsets without a cap too: only the write shows that the status was current.
@@ -194,9 +203,11 @@ fn place_by_count<'a>(spread: &Spread<'a>, pods: &[&Admission<'_>], plan: &mut P
                 ledger.reservations.insert(key, entry);
             }
         }
+        admitted.charge(1, plan.allowance)?;
         results.push(admitted);
     }
     if is_changed {
+        charges::charge_status(spread, &fleet, &ledger)?;
         let mut draft = Draft::of(&WORKLOAD_SPREAD, spread.object)?;
         draft.set(&["status"], status::with_reservations(spread, &fleet, &ledger));
         let message = format!("holds the places of {} until they appear", count_of(ledger.reservations.len(), "pod"));
@@ -267,6 +278,7 @@ fn result(spread: &Spread<'_>, pod: &Pod<'_>, placement: Placement, ticket: Opti
     let patch = pod.value().and_then(|before| {
         let mut after = before.clone();
         if let Some(subset) = placement.subset {
+            charges::charge_mutation(spread, &spread.subsets[subset], &before)?;
             after = mutation::apply(&spread.subsets[subset], &before)?;
             let membership = membership::write(spread, subset, ticket);
             set_at(&mut after, &["metadata", "annotations", membership::ANNOTATION], membership);

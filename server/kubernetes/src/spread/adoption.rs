@@ -1,6 +1,6 @@
 //! Finding the subset of a pod that admission did not place, by the node that it runs on.
 
-use std::cmp::Reverse;
+use std::{cell::LazyCell, cmp::Reverse};
 
 use podplan_planner::spread::Occupancy;
 use serde_json::json;
@@ -28,11 +28,13 @@ pub fn choose(
 ) -> Option<usize> {
     let allows_node = |subset: &Subset<'_>| subset.required.as_ref().is_none_or(|term| term.matches(node));
     let candidates = spread.subsets.iter().enumerate().filter(|(_, subset)| allows_node(subset));
+    // A whole node is mostly status, and a cluster's would be kept for the rest of the call.
+    let node_spec = LazyCell::new(|| node.spec_alone().unwrap_or_default());
     let best = candidates.max_by_key(|&(position, subset)| {
         let preferred = subset.preferred.iter().filter(|(_, term)| term.matches(node));
         let weight: u64 = preferred.map(|&(weight, _)| u64::from(weight)).sum();
         let has_room = limits[position].is_none_or(|limit| occupancy.pods_in(Some(position)) < limit);
-        let taints = nodes::tolerated_taints(node, &subset.tolerations);
+        let taints = nodes::tolerated_taints(&node_spec, &subset.tolerations);
         (taints, weight, has_labels_of(subset, pod), has_room, Reverse(position))
     });
     best.map(|(position, _)| position)

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use podplan_planner::spread::{Occupancy, Subset, limits};
 
-use super::{adoption, membership, spec::Spread, workload::Workload};
+use super::{adoption, charges, membership, spec::Spread, workload::Workload};
 use crate::{
     Result,
     input::{Object, Pod},
@@ -59,6 +59,7 @@ impl<'a> Fleet<'a> {
                 return Ok(None);
             }
             fleet.adopt(spread, plan);
+            plan.allowance.go_on()?;
         }
         Ok(Some(fleet))
     }
@@ -83,8 +84,12 @@ impl<'a> Fleet<'a> {
 
     fn adopt(&mut self, spread: &Spread<'_>, plan: &Planning<'_>) {
         let mut occupancy = self.occupancy(|_| true);
+        let steps = charges::adoption_steps(spread);
         for member in self.members.iter_mut().filter(|member| member.is_adoptable()) {
             let Some(node) = plan.objects.get(&NODE, "", &member.pod.spec.node_name) else { continue };
+            if charges::charge_adoption(steps, member.pod, node).is_err() {
+                return;
+            }
             member.subset = adoption::choose(spread, member.pod, node, &self.limits, &occupancy);
             member.is_adopted = member.subset.is_some();
             occupancy.add(member.subset, "");

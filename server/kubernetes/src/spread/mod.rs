@@ -2,6 +2,7 @@
 
 mod admission;
 mod adoption;
+mod charges;
 mod costs;
 mod fleet;
 mod ledger;
@@ -46,6 +47,7 @@ pub fn apply_layout(workload: &Object<'_>, rollout: &mut Rollout<'_>, pods: &[&P
 
 fn lay_out(object: &Object<'_>, rollout: &mut Rollout<'_>, pods: &[&Pod<'_>], plan: &Planning<'_>) -> Result<()> {
     let spread = Spread::read(object)?;
+    crate::cost::charge_selector(&spec::filter_of(object)?, pods.iter().map(|pod| &pod.meta), plan.allowance)?;
     // A rollout has one layout for all of its pods, which a spread of only some of them cannot give.
     if pods.iter().any(|pod| pod.is_active() && !spread.selects(pod)) {
         return Ok(());

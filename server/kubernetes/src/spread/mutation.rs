@@ -72,6 +72,7 @@ pub fn check_patches(spread: &Spread<'_>, workload: &Object<'_>) -> Result<()> {
     if spread.target.is_custom() || !template.is_object() {
         return Ok(());
     }
+    spread.subsets.iter().try_for_each(|subset| super::charges::charge_mutation(spread, subset, template))?;
     spread.subsets.iter().try_for_each(|subset| apply(subset, template).map(drop))
 }
 

@@ -1,5 +1,7 @@
 //! Node selector terms and tolerations: reading them, and matching them against a node.
 
+use std::cell::LazyCell;
+
 use serde_json::Value;
 
 use crate::{
@@ -130,11 +132,11 @@ pub fn toleration<'a>(field: &Field<'a>) -> Result<&'a Value> {
 }
 
 /// How many of the taints that set a node apart are tolerated. Those that tell of its health or a cordon do not.
-pub fn tolerated_taints(node: &Object<'_>, tolerations: &[&Value]) -> usize {
+pub fn tolerated_taints(node: &LazyCell<Value, impl FnOnce() -> Value>, tolerations: &[&Value]) -> usize {
     if tolerations.is_empty() {
         return 0;
     }
-    let taints = node.value().ok().and_then(|node| node["spec"]["taints"].as_array()).into_iter().flatten();
+    let taints = node["spec"]["taints"].as_array().into_iter().flatten();
     let lasting = taints.filter(|taint| {
         taint["effect"] != "PreferNoSchedule" && !text(taint, "key").starts_with("node.kubernetes.io/")
     });

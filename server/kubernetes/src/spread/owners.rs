@@ -124,6 +124,7 @@ pub fn custom_kinds(plan: &mut Planning<'_>) -> Result<Vec<CustomKind>> {
     if field.text()?.is_empty() {
         return Ok(Vec::new());
     }
+    plan.allowance.charge(crate::Cost::Work, &[field.text()?.len(), crate::cost::PARSING], "custom workloads")?;
     let list: Value = serde_json::from_str(field.text()?).map_err(|_| {
         field.invalid(r#"must be JSON such as {"workloads": [{"group": "g", "version": "v1", "kind": "K"}]}"#)
     })?;

@@ -87,6 +87,8 @@ impl<'r, 'a> Recount<'r, 'a> {
         let allocation = allocate(fleet.replicas, &subsets, &fleet.occupancy(|_| true));
         let layout = (&subsets[..], &allocation[..]);
         let is_at_rest = self.is_at_rest();
+        // A StatefulSet's pods are each placed again, by their ordinals.
+        super::charges::charge_placements(spread, if spread.target.is_stateful_set() { self.pods.len() } else { 0 })?;
         let drift =
             if is_at_rest { rebalance::assess(spread, fleet, layout, &self.pods, plan)? } else { Drift::default() };
         let overdue = self.rescheduling.overdue.iter().map(|stuck| stuck.pod);
@@ -135,6 +137,7 @@ impl<'r, 'a> Recount<'r, 'a> {
             let entry = Entry { subset, version, revision: version, at: plan.now };
             self.ledger.deletions.entry(pod.meta.name.to_string()).or_insert(entry);
         }
+        super::charges::charge_status(self.spread, self.fleet, &self.ledger)?;
         let status = status::recounted(self.spread, self.fleet, &self.ledger, plan.now);
         let message = plan.summary.clone();
         Ok(plan.write_status(&mut Draft::of(&WORKLOAD_SPREAD, self.spread.object)?, status, message))

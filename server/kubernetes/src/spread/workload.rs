@@ -63,6 +63,11 @@ impl<'a> Workload<'a> {
         if plan.lacks_objects() {
             return Ok(None);
         }
+        // Each pod's owners are followed too.
+        let terms = crate::cost::terms(super::spec::filter_of(spread.object)?.requirements()) + between.len() + 1;
+        let scaled = object.filter(|_| spread.target.is_custom()).and_then(scale_selector).unwrap_or_default();
+        let metas = plan.objects.pods_in(namespace).iter().map(|pod| &pod.meta);
+        crate::cost::charge_terms(terms + crate::cost::terms(scaled.requirements()), metas, plan.allowance)?;
         let replicas = object.map(|object| replicas(spread, object, custom)).transpose()?.unwrap_or(0);
         Ok(Some(Self { object, replicas, pods: pods_of(spread, object, &between, plan) }))
     }

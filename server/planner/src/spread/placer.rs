@@ -9,7 +9,8 @@ use crate::{Code, Reason};
 #[derive(Clone, Debug, Default)]
 pub struct Occupancy<'a> {
     all: Tally,
-    by_revision: BTreeMap<&'a str, Tally>,
+    /// Only the subsets that a revision has pods in, since there may be many of both.
+    by_revision: BTreeMap<&'a str, BTreeMap<usize, u32>>,
 }
 
 #[derive(Clone, Debug, Default)]
@@ -39,7 +40,16 @@ impl<'a> Occupancy<'a> {
     /// Counts a pod. `None`: it is in no subset.
     pub fn add(&mut self, subset: Option<usize>, revision: &'a str) {
         self.all.add(subset);
-        self.by_revision.entry(revision).or_default().add(subset);
+        if let Some(subset) = subset {
+            let pods = self.by_revision.entry(revision).or_default().entry(subset).or_default();
+            *pods = pods.saturating_add(1);
+        }
+    }
+
+    fn of_revision(&self, revision: &str) -> Tally {
+        let mut inside = vec![0; self.all.inside.len()];
+        self.by_revision.get(revision).into_iter().flatten().for_each(|(&subset, &pods)| inside[subset] = pods);
+        Tally { inside, outside: 0 }
     }
 
     pub fn pods_in(&self, subset: Option<usize>) -> u32 {
@@ -119,7 +129,7 @@ impl<'a> Placer<'a> {
 
     /// Where one more pod would go.
     pub fn choose(&self, revision: &str) -> Placement {
-        let (seen, nobody) = (&self.occupancy.all, Tally::default());
+        let seen = &self.occupancy.all;
         let recorded = self.recorded.as_ref().unwrap_or(seen);
         let placement = |subset: Option<usize>, code, is_provisional| Placement {
             subset,
@@ -137,7 +147,7 @@ impl<'a> Placer<'a> {
         if self.occupancy.total() < self.replicas {
             return placement(None, Code::NoSubset, false);
         }
-        if let surge @ Some(_) = vacancy(&[self.occupancy.by_revision.get(revision).unwrap_or(&nobody)]) {
+        if let surge @ Some(_) = vacancy(&[&self.occupancy.of_revision(revision)]) {
             return placement(surge, Code::PlacedAsSurge, true);
         }
         // One revision has more pods than the replicas: the workload has grown since it was read, or lost a pod.

@@ -12,6 +12,7 @@ use podplan_planner::{
 
 use super::{
     Encoded,
+    cost::DecisionCost,
     pod::Facts,
     pods::{Place, Pods, Soak},
     read,
@@ -67,7 +68,7 @@ pub fn plan_spread(facts: &v1::SpreadFacts, pods: Encoded<'_>, common: &Common<'
         return Err(InvalidRequest::field("facts.subsets", "must list at least one subset"));
     }
     let soak = Soak { min_ready_seconds: 0, now };
-    let mut pods = Pods::read(pods, common.allowance.threads(), soak, |pod| place_of(pod, facts, &subsets))?;
+    let mut pods = Pods::read(pods, common.allowance, soak, |pod| place_of(pod, facts, &subsets))?;
     let mut stuck: Vec<_> = (0..pods.size()).filter_map(|position| unscheduled(&pods, position, now)).collect();
     stuck.sort_by_cached_key(|stuck| pods.get(stuck.pod).name);
     common.allowance.admit_pods(pods.size() + facts.arrivals.len())?;
@@ -78,7 +79,13 @@ pub fn plan_spread(facts: &v1::SpreadFacts, pods: Encoded<'_>, common: &Common<'
         subset.is_closed = since.is_some();
     }
 
-    let limit = common.max_operations as usize;
+    DecisionCost::of_placement(facts).charge(
+        facts.arrivals.len(),
+        "subsets and the arrivals to place in them",
+        common,
+    )?;
+    let limit = DecisionCost::of_upkeep(facts).room(common) as usize;
+    DecisionCost::of_upkeep(facts).charge(rescheduling.overdue.len().min(limit), "decisions", common)?;
     let mut deletions = Vec::new();
     for stuck in rescheduling.overdue.iter().take(limit) {
         pods.note_deletion(stuck.pod);

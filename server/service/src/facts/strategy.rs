@@ -7,7 +7,11 @@ use podplan_planner::{
     rollout::{Limits, Pace, Rollout, Topology},
 };
 
-use super::{pods::Pods, read};
+use super::{
+    cost::{self, DecisionCost},
+    pods::Pods,
+    read,
+};
 use crate::{InvalidRequest, Result, request::Common};
 
 /// A rollout without its pods and its layout.
@@ -23,6 +27,8 @@ pub fn read<'a>(facts: &'a v1::UpdateFacts, common: &Common<'_>) -> Result<Rollo
     let partition = amount(&facts.partition, "partition")?.unwrap_or(Amount::ZERO);
     let keys = facts.ordering.iter().flat_map(|ordering| &ordering.topology_keys);
     let census = facts.census.as_ref().filter(|census| census.revision == facts.update_revision);
+    cost::charge_topologies(facts, common)?;
+    cost::charge_scatter(facts, common)?;
     Ok(Rollout {
         limits: Limits::resolve(replicas, partition, surge, unavailable),
         pace: if facts.paused { Pace::Paused } else { Pace::Rolling },
@@ -30,7 +36,7 @@ pub fn read<'a>(facts: &'a v1::UpdateFacts, common: &Common<'_>) -> Result<Rollo
         rolls_back: common.options.partition_rollback,
         counts_terminating: common.options.count_terminating,
         max_starting: amount(&facts.max_starting, "maxStarting")?.map(|amount| amount.of(replicas, Round::Up)),
-        max_steps: Some(common.max_operations),
+        max_steps: Some(DecisionCost::of_update(facts, common).room(common)),
         ordering: facts.ordering.as_ref().map(ordering).transpose()?.unwrap_or_default(),
         recorded_census: census.map(|census| Census { classes: census.classes.clone() }),
         topologies: keys.map(|key| topology(key, &facts.nodes)).collect(),

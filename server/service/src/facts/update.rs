@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use podplan_api::v1;
 use podplan_kubernetes::{
+    cost::charge_ordering,
     input::Objects,
     kinds::POD,
     plan::{Context, Failures, Planning},
@@ -18,6 +19,7 @@ use podplan_planner::{
 
 use super::{
     Encoded,
+    cost::DecisionCost,
     pod::Facts,
     pods::{Place, Pods, Soak},
     read,
@@ -43,7 +45,7 @@ pub fn plan_update(facts: &v1::UpdateFacts, pods: Encoded<'_>, common: &Common<'
     read::required(&facts.name, || "facts.name".to_owned())?;
     read::required(&facts.update_revision, || "facts.updateRevision".to_owned())?;
     let soak = Soak { min_ready_seconds: facts.min_ready_seconds, now: common.now };
-    let mut pods = Pods::read(pods, common.allowance.threads(), soak, placing(facts))?;
+    let mut pods = Pods::read(pods, common.allowance, soak, placing(facts))?;
 
     let (objects, Common { now, options, max_operations, allowance, .. }) = (Objects::default(), common);
     let context = Context {
@@ -59,15 +61,18 @@ pub fn plan_update(facts: &v1::UpdateFacts, pods: Encoded<'_>, common: &Common<'
     // Facts have no namespace, whatever the caller's failures say.
     let failures: Vec<Failure> =
         common.failures.iter().map(|f| Failure { namespace: String::new(), ..f.clone() }).collect();
-    plan.failures = Failures::new(&failures, *now, |failure| pods.position(&failure.name).is_some());
     // Each name once, since a question about it goes through all of its failures.
     let failed: BTreeSet<&str> = failures.iter().map(|failure| failure.name.as_str()).collect();
-    for name in failed.into_iter().filter(|name| plan.failures.is_backed_off(POD.kind, "", name)) {
-        pods.position(name).into_iter().for_each(|position| pods.hold_for_now(position));
+    let failed: BTreeMap<&str, usize> =
+        failed.into_iter().filter_map(|name| Some((name, pods.position(name)?))).collect();
+    plan.failures = Failures::new(&failures, *now, |failure| failed.contains_key(failure.name.as_str()));
+    for (_, position) in failed.into_iter().filter(|(name, _)| plan.failures.is_backed_off(POD.kind, "", name)) {
+        pods.hold_for_now(position);
     }
 
     let mut rollout = Rollout { pods, ..strategy::read(facts, common)? };
     allowance.go_on()?;
+    charge_ordering(&rollout, allowance)?;
     let subsets = if facts.subsets.is_empty() { Vec::new() } else { read_subsets(&facts.subsets, *now)?.subsets };
     let layout = Workload { facts, rollout: &rollout, common }.placer(&subsets, &[]);
     rollout.layout = layout.map(|placer| Layout { allocation: placer.allocation().to_vec() });
@@ -75,6 +80,8 @@ pub fn plan_update(facts: &v1::UpdateFacts, pods: Encoded<'_>, common: &Common<'
     rollout.take_census();
     let (decision, workload) = (rollout.decide(), Workload { facts, rollout: &rollout, common });
     allowance.go_on()?;
+    let creations: usize = decision.creations.iter().map(|creation| creation.count as usize).sum();
+    DecisionCost::of_update(facts, common).charge(decision.steps.len() + creations, "decisions", common)?;
     let decisions = workload.decisions(&decision, workload.placer(&subsets, &decision.steps), &mut plan.failures);
     plan.waits = decision.waits(&rollout, &workload);
     plan.counts = Some(decision.counts);

@@ -2,6 +2,7 @@ use proptest::{prelude::*, sample::Index, test_runner::RngSeed};
 use serde_json::json;
 
 use super::*;
+use crate::input::differential::read_both_ways as both;
 
 /// Every field that is read, and some of each type that is not.
 fn pod(note: &str) -> String {
@@ -30,21 +31,6 @@ fn pod(note: &str) -> String {
         },
     })
     .to_string()
-}
-
-/// By their debug forms, so that no field is left out.
-fn both<'a>(scanner: &mut PodScanner<'a>, json: &'a str) -> (Option<String>, Option<String>) {
-    let printed = |mut pod: Pod<'a>| {
-        pod.json = json;
-        let (mut status, known) =
-            (Status::clone(&pod.status), |date: &mut Date| *date = Date::Known(Stamp(pod.time(*date))));
-        status.conditions.iter_mut().for_each(|condition| known(&mut condition.last_transition_time));
-        let containers = status.container_statuses.iter_mut().chain(&mut status.init_container_statuses);
-        containers.flat_map(|found| &mut found.state.running).for_each(|running| known(&mut running.started_at));
-        pod.status = SharedStatus { fields: Some(status.into()), start: 0 };
-        format!("{pod:?}")
-    };
-    (scanner.pod(json).map(printed), serde_json::from_str(json).ok().map(printed))
 }
 
 proptest! {

@@ -9,7 +9,7 @@ use std::{collections::BTreeMap, rc::Rc};
 use podplan_planner::{Code, Reason};
 
 use self::source::{Offer, Source};
-use super::{marks, scope::Scope, spec};
+use super::{cost, marks, scope::Scope, spec};
 use crate::{
     Admission, Admitted, Finding, Invalid, Result,
     input::{Object, Pod},
@@ -49,11 +49,14 @@ impl<'a> Sets<'a> {
     fn admit(&mut self, admission: &Admission<'_>, plan: &mut Planning<'a>) -> Result<Admitted> {
         plan.allowance.go_on()?;
         let pod = &admission.pod;
+        let terms = self.all.iter().map(|(_, scope)| scope.as_ref().map_or(1, |scope| scope.terms())).sum();
+        cost::charge_selection(terms, pod, plan)?;
         let mut findings: Vec<Option<Finding>> = Vec::with_capacity(self.all.len());
         for (set, scope) in &self.all {
             findings.push(left_out(scope, pod, plan).map(|reason| Finding::new(&set.name(), false, reason)));
         }
         let selecting = self.selecting(&mut findings);
+        cost::charge_marks(selecting.len(), pod, plan)?;
         for &index in &selecting {
             let set = self.all[index].0;
             self.sources.entry(index).or_insert_with(|| Source::read(set, plan));
@@ -61,17 +64,21 @@ impl<'a> Sets<'a> {
         let offers = self.offers(&selecting, admission, &mut findings, plan);
         let mut admitted = Admitted::default();
         if plan.lacks_objects() {
+            plan.allowance.charge(crate::Cost::Work, &[findings.len(), 2 * crate::cost::MAP_ACCESS], "findings")?;
             return Ok(admitted);
         }
         admitted.refusal = selecting.iter().filter_map(|&index| findings[index].as_ref()).find_map(refusal);
         if admitted.refusal.is_none() && !offers.is_empty() {
             let original = pod.value()?;
             let parts: Vec<_> = offers.iter().filter_map(|(index, offer)| self.source(*index)?.part(offer)).collect();
+            cost::charge_injection(parts.iter().map(|part| part.content), (pod, &original), plan.allowance)?;
             match assemble::assemble(pod, &original, &parts, plan) {
                 Ok(injected) => admitted.patch = json_patch(&original, &injected),
                 Err(reason) => admitted.refusal = Some(reason),
             }
         }
+        let refusal_bytes = admitted.refusal.as_ref().map_or(0, |refusal| refusal.message.len());
+        plan.allowance.borrow(refusal_bytes * offers.len(), "findings")?;
         for (index, offer) in offers {
             let mut finding = Finding::new(&self.all[index].0.name(), true, offer.choice.reason.clone());
             finding.revision.clone_from(&offer.revision);
@@ -83,6 +90,7 @@ impl<'a> Sets<'a> {
             findings[index] = Some(finding);
         }
         admitted.findings = findings.into_iter().flatten().collect();
+        admitted.charge(1, plan.allowance)?;
         Ok(admitted)
     }
 

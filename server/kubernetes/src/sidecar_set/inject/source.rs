@@ -13,7 +13,7 @@ use crate::{
     plan::{Draft, Planning, Write},
     sidecar_set::{
         content::Content,
-        marks, patches,
+        cost, marks, patches,
         reservations::Reservations,
         revisions::{self, Resolved, Revisions},
         scope::Scope,
@@ -104,6 +104,9 @@ impl<'a> Source<'a> {
         let (Some(pinned), Ok(strategy)) = (self.set.pin(), &self.set.strategy) else {
             return Ok((Choice::unpinned(), None));
         };
+        let history = self.revisions.as_ref().map_or(0, |revisions| revisions.history.0.len());
+        let terms = strategy.selector.as_ref().map_or(0, |selector| crate::cost::terms(selector.requirements()));
+        crate::cost::charge_terms(terms + history, [&admission.pod.meta], plan.allowance)?;
         let pin = Pin {
             is_strict: self.is_strict,
             is_paused: strategy.is_paused,
@@ -111,6 +114,7 @@ impl<'a> Source<'a> {
             partial: pinned.is_partial.then_some(strategy.partition),
         };
         if pin.counts_pods() && self.count.is_none() && scope.require_pods(plan)? {
+            self.revisions.iter().try_for_each(|revisions| cost::charge_fleet(scope, revisions, plan))?;
             self.count = self.revisions.as_ref().map(|revisions| Count::take(&self.set, scope, revisions, plan));
         }
         let Some(Count { tally, reservations, .. }) = &self.count else {

@@ -12,7 +12,7 @@ use podplan_planner::{
 
 use self::member::{Judge, Member};
 use super::{
-    patches,
+    cost, patches,
     reservations::Reservations,
     revisions::Revisions,
     scope::Scope,
@@ -38,6 +38,8 @@ pub fn plan_upgrade<'a>(subject: &'a Object<'a>, plan: &mut Planning<'a>) -> Res
     lowering::require_for_options(scope.namespace(), plan)?;
     patches::check_allowed(&set.content.patches, subject, plan)?;
     let Some(revisions) = Revisions::require(subject, plan)?.filter(|_| !plan.lacks_objects()) else { return Ok(()) };
+    cost::charge_fleet(&scope, &revisions, plan)?;
+    cost::charge_history(&set.content, &revisions, plan.allowance)?;
     upkeep::warn_of_missing_input(&set, &revisions, plan)?;
     let current = revisions.record(&set, plan)?;
 
@@ -45,7 +47,12 @@ pub fn plan_upgrade<'a>(subject: &'a Object<'a>, plan: &mut Planning<'a>) -> Res
     let reservations = Reservations::read(subject, &pods, plan.now);
     pods.retain(|pod| pod.is_active());
     let mut judge = Judge::new(&set, &revisions, &current.name);
-    let members: Vec<Member<'_>> = pods.iter().map(|pod| judge.member(pod)).collect();
+    let members: Vec<Member<'_>> =
+        pods.iter().map(|pod| judge.member(pod)).take_while(|member| is_paid(member, &set)).collect();
+    plan.allowance.go_on()?;
+    if let Some(selector) = &strategy.selector {
+        crate::cost::charge_selector(selector, pods.iter().map(|pod| &pod.meta), plan.allowance)?;
+    }
     let mut rollout = lower(&set, strategy, &members, reservations.pending(), plan);
     rollout.recorded_census = census::recorded(subject, &current.name);
     lowering::apply_options(&mut rollout, &pods, plan)?;
@@ -59,6 +66,9 @@ pub fn plan_upgrade<'a>(subject: &'a Object<'a>, plan: &mut Planning<'a>) -> Res
     for step in &decision.steps {
         plan.allowance.go_on()?;
         let why = decision.reason_for_step(step);
+        if plan.is_full() {
+            break;
+        }
         writes::upgrade(&members[step.pod], &set, (&current.name, why), [current.recorded, counted], plan);
         is_written[step.pod] = true;
     }
@@ -82,6 +92,11 @@ pub fn plan_upgrade<'a>(subject: &'a Object<'a>, plan: &mut Planning<'a>) -> Res
     upkeep::prune(&set, &revisions, &current, judge.in_use, plan);
     upkeep::write_status(&set, &current, &members, &mut draft, plan);
     Ok(())
+}
+
+fn is_paid(member: &Member<'_>, set: &Set<'_>) -> bool {
+    let kept = member.obstacle.as_ref().map_or(0, String::len) + size_of_val(&*member.pairs);
+    cost::charge_member(&set.content, member.pod, kept, set.object.allowance()).is_ok()
 }
 
 fn is_selected(pod: &Pod<'_>, strategy: &Strategy) -> bool {

@@ -4,7 +4,7 @@ use std::{borrow::Cow, hash::BuildHasher, ops::Range};
 
 use foldhash::{HashMap, fast::RandomState};
 use hashbrown::{HashTable, hash_table::Entry};
-use podplan_kubernetes::parallel;
+use podplan_kubernetes::{Allowance, Cost, parallel};
 use podplan_planner::{
     Label, Time,
     rollout::{Fleet, Health, Hold, Maturity, Method, Phase, Pod, Revision, Standing, State},
@@ -12,13 +12,10 @@ use podplan_planner::{
 
 use super::{
     Encoded,
-    pod::{Facts, LABELS, text, text_bytes},
+    pod::{Facts, labels, text, text_bytes},
     read,
 };
-use crate::{
-    InvalidRequest, Result,
-    wire::{Fields, Value, malformed},
-};
+use crate::{InvalidRequest, Result, wire::malformed};
 
 /// About as many are read in the time that it takes to start a thread.
 const START_UP_PODS: usize = 800;
@@ -95,15 +92,16 @@ impl Kept {
 }
 
 impl<'a> Labels<'a> {
-    fn add(&mut self, encoded: &'a [u8], pod: &[u8]) -> Result<Range<u32>> {
-        let (start, mut fields) = (self.distinct.len(), Fields(encoded));
+    fn add(&mut self, encoded: &'a [u8], pod: &[u8], allowance: &Allowance<'_>) -> Result<Range<u32>> {
+        let start = self.distinct.len();
         let field = || format!("facts.pods[name={:?}].labels", String::from_utf8_lossy(pod));
-        while let Some(found) = fields.read() {
-            if let (number, Value::Bytes(label)) = found
-                && number == u32::from(LABELS)
-            {
-                self.distinct.push(read::label(text(label).ok_or_else(|| malformed(field()))?, field)?);
+        for label in labels(encoded) {
+            if self.distinct.len() == self.distinct.capacity() {
+                let more = self.distinct.len() / 2 + 16;
+                allowance.charge(Cost::Memory, &[more, size_of::<Label<'_>>()], "the labels of its pods")?;
+                self.distinct.reserve_exact(more);
             }
+            self.distinct.push(read::label(label.ok_or_else(|| malformed(field()))?, field)?);
         }
         // gRPC frames at most 4 GiB.
         Ok(start as u32..self.distinct.len() as u32)
@@ -119,7 +117,7 @@ impl<'a> Pods<'a> {
     /// The outcome does not depend on the number of threads.
     pub fn read(
         encoded: Encoded<'a>,
-        threads: usize,
+        allowance: &Allowance<'_>,
         soak: Soak,
         place: impl Fn(&Facts<'a, &'a [u8]>) -> Place + Sync,
     ) -> Result<Self> {
@@ -130,9 +128,9 @@ impl<'a> Pods<'a> {
         let job = |part: Range<usize>| {
             Some((part.start, rest.0.split_off_mut(..part.len())?, rest.1.split_off_mut(..part.len())?))
         };
-        let jobs = parallel::parts(count, threads, START_UP_PODS).into_iter().filter_map(job).collect();
+        let jobs = parallel::parts(count, allowance.threads(), START_UP_PODS).into_iter().filter_map(job).collect();
         let unread = Self { encoded, soak, ..Self::default() };
-        let labels = parallel::each(jobs, |part| unread.read_part(part, &place));
+        let labels = parallel::each(jobs, |part| unread.read_part(part, &place, allowance));
         let pods = Self { labels: labels.into_iter().collect::<Result<_>>()?, kept, ..unread };
         Ok(Self { by_name: pods.index_names(&hashes)?, ..pods })
     }
@@ -142,6 +140,7 @@ impl<'a> Pods<'a> {
         &self,
         (first, kept, hashes): (usize, &mut [Kept], &mut [u32]),
         place: &impl Fn(&Facts<'a, &'a [u8]>) -> Place,
+        allowance: &Allowance<'_>,
     ) -> Result<Labels<'a>> {
         let (mut labels, count) = (Labels { first, ..Labels::default() }, kept.len());
         let mut known: HashMap<&[u8], Range<u32>> = HashMap::default();
@@ -153,7 +152,9 @@ impl<'a> Pods<'a> {
             if !facts.labels.is_empty() {
                 let share = match known.get(facts.labels) {
                     Some(share) => share.clone(),
-                    None => known.entry(facts.labels).or_insert(labels.add(facts.labels, facts.name)?).clone(),
+                    None => {
+                        known.entry(facts.labels).or_insert(labels.add(facts.labels, facts.name, allowance)?).clone()
+                    }
                 };
                 labels.shares.resize(count, 0..0);
                 labels.shares[index - first] = share;

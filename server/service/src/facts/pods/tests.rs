@@ -7,7 +7,9 @@ use super::*;
 
 fn read<'a>(encoded: &[Vec<u8>], threads: usize, buffer: &'a mut Vec<u8>) -> Result<Pods<'a>> {
     let soak = Soak { min_ready_seconds: 30, now: Time(2_000_000_000) };
-    Pods::read(Encoded::joined(encoded, buffer)?, threads, soak, |_| (Revision::Update, Some(7)))
+    Pods::read(Encoded::joined(encoded, buffer)?, &Allowance::for_request(0).with_threads(threads), soak, |_| {
+        (Revision::Update, Some(7))
+    })
 }
 
 #[test]

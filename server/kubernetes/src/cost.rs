@@ -1,0 +1,88 @@
+//! Charges for what every kind does: matching labels, ordering pods, and merging into a pod.
+//!
+//! The planner's algorithms cannot be interrupted, so they are paid for before they run.
+
+use podplan_planner::{
+    Requirement, Rule, Selector,
+    order::Priority,
+    rollout::{Fleet, Rollout},
+};
+use serde_json::Value;
+
+use crate::{
+    Allowance, Cost, Result,
+    input::Meta,
+    plan::{lookups, weight},
+};
+
+/// The steps of comparing two short strings.
+pub const COMPARISON: usize = 8;
+/// The steps of finding or adding a name in a large map.
+pub const MAP_ACCESS: usize = 300;
+/// The bytes of an entry in a map from one name to another.
+pub const MAP_ENTRY: usize = 48;
+/// The steps of considering one subset for one new pod.
+pub const PLACEMENT: usize = 40;
+/// The steps of parsing one byte of JSON into a tree.
+pub const PARSING: usize = 20;
+
+/// How many comparisons with each of an object's labels they take at most.
+pub fn terms(requirements: &[Requirement]) -> usize {
+    let values = |rule: &Rule| if let Rule::In(values) | Rule::NotIn(values) = rule { values.len() } else { 0 };
+    requirements.iter().map(|requirement| 1 + values(&requirement.rule) / 2).sum()
+}
+
+/// For matching so many terms against each of the objects.
+pub fn charge_terms<'m>(
+    terms: usize,
+    objects: impl IntoIterator<Item = &'m Meta<'m>>,
+    allowance: &Allowance<'_>,
+) -> Result<()> {
+    let labels = objects.into_iter().map(|meta| meta.labels.len() + 1).sum();
+    allowance.charge(
+        Cost::Work,
+        &[terms.max(1), labels, COMPARISON],
+        "selectors and the labels that they are matched to",
+    )
+}
+
+pub fn charge_selector<'m>(
+    selector: &Selector,
+    objects: impl IntoIterator<Item = &'m Meta<'m>>,
+    allowance: &Allowance<'_>,
+) -> Result<()> {
+    charge_terms(terms(selector.requirements()), objects, allowance)
+}
+
+/// For sorting the rollout's pods by priority, scatter and crowding.
+pub fn charge_ordering(rollout: &Rollout<'_, impl Fleet>, allowance: &Allowance<'_>) -> Result<()> {
+    const PURPOSE: &str = "the terms that order its pods";
+    let (pods, scatter) = (rollout.pods.size(), rollout.ordering.scatter.len());
+    // A pod of the Facts form is read again for each topology.
+    let for_each_topology = pods.saturating_mul(MAP_ACCESS) + allowance.request_bytes() / 8;
+    allowance.charge(Cost::Work, &[rollout.topologies.len(), for_each_topology], PURPOSE)?;
+    let priority = match &rollout.ordering.priority {
+        Priority::None => 0,
+        Priority::Keys(keys) => keys.len(),
+        Priority::Weights(weights) => weights.iter().map(|(_, selector)| terms(selector.requirements())).sum(),
+    };
+    if priority + scatter > 0 {
+        let labels = (0..pods).map(|pod| rollout.pods.labels(pod).len() + 1).sum();
+        allowance.charge(Cost::Work, &[priority + scatter, labels, COMPARISON], PURPOSE)?;
+        allowance.borrow(scatter.saturating_mul(pods).saturating_mul(2 * size_of::<&str>()), PURPOSE)?;
+    }
+    Ok(())
+}
+
+/// For copying these documents and merging them into one.
+pub fn charge_merge<'v>(
+    documents: impl IntoIterator<Item = &'v Value>,
+    purpose: &'static str,
+    allowance: &Allowance<'_>,
+) -> Result<()> {
+    let add = |(bytes, entries), document| (bytes + weight(document), entries + lookups(document));
+    let (bytes, entries) = documents.into_iter().fold((0, 0), add);
+    allowance.charge(Cost::Work, &[bytes], purpose)?;
+    // The worst case is one list in each of two documents, which makes a quarter of this many pairs.
+    allowance.charge(Cost::Work, &[entries, entries, COMPARISON / 2], purpose)
+}
