@@ -1,39 +1,21 @@
 //! Writing to the terminal. Names, labels and messages come from users, and must stay text there.
 
-use std::{
-    fmt::Write as _,
-    io::{self, Write as _},
-};
+use std::io::{self, Write as _};
+
+use podplan_service::printable;
 
 use crate::error::Error;
 
-/// Control characters, and those that break or reorder a line.
-fn is_unsafe(c: char) -> bool {
-    c.is_control()
-        || matches!(c, '\u{61c}' | '\u{200e}' | '\u{200f}' | '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
-}
-
-fn escape(text: &str, keep: impl Fn(char) -> bool) -> String {
-    let mut safe = String::with_capacity(text.len());
-    for c in text.chars() {
-        if is_unsafe(c) && !keep(c) {
-            let _ = write!(safe, "\\u{:04x}", u32::from(c));
-        } else {
-            safe.push(c);
-        }
-    }
-    safe
-}
-
 /// `text` as one harmless line.
 pub fn line(text: &str) -> String {
-    escape(text, |_| false)
+    printable(text).into_owned()
 }
 
 /// The same JSON document, harmless. Tabs and line ends can only be white space there; the rest can only be inside
 /// strings, where the escape means the same.
 pub fn json(text: &str) -> String {
-    escape(&text.replace('\r', ""), |c| matches!(c, '\n' | '\t')) + "\n"
+    let harmless = |line: &str| line.split('\t').map(printable).collect::<Vec<_>>().join("\t") + "\n";
+    text.replace('\r', "").split('\n').map(harmless).collect()
 }
 
 /// Prints a result. A reader that has seen enough, such as `head`, is no failure.

@@ -356,7 +356,8 @@ type AdmissionResult struct {
 	Patch *Json `protobuf:"bytes,1,opt,name=patch,proto3" json:"patch,omitempty"`
 	// Why the pod must not be created. Absent: admit it.
 	Refusal *Reason `protobuf:"bytes,2,opt,name=refusal,proto3" json:"refusal,omitempty"`
-	// Why each SidecarSet or WorkloadSpread applied or did not. Absent: none was given.
+	// Why each SidecarSet or WorkloadSpread applied or did not; after those, what became of volumes whose names the pod
+	// uses too. Absent: none was given.
 	Findings      []*Finding `protobuf:"bytes,3,rep,name=findings,proto3" json:"findings,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache

@@ -209,6 +209,10 @@ const (
 	ReasonCode_REASON_CODE_NO_SUBSET ReasonCode = 317
 	// The pod does not belong to the WorkloadSpread's target.
 	ReasonCode_REASON_CODE_NOT_TARGETED ReasonCode = 318
+	// The pod has a volume named like one of the SidecarSet's, so the sidecars mount the pod's.
+	ReasonCode_REASON_CODE_VOLUME_SHARED ReasonCode = 319
+	// A SidecarSet's volume is added under another name, because it or the pod's volume of that name may hold secrets.
+	ReasonCode_REASON_CODE_VOLUME_RENAMED ReasonCode = 320
 )
 
 // Enum value maps for ReasonCode.
@@ -306,6 +310,8 @@ var (
 		316: "REASON_CODE_PLACED_BY_ORDINAL",
 		317: "REASON_CODE_NO_SUBSET",
 		318: "REASON_CODE_NOT_TARGETED",
+		319: "REASON_CODE_VOLUME_SHARED",
+		320: "REASON_CODE_VOLUME_RENAMED",
 	}
 	ReasonCode_value = map[string]int32{
 		"REASON_CODE_UNSPECIFIED":             0,
@@ -400,6 +406,8 @@ var (
 		"REASON_CODE_PLACED_BY_ORDINAL":       316,
 		"REASON_CODE_NO_SUBSET":               317,
 		"REASON_CODE_NOT_TARGETED":            318,
+		"REASON_CODE_VOLUME_SHARED":           319,
+		"REASON_CODE_VOLUME_RENAMED":          320,
 	}
 )
 
@@ -493,7 +501,7 @@ const file_podplan_v1_reason_proto_rawDesc = "" +
 	"podplan.v1\"N\n" +
 	"\x06Reason\x12*\n" +
 	"\x04code\x18\x01 \x01(\x0e2\x16.podplan.v1.ReasonCodeR\x04code\x12\x18\n" +
-	"\amessage\x18\x02 \x01(\tR\amessage*\xa1\x17\n" +
+	"\amessage\x18\x02 \x01(\tR\amessage*\xe2\x17\n" +
 	"\n" +
 	"ReasonCode\x12\x1b\n" +
 	"\x17REASON_CODE_UNSPECIFIED\x10\x00\x12\x19\n" +
@@ -588,7 +596,9 @@ const file_podplan_v1_reason_proto_rawDesc = "" +
 	"\x1bREASON_CODE_PLACED_AS_SURGE\x10\xbb\x02\x12\"\n" +
 	"\x1dREASON_CODE_PLACED_BY_ORDINAL\x10\xbc\x02\x12\x1a\n" +
 	"\x15REASON_CODE_NO_SUBSET\x10\xbd\x02\x12\x1d\n" +
-	"\x18REASON_CODE_NOT_TARGETED\x10\xbe\x02B\x83\x01\n" +
+	"\x18REASON_CODE_NOT_TARGETED\x10\xbe\x02\x12\x1e\n" +
+	"\x19REASON_CODE_VOLUME_SHARED\x10\xbf\x02\x12\x1f\n" +
+	"\x1aREASON_CODE_VOLUME_RENAMED\x10\xc0\x02B\x83\x01\n" +
 	"\x0ecom.podplan.v1B\vReasonProtoP\x01Z\x1bpodplan/podplanv1;podplanv1\xa2\x02\x03PXX\xaa\x02\n" +
 	"Podplan.V1\xca\x02\n" +
 	"Podplan\\V1\xe2\x02\x16Podplan\\V1\\GPBMetadata\xea\x02\vPodplan::V1b\x06proto3"

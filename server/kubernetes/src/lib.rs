@@ -15,6 +15,7 @@ pub mod podspec;
 mod rollout;
 mod shared;
 mod sidecar_set;
+pub mod spelling;
 mod spread;
 
 pub use admission::{Admission, Admitted, Finding};

@@ -63,7 +63,7 @@ options! {
     strict_pin: "strict-pin" = false,
     /// Sidecars of several sets are ordered by name.
     sort_sidecars_by_name: "sort-sidecars-by-name" = false,
-    /// `patchPodMetadata` is refused where the cluster has no allow-list at all.
+    /// `patchPodMetadata` is refused where no rule of the allow-list applies to the set.
     require_annotation_allow_list: "require-annotation-allow-list" = false,
     /// A workload stays held when its Rollout is deleted.
     keep_workload_paused: "keep-workload-paused" = false,

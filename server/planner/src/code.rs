@@ -110,4 +110,6 @@ codes! {
     PlacedByOrdinal = 316,
     NoSubset = 317,
     NotTargeted = 318,
+    VolumeShared = 319,
+    VolumeRenamed = 320,
 }

@@ -14,10 +14,12 @@ pub mod retry;
 pub mod rollout;
 pub mod spread;
 pub mod steps;
+mod text;
 mod time;
 
 pub use amount::{Amount, NotAnAmount, Round};
 pub use code::Code;
 pub use explain::{Blocker, Reason, Verdict, Wait, count_of};
 pub use labels::{Label, NotASelector, Requirement, Rule, Selector, label};
+pub use text::printable;
 pub use time::Time;

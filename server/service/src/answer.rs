@@ -6,7 +6,7 @@ use podplan_kubernetes::{
     plan::{Body, Listing, Operation, PatchStep, Plan},
 };
 use podplan_planner::{
-    Blocker, Reason, Time, Verdict, Wait,
+    Blocker, Reason, Time, Verdict, Wait, printable,
     retry::{Failure, Verb},
     rollout::Counts,
 };
@@ -28,7 +28,7 @@ impl Answer {
     pub fn plan(self, plan: Plan) -> v1::Plan {
         v1::Plan {
             verdict: verdict(plan.verdict),
-            summary: plan.summary,
+            summary: printable(plan.summary).into_owned(),
             operations: plan.operations.into_iter().map(|operation| self.operation(operation)).collect(),
             waits: plan.waits.into_iter().map(wait).collect(),
             warnings: plan.warnings.into_iter().map(reason).collect(),
@@ -86,7 +86,7 @@ pub fn timestamp(time: Time) -> Timestamp {
 }
 
 pub fn reason(Reason { code, message }: Reason) -> v1::Reason {
-    v1::Reason { code: code as i32, message }
+    v1::Reason { code: code as i32, message: printable(message).into_owned() }
 }
 
 pub fn object_ref(Name { kind, namespace, name }: Name) -> v1::ObjectRef {
@@ -111,11 +111,15 @@ fn verb(verb: Verb) -> i32 {
 }
 
 fn wait(wait: Wait) -> v1::Wait {
-    let blocker =
-        |Blocker { namespace, name, cause, since }| v1::Blocker { namespace, name, cause, since: since.map(timestamp) };
+    let blocker = |Blocker { namespace, name, cause, since }| v1::Blocker {
+        namespace,
+        name,
+        cause: printable(cause).into_owned(),
+        since: since.map(timestamp),
+    };
     v1::Wait {
         code: wait.code as i32,
-        message: wait.message,
+        message: printable(wait.message).into_owned(),
         verdict: verdict(wait.verdict),
         pods: wait.pods.into_iter().map(blocker).collect(),
         pod_count: wait.pod_count,

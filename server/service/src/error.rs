@@ -4,6 +4,7 @@ use std::fmt;
 
 use podplan_api::v1::ObjectRef;
 use podplan_kubernetes::{Invalid, Overrun};
+use podplan_planner::printable;
 
 use crate::answer::object_ref;
 
@@ -23,15 +24,20 @@ pub struct InvalidRequest {
 impl InvalidRequest {
     /// A fault in a field of the request itself.
     pub fn field(field: impl Into<String>, problem: impl Into<String>) -> Self {
-        Self { object: None, item: None, field: field.into(), problem: problem.into() }
+        let [field, problem] = [field.into(), problem.into()].map(|text| printable(text).into_owned());
+        Self { object: None, item: None, field, problem }
     }
 }
 
 impl fmt::Display for InvalidRequest {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match (self.object.as_deref(), self.item) {
-            (Some(ObjectRef { kind, namespace, name }), _) if namespace.is_empty() => write!(f, "{kind} {name}: ")?,
-            (Some(ObjectRef { kind, namespace, name }), _) => write!(f, "{kind} {namespace}/{name}: ")?,
+            (Some(ObjectRef { kind, namespace, name }), _) if namespace.is_empty() => {
+                f.write_str(&printable(format!("{kind} {name}: ")))?
+            }
+            (Some(ObjectRef { kind, namespace, name }), _) => {
+                f.write_str(&printable(format!("{kind} {namespace}/{name}: ")))?
+            }
             (None, Some(item)) => write!(f, "objects.items[{item}]: ")?,
             (None, None) => {}
         }
@@ -48,6 +54,6 @@ impl From<Overrun> for InvalidRequest {
 
 impl From<Invalid> for InvalidRequest {
     fn from(Invalid { object, item, field, problem }: Invalid) -> Self {
-        Self { object: object.map(|name| Box::new(object_ref(*name))), item, field, problem }
+        Self { object: object.map(|name| Box::new(object_ref(*name))), item, ..Self::field(field, problem) }
     }
 }

@@ -21,7 +21,8 @@ pub use differential::reader_difference;
 pub use error::InvalidRequest;
 #[doc(hidden)]
 pub use kubernetes::input::scanner_difference;
-pub use kubernetes::{Cost, Overrun, Share, input::MAX_NESTING};
+pub use kubernetes::{Cost, Overrun, Share, input::MAX_NESTING, spelling};
+pub use podplan_planner::printable;
 
 use answer::Answer;
 use bulk::Bulk;

@@ -3,6 +3,7 @@
 use std::rc::Rc;
 
 use podplan_api::v1::ObjectRef;
+use podplan_service::spelling;
 use serde_json::value::{RawValue, to_raw_value};
 
 use super::Document;
@@ -105,7 +106,11 @@ impl Collector<'_> {
         let metadata = fields.child("metadata").unwrap_or_default();
         let text = |key| metadata.text(key).unwrap_or_default();
         let id = ObjectRef { kind, namespace: text("namespace"), name: text("name") };
-        check(&id).map_err(|problem| Error::at(place, format!("{} {}: {problem}", id.kind, id.name)))?;
+        let api_version = fields.text("apiVersion").or_else(|| serde_json::from_str(from.api_version?.get()).ok());
+        check(&id)
+            .and_then(|()| check_type(&api_version.unwrap_or_default(), &id.kind))
+            .and_then(|()| check_workload_reference(&id.kind, fields))
+            .map_err(|problem| Error::at(place, format!("{} {}: {problem}", id.kind, id.name)))?;
         self.objects.push(Object { file: self.file.clone(), id, json });
         Ok(())
     }
@@ -121,6 +126,33 @@ fn check(id: &ObjectRef) -> Result<(), String> {
     }
     if !id.namespace.chars().all(|c| matches!(c, 'a'..='z' | '0'..='9' | '-')) {
         return Err(format!("metadata.namespace must be lower-case letters, digits and '-', not {:?}", id.namespace));
+    }
+    Ok(())
+}
+
+fn check_type(api_version: &str, kind: &str) -> Result<(), String> {
+    if let Some(meant) = spelling::intended_kind(api_version, kind) {
+        return Err(format!("kind is {kind:?}; did you mean {meant}?"));
+    }
+    spelling::api_version_problem(api_version, kind).map_or(Ok(()), |problem| Err(format!("apiVersion {problem}")))
+}
+
+/// With a slip here, the workload would be planned as if it had no Rollout or WorkloadSpread.
+fn check_workload_reference(kind: &str, object: &Fields) -> Result<(), String> {
+    let paths: &[&str] = match kind {
+        "WorkloadSpread" => &["spec.targetRef."],
+        "Rollout" => &["spec.workloadRef.", "spec.objectRef.workloadRef."],
+        _ => &[],
+    };
+    for path in paths {
+        let reference = path.split_terminator('.').try_fold(object.clone(), |fields, key| fields.child(key));
+        let Some(reference) = reference else { continue };
+        let (api_version, kind) = (reference.text("apiVersion"), reference.text("kind"));
+        let (api_version, kind) = (api_version.unwrap_or_default(), kind.unwrap_or_default());
+        // A reference matches its workload in any version.
+        if let Some(problem) = spelling::group_problem(&api_version, &kind) {
+            return Err(format!("{path}apiVersion {problem}"));
+        }
     }
     Ok(())
 }

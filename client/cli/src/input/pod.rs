@@ -49,9 +49,9 @@ pub fn from_template(workload: &Object, stored: Option<&Object>) -> serde_json::
         "controller": true,
     }]))?;
     // A StatefulSet's pods are placed by the ordinal in their names.
-    let (name_key, name) = match id.kind.as_str() {
-        "StatefulSet" => ("name", format!("{}-0", id.name)),
-        _ => ("generateName", format!("{}-", id.name)),
+    let (name_key, name, unknown_end) = match id.kind.as_str() {
+        "StatefulSet" => ("name", format!("{}-{}", id.name, first_ordinal(workload).unwrap_or(0)), ""),
+        _ => ("generateName", format!("{}-", id.name), "xxxxx"),
     };
     let template = template(workload).unwrap_or_default();
     let metadata = template.child("metadata").unwrap_or_default().with(&[
@@ -59,5 +59,32 @@ pub fn from_template(workload: &Object, stored: Option<&Object>) -> serde_json::
         ("namespace", &to_raw_value(&id.namespace)?),
         ("ownerReferences", &owners),
     ])?;
-    template.with(&[("apiVersion", &to_raw_value("v1")?), ("kind", &to_raw_value("Pod")?), ("metadata", &metadata)])
+    let (api_version, kind) = (to_raw_value("v1")?, to_raw_value("Pod")?);
+    let spec = spec_with_claims(workload, &template, &format!("{name}{unknown_end}"))?;
+    let mut changes = vec![("apiVersion", &*api_version), ("kind", &*kind), ("metadata", &*metadata)];
+    changes.extend(spec.as_deref().map(|spec| ("spec", spec)));
+    template.with(&changes)
+}
+
+fn first_ordinal(stateful_set: &Object) -> Option<u32> {
+    stateful_set.fields().child("spec")?.child("ordinals")?.get("start")?.get().parse().ok()
+}
+
+/// The template's spec with a volume for each claim template, which replaces any volume of its name. `None` if the
+/// workload has no claim templates.
+fn spec_with_claims(workload: &Object, template: &Fields, pod: &str) -> serde_json::Result<Option<Box<RawValue>>> {
+    let claim_templates = items(&workload.fields().child("spec").unwrap_or_default(), "volumeClaimTemplates")?;
+    let claims: Vec<String> =
+        claim_templates.into_iter().filter_map(|claim| Fields::of(claim)?.child("metadata")?.text("name")).collect();
+    let Some(spec) = template.child("spec").filter(|_| !claims.is_empty()) else { return Ok(None) };
+    let volume = |name| json!({"name": name, "persistentVolumeClaim": {"claimName": format!("{name}-{pod}")}});
+    let mut volumes = claims.iter().map(|name| to_raw_value(&volume(name))).collect::<serde_json::Result<Vec<_>>>()?;
+    let is_replaced = |volume| Fields::of(volume).and_then(|it| it.text("name")).is_some_and(|it| claims.contains(&it));
+    volumes.extend(items(&spec, "volumes")?.into_iter().filter(|volume| !is_replaced(volume)).map(RawValue::to_owned));
+    spec.with(&[("volumes", &to_raw_value(&volumes)?)]).map(Some)
+}
+
+fn items<'a>(fields: &Fields<'a>, key: &str) -> serde_json::Result<Vec<&'a RawValue>> {
+    let list = fields.get(key).map_or("[]", RawValue::get);
+    serde_json::from_str(list).map_err(|_| serde::de::Error::custom(format!("{key} must be a list")))
 }

@@ -4,6 +4,7 @@
 mod environment;
 mod huge;
 mod load;
+mod manifests;
 mod reading;
 mod requests;
 mod server;

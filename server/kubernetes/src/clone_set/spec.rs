@@ -15,11 +15,10 @@ use crate::{
     input::{Field, Object},
     plan::Planning,
     podspec::{Shape, canonical},
-    shared::ordering,
+    shared::{ordering, switches},
 };
 
 const EXCLUDE_DRAINING_LABEL: &str = "apps.kruise.io/cloneset-scaling-exclude-preparing-delete";
-const LAUNCH_PRIORITY: &str = "apps.kruise.io/container-launch-priority";
 const NO_DEADLINE: u32 = i32::MAX as u32;
 const SPEC_FIELDS: &[&str] = &[
     "replicas",
@@ -136,10 +135,7 @@ fn read_template(template: &Field<'_>, selector: &Selector, plan: &mut Planning<
         container.get("image").required_text()?;
     }
     template.get("spec.restartPolicy").one_of(&[("Always", ())])?;
-    let launch_priority = template.get("metadata.annotations").key(LAUNCH_PRIORITY);
-    if launch_priority.is_set() {
-        plan.warnings.push(launch_priority.ignored("ordering the start of containers needs OpenKruise's own webhook"));
-    }
+    plan.warnings.extend(switches::ignored_in_template(template));
     Ok(stored)
 }
 

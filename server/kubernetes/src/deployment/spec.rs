@@ -8,6 +8,7 @@ use crate::{
     Result,
     input::{Field, Object},
     plan::Planning,
+    shared::switches,
 };
 
 /// Where a Rollout keeps the user's limits while `spec.strategy` serves its hold.
@@ -59,6 +60,7 @@ impl<'a> Spec<'a> {
         if template.get("spec.containers").items()?.is_empty() {
             return Err(template.get("spec.containers").invalid("must list a container"));
         }
+        plan.warnings.extend(switches::ignored_in_template(&template));
         let is_paused = spec.get("paused").flag()?;
         let own = Strategy::read(&spec.get("strategy"))?;
         let saved = saved_strategy(object).filter(|_| own == Strategy::Recreate);

@@ -5,7 +5,7 @@ use std::{borrow::Cow, ops::Range};
 use serde_json::value::RawValue;
 
 use super::{Object, Objects, Pod, Text, limits, scan_pod::PodScanner};
-use crate::{Allowance, Cost, Invalid, Result, cost::COMPARISON, kinds::POD, parallel};
+use crate::{Allowance, Cost, Invalid, Result, cost::COMPARISON, kinds::POD, parallel, spelling};
 
 /// How API servers and kubectl begin a pod. Recognising that saves a pass over it.
 const POD_OPENINGS: [&str; 2] = [r#"{"apiVersion":"v1","kind":"Pod","#, r#"{"kind":"Pod","apiVersion":"v1","#];
@@ -108,6 +108,8 @@ impl<'a> Reader<'a> {
                 let added = self.add(item.get(), &object.api_version, &kind, depth + 1);
                 added.map_err(|invalid| invalid.within(&format!("items[{index}]")))?;
             }
+        } else if let Some(problem) = spelling::group_problem(&object.api_version, &object.kind) {
+            return Err(object.invalid("apiVersion", problem));
         } else {
             // Their list grows by doubling.
             self.bytes += size_of_val(&object) * 3 / 2 + object.meta.footprint();

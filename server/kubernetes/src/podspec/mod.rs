@@ -9,10 +9,12 @@ mod go_types;
 mod image;
 mod malformed;
 mod merge;
+mod pod_resources;
 mod quantity;
 mod schema;
 #[cfg(test)]
 mod tests;
+mod variables;
 
 pub use canonical::canonical;
 pub use defaults::{
@@ -22,5 +24,7 @@ pub use go_json::{go_json_declared, go_json_sorted, revision_hash};
 pub use image::same_image;
 pub use malformed::Malformed;
 pub use merge::strategic_merge;
+pub use pod_resources::{cover_requests, fit_under_limits};
 pub use quantity::{Format, Quantity, QuantityError};
 pub use schema::Shape;
+pub use variables::{order_variables, references};

@@ -1,7 +1,7 @@
 //! A Rollout's status, which is where a release remembers its step.
 
 use podplan_planner::{
-    Time,
+    Time, printable,
     steps::{Position, State},
 };
 use serde_json::Value;
@@ -87,7 +87,7 @@ pub fn write(release: &Release<'_>, course: &Course, draft: &mut Draft, plan: &m
         Course::Running(running) => (PROGRESSING, record(release, running, &mut status, &now)),
     };
     set_at(&mut status, &["phase"], phase);
-    set_at(&mut status, &["message"], message.as_str());
+    set_at(&mut status, &["message"], printable(message.as_str()));
     set_at(&mut status, &["observedGeneration"], release.object.meta.generation);
     if release.object.is_beta()? {
         for (key, unset) in [("currentStepIndex", Value::from(0)), ("currentStepState", Value::from(""))] {

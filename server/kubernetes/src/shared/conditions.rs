@@ -1,5 +1,6 @@
 //! Editing `status.conditions` so that a timestamp never moves on its own.
 
+use podplan_planner::printable;
 use serde_json::{Value, json};
 
 use crate::plan::{map_at, remove_at, set_at};
@@ -37,7 +38,7 @@ pub fn set<'s>(status: &'s mut Value, wanted: Condition<'_>, now: &str) -> Optio
     }
     for (key, text) in [("reason", wanted.reason), ("message", wanted.message)] {
         if !text.is_empty() {
-            set_at(condition, &[key], text);
+            set_at(condition, &[key], printable(text));
         } else if condition[key] != "" {
             remove_at(condition, &[key]);
         }

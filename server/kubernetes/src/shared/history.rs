@@ -116,7 +116,8 @@ impl Fresh {
         let prefix: String = owner.chars().take(LONGEST_PREFIX).collect();
         loop {
             let hash = revision_hash(bytes.as_bytes(), collision_count);
-            let name = format!("{prefix}-{hash}");
+            // A long name may have been cut at a dot, which no dash may follow.
+            let name = format!("{}-{hash}", prefix.trim_end_matches('.'));
             if plan.allowance.charge(crate::Cost::Work, &[bytes.len(), 2], "names that are taken").is_err()
                 || !plan.objects.contains(kind, namespace, &name)
                     && !plan.failures.is_name_taken(kind, namespace, &name)

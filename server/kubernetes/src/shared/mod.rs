@@ -9,4 +9,6 @@ pub mod keys;
 pub mod lowering;
 pub mod memo;
 pub mod ordering;
+pub mod reserved;
 pub mod restart;
+pub mod switches;

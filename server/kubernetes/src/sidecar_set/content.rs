@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 
+use podplan_planner::Reason;
 use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
 
@@ -11,6 +12,7 @@ use crate::{
     input::{Field, MOST_CONTAINERS},
     plan::remove_at,
     podspec::{Shape, canonical, default_volume, go_json_declared},
+    shared::switches,
 };
 
 #[derive(Debug)]
@@ -21,6 +23,7 @@ pub struct Content {
     pub pull_secrets: Vec<Value>,
     pub patches: Vec<Patch>,
     pub hashes: Hashes,
+    pub warnings: Vec<Reason>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -55,6 +58,7 @@ impl Content {
             pull_secrets: spec.get("imagePullSecrets").items()?.iter().map(secret).collect::<Result<_>>()?,
             patches: Patch::read_all(&spec.get("patchPodMetadata"))?,
             hashes: Hashes { full: hash(&sidecars, true), without_image: hash(&sidecars, false) },
+            warnings: switches::ignored_variables(spec),
             sidecars,
         })
     }

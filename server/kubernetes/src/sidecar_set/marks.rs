@@ -57,12 +57,6 @@ pub fn peer_version_key(half: &str) -> String {
     format!("versionalt.sidecarset.kruise.io/{half}")
 }
 
-pub fn is_reserved(key: &str) -> bool {
-    [INJECTED_LIST, HASH, HASH_WITHOUT_IMAGE, UPDATE_STATE, WORKING_HALVES].contains(&key)
-        || key.contains(".sidecarset.kruise.io/")
-        || key.starts_with("podplan.state/")
-}
-
 pub fn injected_sets<'p>(pod: &'p Pod<'_>) -> impl Iterator<Item = &'p str> {
     pod.meta.annotations.get(INJECTED_LIST).unwrap_or_default().split(',').filter(|name| !name.is_empty())
 }

@@ -5,12 +5,13 @@ use std::collections::BTreeSet;
 use podplan_planner::Selector;
 use serde_json::{Map, Value, json};
 
-use super::{marks, pattern::Pattern};
+use super::pattern::Pattern;
 use crate::{
     Result,
     input::{Field, Object},
     kinds::CONFIG_MAP,
     plan::{Listing, Planning, map_at},
+    shared::reserved,
 };
 
 const CONFIGURATION: &str = "kruise-configuration";
@@ -42,8 +43,10 @@ impl Patch {
                 if !seen.insert(key) {
                     return Err(map.key(key).invalid("is patched twice; list each key once"));
                 }
-                if marks::is_reserved(key) {
-                    return Err(map.key(key).invalid("records the state of sidecars, and cannot be patched"));
+                if reserved::is_annotation(key) {
+                    return Err(map
+                        .key(key)
+                        .invalid("records the state of the pod or its sidecars, and cannot be patched"));
                 }
                 if policy == Policy::Merge && serde_json::from_str::<Value>(value).is_err() {
                     return Err(map.key(key).invalid("must be JSON for the policy MergePatchJson"));
@@ -132,14 +135,14 @@ pub fn check_allowed(patches: &[Patch], set: &Object<'_>, plan: &mut Planning<'_
     };
     let allow_list_bytes = configuration.map_or(0, |map| map.json.len());
     plan.allowance.charge(crate::Cost::Work, &[allow_list_bytes, crate::cost::PARSING], "annotations to patch")?;
-    let has_list = configuration.map_or(Ok(false), |map| for_each_allowed(map, set, strike_out))?;
-    keys.first().filter(|_| has_list || plan.options.require_annotation_allow_list).map_or(Ok(()), |key| {
+    let has_rule = configuration.map_or(Ok(false), |map| for_each_allowed(map, set, strike_out))?;
+    keys.first().filter(|_| has_rule || plan.options.require_annotation_allow_list).map_or(Ok(()), |key| {
         let problem = format!("sets {key:?}, which {ALLOW_LIST} in ConfigMap {namespace}/{CONFIGURATION} must allow");
         Err(set.invalid("spec.patchPodMetadata", problem))
     })
 }
 
-/// Visits the patterns of the rules that apply to the set, one at a time. False if there is no allow-list.
+/// Visits the patterns of the rules that apply to the set, one at a time. False if there is none.
 fn for_each_allowed(
     configuration: &Object<'_>,
     set: &Object<'_>,
@@ -153,12 +156,14 @@ fn for_each_allowed(
         serde_json::from_str(field.text()?).map_err(|_| field.invalid("must be JSON such as {\"rules\":[]}"))?;
     let name = configuration.name();
     let embedded = json!({"data": {ALLOW_LIST: list}});
+    let mut has_pattern = false;
     for rule in Field::root(&name, &embedded).get("data").key(ALLOW_LIST).get("rules").items()? {
         if rule.get("selector").selector()?.is_none_or(|selector: Selector| selector.matches(&set.meta.labels)) {
             for entry in rule.get("allowedAnnotationKeyExprs").items()? {
                 visit(Pattern::new(entry.text()?).map_err(|why| entry.invalid(why))?)?;
+                has_pattern = true;
             }
         }
     }
-    Ok(true)
+    Ok(has_pattern)
 }

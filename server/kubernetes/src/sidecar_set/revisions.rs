@@ -2,7 +2,7 @@
 
 use std::{cell::OnceCell, rc::Rc};
 
-use podplan_planner::{Code, Requirement, Rule, Selector};
+use podplan_planner::{Code, Requirement, Rule, Selector, names::label_value};
 use serde_json::{Map, Value, json};
 
 use super::{
@@ -56,7 +56,7 @@ pub struct Current {
 impl<'a> Revisions<'a> {
     /// `None` while the plan needs them.
     pub fn require(set: &Object<'_>, plan: &mut Planning<'a>) -> Result<Option<Self>> {
-        let (name, objects) = (set.meta.name.as_str(), plan.objects);
+        let (name, objects) = (label_value(&set.meta.name), plan.objects);
         let labelled = Selector::new(vec![Requirement { key: SET_LABEL.into(), rule: Rule::Equals(name.into()) }]);
         let namespace = plan.options.kruise_namespace.clone();
         if !plan.require(Listing::of(&CONTROLLER_REVISION, &namespace).matching(&labelled))? {
@@ -117,8 +117,11 @@ impl<'a> Revisions<'a> {
         let newest = |fits: &dyn Fn(&Revision<'a>) -> bool| self.history.0.iter().rposition(fits);
         let found = match target {
             Target::Revision(name) => newest(&|revision| revision.name() == name),
-            Target::Version(version) => newest(&|revision| version_of(revision) == Some(version))
-                .or_else(|| newest(&|revision| earlier_versions(revision).any(|earlier| earlier == version))),
+            Target::Version(version) => {
+                let version = &*label_value(version);
+                newest(&|revision| version_of(revision) == Some(version))
+                    .or_else(|| newest(&|revision| earlier_versions(revision).any(|earlier| earlier == version)))
+            }
         };
         match found {
             Some(position) => Resolved::Recorded(position),
@@ -133,7 +136,8 @@ impl<'a> Revisions<'a> {
         let is_equal = |content: &Content| content.hashes == set.content.hashes && content.lists() == lists;
         let position = self.readable().find(|(_, content)| is_equal(content)).map(|(position, _)| position);
         let collision_count = set.object.root()?.get("status.collisionCount").count()?.unwrap_or(0);
-        let version = self.version_for(position, set, plan);
+        let version = self.version_for(position, set, plan).map(label_value);
+        let version = version.as_deref();
         let Some(revision) = position.map(|position| &self.history.0[position]) else {
             let mut data = json!({"spec": {"$patch": "replace"}});
             lists.into_iter().for_each(|(key, list)| set_at(&mut data, &["spec", key], list));
@@ -181,9 +185,10 @@ fn earlier_versions<'a>(revision: &Revision<'a>) -> impl Iterator<Item = &'a str
 /// The labels and annotations of a new revision.
 fn metadata(set: &Set<'_>, version: Option<&str>) -> (Map<String, Value>, Map<String, Value>) {
     let own = set.object.meta.labels.iter().map(|(key, value)| (key.as_ref(), value.as_ref()));
+    let name = label_value(set.name());
     let labels = own
         .filter(|(key, _)| *key != VERSION_LABEL)
-        .chain([(SET_LABEL, set.name())])
+        .chain([(SET_LABEL, &*name)])
         .chain(version.map(|version| (VERSION_LABEL, version)));
     let mut annotations = inherited(&set.object.meta.annotations);
     annotations.insert(HASH.to_owned(), json!(set.content.hashes.full));

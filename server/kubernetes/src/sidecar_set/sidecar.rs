@@ -1,5 +1,6 @@
 //! One entry of a SidecarSet's `containers` or `initContainers`.
 
+use podplan_planner::names::LONGEST_LABEL;
 use serde_json::Value;
 
 use super::resources::{EVERY_NAME, ResourcesPolicy};
@@ -134,6 +135,11 @@ impl HotPair {
         strategy.only(&["upgradeType", "hotUpgradeEmptyImage"])?;
         if strategy.get("upgradeType").one_of(&[("ColdUpgrade", false), ("HotUpgrade", true)])? != Some(true) {
             return Ok(None);
+        }
+        let longest = LONGEST_LABEL - "-1".len();
+        if name.len() > longest {
+            let problem = format!("needs a container name of at most {longest} characters, to add \"-1\" and \"-2\"");
+            return Err(strategy.get("upgradeType").invalid(problem));
         }
         let empty_image = strategy.get("hotUpgradeEmptyImage").required_text()?.to_owned();
         Ok(Some(Self { halves: [format!("{name}-1"), format!("{name}-2")], empty_image }))

@@ -15,6 +15,7 @@ use super::{
     membership, mutation,
     ordinals::Ordinals,
     owners::{self, Reference},
+    ownership::Ownership,
     spec::{self, Spread},
     status, workload,
 };
@@ -23,6 +24,7 @@ use crate::{
     input::{Object, Pod},
     kinds::{DEPLOYMENT, REPLICA_SET, WORKLOAD_SPREAD},
     plan::{After, Draft, Listing, Planning, Write, json_patch, set_at},
+    shared::switches,
 };
 
 type Spreads<'a> = BTreeMap<Reference<'a>, &'a Object<'a>>;
@@ -37,6 +39,7 @@ pub fn admit<'a>(
     let mut namespaces: BTreeMap<&str, Spreads<'a>> = BTreeMap::new();
     let mut batches: BTreeMap<Name, (&'a Object<'a>, Vec<usize>)> = BTreeMap::new();
     for (index, Admission { pod, .. }) in pods.iter().enumerate() {
+        plan.warnings.extend(switches::ignored_in_pod(pod));
         let namespace = pod.meta.namespace.as_str();
         let spreads = namespaces.entry(namespace).or_insert_with(|| spreads_in(namespace, only, plan));
         charges::charge_search(spreads.values().copied(), pod, plan.allowance)?;
@@ -164,14 +167,16 @@ fn already_admitted(spread: &Spread<'_>, pod: &Pod<'_>) -> Option<Admitted> {
 /// For a StatefulSet, and for a single subset without a cap. Nothing is reserved.
 fn place_by_rule<'a>(spread: &Spread<'a>, pods: &[&Admission<'_>], plan: &mut Planning<'a>) -> Result<Vec<Admitted>> {
     let is_stateful = spread.target.is_stateful_set();
-    let ordinals = Ordinals::of(if is_stateful { workload::require_object(spread, plan)? } else { None })?;
+    let has_patch = spread.subsets.iter().any(|subset| subset.patch.is_set());
+    let workload = if is_stateful || has_patch { workload::require_object(spread, plan)? } else { None };
+    let (ordinals, ownership) = (Ordinals::of(workload.filter(|_| is_stateful))?, Ownership::of(spread, workload));
     let subsets = Ledger::read(spread)?.subsets(spread, plan.now);
-    let place = |pod: &Pod<'_>| {
+    let mut place = |pod: &Pod<'_>| {
         let rank = if is_stateful { ordinals.rank(&pod.meta.name) } else { Some(0) };
         let subset = rank.and_then(|rank| place_by_rank(rank, &subsets));
         let code = if is_stateful { Code::PlacedByOrdinal } else { Code::PlacedInVacancy };
         let code = if subset.is_some() { code } else { Code::NoSubset };
-        let admitted = result(spread, pod, Placement { subset, code, is_provisional: false }, None);
+        let admitted = result(&ownership, pod, Placement { subset, code, is_provisional: false }, None, plan);
         admitted.charge(1, plan.allowance).map(|()| admitted)
     };
     pods.iter().map(|admission| place(&admission.pod)).collect()
@@ -187,12 +192,13 @@ fn place_by_count<'a>(spread: &Spread<'a>, pods: &[&Admission<'_>], plan: &mut P
         .map(|(admission, key)| if admission.dry_run { None } else { ledger.reservations.remove(key) })
         .collect();
     let mut placer = placer(spread, &fleet, &ledger, plan.now);
+    let ownership = Ownership::of(spread, fleet.workload);
     let (mut results, mut is_changed) = (Vec::new(), false);
     for ((admission, key), earlier) in pods.iter().zip(keys).zip(earlier) {
         plan.allowance.go_on()?;
         let (pod, revision) = (&admission.pod, membership::revision(&admission.pod));
         let placement = placer.choose(revision);
-        let admitted = result(spread, pod, placement, pod.meta.name.is_empty().then_some(&key));
+        let admitted = result(&ownership, pod, placement, pod.meta.name.is_empty().then_some(&key), plan);
         if !admission.dry_run && admitted.refusal.is_none() {
             placer.count(placement.subset, revision);
             if let Some(subset) = placement.subset {
@@ -274,12 +280,20 @@ fn ticket(seed: &str, attempt: u64) -> String {
     [&hex[..8], &hex[8..12], &hex[12..16], &hex[16..20], &hex[20..]].join("-")
 }
 
-fn result(spread: &Spread<'_>, pod: &Pod<'_>, placement: Placement, ticket: Option<&str>) -> Admitted {
+fn result(
+    ownership: &Ownership<'_>,
+    pod: &Pod<'_>,
+    placement: Placement,
+    ticket: Option<&str>,
+    plan: &mut Planning<'_>,
+) -> Admitted {
+    let spread = ownership.spread;
     let patch = pod.value().and_then(|before| {
         let mut after = before.clone();
         if let Some(subset) = placement.subset {
             charges::charge_mutation(spread, &spread.subsets[subset], &before)?;
             after = mutation::apply(&spread.subsets[subset], &before)?;
+            plan.warnings.extend(ownership.restore(&spread.subsets[subset], &before, &mut after));
             let membership = membership::write(spread, subset, ticket);
             set_at(&mut after, &["metadata", "annotations", membership::ANNOTATION], membership);
         }

@@ -2,11 +2,12 @@
 
 use std::{cell::LazyCell, cmp::Reverse};
 
-use podplan_planner::spread::Occupancy;
+use podplan_planner::{Reason, spread::Occupancy};
 use serde_json::json;
 
 use super::{
     membership, nodes,
+    ownership::Ownership,
     spec::{Spread, Subset},
 };
 use crate::{
@@ -48,13 +49,17 @@ fn has_labels_of(subset: &Subset<'_>, pod: &Pod<'_>) -> bool {
 }
 
 /// Gives the pod its membership, and the metadata of the subset's patch. Its spec stays, so nothing restarts.
-pub fn adopt(spread: &Spread<'_>, subset: usize, pod: &mut Draft) -> Result<()> {
+/// Returns the warning for a part of the patch that was left out.
+pub fn adopt(spread: &Spread<'_>, ownership: &Ownership<'_>, subset: usize, pod: &mut Draft) -> Result<Option<Reason>> {
     let patch = &spread.subsets[subset].patch;
     let is_skipped = spread.object.meta.annotations.get(SKIP_METADATA).is_some_and(|v| v.eq_ignore_ascii_case("true"));
+    let mut warning = None;
     if let Some(metadata) = patch.get("metadata").value().filter(|_| !is_skipped) {
-        pod.body =
+        let mut patched =
             strategic_merge(&pod.body, &json!({"metadata": metadata})).map_err(|fault| patch.malformed(fault))?;
+        warning = ownership.restore(&spread.subsets[subset], &pod.body, &mut patched);
+        pod.body = patched;
     }
     pod.set_annotation(membership::ANNOTATION, &membership::write(spread, subset, None));
-    Ok(())
+    Ok(warning)
 }

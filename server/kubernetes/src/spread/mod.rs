@@ -11,6 +11,7 @@ mod mutation;
 mod nodes;
 mod ordinals;
 mod owners;
+mod ownership;
 mod rebalance;
 mod spec;
 mod status;

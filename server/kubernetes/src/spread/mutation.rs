@@ -1,16 +1,20 @@
 //! What a subset writes into a new pod.
 
+use std::collections::BTreeMap;
+
+use podplan_planner::Reason;
 use serde_json::{Value, json};
 
 use super::{
     nodes::TERM_LISTS,
+    ownership::Ownership,
     spec::{Spread, Subset},
 };
 use crate::{
     Result,
     input::Object,
     plan::{map_at, remove_at, set_at},
-    podspec::{Shape, canonical, strategic_merge},
+    podspec::{Shape, canonical, cover_requests, order_variables, strategic_merge},
 };
 
 const TOLERATIONS: [&str; 2] = ["spec", "tolerations"];
@@ -25,6 +29,10 @@ pub fn apply(subset: &Subset<'_>, pod: &Value) -> Result<Value> {
     let mut patched = strategic_merge(&steered, patch).map_err(|fault| subset.patch.malformed(fault))?;
     canonical(Shape::Pod, &patched).map_err(|fault| subset.patch.malformed(fault))?;
     check_images(subset, &steered, &patched)?;
+    order_patched_variables(&steered, &mut patched);
+    cover_requests(&mut patched).map_err(|resource| {
+        subset.patch.invalid(format!("makes the containers request more {resource} than the pod's own limit allows"))
+    })?;
 
     // A merge would replace the list, and the pod would lose the tolerations that it needs to stay on its node.
     if patch["spec"]["tolerations"].is_array() {
@@ -67,13 +75,31 @@ fn steer(subset: &Subset<'_>, pod: &Value) -> Value {
 }
 
 /// Fails if a subset's patch does not fit the workload's template, so that this shows before a pod is refused.
-pub fn check_patches(spread: &Spread<'_>, workload: &Object<'_>) -> Result<()> {
+/// Returns the warnings for parts of patches that pods do not get.
+pub fn check_patches(spread: &Spread<'_>, workload: &Object<'_>) -> Result<Vec<Reason>> {
     let template = &workload.value()?["spec"]["template"];
     if spread.target.is_custom() || !template.is_object() {
-        return Ok(());
+        return Ok(Vec::new());
     }
     spread.subsets.iter().try_for_each(|subset| super::charges::charge_mutation(spread, subset, template))?;
-    spread.subsets.iter().try_for_each(|subset| apply(subset, template).map(drop))
+    let (ownership, mut warnings) = (Ownership::of(spread, Some(workload)), Vec::new());
+    for subset in &spread.subsets {
+        warnings.extend(ownership.restore(subset, template, &mut apply(subset, template)?));
+    }
+    Ok(warnings)
+}
+
+/// A merge puts the patch's variables first, ahead of those that they may refer to.
+fn order_patched_variables(before: &Value, after: &mut Value) {
+    for list in ["containers", "initContainers"] {
+        let written: BTreeMap<_, _> =
+            items(&before["spec"][list]).iter().map(|old| (old["name"].as_str(), old)).collect();
+        let containers = after.get_mut("spec").and_then(|spec| spec.get_mut(list)?.as_array_mut());
+        for container in containers.into_iter().flatten() {
+            let written = written.get(&container["name"].as_str()).copied();
+            order_variables(container, written.unwrap_or(&Value::Null));
+        }
+    }
 }
 
 /// A misspelt container name adds a container, which then has no image.
@@ -101,6 +127,6 @@ fn add_missing<'v>(root: &mut Value, path: &[&str], wanted: impl IntoIterator<It
     }
 }
 
-fn items(list: &Value) -> &[Value] {
+pub fn items(list: &Value) -> &[Value] {
     list.as_array().map_or(&[], Vec::as_slice)
 }

@@ -1,8 +1,8 @@
 //! A WorkloadSpread's spec, validated, from either API version.
 
-use std::collections::BTreeMap;
+use std::{borrow::Cow, collections::BTreeMap};
 
-use podplan_planner::{Amount, Reason, Selector, spread::CLOSED_SECONDS};
+use podplan_planner::{Amount, Reason, Selector, printable};
 
 use super::{
     nodes::{self, Term},
@@ -12,12 +12,12 @@ use crate::{
     Result,
     input::{Field, Object, Objects, Pod},
     kinds::WORKLOAD_SPREAD,
+    shared::switches,
+    spelling,
 };
 
 /// How long an Adaptive spread that names no time lets a pod stay unschedulable.
 const DEFAULT_PATIENCE_SECONDS: u32 = 30;
-/// A pod must be able to try every subset this long before the first opens again.
-const REOPENING_MARGIN_SECONDS: u32 = 5;
 
 pub struct Spread<'a> {
     pub object: &'a Object<'a>,
@@ -29,8 +29,9 @@ pub struct Spread<'a> {
     /// Seconds for which a pod may be unschedulable. `None`: for ever.
     pub patience: Option<u32>,
     pub warnings: Vec<Reason>,
-    filter: Selector,
-    positions: BTreeMap<&'a str, usize>,
+    pub filter: Selector,
+    /// By name as the spec has it, and as the status shows it.
+    positions: BTreeMap<Cow<'a, str>, usize>,
 }
 
 pub struct Subset<'a> {
@@ -56,6 +57,9 @@ pub fn by_target<'a>(objects: &'a Objects<'a>, namespace: &str) -> BTreeMap<Refe
 pub fn target_of<'a>(spread: &'a Object<'a>) -> Result<Reference<'a>> {
     let target = spread.root()?.get("spec.targetRef");
     let text = |key| target.get(key).required_text();
+    if let Some(problem) = spelling::group_problem(text("apiVersion")?, text("kind")?) {
+        return Err(target.get("apiVersion").invalid(problem));
+    }
     Ok(Reference::new(text("apiVersion")?, text("kind")?, text("name")?))
 }
 
@@ -76,9 +80,11 @@ impl<'a> Spread<'a> {
         let (mut subsets, mut positions) = (Vec::new(), BTreeMap::new());
         for (position, field) in listed.iter().enumerate() {
             let subset = Subset::read(field, is_beta)?;
-            if positions.insert(subset.name, position).is_some() {
+            if positions.insert(printable(subset.name), position).is_some() {
                 return Err(field.get("name").mistaken("must differ from the names of the other subsets"));
             }
+            positions.insert(subset.name.into(), position);
+            warnings.extend(switches::ignored_in_template(&subset.patch));
             subsets.push(subset);
         }
         check_caps(&subsets, &listed, target)?;
@@ -175,14 +181,9 @@ fn patience(strategy: &Field<'_>, subsets: &[Subset<'_>], warnings: &mut Vec<Rea
         warnings.push(kind.ignored("pods can move only if the last subset has no maxReplicas"));
         return Ok(None);
     }
-    let longest = (CLOSED_SECONDS - REOPENING_MARGIN_SECONDS).checked_div(u32::try_from(moves).unwrap_or(u32::MAX));
-    let longest = longest.unwrap_or(u32::MAX);
     let is_opted_out = adaptive.get("disableSimulationSchedule").flag()?;
     match seconds.count()? {
-        Some(given) if given > longest => {
-            Err(seconds.mistaken(format!("must be at most {longest} with {} subsets", subsets.len())))
-        }
-        None if !is_opted_out => Ok(Some(DEFAULT_PATIENCE_SECONDS.min(longest).max(1))),
+        None if !is_opted_out => Ok(Some(DEFAULT_PATIENCE_SECONDS)),
         given => Ok(given.filter(|&seconds| seconds > 0)),
     }
 }

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use podplan_planner::Time;
+use podplan_planner::{Time, printable};
 use serde_json::{Map, Value, json};
 
 use super::{
@@ -121,7 +121,7 @@ fn render(spread: &Spread<'_>, fleet: &Fleet<'_>, rows: &[Row], conditions: &[Va
         let taken = (row.replicas as usize + row.creating.len()).saturating_sub(row.deleting.len());
         let missing = fleet.limits[subset].map_or(json!(-1), |limit| json!((limit as usize).saturating_sub(taken)));
         let mut status =
-            json!({"name": spread.subsets[subset].name, "replicas": row.replicas, "missingReplicas": missing});
+            json!({"name": printable(spread.subsets[subset].name), "replicas": row.replicas, "missingReplicas": missing});
         for (key, entries) in [(CREATING, &row.creating), (DELETING, &row.deleting)] {
             if !entries.is_empty() {
                 set_at(&mut status, &[key], entries.clone());

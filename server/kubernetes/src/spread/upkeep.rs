@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use podplan_planner::{
     Code, Verdict, Wait, count_of,
     rollout::{self, Hold, Revision, Standing},
-    spread::{CLOSED_SECONDS, Rescheduling, Unscheduled, allocate, reschedule},
+    spread::{Rescheduling, Unscheduled, allocate, closed_seconds, reschedule},
 };
 
 use super::{
@@ -13,6 +13,7 @@ use super::{
     fleet::{Fleet, Member},
     ledger::{DELETION_SECONDS, Entry, Ledger, RESERVATION_SECONDS},
     membership, mutation,
+    ownership::Ownership,
     rebalance::{self, Drift},
     spec::{self, Spread},
     status,
@@ -41,7 +42,7 @@ pub fn plan_upkeep<'a>(subject: &'a Object<'a>, plan: &mut Planning<'a>) -> Resu
         return Err(subject.invalid("spec.targetRef", problem));
     }
     match fleet.workload {
-        Some(workload) => mutation::check_patches(&spread, workload)?,
+        Some(workload) => plan.warnings.extend(mutation::check_patches(&spread, workload)?),
         None => plan.wait(Code::WorkloadMissing, Verdict::Held, format!("{} does not exist", spread.target)),
     }
     Recount::new(&spread, &fleet, plan)?.run(plan)
@@ -179,7 +180,8 @@ impl<'r, 'a> Recount<'r, 'a> {
         }
         let mut draft = Draft::of_pod(member.pod)?;
         if let Some(subset) = adopted {
-            adoption::adopt(self.spread, subset, &mut draft)?;
+            let ownership = Ownership::of(self.spread, self.fleet.workload);
+            plan.warnings.extend(adoption::adopt(self.spread, &ownership, subset, &mut draft)?);
         }
         if let Some(cost) = cost {
             costs::write(&mut draft, cost);
@@ -228,10 +230,10 @@ impl<'r, 'a> Recount<'r, 'a> {
             plan.waits.push(wait.until(first.plus(RESERVATION_SECONDS)));
         }
         deletions.values().for_each(|entry| plan.requeue_by(entry.at.plus(DELETION_SECONDS)));
+        let closure = closed_seconds(self.spread.patience, closed_since.len());
         for (subset, since) in closed_since.iter().enumerate().filter_map(|(subset, since)| Some((subset, (*since)?))) {
             let message = format!("{} is closed to new pods, because one found no node", self.place(Some(subset)));
-            plan.waits
-                .push(Wait::new(Code::SubsetUnschedulable, Verdict::Held, message).until(since.plus(CLOSED_SECONDS)));
+            plan.waits.push(Wait::new(Code::SubsetUnschedulable, Verdict::Held, message).until(since.plus(closure)));
         }
         let stuck: Vec<_> = self.fleet.members.iter().filter(|member| is_unschedulable(member.pod)).collect();
         if !stuck.is_empty() {

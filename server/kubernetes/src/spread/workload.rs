@@ -95,6 +95,14 @@ fn pods_of<'a>(
     }
 }
 
+/// The selector by which a workload finds its pods. `None`: it cannot be told.
+pub fn selector(workload: &Object<'_>) -> Option<Selector> {
+    let written = workload.root().ok()?.get("spec.selector").selector().ok().flatten();
+    // The API server gives a Job a selector on its uid, which is a reserved label.
+    let generated = || workload.is(&JOB).then(Selector::default);
+    written.filter(|selector| !selector.is_empty()).or_else(|| scale_selector(workload)).or_else(generated)
+}
+
 /// The selector of a custom workload, from where scale subresources usually take it.
 fn scale_selector(workload: &Object<'_>) -> Option<Selector> {
     let root = workload.root().ok()?;

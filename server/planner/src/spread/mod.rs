@@ -10,7 +10,7 @@ mod reschedule;
 pub use allocation::{allocate, limits};
 pub use costs::{Costs, misplaced};
 pub use placer::{Occupancy, Placement, Placer, place_by_rank};
-pub use reschedule::{CLOSED_SECONDS, Rescheduling, Unscheduled, reschedule};
+pub use reschedule::{Rescheduling, Unscheduled, closed_seconds, reschedule};
 
 use crate::Amount;
 

@@ -2,8 +2,16 @@
 
 use crate::Time;
 
-/// How long a subset stays closed.
-pub const CLOSED_SECONDS: u32 = 300;
+const SHORTEST_CLOSURE_SECONDS: u32 = 300;
+const REOPENING_MARGIN_SECONDS: u32 = 5;
+
+/// How long a subset stays closed. A pod must have time to try every later subset, or it would return to the first
+/// and never reach the last.
+pub fn closed_seconds(patience: Option<u32>, subsets: usize) -> u32 {
+    let moves = u32::try_from(subsets.saturating_sub(1)).unwrap_or(u32::MAX);
+    let to_try_all = patience.unwrap_or(0).saturating_mul(moves).saturating_add(REOPENING_MARGIN_SECONDS);
+    to_try_all.max(SHORTEST_CLOSURE_SECONDS)
+}
 
 /// A pod for which the scheduler has found no node.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -32,9 +40,10 @@ pub fn reschedule(
     now: Time,
 ) -> Rescheduling {
     let mut outcome = Rescheduling { closed_since: vec![None; closed_since.len()], ..Rescheduling::default() };
+    let closure = closed_seconds(patience, closed_since.len());
     let Some(patience) = patience else { return outcome };
     let last = closed_since.len().saturating_sub(1);
-    let still_closed = |subset: usize| closed_since[subset].filter(|since| now < since.plus(CLOSED_SECONDS));
+    let still_closed = |subset: usize| closed_since[subset].filter(|since| now < since.plus(closure));
     for subset in 0..last {
         outcome.closed_since[subset] = still_closed(subset);
     }

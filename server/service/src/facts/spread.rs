@@ -7,7 +7,7 @@ use podplan_kubernetes::plan::Plan;
 use podplan_planner::{
     Blocker, Code, Reason, Time, Verdict, Wait, count_of,
     rollout::{Fleet, Hold, Revision, State},
-    spread::{CLOSED_SECONDS, Costs, Occupancy, Placer, Rescheduling, Subset, Unscheduled, reschedule},
+    spread::{Costs, Occupancy, Placer, Rescheduling, Subset, Unscheduled, closed_seconds, reschedule},
 };
 
 use super::{
@@ -29,6 +29,7 @@ pub(super) struct Subsets<'f> {
     /// One is closed while its `unschedulable_since` is recent.
     pub subsets: Vec<Subset>,
     closed_since: Vec<Option<Time>>,
+    closed_seconds: u32,
     positions: BTreeMap<&'f [u8], usize>,
 }
 
@@ -43,9 +44,15 @@ impl Subsets<'_> {
     }
 }
 
-pub(super) fn read_subsets(facts: &[v1::SubsetFacts], now: Time) -> Result<Subsets<'_>> {
-    let mut read =
-        Subsets { names: Vec::new(), subsets: Vec::new(), closed_since: Vec::new(), positions: BTreeMap::new() };
+pub(super) fn read_subsets(facts: &[v1::SubsetFacts], patience: Option<u32>, now: Time) -> Result<Subsets<'_>> {
+    let closed_seconds = closed_seconds(patience, facts.len());
+    let mut read = Subsets {
+        names: Vec::new(),
+        subsets: Vec::new(),
+        closed_since: Vec::new(),
+        closed_seconds,
+        positions: BTreeMap::new(),
+    };
     for (index, subset) in facts.iter().enumerate() {
         let field = |name: &str| format!("facts.subsets[{index}].{name}");
         let name = read::required(&subset.name, || field("name"))?;
@@ -53,7 +60,7 @@ pub(super) fn read_subsets(facts: &[v1::SubsetFacts], now: Time) -> Result<Subse
             return Err(InvalidRequest::field(field("name"), format!("must be unique; {name:.40?} is repeated")));
         }
         let cap = read::amount(&subset.max_replicas, || field("max_replicas"))?;
-        let closed_since = subset.unschedulable_since.map(time).filter(|since| now < since.plus(CLOSED_SECONDS));
+        let closed_since = subset.unschedulable_since.map(time).filter(|since| now < since.plus(closed_seconds));
         read.names.push(name);
         read.subsets.push(Subset { cap, is_closed: closed_since.is_some() });
         read.closed_since.push(closed_since);
@@ -63,7 +70,8 @@ pub(super) fn read_subsets(facts: &[v1::SubsetFacts], now: Time) -> Result<Subse
 
 pub fn plan_spread(facts: &v1::SpreadFacts, pods: Encoded<'_>, common: &Common<'_>) -> Result<v1::PlanSpreadResponse> {
     let (replicas, now) = (read::replicas(facts.replicas)?, common.now);
-    let mut subsets = read_subsets(&facts.subsets, now)?;
+    let patience = Some(facts.reschedule_after_seconds).filter(|&seconds| seconds > 0);
+    let mut subsets = read_subsets(&facts.subsets, patience, now)?;
     if subsets.names.is_empty() {
         return Err(InvalidRequest::field("facts.subsets", "must list at least one subset"));
     }
@@ -73,7 +81,6 @@ pub fn plan_spread(facts: &v1::SpreadFacts, pods: Encoded<'_>, common: &Common<'
     stuck.sort_by_cached_key(|stuck| pods.get(stuck.pod).name);
     common.allowance.admit_pods(pods.size() + facts.arrivals.len())?;
     common.allowance.go_on()?;
-    let patience = Some(facts.reschedule_after_seconds).filter(|&seconds| seconds > 0);
     let rescheduling = reschedule(patience, &subsets.closed_since, &stuck, now);
     for (subset, since) in subsets.subsets.iter_mut().zip(&rescheduling.closed_since) {
         subset.is_closed = since.is_some();
@@ -199,7 +206,9 @@ fn waits(subsets: &Subsets<'_>, outcome: &Rescheduling, stuck: &[Unscheduled], p
     for (name, since) in subsets.names.iter().zip(&outcome.closed_since) {
         let Some(since) = since else { continue };
         let message = format!("subset {name} is closed to new pods, because one found no node");
-        waits.push(Wait::new(Code::SubsetUnschedulable, Verdict::Held, message).until(since.plus(CLOSED_SECONDS)));
+        waits.push(
+            Wait::new(Code::SubsetUnschedulable, Verdict::Held, message).until(since.plus(subsets.closed_seconds)),
+        );
     }
     waits
 }

@@ -73,7 +73,7 @@ pub fn plan_update(facts: &v1::UpdateFacts, pods: Encoded<'_>, common: &Common<'
     let mut rollout = Rollout { pods, ..strategy::read(facts, common)? };
     allowance.go_on()?;
     charge_ordering(&rollout, allowance)?;
-    let subsets = if facts.subsets.is_empty() { Vec::new() } else { read_subsets(&facts.subsets, *now)?.subsets };
+    let subsets = if facts.subsets.is_empty() { Vec::new() } else { read_subsets(&facts.subsets, None, *now)?.subsets };
     let layout = Workload { facts, rollout: &rollout, common }.placer(&subsets, &[]);
     rollout.layout = layout.map(|placer| Layout { allocation: placer.allocation().to_vec() });
 

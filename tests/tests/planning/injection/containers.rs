@@ -174,3 +174,32 @@ fn the_allow_list_limits_annotations() -> TestResult {
     answer(&without_list)?.1[0].assert_refused(ReasonCode::SourceInvalid, "must allow");
     Ok(())
 }
+
+#[test]
+fn an_allow_list_without_a_rule_for_the_set_does_not_limit_it() -> TestResult {
+    let for_others = json!({"selector": {"matchLabels": {"team": "mesh"}}, "allowedAnnotationKeyExprs": ["^mesh/"]});
+    for rules in [json!([]), json!([for_others]), json!([{"allowedAnnotationKeyExprs": []}])] {
+        let list = json!({
+            "apiVersion": "v1", "kind": "ConfigMap",
+            "metadata": {"name": "kruise-configuration", "namespace": "kruise-system"},
+            "data": {"SidecarSet_PatchPodMetadata_WhiteList": json!({"rules": rules}).to_string()},
+        });
+        let objects = [sidecar_set(json!({"patchPodMetadata": [{"annotations": {"log/level": "1"}}]})), list];
+        let mut request = request(&objects, &[pod(json!({}))]);
+        assert_eq!(answer(&request)?.1[0].pod["metadata"]["annotations"]["log/level"], "1");
+        plan(&objects)?;
+
+        request.options.insert("require-annotation-allow-list".into(), "true".into());
+        answer(&request)?.1[0].assert_refused(ReasonCode::SourceInvalid, "must allow");
+    }
+    Ok(())
+}
+
+#[test]
+fn a_set_cannot_patch_what_controllers_record_on_a_pod() -> TestResult {
+    for key in ["apps.kruise.io/matched-workloadspread", "batch.kubernetes.io/job-completion-index"] {
+        let set = sidecar_set(json!({"patchPodMetadata": [{"annotations": {key: "1"}, "patchPolicy": "Overwrite"}]}));
+        inject(&[set], pod(json!({})))?.assert_refused(ReasonCode::SourceInvalid, "cannot be patched");
+    }
+    Ok(())
+}

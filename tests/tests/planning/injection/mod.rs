@@ -2,7 +2,11 @@
 
 mod containers;
 mod matching;
+mod names;
+mod pod_resources;
 mod revisions;
+mod variables;
+mod volumes;
 
 use podplan_api::v1;
 use podplan_simulator::{decode, encode, timestamp};

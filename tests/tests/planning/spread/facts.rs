@@ -83,3 +83,15 @@ fn wrong_facts_name_their_field() {
         assert!(decide(facts).unwrap_err().to_string().starts_with(field));
     }
 }
+
+#[test]
+fn a_subset_stays_closed_until_a_pod_can_have_tried_the_others() -> TestResult {
+    for (patience, closed_for, is_closed) in
+        [(30, 299, true), (30, 300, false), (600, 1204, true), (600, 1205, false), (u32::MAX, 3000, true)]
+    {
+        let mut facts = v1::SpreadFacts { reschedule_after_seconds: patience, ..facts(2, &["", "", ""]) };
+        facts.subsets[0].unschedulable_since = Some(timestamp(NOW - closed_for));
+        assert_eq!(decide(facts)?.subsets[0].unschedulable_since.is_some(), is_closed, "{patience} {closed_for}");
+    }
+    Ok(())
+}

@@ -154,3 +154,19 @@ fn a_drifted_layout_is_mended_only_on_request_and_within_the_limits() -> TestRes
     }
     Ok(())
 }
+
+#[test]
+fn pods_reach_the_last_subset_however_long_they_may_pend() -> TestResult {
+    for seconds in [147, 148, 240, 1000] {
+        let strategy = json!({"type": "Adaptive", "adaptive": {"rescheduleCriticalSeconds": seconds}});
+        let spread = workload_spread("CloneSet", json!([null, null, null]), json!({"scheduleStrategy": strategy}));
+        let mut cluster = settled(spread)?;
+        for node in ["Node/a-1", "Node/a-2", "Node/b-1", "Node/b-2"] {
+            cluster.edit_status(node, json!({"status": {"allocatable": {"pods": "0"}}}))?;
+        }
+        cluster.apply(rolling("CloneSet", 2, 1, 0))?;
+        assert_eq!(cluster.run(2 * seconds - 1)?.zones(), [], "{seconds}");
+        assert_eq!(cluster.run(1)?.zones(), [("c", 2)], "{seconds}");
+    }
+    Ok(())
+}

@@ -3,6 +3,7 @@
 mod admission;
 mod facts;
 mod layout;
+mod patches;
 mod races;
 mod upkeep;
 

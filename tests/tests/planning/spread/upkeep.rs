@@ -84,6 +84,10 @@ fn a_wrong_spec_names_its_field() {
     };
     for (spread, field) in [
         (spread(json!([])), "spec.subsets"),
+        (
+            merged(spread(json!([1])), json!({"spec": {"targetRef": {"apiVersion": "app/v1"}}})),
+            "spec.targetRef.apiVersion",
+        ),
         (spread(json!([-1])), "spec.subsets[0].maxReplicas"),
         (spread(json!([1, "50%"])), "spec.subsets[1].maxReplicas"),
         (spread(json!(["60%", "50%", null])), "spec.subsets[1].maxReplicas"),
@@ -95,7 +99,7 @@ fn a_wrong_spec_names_its_field() {
         (first(json!({"preferredNodeSelectorTerms": [{}]})), "spec.subsets[0].preferredNodeSelectorTerms[0].weight"),
         (first(json!({"patch": {"spec": {"containers": [{"name": "ap"}]}}})), "spec.subsets[0].patch.spec.containers"),
         (adaptive(json!([1, 1]), 30), "spec.scheduleStrategy.adaptive"),
-        (adaptive(json!([1, 1, null]), 148), "spec.scheduleStrategy.adaptive.rescheduleCriticalSeconds"),
+        (adaptive(json!([1, 1, null]), -1), "spec.scheduleStrategy.adaptive.rescheduleCriticalSeconds"),
     ] {
         assert_eq!(plan(&[spread, web(1)]).unwrap_err().field, field);
     }
@@ -109,5 +113,32 @@ fn a_workload_has_one_spread_and_a_broken_one_does_not_stop_it() -> TestResult {
     let plan = plan(&[clone_set(2, json!({})), zones("CloneSet", json!(["two"]))])?;
     assert_eq!(warnings(&plan), [ReasonCode::ObjectInvalid]);
     assert_eq!(operations(&plan, Verb::Create, "Pod").len(), 2);
+    Ok(())
+}
+
+#[test]
+fn terminal_escapes_in_a_name_reach_no_message_and_no_status() -> TestResult {
+    let (name, shown) = ("a\u{1b}[2J\u{9b}\u{202e}", r"a\u001b[2J\u009b\u202e");
+    let spread = with_first(zones("ReplicaSet", json!([1, null])), json!({"name": name}));
+    let first = place(&[spread.clone(), web(2)], &[pod_of(&web(2))])?;
+    assert!(first.results[0].findings[0].reason.as_ref().is_some_and(|reason| reason.message.contains(shown)));
+    let reserved = after(&first.plan, &spread)?;
+    assert_eq!(place(&[reserved, web(2)], &[pod_of(&web(2))])?.subsets(), ["zone-b"]);
+
+    let recount = plan(&[spread.clone(), web(2)])?;
+    assert_eq!(recount.summary, format!("{shown} has 0 of 1, zone-b has 0 of 1"));
+    assert_eq!(after(&recount, &spread)?["status"]["subsetStatuses"][0]["name"], shown);
+
+    let error = plan(&[with_first(spread, json!({name: 1})), web(2)]).unwrap_err();
+    assert_eq!(error.field, format!("spec.subsets[0].{shown}"));
+    Ok(())
+}
+
+#[test]
+fn a_status_that_holds_such_a_name_unescaped_is_still_read() -> TestResult {
+    let row = json!({"name": "a\u{1b}", "creatingPods": {"web-1": rfc3339(NOW)}});
+    let spread = with_first(zones("ReplicaSet", json!([1, null])), json!({"name": "a\u{1b}"}));
+    let spread = merged(spread, json!({"status": {"versionedSubsetStatuses": {"versionIgnored": [row]}}}));
+    assert_eq!(place(&[spread, web(2)], &[pod_of(&web(2))])?.subsets(), ["zone-b"]);
     Ok(())
 }

@@ -3,3 +3,4 @@ mod encoding;
 mod image;
 mod merge;
 mod quantity;
+mod variables;

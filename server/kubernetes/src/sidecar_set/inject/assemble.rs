@@ -5,14 +5,18 @@ use std::collections::{BTreeMap, BTreeSet};
 use podplan_planner::{Code, Reason};
 use serde_json::Value;
 
-use super::render::{DEVICES, Host, MOUNTS, all_containers, is_injected};
+use super::{
+    render::{Host, all_containers, is_injected},
+    volumes::Volumes,
+};
 use crate::{
     input::Pod,
     plan::{MOST_COPIED_BYTES, Planning, map_at, set_at, weight},
+    podspec::{cover_requests, fit_under_limits},
     sidecar_set::{
         append,
         content::Content,
-        entries, find_named,
+        find_named,
         marks::{self, IDLE_VERSION, Marker, Stamp},
         name_of,
         patches::{self, Policy},
@@ -30,9 +34,16 @@ pub struct Part<'p> {
 }
 
 /// The error is the reason to refuse the pod.
-type Outcome<T = ()> = Result<T, Reason>;
+pub type Outcome<T = ()> = Result<T, Reason>;
 
-pub fn assemble(pod: &Pod<'_>, original: &Value, parts: &[Part<'_>], plan: &Planning<'_>) -> Outcome<Value> {
+pub struct Assembled {
+    pub pod: Value,
+    /// What there is to say besides the revision, each with the name of its set.
+    pub findings: Vec<(String, Reason)>,
+    pub warnings: Vec<Reason>,
+}
+
+pub fn assemble(pod: &Pod<'_>, original: &Value, parts: &[Part<'_>], plan: &Planning<'_>) -> Outcome<Assembled> {
     if let Some(key) = marks::damaged(pod) {
         return Err(Reason::new(Code::SourceInvalid, format!("the pod's annotation {key} must be a JSON map")));
     }
@@ -40,15 +51,18 @@ pub fn assemble(pod: &Pod<'_>, original: &Value, parts: &[Part<'_>], plan: &Plan
     check_annotations(parts)?;
     let (host, mut injected) = (Host::new(pod, original), original.clone());
     let (mut marker, time) = (Marker::of(pod), plan.stamp());
-    let (mut rendered, mut volumes, mut copied) = (Vec::new(), BTreeMap::new(), 0);
+    let (mut rendered, mut volumes, mut copied) = (Vec::new(), Volumes::of(original), 0);
+    let mut warnings = Vec::new();
     for part in parts {
         for sidecar in &part.content.sidecars {
-            let containers = host.render(sidecar).map_err(|problem| part.cannot_apply(sidecar, &problem))?;
+            let renames = volumes.add(part, sidecar, &mut injected)?;
+            let (containers, withheld) =
+                host.render(sidecar, &renames).map_err(|problem| part.cannot_apply(sidecar, &problem))?;
+            warnings.extend(withheld.map(|variable| part.withholds(sidecar, variable)));
             copied += containers.iter().map(weight).sum::<usize>();
             if copied > MOST_COPIED_BYTES || plan.allowance.go_on().is_err() {
                 return Err(part.cannot_apply(sidecar, "name is one sidecar too many: the pod is too large to store"));
             }
-            add_volumes(part, sidecar, &mut volumes, &mut injected)?;
             rendered.push((sidecar, containers));
         }
         for secret in &part.content.pull_secrets {
@@ -62,21 +76,45 @@ pub fn assemble(pod: &Pod<'_>, original: &Value, parts: &[Part<'_>], plan: &Plan
         rendered.sort_by_key(|(sidecar, _)| sidecar.name.as_str());
     }
     place(rendered, &mut injected);
+    warnings.extend(fit_resources(parts, &mut injected)?);
     let sets: BTreeSet<&str> = marks::injected_sets(pod).chain(parts.iter().map(|part| part.set)).collect();
     marker.set(marks::INJECTED_LIST, Vec::from_iter(sets).join(","));
     let annotations = marker.finish().into_iter().map(|(key, value)| (key, value.into()));
     map_at(&mut injected, &["metadata", "annotations"]).extend(annotations);
-    Ok(injected)
+    let findings = volumes.findings.into_iter().map(|((set, _), reason)| (set.to_owned(), reason)).collect();
+    Ok(Assembled { pod: injected, findings, warnings })
+}
+
+/// Keeps the pod valid where it has pod-level resources. Its limits are its owner's to set, so the sidecars give way.
+fn fit_resources(parts: &[Part<'_>], pod: &mut Value) -> Outcome<Option<Reason>> {
+    if pod["spec"]["resources"].is_null() {
+        return Ok(None);
+    }
+    let sidecars = parts.iter().flat_map(|part| &part.content.sidecars);
+    let added: BTreeSet<&str> = sidecars.flat_map(Sidecar::container_names).map(String::as_str).collect();
+    let lowered = fit_under_limits(pod, |container| added.contains(name_of(container))).join(" and ");
+    cover_requests(pod).map_err(|resource| {
+        let message = format!("the pod's own containers request more {resource} than its spec.resources.limits allow");
+        Reason::new(Code::SourceInvalid, message)
+    })?;
+    let message = format!("sidecars get less {lowered} than they ask for, to fit the pod's spec.resources.limits");
+    Ok((!lowered.is_empty()).then(|| Reason::new(Code::FieldIgnored, message)))
 }
 
 impl Part<'_> {
-    fn cannot_apply(&self, sidecar: &Sidecar, problem: &str) -> Reason {
+    fn withholds(&self, sidecar: &Sidecar, variable: &str) -> Reason {
+        let place = format!("SidecarSet {}: spec.{}[{}]", self.set, sidecar.list(), sidecar.name);
+        let why = "it comes from a Secret, and is copied only if transferEnv names it";
+        Reason::new(Code::FieldIgnored, format!("{place}: $({variable}) has no effect in a copied variable: {why}"))
+    }
+
+    pub fn cannot_apply(&self, sidecar: &Sidecar, problem: &str) -> Reason {
         let message = format!("SidecarSet {}: spec.{}[{}].{problem}", self.set, sidecar.list(), sidecar.name);
         Reason::new(Code::SourceInvalid, message)
     }
 }
 
-fn append_to_spec(pod: &mut Value, list: &str, entry: &Value) {
+pub fn append_to_spec(pod: &mut Value, list: &str, entry: &Value) {
     append(map_at(pod, &[]).entry("spec").or_insert(Value::Null), list, entry.clone());
 }
 
@@ -120,37 +158,6 @@ fn check_annotations(parts: &[Part<'_>]) -> Outcome {
                     let message =
                         format!("SidecarSets {other} and {} set the annotation {key:?} differently", part.set);
                     return Err(Reason::new(Code::NameClash, message));
-                }
-            }
-        }
-    }
-    Ok(())
-}
-
-/// Adds the volumes that the sidecar itself refers to. `added` has those that sets have added so far.
-fn add_volumes<'p>(
-    part: &Part<'p>,
-    sidecar: &'p Sidecar,
-    added: &mut BTreeMap<&'p str, (&'p str, &'p Value)>,
-    pod: &mut Value,
-) -> Outcome {
-    for (list, _) in [MOUNTS, DEVICES] {
-        for name in entries(&sidecar.stored[list]).iter().map(name_of) {
-            let declared = part.content.volumes.iter().find(|volume| name_of(volume) == name);
-            match (declared, added.get(name)) {
-                (Some(volume), Some((other, theirs))) if volume != *theirs => {
-                    let message =
-                        format!("SidecarSets {other} and {} define the volume {name:?} differently", part.set);
-                    return Err(Reason::new(Code::NameClash, message));
-                }
-                _ if find_named(&pod["spec"]["volumes"], name).is_some() => {}
-                (Some(volume), _) => {
-                    append_to_spec(pod, "volumes", volume);
-                    added.insert(name, (part.set, volume));
-                }
-                (None, _) => {
-                    let problem = format!("{list} names the volume {name:?}, which neither the set nor the pod has");
-                    return Err(part.cannot_apply(sidecar, &problem));
                 }
             }
         }

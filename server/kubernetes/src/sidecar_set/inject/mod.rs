@@ -3,6 +3,8 @@
 mod assemble;
 mod render;
 mod source;
+mod variables;
+mod volumes;
 
 use std::{collections::BTreeMap, rc::Rc};
 
@@ -11,10 +13,11 @@ use podplan_planner::{Code, Reason};
 use self::source::{Offer, Source};
 use super::{cost, marks, scope::Scope, spec};
 use crate::{
-    Admission, Admitted, Finding, Invalid, Result,
+    Admission, Admitted, Finding, Invalid, Name, Result,
     input::{Object, Pod},
     kinds::SIDECAR_SET,
     plan::{Listing, Planning, json_patch},
+    shared::switches,
 };
 
 /// The sets of a request, by name. Each is read in full only once a pod needs it.
@@ -41,6 +44,10 @@ pub fn inject(pods: &[Admission<'_>], plan: &mut Planning<'_>) -> Result<Vec<Adm
     Ok(admitted)
 }
 
+fn further_finding((set, reason): (String, Reason)) -> Finding {
+    Finding::new(&Name::new(SIDECAR_SET.kind, "", &set), true, reason)
+}
+
 fn invalid_source(invalid: &Invalid) -> Reason {
     Reason::new(Code::SourceInvalid, invalid.to_string())
 }
@@ -51,6 +58,7 @@ impl<'a> Sets<'a> {
         let pod = &admission.pod;
         let terms = self.all.iter().map(|(_, scope)| scope.as_ref().map_or(1, |scope| scope.terms())).sum();
         cost::charge_selection(terms, pod, plan)?;
+        plan.warnings.extend(switches::ignored_in_pod(pod));
         let mut findings: Vec<Option<Finding>> = Vec::with_capacity(self.all.len());
         for (set, scope) in &self.all {
             findings.push(left_out(scope, pod, plan).map(|reason| Finding::new(&set.name(), false, reason)));
@@ -73,7 +81,11 @@ impl<'a> Sets<'a> {
             let parts: Vec<_> = offers.iter().filter_map(|(index, offer)| self.source(*index)?.part(offer)).collect();
             cost::charge_injection(parts.iter().map(|part| part.content), (pod, &original), plan.allowance)?;
             match assemble::assemble(pod, &original, &parts, plan) {
-                Ok(injected) => admitted.patch = json_patch(&original, &injected),
+                Ok(injected) => {
+                    admitted.patch = json_patch(&original, &injected.pod);
+                    admitted.findings = injected.findings.into_iter().map(further_finding).collect();
+                    plan.warnings.extend(injected.warnings);
+                }
                 Err(reason) => admitted.refusal = Some(reason),
             }
         }
@@ -89,7 +101,7 @@ impl<'a> Sets<'a> {
             }
             findings[index] = Some(finding);
         }
-        admitted.findings = findings.into_iter().flatten().collect();
+        admitted.findings.splice(..0, findings.into_iter().flatten());
         admitted.charge(1, plan.allowance)?;
         Ok(admitted)
     }

@@ -4,9 +4,14 @@ use std::collections::BTreeSet;
 
 use serde_json::{Value, json};
 
+use super::{
+    variables,
+    volumes::{self, Renames},
+};
 use crate::{
     input::Pod,
     plan::{remove_at, set_at},
+    podspec::{order_variables, references},
     sidecar_set::{
         append, entries, find_named, marks, name_of,
         sidecar::{EXTRA_FIELDS, Sidecar},
@@ -52,9 +57,11 @@ impl<'h> Host<'h> {
         }
     }
 
-    /// One container, or the two of a hot-upgrade pair. An error starts with a field of the sidecar.
-    pub fn render(&self, sidecar: &Sidecar) -> Result<Vec<Value>, String> {
-        let mut container = sidecar.stored.clone();
+    /// One container, or the two of a hot-upgrade pair; and a variable from a Secret, if the copied variables refer to
+    /// one that the sidecar does not get. An error starts with a field of the sidecar.
+    pub fn render(&self, sidecar: &Sidecar, renames: &Renames<'_>) -> Result<(Vec<Value>, Option<&'h str>), String> {
+        let (mut container, mut withheld) = (sidecar.stored.clone(), Vec::new());
+        volumes::rename(&mut container, renames);
         for field in EXTRA_FIELDS {
             remove_at(&mut container, &[field]);
         }
@@ -63,12 +70,13 @@ impl<'h> Host<'h> {
         }
         for transfer in &sidecar.transfers {
             if let Some(source) = transfer.source(&self.pod.meta).and_then(|name| find_named(self.containers, name)) {
-                transfer.names.iter().for_each(|name| copy_variable(name, source, &mut container));
+                let names: Vec<&str> = transfer.names.iter().map(String::as_str).collect();
+                withheld.extend(variables::copy(&names, source, &mut container));
             }
         }
         for (kind, is_shared) in [(MOUNTS, sidecar.shares_mounts), (DEVICES, sidecar.shares_devices)] {
             if is_shared {
-                self.share(kind, &mut container);
+                withheld.extend(self.share(kind, &mut container));
             }
         }
         if let Some(mount) = self.token_mount.filter(|_| mount_at_token_path(&container).is_none()) {
@@ -77,31 +85,36 @@ impl<'h> Host<'h> {
         if let Some(policy) = &sidecar.resources {
             set_at(&mut container, &["resources"], policy.resources(&self.running)?);
         }
-        Ok(match &sidecar.hot {
+        let present: BTreeSet<&str> = entries(&container["env"]).iter().map(name_of).collect();
+        let withheld = withheld.into_iter().find(|name| !present.contains(name));
+        let mut containers = match &sidecar.hot {
             None => vec![container],
             Some(pair) => vec![
                 half(container.clone(), &pair.halves[0], &sidecar.image),
                 half(container, &pair.halves[1], &pair.empty_image),
             ],
-        })
+        };
+        containers.iter_mut().for_each(|container| order_variables(container, &sidecar.stored));
+        Ok((containers, withheld))
     }
 
-    fn share(&self, (list, path_key): (&str, &str), sidecar: &mut Value) {
+    /// Returns the variables that [`variables::copy`] withheld.
+    fn share(&self, (list, path_key): (&str, &str), sidecar: &mut Value) -> Vec<&'h str> {
         let path = |entry: &Value, key: &str| entry[key].as_str().unwrap_or_default().to_owned();
         let present = |(list, key)| entries(&sidecar[list]).iter().map(move |entry| path(entry, key));
         let mut paths: BTreeSet<String> = [MOUNTS, DEVICES].into_iter().flat_map(present).collect();
+        let mut withheld = Vec::new();
         for owner in &self.own {
-            for shared in entries(&owner[list]) {
-                if !paths.insert(path(shared, path_key)) {
-                    continue;
-                }
+            let mut in_sub_paths = Vec::new();
+            for shared in entries(&owner[list]).iter().filter(|shared| paths.insert(path(shared, path_key))) {
                 append(sidecar, list, shared.clone());
-                let references = shared["subPathExpr"].as_str().unwrap_or_default().split("$(").skip(1);
-                for (name, _) in references.filter_map(|reference| reference.split_once(')')) {
-                    copy_variable(name, owner, sidecar);
-                }
+                in_sub_paths.extend(references(shared["subPathExpr"].as_str().unwrap_or_default()));
+            }
+            if !in_sub_paths.is_empty() {
+                withheld.extend(variables::copy(&in_sub_paths, owner, sidecar));
             }
         }
+        withheld
     }
 }
 
@@ -115,14 +128,6 @@ fn automatic_token_mount(pod: &Value) -> Option<&Value> {
     let mounts: Vec<&Value> = all_containers(pod).map(mount_at_token_path).collect::<Option<_>>()?;
     let automatic = mounts.into_iter().find(|mount| name_of(mount).starts_with(TOKEN_VOLUME_PREFIX));
     automatic.filter(|_| pod["spec"]["automountServiceAccountToken"] != false)
-}
-
-fn copy_variable(name: &str, source: &Value, sidecar: &mut Value) {
-    // Of several entries with one name, the last is the one that the source sees.
-    let variable = entries(&source["env"]).iter().rfind(|variable| name_of(variable) == name);
-    if let Some(variable) = variable.filter(|_| find_named(&sidecar["env"], name).is_none()) {
-        append(sidecar, "env", variable.clone());
-    }
 }
 
 fn half(mut container: Value, name: &str, image: &str) -> Value {

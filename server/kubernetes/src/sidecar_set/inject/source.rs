@@ -86,9 +86,10 @@ impl<'a> Source<'a> {
             }
         }
         if !self.allowed.contains(&offer.recorded) {
-            self.content(&offer)
-                .and_then(|content| patches::check_allowed(&content.patches, self.set.object, plan))
+            let content = self.content(&offer).map_err(|invalid| invalid_source(&invalid))?;
+            patches::check_allowed(&content.patches, self.set.object, plan)
                 .map_err(|invalid| invalid_source(&invalid))?;
+            plan.warnings.extend_from_slice(&content.warnings);
             self.allowed.push(offer.recorded);
         }
         Ok(offer)

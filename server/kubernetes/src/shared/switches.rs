@@ -1,0 +1,55 @@
+//! Variables and annotations by which a pod asks for features of OpenKruise that podplan does not have.
+
+use podplan_planner::Reason;
+use serde_json::Value;
+
+use crate::input::{Field, Pod};
+
+const VARIABLE_PREFIX: &str = "KRUISE_";
+/// An update in place reads it, to restart containers in their order.
+const BARRIER: &str = "KRUISE_CONTAINER_BARRIER";
+const LAUNCH_PRIORITY: &str = "apps.kruise.io/container-launch-priority";
+const NO_LAUNCH_ORDER: &str = "ordering the start of containers needs OpenKruise's own webhook";
+const MOST_WARNINGS: usize = 32;
+
+/// The warnings for a pod being admitted. Few pods have any, so the others are not parsed for it.
+pub fn ignored_in_pod(pod: &Pod<'_>) -> Vec<Reason> {
+    if !pod.json.contains(VARIABLE_PREFIX) && pod.meta.annotations.get(LAUNCH_PRIORITY).is_none() {
+        return Vec::new();
+    }
+    let (Ok(whole), mut name) = (pod.value(), pod.name()) else { return Vec::new() };
+    if name.name.is_empty() {
+        name.name = format!("{}*", whole["metadata"]["generateName"].as_str().unwrap_or_default());
+    }
+    ignored_in_template(&Field::root(&name, &whole))
+}
+
+/// The warnings for a pod's template, or for a patch of a pod.
+pub fn ignored_in_template(template: &Field<'_>) -> Vec<Reason> {
+    let mut warnings = ignored_variables(&template.get("spec"));
+    let launch_priority = template.get("metadata.annotations").key(LAUNCH_PRIORITY);
+    warnings.extend(launch_priority.is_set().then(|| launch_priority.ignored(NO_LAUNCH_ORDER)));
+    warnings
+}
+
+/// The warnings for a spec that has `containers` or `initContainers`.
+pub fn ignored_variables(spec: &Field<'_>) -> Vec<Reason> {
+    let containers = ["initContainers", "containers"].into_iter().flat_map(|list| spec.get(list).items()).flatten();
+    let of_container = |container: Field<'_>| {
+        let env = container.get("env");
+        let names = env.value().and_then(Value::as_array).into_iter().flatten().filter_map(|it| it["name"].as_str());
+        let ignored = names.filter(|name| name.starts_with(VARIABLE_PREFIX) && *name != BARRIER);
+        ignored.take(MOST_WARNINGS).map(|name| env.key(name).ignored(why_ignored(name))).collect::<Vec<_>>()
+    };
+    containers.flat_map(of_container).take(MOST_WARNINGS).collect()
+}
+
+fn why_ignored(variable: &str) -> &'static str {
+    match variable {
+        "KRUISE_CONTAINER_PRIORITY" => NO_LAUNCH_ORDER,
+        _ if variable.starts_with("KRUISE_TERMINATE_SIDECAR") => {
+            "podplan stops no sidecar when a Job's work ends; use an init container with restartPolicy: Always"
+        }
+        _ => "the container gets the variable, and podplan does not act on it",
+    }
+}
