@@ -56,7 +56,10 @@ type UpdateFacts struct {
 	// The pods' nodes. Read only for `ordering.topology_keys` and the option `one-domain-at-a-time`.
 	Nodes []*NodeFacts `protobuf:"bytes,14,rep,name=nodes,proto3" json:"nodes,omitempty"`
 	// An amount: create no pod while this many are unavailable. Absent: no throttle.
-	MaxStarting   string `protobuf:"bytes,15,opt,name=max_starting,json=maxStarting,proto3" json:"max_starting,omitempty"`
+	MaxStarting string `protobuf:"bytes,15,opt,name=max_starting,json=maxStarting,proto3" json:"max_starting,omitempty"`
+	// A number that rises with each change of the replicas, such as `metadata.generation`. New pods' names follow from
+	// it. Absent: a scale-out may use a name again that a scale-in has freed.
+	Generation    int64 `protobuf:"varint,16,opt,name=generation,proto3" json:"generation,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -194,6 +197,13 @@ func (x *UpdateFacts) GetMaxStarting() string {
 		return x.MaxStarting
 	}
 	return ""
+}
+
+func (x *UpdateFacts) GetGeneration() int64 {
+	if x != nil {
+		return x.Generation
+	}
+	return 0
 }
 
 // One pod.
@@ -1289,7 +1299,7 @@ var File_podplan_v1_facts_proto protoreflect.FileDescriptor
 const file_podplan_v1_facts_proto_rawDesc = "" +
 	"\n" +
 	"\x16podplan/v1/facts.proto\x12\n" +
-	"podplan.v1\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x17podplan/v1/reason.proto\"\xd4\x04\n" +
+	"podplan.v1\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x17podplan/v1/reason.proto\"\xf4\x04\n" +
 	"\vUpdateFacts\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x1f\n" +
 	"\breplicas\x18\x02 \x01(\rH\x00R\breplicas\x88\x01\x01\x12'\n" +
@@ -1306,7 +1316,10 @@ const file_podplan_v1_facts_proto_rawDesc = "" +
 	"\x04pods\x18\f \x03(\v2\x14.podplan.v1.PodFactsR\x04pods\x12*\n" +
 	"\x06census\x18\r \x01(\v2\x12.podplan.v1.CensusR\x06census\x12+\n" +
 	"\x05nodes\x18\x0e \x03(\v2\x15.podplan.v1.NodeFactsR\x05nodes\x12!\n" +
-	"\fmax_starting\x18\x0f \x01(\tR\vmaxStartingB\v\n" +
+	"\fmax_starting\x18\x0f \x01(\tR\vmaxStarting\x12\x1e\n" +
+	"\n" +
+	"generation\x18\x10 \x01(\x03R\n" +
+	"generationB\v\n" +
 	"\t_replicas\"\xb4\x04\n" +
 	"\bPodFacts\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x1a\n" +

@@ -131,6 +131,7 @@ func (l *lowering) facts() (*pb.UpdateFacts, error) {
 	var state storedState
 	_ = json.Unmarshal([]byte(l.stored.Metadata.Annotations[stateAnnotation]), &state)
 	facts.Name, facts.StableRevision, facts.Census = cmp.Or(facts.Name, l.subject.Name), state.StableRevision, state.Census
+	facts.Generation = cmp.Or(facts.Generation, l.stored.Metadata.Generation)
 	return facts, nil
 }
 

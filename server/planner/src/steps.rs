@@ -38,6 +38,8 @@ pub struct Position {
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Progress {
     pub replicas: u32,
+    /// The most replicas that the release has had. Scaling in never makes a step cover all pods.
+    pub most_replicas: u32,
     /// Pods that had the revision before the first step. The steps divide the others.
     pub head_start: u32,
     pub updated: u32,
@@ -56,6 +58,17 @@ impl Progress {
         let head_start = self.head_start.min(self.replicas);
         head_start + size.part_of(self.replicas - head_start)
     }
+
+    /// The same release at its most replicas.
+    #[must_use]
+    pub fn at_full_size(&self) -> Self {
+        Self { replicas: self.replicas.max(self.most_replicas), ..*self }
+    }
+
+    pub fn is_covered_by(&self, size: Amount) -> bool {
+        let full = self.at_full_size();
+        full.wanted(size) == full.replicas
+    }
 }
 
 impl Steps {
@@ -73,11 +86,12 @@ impl Steps {
         Some(position.since.plus(self.steps.get(position.index)?.pause_seconds?))
     }
 
+    /// Never without replicas, since no pod has then tried the revision.
     pub fn has_its_pods(&self, position: Position, progress: &Progress) -> bool {
         let Progress { updated, updated_available, .. } = *progress;
         let wanted = progress.wanted(self.size_at(position));
         let tolerated = self.failure_threshold.of(updated, Round::Up);
-        updated >= wanted && updated_available.saturating_add(tolerated) >= wanted && updated_available >= wanted.min(1)
+        updated >= wanted && updated_available.saturating_add(tolerated) >= wanted && updated_available > 0
     }
 
     /// Goes as far as the pods, the clock and approval allow.
@@ -97,7 +111,7 @@ impl Steps {
             State::Approved => Some((index + 1, State::Upgrading)),
             // The clock alone never widens a release whose pods have failed since.
             _ if !self.has_its_pods(position, progress) => None,
-            State::Upgrading if is_last && progress.wanted(self.size_at(position)) == progress.replicas => {
+            State::Upgrading if is_last && progress.is_covered_by(self.size_at(position)) => {
                 Some((index, State::Completed))
             }
             State::Upgrading => Some((index, State::Pausing)),
@@ -105,10 +119,12 @@ impl Steps {
         }
     }
 
-    /// Where a release with `released` pods goes on after its steps were edited.
+    /// Where a release with `released` pods goes on after its steps were edited. Every later step is yet to be approved.
     pub fn after_edit(&self, index: usize, released: u32, progress: &Progress) -> usize {
-        let covers = |index: &usize| self.steps.get(*index).is_some_and(|step| progress.wanted(step.size) >= released);
-        [index].into_iter().chain(0..self.steps.len()).find(covers).unwrap_or(self.last())
+        let wanted = |index: &usize| self.steps.get(*index).map(|step| progress.wanted(step.size));
+        let same = [index].into_iter().chain(0..self.steps.len()).find(|index| wanted(index) == Some(released));
+        let passed = (0..self.steps.len()).take_while(|index| wanted(index) < Some(released)).last();
+        same.or(passed).unwrap_or(0)
     }
 }
 
@@ -122,7 +138,7 @@ mod tests {
     }
 
     fn of_ten(updated: u32, updated_available: u32) -> Progress {
-        Progress { replicas: 10, head_start: 0, updated, updated_available }
+        Progress { replicas: 10, most_replicas: 10, head_start: 0, updated, updated_available }
     }
 
     #[test]
@@ -143,9 +159,10 @@ mod tests {
     }
 
     #[test]
-    fn edited_steps_go_on_where_the_released_pods_are_covered() {
+    fn edited_steps_go_on_at_the_last_one_that_asks_for_no_more_pods() {
         let steps = steps(&[(1, None), (4, None), (6, None)], 0);
-        let found = [(2, 3), (0, 3), (7, 1), (0, 9)].map(|(at, pods)| steps.after_edit(at, pods, &of_ten(0, 0)));
-        assert_eq!(found, [2, 1, 0, 2]);
+        let found =
+            [(2, 3), (0, 4), (7, 1), (0, 9), (1, 0)].map(|(at, pods)| steps.after_edit(at, pods, &of_ten(0, 0)));
+        assert_eq!(found, [0, 1, 0, 2, 0]);
     }
 }

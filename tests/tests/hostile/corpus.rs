@@ -269,6 +269,7 @@ fn subsets() -> Vec<v1::SubsetFacts> {
 
 pub fn update_facts() -> v1::UpdateFacts {
     v1::UpdateFacts {
+        generation: 3,
         name: "web".into(),
         replicas: Some(7),
         update_revision: "v2".into(),

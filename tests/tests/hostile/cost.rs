@@ -125,7 +125,7 @@ fn a_heavy_set_refuses_only_the_pods_that_it_selects() -> TestResult {
 
 #[test]
 fn a_plan_that_is_cut_short_for_its_size_says_so_and_keeps_its_status() -> TestResult {
-    let plan = planned(update(&[clone_set_with(100_000, &variables(10_000))], 100_000))?.plan.unwrap();
+    let plan = planned(update(&[clone_set_with(50_000, &variables(10_000))], 100_000))?.plan.unwrap();
     assert!((5..15).contains(&operations(&plan, Verb::Create, "Pod").len()));
     assert_eq!(plan.operations.last().unwrap().subresource, "status");
     assert!(

@@ -1,9 +1,13 @@
 //! Scenarios and single plans, with the planner in this process. They share one binary to keep linking short.
 
 mod clone_set;
+mod consent;
+mod deadlines;
 mod deployment;
+mod explore;
 mod facts;
 mod injection;
+mod restarts;
 mod rollout;
 mod sidecar_upgrade;
 mod spread;

@@ -96,9 +96,11 @@ fn budget(it: &v1::Budget) -> [String; 2] {
             unless_zero(it.terminating, "terminating")
         ),
         format!(
-            "  Updated:  {} of {}, {} available{}",
-            it.updated,
-            it.replicas.saturating_sub(it.partition),
+            "  Updated:  {}, {} available{}",
+            match it.replicas.saturating_sub(it.partition) {
+                wanted if it.updated > wanted => format!("{} where {wanted} would do", it.updated),
+                wanted => format!("{} of {wanted}", it.updated),
+            },
             it.updated_available,
             unless_zero(it.partition, "kept back by the partition")
         ),

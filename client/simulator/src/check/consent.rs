@@ -110,6 +110,10 @@ impl Consent {
         self.by_hash.extend(fullest.map(|(position, _)| (hash.to_owned(), position)));
     }
 
+    pub fn has_revisions(&self) -> bool {
+        !self.by_hash.is_empty()
+    }
+
     pub fn template_of(&self, hash: &str) -> Option<usize> {
         self.by_hash.get(hash).copied()
     }

@@ -127,7 +127,9 @@ impl Cluster {
         let entitled = workload.consent.entitlement(terms.template, &workload.terms, self.now);
         let is_held = terms.holds_back() || workload.consent.has_had_rollout;
         let due = if is_stopped { 0 } else { entitled.unwrap_or(if is_held { 0 } else { replicas }) };
-        ensure(live >= replicas && updated >= due, Guarantee::FullSpeed, at)?;
+        // A Deployment that is created paused gets no pods, as in Kubernetes.
+        let is_unborn = terms.is_paused && !workload.consent.has_revisions();
+        ensure((live >= replicas || is_unborn) && updated >= due, Guarantee::FullSpeed, at)?;
         let lost = workload.data.awaited.first();
         ensure(lost.is_none(), Guarantee::Data, || format!("the lost pod {lost:?} did not return to its claims"))
     }

@@ -10,6 +10,7 @@ use super::recent::{Moment, Recent, Surprises};
 use super::tally::Tally;
 use super::terms::Terms;
 use super::{Guarantee, Verdict, budgets};
+use crate::manifests::holds;
 use crate::native::claims_of;
 use crate::object::{LIFECYCLE_LABEL, items};
 use crate::{Key, Object, Seconds, Settings};
@@ -117,7 +118,9 @@ impl Workload {
     }
 
     pub fn see_pod(&mut self, pod: &Object, is_gone: bool, cause: Cause, moment: Moment) -> Verdict {
-        let (before, after) = self.recount(pod, is_gone, moment);
+        // A pod that has left the selector is let go, and runs on by itself.
+        let is_released = !holds(&pod["metadata"]["labels"], &self.manifest["spec"]["selector"]["matchLabels"]);
+        let (before, after) = self.recount(pod, is_gone || is_released, moment);
         if before == after {
             return Ok(());
         }

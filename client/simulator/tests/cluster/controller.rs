@@ -78,7 +78,8 @@ fn plan_of(operations: impl IntoIterator<Item = Operation>) -> Plan {
 
 fn operation(verb: Verb, kind: &str, name: &str, body: &Value) -> Operation {
     let (kind, namespace, name) = (kind.into(), "default".into(), name.into());
-    Operation { verb: verb.into(), kind, namespace, name, body: Some(encode(body)), ..Default::default() }
+    let reason = Some(v1::Reason { message: "scripted".into(), ..Default::default() });
+    Operation { verb: verb.into(), kind, namespace, name, reason, body: Some(encode(body)), ..Default::default() }
 }
 
 fn create(name: &str) -> Operation {

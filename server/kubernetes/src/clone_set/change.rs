@@ -42,6 +42,9 @@ impl Change {
         if !change.resources.is_empty() && is_guaranteed(old_spec) != is_guaranteed(new_spec) {
             return Err("the new resources change the pod's QoS class".to_owned());
         }
+        if !change.resources.is_empty() && !new_spec["resources"].is_null() {
+            return Err("Kubernetes resizes no pod that has spec.resources".to_owned());
+        }
         Ok(change)
     }
 
@@ -63,7 +66,8 @@ impl Change {
                     ));
                 }
                 "resources" => {
-                    let resized = resized(&old["resources"], &new["resources"]).ok_or_else(|| {
+                    let (before, after) = (with_requests(&old["resources"]), with_requests(&new["resources"]));
+                    let resized = resized(&before, &after).ok_or_else(|| {
                         format!("resources of container {name} changed by more than cpu and memory values")
                     })?;
                     let restarts = |policy: &Value| {
@@ -71,7 +75,7 @@ impl Change {
                             && resized.iter().any(|&name| policy["resourceName"] == name)
                     };
                     self.restarts |= items(&new["resizePolicy"]).iter().any(restarts);
-                    self.resources.insert(name.to_owned(), new["resources"].clone());
+                    self.resources.insert(name.to_owned(), after.clone());
                 }
                 other => return Err(format!("{other} of container {name} changed")),
             }
@@ -121,6 +125,16 @@ fn metadata_patch(old: &Value, new: &Value) -> Value {
         }
     }
     patch
+}
+
+/// As a pod has them: the API server gives it a request for each limit that lacks one, though only at its creation.
+fn with_requests(resources: &Value) -> Value {
+    let mut defaulted = resources.clone();
+    let limits = resources["limits"].as_object().into_iter().flatten();
+    for (name, limit) in limits.filter(|(name, _)| resources["requests"][name].is_null()) {
+        set_at(&mut defaulted, &["requests", name], limit.clone());
+    }
+    defaulted
 }
 
 /// The resources whose values differ. `None` if anything else does.

@@ -2,16 +2,20 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use podplan_planner::{Code, Time, rollout::Decision};
+use podplan_planner::{Code, Time};
 use serde_json::{Value, json};
 
-use super::{CloneSet, hooks::State, steps::FOR_UPDATE};
+use super::{
+    CloneSet,
+    claim_change::{self, ClaimChange},
+    instances::Instances,
+    members::is_named,
+};
 use crate::{
     Result,
     input::{Meta, Object, Pod},
     kinds::{CLAIM, POD},
     plan::{After, Draft, Planning, Write, set_at},
-    shared::keys::DELETE_LABEL,
 };
 
 pub const INSTANCE_LABEL: &str = "apps.kruise.io/cloneset-instance-id";
@@ -21,6 +25,14 @@ const AWAITS_POD_SECONDS: i64 = 60;
 /// The set's claims by instance id.
 #[derive(Debug)]
 pub struct Claims<'a>(BTreeMap<&'a str, Vec<&'a Object<'a>>>);
+
+/// An id that has claims, and no active pod.
+#[derive(Clone, Copy, Debug)]
+pub struct Orphan<'a> {
+    pub id: &'a str,
+    /// Its pod, if that still exists.
+    pub pod: Option<&'a Pod<'a>>,
+}
 
 pub fn instance_id<'m>(meta: &'m Meta<'_>) -> &'m str {
     meta.labels.get(INSTANCE_LABEL).unwrap_or_default()
@@ -46,26 +58,42 @@ impl<'a> Claims<'a> {
         self.0.contains_key(id)
     }
 
-    /// The ids whose claims are intact and whose pod is not active, each with that pod if it still exists.
-    fn orphans(&self, set: &CloneSet<'_, 'a>, plan: &Planning<'a>) -> Vec<(&'a str, Option<&'a Pod<'a>>)> {
-        let intact = self.0.iter().filter(|(_, claims)| claims.iter().any(|claim| !claim.meta.is_terminating()));
-        let pods = intact.map(|(&id, _)| (id, plan.objects.pod(&set.object.meta.namespace, &set.pod_name(id))));
-        pods.filter(|(_, pod)| pod.is_none_or(|pod| !pod.is_active())).collect()
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
     }
 
-    /// The ids that new pods take before fresh ones.
-    pub fn reusable(&self, set: &CloneSet<'_, 'a>, plan: &Planning<'a>) -> Vec<(&'a str, Option<&'a Pod<'a>>)> {
+    /// The claims of this id that are not being deleted.
+    pub fn of(&self, id: &str) -> impl Iterator<Item = &'a Object<'a>> + use<'_, 'a> {
+        self.0.get(id).into_iter().flatten().copied().filter(|claim| !claim.meta.is_terminating())
+    }
+
+    pub fn is_intact(&self, id: &str) -> bool {
+        self.of(id).next().is_some()
+    }
+
+    pub fn orphans(&self, set: &CloneSet<'_, 'a>, plan: &Planning<'a>) -> Vec<Orphan<'a>> {
+        let orphan =
+            |&id: &&'a str| Orphan { id, pod: plan.objects.pod(&set.object.meta.namespace, &set.pod_name(id)) };
+        let intact = self.0.keys().filter(|id| self.is_intact(id));
+        intact.map(orphan).filter(|orphan| orphan.pod.is_none_or(|pod| !pod.is_active())).collect()
+    }
+
+    /// The orphans that a new pod may take.
+    pub fn reusable(&self, set: &CloneSet<'_, 'a>, instances: &Instances, plan: &Planning<'a>) -> Vec<Orphan<'a>> {
         let mut orphans = self.orphans(set, plan);
-        orphans.retain(|&(id, pod)| {
-            let claims = &self.0[id];
-            let is_wanted = if set.spec.reuses_claims {
-                !pod.is_some_and(|pod| was_discarded(set, pod))
-            } else {
-                pod.is_none() && claims.iter().all(|claim| is_unused(claim, plan.now))
-            };
-            is_wanted && claims.iter().all(|claim| !claim.meta.is_terminating())
+        orphans.retain(|orphan| {
+            if set.spec.reuses_claims {
+                return !orphan.is_discarded(set, instances);
+            }
+            let is_new = |claim: &&Object<'_>| !claim.meta.is_terminating() && is_unused(claim, plan.now);
+            orphan.pod.is_none() && self.0[orphan.id].iter().all(is_new)
         });
         orphans
+    }
+
+    /// Whether a claim of this id is still being deleted, so that its successor cannot be created.
+    pub fn is_in_the_way(&self, id: &str) -> bool {
+        self.0.get(id).is_some_and(|claims| claims.iter().any(|claim| claim.meta.is_terminating()))
     }
 
     /// Creates those of the pod's claims that do not exist.
@@ -94,6 +122,11 @@ impl<'a> Claims<'a> {
             for (key, value) in set.spec.match_labels.iter().copied().chain([(INSTANCE_LABEL, id)]) {
                 set_at(&mut claim, &["metadata", "labels", key], value);
             }
+            set_at(
+                &mut claim,
+                &["metadata", "annotations", claim_change::MADE_FROM],
+                claim_change::digest_of(template),
+            );
             let write =
                 Write::new(Code::ClaimCreated, format!("for the new pod {pod_name}")).after(after.iter().copied());
             created.push(plan.create(&CLAIM, claim, write));
@@ -103,7 +136,7 @@ impl<'a> Claims<'a> {
 
     /// After its pod and never before: a claim whose pod then stays would be lost at that pod's next restart.
     pub fn delete(&self, id: &str, pod_deleted: After, plan: &mut Planning<'_>) {
-        for claim in self.0.get(id).into_iter().flatten().filter(|claim| !claim.meta.is_terminating()) {
+        for claim in self.of(id) {
             plan.delete(
                 &CLAIM,
                 &claim.meta,
@@ -112,33 +145,36 @@ impl<'a> Claims<'a> {
         }
     }
 
+    /// Deletes those that `recreate-on-claim-change` replaces.
+    pub fn delete_outdated(&self, id: &str, change: &ClaimChange<'_>, pod_deleted: After, plan: &mut Planning<'_>) {
+        for claim in self.of(id).filter(|claim| change.outdates(claim)) {
+            let write = Write::new(Code::ClaimRemoved, "its template has changed, and recreate-on-claim-change is set");
+            plan.delete(&CLAIM, &claim.meta, write.after([pod_deleted]));
+        }
+    }
+
     /// Removes the claims that no pod will use again.
     pub fn tidy(
         &self,
         set: &CloneSet<'_, 'a>,
-        decision: &Decision,
+        instances: &Instances,
         used_ids: &BTreeSet<String>,
         plan: &mut Planning<'a>,
     ) -> Result<()> {
-        let counts = decision.counts;
-        // A pod that is on its way out fills no place: the claims of one lost meanwhile are still needed.
-        let staying = set.members.active().filter(|pod| !pod.is_marked && pod.state != State::PreparingDelete).count();
-        let is_at_rest =
-            staying >= counts.replicas as usize && counts.updated == counts.live && decision.creations.is_empty();
-        for (id, pod) in self.orphans(set, plan).into_iter().filter(|(id, _)| !used_ids.contains(*id)) {
-            match pod {
+        let (spares, change) = (instances.spares(), ClaimChange::of(set));
+        for orphan in self.orphans(set, plan) {
+            match orphan.pod {
                 // A plan was cut short between a pod and its claims.
-                Some(pod) if set.spec.reuses_claims => {
-                    let is_updated = super::revisions::hash_of(pod) == set.revisions.update.hash();
-                    if was_discarded(set, pod) || (pod.meta.is_terminating() && is_updated && is_at_rest) {
-                        self.delete(id, After::Nothing, plan);
-                    }
+                _ if orphan.is_discarded(set, instances) && set.spec.reuses_claims => {
+                    self.delete(orphan.id, After::Nothing, plan)
                 }
-                Some(pod) => self.hand_to_pod(id, pod, plan)?,
-                None if set.spec.reuses_claims => {}
-                None => self.delete(id, After::Nothing, plan),
+                _ if spares.contains_key(orphan.id) => self.delete_outdated(orphan.id, &change, After::Nothing, plan),
+                _ if set.spec.reuses_claims || used_ids.contains(orphan.id) => {}
+                Some(pod) => self.hand_to_pod(orphan.id, pod, plan)?,
+                None => self.delete(orphan.id, After::Nothing, plan),
             }
         }
+        change.warn_of_claims_in_use(plan);
         Ok(())
     }
 
@@ -146,7 +182,7 @@ impl<'a> Claims<'a> {
     fn hand_to_pod(&self, id: &str, pod: &Pod<'_>, plan: &mut Planning<'_>) -> Result<()> {
         let owner: Value =
             json!({"apiVersion": POD.api_version, "kind": POD.kind, "name": &*pod.meta.name, "uid": &*pod.meta.uid});
-        for claim in self.0[id].iter().filter(|claim| !claim.meta.is_terminating()) {
+        for claim in self.of(id) {
             let mut draft = Draft::of(&CLAIM, claim)?;
             draft.set(&["metadata", "ownerReferences"], vec![owner.clone()]);
             plan.patch(
@@ -158,10 +194,11 @@ impl<'a> Claims<'a> {
     }
 }
 
-/// Whether the pod is going because someone asked for that, and not for an update or by accident.
-fn was_discarded(set: &CloneSet<'_, '_>, pod: &Pod<'_>) -> bool {
-    let is_labelled = pod.meta.labels.get(DELETE_LABEL).is_some_and(|value| value != FOR_UPDATE);
-    pod.meta.is_terminating() && (is_labelled || set.spec.pods_to_delete.contains(pod.meta.name.as_str()))
+impl Orphan<'_> {
+    /// Whether its pod went because someone asked for that, and not for an update or by accident.
+    fn is_discarded(&self, set: &CloneSet<'_, '_>, instances: &Instances) -> bool {
+        instances.discards(self.id) || self.pod.is_some_and(|pod| pod.meta.is_terminating() && is_named(pod, set.spec))
+    }
 }
 
 fn is_unused(claim: &Object<'_>, now: Time) -> bool {

@@ -11,13 +11,14 @@ use serde_json::{Value, json};
 use super::{
     change::{Change, items},
     pod_conditions::{self, IN_PLACE_GATE},
+    resize,
 };
 use crate::{
     Result,
     input::{Pod, parse_time},
     plan::{After, Draft, Planning, Write, set_at},
-    podspec::{Quantity, strategic_merge},
-    shared::restart::runs_its_image,
+    podspec::strategic_merge,
+    shared::restart::{Replaced, Restart},
 };
 
 /// Each with the key that early releases of OpenKruise used.
@@ -29,7 +30,7 @@ const GRACE: [&str; 2] = ["apps.kruise.io/inplace-update-grace", "inplace-update
 struct State {
     revision: String,
     update_timestamp: String,
-    last_container_statuses: Option<BTreeMap<String, Value>>,
+    last_container_statuses: Option<BTreeMap<String, Replaced>>,
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     update_images: bool,
     #[serde(skip_serializing_if = "std::ops::Not::not")]
@@ -68,7 +69,10 @@ pub enum Progress {
     },
     /// [`Update::advance`] has something to write.
     Due,
-    Restarting,
+    Restarting {
+        /// When time alone ends the wait.
+        until: Option<Time>,
+    },
     Complete,
 }
 
@@ -119,25 +123,44 @@ impl<'p> Update<'p> {
             let until = began.map_or(now, |began| began.plus(grace.grace_seconds));
             return Ok(if now < until { Progress::InGrace { until } } else { Progress::Due });
         }
-        let last_batch =
-            self.state.container_batches_record.last().and_then(|batch| parse_time(batch["timestamp"].as_str()?));
-        let has_restarted = |(name, last): (&String, &Value)| {
-            self.pod.container(name).is_none()
-                || runs_its_image(self.pod, name, last["imageID"].as_str().unwrap_or_default(), last_batch.or(began))
-        };
-        let restarted = self.state.last_container_statuses.iter().flatten().all(has_restarted);
+        let (awaited, patched_at) = (self.state.last_container_statuses.iter().flatten(), self.patched_at());
+        let restart = awaited.map(|(name, last)| last.restart(self.pod, name, patched_at, now)).max();
+        let restarting = restart.filter(|&restart| restart != Restart::Done).map(Restart::ends_at);
         if self.has_next_batch() {
             let mut required = items(&self.state.pre_check_before_next["containersRequiredReady"]).iter().peekable();
             let is_ready =
                 |name: &Value| self.pod.container_status(name.as_str().unwrap_or_default()).is_none_or(|c| c.ready);
-            let is_due = required.peek().is_none() || (restarted && required.all(is_ready));
-            return Ok(if is_due { Progress::Due } else { Progress::Restarting });
+            let is_due = required.peek().is_none() || (restarting.is_none() && required.all(is_ready));
+            return Ok(if is_due { Progress::Due } else { Progress::Restarting { until: restarting.flatten() } });
         }
-        Ok(if restarted && (!self.state.update_resources || self.is_resized()?) {
-            Progress::Complete
-        } else {
-            Progress::Restarting
+        Ok(match (restarting, self.pending_resize()?.map(|(given_up_at, _)| given_up_at)) {
+            (None, None) => Progress::Complete,
+            (restarted_at, given_up_at) => {
+                Progress::Restarting { until: restarted_at.flatten().into_iter().chain(given_up_at).min() }
+            }
         })
+    }
+
+    fn patched_at(&self) -> Option<Time> {
+        let last_batch = self.state.container_batches_record.last().and_then(|batch| batch["timestamp"].as_str());
+        parse_time(last_batch.unwrap_or(&self.state.update_timestamp))
+    }
+
+    fn pending_resize(&self) -> Result<Option<(Time, String)>> {
+        let is_pending = self.state.update_resources && self.grace.is_none() && !resize::is_applied(self.pod)?;
+        Ok(is_pending.then(|| resize::given_up(self.pod, self.patched_at().unwrap_or_default())))
+    }
+
+    /// Why the pod will not get this update's resources.
+    pub fn resize_failure(&self, plan: &Planning<'_>) -> Option<String> {
+        let refused = plan.failures.refused_resize(&self.pod.meta.namespace, &self.pod.meta.name);
+        let is_unsent =
+            self.state.update_resources && (self.grace.is_some() || !self.state.next_container_resources.is_empty());
+        let refused = refused.filter(|it| is_unsent && Some(it.failed_at) >= parse_time(&self.state.update_timestamp));
+        let overdue = || self.pending_resize().ok()?.filter(|(time, _)| *time <= plan.now).map(|(_, why)| why);
+        refused
+            .map(|failure| format!("the API server refuses the resize, with {}", failure.status_reason))
+            .or_else(overdue)
     }
 
     fn has_next_batch(&self) -> bool {
@@ -145,21 +168,6 @@ impl<'p> Update<'p> {
         !(state.next_container_images.is_empty()
             && state.next_container_resources.is_empty()
             && state.next_container_ref_metadata.is_empty())
-    }
-
-    fn is_resized(&self) -> Result<bool> {
-        let pod = self.pod.value()?;
-        Ok(items(&pod["spec"]["containers"]).iter().all(|container| {
-            let status =
-                items(&pod["status"]["containerStatuses"]).iter().find(|status| status["name"] == container["name"]);
-            let Some(actual) = status.and_then(|status| status.get("resources")) else { return true };
-            [("limits", "cpu"), ("limits", "memory"), ("requests", "cpu"), ("requests", "memory")].iter().all(
-                |&(side, name)| {
-                    let wanted = Quantity::from_json(&container["resources"][side][name]).ok();
-                    wanted.is_none() || wanted == Quantity::from_json(&actual[side][name]).ok()
-                },
-            )
-        }))
     }
 
     /// Starts an update to `revision`, on top of whatever an earlier one left undone. The draft already has the new
@@ -175,20 +183,19 @@ impl<'p> Update<'p> {
         // A restart that an earlier update still holds back keeps its right to a grace period.
         let restarts = change.restarts || self.grace.is_some();
         self.end_grace(draft)?;
-        let earlier = std::mem::take(&mut self.state);
+        let (patched_at, earlier) = (self.patched_at(), std::mem::take(&mut self.state));
         let (mut images, mut resources) = (earlier.next_container_images, earlier.next_container_resources);
         images.extend(change.images.clone());
         resources.extend(change.resources.clone());
         // A container that an earlier update patched may still be about to restart.
         let mut awaited = earlier.last_container_statuses.unwrap_or_default();
-        awaited
-            .retain(|name, last| !runs_its_image(self.pod, name, last["imageID"].as_str().unwrap_or_default(), None));
+        awaited.retain(|name, last| last.restart(self.pod, name, patched_at, plan.now) != Restart::Done);
         self.state = State {
             revision: revision.to_owned(),
             update_timestamp: plan.stamp(),
             last_container_statuses: Some(awaited).filter(|awaited| !awaited.is_empty()),
             update_images: !images.is_empty(),
-            update_resources: !resources.is_empty(),
+            update_resources: !resources.is_empty() || (earlier.update_resources && !resize::is_applied(self.pod)?),
             ..State::default()
         };
         if grace_seconds > 0 && restarts {
@@ -223,7 +230,11 @@ impl<'p> Update<'p> {
             self.state.next_container_images.append(&mut grace.container_images);
             self.state.next_container_resources.append(&mut grace.container_resources);
         }
-        let batch = self.next_batch(draft);
+        let (batch, patched_at) = (self.next_batch(draft), self.patched_at());
+        if let Some(awaited) = &mut self.state.last_container_statuses {
+            // Those of earlier batches that are over must not be judged by the time of this one.
+            awaited.retain(|name, last| last.restart(self.pod, name, patched_at, plan.now) != Restart::Done);
+        }
         let mut resizes = false;
         for name in &batch {
             if let Some((resources, container)) =
@@ -257,11 +268,8 @@ impl<'p> Update<'p> {
             image.filter(|image| self.pod.container(name).is_some_and(|container| *container.image != **image))
         {
             draft.set_image(name, &image);
-            let running = self.pod.container_status(name).map_or("", |status| status.image_id.as_str());
-            self.state
-                .last_container_statuses
-                .get_or_insert_default()
-                .insert(name.to_owned(), json!({"imageID": running}));
+            let awaited = self.state.last_container_statuses.get_or_insert_default();
+            awaited.insert(name.to_owned(), Replaced::before_patch(self.pod, name, awaited.get(name)));
         }
     }
 

@@ -11,6 +11,7 @@ use super::{
     in_place,
     revisions::{Revisions, comparable},
     spec::{Policy, Spec},
+    steps::FOR_UPDATE,
 };
 use crate::{
     Result,
@@ -61,6 +62,8 @@ pub struct Member<'a> {
     pub lacks_template_hash: bool,
     /// Whether its gate for updates in place is open. `None` if the status does not say.
     pub gate: Option<bool>,
+    /// Why the resize that it was given will not be made.
+    pub resize_failure: Option<Box<str>>,
     group: usize,
 }
 
@@ -91,6 +94,7 @@ impl<'a> Members<'a> {
                 change.get_or_insert_with(|| change_from(hash, spec, revisions, plan));
             }
             let labelled_state = State::of(pod);
+            let is_updating = is_active && labelled_state == State::Updating;
             members.pods.push(Member {
                 pod,
                 hash,
@@ -101,6 +105,10 @@ impl<'a> Members<'a> {
                 is_active,
                 lacks_template_hash: !hash.is_empty() && labels.get(TEMPLATE_HASH_LABEL).is_none(),
                 gate: in_place::gate(pod),
+                resize_failure: is_updating
+                    .then(|| in_place::Update::of(pod).resize_failure(plan))
+                    .flatten()
+                    .map(Into::into),
                 group,
             });
         }
@@ -133,6 +141,10 @@ impl<'a> Members<'a> {
         self.pods.iter().filter(|member| member.is_active)
     }
 
+    pub fn running_revisions(&self) -> usize {
+        self.groups.iter().filter(|group| group.change.is_some()).count()
+    }
+
     pub fn runs(&self, hash: &str) -> bool {
         self.by_hash.get(hash).is_some_and(|&group| self.groups[group].change.is_some())
     }
@@ -154,15 +166,24 @@ fn change_from(
     }
     let target = revisions.template(if is_updated { Revision::Stable } else { Revision::Update });
     let from = revisions.template_with_hash(hash).ok_or_else(|| format!("revision {hash} is not in the history"))?;
-    let recreates_for_claims = plan.options.recreate_on_claim_change && spec.update.policy != Policy::InPlaceOnly;
-    if recreates_for_claims && revisions.claims_changed_since(hash, spec) {
+    if spec.replaces_changed_claims && revisions.claims_changed_since(hash, spec) {
         return Err("volumeClaimTemplates changed".to_owned());
     }
     super::cost::charge_change(&from.value, &target.value, plan).map_err(|halt| halt.problem)?;
     Change::between(&comparable(&from.value), &comparable(&target.value), &plan.options)
 }
 
+/// Whether the user has asked for this pod's deletion.
+pub fn is_named(pod: &Pod<'_>, spec: &Spec<'_>) -> bool {
+    pod.meta.labels.get(DELETE_LABEL).is_some_and(|value| value != FOR_UPDATE)
+        || spec.pods_to_delete.contains(pod.meta.name.as_str())
+}
+
 impl Member<'_> {
+    pub fn is_named(&self, spec: &Spec<'_>) -> bool {
+        self.is_marked && is_named(self.pod, spec)
+    }
+
     /// Only a pod in the state Normal is available, and one that is being updated is down whatever it reports.
     pub fn health(&self, reported: Health) -> Health {
         match self.state {
@@ -172,12 +193,18 @@ impl Member<'_> {
         }
     }
 
-    fn standing(&self, is_held: bool) -> Standing {
+    /// Whether it is deleted because its resize has failed, for a new pod of its size to take its place.
+    pub fn falls_back(&self, spec: &Spec<'_>) -> bool {
+        let is_wanted = self.revision == Revision::Update && spec.update.policy != Policy::InPlaceOnly;
+        self.resize_failure.is_some() && is_wanted && !self.is_marked
+    }
+
+    fn standing(&self, is_held: bool, spec: &Spec<'_>) -> Standing {
         match self.state {
             _ if !self.is_active => Standing::Terminating,
             State::PreparingDelete if is_held => Standing::Draining,
             State::PreparingDelete => Standing::Marked,
-            _ if self.is_marked => Standing::Marked,
+            _ if self.is_marked || self.falls_back(spec) => Standing::Marked,
             State::PreparingUpdate => Standing::Begun,
             State::Updating => Standing::Active,
             _ if self.gate == Some(false) => Standing::Begun,
@@ -207,19 +234,19 @@ pub fn lower<'a>(set: &CloneSet<'_, 'a>, plan: &mut Planning<'a>) -> Result<Roll
     Ok(rollout)
 }
 
-/// A Rollout may not have seen an edit or a scaling yet. No pod moves beyond its step meanwhile.
+/// A Rollout may not have seen an edit or a scaling yet. Its step counts then, and not the number that it last wrote.
 fn partition(set: &CloneSet<'_, '_>, plan: &Planning<'_>) -> u32 {
     let Limits { replicas, partition, .. } = set.spec.update.limits;
     let is_mixed = set.revisions.stable.is_some() || set.members.active().any(|pod| pod.revision != Revision::Update);
-    let least = rollout_partition(plan.objects, set.object, &set.revisions.update.name, replicas);
-    least.filter(|_| is_mixed).map_or(partition, |least| least.max(partition))
+    let stepped = rollout_partition(plan.objects, set.object, &set.revisions.update.name, replicas);
+    stepped.filter(|_| is_mixed).unwrap_or(partition)
 }
 
 fn lower_pod<'a>(set: &CloneSet<'_, 'a>, member: &Member<'a>, plan: &Planning<'_>) -> rollout::Pod<'a> {
     let mut pod = lowering::pod(member.pod, member.revision, set.spec.min_ready_seconds, plan);
     pod.health = member.health(pod.health);
     pod.lingers = set.spec.hooks.pre_delete.holds(member.pod);
-    pod.standing = member.standing(pod.lingers);
+    pod.standing = member.standing(pod.lingers, set.spec);
     pod.method = match set.members.change(member) {
         Some(Ok(change)) if change.is_metadata_only() && member.state != State::Updating => Method::Harmless,
         Some(Ok(_)) => Method::InPlace,

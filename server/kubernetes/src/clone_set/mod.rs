@@ -1,13 +1,17 @@
 //! CloneSet: its spec and pods are lowered to a rollout, whose decision becomes operations on pods and claims.
 
 mod change;
+mod claim_change;
 mod claims;
 mod cost;
 mod creation;
 mod hooks;
+mod ids;
 mod in_place;
+mod instances;
 mod members;
 mod pod_conditions;
+mod resize;
 mod revisions;
 mod spec;
 mod status;
@@ -18,7 +22,7 @@ mod waits;
 use podplan_planner::{Code, Verdict};
 use serde_json::Value;
 
-use self::{claims::Claims, members::Members, revisions::Revisions, spec::Spec};
+use self::{claims::Claims, instances::Instances, members::Members, revisions::Revisions, spec::Spec};
 use crate::{
     Result,
     input::Object,
@@ -85,12 +89,16 @@ impl<'a> CloneSet<'_, 'a> {
         let census = census::record(&mut rollout, &self.revisions.update.name, draft, plan);
         let groundwork = [revision, census];
 
-        rollout.max_steps = u32::try_from(plan.room().max(1)).ok();
+        let most_steps = if self.claims.is_empty() { usize::MAX } else { instances::MOST_IDS };
+        rollout.max_steps = u32::try_from(plan.room().clamp(1, most_steps)).ok();
         let decision = rollout.decide();
-        let stepped = steps::write(self, &decision, &groundwork, plan)?;
-        let used_ids = creation::write(self, &rollout, &decision, &stepped, &groundwork, plan)?;
+        let mut instances = Instances::read(self)?;
+        instances.assign(self, &decision, plan);
+        let recorded = instances.store(self, draft, plan)?;
+        let stepped = steps::write(self, &decision, (&instances, recorded), &groundwork, plan)?;
+        let used_ids = creation::write(self, &rollout, &decision, (&stepped, &instances), &groundwork, plan)?;
         upkeep::write(self, &stepped, plan)?;
-        self.claims.tidy(self, &decision, &used_ids, plan)?;
+        self.claims.tidy(self, &instances, &used_ids, plan)?;
         self.tidy_spec(draft, plan);
         self.revisions.prune(self.spec, self.members, plan);
         waits::add(self, &rollout, &decision, plan);

@@ -14,7 +14,7 @@ use crate::{
     podspec::{Shape, canonical, default_clone_set_template},
     shared::{
         history::{self, Fresh, History, Revision},
-        keys::{REVISION_LABEL, short_hash},
+        keys::{IN_RELEASE, REVISION_LABEL, short_hash},
         memo::Memo,
     },
 };
@@ -120,7 +120,13 @@ impl<'a> Revisions<'a> {
             history.0.iter().find(|revision| running.contains(short_hash(revision.name())))
         };
         let current = history.named(status.get("currentRevision").text()?).or_else(oldest_running);
-        let stable = current.filter(|revision| revision.name() != update.name).map(Template::of);
+        // A template that is changed while there are no pods replaces nothing, so nothing holds it back.
+        let is_empty = spec.update.limits.replicas == 0 && !pods.iter().any(|pod| pod.is_active());
+        let is_edited_empty = is_empty
+            && status.get("updateRevision").text()? != update.name
+            && status.get("replicas").count()?.unwrap_or(0) == 0
+            && set.meta.annotations.get(IN_RELEASE).is_none();
+        let stable = current.filter(|revision| revision.name() != update.name && !is_edited_empty).map(Template::of);
         let collision_count = fresh.as_ref().map_or(collision_count, |fresh| fresh.collision_count);
         Ok(Self { update, stable, collision_count, history, fresh })
     }
@@ -162,6 +168,14 @@ impl<'a> Revisions<'a> {
             Some(recorded) => recorded != claims_digest(spec),
             None => by_kruise.is_some_and(|(old, new)| old != new),
         }
+    }
+
+    pub fn have_claims_ever_changed(&self, spec: &Spec<'_>) -> bool {
+        let digest = claims_digest(spec);
+        let recorded =
+            |key: &'static str| self.history.0.iter().filter_map(move |it| it.object.meta.annotations.get(key));
+        recorded(CLAIMS_ANNOTATION).any(|earlier| earlier != digest)
+            || recorded(KRUISE_CLAIMS_ANNOTATION).collect::<BTreeSet<_>>().len() > 1
     }
 
     /// Makes the update revision the newest of the history. Pods move to it only after this.

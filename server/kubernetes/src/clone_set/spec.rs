@@ -59,6 +59,7 @@ pub struct Spec<'a> {
     pub pods_to_delete: BTreeSet<&'a str>,
     pub max_starting: Option<u32>,
     pub reuses_claims: bool,
+    pub replaces_changed_claims: bool,
     pub replaces_draining: bool,
     pub update: Update,
 }
@@ -66,6 +67,8 @@ pub struct Spec<'a> {
 #[derive(Debug)]
 pub struct Update {
     pub limits: Limits,
+    /// Whether the partition keeps a pod at any number of replicas.
+    pub has_partition: bool,
     pub pace: Pace,
     pub policy: Policy,
     pub ordering: Ordering,
@@ -97,6 +100,7 @@ impl<'a> Spec<'a> {
         let scale = spec.get("scaleStrategy");
         let reuse_field = if is_beta { "enablePVCReuse" } else { "disablePVCReuse" };
         scale.only(&["podsToDelete", "maxUnavailable", reuse_field, "excludePreparingDelete"])?;
+        let update = Update::read(&spec.get("updateStrategy"), is_beta, replicas, plan)?;
         Ok(Self {
             match_labels: spec.get("selector.matchLabels").pairs()?,
             selector,
@@ -113,7 +117,8 @@ impl<'a> Spec<'a> {
             replaces_draining: scale.get("excludePreparingDelete").flag()?
                 || object.meta.labels.get(EXCLUDE_DRAINING_LABEL) == Some("true")
                 || plan.options.exclude_preparing_delete,
-            update: Update::read(&spec.get("updateStrategy"), is_beta, replicas, plan)?,
+            replaces_changed_claims: plan.options.recreate_on_claim_change && update.policy != Policy::InPlaceOnly,
+            update,
         })
     }
 }
@@ -175,6 +180,7 @@ impl Update {
             .extend(pre_downloads.map(|field| field.ignored("pulling images early needs OpenKruise's node daemon")));
         Ok(Self {
             limits: read_limits(&rolling, replicas, policy, is_manual)?,
+            has_partition: rolling.get("partition").amount()?.is_some_and(|kept| !kept.is_zero()),
             pace: match (is_manual, rolling.get("paused").flag()?) {
                 (true, _) => Pace::Manual,
                 (false, true) => Pace::Paused,

@@ -10,10 +10,14 @@ use serde_json::Value;
 use super::CloneSet;
 use crate::{
     Result,
-    input::parse_time,
+    input::{format_time, parse_time},
     kinds::{CLAIM, POD},
     plan::{Draft, Planning, set_at},
-    shared::conditions::{self, Condition},
+    rollout,
+    shared::{
+        conditions::{self, Condition},
+        progress::Marks,
+    },
 };
 
 const PROGRESSING: &str = "Progressing";
@@ -30,7 +34,7 @@ struct Tally {
 pub fn write(set: &CloneSet<'_, '_>, draft: &mut Draft, plan: &mut Planning<'_>) -> Result<()> {
     let (all, updated) = tally(set, plan);
     let (limits, revisions) = (set.spec.update.limits, set.revisions);
-    let is_proved = limits.is_proved_by(all.pods, updated.pods, updated.available);
+    let is_proved = !is_held_back(set) && limits.is_proved_by(all.pods, updated.pods, updated.available);
     let is_complete = all.pods == limits.replicas && updated.available == limits.replicas;
     let current = revisions.stable.as_ref().filter(|_| !is_proved).unwrap_or(&revisions.update);
 
@@ -59,6 +63,12 @@ pub fn write(set: &CloneSet<'_, '_>, draft: &mut Draft, plan: &mut Planning<'_>)
     let message = format!("{} pods, {} available, {} updated", all.pods, all.available, updated.pods);
     plan.write_status(draft, status, message);
     Ok(())
+}
+
+/// Scaling in can leave only updated pods. The stable revision is then still needed for scaling out again.
+fn is_held_back(set: &CloneSet<'_, '_>) -> bool {
+    let update = &set.spec.update;
+    update.has_partition || update.pace == Pace::Paused || rollout::holds_back(set.object, &set.revisions.update.name)
 }
 
 fn tally(set: &CloneSet<'_, '_>, plan: &Planning<'_>) -> (Tally, Tally) {
@@ -97,7 +107,6 @@ fn set_failures(status: &mut Value, plan: &Planning<'_>) {
     }
 }
 
-/// The deadline runs from the last progress, which the condition's `lastUpdateTime` records.
 fn set_progress(
     set: &CloneSet<'_, '_>,
     (stored, status): (&Value, &mut Value),
@@ -107,46 +116,52 @@ fn set_progress(
 ) {
     let Some(seconds) = set.spec.deadline_seconds else { return conditions::remove(status, PROGRESSING) };
     let limits = set.spec.update.limits;
-    let (state, reason, message) = if is_complete {
-        ("True", "CloneSetAvailable", "every pod is updated and available")
+    let (reason, message) = if is_complete {
+        ("CloneSetAvailable", "every pod is updated and available")
     } else if set.spec.update.pace != Pace::Rolling {
-        ("True", "CloneSetPaused", "the update is paused")
+        ("CloneSetPaused", "the update is paused")
     } else if limits.partition > 0 && updated.available >= limits.replicas - limits.partition {
-        ("True", "ProgressPartitionAvailable", "the pods beyond the partition are updated and available")
+        ("ProgressPartitionAvailable", "the pods beyond the partition are updated and available")
     } else {
-        let running =
-            conditions::find(stored, PROGRESSING).filter(|old| old["reason"] == UPDATING || old["reason"] == EXCEEDED);
-        let clock = running.filter(|_| !has_progressed(stored, status));
-        let began = clock.and_then(|old| parse_time(old["lastUpdateTime"].as_str()?));
-        let due = began.unwrap_or(plan.now).plus(seconds);
-        if clock.is_some_and(|old| old["reason"] == EXCEEDED || due <= plan.now) {
-            let message = format!("no progress within progressDeadlineSeconds, {seconds}");
-            plan.waits.push(Wait::new(Code::DeadlineExceeded, Verdict::Stuck, message));
-            ("False", EXCEEDED, "no progress within the deadline")
-        } else {
-            plan.requeue_by(due);
-            if began.is_some() {
-                return;
-            }
-            // Progress restarts the clock although the condition is otherwise the same.
-            conditions::set_dated(
-                status,
-                Condition { kind: PROGRESSING, status: "True", reason: "", message: "" },
-                &plan.stamp(),
-            );
-            ("True", UPDATING, "pods are being updated")
-        }
+        return watch_deadline((stored, status), limits.replicas, seconds, plan);
     };
     if conditions::find(status, PROGRESSING).is_none_or(|old| old["reason"] != reason) {
-        conditions::set_dated(status, Condition { kind: PROGRESSING, status: state, reason, message }, &plan.stamp());
+        conditions::set_dated(status, Condition { kind: PROGRESSING, status: "True", reason, message }, &plan.stamp());
     }
 }
 
-fn has_progressed(before: &Value, after: &Value) -> bool {
-    let count = |status: &Value, key: &str| status[key].as_i64().unwrap_or(0);
-    let outdated = |status: &Value| count(status, "replicas").saturating_sub(count(status, "updatedReplicas"));
-    let rose = |key: &&str| count(after, key) > count(before, key);
-    before["updateRevision"] != after["updateRevision"]
-        || outdated(after) < outdated(before)
-        || ["updatedReplicas", "updatedReadyReplicas", "updatedAvailableReplicas"].iter().any(rose)
+/// The deadline runs from the last progress, which the condition's `lastUpdateTime` records.
+fn watch_deadline((stored, status): (&Value, &mut Value), replicas: u32, seconds: u32, plan: &mut Planning<'_>) {
+    let is_running = |old: &&Value| {
+        (old["reason"] == UPDATING || old["reason"] == EXCEEDED) && stored["updateRevision"] == status["updateRevision"]
+    };
+    let (running, now) = (conditions::find(stored, PROGRESSING).filter(is_running), marks_of(status, replicas));
+    let recorded = running.and_then(|old| Marks::in_message(old["message"].as_str()?));
+    let before = recorded.unwrap_or_else(|| marks_of(stored, replicas));
+    let (marks, has_progressed) = if running.is_some() { before.advance(now) } else { (now, true) };
+    let clock = running.filter(|_| !has_progressed);
+    let began = clock.and_then(|old| parse_time(old["lastUpdateTime"].as_str()?));
+    let was_exceeded = clock.is_some_and(|old| old["reason"] == EXCEEDED);
+    let due = began.unwrap_or(plan.now).plus(seconds);
+    let is_exceeded = was_exceeded || (began.is_some() && due <= plan.now);
+    let (truth, reason, state) = if is_exceeded {
+        let message = format!("no progress within progressDeadlineSeconds, {seconds}");
+        plan.waits.push(Wait::new(Code::DeadlineExceeded, Verdict::Stuck, message));
+        ("False", EXCEEDED, "no progress within the deadline")
+    } else {
+        plan.requeue_by(due);
+        ("True", UPDATING, "pods are being updated")
+    };
+    let began = began.filter(|_| is_exceeded == was_exceeded);
+    if began.is_none() || marks != before {
+        let condition = Condition { kind: PROGRESSING, status: truth, reason, message: &format!("{state}: {marks}") };
+        conditions::set_since(status, condition, &format_time(began.unwrap_or(plan.now)), &plan.stamp());
+    }
+}
+
+fn marks_of(status: &Value, replicas: u32) -> Marks {
+    let [all, updated, ready, available] =
+        ["replicas", "updatedReplicas", "updatedReadyReplicas", "updatedAvailableReplicas"]
+            .map(|key| status[key].as_u64().and_then(|count| u32::try_from(count).ok()).unwrap_or(0));
+    Marks { updated, ready, available, replicas, old: all.saturating_sub(updated) }
 }

@@ -2,14 +2,16 @@
 
 use podplan_planner::{
     Code, Reason,
-    rollout::{Action, Decision, Revision, Step},
+    rollout::{Action, Decision, Revision},
 };
 
 use super::{
     CloneSet,
+    claim_change::ClaimChange,
     claims::instance_id,
     hooks::State,
     in_place::{self, Update},
+    instances::Instances,
     members::Member,
     pod_conditions,
     revisions::Template,
@@ -45,17 +47,36 @@ pub fn revision_labels<'t>(template: &'t Template, plan: &Planning<'_>) -> [(&'s
 pub fn write<'a>(
     set: &CloneSet<'_, 'a>,
     decision: &Decision,
+    (instances, recorded): (&Instances, After),
     groundwork: &[After],
     plan: &mut Planning<'_>,
 ) -> Result<Stepped<'a>> {
     let mut stepped = Stepped { is_taken: vec![false; set.members.pods.len()], ..Stepped::default() };
+    let change = ClaimChange::of(set);
     for step in &decision.steps {
         stepped.is_taken[step.pod] = true;
-        let taking =
-            Taking { set, member: &set.members.pods[step.pod], reason: decision.reason_for_step(step), groundwork };
+        let member = &set.members.pods[step.pod];
+        let reason = match member.resize_failure.as_ref().filter(|_| member.falls_back(set.spec)) {
+            Some(why) => Reason::new(Code::Outdated, format!("it has its old resources: {why}")),
+            None => decision.reason_for_step(step),
+        };
+        let taking = Taking { set, member, reason, groundwork };
         let done = match step.action {
             _ if plan.is_full() => After::Withheld,
-            Action::Delete => taking.delete(step, &mut stepped.returning_ids, plan)?,
+            Action::Delete if set.spec.hooks.pre_delete.holds(member.pod) => taking.drain(plan)?,
+            Action::Delete => {
+                let (id, deleted) = (
+                    instance_id(&member.pod.meta),
+                    plan.delete(&POD, &member.pod.meta, taking.write().after([recorded])),
+                );
+                if !set.spec.reuses_claims || instances.discards(id) {
+                    set.claims.delete(id, deleted, plan);
+                } else {
+                    set.claims.delete_outdated(id, &change, deleted, plan);
+                    stepped.returning_ids.extend(set.claims.of(id).any(|claim| !change.outdates(claim)).then_some(id));
+                }
+                deleted
+            }
             Action::UpdateInPlace(revision) => taking.update(revision, plan)?,
         };
         if step.frees_room {
@@ -72,30 +93,18 @@ struct Taking<'t, 's, 'a> {
     groundwork: &'t [After],
 }
 
-impl<'a> Taking<'_, '_, 'a> {
+impl Taking<'_, '_, '_> {
     fn write(&self) -> Write {
         Write::from(self.reason.clone()).after(self.groundwork.iter().copied())
     }
 
-    fn delete(&self, step: &Step, returning_ids: &mut Vec<&'a str>, plan: &mut Planning<'_>) -> Result<After> {
-        let (pod, spec) = (self.member.pod, self.set.spec);
-        let is_replaced = matches!(step.code, Code::Outdated | Code::RollBack)
-            || pod.meta.labels.get(DELETE_LABEL) == Some(FOR_UPDATE);
-        if spec.hooks.pre_delete.holds(pod) {
-            let mut draft = Draft::of_pod(pod)?;
-            if is_replaced {
-                // Without the label, the pod would be called back into service as soon as it is missed.
-                draft.set_label(DELETE_LABEL, FOR_UPDATE);
-            }
-            return Ok(self.hand_to_hook(State::PreparingDelete, &mut draft, plan));
+    fn drain(&self, plan: &mut Planning<'_>) -> Result<After> {
+        let mut draft = Draft::of_pod(self.member.pod)?;
+        if matches!(self.reason.code, Code::Outdated | Code::RollBack) {
+            // Without the label, the pod would be called back into service as soon as it is missed.
+            draft.set_label(DELETE_LABEL, FOR_UPDATE);
         }
-        let deleted = plan.delete(&POD, &pod.meta, self.write());
-        if is_replaced && spec.reuses_claims {
-            returning_ids.push(instance_id(&pod.meta));
-        } else {
-            self.set.claims.delete(instance_id(&pod.meta), deleted, plan);
-        }
-        Ok(deleted)
+        Ok(self.hand_to_hook(State::PreparingDelete, &mut draft, plan))
     }
 
     fn hand_to_hook(&self, state: State, draft: &mut Draft, plan: &mut Planning<'_>) -> After {

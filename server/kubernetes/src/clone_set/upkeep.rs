@@ -27,6 +27,10 @@ pub fn write(set: &CloneSet<'_, '_>, stepped: &Stepped<'_>, plan: &mut Planning<
             settle(set, member, plan)?;
             continue;
         }
+        if member.resize_failure.is_some() {
+            serve_on(set, member, plan)?;
+            continue;
+        }
         let update = Update::of(member.pod);
         match update.progress(plan.now)? {
             Progress::InGrace { until } => in_grace.push((member.pod, until)),
@@ -36,6 +40,7 @@ pub fn write(set: &CloneSet<'_, '_>, stepped: &Stepped<'_>, plan: &mut Planning<
                 update.advance(&mut Draft::of_pod(member.pod)?, write, plan)?;
             }
             Progress::Complete => settle(set, member, plan)?,
+            Progress::Restarting { until: Some(time) } => plan.requeue_by(time),
             _ => {}
         }
     }
@@ -56,8 +61,25 @@ fn settle(set: &CloneSet<'_, '_>, member: &Member<'_>, plan: &mut Planning<'_>) 
         State::Updating | State::PreparingUpdate => hooks.settled(pod, State::Updated),
         other => other,
     };
+    enter_service(set, member, (state, state), plan)
+}
+
+/// A pod whose resize has failed, and that is not replaced now, serves with what it has. Its update stays open and
+/// spends the budget, so that no other pod is taken out for the same resize.
+fn serve_on(set: &CloneSet<'_, '_>, member: &Member<'_>, plan: &mut Planning<'_>) -> Result<()> {
+    enter_service(set, member, (State::Updated, member.labelled_state), plan)
+}
+
+/// Gives the pod the gates of the first state, and the label of the second.
+fn enter_service(
+    set: &CloneSet<'_, '_>,
+    member: &Member<'_>,
+    (gated_as, state): (State, State),
+    plan: &mut Planning<'_>,
+) -> Result<()> {
+    let pod = member.pod;
     let opens = member.gate != Some(true) && pod.has_gate(IN_PLACE_GATE);
-    let entries = pod_conditions::hook_entries(pod, state, hooks);
+    let entries = pod_conditions::hook_entries(pod, gated_as, &set.spec.hooks);
     if !(opens || entries.is_some() || member.lacks_template_hash || state != member.labelled_state) || plan.is_full() {
         return Ok(());
     }

@@ -28,6 +28,9 @@ struct Diagnosis<'d, 's, 'a> {
 impl Diagnose for Diagnosis<'_, '_, '_> {
     fn describe(&self, pod: usize, wait: Code) -> Blocker {
         let member = &self.set.members.pods[pod];
+        if let Some(why) = &member.resize_failure {
+            return blocker(member.pod, &**why, None);
+        }
         match self.set.members.change(member) {
             Some(Err(obstacle)) if wait == Code::NotUpdatable => blocker(member.pod, obstacle, None),
             _ => diagnosis::unavailable(member.pod),
@@ -35,7 +38,15 @@ impl Diagnose for Diagnosis<'_, '_, '_> {
     }
 
     fn is_stuck(&self, pod: usize) -> bool {
-        diagnosis::is_stuck(self.set.members.pods[pod].pod, self.now)
+        let member = &self.set.members.pods[pod];
+        // How long a hook takes is up to its controller.
+        let is_overdue = || diagnosis::is_stuck(member.pod, self.now) && hook_on(self.set, member).is_none();
+        member.resize_failure.is_some() || diagnosis::is_failing(member.pod) || is_overdue()
+    }
+
+    fn turns_stuck(&self, pod: usize) -> Option<Time> {
+        let member = &self.set.members.pods[pod];
+        diagnosis::turns_stuck(member.pod, self.now).filter(|_| hook_on(self.set, member).is_none())
     }
 }
 
@@ -48,6 +59,7 @@ pub fn add(set: &CloneSet<'_, '_>, rollout: &Rollout<'_>, decision: &Decision, p
         let message = format!("lifecycle hooks hold {}", count_of(held.len(), "pod"));
         plan.waits.push(Wait::new(Code::LifecycleHook, Verdict::Progressing, message).about(held.len(), pods));
     }
+    explain_failed_resizes(set, plan);
     plan.waits.extend(decision.waits(rollout, &Diagnosis { set, now: plan.now }));
 
     if set.spec.update.policy == Policy::InPlaceIfPossible {
@@ -58,6 +70,19 @@ pub fn add(set: &CloneSet<'_, '_>, rollout: &Rollout<'_>, decision: &Decision, p
         for obstacle in obstacles {
             plan.warn(Code::RecreateFallback, format!("pods are recreated, not updated in place: {obstacle}"));
         }
+    }
+}
+
+fn explain_failed_resizes(set: &CloneSet<'_, '_>, plan: &mut Planning<'_>) {
+    let failed = set.members.active().filter_map(|member| Some((member, member.resize_failure.as_deref()?)));
+    let (replaced, kept): (Vec<_>, Vec<_>) = failed.partition(|(member, _)| member.falls_back(set.spec));
+    for why in replaced.iter().map(|(_, why)| why).collect::<BTreeSet<_>>() {
+        plan.warn(Code::RecreateFallback, format!("pods are recreated, not updated in place: {why}"));
+    }
+    if !kept.is_empty() {
+        let message = format!("{} cannot be resized in place", count_of(kept.len(), "pod"));
+        let pods = kept.iter().map(|&(member, why)| blocker(member.pod, why, None));
+        plan.waits.push(Wait::new(Code::NotUpdatable, Verdict::Stuck, message).about(kept.len(), pods));
     }
 }
 

@@ -1,11 +1,11 @@
 //! Lowers a Deployment to the rollout algorithm, and sums its decision up for each ReplicaSet.
 
 use podplan_planner::{
-    Blocker, Code, Reason, Time, Verdict, Wait, count_of,
+    Blocker, Code, Reason, Time, Verdict, count_of,
     rollout::{self, Decision, Diagnose, Health, Hold, Limits, Pace, Revision, Rollout, Standing},
 };
 
-use super::{Aim, Deployment, sets::Set, spec::Strategy};
+use super::{Aim, Deployment, recreate, sets::Set, spec::Strategy};
 use crate::{
     Result,
     input::Pod,
@@ -73,8 +73,8 @@ pub fn decide<'a>(deployment: &Deployment<'a>, aim: Aim<'_>, plan: &mut Planning
     if aim.is_paused && sets.current.is_none() {
         moves.current_growth = None;
     }
-    if spec.strategy == Strategy::Recreate && aim.held_with.is_none() && !aim.is_paused {
-        await_old_pods(deployment, &mut moves, plan);
+    if spec.strategy == Strategy::Recreate {
+        recreate::await_old_pods(deployment, aim, &mut moves, plan);
     }
     if plan.options.native_deployments {
         await_room(&origins, &rollout, &mut moves, plan);
@@ -87,7 +87,7 @@ pub fn decide<'a>(deployment: &Deployment<'a>, aim: Aim<'_>, plan: &mut Planning
 fn stable_set(deployment: &Deployment<'_>, aim: Aim<'_>) -> Option<usize> {
     let sets = &deployment.sets;
     let usable = || sets.old().filter(|(_, set)| !set.object.meta.is_terminating());
-    let named = || usable().find(|(_, set)| Some(set.hash()) == aim.held_with);
+    let named = || usable().find(|(_, set)| Some(set.hash()) == aim.stable);
     let latest = || usable().last().filter(|_| aim.is_paused && sets.current.is_none());
     named().or_else(|| sets.earliest_active()).or_else(latest).map(|(index, _)| index)
 }
@@ -161,7 +161,7 @@ fn allow_for_any_victim(set: &Set<'_>, pods: &mut [rollout::Pod<'_>], is_backed_
 /// Keeps a working stable revision from being traded for an abandoned or an unproven one.
 fn favour_stable(rollout: &mut Rollout<'_>, stable: &Set<'_>, is_stuck: impl Fn(usize) -> bool, aim: Aim<'_>) {
     let Limits { replicas, partition, max_unavailable, .. } = rollout.limits;
-    if aim.held_with.is_some() && !aim.is_paused && partition > 0 {
+    if aim.is_held && !aim.is_paused && partition > 0 {
         let abandoned = rollout.pods.iter_mut().filter(|pod| pod.revision == Revision::Other && pod.is_staying());
         abandoned.for_each(|pod| pod.standing = Standing::Marked);
     }
@@ -178,25 +178,6 @@ fn favour_stable(rollout: &mut Rollout<'_>, stable: &Set<'_>, is_stuck: impl Fn(
             pod.hold = Hold::ForNow;
         }
     }
-}
-
-/// `Recreate` starts no pod while an old one may still run.
-fn await_old_pods(deployment: &Deployment<'_>, moves: &mut Moves<'_>, plan: &mut Planning<'_>) {
-    let old = || deployment.sets.old().map(|(_, set)| set);
-    for (index, set) in deployment.sets.old().filter(|(_, set)| set.size > 0) {
-        if let Some(shrink) = moves.shrinks[index].as_mut().filter(|shrink| shrink.pods == set.size) {
-            shrink.reason = Reason::new(Code::Outdated, "the strategy Recreate removes the old pods first");
-        }
-    }
-    if old().all(|set| set.size == 0 && set.reported.replicas == 0 && set.pods.is_empty()) {
-        return;
-    }
-    (moves.current_growth, moves.stable_growth, moves.may_begin) = (None, None, false);
-    let count = old().map(|set| set.pods.len()).sum();
-    let pods = old().flat_map(|set| &set.pods);
-    let pods = pods.map(|pod| diagnosis::blocker(pod, "not gone yet", pod.meta.deletion_timestamp.0));
-    let message = format!("the strategy Recreate waits for {} to be gone", count_of(count, "old pod"));
-    plan.waits.push(Wait::new(Code::PodsTerminating, Verdict::Progressing, message).about(count, pods));
 }
 
 /// Kubernetes works on several ReplicaSets at once, so a growth could overtake the shrink that makes its room. There,
@@ -237,7 +218,7 @@ fn explain(
     // The partition stands for a step or a pause, and those are explained in their own terms.
     let waits = decision.waits(rollout, origins).into_iter();
     plan.waits.extend(waits.filter(|wait| !matches!(wait.code, Code::Partition | Code::Paused)));
-    if aim.is_paused && aim.held_with.is_none() && (sets.has_active_old() || sets.current.is_none()) {
+    if aim.is_paused && !aim.is_held && (sets.has_active_old() || sets.current.is_none()) {
         let advice = match object.meta.annotations.get(super::SAVED_STRATEGY) {
             Some(_) => "is held for a Rollout that was not given; resuming it by hand would recreate every pod",
             None => "is paused; set spec.paused to false",
@@ -298,5 +279,9 @@ impl Diagnose for Origins<'_, '_> {
     fn is_stuck(&self, pod: usize) -> bool {
         let is_refused = || self.set_of(pod).reported.failure.is_some();
         self.pods.get(pod).map_or_else(is_refused, |pod| diagnosis::is_stuck(pod, self.now))
+    }
+
+    fn turns_stuck(&self, pod: usize) -> Option<Time> {
+        diagnosis::turns_stuck(self.pods.get(pod)?, self.now)
     }
 }

@@ -1,6 +1,7 @@
 //! Deployment. Its plans size ReplicaSets, whose controller creates the pods and picks those that go.
 
 mod lower;
+mod recreate;
 mod resize;
 mod sets;
 mod spec;
@@ -18,9 +19,12 @@ use crate::{
     Result,
     input::Object,
     kinds::{DEPLOYMENT, POD, WORKLOAD_SPREAD},
-    plan::{After, Draft, Listing, Planning},
+    plan::{After, Draft, Listing, Planning, Write},
     shared::lowering,
 };
+
+/// The hash of the revision that a paused Deployment adds pods to. Scaling may leave that revision none.
+const PAUSED_WITH: &str = "podplan.state/paused-with";
 
 pub struct Deployment<'a> {
     pub object: &'a Object<'a>,
@@ -34,8 +38,10 @@ pub struct Deployment<'a> {
 pub struct Aim<'s> {
     pub updated: u32,
     pub is_paused: bool,
-    /// A Rollout holds the Deployment, and this is the hash of its stable revision.
-    pub held_with: Option<&'s str>,
+    /// Whether a Rollout holds the Deployment.
+    pub is_held: bool,
+    /// The hash of the stable revision, where a Rollout or a pause remembers it.
+    pub stable: Option<&'s str>,
     /// Updated pods beyond the aim go back to the stable revision.
     pub steps_back: bool,
 }
@@ -59,10 +65,29 @@ impl<'a> Deployment<'a> {
     /// Plans as the Deployment's own spec says.
     pub fn follow_spec(&mut self, plan: &mut Planning<'a>) -> Result<()> {
         let Spec { replicas, is_paused, .. } = self.spec;
+        let stable = self.paused_with().filter(|_| is_paused && !plan.options.native_deployments);
+        match stable {
+            Some(hash) => self.draft.set_annotation(PAUSED_WITH, hash),
+            None => self.draft.remove_annotation(PAUSED_WITH),
+        }
+        let write = Write::housekeeping(Code::Bookkeeping, "note which revision a pause adds pods to");
+        let noted = Some(plan.patch(&mut self.draft, write)).filter(|_| stable.is_some()).unwrap_or_default();
         // While it is paused, added pods go to the revision that was running before.
-        let keeps_old = is_paused && (self.sets.has_active_old() || self.sets.current().is_none());
+        let keeps_old = stable.is_some() || (is_paused && (self.sets.has_active_old() || self.sets.current.is_none()));
         let updated = if keeps_old { self.sets.updated().min(replicas) } else { replicas };
-        self.drive(Aim { updated, is_paused, held_with: None, steps_back: false }, After::Nothing, plan)
+        self.drive(Aim { updated, is_paused, is_held: false, stable, steps_back: false }, noted, plan)
+    }
+
+    fn paused_with(&self) -> Option<&'a str> {
+        let noted = self.object.meta.annotations.get(PAUSED_WITH);
+        let remembered = self.sets.old().find(|(_, set)| Some(set.hash()) == noted);
+        remembered.or_else(|| self.sets.earliest_active()).map(|(_, set)| set.hash())
+    }
+
+    /// Whether reaching this many updated pods means a `Recreate` of all of them, which is not over yet.
+    pub fn recreates_all(&self, updated: u32) -> bool {
+        let has_old_pods = self.sets.old().any(|(_, set)| set.size > 0 || !set.pods.is_empty());
+        self.spec.strategy == spec::Strategy::Recreate && updated > 0 && updated == self.spec.replicas && has_old_pods
     }
 
     /// Moves the pods towards the aim, with every write to a ReplicaSet coming after `hold`.
@@ -74,7 +99,7 @@ impl<'a> Deployment<'a> {
             let moves = lower::decide(self, aim, plan)?;
             // Until that controller has seen the hold, it may still be creating a ReplicaSet for the same template.
             let takes_over = !self.spec.is_held && hold != After::Nothing;
-            if !is_native || (aim.held_with.is_some() && !takes_over) {
+            if !is_native || (aim.is_held && !takes_over) {
                 resize::write(self, &moves, hold, plan)?;
             } else if !moves.is_empty() {
                 let message = "the next change of its ReplicaSets is up to Kubernetes' Deployment controller";

@@ -1,14 +1,17 @@
 //! A Deployment's status, for clusters where Kubernetes' controller does not write it.
 
-use podplan_planner::{Code, Time, Verdict};
+use podplan_planner::{Code, Verdict};
 use serde_json::Value;
 
 use super::{Deployment, sets::Set, spec::Strategy};
 use crate::{
     Result,
-    input::parse_time,
+    input::{format_time, parse_time},
     plan::{Planning, set_at},
-    shared::conditions::{self, Condition},
+    shared::{
+        conditions::{self, Condition},
+        progress::Marks,
+    },
 };
 
 const PROGRESSING: &str = "Progressing";
@@ -32,10 +35,9 @@ impl Tally {
         Self { replicas, updated, ready, available }
     }
 
-    fn is_ahead_of(self, before: Self) -> bool {
-        let old = |tally: Self| tally.replicas.saturating_sub(tally.updated);
-        let has_grown = self.updated > before.updated || self.ready > before.ready || self.available > before.available;
-        has_grown || old(self) < old(before)
+    fn marks(self, replicas: u32) -> Marks {
+        let Self { updated, ready, available, .. } = self;
+        Marks { updated, ready, available, replicas, old: self.replicas.saturating_sub(updated) }
     }
 }
 
@@ -92,47 +94,70 @@ fn set(status: &mut Value, kind: &str, (truth, reason, message): (&str, &str, &s
     }
 }
 
-fn last_progress(status: &Value) -> (String, Option<Time>) {
-    let text = |key: &str| conditions::find(status, PROGRESSING).and_then(|condition| condition[key].as_str());
-    (text("reason").unwrap_or_default().to_owned(), text("lastUpdateTime").and_then(parse_time))
+fn track_progress(
+    deployment: &Deployment<'_>,
+    status: &mut Value,
+    tallies: (Tally, Tally),
+    deadline: u32,
+    plan: &mut Planning<'_>,
+) {
+    let (Deployment { spec, sets, draft, .. }, tally) = (deployment, tallies.1);
+    let was_complete = conditions::find(status, PROGRESSING).is_some_and(|old| old["reason"] == COMPLETE);
+    let is_rolled_out = sets.current.is_some() && !sets.has_active_old() && tally.replicas == tally.updated;
+    let is_complete = tally.updated == spec.replicas && tally.available == spec.replicas;
+    if draft.body["spec"]["paused"] == true {
+        set(status, PROGRESSING, ("Unknown", PAUSED, "the Deployment is paused"), plan);
+    } else if is_rolled_out && (is_complete || was_complete) {
+        // Scaling, or losing a pod, does not make a finished rollout unfinished.
+        set(status, PROGRESSING, ("True", COMPLETE, "every pod has the latest template"), plan);
+    } else {
+        watch_deadline(deployment, status, tallies, deadline, plan);
+    }
 }
 
-fn track_progress(
+fn watch_deadline(
     deployment: &Deployment<'_>,
     status: &mut Value,
     (before, tally): (Tally, Tally),
     deadline: u32,
     plan: &mut Planning<'_>,
 ) {
-    let Deployment { spec, sets, draft, .. } = deployment;
-    let (reason, since) = last_progress(status);
-    let is_rolled_out = sets.current.is_some() && !sets.has_active_old() && tally.replicas == tally.updated;
-    let is_complete = tally.updated == spec.replicas && tally.available == spec.replicas;
-    if draft.body["spec"]["paused"] == true {
-        return set(status, PROGRESSING, ("Unknown", PAUSED, "the Deployment is paused"), plan);
-    }
-    // Scaling, or losing a pod, does not make a finished rollout unfinished.
-    if is_rolled_out && (is_complete || reason == COMPLETE) {
-        return set(status, PROGRESSING, ("True", COMPLETE, "every pod has the latest template"), plan);
-    }
-    let (truth, restart) = match reason.as_str() {
-        _ if sets.current.is_none() && reason != OVERDUE => ("True", Some("NewReplicaSetCreated")),
-        _ if tally.is_ahead_of(before) => ("True", Some("ReplicaSetUpdated")),
-        PAUSED => ("Unknown", Some("DeploymentResumed")),
-        "" | COMPLETE => ("True", Some("FoundNewReplicaSet")),
-        _ => ("True", None),
+    let Deployment { spec, sets, .. } = deployment;
+    let old = conditions::find(status, PROGRESSING).cloned().unwrap_or_default();
+    let [truth, reason, message, since] =
+        ["status", "reason", "message", "lastUpdateTime"].map(|key| old[key].as_str().unwrap_or_default());
+    let recorded = Marks::in_message(message).unwrap_or(before.marks(spec.replicas));
+    let now = own_marks(deployment, tally);
+    let (best, has_progressed) = recorded.advance(now);
+    // The message of a running clock names its ReplicaSet, in Kubernetes' words too.
+    let is_latest = sets.current().is_some_and(|set| set.revision >= sets.current_revision());
+    let is_other_template = !message.contains(&sets.name) && !(message.is_empty() && is_latest);
+    let restart = match reason {
+        _ if is_other_template && sets.current.is_none() => Some(("True", "NewReplicaSetCreated", now)),
+        PAUSED => Some(("Unknown", "DeploymentResumed", now)),
+        _ if is_other_template || ["", COMPLETE].contains(&reason) => Some(("True", "FoundNewReplicaSet", now)),
+        _ => has_progressed.then_some(("True", "ReplicaSetUpdated", best)),
     };
-    if let Some(restart) = restart {
-        let message = format!("ReplicaSet {}: {} pods, {} available in all", sets.name, tally.updated, tally.available);
-        let condition = Condition { kind: PROGRESSING, status: truth, reason: restart, message: &message };
-        conditions::set_dated(status, condition, &plan.stamp());
-    }
-    let due = last_progress(status).1.or(since).unwrap_or(plan.now).plus(deadline);
-    if (reason == OVERDUE && restart.is_none()) || due <= plan.now {
-        let message = format!("ReplicaSet {} has made no progress for {deadline} seconds", sets.name);
-        set(status, PROGRESSING, ("False", OVERDUE, &message), plan);
-        plan.wait(Code::DeadlineExceeded, Verdict::Stuck, message);
+    let since = parse_time(since).filter(|_| restart.is_none());
+    let (truth, reason, marks) = restart.unwrap_or((truth, reason, best));
+    let due = since.unwrap_or(plan.now).plus(deadline);
+    let (mut state, turns_overdue) = (format!("ReplicaSet {}", sets.name), reason != OVERDUE && due <= plan.now);
+    if reason == OVERDUE || turns_overdue {
+        state = format!("{state} has made no progress for {deadline} seconds");
+        plan.wait(Code::DeadlineExceeded, Verdict::Stuck, state.as_str());
     } else {
         plan.requeue_by(due);
     }
+    let (truth, reason, since) = if turns_overdue { ("False", OVERDUE, None) } else { (truth, reason, since) };
+    if since.is_none() || marks != recorded {
+        let condition = Condition { kind: PROGRESSING, status: truth, reason, message: &format!("{state}: {marks}") };
+        conditions::set_since(status, condition, &format_time(since.unwrap_or(plan.now)), &plan.stamp());
+    }
+}
+
+/// Only the current set's pods count as ready: with a surge, the total stays level while they replace the old ones.
+fn own_marks(deployment: &Deployment<'_>, tally: Tally) -> Marks {
+    let (ready, available) =
+        deployment.sets.current().map_or((0, 0), |set| (set.reported.ready, set.reported.available));
+    Tally { ready, available, ..tally }.marks(deployment.spec.replicas)
 }

@@ -90,7 +90,7 @@ pub fn tidy(deployment: &mut Deployment<'_>, aim: Aim<'_>, plan: &mut Planning<'
     // A release may still need any of them, and so may a paused Deployment that has no current set.
     let is_complete = sets.current().is_some_and(|set| set.reported.available >= spec.replicas);
     let is_at_rest = (is_complete && !sets.has_active_old()) || (aim.is_paused && sets.current.is_some());
-    if is_at_rest && aim.held_with.is_none() {
+    if is_at_rest && aim.stable.is_none() {
         prune(deployment, plan);
     }
     Ok(())

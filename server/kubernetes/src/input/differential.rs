@@ -3,7 +3,7 @@
 use super::{
     Object, Pod, Stamp,
     scan_pod::PodScanner,
-    status::{Date, SharedStatus, Status},
+    status::{Date, Id, SharedStatus, Status},
 };
 
 /// The first document that the scanner reads otherwise than serde does. One scanner reads them all, so that later ones
@@ -27,8 +27,10 @@ pub(super) fn read_both_ways<'a>(scanner: &mut PodScanner<'a>, json: &'a str) ->
         let (mut status, known) =
             (Status::clone(&pod.status), |date: &mut Date| *date = Date::Known(Stamp(pod.time(*date))));
         status.conditions.iter_mut().for_each(|condition| known(&mut condition.last_transition_time));
-        let containers = status.container_statuses.iter_mut().chain(&mut status.init_container_statuses);
-        containers.flat_map(|found| &mut found.state.running).for_each(|running| known(&mut running.started_at));
+        for container in status.container_statuses.iter_mut().chain(&mut status.init_container_statuses) {
+            container.state.running.iter_mut().for_each(|running| known(&mut running.started_at));
+            container.container_id = Id::Known(pod.container_id(container).to_owned().into());
+        }
         pod.status = SharedStatus { fields: Some(status.into()), start: 0 };
         format!("{pod:?}")
     };

@@ -9,7 +9,7 @@ use super::{
     object::parse_named,
     parse_time,
     scan_pod::PodScanner,
-    status::{Date, SharedStatus},
+    status::{Date, Id, SharedStatus},
     stencil::DATE,
     text::or_default,
     value::parse_value,
@@ -107,6 +107,14 @@ impl<'a> Pod<'a> {
         match date {
             Date::Known(stamp) => stamp.0,
             Date::At(offset) => parse_time(self.json.get(self.status.start + offset..)?.get(..DATE.len())?),
+        }
+    }
+
+    /// The id of one of this pod's containers. Empty if it has not started, or a client has trimmed it.
+    pub fn container_id<'s>(&'s self, status: &'s ContainerStatus<'_>) -> &'s str {
+        match &status.container_id {
+            Id::Known(id) => id,
+            Id::At(place) => self.json.get(self.status.start..).and_then(|own| own.get(place.clone())).unwrap_or(""),
         }
     }
 

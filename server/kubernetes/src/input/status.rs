@@ -1,12 +1,15 @@
 //! The fields of a pod's status that plans read.
 
-use std::{ops::Deref, sync::Arc};
+use std::{
+    ops::{Deref, Range},
+    sync::Arc,
+};
 
 use serde::{Deserialize, Deserializer};
 
 use super::{Stamp, Text, limits, text::or_default};
 
-/// One status for all the pods in which it differs only by its dates.
+/// One status for all the pods in which it differs only by its dates and the ids of its containers.
 #[derive(Clone, Debug, Default)]
 pub struct SharedStatus<'a> {
     pub(super) fields: Option<Arc<Status<'a>>>,
@@ -22,8 +25,17 @@ pub enum Date {
     At(usize),
 }
 
+/// A container's id, which [`super::Pod::container_id`] reads.
+#[derive(Clone, Debug)]
+pub enum Id<'a> {
+    Known(Text<'a>),
+    /// At these offsets in each pod's own status.
+    At(Range<usize>),
+}
+
 static NO_STATUS: Status<'static> = Status {
     phase: Text::Borrowed(""),
+    resize: Text::Borrowed(""),
     conditions: Vec::new(),
     container_statuses: Vec::new(),
     init_container_statuses: Vec::new(),
@@ -33,6 +45,8 @@ static NO_STATUS: Status<'static> = Status {
 #[serde(default, rename_all = "camelCase", bound = "'de: 'a", expecting = "a map")]
 pub struct Status<'a> {
     pub phase: Text<'a>,
+    /// Kubernetes 1.33 has conditions in its place.
+    pub resize: Text<'a>,
     #[serde(deserialize_with = "limits::list")]
     pub conditions: Vec<Condition<'a>>,
     #[serde(deserialize_with = "limits::list")]
@@ -59,6 +73,8 @@ pub struct ContainerStatus<'a> {
     pub image: Text<'a>,
     #[serde(rename = "imageID")]
     pub image_id: Text<'a>,
+    #[serde(rename = "containerID")]
+    pub container_id: Id<'a>,
     #[serde(deserialize_with = "or_default")]
     pub ready: bool,
     #[serde(deserialize_with = "or_default")]
@@ -125,5 +141,17 @@ impl Default for Date {
 impl<'de> Deserialize<'de> for Date {
     fn deserialize<D: Deserializer<'de>>(input: D) -> Result<Self, D::Error> {
         Stamp::deserialize(input).map(Self::Known)
+    }
+}
+
+impl Default for Id<'_> {
+    fn default() -> Self {
+        Self::Known(Text::default())
+    }
+}
+
+impl<'de: 'a, 'a> Deserialize<'de> for Id<'a> {
+    fn deserialize<D: Deserializer<'de>>(input: D) -> Result<Self, D::Error> {
+        Text::deserialize(input).map(Self::Known)
     }
 }

@@ -1,6 +1,8 @@
-//! Recognising text that an earlier pod had too, but for its dates.
+//! Recognising text that an earlier pod had too, but for its dates and the ids of its containers.
 //!
 //! Pods of one template in one state differ in little else. What is recognised is neither read nor stored again.
+
+use std::ops::Range;
 
 use wide::u8x16;
 
@@ -17,6 +19,8 @@ const PATIENCE: usize = 32;
 pub struct Stencil {
     /// Where those dates start.
     dates: Vec<usize>,
+    /// Where it has hexadecimal numbers that may be any of that length.
+    ids: Vec<Range<usize>>,
     /// The text, with 0 for each of those digits.
     least: Vec<u8>,
     /// By how much each byte may be greater: 9 for those digits, and elsewhere 0.
@@ -71,7 +75,16 @@ impl Stencil {
                 (*least, *slack) = (pattern, slack_of(pattern));
             }
         }
-        Self { dates, least, slack }
+        Self { dates, ids: Vec::new(), least, slack }
+    }
+
+    /// Each of `ids` must be within the text.
+    pub fn with_ids(mut self, ids: Vec<Range<usize>>) -> Self {
+        for id in &ids {
+            self.least[id.clone()].fill(b'0');
+            self.slack[id.clone()].fill(b'f' - b'0');
+        }
+        Self { ids, ..self }
     }
 
     pub fn len(&self) -> usize {
@@ -82,10 +95,13 @@ impl Stencil {
         &self.dates
     }
 
-    /// Whether `found` starts with this text, whatever the digits of its dates.
+    /// Whether `found` starts with this text, whatever the digits of its dates and ids.
     #[inline]
     pub fn fits_start_of(&self, found: &[u8]) -> bool {
+        // Of the bytes between `0` and `f`, only the backslash could change how a JSON string is read.
+        let has_escape = |id: &Range<usize>| memchr::memchr(b'\\', &found[id.clone()]).is_some();
         found.get(..self.len()).is_some_and(|found| is_within(found, &self.least, &self.slack))
+            && !self.ids.iter().any(has_escape)
     }
 }
 

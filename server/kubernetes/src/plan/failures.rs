@@ -62,6 +62,11 @@ impl Failures {
         self.on(kind, namespace, name).any(|index| self.reported[index].is_name_taken())
     }
 
+    /// The API server's refusal to resize this pod.
+    pub fn refused_resize(&self, namespace: &str, pod: &str) -> Option<&Failure> {
+        self.reported[self.on("Pod", namespace, pod)].iter().rfind(|failure| failure.is_refused_resize())
+    }
+
     pub fn are_new_pods_backed_off(&self) -> bool {
         self.refusals.iter().any(|&index| self.is_waiting(index))
     }

@@ -14,7 +14,7 @@ use crate::{
     deployment::{self, Sets, comparable, saved_strategy},
     input::Object,
     kinds::{CLONE_SET, DEPLOYMENT, ROLLOUT},
-    plan::{Listing, PatchStep, Planning, json_patch, set_at},
+    plan::{Listing, PatchStep, Planning, json_patch, remove_at, set_at},
 };
 
 struct Edit<'e> {
@@ -50,24 +50,47 @@ pub fn hold_edit(edited: &Object<'_>, stored: &Object<'_>, plan: &mut Planning<'
         }
     };
     let (edit, mut held) = (Edit { edited, stored, rollout, changes_template, is_driven }, edited.value()?.clone());
-    if edited.is(&DEPLOYMENT) {
+    let is_lifted = changes_template && hold::is_marked(stored) && replicas(stored)? == 0 && replicas(edited)? == 0;
+    if is_lifted {
+        edit.lift(&mut held)?;
+    } else if edited.is(&DEPLOYMENT) {
         edit.hold_deployment(&mut held, plan)?;
     } else {
         edit.hold_clone_set(&mut held)?;
     }
     let patch = json_patch(edited.value()?, &held);
-    if !patch.is_empty() {
+    if is_lifted {
+        plan.summary = format!("{} has no pods, so its new template takes no steps", edited.name());
+    } else if !patch.is_empty() {
         plan.summary = format!("{} is held for {}", edited.name(), rollout.name());
     }
     Ok(patch)
 }
 
+fn replicas(workload: &Object<'_>) -> Result<u32> {
+    Ok(workload.root()?.get("spec.replicas").count()?.unwrap_or(1))
+}
+
 impl Edit<'_> {
+    fn lift(&self, workload: &mut Value) -> Result<()> {
+        if self.edited.is(&DEPLOYMENT) {
+            hold::restore_marks(workload, self.stored.value()?);
+            hold::give_up_control(workload);
+        } else {
+            remove_at(workload, hold::partition_path(self.edited.is_beta()?));
+        }
+        hold::unmark(workload, self.stored);
+        Ok(())
+    }
+
     fn hold_deployment(&self, held: &mut Value, plan: &mut Planning<'_>) -> Result<()> {
         let is_marked = hold::is_marked(self.stored);
         if is_marked && (self.is_driven || saved_strategy(self.stored).is_some()) {
             hold::restore_marks(held, self.stored.value()?);
             hold::take_control(held, None, self.changes_template.then_some(true));
+            if !self.changes_template && replicas(self.edited)? <= replicas(self.stored)? {
+                hold::resume_if_recreating(held);
+            }
             return Ok(());
         }
         if !self.changes_template {
@@ -91,7 +114,7 @@ impl Edit<'_> {
 
     fn hold_clone_set(&self, held: &mut Value) -> Result<()> {
         let path = hold::partition_path(self.edited.is_beta()?);
-        let replicas = self.edited.root()?.get("spec.replicas").count()?.unwrap_or(1);
+        let replicas = replicas(self.edited)?;
         if self.changes_template && (replicas > 0 || hold::is_marked(self.stored)) {
             hold::restore_marks(held, self.stored.value()?);
             hold::mark(held, self.rollout);

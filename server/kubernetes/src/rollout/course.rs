@@ -71,7 +71,9 @@ pub fn decide(release: &Release<'_>, workload: &Workload<'_>, now: Time) -> Cour
     let is_same =
         stored.revision == workload.revision || (is_foreign && stored.is_running && workload.is_being_stepped);
     let is_due = workload.has_old_pods && workload.progress.replicas > 0;
-    if !(is_due || stored.is_running && workload.is_held) {
+    // Scaling can take away the old pods before the Rollout has seen the hold.
+    let is_held = workload.is_held && (stored.is_running || workload.stable != workload.revision);
+    if !is_due && !is_held {
         let is_success = !stored.is_cancelling && stored.stable != workload.revision;
         return Course::Idle { succeeded: stored.is_running.then_some(is_success) };
     }
@@ -85,8 +87,12 @@ pub fn decide(release: &Release<'_>, workload: &Workload<'_>, now: Time) -> Cour
     let is_rollback = stable == workload.revision;
     let earlier = workload.order.as_ref().filter(|order| order.revision == workload.revision);
     let head_start = if is_rollback && spec.rolls_back_in_steps { workload.progress.updated } else { 0 };
-    let progress = Progress { head_start: earlier.map_or(head_start, |order| order.head_start), ..workload.progress };
-    let released = earlier.map_or(progress.updated, |order| progress.wanted(order.size()));
+    let progress = Progress {
+        head_start: earlier.map_or(head_start, |order| order.head_start),
+        most_replicas: earlier.map_or(0, |order| order.most_replicas).max(workload.progress.replicas),
+        ..workload.progress
+    };
+    let released = earlier.map_or(Amount::Pods(progress.updated), Order::size);
 
     let is_cancelled = is_rollback && !spec.rolls_back_in_steps;
     let was_approved =
@@ -104,20 +110,22 @@ pub fn decide(release: &Release<'_>, workload: &Workload<'_>, now: Time) -> Cour
 
     // Steps that are edited during a pause take effect after it.
     let size = earlier.filter(|_| is_paused).map_or_else(|| spec.steps.size_at(position), Order::size);
-    let went_back = goes_on && (earlier.is_some() || stored.jump.is_some()) && progress.wanted(size) < released;
+    let went_back = goes_on && stored.jump.is_some() && progress.wanted(size) < progress.wanted(released);
     let order = Order {
         revision: workload.revision.to_owned(),
         size: size.to_string(),
         head_start: progress.head_start,
+        most_replicas: progress.most_replicas,
         paused_at: is_paused.then(|| earlier.and_then(|order| order.paused_at).unwrap_or(progress.updated)),
         steps_back: went_back || earlier.is_some_and(|order| order.steps_back),
+        is_recreating: false,
     };
     let is_over = position.state == State::Completed && !workload.has_old_pods;
     Course::Running(Running { position, order, stable: stable.to_owned(), progress, is_fresh: !goes_on, is_over })
 }
 
 /// The stored position, after a jump or an edit of the steps.
-fn redirected(release: &Release<'_>, released: u32, progress: &Progress, now: Time) -> Position {
+fn redirected(release: &Release<'_>, released: Amount, progress: &Progress, now: Time) -> Position {
     let (steps, stored) = (&release.spec.steps, &release.stored);
     if let Some(index) = stored.jump.filter(|&index| index <= steps.last()) {
         return Position::start_of(index, now);
@@ -126,8 +134,12 @@ fn redirected(release: &Release<'_>, released: u32, progress: &Progress, now: Ti
     if !is_edited && stored.position.index <= steps.last() {
         return Position { since: stored.since.unwrap_or(now), ..stored.position };
     }
-    let start = Position::start_of(steps.after_edit(stored.position.index, released, progress), now);
-    let is_unchanged = start.index == stored.position.index && progress.wanted(steps.size_at(start)) == released;
+    let (index, full) = (stored.position.index, progress.at_full_size());
+    // An edit of the current step's size alone asks for that many pods.
+    let is_resized = release.spec.hash_with(index, released) == stored.steps_hash;
+    let start =
+        Position::start_of(if is_resized { index } else { steps.after_edit(index, full.wanted(released), &full) }, now);
+    let is_unchanged = start.index == index && full.wanted(steps.size_at(start)) == full.wanted(released);
     if is_unchanged { stored.position } else { start }
 }
 
@@ -146,7 +158,7 @@ pub fn explain(release: &Release<'_>, course: &Course, plan: &mut Planning<'_>) 
     };
     let (steps, position, progress) = (&release.spec.steps, running.position, &running.progress);
     let (stage, wanted) = (stage(release, running), progress.wanted(running.order.size()));
-    let pods = format!("{} of {} available", progress.updated_available, count_of(wanted, "updated pod"));
+    let pods = format!("{} of {} available", progress.updated_available.min(wanted), count_of(wanted, "updated pod"));
     plan.summary = format!("{stage}: {pods}");
     let wait = |code, verdict, what: &str| Wait::new(code, verdict, format!("{stage} {what}"));
     plan.waits.push(match (position.state, steps.pause_ends(position)) {
@@ -160,6 +172,7 @@ pub fn explain(release: &Release<'_>, course: &Course, plan: &mut Planning<'_>) 
         (State::Pausing, Some(end)) if end > plan.now => {
             wait(Code::StepPause, Verdict::Held, "has its pods, and pauses before the next").until(end)
         }
+        _ if progress.replicas == 0 => wait(Code::StepInProgress, Verdict::Held, "goes on once there are replicas"),
         _ => wait(Code::StepInProgress, Verdict::Progressing, &format!("has {pods}")),
     });
     let last = steps.steps.last().map_or(Amount::ALL, |step| step.size);

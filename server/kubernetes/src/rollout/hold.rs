@@ -2,20 +2,20 @@
 
 use serde_json::{Value, json};
 
-use super::order::ORDER;
+use super::order::{ORDER, Order};
 use crate::{
     deployment::SAVED_STRATEGY,
     input::Object,
     plan::{remove_at, set_at},
+    shared::keys::IN_RELEASE,
 };
 
-pub const IN_PROGRESS: &str = "rollouts.kruise.io/in-progressing";
 pub const STABLE_LABEL: &str = "rollouts.kruise.io/stable-revision";
 const CONTROL_LABEL: &str = "rollouts.kruise.io/controlled-by-advanced-deployment-controller";
 /// The generation that was handed back, by which admission tells that write from a manifest without the marks.
 const HANDED_BACK: &str = "podplan.state/handed-back";
 const ANNOTATIONS: [&str; 5] = [
-    IN_PROGRESS,
+    IN_RELEASE,
     ORDER,
     SAVED_STRATEGY,
     "batchrelease.rollouts.kruise.io/control-info",
@@ -23,7 +23,7 @@ const ANNOTATIONS: [&str; 5] = [
 ];
 
 pub fn is_marked(workload: &Object<'_>) -> bool {
-    workload.meta.annotations.get(IN_PROGRESS).is_some()
+    workload.meta.annotations.get(IN_RELEASE).is_some()
 }
 
 pub fn annotate(workload: &mut Value, key: &str, text: impl Into<Value>) {
@@ -31,7 +31,7 @@ pub fn annotate(workload: &mut Value, key: &str, text: impl Into<Value>) {
 }
 
 pub fn mark(workload: &mut Value, rollout: &Object<'_>) {
-    annotate(workload, IN_PROGRESS, json!({"rolloutName": &*rollout.meta.name}).to_string());
+    annotate(workload, IN_RELEASE, json!({"rolloutName": &*rollout.meta.name}).to_string());
     remove_at(workload, &["metadata", "annotations", HANDED_BACK]);
 }
 
@@ -99,6 +99,14 @@ pub fn take_control(deployment: &mut Value, partition: Option<Value>, is_paused:
     set_at(deployment, &["metadata", "labels", CONTROL_LABEL], "true");
     set_at(deployment, &["spec", "paused"], true);
     set_at(deployment, &["spec", "strategy"], json!({"type": "Recreate"}));
+}
+
+/// See [`Order::is_recreating`].
+pub fn resume_if_recreating(deployment: &mut Value) {
+    let order = deployment["metadata"]["annotations"][ORDER].as_str().and_then(Order::parse);
+    if order.is_some_and(|order| order.is_recreating) {
+        remove_at(deployment, &["spec", "paused"]);
+    }
 }
 
 pub fn give_up_control(deployment: &mut Value) {

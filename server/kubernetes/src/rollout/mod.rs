@@ -15,7 +15,7 @@ use podplan_planner::{Code, Verdict};
 use serde_json::Value;
 
 pub use admission::hold_edit;
-pub use on_clone_set::rollout_partition;
+pub use on_clone_set::{holds_back, rollout_partition};
 
 use crate::{
     Result,

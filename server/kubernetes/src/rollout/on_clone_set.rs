@@ -1,6 +1,6 @@
 //! A release of a CloneSet: the Rollout moves its partition, and the CloneSet's own plan moves the pods.
 
-use podplan_planner::{Code, Verdict, Wait, count_of, rollout::Health, steps::Progress};
+use podplan_planner::{Amount, Code, Verdict, Wait, count_of, rollout::Health, steps::Progress};
 
 use super::{
     Release,
@@ -20,7 +20,7 @@ use crate::{
     },
 };
 
-/// The least partition that a CloneSet's Rollout allows: all of the `replicas` for a revision that the Rollout has not
+/// The partition that a CloneSet's Rollout wants: all of the `replicas` for a revision that the Rollout has not
 /// seen yet, and otherwise what its step leaves of them, which holds even before the Rollout has noticed a scaling.
 /// `None` if no Rollout restricts it. The caller has required the namespace's Rollouts.
 pub fn rollout_partition<'a>(
@@ -36,6 +36,14 @@ pub fn rollout_partition<'a>(
         None if hold::is_marked(clone_set) => None,
         _ => Some(replicas),
     }
+}
+
+/// Whether a release keeps this revision from some of the CloneSet's pods, at these replicas or at others.
+pub fn holds_back(clone_set: &Object<'_>, revision: &str) -> bool {
+    let allows_all = |order: Order| {
+        order.revision == short_hash(revision) && order.size() == Amount::ALL && order.paused_at.is_none()
+    };
+    hold::is_marked(clone_set) && !Order::of(clone_set).is_some_and(allows_all)
 }
 
 /// The course, and the write that hands the CloneSet back. `None` while the request lacks objects.
@@ -102,18 +110,19 @@ fn observe<'a>(object: &'a Object<'a>, plan: &mut Planning<'a>) -> Result<(Workl
     down.sort_by_key(|pod| !diagnosis::is_stuck(pod, now));
     let wait = down.first().map(|worst| {
         let verdict = if diagnosis::is_stuck(worst, now) { Verdict::Stuck } else { Verdict::Progressing };
+        let changes_at = |pod: &&Pod<'_>| health(pod).1.or(diagnosis::turns_stuck(pod, now));
         Wait::new(Code::PodsUnavailable, verdict, format!("{} not available", count_of(down.len(), "updated pod")))
             .about(down.len(), down.iter().map(|pod| diagnosis::unavailable(pod)))
-            .until(down.iter().filter_map(|pod| health(pod).1).min())
+            .until(down.iter().filter_map(changes_at).min())
     });
     let count = |pods: usize| u32::try_from(pods).unwrap_or(u32::MAX);
     // Only the CloneSet knows when a pod that was updated in place has restarted.
     let restarted = root.get("status.updatedReadyReplicas").count()?.unwrap_or(0);
     let progress = Progress {
         replicas: root.get("spec.replicas").count()?.unwrap_or(1),
-        head_start: 0,
         updated: count(updated.len()),
         updated_available: count(updated.len() - down.len()).min(restarted),
+        ..Progress::default()
     };
     let workload = Workload {
         revision,

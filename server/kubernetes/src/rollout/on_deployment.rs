@@ -1,10 +1,10 @@
 //! A release of a Deployment: the Rollout holds it, and sizes its ReplicaSets itself.
 
-use podplan_planner::{Code, rollout::Health, steps::Progress};
+use podplan_planner::{Code, Verdict, rollout::Health, steps::Progress};
 
 use super::{
     Release,
-    course::{self, Course, Workload},
+    course::{self, Course, Running, Workload},
     hold::{self, STABLE_LABEL},
     order::{ORDER, Order},
 };
@@ -28,17 +28,8 @@ pub fn plan<'a>(
     course::explain(release, &course, plan);
 
     let mut handed_back = After::Nothing;
-    if let (Course::Running(running), Some(order)) = (&course, course.order()) {
-        let body = &mut deployment.draft.body;
-        hold::mark(body, release.object);
-        hold::set_stable(body, &running.stable);
-        hold::take_control(body, Some(order.size_value()), Some(order.paused_at.is_some()));
-        hold::annotate(body, ORDER, order.text());
-        let updated = order.wanted(deployment.spec.replicas);
-        let message = format!("{} allows {updated} updated pods", course::stage(release, running));
-        let held = plan.patch(&mut deployment.draft, Write::new(Code::WorkloadHeld, message).after([secured]));
-        let (is_paused, held_with) = (order.paused_at.is_some(), Some(running.stable.as_str()));
-        deployment.drive(Aim { updated, is_paused, held_with, steps_back: order.steps_back }, held, plan)?;
+    if let (Course::Running(running), Some(_)) = (&course, course.order()) {
+        take_step(release, running, &mut deployment, secured, plan)?;
     } else if (hold::is_marked(object) || deployment.spec.is_held) && release.hands_back(&course, plan) {
         hold::give_up_control(&mut deployment.draft.body);
         hold::unmark(&mut deployment.draft.body, object);
@@ -47,6 +38,40 @@ pub fn plan<'a>(
         deployment.follow_spec(plan)?;
     }
     Ok(Some((course, handed_back)))
+}
+
+fn take_step<'a>(
+    release: &Release<'a>,
+    running: &Running,
+    deployment: &mut Deployment<'a>,
+    secured: After,
+    plan: &mut Planning<'a>,
+) -> Result<()> {
+    let (updated, is_paused) = (running.order.wanted(deployment.spec.replicas), running.order.paused_at.is_some());
+    // While a Deployment is paused, Kubernetes fills its last ReplicaSet as soon as the others are empty, without waiting
+    // for their pods. So it is left to do a whole Recreate itself, once the new set is there under the release's hash.
+    let is_native_recreate = plan.options.native_deployments && !is_paused && deployment.recreates_all(updated);
+    let order =
+        Order { is_recreating: is_native_recreate && deployment.sets.current.is_some(), ..running.order.clone() };
+    let body = &mut deployment.draft.body;
+    hold::mark(body, release.object);
+    hold::set_stable(body, &running.stable);
+    hold::take_control(body, Some(order.size_value()), Some(is_paused));
+    hold::annotate(body, ORDER, order.text());
+    hold::resume_if_recreating(body);
+    let message = format!("{} allows {updated} updated pods", course::stage(release, running));
+    let held = plan.patch(&mut deployment.draft, Write::new(Code::WorkloadHeld, message).after([secured]));
+    if order.is_recreating {
+        plan.wait(
+            Code::WorkloadBehind,
+            Verdict::Progressing,
+            "Kubernetes' Deployment controller is recreating the pods",
+        );
+        return Ok(());
+    }
+    let updated = if is_native_recreate { 0 } else { updated };
+    let aim = Aim { updated, is_paused, stable: Some(&running.stable), is_held: true, steps_back: order.steps_back };
+    deployment.drive(aim, held, plan)
 }
 
 fn observe<'d>(deployment: &'d Deployment<'_>, plan: &Planning<'_>) -> Workload<'d> {
@@ -61,9 +86,9 @@ fn observe<'d>(deployment: &'d Deployment<'_>, plan: &Planning<'_>) -> Workload<
         stable: labelled.or_else(|| sets.earliest_active().map(|(_, set)| set.hash())).unwrap_or_default(),
         progress: Progress {
             replicas: spec.replicas,
-            head_start: 0,
             updated,
             updated_available: available.min(updated),
+            ..Progress::default()
         },
         is_held,
         has_old_pods: sets.has_active_old(),

@@ -17,16 +17,25 @@ pub struct Order {
     pub size: String,
     /// See [`Progress::head_start`].
     pub head_start: u32,
+    /// See [`Progress::most_replicas`].
+    pub most_replicas: u32,
     /// The updated pods when the Rollout was paused.
     pub paused_at: Option<u32>,
     /// The release has been sent back to a smaller step.
     pub steps_back: bool,
+    /// Kubernetes' controller is replacing all of a `Recreate` Deployment's pods, so it is not paused.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub is_recreating: bool,
 }
 
 impl Order {
     /// A damaged one is as good as none: the Rollout's status gives it again.
     pub fn of(workload: &Object<'_>) -> Option<Self> {
-        serde_json::from_str(workload.meta.annotations.get(ORDER)?).ok()
+        Self::parse(workload.meta.annotations.get(ORDER)?)
+    }
+
+    pub fn parse(text: &str) -> Option<Self> {
+        serde_json::from_str(text).ok()
     }
 
     pub fn text(&self) -> String {

@@ -105,9 +105,18 @@ impl Spec {
 
     /// Changes with the sizes of the steps, and with nothing else.
     pub fn hash(&self) -> String {
-        let sizes: Vec<String> = self.steps.steps.iter().map(|step| step.size.to_string()).collect();
-        format!("{OWN_HASH}{:x}", digest(&[&sizes.join(",")]))
+        hash_of(self.steps.steps.iter().map(|step| step.size))
     }
+
+    /// The hash that it would have if one step had this size.
+    pub fn hash_with(&self, index: usize, size: Amount) -> String {
+        hash_of(self.steps.steps.iter().enumerate().map(|(at, step)| if at == index { size } else { step.size }))
+    }
+}
+
+fn hash_of(sizes: impl Iterator<Item = Amount>) -> String {
+    let sizes: Vec<String> = sizes.map(|size| size.to_string()).collect();
+    format!("{OWN_HASH}{:x}", digest(&[&sizes.join(",")]))
 }
 
 fn unsupported(rollout: &Object<'_>, strategy: &Field<'_>, is_beta: bool) -> Result<Option<&'static str>> {

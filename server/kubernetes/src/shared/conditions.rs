@@ -53,6 +53,15 @@ pub fn set_dated(status: &mut Value, wanted: Condition<'_>, now: &str) {
     }
 }
 
+/// As [`set`], for a condition whose `lastUpdateTime` starts a clock.
+pub fn set_since(status: &mut Value, wanted: Condition<'_>, since: &str, now: &str) {
+    set(status, wanted, now);
+    let mut list = status.get_mut("conditions").and_then(Value::as_array_mut).into_iter().flatten();
+    if let Some(condition) = list.find(|condition| condition["type"] == wanted.kind) {
+        set_at(condition, &["lastUpdateTime"], since);
+    }
+}
+
 pub fn remove(status: &mut Value, kind: &str) {
     let Some(list) = status.get_mut("conditions").and_then(Value::as_array_mut) else { return };
     let before = list.len();

@@ -8,9 +8,9 @@ use crate::input::{ContainerStatus, Pod};
 /// Reasons for waiting that end by themselves. The kubelet's others are all errors.
 const STARTING: [&str; 3] = ["", "ContainerCreating", "PodInitializing"];
 /// A pod that runs and stays unready for this long is not merely starting.
-const STARTS_WITHIN_SECONDS: i64 = 600;
+const STARTS_WITHIN_SECONDS: u32 = 600;
 /// An autoscaler usually brings a node within this time.
-const SCHEDULED_WITHIN_SECONDS: i64 = 120;
+const SCHEDULED_WITHIN_SECONDS: u32 = 120;
 
 pub fn blocker(pod: &Pod<'_>, cause: impl Into<String>, since: Option<Time>) -> Blocker {
     Blocker { namespace: pod.meta.namespace.to_string(), name: pod.meta.name.to_string(), cause: cause.into(), since }
@@ -24,15 +24,27 @@ fn failing<'p>(pod: &'p Pod<'_>) -> Option<(&'p ContainerStatus<'p>, &'p str)> {
     })
 }
 
+pub fn is_failing(pod: &Pod<'_>) -> bool {
+    pod.ready_since().is_none() && failing(pod).is_some()
+}
+
 fn since(pod: &Pod<'_>) -> Option<Time> {
     pod.condition("Ready").and_then(|ready| pod.time(ready.last_transition_time)).or(pod.meta.creation_timestamp.0)
 }
 
+fn overdue_at(pod: &Pod<'_>) -> Option<Time> {
+    let patience = if pod.spec.node_name.is_empty() { SCHEDULED_WITHIN_SECONDS } else { STARTS_WITHIN_SECONDS };
+    since(pod).map(|since| since.plus(patience + 1))
+}
+
 /// Whether an unavailable pod is unlikely to recover by itself.
 pub fn is_stuck(pod: &Pod<'_>, now: Time) -> bool {
-    let patience = if pod.spec.node_name.is_empty() { SCHEDULED_WITHIN_SECONDS } else { STARTS_WITHIN_SECONDS };
-    let is_overdue = since(pod).is_some_and(|since| now.seconds_since(since) > patience);
-    pod.ready_since().is_none() && (failing(pod).is_some() || is_overdue)
+    pod.ready_since().is_none() && (failing(pod).is_some() || overdue_at(pod).is_some_and(|time| time <= now))
+}
+
+/// When time alone makes a pod stuck that is not so yet.
+pub fn turns_stuck(pod: &Pod<'_>, now: Time) -> Option<Time> {
+    overdue_at(pod).filter(|_| pod.ready_since().is_none() && !is_stuck(pod, now))
 }
 
 pub fn unavailable(pod: &Pod<'_>) -> Blocker {

@@ -6,6 +6,8 @@ pub const REVISION_LABEL: &str = "controller-revision-hash";
 pub const TEMPLATE_HASH_LABEL: &str = "pod-template-hash";
 pub const DELETE_LABEL: &str = "apps.kruise.io/specified-delete";
 pub const LIFECYCLE_LABEL: &str = "lifecycle.apps.kruise.io/state";
+/// On a workload that a Rollout holds.
+pub const IN_RELEASE: &str = "rollouts.kruise.io/in-progressing";
 pub const DELETION_COST: &str = "controller.kubernetes.io/pod-deletion-cost";
 
 /// The hash that ends a revision's name. Long and short labels both name a revision by it.

@@ -9,6 +9,7 @@ pub mod keys;
 pub mod lowering;
 pub mod memo;
 pub mod ordering;
+pub mod progress;
 pub mod reserved;
 pub mod restart;
 pub mod switches;

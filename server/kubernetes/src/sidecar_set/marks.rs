@@ -6,7 +6,10 @@ use serde::{Deserialize, Serialize, de::DeserializeOwned};
 use serde_json::value::{RawValue, to_raw_value};
 
 use super::content::Content;
-use crate::input::{Annotations, Pod};
+use crate::{
+    input::{Annotations, Pod},
+    shared::restart::Replaced,
+};
 
 pub const INJECTED_LIST: &str = "kruise.io/sidecarset-injected-list";
 pub const HASH: &str = "kruise.io/sidecarset-hash";
@@ -35,17 +38,6 @@ pub struct UpdateState {
     pub revision: String,
     pub update_timestamp: Option<String>,
     pub last_container_statuses: Option<BTreeMap<String, Replaced>>,
-}
-
-/// What a container ran when its image was patched.
-#[derive(Clone, Debug, Default, Deserialize, Serialize)]
-#[serde(default, rename_all = "camelCase")]
-pub struct Replaced {
-    #[serde(rename = "imageID")]
-    pub image_id: String,
-    /// An image that was ordered and had not started yet. If it still does, that is not the restart awaited.
-    #[serde(skip_serializing_if = "String::is_empty")]
-    pub superseded_image: String,
 }
 
 pub fn version_key(half: &str) -> String {

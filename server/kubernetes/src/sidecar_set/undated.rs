@@ -1,4 +1,4 @@
-//! Reading a hash annotation once for all the pods in which it differs only by its dates.
+//! Reading an annotation once for all the pods in which it differs only by its dates.
 
 use crate::input::{
     Annotations, Pod, Spelling,
@@ -7,7 +7,7 @@ use crate::input::{
 
 const ALIKE_KEPT: usize = 24;
 
-/// What was made of the last few spellings of one annotation. It must not depend on a timestamp.
+/// What was made of the last few spellings of one annotation. It must not depend on a timestamp or a container's id.
 #[derive(Debug)]
 pub struct Undated<'p, T> {
     key: &'static str,

@@ -14,7 +14,7 @@ use crate::{
     input::{Object, Pod},
     kinds::{CLONE_SET, DEPLOYMENT, JOB},
     plan::Planning,
-    shared::lowering,
+    shared::{keys::IN_RELEASE, lowering},
 };
 
 /// Positions among the fleet's members.
@@ -37,12 +37,14 @@ pub fn assess<'a>(
     plan: &Planning<'a>,
 ) -> Result<Drift> {
     let Some(workload) = fleet.workload else { return Ok(Drift::default()) };
-    // A CloneSet's pod would lose its claims, so only the user may ask for that.
+    // A CloneSet's pod would lose its claims. That is for the user to ask for, and only where claims go with their pods.
     let has_claims =
         !workload.root()?.get("spec.volumeClaimTemplates").items()?.is_empty() && spread.target.is(&CLONE_SET);
+    let keeps_claims = has_claims && reuses_claims(workload)?;
     let may_move = |index: usize| {
         // A Job's pod would lose its work, and count as a failure.
         !spread.target.is(&JOB)
+            && !keeps_claims
             && pods[index].hold == Hold::None
             && (plan.options.rebalance || (!has_claims && membership::is_provisional(fleet.members[index].pod)))
     };
@@ -63,6 +65,11 @@ pub fn assess<'a>(
         affordable(workload, fleet, pods, &movable, plan)?
     };
     Ok(Drift { misplaced, movable, due })
+}
+
+fn reuses_claims(clone_set: &Object<'_>) -> Result<bool> {
+    let scale = clone_set.root()?.get("spec.scaleStrategy");
+    Ok(if clone_set.is_beta()? { scale.get("enablePVCReuse").flag()? } else { !scale.get("disablePVCReuse").flag()? })
 }
 
 fn affordable<'a>(
@@ -90,8 +97,8 @@ fn budget(workload: &Object<'_>, fleet: &Fleet<'_>, plan: &Planning<'_>) -> Resu
     let revisions: BTreeSet<_> = fleet.members.iter().map(|member| membership::revision(member.pod)).collect();
     let is_edited =
         root.get("status.observedGeneration").integer()?.is_some_and(|seen| seen < workload.meta.generation);
-    // A rollout spends the same budget, and would not know of this plan.
-    if revisions.len() > 1 || is_edited {
+    // A rollout spends the same budget, and would not know of this plan. A release also hides the workload's limits.
+    if revisions.len() > 1 || is_edited || workload.meta.annotations.get(IN_RELEASE).is_some() {
         return Ok(0);
     }
     let on_request = u32::from(plan.options.rebalance);

@@ -243,7 +243,8 @@ impl<'r, 'a> Recount<'r, 'a> {
             let message = format!("{} cannot be scheduled", count_of(stuck.len(), "pod"));
             let blockers = stuck.iter().map(|member| diagnosis::unavailable(member.pod));
             let wait = Wait::new(Code::SubsetUnschedulable, verdict, message).about(stuck.len(), blockers);
-            plan.waits.push(wait.until(self.rescheduling.next_deadline));
+            let given_up = stuck.iter().filter_map(|member| diagnosis::turns_stuck(member.pod, plan.now)).min();
+            plan.waits.push(wait.until(self.rescheduling.next_deadline.or(given_up.filter(|_| !is_stuck))));
         }
     }
 

@@ -1,6 +1,7 @@
 //! How many pods there are, and how many of each revision there should be.
 
-use super::{Fleet, Health, Hold, Method, Pace, Revision, Rollout, State, clamp};
+use super::{Fleet, Health, Hold, Method, Pace, Revision, Rollout, Standing, State, clamp};
+use crate::count_of;
 
 /// A rollout in numbers, before its decision is acted on.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -49,6 +50,13 @@ impl Counts {
     /// The counts in one line, for people.
     pub fn summary(&self) -> String {
         let wanted = self.replicas - self.partition;
+        if self.updated > wanted {
+            return format!(
+                "{} updated and {wanted} wanted, {} available",
+                count_of(self.updated, "pod"),
+                self.available
+            );
+        }
         format!("{} of {wanted} pods updated, {} available", self.updated, self.available)
     }
 }
@@ -81,10 +89,12 @@ pub(super) struct Targets {
 
 impl Targets {
     pub fn of(rollout: &Rollout<'_, impl Fleet>) -> Self {
-        let (mut by_revision, mut movable) = ([0_i64; 3], [0_i64; 2]);
+        let (mut by_revision, mut movable, mut begun) = ([0_i64; 3], [0_i64; 2], 0_i64);
         for pod in rollout.pods.states().filter(State::is_staying) {
             by_revision[pod.revision as usize] += i64::from(pod.count);
             movable[usize::from(pod.is_updated())] += if pod.is_movable() { i64::from(pod.count) } else { 0 };
+            let is_begun = (pod.standing == Standing::Begun) & !pod.is_updated() & (pod.hold == Hold::None);
+            begun += i64::from(pod.count) * i64::from(is_begun & pod.is_movable());
         }
         let new = by_revision[Revision::Update as usize];
         let old = by_revision.iter().sum::<i64>() - new;
@@ -104,8 +114,11 @@ impl Targets {
             missing: (target - have).max(0),
             movable,
         };
-        let old = gap(old, old_target.max(stable_floor), movable[0]);
         let new = gap(new, replicas - old_target, movable[1]);
+        // A pod whose update has begun holds a place among the updated ones, so a lost old pod returns as an old one.
+        let leaving = if rollout.has_stable && rollout.pace == Pace::Rolling { begun.min(new.missing) } else { 0 };
+        let staying = gap(old - leaving, old_target.max(stable_floor), movable[0]);
+        let old = Gap { have: old, excess: staying.excess + leaving, ..staying };
 
         let moving = match rollout.pace {
             Pace::Rolling => {

@@ -99,6 +99,9 @@ impl Decision {
         };
         match creation.revision {
             Revision::Update => Reason::new(creation.code, why),
+            _ if partition == 0 => {
+                Reason::new(creation.code, format!("{why}; new pods get the stable revision in a pause"))
+            }
             _ => Reason::new(creation.code, format!("{why}; the partition keeps {partition} on the stable revision")),
         }
     }

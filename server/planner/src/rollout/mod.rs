@@ -71,7 +71,7 @@ pub struct Limits {
 pub enum Pace {
     #[default]
     Rolling,
-    /// No update starts. Scaling goes on, and surge pods stay.
+    /// No update starts. Scaling goes on, with the stable revision, and surge pods stay.
     Paused,
     /// As paused, but for good: a pod is updated when someone deletes it.
     Manual,
@@ -107,7 +107,8 @@ impl Limits {
     }
 
     /// Whether the update revision becomes the one to fall back on: every pod runs it, and enough of them serve. One
-    /// sick pod in a large fleet must not keep a revision stable that no pod runs any more.
+    /// sick pod in a large fleet must not keep a revision stable that no pod runs any more. Ask only if nothing holds
+    /// the revision back, since scaling in can leave just the updated pods.
     pub fn is_proved_by(self, live: u32, updated: u32, available: u32) -> bool {
         let enough = self.replicas.saturating_sub(self.max_unavailable).max(self.replicas.div_ceil(2));
         live == self.replicas && updated == live && available >= enough

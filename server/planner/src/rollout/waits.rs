@@ -1,7 +1,7 @@
 //! Why a decision leaves work undone.
 
 use super::{Counts, Decision, Fleet, Health, Hold, Method, Pace, Rollout, State};
-use crate::{Blocker, Code, Verdict, Wait, count_of};
+use crate::{Blocker, Code, Time, Verdict, Wait, count_of};
 
 /// What only the caller knows about a pod, by its position in the rollout's pods.
 pub trait Diagnose {
@@ -10,6 +10,9 @@ pub trait Diagnose {
 
     /// Whether this unavailable pod is unlikely to recover by itself.
     fn is_stuck(&self, pod: usize) -> bool;
+
+    /// When time alone makes this pod stuck, if it is not so yet.
+    fn turns_stuck(&self, pod: usize) -> Option<Time>;
 }
 
 impl Decision {
@@ -75,7 +78,10 @@ impl<Pods: Fleet, D: Diagnose> Explainer<'_, Pods, D> {
                 format!("{} not available", count_of(count, "pod")),
             )
         };
-        let until = unavailable.iter().filter_map(|&index| self.rollout.pods.pod(index).available_at()).min();
+        let soaked = unavailable.iter().filter_map(|&index| self.rollout.pods.pod(index).available_at());
+        // The verdict turns once the last of them is stuck.
+        let given_up = unavailable.iter().filter_map(|&index| self.diagnose.turns_stuck(index)).max();
+        let until = soaked.chain(given_up).min();
         Some(self.about(wait.until(until), unavailable))
     }
 

@@ -333,7 +333,9 @@ impl<'r, 'a, Pods: Fleet> Walk<'r, 'a, Pods> {
         }
 
         // The pods are numbered from 0, stable ones first, and cut into runs of one revision and one reason.
-        let stable = targets.old.missing.min(total);
+        let is_paused = self.rollout.pace == Pace::Paused && self.rollout.has_stable;
+        let stable = if is_paused { total } else { targets.old.missing.min(total) };
+        self.targets.old.excess += (stable - targets.old.missing).max(0);
         let deleted: i64 =
             self.steps.iter().filter(|step| step.action == Action::Delete).map(|s| i64::from(s.count)).sum();
         let scale_out = (replicas - i64::from(self.counts.live).max(staying_before)).clamp(0, total);

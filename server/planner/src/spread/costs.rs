@@ -96,7 +96,9 @@ pub fn misplaced(replicas: u32, allocation: &[u32], pods: &impl Fleet, may_move:
     let members = by_subset(allocation.len(), pods);
     let overflow = allocation.iter().fold(replicas, |left, &share| left.saturating_sub(share));
     let shares: Vec<usize> = allocation.iter().chain([&overflow]).map(|&share| share as usize).collect();
-    let vacancies: usize = shares.iter().zip(&members).map(|(share, pods)| share.saturating_sub(pods.len())).sum();
+    // Only subsets have vacancies. A pod that is admitted to none may land on a subset's node, and be adopted again.
+    let vacancy = |(&share, pods): (&u32, &Vec<usize>)| (share as usize).saturating_sub(pods.len());
+    let vacancies: usize = allocation.iter().zip(&members).map(vacancy).sum();
     let missing = (replicas as usize).saturating_sub(members.iter().map(Vec::len).sum());
     let surplus = shares.iter().zip(&members).rev().flat_map(|(&share, pods)| {
         pods.iter().copied().filter(|&index| may_move(index)).take(pods.len().saturating_sub(share))

@@ -189,6 +189,8 @@ impl<'r, 'a> Replay<'r, 'a> {
         require!(self.room() > 0, "Ceiling: a pod is created without room");
         require!(!self.is_throttled(), "a pod is created past max_starting");
         require!(revision == Revision::Update || self.rollout.has_stable, "there is no stable revision to create");
+        let is_held = self.rollout.pace == Pace::Paused && self.rollout.has_stable;
+        require!(!is_held || revision == Revision::Stable, "Pause: a pod is created with the update revision");
         require!(self.rollout.pace == Pace::Rolling || self.count(stays) < self.replicas(), "Pause: a surge");
         self.pods.push(Pod::new("", revision, Health::Down));
         self.entries.push(None);
@@ -201,7 +203,10 @@ impl<'r, 'a> Replay<'r, 'a> {
         let (old, new) = (self.count(is_old), self.count(is_new));
         // Above the ceiling a sick pod goes whatever its revision.
         let is_crowded = before.count(stays) > self.ceiling();
-        require!(is_crowded || old >= before.count(is_old).min(self.kept()), "Partition: {old} old pods are left");
+        // A pod whose update has begun goes on, and a lost old pod's place is filled from the stable revision.
+        let is_begun = |pod: &Pod<'_>| self.rollout.has_stable && pod.standing == Standing::Begun;
+        let settled = before.count(|pod| is_old(pod) && !is_begun(pod));
+        require!(is_crowded || old >= settled.min(self.kept()), "Partition: {old} old pods are left");
         let kept = if self.rollout.has_stable { self.partition() } else { self.partition().min(old) };
         require!(new <= before.count(is_new).max(self.replicas() - kept), "Partition: {new} updated pods");
         Ok(())

@@ -206,6 +206,10 @@ impl Diagnose for Cluster {
         Blocker { name: self.rollout.pods[pod].name.to_owned(), ..Blocker::default() }
     }
 
+    fn turns_stuck(&self, _pod: usize) -> Option<podplan_planner::Time> {
+        None
+    }
+
     fn is_stuck(&self, pod: usize) -> bool {
         let pod = &self.rollout.pods[pod];
         self.is_broken && pod.revision == Revision::Update && pod.health == Health::Down

@@ -10,7 +10,7 @@ use podplan_kubernetes::{
     plan::{Context, Failures, Planning},
 };
 use podplan_planner::{
-    Blocker, Code, Verdict,
+    Amount, Blocker, Code, Time, Verdict,
     names::{digest, instance_ids},
     retry::{Failure, Verb},
     rollout::{Action, Decision, Diagnose, Fleet, Layout, Revision, Rollout, Step},
@@ -33,7 +33,7 @@ use crate::{
 };
 
 /// As for Kubernetes pods, which have causes to go by as well.
-const STARTS_WITHIN_SECONDS: i64 = 600;
+const STARTS_WITHIN_SECONDS: u32 = 600;
 
 struct Workload<'a> {
     facts: &'a v1::UpdateFacts,
@@ -110,6 +110,12 @@ impl<'a> Workload<'a> {
         self.rollout.pods.get(position)
     }
 
+    fn overdue_at(&self, position: usize) -> Option<Time> {
+        let pod = self.pod(position);
+        let created_at = pod.created_at.filter(|_| pod.ready_since.is_none() && !pod.updating)?;
+        Some(created_at.plus(STARTS_WITHIN_SECONDS + 1))
+    }
+
     fn has_pod(&self, name: &str) -> bool {
         self.rollout.pods.position(name).is_some()
     }
@@ -145,8 +151,9 @@ impl<'a> Workload<'a> {
         failures: &mut Failures,
     ) -> v1::UpdateDecisions {
         let (rollout, counts) = (self.rollout, decision.counts);
-        let is_proved =
-            !rollout.has_stable || rollout.limits.is_proved_by(counts.live, counts.updated, counts.available);
+        let is_held = self.facts.paused || self.facts.partition.parse().is_ok_and(|kept: Amount| !kept.is_zero());
+        let is_proved = !rollout.has_stable
+            || (!is_held && rollout.limits.is_proved_by(counts.live, counts.updated, counts.available));
         let deletions = decision.steps.iter().filter(|step| step.action == Action::Delete).count();
         let mut decisions = v1::UpdateDecisions {
             deletions: Vec::with_capacity(deletions),
@@ -182,8 +189,8 @@ impl<'a> Workload<'a> {
     ) -> Vec<v1::Creation> {
         let room_makers: Vec<&str> =
             decision.steps.iter().filter(|step| step.frees_room).map(|step| self.pod(step.pod).name).collect();
-        let mut names = instance_ids(digest(&[&self.facts.name, &self.facts.update_revision]))
-            .map(|id| format!("{}-{id}", self.facts.name));
+        let seed = digest(&[&self.facts.name, &self.facts.update_revision, &self.facts.generation.to_string()]);
+        let mut names = instance_ids(seed).map(|id| format!("{}-{id}", self.facts.name));
         let mut creations = Vec::new();
         for creation in
             decision.creations.iter().flat_map(|creation| std::iter::repeat_n(creation, creation.count as usize))
@@ -226,8 +233,10 @@ impl Diagnose for Workload<'_> {
     }
 
     fn is_stuck(&self, pod: usize) -> bool {
-        let pod = self.pod(pod);
-        let age = pod.created_at.map_or(0, |created| self.common.now.seconds_since(created));
-        pod.ready_since.is_none() && !pod.updating && age > STARTS_WITHIN_SECONDS
+        self.overdue_at(pod).is_some_and(|time| time <= self.common.now)
+    }
+
+    fn turns_stuck(&self, pod: usize) -> Option<Time> {
+        self.overdue_at(pod).filter(|&time| time > self.common.now)
     }
 }

@@ -59,16 +59,6 @@ fn a_finished_pod_makes_way_for_the_pod_that_takes_its_claim() -> TestResult {
     Ok(())
 }
 
-#[test]
-fn changed_claim_templates_force_recreation_on_request() -> TestResult {
-    let mut cluster = settled([with_claims(json!({"updateStrategy": {"type": "InPlaceIfPossible"}}))])?;
-    set_option(&mut cluster, "recreate-on-claim-change", "true");
-    edit_spec(&mut cluster, json!({"volumeClaimTemplates": [{"metadata": {"name": "data"}, "spec": {}}]}))?;
-    cluster.set_image(WEB, "app:2")?.settle()?;
-    assert_eq!([EventKind::Deleted, EventKind::Restarted].map(|kind| cluster.events_of(&[kind]).len()), [3, 0]);
-    Ok(())
-}
-
 /// A settled set of three, whose first pod was deleted long ago and is still there. The set comes first, then its pods.
 fn with_a_lingering_pod(more: Value) -> TestResult<Vec<Value>> {
     let mut objects = settled([with_claims(more)])?.snapshot();
@@ -135,5 +125,68 @@ fn a_pod_with_claims_is_never_replaced_unasked_for_the_sake_of_a_layout() -> Tes
     }
     assert!(cluster.settle()?.events().is_empty());
     assert_eq!(waits(cluster.last_plan("WorkloadSpread/zones")?), [ReasonCode::LayoutDrifted]);
+    Ok(())
+}
+
+fn surging() -> Value {
+    with_claims(json!({"updateStrategy": {"maxSurge": 1, "maxUnavailable": 0}}))
+}
+
+#[test]
+fn a_bad_image_and_its_fix_delete_no_claim() -> TestResult {
+    for perform_first in [None, Some(1)] {
+        let mut cluster = settled([surging()])?;
+        cluster.settings.perform_first = perform_first;
+        let before = claims(&cluster);
+        cluster.break_image("app:2").set_image(WEB, "app:2")?.settle()?.set_image(WEB, "app:3")?.settle()?;
+        assert!(before.iter().all(|claim| claims(&cluster).contains(claim)));
+        assert_eq!((cluster.images("app"), claims(&cluster).len()), (vec![("app:3", 3)], 4));
+    }
+    Ok(())
+}
+
+#[test]
+fn after_a_surge_every_lost_pod_returns_to_its_own_claim() -> TestResult {
+    let mut cluster = settled([surging()])?;
+    let before = names(cluster.set_image(WEB, "app:2")?.settle()?);
+    for pod in &before {
+        assert_eq!(names(cluster.lose(pod)?.settle()?), before);
+        assert_eq!(names(cluster.delete(&format!("Pod/{pod}"))?.settle()?), before);
+    }
+    Ok(())
+}
+
+#[test]
+fn a_scale_in_beside_a_surge_deletes_as_many_claims_as_it_takes_replicas() -> TestResult {
+    let mut cluster = settled([surging()])?;
+    cluster.break_image("app:2").set_image(WEB, "app:2")?.settle()?.scale(WEB, 2)?.settle()?;
+    assert_eq!(claims(cluster.set_image(WEB, "app:3")?.settle()?).len(), 3);
+    Ok(())
+}
+
+#[test]
+fn a_name_that_a_scale_in_has_freed_is_not_used_again() -> TestResult {
+    let mut cluster = settled([with_claims(json!({}))])?;
+    let before = names(&cluster);
+    let after = names(cluster.scale(WEB, 1)?.settle()?.scale(WEB, 3)?.settle()?);
+    assert_eq!(after.iter().filter(|name| before.contains(name)).count(), 1);
+    Ok(())
+}
+
+#[test]
+fn a_changed_claim_template_replaces_its_own_claims_on_request() -> TestResult {
+    let claim = |name: &str, size: &str| json!({"metadata": {"name": name}, "spec": {"resources": {"requests": {"storage": size}}}});
+    let templates = |size| json!({"volumeClaimTemplates": [claim("data", size), claim("logs", "1Gi")]});
+    for (option, perform_first, size) in [("true", None, "2Gi"), ("true", Some(1), "2Gi"), ("false", None, "1Gi")] {
+        let spec = merged(templates("1Gi"), json!({"updateStrategy": {"type": "InPlaceIfPossible"}}));
+        let mut cluster = settled([clone_set(3, spec)])?;
+        set_option(&mut cluster, "recreate-on-claim-change", option);
+        cluster.settings.perform_first = perform_first;
+        let logs = claims(&cluster).split_off(3);
+        edit_spec(&mut cluster, templates("2Gi"))?.set_image(WEB, "app:2")?.settle()?;
+        let all = cluster.list("PersistentVolumeClaim");
+        assert!(all[..3].iter().all(|claim| claim["spec"]["resources"]["requests"]["storage"] == size));
+        assert_eq!((claims(&cluster).split_off(3), cluster.last_plan(WEB)?.verdict()), (logs, Verdict::Done));
+    }
     Ok(())
 }

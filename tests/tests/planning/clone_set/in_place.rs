@@ -109,23 +109,6 @@ fn a_later_batch_of_resources_alone_is_applied() -> TestResult {
 }
 
 #[test]
-fn a_new_tag_of_the_same_content_completes() -> TestResult {
-    let mut cluster = settled([in_place(1, json!({}))])?;
-    cluster.set_image(WEB, "app:2")?.run(0)?;
-    let mut objects = cluster.snapshot();
-    objects.sort_by_key(|object| object["kind"] != "CloneSet");
-    assert!(operations(&plan(&objects)?, Verb::Patch, "Pod").is_empty());
-    let pod = objects.iter_mut().find(|object| object["kind"] == "Pod").ok_or("no pod")?;
-    pod["status"]["containerStatuses"][0]["image"] = json!("docker.io/library/app:2");
-    let codes: Vec<_> = operations(&plan(&objects)?, Verb::Patch, "Pod")
-        .iter()
-        .filter_map(|op| Some(op.reason.as_ref()?.code()))
-        .collect();
-    assert_eq!(codes, [ReasonCode::ReadinessGate, ReasonCode::Lifecycle]);
-    Ok(())
-}
-
-#[test]
 fn an_update_that_only_closed_the_gate_is_undone_when_no_longer_wanted() -> TestResult {
     let mut cluster = settled([in_place(2, json!({}))])?;
     cluster.deny(|request| request.key.is("Pod") && request.subresource.is_empty());

@@ -5,6 +5,7 @@ mod failures;
 mod hooks;
 mod in_place;
 mod input;
+mod resize;
 mod rolling;
 mod status;
 

@@ -67,11 +67,15 @@ fn jumps_move_pods_both_ways() -> TestResult {
 }
 
 #[test]
-fn edited_steps_go_on_at_one_that_covers_the_released_pods() -> TestResult {
-    let mut cluster = releasing(10, limits(2, 0), json!([3, 6, 10]))?;
-    cluster.apply(rollout("Deployment", json!([1, 4, 10]), json!({})))?.settle()?;
-    assert_eq!(cluster.get(ROLLOUT)?["status"]["canaryStatus"]["currentStepIndex"], 2);
-    assert_eq!(cluster.images("app"), [("app:1", 6), ("app:2", 4)]);
+fn edited_steps_release_more_pods_only_if_the_current_one_grew() -> TestResult {
+    for (edited, step, updated) in
+        [(json!([1, 4, 10]), 1, 3), (json!([1, 10]), 1, 3), (json!([1, 3, 10]), 2, 3), (json!([4, 6, 10]), 1, 4)]
+    {
+        let mut cluster = releasing(10, limits(2, 0), json!([3, 6, 10]))?;
+        cluster.apply(rollout("Deployment", edited.clone(), json!({})))?.settle()?;
+        assert_eq!(cluster.get(ROLLOUT)?["status"]["canaryStatus"]["currentStepIndex"], step, "{edited}");
+        assert_eq!(cluster.images("app"), [("app:1", 10 - updated), ("app:2", updated)], "{edited}");
+    }
     Ok(())
 }
 
@@ -112,4 +116,20 @@ fn bad_steps_name_their_field() {
         let error = plan(&[rollout("Deployment", json!([]), with_steps(steps))]).unwrap_err().to_string();
         assert!(error.contains(field), "{error}");
     }
+}
+
+fn recreating(steps: Value) -> TestResult<Cluster> {
+    let workload = deployment(1, json!({"strategy": {"type": "Recreate"}}));
+    Ok(settled([workload, rollout("Deployment", steps, json!({}))])?)
+}
+
+#[test]
+fn recreate_starts_no_pod_until_the_old_one_is_gone() -> TestResult {
+    for steps in [json!(["100%"]), json!([1, "100%"])] {
+        let mut cluster = recreating(steps)?;
+        cluster.set_image("Deployment/web", "app:2")?.run(1)?;
+        assert!(cluster.list("Pod").iter().all(|pod| pod.is_terminating()));
+        assert_eq!(cluster.settle()?.images("app"), [("app:2", 1)]);
+    }
+    Ok(())
 }

@@ -49,21 +49,6 @@ fn annotations_are_patched_without_a_restart_and_volumes_warn() -> TestResult {
 }
 
 #[test]
-fn a_restart_counts_however_the_runtime_spells_the_image() -> TestResult {
-    let mut cluster = fleet(2, json!({}))?;
-    let before = cluster.pods()[0]["status"]["containerStatuses"][0].clone();
-    cluster.set_image(SET, "log:2")?.run(0)?;
-    for (reported, upgrades) in [("docker.io/library/log:1", 0), ("docker.io/library/log:2", 1)] {
-        let mut objects = objects(&cluster);
-        for pod in objects.iter_mut().filter(|object| object["kind"] == "Pod") {
-            pod["status"]["containerStatuses"][0] = merged(before.clone(), json!({"image": reported}));
-        }
-        assert_eq!(operations(&plan(&objects)?, Verb::Patch, "Pod").len(), upgrades, "{reported}");
-    }
-    Ok(())
-}
-
-#[test]
 fn hashes_of_an_older_openkruise_restart_nothing_and_stale_ones_hide_no_edit() -> TestResult {
     let cluster = fleet(2, json!({}))?;
     let revision = cluster.list("ControllerRevision").remove(0);

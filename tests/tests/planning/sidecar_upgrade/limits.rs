@@ -136,3 +136,11 @@ fn scatter_holds_to_the_end_of_the_upgrade() -> TestResult {
     assert_eq!(cluster.get(SET)?.annotation("podplan.state/scatter"), None);
     Ok(())
 }
+
+#[test]
+fn a_broken_application_does_not_make_an_upgraded_set_stuck() -> TestResult {
+    let mut cluster = settled([sidecar_set(json!({})), clone_set(3, json!({}))])?;
+    cluster.break_image("app:2").set_image("CloneSet/web", "app:2")?.settle()?;
+    assert_eq!((cluster.available(), cluster.last_plan(SET)?.verdict()), (2, Verdict::Done));
+    Ok(())
+}

@@ -170,3 +170,13 @@ fn pods_reach_the_last_subset_however_long_they_may_pend() -> TestResult {
     }
     Ok(())
 }
+
+#[test]
+fn rebalancing_ends_where_the_caps_are_below_the_replicas() -> TestResult {
+    let spread = workload_spread("CloneSet", json!([]), json!({"subsets": [{"name": "anywhere", "maxReplicas": 2}]}));
+    let mut cluster = cluster()?;
+    cluster.settings.options.insert("rebalance".into(), "true".into());
+    cluster.apply([spread, clone_set(3, json!({}))])?.run(60)?;
+    assert_eq!(cluster.events_of(&[EventKind::Created]).len(), 3);
+    Ok(())
+}

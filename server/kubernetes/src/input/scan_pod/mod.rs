@@ -2,7 +2,10 @@
 
 mod labels;
 
-use std::sync::{Arc, LazyLock};
+use std::{
+    ops::Range,
+    sync::{Arc, LazyLock},
+};
 
 use memchr::memmem::Finder;
 
@@ -14,7 +17,7 @@ use super::{
     parse_time,
     pod::{ReadinessGate, Spec},
     scan::{Literal, Scan, scan_map},
-    status::{Date, Running, SharedStatus, Status, Waiting},
+    status::{Date, Id, Running, SharedStatus, Status, Waiting},
     stencil::{DATE, Stencil, Stencils, starts_with_date},
     time::is_real_date,
 };
@@ -31,10 +34,11 @@ pub struct PodScanner<'a> {
     namespace: &'a str,
 }
 
-/// Where a map or a list starts, and the dates in it that other pods may have otherwise.
-struct Dates {
+/// Where a map or a list starts, and the dates and ids in it that other pods may have otherwise.
+struct Blanks {
     start: usize,
-    offsets: Vec<usize>,
+    dates: Vec<usize>,
+    ids: Vec<Range<usize>>,
 }
 
 /// A map or a list that an earlier pod had too, or else what `read` makes of it.
@@ -42,7 +46,7 @@ struct Dates {
 fn shared<'a, T: Clone>(
     scan: &mut Scan<'a>,
     known: &mut Stencils<T>,
-    read: impl FnOnce(&mut Scan<'a>, &mut Dates) -> Option<T>,
+    read: impl FnOnce(&mut Scan<'a>, &mut Blanks) -> Option<T>,
 ) -> Option<T> {
     let rest = scan.rest();
     let is_real = |&date: &usize| rest.get(date..date + DATE.len()).is_some_and(is_real_date);
@@ -59,12 +63,12 @@ fn shared<'a, T: Clone>(
 fn read_anew<'a, T: Clone>(
     scan: &mut Scan<'a>,
     known: &mut Stencils<T>,
-    read: impl FnOnce(&mut Scan<'a>, &mut Dates) -> Option<T>,
+    read: impl FnOnce(&mut Scan<'a>, &mut Blanks) -> Option<T>,
 ) -> Option<T> {
-    let mut dates = Dates { start: scan.position(), offsets: Vec::new() };
-    let found = read(scan, &mut dates)?;
-    let json = scan.since(dates.start)?;
-    known.add(|| (Stencil::new(json.as_bytes(), dates.offsets), found.clone()));
+    let mut blanks = Blanks { start: scan.position(), dates: Vec::new(), ids: Vec::new() };
+    let found = read(scan, &mut blanks)?;
+    let json = scan.since(blanks.start)?;
+    known.add(|| (Stencil::new(json.as_bytes(), blanks.dates).with_ids(blanks.ids), found.clone()));
     Some(found)
 }
 
@@ -165,19 +169,24 @@ impl<'a> PodScanner<'a> {
     }
 }
 
-fn annotations<'a>(scan: &mut Scan<'a>, dates: &mut Dates) -> Option<Shared<(Text<'a>, Note<'a>)>> {
+fn annotations<'a>(scan: &mut Scan<'a>, blanks: &mut Blanks) -> Option<Shared<(Text<'a>, Note<'a>)>> {
     static BEFORE_A_DATE: LazyLock<Finder<'_>> = LazyLock::new(|| Finder::new(r#"imestamp\":\""#));
+    static BEFORE_AN_ID: LazyLock<Finder<'_>> = LazyLock::new(|| Finder::new(r#"containerID\":\""#));
     let mut notes = Vec::new();
     scan.each(b"{}", |scan| {
-        let (key, from) = (scan.key()?.into(), scan.position() + 1 - dates.start);
+        let (key, from) = (scan.key()?.into(), scan.position() + 1 - blanks.start);
         let note = match scan.literal()? {
             Literal::Plain(text) if text.len() == DATE.len() && starts_with_date(text.as_bytes()) => {
-                dates.offsets.push(from);
+                blanks.dates.push(from);
                 Note::Plain(from..from + text.len())
             }
             Literal::Quoting(text) => {
                 let places = BEFORE_A_DATE.find_iter(text.as_bytes()).map(|at| at + BEFORE_A_DATE.needle().len());
-                dates.offsets.extend(places.filter(|&at| starts_with_date(&text.as_bytes()[at..])).map(|at| from + at));
+                blanks.dates.extend(places.filter(|&at| starts_with_date(&text.as_bytes()[at..])).map(|at| from + at));
+                for at in BEFORE_AN_ID.find_iter(text.as_bytes()).map(|at| at + BEFORE_AN_ID.needle().len()) {
+                    let id = text.get(at..).and_then(|rest| rest.split_once('\\')).map(|(id, _)| id);
+                    blanks.ids.extend(id.map(|id| number_of(id, from + at)));
+                }
                 Note::Quoting(from..from + text.len())
             }
             undated => Note::Text(undated.text()?),
@@ -212,51 +221,69 @@ fn gate<'a>(scan: &mut Scan<'a>) -> Option<ReadinessGate<'a>> {
     Some(gate)
 }
 
-fn status<'a>(scan: &mut Scan<'a>, dates: &mut Dates) -> Option<Arc<Status<'a>>> {
+fn status<'a>(scan: &mut Scan<'a>, blanks: &mut Blanks) -> Option<Arc<Status<'a>>> {
     let mut status = Status::default();
     scan_map!(scan, {
         "phase" => status.phase = text(scan)?,
-        "conditions" => status.conditions = list(scan, |scan| condition(scan, dates))?,
-        "containerStatuses" => status.container_statuses = list(scan, |scan| container_status(scan, dates))?,
-        "initContainerStatuses" => status.init_container_statuses = list(scan, |scan| container_status(scan, dates))?,
+        "resize" => status.resize = text(scan)?,
+        "conditions" => status.conditions = list(scan, |scan| condition(scan, blanks))?,
+        "containerStatuses" => status.container_statuses = list(scan, |scan| container_status(scan, blanks))?,
+        "initContainerStatuses" => status.init_container_statuses = list(scan, |scan| container_status(scan, blanks))?,
     });
     Some(status.without_placeholders())
 }
 
-fn date(scan: &mut Scan<'_>, dates: &mut Dates) -> Option<Date> {
-    let (from, text) = (scan.position() + 1 - dates.start, scan.rest().get(1..)?);
+fn date(scan: &mut Scan<'_>, blanks: &mut Blanks) -> Option<Date> {
+    let (from, text) = (scan.position() + 1 - blanks.start, scan.rest().get(1..)?);
     let stamp = stamp(scan)?;
     if stamp.0.is_some() && starts_with_date(text) && text.get(DATE.len()) == Some(&b'"') {
-        dates.offsets.push(from);
+        blanks.dates.push(from);
         return Some(Date::At(from));
     }
     Some(Date::Known(stamp))
 }
 
-fn condition<'a>(scan: &mut Scan<'a>, dates: &mut Dates) -> Option<Condition<'a>> {
+/// Where the hexadecimal number is that ends an id which starts at `from`.
+fn number_of(id: &str, from: usize) -> Range<usize> {
+    from + id.trim_end_matches(|c| matches!(c, '0'..='9' | 'a'..='f')).len()..from + id.len()
+}
+
+fn container_id<'a>(scan: &mut Scan<'a>, blanks: &mut Blanks) -> Option<Id<'a>> {
+    let from = scan.position() + 1 - blanks.start;
+    match scan.literal()? {
+        Literal::Plain(id) => {
+            blanks.ids.push(number_of(id, from));
+            Some(Id::At(from..from + id.len()))
+        }
+        escaped => escaped.text().map(Id::Known),
+    }
+}
+
+fn condition<'a>(scan: &mut Scan<'a>, blanks: &mut Blanks) -> Option<Condition<'a>> {
     let mut condition = Condition::default();
     scan_map!(scan, {
         "type" => condition.kind = text(scan)?,
         "status" => condition.status = text(scan)?,
-        "lastTransitionTime" => condition.last_transition_time = date(scan, dates)?,
+        "lastTransitionTime" => condition.last_transition_time = date(scan, blanks)?,
         "reason" => condition.reason = text(scan)?,
         "message" => condition.message = text(scan)?,
     });
     Some(condition)
 }
 
-fn container_status<'a>(scan: &mut Scan<'a>, dates: &mut Dates) -> Option<ContainerStatus<'a>> {
+fn container_status<'a>(scan: &mut Scan<'a>, blanks: &mut Blanks) -> Option<ContainerStatus<'a>> {
     let mut status = ContainerStatus::default();
     scan_map!(scan, {
         "name" => status.name = text(scan)?,
         "image" => status.image = text(scan)?,
         "imageID" => status.image_id = text(scan)?,
+        "containerID" => status.container_id = container_id(scan, blanks)?,
         "ready" => status.ready = scan.flag()?,
         "restartCount" => status.restart_count = scan.count()?,
         "state" => scan_map!(scan, {
             "running" => {
                 let running = status.state.running.insert(Running::default());
-                scan_map!(scan, { "startedAt" => running.started_at = date(scan, dates)? });
+                scan_map!(scan, { "startedAt" => running.started_at = date(scan, blanks)? });
             },
             "waiting" => {
                 let waiting = status.state.waiting.insert(Waiting::default());

@@ -9,7 +9,7 @@ fn pod(note: &str) -> String {
     let time = "2026-02-28T23:59:59Z";
     let status = json!({
         "name": "web", "image": "web:1", "imageID": "id", "ready": true, "restartCount": 10, "started": false,
-        "state": {"running": {"startedAt": time}, "waiting": {"reason": "Pulling"}},
+        "containerID": "containerd://0af9", "state": {"running": {"startedAt": time}, "waiting": {"reason": "Pulling"}},
     });
     let owner = json!({"apiVersion": "v1", "kind": "Set", "name": "web", "uid": "2", "controller": true});
     let condition =
@@ -19,14 +19,15 @@ fn pod(note: &str) -> String {
         "metadata": {
             "name": "web-a", "namespace": "shop", "uid": "1", "resourceVersion": "7", "generation": 3,
             "creationTimestamp": time, "deletionTimestamp": time, "finalizers": ["keep"],
-            "labels": {"app": "web", "é": ""}, "annotations": {"note": note, "at": time}, "ownerReferences": [owner],
+            "labels": {"app": "web", "é": ""}, "annotations": {"note": note, "at": time, "state": r#"{"containerID":"c://9e"}"#},
+            "ownerReferences": [owner],
         },
         "spec": {
             "nodeName": "n", "containers": [{"name": "web", "image": "web:2", "args": ["a"]}],
             "readinessGates": [{"conditionType": "Gate"}],
         },
         "status": {
-            "phase": "Running", "conditions": [{}, condition],
+            "phase": "Running", "resize": "Deferred", "conditions": [{}, condition],
             "containerStatuses": [status], "initContainerStatuses": [status],
         },
     })

@@ -1,16 +1,18 @@
 //! One injected pod, as the upgrade sees it: its revision, the state of its sidecars, and what it could be given.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    rc::Rc,
+};
 
 use podplan_planner::Time;
 
 use super::hot::Pair;
 use crate::{
-    input::{Container, Pod, parse_time},
-    podspec::same_image,
-    shared::restart::runs_its_image,
+    input::{Pod, parse_time},
+    shared::restart::{Replaced, Restart},
     sidecar_set::{
-        marks::{self, Replaced, UpdateState},
+        marks::{self, UpdateState},
         patches,
         revisions::Revisions,
         spec::Set,
@@ -32,6 +34,8 @@ pub struct Member<'m> {
     pub obstacle: Option<String>,
     /// The containers whose image was patched, and that have not restarted on it.
     pub restarting: BTreeMap<String, Replaced>,
+    /// When time alone shows that one of them has.
+    pub restarted_at: Option<Time>,
     pub pairs: Vec<Pair<'m>>,
 }
 
@@ -40,6 +44,8 @@ pub struct Judge<'j> {
     set: &'j Set<'j>,
     revisions: &'j Revisions<'j>,
     current: &'j str,
+    now: Time,
+    replaced: Undated<'j, Option<Rc<BTreeMap<String, Replaced>>>>,
     known: Undated<'j, Known>,
     without_image: Undated<'j, bool>,
     are_maps: [(&'static str, Undated<'j, bool>); 2],
@@ -56,13 +62,15 @@ struct Known {
 }
 
 impl<'j> Judge<'j> {
-    pub fn new(set: &'j Set<'j>, revisions: &'j Revisions<'j>, current: &'j str) -> Self {
+    pub fn new(set: &'j Set<'j>, revisions: &'j Revisions<'j>, current: &'j str, now: Time) -> Self {
         let obstacles = revisions.readable().map(|(position, old)| (position, set.content.obstacle(old))).collect();
         let are_maps = [marks::HASH, marks::HASH_WITHOUT_IMAGE].map(|key| (key, Undated::new(key)));
         Self {
             set,
             revisions,
             current,
+            now,
+            replaced: Undated::new(marks::UPDATE_STATE),
             known: Undated::new(marks::HASH),
             without_image: Undated::new(marks::HASH_WITHOUT_IMAGE),
             are_maps,
@@ -89,6 +97,7 @@ impl<'j> Judge<'j> {
             patches::changes(&set.content.patches, |key| pod.meta.annotations.get(key)).map(|due| !due.is_empty())
         };
         let obstacle = if is_updated { None } else { self.obstacle(pod, revision) };
+        let (restarting, restarted_at) = self.restarting(pod);
         Member {
             pod,
             revision,
@@ -100,9 +109,31 @@ impl<'j> Judge<'j> {
                     entry.is_some_and(|entry| entry.hash == set.content.hashes.without_image)
                 }),
             obstacle: obstacle.or(annotations.err()),
-            restarting: restarting(pod, set.name()),
+            restarting,
+            restarted_at,
             pairs: set.content.containers().filter_map(|sidecar| Pair::of(sidecar, pod)).collect(),
         }
+    }
+
+    fn restarting(&mut self, pod: &'j Pod<'j>) -> (BTreeMap<String, Replaced>, Option<Time>) {
+        let set = self.set.name();
+        let read = || marks::entry::<UpdateState>(pod, marks::UPDATE_STATE, set);
+        // Nearly all pods have restarted long ago, and their own annotations need not be read.
+        let alike = self.replaced.get(pod, || read()?.last_container_statuses.map(Rc::new));
+        if alike.is_none_or(|replaced| replaced.iter().all(|(name, earlier)| earlier.is_plainly_over(pod, name))) {
+            return Default::default();
+        }
+        let (state, entry) = (read().unwrap_or_default(), marks::hash_entry(pod, marks::HASH, set).unwrap_or_default());
+        // OpenKruise renews only the second of these.
+        let stamps = [&state.update_timestamp, &entry.update_timestamp];
+        let patched_at: Option<Time> = stamps.into_iter().flatten().filter_map(|stamp| parse_time(stamp)).max();
+        let (mut replaced, mut ends) = (state.last_container_statuses.unwrap_or_default(), Vec::new());
+        replaced.retain(|name, earlier| {
+            let restart = earlier.restart(pod, name, patched_at, self.now);
+            ends.extend(restart.ends_at());
+            restart != Restart::Done
+        });
+        (replaced, ends.into_iter().min())
     }
 
     fn damaged(&mut self, pod: &'j Pod<'j>) -> Option<&'static str> {
@@ -134,29 +165,6 @@ impl<'j> Judge<'j> {
         };
         Some(problem.to_owned())
     }
-}
-
-fn restarting(pod: &Pod<'_>, set: &str) -> BTreeMap<String, Replaced> {
-    // Nearly all pods run what their spec says, and their annotations need not be read.
-    let is_as_wanted = |wanted: &Container<'_>| {
-        pod.container_status(&wanted.name).is_some_and(|status| same_image(&status.image, &wanted.image))
-    };
-    if pod.spec.containers.iter().all(is_as_wanted) {
-        return BTreeMap::new();
-    }
-    let Some(state) = marks::entry::<UpdateState>(pod, marks::UPDATE_STATE, set) else { return BTreeMap::new() };
-    let entry = marks::hash_entry(pod, marks::HASH, set).unwrap_or_default();
-    // OpenKruise renews only the second of these.
-    let stamps = [&state.update_timestamp, &entry.update_timestamp];
-    let patched_at: Option<Time> = stamps.into_iter().flatten().filter_map(|stamp| parse_time(stamp)).max();
-    let mut replaced = state.last_container_statuses.unwrap_or_default();
-    replaced.retain(|name, earlier| {
-        let Some(wanted) = pod.container(name) else { return false };
-        let runs = |image: &str| pod.container_status(name).is_some_and(|status| same_image(&status.image, image));
-        let is_overtaken = !earlier.superseded_image.is_empty() && runs(&earlier.superseded_image);
-        (is_overtaken && !runs(&wanted.image)) || !runs_its_image(pod, name, &earlier.image_id, patched_at)
-    });
-    replaced
 }
 
 impl Member<'_> {

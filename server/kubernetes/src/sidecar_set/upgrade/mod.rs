@@ -47,7 +47,7 @@ pub fn plan_upgrade<'a>(subject: &'a Object<'a>, plan: &mut Planning<'a>) -> Res
     let mut pods = scope.injected_pods(set.name(), plan.objects);
     let reservations = Reservations::read(subject, &pods, plan.now);
     pods.retain(|pod| pod.is_active());
-    let mut judge = Judge::new(&set, &revisions, &current.name);
+    let mut judge = Judge::new(&set, &revisions, &current.name, plan.now);
     let members: Vec<Member<'_>> =
         pods.iter().map(|pod| judge.member(pod)).take_while(|member| is_paid(member, &set)).collect();
     plan.allowance.go_on()?;
@@ -75,6 +75,7 @@ pub fn plan_upgrade<'a>(subject: &'a Object<'a>, plan: &mut Planning<'a>) -> Res
     }
     plan.waits.extend(decision.waits(&rollout, &Causes { members: &members, now: plan.now }));
     plan.counts = Some(decision.counts);
+    members.iter().filter_map(|member| member.restarted_at).for_each(|time| plan.requeue_by(time));
 
     reservations.store(&mut draft);
     plan.patch(&mut draft, Write::housekeeping(Code::Bookkeeping, "drop reservations that are used or have lapsed"));
@@ -112,12 +113,19 @@ fn lower<'m>(
     pending: u32,
     plan: &Planning<'_>,
 ) -> Rollout<'m> {
+    let replicas = u32::try_from(members.len()).unwrap_or(u32::MAX);
+    let partition = strategy.partition.part_of(replicas.saturating_add(pending));
+    // An upgraded pod that fails for no fault of its sidecars matters only while there are more to upgrade.
+    let mut due = members.iter().filter(|member| member.is_due());
+    let has_more = strategy.pace() == Pace::Rolling
+        && due.clone().count() > partition as usize
+        && due.any(|member| member.obstacle.is_none() && is_selected(member.pod, strategy));
     let lower_pod = |member: &Member<'m>| {
         let revision = if member.is_due() { Revision::Other } else { Revision::Update };
         let pod = lowering::pod(member.pod, revision, 0, plan);
         rollout::Pod {
             health: if member.is_in_flight() { Health::Down } else { pod.health },
-            excused: !member.is_updated && !member.is_ready() && !member.has_sidecar_down(set),
+            excused: !(has_more && member.is_updated) && !member.is_ready() && !member.has_sidecar_down(set),
             method: match member.obstacle {
                 Some(_) => Method::Impossible,
                 None if member.is_due() && member.new_images(set).next().is_none() => Method::Harmless,
@@ -131,10 +139,9 @@ fn lower<'m>(
             ..pod
         }
     };
-    let replicas = u32::try_from(members.len()).unwrap_or(u32::MAX);
     let limits = Limits::resolve(replicas, strategy.partition, Amount::ZERO, strategy.max_unavailable);
     Rollout {
-        limits: Limits { partition: strategy.partition.part_of(replicas.saturating_add(pending)), ..limits },
+        limits: Limits { partition, ..limits },
         pace: strategy.pace(),
         ordering: strategy.ordering.clone(),
         pods: members.iter().map(lower_pod).collect(),
@@ -156,7 +163,8 @@ fn finish_hot_upgrades(set: &Set<'_>, members: &[Member<'_>], plan: &mut Plannin
         let verdict = if is_stuck { Verdict::Stuck } else { Verdict::Progressing };
         let message = format!("both halves run in {} until the new one is ready", count_of(waiting.len(), "pod"));
         let pods = waiting.iter().map(|member| unavailable(member));
-        plan.waits.push(Wait::new(Code::HotUpgradeHandover, verdict, message).about(waiting.len(), pods));
+        let until = waiting.iter().filter_map(|member| diagnosis::turns_stuck(member.pod, plan.now)).max();
+        plan.waits.push(Wait::new(Code::HotUpgradeHandover, verdict, message).about(waiting.len(), pods).until(until));
     }
 }
 
@@ -188,5 +196,9 @@ impl Diagnose for Causes<'_> {
 
     fn is_stuck(&self, pod: usize) -> bool {
         diagnosis::is_stuck(self.members[pod].pod, self.now)
+    }
+
+    fn turns_stuck(&self, pod: usize) -> Option<Time> {
+        diagnosis::turns_stuck(self.members[pod].pod, self.now)
     }
 }

@@ -9,9 +9,12 @@ use super::member::Member;
 use crate::{
     Result,
     plan::{After, Draft, Planning, Retouch, Write, map_at},
-    shared::conditions::{self, Condition},
+    shared::{
+        conditions::{self, Condition},
+        restart::Replaced,
+    },
     sidecar_set::{
-        marks::{self, Marker, Replaced, Stamp, UpdateState},
+        marks::{self, Marker, Stamp, UpdateState},
         patches,
         spec::Set,
     },
@@ -75,12 +78,7 @@ fn listed(images: &[(&str, &str)]) -> String {
 fn mark_restarts(member: &Member<'_>, set: &Set<'_>, images: &[(&str, &str)], time: &str, marker: &mut Marker<'_>) {
     let mut replaced = member.restarting.clone();
     for &(name, _) in images {
-        let ordered = member.pod.container(name).filter(|_| member.restarting.contains_key(name));
-        let earlier = Replaced {
-            image_id: member.pod.container_status(name).map(|status| status.image_id.to_string()).unwrap_or_default(),
-            superseded_image: ordered.map(|container| container.image.to_string()).unwrap_or_default(),
-        };
-        replaced.insert(name.to_owned(), earlier);
+        replaced.insert(name.to_owned(), Replaced::before_patch(member.pod, name, member.restarting.get(name)));
     }
     if !replaced.is_empty() || marks::entry::<UpdateState>(member.pod, marks::UPDATE_STATE, set.name()).is_some() {
         let state = UpdateState {

@@ -156,6 +156,10 @@ impl Diagnose for NeverReady<'_> {
         Blocker::default()
     }
 
+    fn turns_stuck(&self, _pod: usize) -> Option<podplan_planner::Time> {
+        None
+    }
+
     fn is_stuck(&self, pod: usize) -> bool {
         self.0.pods[pod].health == Health::Down
     }
