@@ -197,7 +197,7 @@ impl Cluster {
         Ok(match action {
             Action::Create => {
                 let object = if key.is("Pod") { self.admit_pod(body, false)? } else { body };
-                self.api.create(&key, object, self.now)?
+                self.api.create(&key, object, self.now).inspect_err(|_| self.checker.see_refusal(&key, self.now))?
             }
             Action::Patch => {
                 let old = self.api.stored(&key)?;

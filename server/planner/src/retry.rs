@@ -72,7 +72,11 @@ impl Failure {
     }
 
     pub fn is_remembered(&self, now: Time) -> bool {
-        self.is_refused_resize() || now < self.failed_at.plus(MEMORY_SECONDS)
+        self.is_refused_resize() || now < self.forgotten_at()
+    }
+
+    pub fn forgotten_at(&self) -> Time {
+        self.failed_at.plus(MEMORY_SECONDS)
     }
 
     pub fn describe(&self) -> String {

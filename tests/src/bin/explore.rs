@@ -1,7 +1,15 @@
 //! The program behind `scripts/explore`.
 
 use std::collections::BTreeMap;
-use std::{num::NonZero, ops::Range, path::PathBuf, process::ExitCode, sync::Mutex, thread, time::Instant};
+use std::{
+    num::NonZero,
+    ops::Range,
+    path::PathBuf,
+    process::ExitCode,
+    sync::Mutex,
+    thread,
+    time::{Duration, Instant},
+};
 
 use clap::Parser;
 use podplan_simulator::Error;
@@ -19,6 +27,9 @@ struct Args {
     #[arg(long, value_name = "FOLDER", default_value = "target/explore")]
     out: PathBuf,
 }
+
+/// A run that never comes to rest is slow to play, and is saved as far as it has shrunk by then.
+const LONGEST_SHRINKING: Duration = Duration::from_secs(10);
 
 fn parse_seeds(text: &str) -> Result<Range<u64>, String> {
     let seeds = match text.split_once("..") {
@@ -45,7 +56,9 @@ fn on_all_cores<T: Send, R: Send>(
 
 fn report(kind: &str, seeds: &[u64], args: &Args) -> TestResult<String> {
     let first = seeds.first().ok_or("no seed failed")?;
-    let fails = |run: &Run| run.play().is_err_and(|error| kind_of(&error) == kind);
+    let began = Instant::now();
+    let fails =
+        |run: &Run| began.elapsed() < LONGEST_SHRINKING && run.play().is_err_and(|error| kind_of(&error) == kind);
     let (run, folder) = (Run::from_seed(*first).shrink(fails), args.out.join(first.to_string()));
     if folder.exists() {
         std::fs::remove_dir_all(&folder)?;
@@ -65,10 +78,10 @@ fn main() -> ExitCode {
     for (seed, error) in &failures {
         by_kind.entry(kind_of(error)).or_default().push(*seed);
     }
+    println!("{played}\n");
     on_all_cores(by_kind.iter(), |(kind, seeds)| {
         println!("{}", report(kind, seeds, &args).unwrap_or_else(|error| format!("{kind}: {seeds:?}: {error}")));
         None::<()>
     });
-    println!("{played}");
     if failures.is_empty() { ExitCode::SUCCESS } else { ExitCode::FAILURE }
 }

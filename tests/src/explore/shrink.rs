@@ -75,7 +75,8 @@ impl Run {
         }
         run.script.events.retain(|event| !matches!(event, Incident::Apply(file) if !run.files.contains_key(file)));
         run.files.retain(|file, _| run.script.events.contains(&Incident::Apply(file.clone())));
-        Some(run)
+        // `podplan simulate` would make up nodes of its own.
+        run.start.iter().any(|object| object["kind"] == "Node").then_some(run)
     }
 
     fn versions_of(&mut self, key: &Key) -> impl Iterator<Item = &mut Value> {

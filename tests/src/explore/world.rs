@@ -58,6 +58,10 @@ impl World {
         if world.objects.iter().any(|object| object.kind() == "Deployment") {
             world.options.remove("native-deployments");
         }
+        // The API server refuses limits beside the `Recreate` of a hold that has outlived its Rollout.
+        if world.objects.iter().flat_map(|object| &object.fields).any(|it| it.path.contains("strategy rollingUpdate")) {
+            world.options.remove("keep-workload-paused");
+        }
         // Without an allow-list, that option makes such a set invalid.
         if world.objects.iter().flat_map(|object| &object.fields).any(|it| it.path.ends_with("patchPodMetadata")) {
             world.options.remove("require-annotation-allow-list");

@@ -1,6 +1,6 @@
 //! Data: which claims the user has asked to be rid of, which pods must return, and which names must not.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use serde_json::Value;
 
@@ -20,8 +20,9 @@ pub(super) struct Data {
     /// The claim templates that the user's edits have brought in.
     changed_templates: Vec<Value>,
     templates: Option<Value>,
-    /// Lost pods whose place no other pod has taken.
-    pub awaited: BTreeSet<String>,
+    /// Lost pods that left a place empty, each with whether a pod that was not lost has been created since.
+    awaited: BTreeMap<String, bool>,
+    lost: BTreeSet<String>,
     /// Names that a scale-in has freed, each with whether its claims are gone too.
     freed: HashMap<String, bool>,
 }
@@ -54,6 +55,16 @@ impl Data {
         (self.lowered_by, self.lowered_at) = (0, None);
     }
 
+    pub fn see_loss(&mut self, pod: &str, must_return: bool) {
+        self.lost.insert(pod.to_owned());
+        self.awaited.extend(must_return.then(|| (pod.to_owned(), false)));
+    }
+
+    /// A lost pod whose place another has taken.
+    pub fn passed_over(&self) -> Option<&String> {
+        self.awaited.iter().find(|(_, is_passed_over)| **is_passed_over).map(|(pod, _)| pod)
+    }
+
     pub fn see_removal(&mut self, pod: &Object, has_claims: bool) {
         if self.lowered_at.is_some_and(|lowered| pod.created_at() < lowered) {
             self.freed.insert(pod.name().to_owned(), !has_claims);
@@ -62,6 +73,9 @@ impl Data {
 
     pub fn see_creation(&mut self, pod: &str) -> Result<(), String> {
         self.awaited.remove(pod);
+        if !self.lost.remove(pod) {
+            self.awaited.values_mut().for_each(|is_passed_over| *is_passed_over = true);
+        }
         match self.freed.remove(pod) {
             Some(true) => Err(format!("Pod/{pod} took a name that a scale-in had freed")),
             _ => Ok(()),

@@ -103,6 +103,14 @@ impl Checker {
         self.workloads.values_mut().for_each(|workload| workload.created_unprompted = 0);
     }
 
+    /// A pod that is refused after its admission keeps its place in a subset, until the reservation lapses.
+    pub fn see_refusal(&mut self, created: &Key, now: Seconds) {
+        const LONGEST_RESERVATION: Seconds = 60;
+        for workload in self.workloads.values_mut().filter(|_| created.is("Pod")) {
+            workload.unsettled_until = now + LONGEST_RESERVATION;
+        }
+    }
+
     pub fn observe(&mut self, change: &Change, actor: Actor, moment: Moment) {
         let Some(object) = change.new.as_deref().or(change.old.as_deref()) else { return };
         self.catch_up(moment.now);

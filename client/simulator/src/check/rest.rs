@@ -130,7 +130,7 @@ impl Cluster {
         // A Deployment that is created paused gets no pods, as in Kubernetes.
         let is_unborn = terms.is_paused && !workload.consent.has_revisions();
         ensure((live >= replicas || is_unborn) && updated >= due, Guarantee::FullSpeed, at)?;
-        let lost = workload.data.awaited.first();
+        let lost = workload.data.passed_over();
         ensure(lost.is_none(), Guarantee::Data, || format!("the lost pod {lost:?} did not return to its claims"))
     }
 
@@ -150,7 +150,7 @@ impl Cluster {
     fn check_layout(&self, workload: &Workload) -> Verdict {
         let Some((edited_at, spread)) = &workload.spread else { return Ok(()) };
         let pods: Vec<_> = workload.pods.keys().filter_map(|pod| self.api.objects.get(pod)).collect();
-        let since = (*edited_at).max(workload.scaled_at).saturating_add(self.settings.view_lag);
+        let since = (*edited_at).max(workload.unsettled_until).saturating_add(self.settings.view_lag);
         let is_plain =
             spread["spec"]["scheduleStrategy"]["type"] != "Adaptive" && spread["spec"]["targetFilter"].is_null();
         // A pod with claims is never moved to mend a layout.
@@ -169,7 +169,7 @@ impl Cluster {
             let cap = |round| subset.get("maxReplicas").map_or(left, |cap: &Value| amount(cap, "", pods.len(), round));
             let due = cap(f64::floor).min(left);
             let lacks = || format!("subset {} has {inside} pods, and is due {due}", subset["name"]);
-            ensure(term.is_null() || inside >= due, Guarantee::Spread, lacks)?;
+            ensure(term["matchExpressions"].is_null() || inside >= due, Guarantee::Spread, lacks)?;
             left -= cap(f64::ceil).min(left);
         }
         Ok(())

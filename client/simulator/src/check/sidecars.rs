@@ -21,6 +21,8 @@ pub(super) struct SidecarSet {
     pods: HashMap<Key, String>,
     down: BTreeSet<Key>,
     patched_at: HashMap<Key, Seconds>,
+    /// When the set last restarted pods that were out of service already, and how many.
+    free: (Seconds, usize),
     surprises: Surprises,
 }
 
@@ -40,8 +42,8 @@ pub(super) fn sidecar_of<'s>(set: &'s Value, container: &Value) -> Option<&'s Va
 
 impl SidecarSet {
     pub fn new(manifest: Value) -> Self {
-        let (pods, down, patched_at, surprises) = Default::default();
-        Self { manifest: Recent::new(manifest), is_upgrading: false, pods, down, patched_at, surprises }
+        let (pods, down, patched_at, free, surprises) = Default::default();
+        Self { manifest: Recent::new(manifest), is_upgrading: false, pods, down, patched_at, free, surprises }
     }
 
     pub fn declare(&mut self, manifest: Value, moment: Moment) {
@@ -95,8 +97,13 @@ impl SidecarSet {
         let is_unseen = |pod: &&Key| !self.patched_at.get(*pod).is_some_and(|&at| at == now);
         let unseen = self.surprises.pods(now).filter(is_unseen).count();
         let versions = self.manifest.visible(now);
-        if old.serving_since().is_some() && !was_in_doubt {
-            Guarantee::Floor.unless_one_allows(versions.clone().map(|set| self.overspent(set, &new.key, unseen)))?;
+        // Restarting such a pod costs nothing in its own plan, and spends the budget of later ones.
+        let free = if self.free.0 == now { self.free.1 } else { 0 };
+        if old.serving_since().is_none() {
+            self.free = (now, free + 1);
+        } else if !was_in_doubt {
+            let overspent = |set| self.overspent(set, &new.key, unseen + free);
+            Guarantee::Floor.unless_one_allows(versions.clone().map(overspent))?;
         }
         Guarantee::Consent.unless_one_allows(versions.map(|set| self.unasked(set, new, unseen)))
     }

@@ -26,7 +26,8 @@ pub(super) struct Workload {
     /// By the manifests of the disruption budgets and the WorkloadSpread that concern it.
     pub budgets: BTreeMap<Key, Recent<Value>>,
     pub spread: Option<(Seconds, Value)>,
-    pub scaled_at: Seconds,
+    /// Pods created by then may be out of place, because of a scaling or a refusal.
+    pub unsettled_until: Seconds,
     /// Pods that the controller has had created since a user or a fault last did anything.
     pub created_unprompted: usize,
     /// The live pods by the hash of their revision.
@@ -87,7 +88,7 @@ impl Workload {
             pods,
             budgets,
             spread: None,
-            scaled_at: now,
+            unsettled_until: now,
             created_unprompted: 0,
             by_hash,
             in_service,
@@ -102,7 +103,7 @@ impl Workload {
         let terms = Terms::of(&manifest, self.consent.declare(&manifest, has_pods, moment.now), settings);
         self.data.declare(&manifest, Some(&self.terms.current), &terms, moment.now);
         if terms.limits.replicas != self.replicas() {
-            self.scaled_at = moment.now;
+            self.unsettled_until = self.unsettled_until.max(moment.now);
         }
         self.terms.replace(terms, moment);
         self.manifest = manifest;
@@ -164,9 +165,7 @@ impl Workload {
         let is_wanted = self.pods.len() < self.replicas() && !self.data.is_given_up(pod.name());
         let has_claims = self.manifest["spec"]["volumeClaimTemplates"].is_array() && claims_of(pod).next().is_some();
         let is_leaving = pod.label(DELETE_LABEL).is_some() || pod.label(LIFECYCLE_LABEL) == Some("PreparingDelete");
-        if is_wanted && has_claims && self.terms.current.reuses_claims && !is_leaving {
-            self.data.awaited.insert(pod.name().to_owned());
-        }
+        self.data.see_loss(pod.name(), is_wanted && has_claims && self.terms.current.reuses_claims && !is_leaving);
     }
 
     fn judge(&mut self, pod: &Object, before: Option<&Member>, after: Option<&Member>, now: Seconds) -> Verdict {

@@ -49,7 +49,9 @@ impl<'a> Ids<'a> {
             !set.is_name_barred(it.id, plan) && set.claims.of(it.id).any(|claim| !is_replaced(it.id, claim))
         });
         queue.extend(stepped.returning_ids.iter().map(|&id| Orphan { id, pod: None }));
-        queue.sort_by_key(|orphan| (spares.get(orphan.id).copied(), orphan.pod.is_none()));
+        // Where more pods are lost than are wanted back, a surge's young claims are the ones to leave.
+        let age = |id: &str| set.claims.of(id).filter_map(|claim| claim.meta.creation_timestamp.0).min();
+        queue.sort_by_cached_key(|orphan| (spares.get(orphan.id).copied(), orphan.pod.is_none(), age(orphan.id)));
         queue.truncate(wanted);
 
         let (free, blocked): (Vec<Orphan<'_>>, Vec<_>) = queue.into_iter().partition(|Orphan { id, .. }| {

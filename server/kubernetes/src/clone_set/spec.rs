@@ -182,8 +182,8 @@ impl Update {
             limits: read_limits(&rolling, replicas, policy, is_manual)?,
             has_partition: rolling.get("partition").amount()?.is_some_and(|kept| !kept.is_zero()),
             pace: match (is_manual, rolling.get("paused").flag()?) {
-                (true, _) => Pace::Manual,
-                (false, true) => Pace::Paused,
+                (_, true) => Pace::Paused,
+                (true, false) => Pace::Manual,
                 (false, false) => Pace::Rolling,
             },
             policy,

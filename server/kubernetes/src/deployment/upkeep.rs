@@ -3,7 +3,10 @@
 use podplan_planner::Code;
 use serde_json::Value;
 
-use super::{Aim, Deployment, sets::REVISION};
+use super::{
+    Aim, Deployment,
+    sets::{REVISION, Set},
+};
 use crate::{
     Result,
     kinds::REPLICA_SET,
@@ -102,7 +105,9 @@ fn prune(deployment: &Deployment<'_>, plan: &mut Planning<'_>) {
     let mut old: Vec<_> = old.filter(|set| !set.object.meta.is_terminating()).collect();
     old.sort_by_key(|set| set.revision);
     old.truncate(old.len().saturating_sub(limit as usize));
-    for set in old.iter().filter(|set| set.size == 0 && set.reported.replicas == 0 && set.reported.is_observed) {
+    // Without its set, a terminating pod would no longer be waited for.
+    let is_empty = |set: &Set<'_>| set.size == 0 && set.reported.replicas == 0 && set.pods.is_empty();
+    for set in old.iter().filter(|set| is_empty(set) && set.reported.is_observed) {
         let write = Write::housekeeping(Code::RevisionPruned, format!("beyond the revisionHistoryLimit of {limit}"));
         plan.delete(&REPLICA_SET, &set.object.meta, write);
     }

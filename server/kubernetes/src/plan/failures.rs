@@ -106,6 +106,8 @@ impl Failures {
             } else if is_shown && !is_kept && !retried {
                 // No object will change, and a condition may still show the failure.
                 times.push(self.now.plus(1));
+            } else if is_shown && is_kept {
+                times.push(failure.forgotten_at());
             }
             if is_shown && (is_kept || retried) && outcome.waits.len() < FAILURES_EXPLAINED {
                 let wait = failure.wait();

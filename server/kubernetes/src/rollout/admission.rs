@@ -34,7 +34,11 @@ pub fn hold_edit(edited: &Object<'_>, stored: &Object<'_>, plan: &mut Planning<'
     if !plan.require_leniently(Listing::of(&ROLLOUT, &edited.meta.namespace)) {
         return Ok(Vec::new());
     }
-    let Some(rollout) = rollout_of(plan.objects, edited).filter(|rollout| !spec::is_off(rollout)) else {
+    // A manifest's limits, merged into a hold that is about to end, would make the Deployment invalid.
+    let strategy = &edited.value()?["spec"]["strategy"];
+    let clashes =
+        strategy["type"] == "Recreate" && strategy["rollingUpdate"].is_object() && saved_strategy(stored).is_some();
+    let Some(rollout) = rollout_of(plan.objects, edited).filter(|rollout| clashes || !spec::is_off(rollout)) else {
         return Ok(Vec::new());
     };
     let template = |workload: &Object<'_>| comparable(&workload.root()?.get("spec.template"));

@@ -120,7 +120,8 @@ pub fn decide(release: &Release<'_>, workload: &Workload<'_>, now: Time) -> Cour
         steps_back: went_back || earlier.is_some_and(|order| order.steps_back),
         is_recreating: false,
     };
-    let is_over = position.state == State::Completed && !workload.has_old_pods;
+    // The status says so first, since only it tells a CloneSet that has been handed back from one not yet held.
+    let is_over = goes_on && stored.position.state == State::Completed && !workload.has_old_pods;
     Course::Running(Running { position, order, stable: stable.to_owned(), progress, is_fresh: !goes_on, is_over })
 }
 

@@ -8,6 +8,7 @@ use super::{
     hold,
     order::{ORDER, Order},
     rollout_of, spec,
+    status::Stored,
 };
 use crate::{
     Result,
@@ -29,11 +30,14 @@ pub fn rollout_partition<'a>(
     update_revision: &str,
     replicas: u32,
 ) -> Option<u32> {
-    rollout_of(objects, clone_set).filter(|rollout| !spec::is_off(rollout))?;
+    let rollout = rollout_of(objects, clone_set).filter(|rollout| !spec::is_off(rollout))?;
+    let revision = short_hash(update_revision);
     match Order::of(clone_set) {
-        Some(order) if order.revision == short_hash(update_revision) => Some(replicas - order.wanted(replicas)),
+        Some(order) if order.revision == revision => Some(replicas - order.wanted(replicas)),
         // Admission or OpenKruise holds it, by the partition in its spec.
         None if hold::is_marked(clone_set) => None,
+        // It has been handed back, and its last pods may be yet to come.
+        None if Stored::read(rollout).is_ok_and(|stored| stored.has_released(revision)) => None,
         _ => Some(replicas),
     }
 }

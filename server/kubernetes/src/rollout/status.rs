@@ -46,6 +46,12 @@ pub struct Stored<'a> {
 }
 
 impl<'a> Stored<'a> {
+    /// Whether this revision has passed every step.
+    pub fn has_released(&self, revision: &str) -> bool {
+        let is_over = if self.is_running { self.position.state == State::Completed } else { self.has_succeeded };
+        is_over && self.revision == revision
+    }
+
     pub fn read(rollout: &'a Object<'_>) -> Result<Self> {
         let (status, whole) = (rollout.root()?.get("status"), &rollout.value()?["status"]);
         let canary = status.get(CANARY);

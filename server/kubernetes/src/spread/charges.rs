@@ -71,8 +71,12 @@ pub fn adoption_steps(spread: &Spread<'_>) -> usize {
 }
 
 pub fn charge_adoption(steps: usize, pod: &Pod<'_>, node: &Object<'_>) -> Result<()> {
+    charge_node(steps, pod.meta.labels.len(), node)
+}
+
+pub fn charge_node(steps: usize, pod_labels: usize, node: &Object<'_>) -> Result<()> {
     const SHORTEST_TAINT: usize = 32;
-    let held = node.meta.labels.len() + pod.meta.labels.len() + node.spec_json().len() / SHORTEST_TAINT + 4;
+    let held = node.meta.labels.len() + pod_labels + node.spec_json().len() / SHORTEST_TAINT + 4;
     node.allowance().charge(Cost::Work, &[steps, held], "subsets and the pods to adopt")?;
     node.allowance().charge(Cost::Work, &[node.spec_json().len(), PARSING], "subsets and the pods to adopt")
 }

@@ -14,6 +14,8 @@ use crate::{Result, input::parse_time, shared::conditions};
 pub const RESERVATION_SECONDS: u32 = 30;
 pub const DELETION_SECONDS: u32 = 15;
 pub const SCHEDULABLE: &str = "Schedulable";
+/// Ends the condition's message, before the digest of [`Ledger::failed_on`].
+pub const FAILED_ON: &str = "; rebalancing waits for a change of its nodes, now ";
 pub const OVERALL: &str = "subsetStatuses";
 pub const BY_VERSION: &str = "versionedSubsetStatuses";
 pub const CREATING: &str = "creatingPods";
@@ -26,6 +28,8 @@ pub struct Ledger<'a> {
     /// By pod name.
     pub deletions: BTreeMap<String, Entry<'a>>,
     pub closed_since: Vec<Option<Time>>,
+    /// For each subset in which a pod has found no node, a digest of the nodes that it had.
+    pub failed_on: Vec<Option<u64>>,
     /// The pods of each subset at the last recount. `None`: there was none for these subsets.
     pub recounted: Option<Vec<u32>>,
 }
@@ -48,12 +52,15 @@ impl<'a> Ledger<'a> {
             reservations: BTreeMap::new(),
             deletions: BTreeMap::new(),
             closed_since: vec![None; spread.subsets.len()],
+            failed_on: vec![None; spread.subsets.len()],
             recounted: None,
         };
         let mut recounted = vec![None; spread.subsets.len()];
         for (subset, row) in rows(&status[OVERALL], spread) {
             recounted[subset] = Some(row["replicas"].as_u64().and_then(|pods| pods.try_into().ok()).unwrap_or(0));
             ledger.read_condition(subset, row);
+            let note = conditions::find(row, SCHEDULABLE).and_then(|it| it["message"].as_str()?.split_once(FAILED_ON));
+            ledger.failed_on[subset] = note.and_then(|(_, nodes)| u64::from_str_radix(nodes, 16).ok());
         }
         ledger.recounted = recounted.into_iter().collect();
         for (version, list) in status[BY_VERSION].as_object().into_iter().flatten() {

@@ -5,6 +5,7 @@ mod adoption;
 mod charges;
 mod costs;
 mod fleet;
+mod futile;
 mod ledger;
 mod membership;
 mod mutation;

@@ -7,7 +7,7 @@ use serde_json::{Map, Value, json};
 
 use super::{
     fleet::Fleet,
-    ledger::{BY_VERSION, CREATING, DELETING, Entry, Ledger, OVERALL, SCHEDULABLE, rows},
+    ledger::{BY_VERSION, CREATING, DELETING, Entry, FAILED_ON, Ledger, OVERALL, SCHEDULABLE, rows},
     membership,
     spec::Spread,
 };
@@ -83,9 +83,13 @@ pub fn recounted<'v>(spread: &Spread<'_>, fleet: &Fleet<'v>, ledger: &Ledger<'v>
             overall[subset].replicas += 1;
         }
     }
-    let conditions = stored_conditions(spread, ledger).into_iter().zip(&ledger.closed_since);
+    let conditions = stored_conditions(spread, ledger).into_iter().zip(&ledger.closed_since).zip(&ledger.failed_on);
     let conditions: Vec<_> = conditions
-        .map(|(stored, &since)| if spread.patience.is_some() { schedulable(stored, since, now) } else { Value::Null })
+        .map(
+            |((stored, &since), &nodes)| {
+                if spread.patience.is_some() { schedulable(stored, since, nodes, now) } else { Value::Null }
+            },
+        )
         .collect();
     if spread.object.meta.generation > 0 {
         set_at(&mut status, &["observedGeneration"], spread.object.meta.generation);
@@ -104,14 +108,15 @@ fn stored_conditions(spread: &Spread<'_>, ledger: &Ledger<'_>) -> Vec<Value> {
 }
 
 /// A subset's conditions, saying whether it takes new pods.
-fn schedulable(stored: Value, closed_since: Option<Time>, now: Time) -> Value {
+fn schedulable(stored: Value, closed_since: Option<Time>, failed_on: Option<u64>, now: Time) -> Value {
     let (status, reason, message) = match closed_since {
         Some(_) => ("False", "PodUnschedulable", "a pod found no node in time, so new pods go to later subsets"),
         None => ("True", "Sufficient", "the subset takes new pods"),
     };
     // A subset can be closed again without having been open, so the time is always the ledger's.
     let mut row = if closed_since.is_some() { json!({}) } else { json!({"conditions": stored}) };
-    let wanted = Condition { kind: SCHEDULABLE, status, reason, message };
+    let note = failed_on.map(|nodes| format!("{FAILED_ON}{nodes:x}")).unwrap_or_default();
+    let wanted = Condition { kind: SCHEDULABLE, status, reason, message: &format!("{message}{note}") };
     conditions::set(&mut row, wanted, &format_time(closed_since.unwrap_or(now)));
     remove_at(&mut row, &["conditions"]).unwrap_or_default()
 }

@@ -5,12 +5,13 @@ use std::collections::BTreeSet;
 use podplan_planner::{
     Code, Verdict, Wait, count_of,
     rollout::{self, Hold, Revision, Standing},
-    spread::{Rescheduling, Unscheduled, allocate, closed_seconds, reschedule},
+    spread::{Rescheduling, Subset, Unscheduled, allocate, closed_seconds, reschedule},
 };
 
 use super::{
     adoption, costs,
     fleet::{Fleet, Member},
+    futile,
     ledger::{DELETION_SECONDS, Entry, Ledger, RESERVATION_SECONDS},
     membership, mutation,
     ownership::Ownership,
@@ -84,14 +85,16 @@ impl<'r, 'a> Recount<'r, 'a> {
 
     fn run(mut self, plan: &mut Planning<'a>) -> Result<()> {
         let (spread, fleet) = (self.spread, self.fleet);
+        if !futile::update(spread, &mut self.ledger, &self.rescheduling, plan)? {
+            return Ok(());
+        }
         let subsets = self.ledger.subsets(spread, plan.now);
         let allocation = allocate(fleet.replicas, &subsets, &fleet.occupancy(|_| true));
         let layout = (&subsets[..], &allocation[..]);
         let is_at_rest = self.is_at_rest();
         // A StatefulSet's pods are each placed again, by their ordinals.
         super::charges::charge_placements(spread, if spread.target.is_stateful_set() { self.pods.len() } else { 0 })?;
-        let drift =
-            if is_at_rest { rebalance::assess(spread, fleet, layout, &self.pods, plan)? } else { Drift::default() };
+        let drift = if is_at_rest { self.drift(&subsets, plan)? } else { Drift::default() };
         let overdue = self.rescheduling.overdue.iter().map(|stuck| stuck.pod);
         let mut removals: Vec<_> = overdue.map(|index| (index, Code::Rescheduled)).collect();
         removals.extend(drift.due.iter().map(|&index| (index, Code::Rebalanced)));
@@ -119,6 +122,12 @@ impl<'r, 'a> Recount<'r, 'a> {
         self.explain(plan);
         self.explain_drift(&drift, plan);
         Ok(())
+    }
+
+    fn drift(&self, subsets: &[Subset], plan: &Planning<'a>) -> Result<Drift> {
+        let subsets = futile::closed_too(subsets, &self.ledger);
+        let allocation = allocate(self.fleet.replicas, &subsets, &self.fleet.occupancy(|_| true));
+        rebalance::assess(self.spread, self.fleet, (&subsets, &allocation), &self.pods, plan)
     }
 
     /// Whether every replica has its pod, and no pod is about to come or go.

@@ -56,3 +56,12 @@ fn a_rollback_is_at_once_unless_it_is_asked_to_take_steps() -> TestResult {
     }
     Ok(())
 }
+
+#[test]
+fn the_last_pod_of_a_release_gets_its_revision_though_it_waits_for_its_claims() -> TestResult {
+    let workload = clone_set(3, json!({"volumeClaimTemplates": [{"metadata": {"name": "data"}}]}));
+    let mut cluster = settled([workload, rollout("CloneSet", json!([2]), json!({}))])?;
+    cluster.set_image("CloneSet/web", "app:2")?.settle()?.approve(ROLLOUT)?.settle()?;
+    assert_eq!((cluster.images("app"), cluster.events_of(&[EventKind::Created]).len()), (vec![("app:2", 3)], 3));
+    Ok(())
+}

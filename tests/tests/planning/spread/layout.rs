@@ -180,3 +180,14 @@ fn rebalancing_ends_where_the_caps_are_below_the_replicas() -> TestResult {
     assert_eq!(cluster.events_of(&[EventKind::Created]).len(), 3);
     Ok(())
 }
+
+#[test]
+fn rebalancing_tries_a_lost_zone_again_only_once_its_nodes_change() -> TestResult {
+    let adaptive = json!({"scheduleStrategy": {"type": "Adaptive", "adaptive": {"rescheduleCriticalSeconds": 30}}});
+    let mut cluster = settled([workload_spread("CloneSet", json!([1, null]), adaptive), clone_set(3, json!({}))])?;
+    cluster.settings.options.insert("rebalance".into(), "true".into());
+    cluster.lose_zone("a")?.run(100)?.clear_events().run(2000)?;
+    assert_eq!((cluster.zones(), cluster.events().len()), (vec![("b", 3)], 0));
+    assert_eq!(cluster.apply(nodes())?.settle()?.zones(), [("a", 1), ("b", 2)]);
+    Ok(())
+}

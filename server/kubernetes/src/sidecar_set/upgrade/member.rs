@@ -9,7 +9,7 @@ use podplan_planner::Time;
 
 use super::hot::Pair;
 use crate::{
-    input::{Pod, parse_time},
+    input::{ContainerStatus, Pod, parse_time},
     shared::restart::{Replaced, Restart},
     sidecar_set::{
         marks::{self, UpdateState},
@@ -190,11 +190,11 @@ impl Member<'_> {
     /// A sidecar that has not had its turn to start, as in a pod without a node, is not down.
     pub fn has_sidecar_down(&self, set: &Set<'_>) -> bool {
         let names = set.content.containers().flat_map(|sidecar| sidecar.container_names());
-        let mut statuses = names.filter_map(|name| self.pod.container_status(name));
-        self.is_in_flight()
-            || statuses.any(|status| {
-                !status.ready && status.state.waiting.as_ref().is_none_or(|waiting| waiting.reason != "PodInitializing")
-            })
+        let has_had_its_turn = |status: &&ContainerStatus<'_>| {
+            status.state.waiting.as_ref().is_none_or(|it| it.reason != "PodInitializing")
+        };
+        let mut statuses = names.filter_map(|name| self.pod.container_status(name)).filter(has_had_its_turn);
+        statuses.any(|status| !status.ready || self.is_in_flight())
     }
 
     /// Whether the halves that have handed over can be stopped: all else in the pod serves.
