@@ -2,7 +2,9 @@ package e2e
 
 import (
 	"testing"
+	"time"
 
+	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 )
@@ -57,4 +59,44 @@ func TestTemplateEditIsRefusedWhileNothingCanHoldIt(t *testing.T) {
 	s.eventually(func() error { return s.edit(newImage) })
 	s.awaitStep(1)
 	s.awaitPods(census{"app:1": 4, "app:2": 1})
+}
+
+const recreatingRelease = `
+apiVersion: apps/v1
+kind: Deployment
+metadata: {name: web}
+spec:
+  replicas: 1
+  strategy: {type: Recreate}
+  selector: {matchLabels: {app: web}}
+  template:
+    metadata: {labels: {app: web}, finalizers: [example.com/slow]}
+    spec: {containers: [{name: app, image: "app:1"}]}
+---
+apiVersion: rollouts.kruise.io/v1beta1
+kind: Rollout
+metadata: {name: web}
+spec:
+  workloadRef: {apiVersion: apps/v1, kind: Deployment, name: web}
+  strategy: {canary: {steps: [{replicas: 1}, {replicas: 100%}]}}
+`
+
+func TestRecreateStartsNoPodBeforeTheOldOneIsGone(t *testing.T) {
+	s := begin(t)
+	s.apply(recreatingRelease)
+	s.awaitPods(census{"app:1": 1})
+	s.awaitObserved(rollouts, "web")
+	old := s.pods.current()[0].Name
+	s.pods.enforce(between(0, 1, "there", func(*corev1.Pod) bool { return true }))
+
+	s.must(s.edit(`{"spec":{"template":{"metadata":{"finalizers":null},` +
+		`"spec":{"containers":[{"name":"app","image":"app:2"}]}}}}`))
+	s.eventually(func() error { return differs("the old pod is live", live(s.pods.current()[0]), false) })
+	// Long enough for any controller to start the new pod.
+	time.Sleep(2 * time.Second)
+	s.equal("pods created", len(s.pods.created()), 1)
+	s.kubectl("patch", "pod", old, "--type=merge", "--patch", `{"metadata":{"finalizers":null}}`)
+	s.awaitStep(1)
+	s.awaitPods(census{"app:2": 1})
+	s.awaitFields(deployments, "web", "{.spec.paused}", "true")
 }

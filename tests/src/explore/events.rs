@@ -226,7 +226,11 @@ impl Story {
     fn upheave(&mut self) {
         let guide = self.any_object(|object| ["Rollout", "WorkloadSpread"].contains(&object.kind()));
         match guide.filter(|_| self.world.rng.bool()).map(|at| &mut self.world.objects[at]) {
-            Some(object) => self.events.push(Incident::Delete(format!("{}/{}", object.kind(), object.name()))),
+            Some(object) => {
+                // An admission that still sees a deleted Rollout holds the workload until the user lifts that by hand.
+                let deletion = Incident::Delete(format!("{}/{}", object.kind(), object.name()));
+                self.events.extend([deletion, Incident::Wait(4)]);
+            }
             None => self.events.push(Incident::LoseZone(pick(&mut self.world.rng, &["a", "b"]).into())),
         }
     }

@@ -10,6 +10,8 @@ pub fn render(answer: &Answer, pods: &[v1::Admission], verbose: bool) -> Result<
     let mut page = Page::default();
     page.line(&headline(answer));
     plan.budget.iter().flat_map(budget).for_each(|line| page.line(&line));
+    // First, since the change to a pod can fill the screen.
+    page.section("Warnings:", plan.warnings.iter().map(reason));
     for (admission, result) in pods.iter().zip(&answer.pods) {
         admitted(&mut page, admission, result)?;
     }
@@ -20,7 +22,6 @@ pub fn render(answer: &Answer, pods: &[v1::Admission], verbose: bool) -> Result<
     page.section("Subsets:", table(answer.spread.iter().flat_map(|it| &it.subsets).map(subset).collect()));
     page.section("Waiting:", plan.waits.iter().flat_map(|it| wait(it, plan.planned_at)));
     page.section("Missing from the request:", plan.needs.iter().map(need));
-    page.section("Warnings:", plan.warnings.iter().map(reason));
     if let Some(seconds) = requeue_seconds(plan) {
         page.line("");
         page.line(&format!("Plan again in {}.", duration(seconds)));

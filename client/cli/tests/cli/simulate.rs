@@ -149,3 +149,25 @@ fn a_run_that_would_try_nothing_does_not_pass() {
         assert!(code == status && messages.contains(message), "{code} {messages}");
     }
 }
+
+#[test]
+fn events_are_played_and_each_workload_has_its_own_figures() {
+    let set = |name: &str, replicas: u32, image: &str| {
+        let template =
+            json!({"metadata": {"labels": {"app": name}}, "spec": {"containers": [{"name": "app", "image": image}]}});
+        let spec = json!({"replicas": replicas, "selector": {"matchLabels": {"app": name}}, "template": template});
+        json!({"apiVersion": "apps.kruise.io/v1alpha1", "kind": "CloneSet", "metadata": {"name": name}, "spec": spec})
+    };
+    let files = [
+        ("start", json!([set("web", 5, "app:1"), set("api", 20, "app:1")]).to_string()),
+        ("next", set("web", 5, "app:2").to_string()),
+        ("events", "kubelet: {noticeSeconds: 3}\nevents: [{apply: next}, {wait: 5}, rest]".to_owned()),
+    ];
+    let report: Value =
+        serde_json::from_slice(&super::run("simulate -f start --events events -o json", &files).stdout).unwrap();
+    let lowest = report["workloads"].as_array().unwrap().iter().map(|it| (&it["lowestAvailable"], &it["floor"]));
+    assert_eq!(json!(lowest.collect::<Vec<_>>()), json!([[20, 16], [4, 4]]));
+
+    let misspelt = [files[0].clone(), ("events", "events: [{wiat: 5}]".to_owned())];
+    assert!(super::complaint("simulate -f start --events events", &misspelt).contains("events[0]"));
+}

@@ -80,8 +80,8 @@ pub(crate) struct Checker {
     sidecar_sets: BTreeMap<Key, SidecarSet>,
     /// The SidecarSets that each workload's pods have had.
     sidecars_in: BTreeMap<Option<Key>, BTreeSet<Key>>,
-    /// Each ReplicaSet's Deployment, and when a plan last resized the set.
-    replica_sets: HashMap<Key, (Key, Option<Seconds>)>,
+    /// Each ReplicaSet's Deployment, when a plan last resized the set, and by how many pods that have yet to follow.
+    replica_sets: HashMap<Key, (Key, Seconds, usize)>,
     census: Census,
 }
 
@@ -137,16 +137,21 @@ impl Checker {
 
     fn workload_of(&self, object: &Object) -> Option<Key> {
         let owner = object.controller()?;
-        let workload = self.replica_sets.get(&owner).map_or(owner, |(deployment, _)| deployment.clone());
+        let workload = self.replica_sets.get(&owner).map_or(owner, |(deployment, ..)| deployment.clone());
         self.workloads.contains_key(&workload).then_some(workload)
+    }
+
+    /// Whether a ReplicaSet writes to this pod because a plan has resized it, and not to make up for a lost one.
+    fn follows_resize(&mut self, pod: &Object, now: Seconds) -> bool {
+        let set = pod.controller().and_then(|set| self.replica_sets.get_mut(&set));
+        set.filter(|(_, resized_at, left)| *resized_at == now && *left > 0).map(|(.., left)| *left -= 1).is_some()
     }
 
     fn see_pod(&mut self, change: &Change, pod: &Object, actor: Actor, moment: Moment) {
         let (now, is_gone, key) = (moment.now, change.new.is_none(), self.workload_of(pod));
-        let resized_at = || self.replica_sets.get(&pod.controller()?)?.1;
         let mut cause = match actor {
             Actor::Controller => Cause::Plan,
-            Actor::Workloads if resized_at() == Some(now) => Cause::Plan,
+            Actor::Workloads if self.follows_resize(pod, now) => Cause::Plan,
             Actor::User => Cause::User,
             Actor::Workloads | Actor::System => Cause::Fault,
         };
@@ -187,9 +192,10 @@ impl Checker {
         }
         let size = |set: &Object| set["spec"]["replicas"].as_u64().unwrap_or(1) as usize;
         let (before, after) = (change.old.as_deref().map_or(0, size), size(revision));
-        let (_, resized_at) = self.replica_sets.entry(revision.key.clone()).or_insert((key.clone(), None));
+        let (_, resized_at, left) = self.replica_sets.entry(revision.key.clone()).or_insert((key.clone(), now, 0));
         if actor == Actor::Controller && after != before {
-            *resized_at = Some(now);
+            *left = after.abs_diff(before) + if *resized_at == now { *left } else { 0 };
+            *resized_at = now;
             let verdict = if after > before { workload.see_growth(hash, after, now) } else { Ok(()) };
             self.note(&key, verdict, now);
         }

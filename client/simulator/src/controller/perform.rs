@@ -1,10 +1,13 @@
 //! Performs the operations of a plan.
 
+use std::sync::Arc;
+
 use podplan_api::v1::{Failure, Operation, PatchType, Verb};
 
 use super::decode;
 use crate::clock::timestamp;
-use crate::{Action, Actor, Cluster, Error, Key, Request, Status};
+use crate::native::CLAIM;
+use crate::{Action, Actor, Cluster, Error, Key, Object, Request, Status};
 
 impl Cluster {
     /// Returns the failures. One that nothing in the cluster explains is the planner's fault, and ends the run.
@@ -40,11 +43,15 @@ impl Cluster {
             succeeded.push(written.is_ok());
             // While writes are on their way to the view, a plan may rightly be out of date.
             let is_stale = !self.controller.view.delayed.is_empty();
+            // A plan sees neither whether a pod can be resized, nor a claim that has been handed to its pod.
+            let is_foreign = |it: &Arc<Object>| key.is(CLAIM) && it.controller().as_ref() != Some(subject);
+            let is_unforeseen = operation.subresource == "resize" || self.api.objects.get(&key).is_some_and(is_foreign);
             match written {
                 Ok(None) if !is_stale => return Err(fault("changed nothing".into())),
+                // A controller learns from the answer that its view was behind.
+                Ok(None) => self.controller.view.catch_up(&key),
                 Ok(_) => self.controller.created_this_instant += usize::from(operation.verb() == Verb::Create),
-                // Whether a pod can be resized depends on more than a plan sees.
-                Err(status) if status.is_imposed() || is_stale || operation.subresource == "resize" => {
+                Err(status) if status.is_imposed() || is_stale || is_unforeseen => {
                     failures.push(self.failure(operation, &key, status))
                 }
                 Err(status) => return Err(fault(format!("failed: {status}"))),

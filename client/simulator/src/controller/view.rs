@@ -33,6 +33,13 @@ impl View {
         Some(Change { old: self.objects.set(&change.key, change.new.clone()), ..change.clone() })
     }
 
+    /// Shows one object as it is now.
+    pub fn catch_up(&mut self, key: &Key) {
+        if let Some(latest) = self.delayed.values().rfind(|change| change.key == *key).cloned() {
+            self.show(&latest);
+        }
+    }
+
     /// Calls the planner with the subject and `listed`, and again with more until it needs nothing else.
     pub fn gather<R>(
         &self,

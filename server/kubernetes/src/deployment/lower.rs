@@ -220,7 +220,9 @@ fn explain(
     plan.waits.extend(waits.filter(|wait| !matches!(wait.code, Code::Partition | Code::Paused)));
     if aim.is_paused && !aim.is_held && (sets.has_active_old() || sets.current.is_none()) {
         let advice = match object.meta.annotations.get(super::SAVED_STRATEGY) {
-            Some(_) => "is held for a Rollout that was not given; resuming it by hand would recreate every pod",
+            Some(_) => {
+                "is held for a Rollout that was not given; create that again, since resuming it by hand would recreate every pod"
+            }
             None => "is paused; set spec.paused to false",
         };
         plan.wait(Code::Paused, Verdict::Held, format!("{} {advice}", object.name()));

@@ -104,7 +104,9 @@ pub fn take_control(deployment: &mut Value, partition: Option<Value>, is_paused:
 /// See [`Order::is_recreating`].
 pub fn resume_if_recreating(deployment: &mut Value) {
     let order = deployment["metadata"]["annotations"][ORDER].as_str().and_then(Order::parse);
-    if order.is_some_and(|order| order.is_recreating) {
+    // A template edit pauses the saved strategy, and the order is then about an earlier revision.
+    if order.is_some_and(|order| order.is_recreating) && saved(deployment).is_some_and(|saved| saved["paused"] != true)
+    {
         remove_at(deployment, &["spec", "paused"]);
     }
 }
