@@ -73,11 +73,11 @@ spec:
     metadata: {labels: {app: web}, finalizers: [example.com/slow]}
     spec: {containers: [{name: app, image: "app:1"}]}
 ---
-apiVersion: rollouts.kruise.io/v1beta1
+apiVersion: rollouts.kruise.io/v1alpha1
 kind: Rollout
-metadata: {name: web}
+metadata: {name: web, annotations: {rollouts.kruise.io/rolling-style: partition}}
 spec:
-  workloadRef: {apiVersion: apps/v1, kind: Deployment, name: web}
+  objectRef: {workloadRef: {apiVersion: apps/v1, kind: Deployment, name: web}}
   strategy: {canary: {steps: [{replicas: 1}, {replicas: 100%}]}}
 `
 

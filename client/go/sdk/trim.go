@@ -49,7 +49,7 @@ func (w *jsonWriter) pod(pod map[string]any) {
 	w.within(pod, "spec", func(spec map[string]any) {
 		w.fields(spec, "nodeName")
 		w.each(spec, "containers", w.container)
-		w.fields(spec, "readinessGates", "resources")
+		w.fields(spec, "readinessGates", "resources", "terminationGracePeriodSeconds")
 	})
 	gates := listAt(mapAt(pod, "spec"), "readinessGates")
 	w.within(pod, "status", func(status map[string]any) {

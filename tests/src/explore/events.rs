@@ -145,6 +145,10 @@ impl Story {
     fn edit_and_release(&mut self) {
         let Some(at) = self.any_object(is_updated) else { return };
         self.vary(at);
+        let World { rng, objects, .. } = &mut self.world;
+        if let Some(replicas) = objects[at].manifest["spec"].get_mut("replicas").filter(|_| rng.u32(..3) == 0) {
+            *replicas = pick(rng, &[0, 1, 2, 6]).into();
+        }
         self.set_image(at, |rng, name| pick(rng, &fields::images(name)));
         self.apply(at);
     }
@@ -202,6 +206,10 @@ impl Story {
         let label = |key: &str, value: &str| Incident::Label { pod, key: key.into(), value: value.into() };
         let marks = [Incident::Name(pod), label("role", "leader"), label("apps.kruise.io/specified-delete", "true")];
         self.events.push(pick(&mut self.world.rng, &marks));
+        // A second name takes the place of the first, which spares that pod.
+        if self.events.last() == Some(&Incident::Name(pod)) && self.world.rng.bool() {
+            self.events.extend([Incident::Wait(1), Incident::Name(pod + 1)]);
+        }
     }
 
     fn refuse(&mut self) {

@@ -109,3 +109,35 @@ fn a_summary_never_counts_more_pods_than_it_wants() -> TestResult {
     assert_eq!(cluster.plan(WEB)?.summary, "5 pods updated and 4 wanted, 5 available");
     Ok(())
 }
+
+#[test]
+fn a_template_edit_that_also_scales_in_takes_its_steps() -> TestResult {
+    for (steps, replicas, admit_edits) in
+        [(json!([2, "100%"]), 0, true), (json!([2]), 2, true), (json!([2, "100%"]), 0, false)]
+    {
+        for (workload, kind) in [(clone_set(10, json!({})), "CloneSet"), (deployment(10, json!({})), "Deployment")] {
+            let (mut cluster, name) =
+                (settled([workload, rollout(kind, steps.clone(), json!({}))])?, format!("{kind}/web"));
+            cluster.settings.admit_edits = admit_edits;
+            let template = json!({"spec": {"containers": [{"name": "app", "image": "app:2"}]}});
+            cluster.edit(&name, json!({"spec": {"replicas": replicas, "template": template}}))?.settle()?;
+            assert_eq!(
+                cluster.scale(&name, 10)?.settle()?.images("app"),
+                [("app:1", 8), ("app:2", 2)],
+                "{name} {steps}"
+            );
+        }
+    }
+    Ok(())
+}
+
+#[test]
+fn a_paused_deployment_that_is_reverted_adds_pods_of_its_template() -> TestResult {
+    let (name, limits) =
+        ("Deployment/web", json!({"strategy": {"rollingUpdate": {"maxSurge": 0, "maxUnavailable": 2}}}));
+    let mut cluster = settled([deployment(10, limits)])?;
+    cluster.set_image(name, "app:2")?.run(1)?.edit(name, json!({"spec": {"paused": true}}))?.settle()?;
+    cluster.set_image(name, "app:1")?.settle()?.scale(name, 20)?.settle()?;
+    assert_eq!(cluster.images("app"), [("app:1", 18), ("app:2", 2)]);
+    Ok(())
+}

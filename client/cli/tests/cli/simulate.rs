@@ -163,11 +163,14 @@ fn events_are_played_and_each_workload_has_its_own_figures() {
         ("next", set("web", 5, "app:2").to_string()),
         ("events", "kubelet: {noticeSeconds: 3}\nevents: [{apply: next}, {wait: 5}, rest]".to_owned()),
     ];
-    let report: Value =
-        serde_json::from_slice(&super::run("simulate -f start --events events -o json", &files).stdout).unwrap();
+    let folder = tempfile::tempdir().unwrap();
+    files.iter().for_each(|(name, text)| fs::write(folder.path().join(name), text).unwrap());
+    let words = format!("-f {0}/start --events {0}/events", folder.path().display());
+    let report = report(&words, 0);
     let lowest = report["workloads"].as_array().unwrap().iter().map(|it| (&it["lowestAvailable"], &it["floor"]));
     assert_eq!(json!(lowest.collect::<Vec<_>>()), json!([[20, 16], [4, 4]]));
 
-    let misspelt = [files[0].clone(), ("events", "events: [{wiat: 5}]".to_owned())];
-    assert!(super::complaint("simulate -f start --events events", &misspelt).contains("events[0]"));
+    fs::write(folder.path().join("events"), "events: [{wiat: 5}]").unwrap();
+    let (status, _, complaint) = shell(&words);
+    assert!(status == 2 && complaint.contains("events[0]"), "{complaint}");
 }

@@ -94,7 +94,7 @@ impl SidecarSet {
             return Ok(());
         }
         self.is_upgrading = true;
-        let is_unseen = |pod: &&Key| !self.patched_at.get(*pod).is_some_and(|&at| at == now);
+        let is_unseen = |pod: &&Key| self.patched_at.get(*pod) != Some(&now);
         let unseen = self.surprises.pods(now).filter(is_unseen).count();
         let versions = self.manifest.visible(now);
         // Restarting such a pod costs nothing in its own plan, and spends the budget of later ones.

@@ -99,7 +99,7 @@ impl Workload {
     }
 
     pub fn declare(&mut self, manifest: Value, settings: &Settings, moment: Moment) {
-        let has_pods = !self.pods.is_empty() && self.replicas() > 0 && manifest["spec"]["replicas"] != 0;
+        let has_pods = !self.pods.is_empty() && self.replicas() > 0;
         let terms = Terms::of(&manifest, self.consent.declare(&manifest, has_pods, moment.now), settings);
         self.data.declare(&manifest, Some(&self.terms.current), &terms, moment.now);
         if terms.limits.replicas != self.replicas() {

@@ -2,7 +2,10 @@
 
 use std::collections::BTreeSet;
 
-use podplan_planner::rollout::{Decision, Rollout};
+use podplan_planner::{
+    Code,
+    rollout::{Decision, Rollout},
+};
 use serde_json::{Value, json};
 
 use super::{
@@ -28,7 +31,7 @@ pub fn write<'a>(
     set: &CloneSet<'_, 'a>,
     rollout: &Rollout<'_>,
     decision: &Decision,
-    (stepped, instances): (&Stepped<'a>, &Instances),
+    (stepped, instances, recorded): (&Stepped<'a>, &Instances, After),
     groundwork: &[After],
     plan: &mut Planning<'a>,
 ) -> Result<BTreeSet<String>> {
@@ -52,6 +55,7 @@ pub fn write<'a>(
             continue;
         }
         let mut after = groundwork.to_vec();
+        after.extend((creation.code == Code::Surge).then_some(recorded));
         match created.len() {
             // Under a WorkloadSpread, new pods must find the vacancies that the deletions leave.
             0 if rollout.layout.is_some() => after.extend(&stepped.room_makers),

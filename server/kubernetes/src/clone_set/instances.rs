@@ -108,11 +108,12 @@ impl Instances {
         self.spare.iter().map(String::as_str).zip(0..).collect()
     }
 
-    /// Writes the record, unless the pods say as much. Deletions come after this.
+    /// Writes the record, unless the pods say as much. Deletions and a surge come after this.
     pub fn store(&self, set: &CloneSet<'_, '_>, draft: &mut Draft, plan: &mut Planning<'_>) -> Result<After> {
         let replicas = set.spec.update.limits.replicas;
         let is_plain = self.leaving.is_empty() && self.discarded.is_empty() && self.spare.is_empty();
-        let is_evident = is_plain && self.replicas == replicas && set.members.running_revisions() <= 1;
+        let is_uniform = set.members.running_revisions() <= 1 && !may_surge(set);
+        let is_evident = is_plain && self.replicas == replicas && is_uniform;
         if !is_tracked(set) || (is_evident && evident_replicas(set)? <= replicas) {
             draft.remove_annotation(ANNOTATION);
             plan.patch(draft, Write::housekeeping(Code::Bookkeeping, "every claim has its pod"));
@@ -123,15 +124,21 @@ impl Instances {
     }
 }
 
-/// The replicas that the set surely had, by its pods and its status. A surge is never of its largest revision.
+/// Whether pods may be added beyond the replicas, which would later look like a scale-in.
+fn may_surge(set: &CloneSet<'_, '_>) -> bool {
+    set.spec.update.limits.max_surge > 0 || set.spec.replaces_draining
+}
+
+/// The replicas that the set surely had, by its pods and its status.
 fn evident_replicas(set: &CloneSet<'_, '_>) -> Result<u32> {
     let mut by_revision: BTreeMap<&str, u32> = BTreeMap::new();
     // A pod that is on its way out may have its replacement already.
-    let may_be_replaced = set.spec.update.limits.max_surge > 0 || set.spec.replaces_draining;
     let is_going = |member: &Member<'_>| member.is_marked || member.state == State::PreparingDelete;
-    for member in set.members.active().filter(|member| !(may_be_replaced && is_going(member))) {
+    for member in set.members.active().filter(|member| !(may_surge(set) && is_going(member))) {
         *by_revision.entry(member.hash).or_default() += 1;
     }
-    let expected = set.object.root()?.get("status.expectedUpdatedReplicas").count()?.unwrap_or(0);
-    Ok(by_revision.into_values().fold(expected, u32::max))
+    let largest = by_revision.into_values().max().unwrap_or(0);
+    let Some(expected) = set.object.root()?.get("status.expectedUpdatedReplicas").count()? else { return Ok(largest) };
+    let most = if may_surge(set) { expected.saturating_add(set.spec.update.limits.partition) } else { u32::MAX };
+    Ok(largest.min(most).max(expected))
 }

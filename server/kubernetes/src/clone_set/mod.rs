@@ -96,7 +96,7 @@ impl<'a> CloneSet<'_, 'a> {
         instances.assign(self, &decision, plan);
         let recorded = instances.store(self, draft, plan)?;
         let stepped = steps::write(self, &decision, (&instances, recorded), &groundwork, plan)?;
-        let used_ids = creation::write(self, &rollout, &decision, (&stepped, &instances), &groundwork, plan)?;
+        let used_ids = creation::write(self, &rollout, &decision, (&stepped, &instances, recorded), &groundwork, plan)?;
         upkeep::write(self, &stepped, plan)?;
         self.claims.tidy(self, &instances, &used_ids, plan)?;
         self.tidy_spec(draft, plan);

@@ -121,11 +121,12 @@ impl<'a> Revisions<'a> {
         };
         let current = history.named(status.get("currentRevision").text()?).or_else(oldest_running);
         // A template that is changed while there are no pods replaces nothing, so nothing holds it back.
-        let is_empty = spec.update.limits.replicas == 0 && !pods.iter().any(|pod| pod.is_active());
-        let is_edited_empty = is_empty
+        let is_unheld = !spec.update.has_partition && spec.update.pace != rollout::Pace::Paused;
+        let is_edited_empty = (spec.update.limits.replicas == 0 || is_unheld)
             && status.get("updateRevision").text()? != update.name
             && status.get("replicas").count()?.unwrap_or(0) == 0
-            && set.meta.annotations.get(IN_RELEASE).is_none();
+            && set.meta.annotations.get(IN_RELEASE).is_none()
+            && !pods.iter().any(|pod| pod.is_active() && hash_of(pod) != update.hash());
         let stable = current.filter(|revision| revision.name() != update.name && !is_edited_empty).map(Template::of);
         let collision_count = fresh.as_ref().map_or(collision_count, |fresh| fresh.collision_count);
         Ok(Self { update, stable, collision_count, history, fresh })

@@ -68,7 +68,10 @@ pub fn write(set: &CloneSet<'_, '_>, draft: &mut Draft, plan: &mut Planning<'_>)
 /// Scaling in can leave only updated pods. The stable revision is then still needed for scaling out again.
 fn is_held_back(set: &CloneSet<'_, '_>) -> bool {
     let update = &set.spec.update;
-    update.has_partition || update.pace == Pace::Paused || rollout::holds_back(set.object, &set.revisions.update.name)
+    update.limits.replicas == 0
+        || update.has_partition
+        || update.pace == Pace::Paused
+        || rollout::holds_back(set.object, &set.revisions.update.name)
 }
 
 fn tally(set: &CloneSet<'_, '_>, plan: &Planning<'_>) -> (Tally, Tally) {

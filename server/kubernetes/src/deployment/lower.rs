@@ -89,7 +89,8 @@ fn stable_set(deployment: &Deployment<'_>, aim: Aim<'_>) -> Option<usize> {
     let usable = || sets.old().filter(|(_, set)| !set.object.meta.is_terminating());
     let named = || usable().find(|(_, set)| Some(set.hash()) == aim.stable);
     let latest = || usable().last().filter(|_| aim.is_paused && sets.current.is_none());
-    named().or_else(|| sets.earliest_active()).or_else(latest).map(|(index, _)| index)
+    let is_reverted = aim.is_paused && aim.stable == Some(&sets.hash);
+    named().or_else(|| sets.earliest_active()).or_else(latest).map(|(index, _)| index).filter(|_| !is_reverted)
 }
 
 /// Whether it has failing pods and no working one.

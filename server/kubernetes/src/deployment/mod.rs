@@ -74,14 +74,18 @@ impl<'a> Deployment<'a> {
         let noted = Some(plan.patch(&mut self.draft, write)).filter(|_| stable.is_some()).unwrap_or_default();
         // While it is paused, added pods go to the revision that was running before.
         let keeps_old = stable.is_some() || (is_paused && (self.sets.has_active_old() || self.sets.current.is_none()));
-        let updated = if keeps_old { self.sets.updated().min(replicas) } else { replicas };
+        let updated =
+            if keeps_old && stable != Some(&self.sets.hash) { self.sets.updated().min(replicas) } else { replicas };
         self.drive(Aim { updated, is_paused, is_held: false, stable, steps_back: false }, noted, plan)
     }
 
     fn paused_with(&self) -> Option<&'a str> {
         let noted = self.object.meta.annotations.get(PAUSED_WITH);
-        let remembered = self.sets.old().find(|(_, set)| Some(set.hash()) == noted);
-        remembered.or_else(|| self.sets.earliest_active()).map(|(_, set)| set.hash())
+        let remembered = self.sets.all.iter().find(|set| Some(set.hash()) == noted);
+        // A template that has been reverted has the oldest of the running sets.
+        let oldest = self.sets.all.iter().position(|set| set.size > 0);
+        let reverted = self.sets.current().filter(|_| oldest == self.sets.current && self.sets.has_active_old());
+        remembered.or(reverted).or_else(|| Some(self.sets.earliest_active()?.1)).map(|set| set.hash())
     }
 
     /// Whether reaching this many updated pods means a `Recreate` of all of them, which is not over yet.

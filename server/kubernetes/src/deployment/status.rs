@@ -131,7 +131,7 @@ fn watch_deadline(
     let (best, has_progressed) = recorded.advance(now);
     // The message of a running clock names its ReplicaSet, in Kubernetes' words too.
     let is_latest = sets.current().is_some_and(|set| set.revision >= sets.current_revision());
-    let is_other_template = !message.contains(&sets.name) && !(message.is_empty() && is_latest);
+    let is_other_template = if message.is_empty() { !is_latest } else { !message.contains(&sets.name) };
     let restart = match reason {
         _ if is_other_template && sets.current.is_none() => Some(("True", "NewReplicaSetCreated", now)),
         PAUSED => Some(("Unknown", "DeploymentResumed", now)),

@@ -5,7 +5,7 @@ use serde_json::Value;
 
 use super::{
     hold,
-    order::Order,
+    order::{ORDER, Order},
     rollout_of,
     spec::{self, Spec},
 };
@@ -15,6 +15,7 @@ use crate::{
     input::Object,
     kinds::{CLONE_SET, DEPLOYMENT, ROLLOUT},
     plan::{Listing, PatchStep, Planning, json_patch, remove_at, set_at},
+    shared::keys::IN_RELEASE,
 };
 
 struct Edit<'e> {
@@ -54,7 +55,7 @@ pub fn hold_edit(edited: &Object<'_>, stored: &Object<'_>, plan: &mut Planning<'
         }
     };
     let (edit, mut held) = (Edit { edited, stored, rollout, changes_template, is_driven }, edited.value()?.clone());
-    let is_lifted = changes_template && hold::is_marked(stored) && replicas(stored)? == 0 && replicas(edited)? == 0;
+    let is_lifted = changes_template && replicas(stored)? == 0;
     if is_lifted {
         edit.lift(&mut held)?;
     } else if edited.is(&DEPLOYMENT) {
@@ -62,6 +63,7 @@ pub fn hold_edit(edited: &Object<'_>, stored: &Object<'_>, plan: &mut Planning<'
     } else {
         edit.hold_clone_set(&mut held)?;
     }
+    edit.note_replicas(&mut held)?;
     let patch = json_patch(edited.value()?, &held);
     if is_lifted {
         plan.summary = format!("{} has no pods, so its new template takes no steps", edited.name());
@@ -77,6 +79,9 @@ fn replicas(workload: &Object<'_>) -> Result<u32> {
 
 impl Edit<'_> {
     fn lift(&self, workload: &mut Value) -> Result<()> {
+        if !hold::is_marked(self.stored) {
+            return Ok(());
+        }
         if self.edited.is(&DEPLOYMENT) {
             hold::restore_marks(workload, self.stored.value()?);
             hold::give_up_control(workload);
@@ -84,6 +89,16 @@ impl Edit<'_> {
             remove_at(workload, hold::partition_path(self.edited.is_beta()?));
         }
         hold::unmark(workload, self.stored);
+        Ok(())
+    }
+
+    /// An edit that also scales in must not make a step cover all pods. See [`Order::most_replicas`].
+    fn note_replicas(&self, workload: &mut Value) -> Result<()> {
+        let (most_replicas, annotations) = (replicas(self.stored)?, &workload["metadata"]["annotations"]);
+        let is_newly_held = annotations[IN_RELEASE].is_string() && annotations[ORDER].is_null();
+        if self.is_driven && self.changes_template && is_newly_held && replicas(self.edited)? < most_replicas {
+            hold::annotate(workload, ORDER, Order { most_replicas, ..Order::default() }.text());
+        }
         Ok(())
     }
 
@@ -102,7 +117,7 @@ impl Edit<'_> {
         }
         let spec = deployment::Spec::read(self.edited, plan)?;
         Sets::require(self.stored, &spec, plan)?;
-        if plan.lacks_objects() || spec.replicas == 0 {
+        if plan.lacks_objects() {
             return Ok(());
         }
         let sets = Sets::read(self.stored, &spec, plan)?;
@@ -119,11 +134,11 @@ impl Edit<'_> {
     fn hold_clone_set(&self, held: &mut Value) -> Result<()> {
         let path = hold::partition_path(self.edited.is_beta()?);
         let replicas = replicas(self.edited)?;
-        if self.changes_template && (replicas > 0 || hold::is_marked(self.stored)) {
+        if self.changes_template {
             hold::restore_marks(held, self.stored.value()?);
             hold::mark(held, self.rollout);
             set_at(held, path, "100%");
-        } else if !self.changes_template && self.is_driven {
+        } else if self.is_driven {
             hold::restore_marks(held, self.stored.value()?);
             let partition = |workload: &Value| path.iter().fold(workload, |value, key| &value[key]).clone();
             let ordered = Order::of(self.edited).map(|order| replicas - order.wanted(replicas));

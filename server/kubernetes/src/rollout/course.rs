@@ -70,10 +70,9 @@ pub fn decide(release: &Release<'_>, workload: &Workload<'_>, now: Time) -> Cour
     let is_foreign = !stored.steps_hash.starts_with(OWN_HASH);
     let is_same =
         stored.revision == workload.revision || (is_foreign && stored.is_running && workload.is_being_stepped);
-    let is_due = workload.has_old_pods && workload.progress.replicas > 0;
     // Scaling can take away the old pods before the Rollout has seen the hold.
     let is_held = workload.is_held && (stored.is_running || workload.stable != workload.revision);
-    if !is_due && !is_held {
+    if !workload.has_old_pods && !is_held {
         let is_success = !stored.is_cancelling && stored.stable != workload.revision;
         return Course::Idle { succeeded: stored.is_running.then_some(is_success) };
     }
@@ -87,9 +86,10 @@ pub fn decide(release: &Release<'_>, workload: &Workload<'_>, now: Time) -> Cour
     let is_rollback = stable == workload.revision;
     let earlier = workload.order.as_ref().filter(|order| order.revision == workload.revision);
     let head_start = if is_rollback && spec.rolls_back_in_steps { workload.progress.updated } else { 0 };
+    let recorded = workload.order.as_ref().map(|order| order.most_replicas);
     let progress = Progress {
         head_start: earlier.map_or(head_start, |order| order.head_start),
-        most_replicas: earlier.map_or(0, |order| order.most_replicas).max(workload.progress.replicas),
+        most_replicas: recorded.unwrap_or(workload.progress.most_replicas).max(workload.progress.replicas),
         ..workload.progress
     };
     let released = earlier.map_or(Amount::Pods(progress.updated), Order::size);

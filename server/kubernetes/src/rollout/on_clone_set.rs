@@ -124,6 +124,7 @@ fn observe<'a>(object: &'a Object<'a>, plan: &mut Planning<'a>) -> Result<(Workl
     let restarted = root.get("status.updatedReadyReplicas").count()?.unwrap_or(0);
     let progress = Progress {
         replicas: root.get("spec.replicas").count()?.unwrap_or(1),
+        most_replicas: count(old.len()),
         updated: count(updated.len()),
         updated_available: count(updated.len() - down.len()).min(restarted),
         ..Progress::default()

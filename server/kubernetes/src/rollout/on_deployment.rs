@@ -86,6 +86,7 @@ fn observe<'d>(deployment: &'d Deployment<'_>, plan: &Planning<'_>) -> Workload<
         stable: labelled.or_else(|| sets.earliest_active().map(|(_, set)| set.hash())).unwrap_or_default(),
         progress: Progress {
             replicas: spec.replicas,
+            most_replicas: sets.earliest_active().map_or(0, |(_, set)| set.size),
             updated,
             updated_available: available.min(updated),
             ..Progress::default()

@@ -24,7 +24,7 @@ impl Marks {
         Some(Self { updated, ready, available, replicas, old })
     }
 
-    /// The marks once the pods are as `now`, and whether that is progress. Scaling moves the marks, and is none.
+    /// The marks once the pods are as `now`, and whether that is progress. A change of the replicas sets them anew.
     pub fn advance(self, now: Self) -> (Self, bool) {
         let best = Self {
             updated: self.updated.max(now.updated),

@@ -13,8 +13,11 @@ use crate::{
 
 /// A kubelet sees a patch within this time. A container that started before then may be the old one after a crash.
 const NOTICED_WITHIN_SECONDS: u32 = 5;
-/// By then a kubelet has also stopped a container that has the wrong image.
-const STOPPED_WITHIN_SECONDS: u32 = 60;
+/// This long after its pod's termination grace period, a container that has the wrong image has been stopped.
+const STOPPED_WITHIN_SECONDS: u32 = 30;
+const DEFAULT_GRACE_SECONDS: u32 = 30;
+/// A container that names an abandoned image is the right one only if the wanted image is a retag of that.
+const RETAG_BELIEVED_AFTER_SECONDS: u32 = 3600;
 /// How far a node's clock is believed to differ from the controller's.
 const CLOCK_SKEW_SECONDS: u32 = 300;
 const MOST_EARLIER_IMAGES: usize = 8;
@@ -75,6 +78,12 @@ impl<'s> Seen<'s> {
 
     fn started_at(&self) -> Option<Time> {
         self.pod.time(self.status.state.running.as_ref()?.started_at)
+    }
+
+    /// A container that is being stopped still reports that it runs.
+    fn seconds_to_stop(&self) -> u32 {
+        let grace = self.pod.value().ok().and_then(|pod| pod["spec"]["terminationGracePeriodSeconds"].as_u64());
+        grace.and_then(|it| it.try_into().ok()).unwrap_or(DEFAULT_GRACE_SECONDS).saturating_add(STOPPED_WITHIN_SECONDS)
     }
 
     /// A pinned image is known by its digest alone, since its tag may be the old container's too.
@@ -148,32 +157,33 @@ impl Replaced {
     /// From when the running container is the right one, if it is still there. `None`: it is the old one.
     fn certain_at(&self, seen: &Seen<'_>, patched_at: Time) -> Option<Time> {
         if !self.is_new(seen, patched_at) {
-            return self.stays_for(seen, patched_at).map(|seconds| patched_at.plus(seconds));
+            return self.stays_for(seen).map(|seconds| patched_at.plus(seconds));
         }
         let is_named = seen.names(seen.wanted);
         if !self.superseded_image.is_empty() {
             let mut earlier = self.spec_images.iter().skip(1).chain([&self.superseded_image]);
-            let is_clear = is_named && !earlier.any(|image| image != seen.wanted && seen.names(image));
+            let doubt = match (is_named, earlier.any(|image| image != seen.wanted && seen.names(image))) {
+                (true, false) => NOTICED_WITHIN_SECONDS,
+                (false, true) if self.has_other_content(seen.status) => RETAG_BELIEVED_AFTER_SECONDS,
+                _ => seen.seconds_to_stop(),
+            };
             let started = seen.started_at().unwrap_or_default().clamp(patched_at, patched_at.plus(CLOCK_SKEW_SECONDS));
-            return Some(started.plus(if is_clear { NOTICED_WITHIN_SECONDS } else { STOPPED_WITHIN_SECONDS }));
+            return Some(started.plus(doubt));
         }
-        let is_renamed = is_named && seen.status.image != self.image.as_str();
-        Some(match seen.wanted.contains('@') && !is_named {
-            _ if is_renamed || self.has_other_content(seen.status) => Time::default(),
-            true => patched_at.plus(STOPPED_WITHIN_SECONDS),
-            false => patched_at.plus(NOTICED_WITHIN_SECONDS),
-        })
+        if self.has_other_content(seen.status) || (is_named && seen.status.image != self.image.as_str()) {
+            return Some(Time::default());
+        }
+        let looks_old = !is_named && (seen.wanted.contains('@') || seen.started_at() < Some(patched_at));
+        Some(patched_at.plus(if looks_old { seen.seconds_to_stop() } else { NOTICED_WITHIN_SECONDS }))
     }
 
     /// How long a container that does not look new must stay to show that no restart is coming.
-    fn stays_for(&self, seen: &Seen<'_>, patched_at: Time) -> Option<u32> {
+    fn stays_for(&self, seen: &Seen<'_>) -> Option<u32> {
         if self.restart_count.is_some() {
             // A patch that is taken back before the kubelet has seen it restarts nothing.
-            return self.spec_images.iter().any(|image| image == seen.wanted).then_some(STOPPED_WITHIN_SECONDS);
+            return self.spec_images.iter().any(|image| image == seen.wanted).then(|| seen.seconds_to_stop());
         }
         // By the `imageID` alone, a restart on a node whose clock is behind looks like none.
-        let started_by = seen.started_at().map(|started| started.plus(CLOCK_SKEW_SECONDS));
-        let may_be_new = seen.status.restart_count > 0 && started_by >= Some(patched_at);
-        (may_be_new || seen.names(seen.wanted)).then_some(CLOCK_SKEW_SECONDS)
+        seen.names(seen.wanted).then_some(CLOCK_SKEW_SECONDS)
     }
 }

@@ -190,3 +190,14 @@ fn a_changed_claim_template_replaces_its_own_claims_on_request() -> TestResult {
     }
     Ok(())
 }
+
+#[test]
+fn a_pod_that_is_named_and_then_spared_costs_no_claim() -> TestResult {
+    let mut cluster = settled([surging()])?;
+    let name = |pods: Value| json!({"scaleStrategy": {"podsToDelete": pods}});
+    let first = names(&cluster).remove(0);
+    edit_spec(&mut cluster, name(json!([first])))?.run(1)?;
+    edit_spec(&mut cluster, name(Value::Null))?.settle()?;
+    assert_eq!((names(&cluster).len(), claims(&cluster).len()), (3, 4));
+    Ok(())
+}

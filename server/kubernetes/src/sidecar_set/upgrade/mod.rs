@@ -122,10 +122,10 @@ fn lower<'m>(
         && due.any(|member| member.obstacle.is_none() && is_selected(member.pod, strategy));
     let lower_pod = |member: &Member<'m>| {
         let revision = if member.is_due() { Revision::Other } else { Revision::Update };
-        let pod = lowering::pod(member.pod, revision, 0, plan);
+        let (pod, holds_up_others) = (lowering::pod(member.pod, revision, 0, plan), has_more && member.is_updated);
         rollout::Pod {
             health: if member.is_in_flight() { Health::Down } else { pod.health },
-            excused: !(has_more && member.is_updated) && !member.is_ready() && !member.has_sidecar_down(set),
+            excused: !holds_up_others && !member.is_ready() && !member.has_sidecar_down(set),
             method: match member.obstacle {
                 Some(_) => Method::Impossible,
                 None if member.is_due() && member.new_images(set).next().is_none() => Method::Harmless,
