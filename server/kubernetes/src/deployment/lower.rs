@@ -162,7 +162,9 @@ fn allow_for_any_victim(set: &Set<'_>, pods: &mut [rollout::Pod<'_>], is_backed_
 /// Keeps a working stable revision from being traded for an abandoned or an unproven one.
 fn favour_stable(rollout: &mut Rollout<'_>, stable: &Set<'_>, is_stuck: impl Fn(usize) -> bool, aim: Aim<'_>) {
     let Limits { replicas, partition, max_unavailable, .. } = rollout.limits;
-    if aim.is_held && !aim.is_paused && partition > 0 {
+    // A revision without a working pod may not start at all, and would be tried again and again.
+    let is_working = stable.pods.iter().any(|pod| pod.is_active() && pod.ready_since().is_some());
+    if aim.is_held && !aim.is_paused && partition > 0 && is_working {
         let abandoned = rollout.pods.iter_mut().filter(|pod| pod.revision == Revision::Other && pod.is_staying());
         abandoned.for_each(|pod| pod.standing = Standing::Marked);
     }

@@ -79,8 +79,8 @@ pub fn decide(release: &Release<'_>, workload: &Workload<'_>, now: Time) -> Cour
 
     let stable = match stored.position.state {
         _ if !stored.is_running || stored.stable.is_empty() => workload.stable,
-        // A revision that has passed every step is the one to fall back on.
-        State::Completed if !is_same && stored.stable != workload.revision => stored.revision,
+        // A revision that has passed every step, and runs, is the one to fall back on.
+        State::Completed if !is_same && stored.has_ready_pods && stored.stable != workload.revision => stored.revision,
         _ => stored.stable,
     };
     let is_rollback = stable == workload.revision;

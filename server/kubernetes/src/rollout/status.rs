@@ -36,6 +36,7 @@ pub struct Stored<'a> {
     pub is_running: bool,
     pub is_cancelling: bool,
     pub has_succeeded: bool,
+    pub has_ready_pods: bool,
     pub position: Position,
     pub since: Option<Time>,
     /// The step that the user wants to go to, from 0.
@@ -65,6 +66,7 @@ impl<'a> Stored<'a> {
             is_running: status.get("phase").text()? == PROGRESSING,
             is_cancelling: says(PROGRESSING, "reason", CANCELLING),
             has_succeeded: says(SUCCEEDED, "status", "True"),
+            has_ready_pods: canary.get("canaryReadyReplicas").count()? != Some(0),
             position: Position { index, state, since: since.unwrap_or_default() },
             since,
             jump: next.filter(|&next| next != index + 1),

@@ -102,3 +102,12 @@ fn random_edits_keep_the_limits_and_the_release_ends() -> TestResult {
     }
     Ok(())
 }
+
+#[test]
+fn a_broken_revision_is_not_fallen_back_on_although_it_was_approved() -> TestResult {
+    let mut cluster = settled([deployment(5, json!({})), rollout("Deployment", json!([2]), json!({}))])?;
+    cluster.break_image("app:2").set_image("Deployment/web", "app:2")?.run(1)?;
+    cluster.edit_status(ROLLOUT, json!({"status": {"canaryStatus": {"currentStepState": "StepReady"}}}))?.run(1)?;
+    assert_eq!(cluster.set_image("Deployment/web", "app:3")?.settle()?.images("app"), [("app:1", 3), ("app:3", 2)]);
+    Ok(())
+}
