@@ -13,6 +13,7 @@ use crate::{
     Allowance, Cost, Result,
     input::Meta,
     plan::{lookups, weight},
+    podspec::count_references,
 };
 
 /// The steps of comparing two short strings.
@@ -74,7 +75,26 @@ pub fn charge_ordering(rollout: &Rollout<'_, impl Fleet>, allowance: &Allowance<
     Ok(())
 }
 
-/// For copying these documents and merging them into one.
+/// For copying each of these documents, and comparing the copy.
+pub fn charge_copies<'v>(
+    documents: impl IntoIterator<Item = &'v Value>,
+    purpose: &'static str,
+    allowance: &Allowance<'_>,
+) -> Result<()> {
+    allowance.charge(Cost::Work, &[documents.into_iter().map(weight).sum()], purpose)
+}
+
+/// For following the references between the variables of these containers, so many times.
+pub fn charge_references<'v>(
+    containers: impl Iterator<Item = &'v Value>,
+    times: usize,
+    purpose: &'static str,
+    allowance: &Allowance<'_>,
+) -> Result<()> {
+    allowance.charge(Cost::Work, &[containers.map(count_references).sum(), times, MAP_ACCESS], purpose)
+}
+
+/// For merging documents in which each entry of a list is looked up among all the others. That is not so of a whole pod.
 pub fn charge_merge<'v>(
     documents: impl IntoIterator<Item = &'v Value>,
     purpose: &'static str,

@@ -55,10 +55,11 @@ pub fn api_version_problem(api_version: &str, kind: &str) -> Option<String> {
     (!api_version.is_empty() && !versions.contains(&version)).then(|| suggest(api_version, known))
 }
 
-/// The kind of this group that `kind` differs from by one letter.
+/// The kind of this group that `kind` differs from by one letter, or only by case.
 pub fn intended_kind(api_version: &str, kind: &str) -> Option<&'static str> {
     let in_group = KNOWN.into_iter().filter(|known| group_of(known.api_version) == group_of(api_version));
-    in_group.map(|known| known.kind).find(|known| distance(kind, known) == 1)
+    let is_near = |known: &&str| kind != *known && (kind.eq_ignore_ascii_case(known) || distance(kind, known) == 1);
+    in_group.map(|known| known.kind).find(is_near)
 }
 
 fn suggest(api_version: &str, meant: &Kind) -> String {

@@ -153,6 +153,9 @@ fn check_workload_reference(kind: &str, object: &Fields) -> Result<(), String> {
         if let Some(problem) = spelling::group_problem(&api_version, &kind) {
             return Err(format!("{path}apiVersion {problem}"));
         }
+        if let Some(meant) = spelling::intended_kind(&api_version, &kind) {
+            return Err(format!("{path}kind is {kind:?}; did you mean {meant}?"));
+        }
     }
     Ok(())
 }

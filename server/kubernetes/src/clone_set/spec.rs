@@ -91,7 +91,7 @@ const POLICIES: [(&str, Policy); 3] = [
 impl<'a> Spec<'a> {
     pub fn read(object: &'a Object<'a>, plan: &mut Planning<'_>) -> Result<Self> {
         let (spec, is_beta) = (object.root()?.get("spec"), object.is_beta()?);
-        plan.warnings.extend(spec.mostly(SPEC_FIELDS)?);
+        plan.warn_all(spec.mostly(SPEC_FIELDS)?);
         let replicas = spec.get("replicas").count()?.unwrap_or(1);
         let selector = spec.get("selector").required_selector()?;
         let template = read_template(&spec.get("template"), &selector, plan)?;
@@ -140,7 +140,7 @@ fn read_template(template: &Field<'_>, selector: &Selector, plan: &mut Planning<
         container.get("image").required_text()?;
     }
     template.get("spec.restartPolicy").one_of(&[("Always", ())])?;
-    plan.warnings.extend(switches::ignored_in_template(template));
+    plan.warn_all(switches::ignored_in_template(template));
     Ok(stored)
 }
 
@@ -176,8 +176,7 @@ impl Update {
         let in_place = rolling.get("inPlaceUpdateStrategy");
         in_place.only(&[&PRE_DOWNLOAD_FIELDS[..], &["gracePeriodSeconds"]].concat())?;
         let pre_downloads = PRE_DOWNLOAD_FIELDS.map(|name| in_place.get(name)).into_iter().filter(Field::is_set);
-        plan.warnings
-            .extend(pre_downloads.map(|field| field.ignored("pulling images early needs OpenKruise's node daemon")));
+        plan.warn_all(pre_downloads.map(|field| field.ignored("pulling images early needs OpenKruise's node daemon")));
         Ok(Self {
             limits: read_limits(&rolling, replicas, policy, is_manual)?,
             has_partition: rolling.get("partition").amount()?.is_some_and(|kept| !kept.is_zero()),

@@ -50,7 +50,7 @@ pub enum Strategy {
 impl<'a> Spec<'a> {
     pub fn read(object: &'a Object<'_>, plan: &mut Planning<'_>) -> Result<Self> {
         let spec = object.root()?.get("spec");
-        plan.warnings.extend(spec.mostly(&FIELDS)?);
+        plan.warn_all(spec.mostly(&FIELDS)?);
         let (selector, template) = (spec.get("selector").required_selector()?, spec.get("template"));
         let labels: Vec<Label<'_>> =
             template.get("metadata.labels").pairs()?.into_iter().map(|(k, v)| (k.into(), v.into())).collect();
@@ -60,7 +60,7 @@ impl<'a> Spec<'a> {
         if template.get("spec.containers").items()?.is_empty() {
             return Err(template.get("spec.containers").invalid("must list a container"));
         }
-        plan.warnings.extend(switches::ignored_in_template(&template));
+        plan.warn_all(switches::ignored_in_template(&template));
         let is_paused = spec.get("paused").flag()?;
         let own = Strategy::read(&spec.get("strategy"))?;
         let saved = saved_strategy(object).filter(|_| own == Strategy::Recreate);

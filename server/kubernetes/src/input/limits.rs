@@ -84,7 +84,8 @@ pub(super) fn check_meta(kind: &str, meta: &Meta<'_>, json: &str) -> Result<()> 
     Ok(())
 }
 
-fn shortened(name: &str) -> String {
+/// For a text that messages repeat, and whose length nothing has checked.
+pub fn shortened(name: &str) -> String {
     name.chars().take(LONGEST_NAME).collect()
 }
 

@@ -24,7 +24,7 @@ pub use annotations::{Annotations, Spelling};
 #[doc(hidden)]
 pub use differential::scanner_difference;
 pub use field::{Field, suggestion};
-pub use limits::{LONGEST_NAME, MOST_CONTAINERS, light_value};
+pub use limits::{LONGEST_NAME, MOST_CONTAINERS, light_value, shortened};
 pub use meta::{Meta, OwnerReference};
 pub use object::{MAX_NESTING, Object};
 pub use objects::Objects;

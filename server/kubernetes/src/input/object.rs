@@ -8,7 +8,7 @@ use serde::{
 };
 use serde_json::{Value, json, value::RawValue};
 
-use super::{Field, Meta, Text, limits, scan_pod::PodScanner, text::or_default, value::parse_value};
+use super::{Field, LONGEST_NAME, Meta, Text, limits, scan_pod::PodScanner, text::or_default, value::parse_value};
 use crate::{
     Allowance, Cost, Invalid, Name, Result,
     kinds::{Kind, is_cluster_scoped},
@@ -31,6 +31,8 @@ pub struct Object<'a> {
     pub json: &'a str,
     #[serde(skip)]
     parsed: OnceCell<(Name, Result<Value>)>,
+    #[serde(skip)]
+    target: OnceCell<Box<Result<[String; 3]>>>,
     /// `None` for an object that is read apart from any call's objects.
     #[serde(skip)]
     pub(super) allowance: Option<&'a Allowance<'a>>,
@@ -150,6 +152,31 @@ impl<'a> Object<'a> {
         Ok(Field::root(&self.parsed().0, self.value()?))
     }
 
+    /// The `apiVersion`, `kind` and `name` of the one workload that it refers to, at this path below `spec`. Nothing
+    /// else is parsed, so that its size cannot harm the plans for other workloads.
+    pub fn target(&self, path: &str) -> Result<[&str; 3]> {
+        let target = self.target.get_or_init(|| Box::new(self.read_target(path)));
+        Ok(Result::as_ref(target).map_err(Invalid::clone)?.each_ref().map(String::as_str))
+    }
+
+    fn read_target(&self, path: &str) -> Result<[String; 3]> {
+        let reference = path.split('.').try_fold(self.spec_json(), |json, key| entries_of(json, [key])?[0]);
+        let found = reference.and_then(|json| entries_of(json, ["apiVersion", "kind", "name"]));
+        let [api_version, kind, name] = found.unwrap_or_default();
+        let text = |key: &str, json: Option<&str>, is_required: bool| {
+            let invalid = |problem: &str| self.invalid(format!("spec.{path}.{key}"), problem);
+            match serde_json::from_str::<Text<'_>>(json.unwrap_or("null")) {
+                Err(_) => Err(invalid("must be a string in quotes")),
+                Ok(text) if text.is_empty() && is_required => Err(invalid("is required")),
+                Ok(text) if text.len() > LONGEST_NAME => {
+                    Err(invalid(&format!("is longer than the limit of {LONGEST_NAME} bytes")))
+                }
+                Ok(text) => Ok(text.to_string()),
+            }
+        };
+        Ok([text("apiVersion", api_version, false)?, text("kind", kind, true)?, text("name", name, true)?])
+    }
+
     /// The owner reference by which this object controls another.
     pub fn controller_reference(&self) -> Value {
         let mut reference = json!({
@@ -221,5 +248,9 @@ fn name_in(json: &str, kind: &str) -> Option<Name> {
     let [namespace, name, prefix] = entries_of(metadata?, ["namespace", "name", "generateName"])?.map(text);
     let kind = text(own_kind).unwrap_or_else(|| kind.to_owned());
     let fallback = || if is_cluster_scoped(&kind) { "" } else { "default" }.to_owned();
-    Some(Name { namespace: namespace.unwrap_or_else(fallback), name: name.or(prefix)?, kind })
+    Some(Name {
+        namespace: namespace.unwrap_or_else(fallback),
+        name: name.or_else(|| prefix.as_deref().map(limits::shortened))?,
+        kind,
+    })
 }

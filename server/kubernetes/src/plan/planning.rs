@@ -31,7 +31,9 @@ pub struct Planning<'a> {
     pub summary: String,
     pub counts: Option<Counts>,
     pub waits: Vec<Wait>,
-    pub warnings: Vec<Reason>,
+    warnings: Vec<Reason>,
+    /// The messages of `warnings`.
+    warned: BTreeSet<String>,
     pub(super) subject: Option<Name>,
     stamp: OnceCell<String>,
     listed: &'a [Listing],
@@ -60,6 +62,7 @@ impl<'a> Planning<'a> {
             counts: None,
             waits: Vec::new(),
             warnings: Vec::new(),
+            warned: BTreeSet::new(),
             subject: None,
             stamp: OnceCell::new(),
             listed: context.listed,
@@ -120,10 +123,24 @@ impl<'a> Planning<'a> {
     }
 
     pub fn warn(&mut self, code: Code, message: impl Into<String>) {
-        let warning = Reason::new(code, message);
-        if self.allowance.charge(Cost::Answer, &[NOTE_BYTES + warning.message.len()], "warnings").is_ok() {
+        self.warn_all([Reason::new(code, message)]);
+    }
+
+    /// Leaves out those that the plan has already. A charge that fails has given the plan up, so no caller need ask.
+    pub fn warn_all(&mut self, warnings: impl IntoIterator<Item = Reason>) {
+        let _ = warnings.into_iter().try_for_each(|warning| self.add_warning(warning));
+    }
+
+    fn add_warning(&mut self, warning: Reason) -> Result<()> {
+        const PURPOSE: &str = "warnings";
+        let bytes = warning.message.len();
+        self.allowance.charge(Cost::Work, &[MAP_ACCESS + bytes], PURPOSE)?;
+        if !self.warned.contains(&warning.message) {
+            self.allowance.charge(Cost::Answer, &[NOTE_BYTES + 2 * bytes], PURPOSE)?;
+            self.warned.insert(warning.message.clone());
             self.warnings.push(warning);
         }
+        Ok(())
     }
 
     /// Asks to be called again by then. A wait's `until` does so too.
@@ -168,8 +185,6 @@ impl<'a> Planning<'a> {
             .filter(|summary| !summary.is_empty())
             .or_else(|| self.counts.as_ref().map(Counts::summary))
             .or_else(|| waits.first().map(|wait| wait.message.clone()));
-        let mut seen = BTreeSet::new();
-        self.warnings.retain(|warning| seen.insert(warning.message.clone()));
         Plan {
             subject: self.subject,
             verdict: Verdict::of(starts_work, &waits),

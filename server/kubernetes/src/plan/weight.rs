@@ -28,10 +28,9 @@ pub fn text_weight(json: &str) -> usize {
         + (count(b',') + count(b'[') + count(b':')) * size_of::<Value>()
 }
 
-/// The entries of all its lists, and its references to variables. Merging looks each one up among the others.
+/// The entries of all its lists.
 pub fn lookups(value: &Value) -> usize {
     match value {
-        Value::String(text) => memchr::memchr_iter(b'$', text.as_bytes()).count(),
         Value::Array(items) => items.len() + items.iter().map(lookups).sum::<usize>(),
         Value::Object(fields) => fields.values().map(lookups).sum(),
         _ => 0,

@@ -28,6 +28,22 @@ pub fn strategic_merge(pod: &Value, patch: &Value) -> Result<Value, Malformed> {
     }
 }
 
+/// How many items of a patch's lists name the same item as an earlier one. A merge is linear but for these.
+pub fn repeated_items(patch: &Value) -> usize {
+    repeats(Shape::Pod.kind(), patch)
+}
+
+fn repeats(kind: &Kind, patch: &Value) -> usize {
+    match (patch, kind.bare()) {
+        (Value::Object(members), _) => members.iter().map(|(key, member)| repeats(kind.member(key), member)).sum(),
+        (Value::Array(items), Kind::Keyed(..)) => {
+            let distinct: HashSet<&Value> = items.iter().map(|item| identity(kind, item)).collect();
+            items.len() - distinct.len() + items.iter().map(|item| repeats(kind.item(), item)).sum::<usize>()
+        }
+        _ => 0,
+    }
+}
+
 /// What `$patch` asks for.
 #[derive(Clone, Copy, PartialEq)]
 enum Directive {

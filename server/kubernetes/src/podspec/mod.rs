@@ -23,8 +23,8 @@ pub use defaults::{
 pub use go_json::{go_json_declared, go_json_sorted, revision_hash};
 pub use image::same_image;
 pub use malformed::Malformed;
-pub use merge::strategic_merge;
-pub use pod_resources::{cover_requests, fit_under_limits};
+pub use merge::{repeated_items, strategic_merge};
+pub use pod_resources::{all_containers, cover_requests, fit_under_limits, limit_above_pods};
 pub use quantity::{Format, Quantity, QuantityError};
 pub use schema::Shape;
-pub use variables::{order_variables, references};
+pub use variables::{count_references, order_variables, references};

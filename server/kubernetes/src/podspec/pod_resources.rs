@@ -3,20 +3,22 @@
 //! The API server refuses a pod whose containers request more than the pod does. It derives a missing pod-level request
 //! from the containers before it calls any webhook, so a webhook that adds requests must raise that one too.
 
+use std::collections::{BTreeMap, BTreeSet};
+
 use serde_json::Value;
 
 use super::Quantity;
 use crate::plan::set_at;
 
 const LISTS: [&str; 2] = ["initContainers", "containers"];
+const SHARED: [&str; 2] = ["cpu", "memory"];
 /// Their request must equal their limit, and containers cannot share them.
 const HUGE_PAGES: &str = "hugepages-";
 
 /// Raises the pod's requests to what its containers request together. Fails with the name of a resource whose
 /// pod-level limit leaves no room for that.
 pub fn cover_requests(pod: &mut Value) -> Result<(), String> {
-    for resource in pod_level_resources(pod) {
-        let needed = total_request(containers(pod), &resource);
+    for (resource, needed) in total_requests(pod) {
         let short = |bound| amount(&pod["spec"], bound, &resource).filter(|given| given.nanos() < needed);
         let (limit, request) = (short("limits"), short("requests"));
         if limit.is_some() && !resource.starts_with(HUGE_PAGES) {
@@ -30,6 +32,15 @@ pub fn cover_requests(pod: &mut Value) -> Result<(), String> {
         }
     }
     Ok(())
+}
+
+/// A container whose limit is above the pod's, by name, with the resource. The API server refuses such a pod.
+pub fn limit_above_pods(pod: &Value) -> Option<(&Value, &'static str)> {
+    SHARED.into_iter().find_map(|resource| {
+        let limit = amount(&pod["spec"], "limits", resource)?;
+        let is_above = |container: &&Value| amount(container, "limits", resource).is_some_and(|own| own > limit);
+        Some((&pod["spec"]["containers"].as_array()?.iter().find(is_above)?["name"], resource))
+    })
 }
 
 /// Lowers the limits and requests of the `is_added` containers to what the pod's limits leave, since those bound the
@@ -80,14 +91,34 @@ fn lower_requests(pod: &mut Value, resource: &str, limit: Quantity, is_added: im
     true
 }
 
+fn resources_of(holder: &Value) -> BTreeSet<&str> {
+    let maps = ["limits", "requests"].into_iter().filter_map(|bound| holder["resources"][bound].as_object());
+    maps.flat_map(|map| map.keys().map(String::as_str)).collect()
+}
+
 fn pod_level_resources(pod: &Value) -> Vec<String> {
-    let named = |bound: &str| pod["spec"]["resources"][bound].as_object().into_iter().flat_map(|map| map.keys());
-    let mut names: Vec<String> = named("limits").chain(named("requests")).cloned().collect();
     // The API server refuses any other, so there is no need to add them up.
-    names.retain(|name| ["cpu", "memory"].contains(&name.as_str()) || name.starts_with(HUGE_PAGES));
-    names.sort();
-    names.dedup();
-    names
+    let is_allowed = |name: &&str| SHARED.contains(name) || name.starts_with(HUGE_PAGES);
+    resources_of(&pod["spec"]).into_iter().filter(is_allowed).map(str::to_owned).collect()
+}
+
+/// The [`total_request`] of each pod-level resource. A container is visited only for the resources that it names.
+fn total_requests(pod: &Value) -> Vec<(String, i128)> {
+    let mut users: BTreeMap<String, Vec<_>> =
+        pod_level_resources(pod).into_iter().map(|resource| (resource, Vec::new())).collect();
+    if users.is_empty() {
+        return Vec::new();
+    }
+    for (list, container) in containers(pod) {
+        for resource in resources_of(container) {
+            users.get_mut(resource).into_iter().for_each(|users| users.push((list, container)));
+        }
+    }
+    let total = |(resource, users): (String, Vec<_>)| {
+        let total = total_request(users.into_iter(), &resource);
+        (resource, total)
+    };
+    users.into_iter().map(total).collect()
 }
 
 /// The most that is requested at any one time. An init container runs beside the native sidecars before it.
@@ -115,6 +146,10 @@ fn amount(holder: &Value, bound: &str, resource: &str) -> Option<Quantity> {
 
 fn keeps_running(list: &str, container: &Value) -> bool {
     list == "containers" || container["restartPolicy"] == "Always"
+}
+
+pub fn all_containers(pod: &Value) -> impl Iterator<Item = &Value> {
+    containers(pod).map(|(_, container)| container)
 }
 
 /// In the order in which they start, each with the name of its list.

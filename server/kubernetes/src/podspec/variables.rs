@@ -25,6 +25,11 @@ pub fn references(mut text: &str) -> impl Iterator<Item = &str> {
     })
 }
 
+/// How many references the values of a container's variables hold.
+pub fn count_references(container: &Value) -> usize {
+    container["env"].as_array().into_iter().flatten().map(|variable| references(value_of(variable)).count()).sum()
+}
+
 /// Moves each variable of the container behind those that it refers to, and otherwise keeps their order.
 ///
 /// `written` is the container before admission added to it. A reference that already pointed forwards there is its

@@ -78,7 +78,7 @@ impl Spec {
         let (spec, is_beta) = (rollout.root()?.get("spec"), rollout.is_beta()?);
         let (strategy, canary) = (spec.get("strategy"), spec.get("strategy.canary"));
         let reference = if is_beta { "workloadRef" } else { "objectRef" };
-        plan.warnings.extend(spec.mostly(&[reference, "strategy", "disabled", "rolloutID"])?);
+        plan.warn_all(spec.mostly(&[reference, "strategy", "disabled", "rolloutID"])?);
         strategy.only(&["paused", "canary", "blueGreen"])?;
         canary.only(&CANARY_FIELDS)?;
         spec.get("disabled").flag()?;
@@ -89,7 +89,7 @@ impl Spec {
         let steps = if has_steps { read_steps(&canary.get("steps"), is_beta, plan)? } else { Vec::new() };
         for field in [spec.get("rolloutID"), canary.get("patchPodTemplateMetadata")] {
             if has_steps && field.is_set() {
-                plan.warnings.push(field.ignored("a Rollout writes no labels or annotations to pods"));
+                plan.warn_all([field.ignored("a Rollout writes no labels or annotations to pods")]);
             }
         }
         let failure_threshold = canary.get("failureThreshold").amount()?.unwrap_or(Amount::ZERO);
@@ -162,7 +162,7 @@ fn read_steps(list: &Field<'_>, is_beta: bool, plan: &mut Planning<'_>) -> Resul
         }
         for key in ["weight", "traffic", "matches", "requestHeaderModifier"] {
             if item.get(key).is_set() && !(is_weighted && key == "weight") {
-                plan.warnings.push(item.get(key).ignored("the Rollout routes no traffic"));
+                plan.warn_all([item.get(key).ignored("the Rollout routes no traffic")]);
             }
         }
         steps.push(Step { size, pause_seconds: item.get("pause.duration").count()? });

@@ -3,7 +3,11 @@
 use podplan_planner::Reason;
 use serde_json::Value;
 
-use crate::input::{Field, Pod};
+use crate::{
+    Cost, Result,
+    input::{Field, Pod, shortened},
+    plan::{Planning, weight},
+};
 
 const VARIABLE_PREFIX: &str = "KRUISE_";
 /// An update in place reads it, to restart containers in their order.
@@ -12,16 +16,19 @@ const LAUNCH_PRIORITY: &str = "apps.kruise.io/container-launch-priority";
 const NO_LAUNCH_ORDER: &str = "ordering the start of containers needs OpenKruise's own webhook";
 const MOST_WARNINGS: usize = 32;
 
-/// The warnings for a pod being admitted. Few pods have any, so the others are not parsed for it.
-pub fn ignored_in_pod(pod: &Pod<'_>) -> Vec<Reason> {
+/// For a pod being admitted. Few pods have any, so the others are not parsed for it.
+pub fn warn_of_pod(pod: &Pod<'_>, plan: &mut Planning<'_>) -> Result<()> {
     if !pod.json.contains(VARIABLE_PREFIX) && pod.meta.annotations.get(LAUNCH_PRIORITY).is_none() {
-        return Vec::new();
+        return Ok(());
     }
-    let (Ok(whole), mut name) = (pod.value(), pod.name()) else { return Vec::new() };
+    let (Ok(whole), mut name) = (pod.value(), pod.name()) else { return Ok(()) };
+    // Afterwards, so that a pod which is too heavy to parse costs the others nothing.
+    plan.allowance.charge(Cost::Work, &[weight(&whole)], "pods to admit")?;
     if name.name.is_empty() {
-        name.name = format!("{}*", whole["metadata"]["generateName"].as_str().unwrap_or_default());
+        name.name = shortened(whole["metadata"]["generateName"].as_str().unwrap_or_default()) + "*";
     }
-    ignored_in_template(&Field::root(&name, &whole))
+    plan.warn_all(ignored_in_template(&Field::root(&name, &whole)));
+    Ok(())
 }
 
 /// The warnings for a pod's template, or for a patch of a pod.

@@ -2,13 +2,14 @@
 
 use serde_json::Value;
 
-use super::{content::Content, marks, patches::Patch, revisions::Revisions, scope::Scope};
+use super::{content::Content, marks, patches::Patch, revisions::Revisions, scope::Scope, sidecar::Sidecar};
 use crate::{
     Allowance, Cost, Result,
-    cost::{COMPARISON, MAP_ACCESS, MAP_ENTRY, PARSING, charge_merge, charge_terms},
+    cost::{COMPARISON, MAP_ACCESS, MAP_ENTRY, PARSING, charge_copies, charge_references, charge_terms},
     input::Pod,
     kinds::NAMESPACE,
-    plan::{Planning, text_weight},
+    plan::{Planning, lookups, text_weight},
+    podspec::all_containers,
 };
 
 /// The steps of writing a sidecar's marks and its finding.
@@ -29,10 +30,9 @@ pub fn charge_scope(scope: &Scope, allowance: &Allowance<'_>) -> Result<()> {
     allowance.charge(Cost::Work, &[scope.terms(), 4 * MAP_ACCESS], "selectors")
 }
 
-/// For asking of one pod being admitted whether scopes with so many terms in all select it.
-pub fn charge_selection(terms: usize, pod: &Pod<'_>, plan: &Planning<'_>) -> Result<()> {
-    let namespace = plan.objects.get(&NAMESPACE, "", &pod.meta.namespace).map(|namespace| &namespace.meta);
-    charge_terms(terms, namespace.into_iter().chain([&pod.meta]), plan.allowance)
+/// For trying one requirement on so many labels.
+pub fn charge_requirement(labels: usize, allowance: &Allowance<'_>) -> Result<()> {
+    allowance.charge(Cost::Work, &[labels + 4, COMPARISON], "selectors and the labels that they are matched to")
 }
 
 /// For reading what the pod's annotations say of each set that selects it, or that they name.
@@ -66,10 +66,29 @@ pub fn charge_injection<'c>(
         allowance.charge(Cost::Work, &[pattern.steps_for_each_byte(), name_bytes()], PURPOSE)?;
     }
     contents.clone().try_for_each(|content| charge_patches(&content.patches, pod, allowance))?;
-    let added = contents.flat_map(|content| content.volumes.iter().chain(&content.pull_secrets));
-    let count = added.clone().count() + sidecars.clone().count();
-    allowance.charge(Cost::Work, &[count, count, COMPARISON], PURPOSE)?;
-    charge_merge(sidecars.map(|sidecar| &sidecar.stored).chain(added).chain([whole]), PURPOSE, allowance)
+    let secrets = contents.clone().flat_map(|content| &content.pull_secrets);
+    let count = secrets.clone().count() + sidecars.clone().count();
+    allowance.charge(Cost::Work, &[count, count + lookups(&whole["spec"]["imagePullSecrets"]), COMPARISON], PURPOSE)?;
+    charge_variables(sidecars.clone(), (pod, whole), allowance)?;
+    let added = contents.flat_map(|content| &content.volumes).chain(secrets);
+    charge_copies(sidecars.map(|sidecar| &sidecar.stored).chain(added).chain([whole]), PURPOSE, allowance)
+}
+
+/// For finding the containers to copy variables from, and ordering the variables by their references.
+fn charge_variables<'c>(
+    sidecars: impl Iterator<Item = &'c Sidecar> + Clone,
+    (pod, whole): (&Pod<'_>, &Value),
+    allowance: &Allowance<'_>,
+) -> Result<()> {
+    const PURPOSE: &str = "the variables of sidecars";
+    let transfers = sidecars.clone().map(|sidecar| sidecar.transfers.len()).sum();
+    let search = (pod.meta.labels.len() + pod.meta.annotations.count()) * COMPARISON;
+    allowance.charge(Cost::Work, &[transfers, MAP_ACCESS + search], PURPOSE)?;
+    let copiers = sidecars.clone().filter(|sidecar| sidecar.shares_mounts || !sidecar.transfers.is_empty()).count();
+    if copiers > 0 {
+        charge_references(all_containers(whole), copiers, PURPOSE, allowance)?;
+    }
+    charge_references(sidecars.map(|sidecar| &sidecar.stored), 1, PURPOSE, allowance)
 }
 
 fn charge_patches(patches: &[Patch], pod: &Pod<'_>, allowance: &Allowance<'_>) -> Result<()> {

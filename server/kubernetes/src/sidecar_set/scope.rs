@@ -2,20 +2,21 @@
 
 use std::rc::Rc;
 
-use podplan_planner::{Code, Reason, Requirement, Rule, Selector, label};
+use podplan_planner::{Code, Label, Reason, Requirement, Rule, Selector, label};
 use serde::Deserialize;
 use serde_json::{Value, json, value::RawValue};
 
 use super::marks;
 use crate::{
-    Result,
-    input::{Field, Object, Objects, Pod, light_value},
+    Allowance, Result,
+    input::{Field, Object, Objects, Pod, light_value, shortened},
     kinds::{NAMESPACE, POD},
     plan::{Listing, Planning, set_at},
     shared::memo::Memo,
 };
 
 const NAME_LABEL: &str = "kubernetes.io/metadata.name";
+const VALUES_SHOWN: usize = 16;
 
 thread_local! {
     static SCOPES: Memo<Scope> = const { Memo::new() };
@@ -112,7 +113,7 @@ impl Scope {
 
     /// Why a pod being admitted is not selected. Its Namespace is required only if nothing else decides.
     pub fn mismatch(&self, pod: &Pod<'_>, plan: &mut Planning<'_>) -> Option<Reason> {
-        if let Some(unmet) = self.selector.first_unmet(&pod.meta.labels) {
+        if let Some(unmet) = first_unmet(self.selector.requirements(), &pod.meta.labels, plan.allowance) {
             let message = match label(&pod.meta.labels, &unmet.key) {
                 Some(value) => format!("the selector needs {unmet}, and the pod has {}={value}", unmet.key),
                 None => format!("the selector needs {unmet}, and the pod has no label {}", unmet.key),
@@ -121,8 +122,9 @@ impl Scope {
         }
         let name = pod.meta.namespace.as_str();
         let unmet = |unmet| Reason::new(Code::NamespaceMismatch, format!("namespace {name} does not meet {unmet}"));
-        if self.by_labels.is_empty() || self.unmet_by_name(name).is_some() {
-            return self.unmet_by_name(name).map(unmet);
+        let by_name = first_unmet(&self.by_name, &[(NAME_LABEL.into(), name.into())], plan.allowance);
+        if self.by_labels.is_empty() || by_name.is_some() {
+            return by_name.map(unmet);
         }
         let is_listed = plan.require_leniently(Listing::all(&NAMESPACE).named(name));
         let Some(namespace) = plan.objects.get(&NAMESPACE, "", name) else {
@@ -132,7 +134,7 @@ impl Scope {
             }
             return Some(Reason::new(Code::NamespaceMismatch, message));
         };
-        self.by_labels.first_unmet(&namespace.meta.labels).map(unmet)
+        first_unmet(self.by_labels.requirements(), &namespace.meta.labels, plan.allowance).map(unmet)
     }
 
     /// Requires what [`Scope::injected_pods`] reads, and says whether it is there.
@@ -155,4 +157,31 @@ impl Scope {
             .filter(|pod| self.selector.matches(&pod.meta.labels) && marks::lists_set(pod, set))
             .collect()
     }
+}
+
+/// Every pod asks every set, so the size of a selector must not count once it has failed: only the requirements that
+/// are tried are charged, and the answer is abridged. Their values are sorted, as in any [`Selector`].
+fn first_unmet(requirements: &[Requirement], labels: &[Label<'_>], allowance: &Allowance<'_>) -> Option<Requirement> {
+    let is_met = |Requirement { key, rule }: &Requirement| match (rule, label(labels, key)) {
+        (Rule::In(values) | Rule::NotIn(values), Some(value)) => {
+            values.binary_search_by(|listed| listed.as_str().cmp(value)).is_ok() == matches!(rule, Rule::In(_))
+        }
+        (_, value) => rule.admits(value),
+    };
+    let is_paid = || super::cost::charge_requirement(labels.len(), allowance).is_ok();
+    requirements.iter().find(|requirement| !is_paid() || !is_met(requirement)).map(abridged)
+}
+
+fn abridged(Requirement { key, rule }: &Requirement) -> Requirement {
+    let few = |values: &[String]| {
+        let rest = (values.len() > VALUES_SHOWN).then(|| "...".to_owned());
+        values.iter().take(VALUES_SHOWN).map(|value| shortened(value)).chain(rest).collect()
+    };
+    let rule = match rule {
+        Rule::Equals(value) => Rule::Equals(shortened(value)),
+        Rule::In(values) => Rule::In(few(values)),
+        Rule::NotIn(values) => Rule::NotIn(few(values)),
+        Rule::Exists | Rule::DoesNotExist => rule.clone(),
+    };
+    Requirement { key: shortened(key), rule }
 }

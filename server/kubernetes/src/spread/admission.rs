@@ -39,13 +39,15 @@ pub fn admit<'a>(
     let mut namespaces: BTreeMap<&str, Spreads<'a>> = BTreeMap::new();
     let mut batches: BTreeMap<Name, (&'a Object<'a>, Vec<usize>)> = BTreeMap::new();
     for (index, Admission { pod, .. }) in pods.iter().enumerate() {
-        plan.warnings.extend(switches::ignored_in_pod(pod));
+        switches::warn_of_pod(pod, plan)?;
         let namespace = pod.meta.namespace.as_str();
         let spreads = namespaces.entry(namespace).or_insert_with(|| spreads_in(namespace, only, plan));
-        charges::charge_search(spreads.values().copied(), pod, plan.allowance)?;
-        match governing(pod, spreads, plan) {
+        charges::charge_search(spreads.len(), plan.allowance)?;
+        let owning = owning(pod, spreads, plan);
+        owning.iter().try_for_each(|spread| charges::charge_filter(spread, pod))?;
+        match owning.iter().find(|spread| selects(spread, pod)) {
             Some(spread) => batches.entry(spread.name()).or_insert((spread, Vec::new())).1.push(index),
-            None => results[index].findings = spreads.iter().map(|entry| passed_over(pod, entry)).collect(),
+            None => results[index].findings = spreads.iter().map(|entry| passed_over(pod, entry, &owning)).collect(),
         }
         results[index].charge(1, plan.allowance)?;
     }
@@ -79,10 +81,10 @@ fn spreads_in<'a>(namespace: &str, only: Option<&'a Object<'a>>, plan: &mut Plan
     spreads
 }
 
-/// The spread of the pod's nearest owner that has one. Only owners that could lead to a spread are asked for.
-fn governing<'a>(pod: &Pod<'_>, spreads: &Spreads<'a>, plan: &mut Planning<'a>) -> Option<&'a Object<'a>> {
+/// The spreads of the pod's owners, the nearest first. Only owners that could lead to a spread are asked for.
+fn owning<'a>(pod: &Pod<'_>, spreads: &Spreads<'a>, plan: &mut Planning<'a>) -> Vec<&'a Object<'a>> {
     if !pod.is_active() {
-        return None;
+        return Vec::new();
     }
     let has_custom = spreads.keys().any(|target| target.is_custom());
     let has_deployment = spreads.keys().any(|target| target.is(&DEPLOYMENT));
@@ -99,14 +101,18 @@ fn governing<'a>(pod: &Pod<'_>, spreads: &Spreads<'a>, plan: &mut Planning<'a>) 
                 owners::listing(&owner.api_version, &owner.kind, &pod.meta.namespace).named(&owner.name),
             )
     });
-    // A filter that cannot be read selects the pod, which is then refused with the fault.
-    let selects =
-        |spread: &&Object<'_>| spec::filter_of(spread).map_or(true, |filter| filter.matches(&pod.meta.labels));
-    chain.into_iter().filter_map(spread_of).find(selects)
+    chain.into_iter().filter_map(spread_of).collect()
 }
 
-fn passed_over(pod: &Pod<'_>, (target, spread): (&Reference<'_>, &&Object<'_>)) -> Finding {
-    let filter = spec::filter_of(spread).unwrap_or_default();
+/// A filter that cannot be read selects the pod, which is then refused with the fault.
+fn selects(spread: &Object<'_>, pod: &Pod<'_>) -> bool {
+    spec::filter_of(spread).map_or(true, |filter| filter.matches(&pod.meta.labels))
+}
+
+/// Of another workload's spread only the target is read.
+fn passed_over(pod: &Pod<'_>, (target, spread): (&Reference<'_>, &&Object<'_>), owning: &[&Object<'_>]) -> Finding {
+    let own = owning.iter().find(|own| own.meta.name == spread.meta.name);
+    let filter = own.and_then(|own| spec::filter_of(own).ok()).unwrap_or_default();
     let reason = match filter.first_unmet(&pod.meta.labels) {
         _ if !pod.is_active() => Reason::new(Code::PodInactive, "the pod is terminating or has finished"),
         Some(unmet) => Reason::new(Code::SelectorMismatch, format!("its targetFilter needs the label {unmet}")),
@@ -126,7 +132,7 @@ fn broken(spread: &Name, invalid: &Invalid) -> Admitted {
 /// One result for each pod, or none while the plan lacks objects.
 fn admit_batch<'a>(object: &'a Object<'a>, pods: &[&Admission<'_>], plan: &mut Planning<'a>) -> Result<Vec<Admitted>> {
     let spread = Spread::read(object)?;
-    plan.warnings.extend(spread.warnings.iter().cloned());
+    plan.warn_all(spread.warnings.iter().cloned());
     charges::charge_placements(&spread, pods.len())?;
     let earlier: Vec<_> = pods.iter().map(|admission| already_admitted(&spread, &admission.pod)).collect();
     let new: Vec<_> = pods.iter().zip(&earlier).filter(|(_, earlier)| earlier.is_none()).map(|(pod, _)| *pod).collect();
@@ -293,7 +299,7 @@ fn result(
         if let Some(subset) = placement.subset {
             charges::charge_mutation(spread, &spread.subsets[subset], &before)?;
             after = mutation::apply(&spread.subsets[subset], &before)?;
-            plan.warnings.extend(ownership.restore(&spread.subsets[subset], &before, &mut after));
+            plan.warn_all(ownership.restore(&spread.subsets[subset], &before, &mut after));
             let membership = membership::write(spread, subset, ticket);
             set_at(&mut after, &["metadata", "annotations", membership::ANNOTATION], membership);
         }

@@ -12,9 +12,10 @@ use super::{
 };
 use crate::{
     Allowance, Cost, Result,
-    cost::{COMPARISON, MAP_ACCESS, PARSING, PLACEMENT, charge_merge},
+    cost::{COMPARISON, MAP_ACCESS, PARSING, PLACEMENT, charge_copies, charge_references},
     input::{Object, Pod},
     plan::{lookups, weight},
+    podspec::{all_containers, repeated_items},
 };
 
 /// The bytes of one subset's row in a status, without its name.
@@ -22,17 +23,17 @@ const ROW_BYTES: usize = 1000;
 /// A status is built, copied into a draft, and copied into a patch.
 const STATUS_COPIES: usize = 3;
 
-/// For trying each of these spreads on one pod.
-pub fn charge_search<'o>(
-    spreads: impl Iterator<Item = &'o Object<'o>>,
-    pod: &Pod<'_>,
-    allowance: &Allowance<'_>,
-) -> Result<()> {
-    let steps = |spread: &Object<'_>| {
-        let filter = spread.value().map_or(0, |spread| weight(&spread["spec"]["targetFilter"]));
-        4 * MAP_ACCESS + filter * (4 + pod.meta.labels.len() / 4)
-    };
-    allowance.charge(Cost::Work, &[spreads.map(steps).sum()], "WorkloadSpreads and the pods being admitted")
+const SEARCH: &str = "WorkloadSpreads and the pods being admitted";
+
+/// For comparing the targets of so many spreads with one pod's owners.
+pub fn charge_search(spreads: usize, allowance: &Allowance<'_>) -> Result<()> {
+    allowance.charge(Cost::Work, &[spreads, 4 * MAP_ACCESS], SEARCH)
+}
+
+/// For reading the filter of a spread whose target owns the pod, and matching it.
+pub fn charge_filter(spread: &Object<'_>, pod: &Pod<'_>) -> Result<()> {
+    let filter = spread.value().map_or(0, |spread| weight(&spread["spec"]["targetFilter"]));
+    spread.allowance().charge(Cost::Work, &[filter, 4 + pod.meta.labels.len() / 4], SEARCH)
 }
 
 /// For choosing the subsets of so many pods.
@@ -41,21 +42,32 @@ pub fn charge_placements(spread: &Spread<'_>, pods: usize) -> Result<()> {
     spread.object.allowance().charge(Cost::Work, &factors, "subsets and the pods to place in them")
 }
 
+const MUTATION: &str = "subsets and the pods that they change";
+
 /// For giving a pod, or a template, what the subset prescribes.
 pub fn charge_mutation(spread: &Spread<'_>, subset: &Subset<'_>, pod: &Value) -> Result<()> {
-    const PURPOSE: &str = "subsets and the pods that they change";
     let (allowance, required) = (spread.object.allowance(), subset.required.as_ref().map(|term| term.json));
     // Each of the pod's own terms gets a copy of the subset's.
     let own_terms = &pod["spec"]["affinity"]["nodeAffinity"]["requiredDuringSchedulingIgnoredDuringExecution"];
     let copies = own_terms["nodeSelectorTerms"].as_array().map_or(0, Vec::len);
-    allowance.borrow(copies.saturating_mul(required.map_or(0, weight) * 4), PURPOSE)?;
-    let added = required.into_iter().chain(subset.patch.value());
-    let listed = subset.tolerations.iter().chain(&subset.preferences).copied();
+    allowance.borrow(copies.saturating_mul(required.map_or(0, weight) * 4), MUTATION)?;
     let entries = subset.tolerations.len() + subset.preferences.len() + required.map_or(0, lookups) * copies.max(1);
-    allowance.charge(Cost::Work, &[entries, entries + lookups(pod), 4 * COMPARISON], PURPOSE)?;
-    // Steering, merging and validating each copy the pod.
-    charge_merge(added.chain(listed).chain([pod]), PURPOSE, allowance)?;
-    allowance.charge(Cost::Work, &[weight(pod)], PURPOSE)
+    let own_entries = lookups(&pod["spec"]["affinity"]) + lookups(&pod["spec"]["tolerations"]);
+    allowance.charge(Cost::Work, &[entries, entries + own_entries, 4 * COMPARISON], MUTATION)?;
+    let listed = subset.tolerations.iter().chain(&subset.preferences).copied();
+    // The pod is parsed, copied and compared.
+    charge_copies(required.into_iter().chain(listed).chain([pod, pod]), MUTATION, allowance)?;
+    subset.patch.value().map_or(Ok(()), |patch| charge_patch(subset, patch, pod, allowance))
+}
+
+fn charge_patch(subset: &Subset<'_>, patch: &Value, pod: &Value, allowance: &Allowance<'_>) -> Result<()> {
+    // Merging and validating each copy the pod, and an item that the patch repeats is merged again.
+    allowance.charge(Cost::Work, &[2 + repeated_items(patch), weight(patch) + weight(pod)], MUTATION)?;
+    charge_references(all_containers(pod).chain(all_containers(patch)), 1, MUTATION, allowance)?;
+    let Some(added) = patch["spec"]["tolerations"].as_array() else { return Ok(()) };
+    // Their union compares each with all before it.
+    let tolerations = added.len() + subset.tolerations.len() + lookups(&pod["spec"]["tolerations"]);
+    allowance.charge(Cost::Work, &[tolerations, tolerations, 2 * COMPARISON], MUTATION)
 }
 
 /// The steps of trying every subset on a node, for each label and taint of the node and its pod.

@@ -1,6 +1,6 @@
 //! What a subset writes into a new pod.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use podplan_planner::Reason;
 use serde_json::{Value, json};
@@ -14,7 +14,7 @@ use crate::{
     Result,
     input::Object,
     plan::{map_at, remove_at, set_at},
-    podspec::{Shape, canonical, cover_requests, order_variables, strategic_merge},
+    podspec::{Shape, canonical, cover_requests, limit_above_pods, order_variables, strategic_merge},
 };
 
 const TOLERATIONS: [&str; 2] = ["spec", "tolerations"];
@@ -30,9 +30,7 @@ pub fn apply(subset: &Subset<'_>, pod: &Value) -> Result<Value> {
     canonical(Shape::Pod, &patched).map_err(|fault| subset.patch.malformed(fault))?;
     check_images(subset, &steered, &patched)?;
     order_patched_variables(&steered, &mut patched);
-    cover_requests(&mut patched).map_err(|resource| {
-        subset.patch.invalid(format!("makes the containers request more {resource} than the pod's own limit allows"))
-    })?;
+    fit_resources(subset, pod, &mut patched)?;
 
     // A merge would replace the list, and the pod would lose the tolerations that it needs to stay on its node.
     if patch["spec"]["tolerations"].is_array() {
@@ -89,6 +87,17 @@ pub fn check_patches(spread: &Spread<'_>, workload: &Object<'_>) -> Result<Vec<R
     Ok(warnings)
 }
 
+/// The API server would refuse a pod that passes its own limits, and not name the patch.
+fn fit_resources(subset: &Subset<'_>, before: &Value, after: &mut Value) -> Result<()> {
+    cover_requests(after).map_err(|resource| {
+        subset.patch.invalid(format!("makes the containers request more {resource} than the pod's own limit allows"))
+    })?;
+    let Some((name, resource)) = limit_above_pods(after).filter(|_| limit_above_pods(before).is_none()) else {
+        return Ok(());
+    };
+    Err(subset.patch.invalid(format!("leaves the container {name} with a {resource} limit above the pod's own")))
+}
+
 /// A merge puts the patch's variables first, ahead of those that they may refer to.
 fn order_patched_variables(before: &Value, after: &mut Value) {
     for list in ["containers", "initContainers"] {
@@ -105,8 +114,8 @@ fn order_patched_variables(before: &Value, after: &mut Value) {
 /// A misspelt container name adds a container, which then has no image.
 fn check_images(subset: &Subset<'_>, before: &Value, after: &Value) -> Result<()> {
     for list in ["containers", "initContainers"] {
-        let is_new =
-            |container: &&Value| items(&before["spec"][list]).iter().all(|old| old["name"] != container["name"]);
+        let known: BTreeSet<_> = items(&before["spec"][list]).iter().map(|old| old["name"].as_str()).collect();
+        let is_new = |container: &&Value| !known.contains(&container["name"].as_str());
         if let Some(added) = items(&after["spec"][list]).iter().filter(is_new).find(|new| new["image"].is_null()) {
             let problem =
                 format!("names the container {}, which the pod lacks; to add it, give an image", added["name"]);

@@ -1,9 +1,9 @@
 //! What a subset's patch may not change: all by which a workload knows a pod as its own, and keeps it running.
 //! A workload replaces a pod that it has lost, and the patch would make it lose the replacement too.
 
-use std::collections::{BTreeSet, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashSet};
 
-use podplan_planner::{Code, Reason, Selector};
+use podplan_planner::{Code, Reason, Rule, Selector};
 use serde_json::Value;
 
 use super::{
@@ -27,8 +27,18 @@ const FIELDS_NAMED: usize = 8;
 
 pub struct Ownership<'s> {
     pub spread: &'s Spread<'s>,
-    /// The workload's. `None`: it is not known.
-    selector: Option<Selector>,
+    /// What the workload's selector and the spread's filter ask, by key, so that only changed labels are looked at.
+    demands: BTreeMap<String, Demand>,
+    knows_selector: bool,
+}
+
+/// All the requirements on one label.
+#[derive(Default)]
+struct Demand {
+    is_required: bool,
+    /// `None`: any value will do.
+    allowed: Option<BTreeSet<String>>,
+    forbidden: BTreeSet<String>,
 }
 
 /// A patched pod, and the fields in which it has been put back as it was.
@@ -40,7 +50,11 @@ struct Repair<'p> {
 
 impl<'s> Ownership<'s> {
     pub fn of(spread: &'s Spread<'s>, workload: Option<&Object<'_>>) -> Self {
-        Self { spread, selector: workload.and_then(workload::selector) }
+        let (selector, mut demands) = (workload.and_then(workload::selector), BTreeMap::<_, Demand>::new());
+        for requirement in selector.iter().chain([&spread.filter]).flat_map(Selector::requirements) {
+            demands.entry(requirement.key.clone()).or_default().add(&requirement.rule);
+        }
+        Self { spread, demands, knows_selector: selector.is_some() }
     }
 
     /// Undoes the changes from `before` to `after` that the subset's patch may not make, and warns of them.
@@ -48,7 +62,7 @@ impl<'s> Ownership<'s> {
         subset.patch.value()?;
         let mut repair = Repair { before, after, restored: Vec::new() };
         self.restore_labels(&mut repair);
-        repair.restore_entries("annotations", reserved::is_annotation);
+        repair.restore_entries("annotations", |key, _| reserved::is_annotation(key));
         IDENTITY.into_iter().for_each(|key| repair.restore("metadata", key));
         if controllers(before) != controllers(repair.after) {
             repair.restore("metadata", "ownerReferences");
@@ -70,14 +84,12 @@ impl<'s> Ownership<'s> {
     }
 
     fn restore_labels(&self, repair: &mut Repair<'_>) {
-        let (old, new) = (&repair.before["metadata"]["labels"], &repair.after["metadata"]["labels"]);
-        let requirements = self.selector.iter().chain([&self.spread.filter]).flat_map(Selector::requirements);
-        let unmet = requirements.filter(|requirement| !requirement.rule.admits(new[&requirement.key].as_str()));
-        let unmet: BTreeSet<&str> = unmet.map(|requirement| requirement.key.as_str()).collect();
+        let old = &repair.before["metadata"]["labels"];
         // Without the selector of the pod's own controller, any of its labels may be one that is selected by.
-        let is_known = self.selector.is_some() && !self.has_unknown_controller(repair.before);
-        repair.restore_entries("labels", |key| {
-            reserved::is_label(key) || unmet.contains(key) || (!is_known && !old[key].is_null())
+        let is_known = self.knows_selector && !self.has_unknown_controller(repair.before);
+        repair.restore_entries("labels", |key, new| {
+            let is_unmet = self.demands.get(key).is_some_and(|demand| !demand.admits(new.as_str()));
+            reserved::is_label(key) || is_unmet || (!is_known && !old[key].is_null())
         });
     }
 
@@ -85,6 +97,31 @@ impl<'s> Ownership<'s> {
     fn has_unknown_controller(&self, pod: &Value) -> bool {
         let target = self.spread.target;
         target.is_custom() && controllers(pod).iter().any(|owner| owner["kind"] != target.kind)
+    }
+}
+
+impl Demand {
+    fn add(&mut self, rule: &Rule) {
+        self.is_required |= !rule.admits(None);
+        match rule {
+            Rule::Equals(value) => self.allow_only(std::slice::from_ref(value)),
+            Rule::In(values) => self.allow_only(values),
+            Rule::DoesNotExist => self.allow_only(&[]),
+            Rule::NotIn(values) => self.forbidden.extend(values.iter().cloned()),
+            Rule::Exists => {}
+        }
+    }
+
+    fn allow_only(&mut self, values: &[String]) {
+        self.allowed = Some(values.iter().filter(|value| self.allows(value)).cloned().collect());
+    }
+
+    fn allows(&self, value: &str) -> bool {
+        self.allowed.as_ref().is_none_or(|allowed| allowed.contains(value)) && !self.forbidden.contains(value)
+    }
+
+    fn admits(&self, value: Option<&str>) -> bool {
+        value.map_or(!self.is_required, |value| self.allows(value))
     }
 }
 
@@ -110,11 +147,12 @@ impl Repair<'_> {
         }
     }
 
-    /// For the labels or the annotations.
-    fn restore_entries(&mut self, map: &str, is_protected: impl Fn(&str) -> bool) {
+    /// For the labels or the annotations. `is_protected` gets each key that has changed, and its new value.
+    fn restore_entries(&mut self, map: &str, is_protected: impl Fn(&str, &Value) -> bool) {
         let (old, new) = (&self.before["metadata"][map], &self.after["metadata"][map]);
         let keys = [old, new].into_iter().filter_map(Value::as_object).flat_map(|entries| entries.keys());
-        let changed: BTreeSet<String> = keys.filter(|key| old[key] != new[key] && is_protected(key)).cloned().collect();
+        let changed: BTreeSet<String> =
+            keys.filter(|key| old[key] != new[key] && is_protected(key, &new[key])).cloned().collect();
         for key in changed {
             self.put_back(&["metadata", map, &key], format!("metadata.{map}[{key:?}]"));
         }

@@ -55,12 +55,15 @@ pub fn by_target<'a>(objects: &'a Objects<'a>, namespace: &str) -> BTreeMap<Refe
 }
 
 pub fn target_of<'a>(spread: &'a Object<'a>) -> Result<Reference<'a>> {
-    let target = spread.root()?.get("spec.targetRef");
-    let text = |key| target.get(key).required_text();
-    if let Some(problem) = spelling::group_problem(text("apiVersion")?, text("kind")?) {
-        return Err(target.get("apiVersion").invalid(problem));
+    let [api_version, kind, name] = spread.target("targetRef")?;
+    let missing = api_version.is_empty().then(|| "is required".to_owned());
+    if let Some(problem) = missing.or_else(|| spelling::group_problem(api_version, kind)) {
+        return Err(spread.invalid("spec.targetRef.apiVersion", problem));
     }
-    Ok(Reference::new(text("apiVersion")?, text("kind")?, text("name")?))
+    if let Some(meant) = spelling::intended_kind(api_version, kind) {
+        return Err(spread.invalid("spec.targetRef.kind", format!("is {kind:?}; did you mean {meant}?")));
+    }
+    Ok(Reference::new(api_version, kind, name))
 }
 
 /// Without a selector, it selects every pod of the target.

@@ -1,6 +1,6 @@
 //! A spread's recount: status, rescheduling, rebalancing, adoption and deletion costs.
 
-use std::collections::BTreeSet;
+use std::{cell::OnceCell, collections::BTreeSet};
 
 use podplan_planner::{
     Code, Verdict, Wait, count_of,
@@ -29,7 +29,7 @@ use crate::{
 
 pub fn plan_upkeep<'a>(subject: &'a Object<'a>, plan: &mut Planning<'a>) -> Result<()> {
     let spread = Spread::read(subject)?;
-    plan.warnings.extend(spread.warnings.iter().cloned());
+    plan.warn_all(spread.warnings.iter().cloned());
     if subject.meta.is_terminating() {
         plan.wait(Code::SubjectDeleted, Verdict::Held, "the WorkloadSpread is being deleted");
         return Ok(());
@@ -43,7 +43,7 @@ pub fn plan_upkeep<'a>(subject: &'a Object<'a>, plan: &mut Planning<'a>) -> Resu
         return Err(subject.invalid("spec.targetRef", problem));
     }
     match fleet.workload {
-        Some(workload) => plan.warnings.extend(mutation::check_patches(&spread, workload)?),
+        Some(workload) => plan.warn_all(mutation::check_patches(&spread, workload)?),
         None => plan.wait(Code::WorkloadMissing, Verdict::Held, format!("{} does not exist", spread.target)),
     }
     Recount::new(&spread, &fleet, plan)?.run(plan)
@@ -56,6 +56,8 @@ struct Recount<'r, 'a> {
     /// The fleet's members, lowered.
     pods: Vec<rollout::Pod<'a>>,
     rescheduling: Rescheduling,
+    /// Only adoption needs it.
+    ownership: OnceCell<Ownership<'r>>,
 }
 
 impl<'r, 'a> Recount<'r, 'a> {
@@ -80,7 +82,14 @@ impl<'r, 'a> Recount<'r, 'a> {
             standing: if member.is_leaving { Standing::Marked } else { Standing::Active },
             ..lowering::pod(member.pod, Revision::Update, soak.unwrap_or(0), plan)
         };
-        Ok(Self { spread, fleet, ledger, pods: fleet.members.iter().map(lower).collect(), rescheduling })
+        Ok(Self {
+            spread,
+            fleet,
+            ledger,
+            pods: fleet.members.iter().map(lower).collect(),
+            rescheduling,
+            ownership: OnceCell::new(),
+        })
     }
 
     fn run(mut self, plan: &mut Planning<'a>) -> Result<()> {
@@ -189,8 +198,8 @@ impl<'r, 'a> Recount<'r, 'a> {
         }
         let mut draft = Draft::of_pod(member.pod)?;
         if let Some(subset) = adopted {
-            let ownership = Ownership::of(self.spread, self.fleet.workload);
-            plan.warnings.extend(adoption::adopt(self.spread, &ownership, subset, &mut draft)?);
+            let ownership = self.ownership.get_or_init(|| Ownership::of(self.spread, self.fleet.workload));
+            plan.warn_all(adoption::adopt(self.spread, ownership, subset, &mut draft)?);
         }
         if let Some(cost) = cost {
             costs::write(&mut draft, cost);

@@ -88,3 +88,13 @@ fn a_kruise_variable_is_named_wherever_it_is_set() -> TestResult {
     }
     Ok(())
 }
+
+#[test]
+fn the_first_transfer_whose_source_has_a_variable_gives_it() -> TestResult {
+    let container = |name: &str| json!({"name": name, "env": variables(&[("X", name), ("Y", name)])});
+    let transfer = |source: &str, name: &str| json!({"sourceContainerName": source, "envName": name});
+    let set = with_container(json!({"transferEnv": [transfer("a", "X"), transfer("b", "Y"), transfer("a", "Y")]}));
+    let injected = inject(&[set], pod(json!({"containers": [container("a"), container("b")]})))?;
+    assert_eq!(injected.first()["env"], variables(&[("IS_INJECTED", "true"), ("X", "a"), ("Y", "b")]));
+    Ok(())
+}

@@ -84,6 +84,12 @@ fn init_and_hot_sidecars_share_the_renamed_volume_and_shared_mounts_keep_the_pod
 #[test]
 fn a_set_cannot_mount_another_sets_secret() -> TestResult {
     let sets = [declaring("a", &secret("a")), named("b", json!({"containers": [mounter("b")]}))];
-    inject(&sets, pod(json!({})))?.assert_refused(ReasonCode::SourceInvalid, "SidecarSet b");
+    let refused = inject(&sets, pod(json!({})))?;
+    for words in ["SidecarSet b: ", "belongs to SidecarSet a", "declare it identically in both sets"] {
+        refused.assert_refused(ReasonCode::SourceInvalid, words);
+    }
+    let shared = inject(&[declaring("a", &secret("a")), declaring("b", &secret("a"))], pod(json!({})))?;
+    assert_eq!(mounted(&shared.pod, "b", "/b")["secret"]["secretName"], "a");
+    assert_eq!(shared.names("volumes"), ["conf"]);
     Ok(())
 }

@@ -187,3 +187,17 @@ fn ordinals_count_from_their_start_and_skip_those_reserved() -> TestResult {
     assert_eq!(placed.subsets(), ["zone-a", "zone-a", "zone-b"]);
     Ok(())
 }
+
+#[test]
+fn a_misspelt_target_kind_is_an_error_for_the_spread_and_a_warning_at_admission() -> TestResult {
+    let workload = clone_set(1, json!({}));
+    for kind in ["Cloneset", "cloneset", "CloneSets"] {
+        let spread = merged(zones("CloneSet", json!([null])), json!({"spec": {"targetRef": {"kind": kind}}}));
+        let objects = [spread, workload.clone()];
+        assert_eq!(plan(&objects[..1]).unwrap_err().field, "spec.targetRef.kind");
+        let placed = place(&objects, &[pod_of(&workload)])?;
+        assert_eq!(warnings(&placed.plan), [ReasonCode::ObjectInvalid]);
+        assert!(placed.plan.warnings[0].message.contains("did you mean CloneSet?"));
+    }
+    Ok(())
+}

@@ -139,3 +139,17 @@ fn the_pods_request_covers_patched_containers_up_to_its_limit() -> TestResult {
     assert!(requesting("2Gi")?.results[0].refusal.as_ref().is_some_and(|it| it.message.contains("more memory")));
     Ok(())
 }
+
+#[test]
+fn a_patch_may_not_raise_a_containers_limit_above_the_pods() -> TestResult {
+    let pod = [merged(pod_of(&web(1)), json!({"spec": {"resources": {"limits": {"cpu": "1"}}}}))];
+    let limiting = |cpu: &str| {
+        let resources = json!({"requests": {"cpu": "100m"}, "limits": {"cpu": cpu}});
+        let patch = json!({"spec": {"containers": [{"name": "app", "resources": resources}]}});
+        place(&[patching("ReplicaSet", json!([null]), patch), web(1)], &pod)
+    };
+    assert_eq!(limiting("1000m")?.results[0].refusal, None);
+    let refusal = limiting("4")?.results.remove(0).refusal.ok_or("no refusal")?;
+    assert!(refusal.message.contains(r#"patch leaves the container "app" with a cpu limit above"#), "{refusal:?}");
+    Ok(())
+}

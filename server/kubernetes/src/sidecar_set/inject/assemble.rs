@@ -6,13 +6,13 @@ use podplan_planner::{Code, Reason};
 use serde_json::Value;
 
 use super::{
-    render::{Host, all_containers, is_injected},
+    render::{Host, is_injected},
     volumes::Volumes,
 };
 use crate::{
     input::Pod,
     plan::{MOST_COPIED_BYTES, Planning, map_at, set_at, weight},
-    podspec::{cover_requests, fit_under_limits},
+    podspec::{all_containers, cover_requests, fit_under_limits},
     sidecar_set::{
         append,
         content::Content,
@@ -54,6 +54,7 @@ pub fn assemble(pod: &Pod<'_>, original: &Value, parts: &[Part<'_>], plan: &Plan
     let (mut rendered, mut volumes, mut copied) = (Vec::new(), Volumes::of(original), 0);
     let mut warnings = Vec::new();
     for part in parts {
+        volumes.turn_to(part);
         for sidecar in &part.content.sidecars {
             let renames = volumes.add(part, sidecar, &mut injected)?;
             let (containers, withheld) =

@@ -14,9 +14,10 @@ use self::source::{Offer, Source};
 use super::{cost, marks, scope::Scope, spec};
 use crate::{
     Admission, Admitted, Finding, Invalid, Name, Result,
-    input::{Object, Pod},
+    input::{Object, Pod, shortened},
     kinds::SIDECAR_SET,
     plan::{Listing, Planning, json_patch},
+    podspec::all_containers,
     shared::switches,
 };
 
@@ -31,7 +32,9 @@ pub fn inject(pods: &[Admission<'_>], plan: &mut Planning<'_>) -> Result<Vec<Adm
         return Ok(Vec::new());
     }
     let objects = plan.objects;
-    let all = objects.all(&SIDECAR_SET).map(|set| (set, Scope::read(set))).collect();
+    // Every pod gets a finding from every set, so a fault must not be as long as the key that it is in.
+    let abridged = |invalid: Invalid| Invalid { field: shortened(&invalid.field), ..invalid };
+    let all = objects.all(&SIDECAR_SET).map(|set| (set, Scope::read(set).map_err(abridged))).collect();
     let mut sets = Sets { all, sources: BTreeMap::new() };
     let unreadable = objects.check_readable(SIDECAR_SET.kind, "", "").err();
     for invalid in unreadable.iter().chain(sets.all.iter().filter_map(|(_, scope)| scope.as_ref().err())) {
@@ -56,9 +59,7 @@ impl<'a> Sets<'a> {
     fn admit(&mut self, admission: &Admission<'_>, plan: &mut Planning<'a>) -> Result<Admitted> {
         plan.allowance.go_on()?;
         let pod = &admission.pod;
-        let terms = self.all.iter().map(|(_, scope)| scope.as_ref().map_or(1, |scope| scope.terms())).sum();
-        cost::charge_selection(terms, pod, plan)?;
-        plan.warnings.extend(switches::ignored_in_pod(pod));
+        switches::warn_of_pod(pod, plan)?;
         let mut findings: Vec<Option<Finding>> = Vec::with_capacity(self.all.len());
         for (set, scope) in &self.all {
             findings.push(left_out(scope, pod, plan).map(|reason| Finding::new(&set.name(), false, reason)));
@@ -84,7 +85,7 @@ impl<'a> Sets<'a> {
                 Ok(injected) => {
                     admitted.patch = json_patch(&original, &injected.pod);
                     admitted.findings = injected.findings.into_iter().map(further_finding).collect();
-                    plan.warnings.extend(injected.warnings);
+                    plan.warn_all(injected.warnings);
                 }
                 Err(reason) => admitted.refusal = Some(reason),
             }
@@ -175,7 +176,7 @@ fn already_admitted(set: &Object<'_>, pod: &Pod<'_>) -> Option<Finding> {
     let entry = marks::hash_entry(pod, marks::HASH, name).filter(|_| marks::lists_set(pod, name))?;
     let whole = pod.value().ok()?;
     let injected: Vec<&str> =
-        render::all_containers(&whole).filter(|container| render::is_injected(container)).map(super::name_of).collect();
+        all_containers(&whole).filter(|container| render::is_injected(container)).map(super::name_of).collect();
     let is_there = |name: &String| injected.iter().any(|found| found == name || found.strip_suffix("-1") == Some(name));
     (!injected.is_empty() && entry.sidecar_list.iter().flatten().all(is_there)).then(|| Finding {
         revision: entry.controller_revision.clone(),

@@ -1,17 +1,17 @@
 //! A sidecar as containers of one pod, with all that it takes from the pod's own.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use serde_json::{Value, json};
 
 use super::{
-    variables,
+    variables::{Copier, Donor},
     volumes::{self, Renames},
 };
 use crate::{
     input::Pod,
     plan::{remove_at, set_at},
-    podspec::{order_variables, references},
+    podspec::{all_containers, order_variables, references},
     sidecar_set::{
         append, entries, find_named, marks, name_of,
         sidecar::{EXTRA_FIELDS, Sidecar},
@@ -28,16 +28,13 @@ pub const DEVICES: (&str, &str) = ("volumeDevices", "devicePath");
 /// The pod as it came, so that sets do not see each other's sidecars.
 pub struct Host<'h> {
     pod: &'h Pod<'h>,
-    containers: &'h Value,
+    /// Its regular containers, by name.
+    donors: BTreeMap<&'h str, Donor<'h>>,
     /// The application's regular containers.
-    own: Vec<&'h Value>,
+    own: Vec<Donor<'h>>,
     /// Those, and its native sidecars.
     running: Vec<&'h Value>,
     token_mount: Option<&'h Value>,
-}
-
-pub fn all_containers(pod: &Value) -> impl Iterator<Item = &Value> {
-    entries(&pod["spec"]["initContainers"]).iter().chain(entries(&pod["spec"]["containers"]))
 }
 
 pub fn is_injected(container: &Value) -> bool {
@@ -48,10 +45,11 @@ impl<'h> Host<'h> {
     pub fn new(pod: &'h Pod<'h>, whole: &'h Value) -> Self {
         let own_in = |list: &str| entries(&whole["spec"][list]).iter().filter(|container| !is_injected(container));
         let native = own_in("initContainers").filter(|container| container["restartPolicy"] == "Always");
+        let regular = entries(&whole["spec"]["containers"]).iter();
         Self {
             pod,
-            containers: &whole["spec"]["containers"],
-            own: own_in("containers").collect(),
+            donors: regular.rev().map(|container| (name_of(container), Donor::new(container))).collect(),
+            own: own_in("containers").map(Donor::new).collect(),
             running: own_in("containers").chain(native).collect(),
             token_mount: automatic_token_mount(whole),
         }
@@ -59,8 +57,13 @@ impl<'h> Host<'h> {
 
     /// One container, or the two of a hot-upgrade pair; and a variable from a Secret, if the copied variables refer to
     /// one that the sidecar does not get. An error starts with a field of the sidecar.
-    pub fn render(&self, sidecar: &Sidecar, renames: &Renames<'_>) -> Result<(Vec<Value>, Option<&'h str>), String> {
-        let (mut container, mut withheld) = (sidecar.stored.clone(), Vec::new());
+    pub fn render<'c>(
+        &'c self,
+        sidecar: &'c Sidecar,
+        renames: &Renames<'_>,
+    ) -> Result<(Vec<Value>, Option<&'c str>), String> {
+        let mut container = sidecar.stored.clone();
+        let mut copier = Copier::new(entries(&sidecar.stored["env"]).iter().map(name_of).chain([INJECTED]));
         volumes::rename(&mut container, renames);
         for field in EXTRA_FIELDS {
             remove_at(&mut container, &[field]);
@@ -69,14 +72,14 @@ impl<'h> Host<'h> {
             append(&mut container, "env", json!({"name": INJECTED, "value": "true"}));
         }
         for transfer in &sidecar.transfers {
-            if let Some(source) = transfer.source(&self.pod.meta).and_then(|name| find_named(self.containers, name)) {
+            if let Some(donor) = transfer.source(&self.pod.meta).and_then(|name| self.donors.get(name)) {
                 let names: Vec<&str> = transfer.names.iter().map(String::as_str).collect();
-                withheld.extend(variables::copy(&names, source, &mut container));
+                copier.copy(&names, donor, &mut container);
             }
         }
         for (kind, is_shared) in [(MOUNTS, sidecar.shares_mounts), (DEVICES, sidecar.shares_devices)] {
             if is_shared {
-                withheld.extend(self.share(kind, &mut container));
+                self.share(kind, &mut container, &mut copier);
             }
         }
         if let Some(mount) = self.token_mount.filter(|_| mount_at_token_path(&container).is_none()) {
@@ -85,8 +88,6 @@ impl<'h> Host<'h> {
         if let Some(policy) = &sidecar.resources {
             set_at(&mut container, &["resources"], policy.resources(&self.running)?);
         }
-        let present: BTreeSet<&str> = entries(&container["env"]).iter().map(name_of).collect();
-        let withheld = withheld.into_iter().find(|name| !present.contains(name));
         let mut containers = match &sidecar.hot {
             None => vec![container],
             Some(pair) => vec![
@@ -95,26 +96,21 @@ impl<'h> Host<'h> {
             ],
         };
         containers.iter_mut().for_each(|container| order_variables(container, &sidecar.stored));
-        Ok((containers, withheld))
+        Ok((containers, copier.withheld()))
     }
 
-    /// Returns the variables that [`variables::copy`] withheld.
-    fn share(&self, (list, path_key): (&str, &str), sidecar: &mut Value) -> Vec<&'h str> {
+    fn share<'c>(&'c self, (list, path_key): (&str, &str), sidecar: &mut Value, copier: &mut Copier<'c>) {
         let path = |entry: &Value, key: &str| entry[key].as_str().unwrap_or_default().to_owned();
         let present = |(list, key)| entries(&sidecar[list]).iter().map(move |entry| path(entry, key));
         let mut paths: BTreeSet<String> = [MOUNTS, DEVICES].into_iter().flat_map(present).collect();
-        let mut withheld = Vec::new();
         for owner in &self.own {
             let mut in_sub_paths = Vec::new();
-            for shared in entries(&owner[list]).iter().filter(|shared| paths.insert(path(shared, path_key))) {
+            for shared in entries(&owner.container[list]).iter().filter(|shared| paths.insert(path(shared, path_key))) {
                 append(sidecar, list, shared.clone());
                 in_sub_paths.extend(references(shared["subPathExpr"].as_str().unwrap_or_default()));
             }
-            if !in_sub_paths.is_empty() {
-                withheld.extend(variables::copy(&in_sub_paths, owner, sidecar));
-            }
+            copier.copy(&in_sub_paths, owner, sidecar);
         }
-        withheld
     }
 }
 

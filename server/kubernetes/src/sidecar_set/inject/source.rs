@@ -52,7 +52,7 @@ pub struct Offer {
 impl<'a> Source<'a> {
     pub fn read(object: &'a Object<'a>, plan: &mut Planning<'a>) -> Result<Self> {
         let set = Set::read(object)?;
-        plan.warnings.extend_from_slice(&set.warnings);
+        plan.warn_all(set.warnings.iter().cloned());
         let is_strict = plan.options.for_object(object)?.strict_pin;
         let revisions = match (set.pin(), &set.strategy) {
             (Some(_), Ok(_)) => Revisions::require(object, plan)?,
@@ -89,7 +89,7 @@ impl<'a> Source<'a> {
             let content = self.content(&offer).map_err(|invalid| invalid_source(&invalid))?;
             patches::check_allowed(&content.patches, self.set.object, plan)
                 .map_err(|invalid| invalid_source(&invalid))?;
-            plan.warnings.extend_from_slice(&content.warnings);
+            plan.warn_all(content.warnings.iter().cloned());
             self.allowed.push(offer.recorded);
         }
         Ok(offer)

@@ -29,8 +29,8 @@ use crate::{
 pub fn plan_upgrade<'a>(subject: &'a Object<'a>, plan: &mut Planning<'a>) -> Result<()> {
     let (set, scope) = (Set::read(subject)?, Scope::read(subject)?);
     let strategy = set.strategy.as_ref().map_err(Clone::clone)?;
-    plan.warnings.extend_from_slice(&set.warnings);
-    plan.warnings.extend_from_slice(&set.content.warnings);
+    plan.warn_all(set.warnings.iter().cloned());
+    plan.warn_all(set.content.warnings.iter().cloned());
     if subject.meta.is_terminating() {
         plan.wait(Code::SubjectDeleted, Verdict::Held, "the SidecarSet is being deleted; its pods keep their sidecars");
         return Ok(());
