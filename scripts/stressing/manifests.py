@@ -6,6 +6,8 @@ from .shape import Shape
 from .wire import Json
 
 KRUISE = "apps.kruise.io/v1alpha1"
+# The name of a volume that both a set and an arriving pod have.
+CLASHING = "clash"
 LONG_AGO = "2026-01-01T00:00:00Z"
 
 
@@ -46,6 +48,7 @@ def containers(shape: Shape, image: str) -> list[Json]:
 def template(shape: Shape, image: str) -> Json:
     spec: Json = {"containers": containers(shape, image), "volumes": volumes(shape, "own")}
     spec["containers"][-1] |= {"env": variables(shape), "volumeMounts": mounts(shape, "own")}
+    spec["containers"][-1]["env"] += shape.each("kruise variables", lambda index: {"name": f"KRUISE_{index:05}"})
     spec["containers"][-1]["args"] = ["x" * shape["revision bytes"]]
     return {"metadata": {"labels": labels(shape)}, "spec": spec}
 
@@ -62,11 +65,17 @@ def running_pod(shape: Shape, index: int, metadata: Json, running: list[Json]) -
 def arrivals(shape: Shape, metadata: Json) -> list[Json]:
     pod: Json = {"apiVersion": "v1", "kind": "Pod"} | template(shape, "app:1")
     own = pod.pop("metadata")
+    pod["spec"]["volumes"].append({"name": CLASHING, "emptyDir": {}})
+    pod["spec"]["resources"] = {"limits": dict(shape.each("pod resources", lambda index: (f"hugepages-{index}", "1")))}
     namespaces = ["default", *(f"n{index}" for index in range(1, shape["namespaces"]))]
-    named = own | metadata | {"generateName": "web-"}
-    return shape.each(
-        "arrivals", lambda at: pod | {"metadata": named | {"namespace": namespaces[at % len(namespaces)]}}
-    )
+
+    def arrival(index: int) -> Json:
+        # Each has a prefix of its own, since equal warnings are given once.
+        prefix = f"web{index:05}-" + "x" * shape["generateName bytes"]
+        named = {"generateName": prefix, "namespace": namespaces[index % len(namespaces)]}
+        return pod | {"metadata": own | metadata | named}
+
+    return shape.each("arrivals", arrival)
 
 
 def nodes(shape: Shape) -> list[Json]:
@@ -86,7 +95,9 @@ def ordering(shape: Shape) -> Json:
 
 
 def workload(shape: Shape, api_version: str, kind: str, spec: Json) -> Json:
-    base = {"replicas": max(shape["replicas"], shape["pods"]), "selector": selector(shape)}
+    selecting = selector(shape)
+    selecting["matchLabels"] |= shape.each("workload labels", lambda index: (f"w{index:05}", "v"))
+    base = {"replicas": max(shape["replicas"], shape["pods"]), "selector": selecting}
     name = "web" + "x" * shape["name bytes"]
     return resource(api_version, kind, name, spec=base | {"template": template(shape, "app:2")} | spec)
 
@@ -95,9 +106,17 @@ def sidecar_spec(shape: Shape, index: int, image: str) -> Json:
     shared = {"image": image, "shareVolumePolicy": {"type": "enabled"}}
     sidecars: list[Json] = shape.each("sidecars", lambda position: shared | {"name": f"s{index}-{position:04}"})
     transfers = [{"sourceContainerName": "c00000", "envNames": [variable["name"] for variable in variables(shape)]}]
-    sidecars[-1] |= {"env": variables(shape), "volumeMounts": mounts(shape, "side"), "transferEnv": transfers}
+    transfers += shape.each("transfers", lambda at: {"sourceContainerName": "c00000", "envName": f"T{at:05}"})
+    clashing = shape.each("clashing mounts", lambda at: {"name": CLASHING, "mountPath": f"/{CLASHING}{at:05}"})
+    sidecars[-1] |= {
+        "env": variables(shape),
+        "volumeMounts": mounts(shape, "side") + clashing,
+        "transferEnv": transfers,
+    }
+    driver = {"driver": "d", "volumeAttributes": {"a": "x" * shape["volume bytes"]}}
+    declared = [*volumes(shape, "side"), {"name": CLASHING, "csi": driver}]
     patched = dict(shape.each("annotations", lambda position: (f"set{index}/a{position:05}", "v")))
-    return {"containers": sidecars, "volumes": volumes(shape, "side"), "patchPodMetadata": [{"annotations": patched}]}
+    return {"containers": sidecars, "volumes": declared, "patchPodMetadata": [{"annotations": patched}]}
 
 
 def sidecar_revisions(shape: Shape, index: int) -> list[Json]:
@@ -126,6 +145,8 @@ def injected_pods(shape: Shape) -> list[Json]:
 def spreads(shape: Shape, target: Json) -> list[Json]:
     """The first is the target's."""
     subsets = shape.each("subsets", lambda index: {"name": f"z{index}", "maxReplicas": 1})
+    relabelling = {"maxReplicas": 1, "patch": {"metadata": {"labels": {"pool": "a"}}}}
+    subsets[:0] = shape.each("patched subsets", lambda index: relabelling | {"name": f"p{index}"})
     term = {"matchExpressions": selector(shape)["matchExpressions"]}
     tolerations = shape.each("tolerations", lambda index: {"key": f"t{index:05}"})
     patch = {"spec": {"containers": [{"name": "c00000", "env": variables(shape)[::-1]}]}}

@@ -11,9 +11,12 @@ DIMENSIONS = {
     "arrivals": (1, 8000),
     "budgets": (0, 8000),
     "claim templates": (0, 8000),
+    "clashing mounts": (0, 8000),
     "containers": (1, 2000),
     "failures": (0, 80_000),
+    "generateName bytes": (0, 1_000_000),
     "hooks": (0, 80_000),
+    "kruise variables": (0, 16_000),
     "labels": (0, 80_000),
     "listings": (0, 100_000),
     "mounts": (0, 8000),
@@ -21,6 +24,8 @@ DIMENSIONS = {
     "namespaces": (1, 8000),
     "nodes": (1, 40_000),
     "ordering terms": (0, 8000),
+    "patched subsets": (0, 4000),
+    "pod resources": (0, 80_000),
     "pods": (2, 80_000),
     "replicas": (2, 100_000),
     "revision bytes": (0, 1_000_000),
@@ -34,7 +39,10 @@ DIMENSIONS = {
     "subsets": (2, 8000),
     "tolerations": (0, 8000),
     "topologies": (0, 12_000),
+    "transfers": (0, 12_000),
     "variables": (1, 16_000),
+    "volume bytes": (0, 1_000_000),
+    "workload labels": (0, 80_000),
 }
 
 
