@@ -94,12 +94,20 @@ def ordering(shape: Shape) -> Json:
     return {"priorityStrategy": {"orderPriority": keys}, "scatterStrategy": scatter, "maxUnavailable": "100%"}
 
 
+def workload_labels(shape: Shape) -> Json:
+    return dict(shape.each("workload labels", lambda index: (f"w{index:05}", "v")))
+
+
+def selected_template(shape: Shape, image: str) -> Json:
+    return template(shape, image) | {"metadata": {"labels": labels(shape) | workload_labels(shape)}}
+
+
 def workload(shape: Shape, api_version: str, kind: str, spec: Json) -> Json:
     selecting = selector(shape)
-    selecting["matchLabels"] |= shape.each("workload labels", lambda index: (f"w{index:05}", "v"))
+    selecting["matchLabels"] |= workload_labels(shape)
     base = {"replicas": max(shape["replicas"], shape["pods"]), "selector": selecting}
     name = "web" + "x" * shape["name bytes"]
-    return resource(api_version, kind, name, spec=base | {"template": template(shape, "app:2")} | spec)
+    return resource(api_version, kind, name, spec=base | {"template": selected_template(shape, "app:2")} | spec)
 
 
 def sidecar_spec(shape: Shape, index: int, image: str) -> Json:

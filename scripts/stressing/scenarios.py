@@ -85,7 +85,7 @@ def rollout(shape: Shape) -> Request:
 
 def edit(shape: Shape) -> Request:
     stored, *items = deployment_objects(shape)
-    edited = stored | {"spec": stored["spec"] | {"template": manifests.template(shape, "app:3")}}
+    edited = stored | {"spec": stored["spec"] | {"template": manifests.selected_template(shape, "app:3")}}
     change = nested(7, nested(1, wire.raw(edited)), nested(2, wire.raw(stored)))
     return wire.request("PlanUpdate", change, wire.objects([rollout_of(shape, stored), *items]))
 
