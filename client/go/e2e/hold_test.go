@@ -1,6 +1,8 @@
 package e2e
 
 import (
+	"fmt"
+	"strings"
 	"testing"
 	"time"
 
@@ -99,4 +101,58 @@ func TestRecreateStartsNoPodBeforeTheOldOneIsGone(t *testing.T) {
 	s.awaitStep(1)
 	s.awaitPods(census{"app:2": 1})
 	s.awaitFields(deployments, "web", "{.spec.paused}", "true")
+}
+
+// release starts a release of app:2 whose first step is one pod.
+func (s *scenario) release(replicas int, strategy string) {
+	s.Helper()
+	s.apply(strings.NewReplacer(
+		"replicas: 1\n", fmt.Sprintf("replicas: %d\n", replicas), "Recreate", strategy, ", finalizers: [example.com/slow]", "",
+	).Replace(recreatingRelease))
+	s.awaitPods(census{"app:1": replicas})
+	s.awaitObserved(rollouts, "web")
+	s.must(s.edit(newImage))
+	s.awaitStep(1)
+}
+
+// Kubernetes gives all of a scale-out to a ReplicaSet that is alone, even while its Deployment is paused.
+func TestPodsThatKubernetesAddsBeyondAStepGoBack(t *testing.T) {
+	for _, strategy := range []string{"RollingUpdate", "Recreate"} {
+		t.Run(strategy, func(t *testing.T) {
+			s := begin(t)
+			s.release(1, strategy)
+			for _, replicas := range []int{5, 0, 3} {
+				s.kubectl("scale", "deployment/web", fmt.Sprint("--replicas=", replicas))
+				if replicas == 0 {
+					s.awaitPods(census{})
+					continue
+				}
+				s.awaitPods(census{"app:1": replicas - 1, "app:2": 1})
+				s.awaitStep(1)
+			}
+		})
+	}
+}
+
+func TestARecreateThatIsRevertedOrLetGoEndsWithAllItsPods(t *testing.T) {
+	s := begin(t)
+	s.release(3, "Recreate")
+	s.must(s.edit(strings.Replace(newImage, "app:2", "app:1", 1)))
+	s.awaitPods(census{"app:1": 3})
+	s.awaitFields(rollouts, "web", "{.status.phase}", "Healthy")
+
+	s.must(s.edit(newImage))
+	s.awaitPods(census{"app:1": 2, "app:2": 1})
+	s.kubectl("delete", "rollouts.rollouts.kruise.io/web")
+	s.awaitPods(census{"app:2": 3})
+}
+
+func TestASecondEditOfARecreateWaitsForTheFirstPod(t *testing.T) {
+	s := begin(t)
+	s.release(1, "Recreate")
+	s.pods.enforce(between(0, 1, "there", func(*corev1.Pod) bool { return true }))
+	for _, image := range []string{"app:2-lingering", "app:3"} {
+		s.must(s.edit(strings.Replace(newImage, "app:2", image, 1)))
+		s.awaitPods(census{image: 1})
+	}
 }

@@ -93,3 +93,14 @@ func TestAnotherNameForTheSameContentCompletes(t *testing.T) {
 		}
 	})
 }
+
+func TestASidecarSetWithALongNameUpgrades(t *testing.T) {
+	s, name := begin(t), strings.Repeat("long", 16)
+	named := func(image string) string { return strings.Replace(logSidecarSet(image), "name: log", "name: "+name, 1) }
+	s.apply(named("log:1"))
+	s.awaitObserved(sidecarSets, name)
+	s.apply(cloneSet(2, "web:1", ""))
+	s.awaitPods(census{"log:1+web:1": 2})
+	s.apply(named("log:2"))
+	s.awaitPods(census{"log:2+web:1": 2})
+}

@@ -184,7 +184,9 @@ func (w write) suitsCloneSet(set *Object) bool {
 
 func (w write) suitsSidecarSet(set *Object, kruiseNamespace string) bool {
 	if w.is(revisionKind) {
-		return w.isWhole() && w.target.Namespace == kruiseNamespace && w.target.Label("kruise.io/sidecarset-name") == set.Name
+		// The label holds only the start of a long name.
+		isOwn := w.target.Label("kruise.io/sidecarset-name") == set.Name || w.target.isOwnedBy(set.UID)
+		return w.isWhole() && w.target.Namespace == kruiseNamespace && isOwn
 	}
 	return w.is(podKind) && w.patches("", "status") && set.reach.selects(w.target)
 }

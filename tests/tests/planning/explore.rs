@@ -31,7 +31,10 @@ fn the_search_tries_every_option() {
 }
 
 /// Plans for other objects than the cluster has.
-struct Misled(fn(&mut Value));
+struct Misled(Fault);
+
+/// Changes a CloneSet's spec.
+type Fault = fn(&mut Value);
 
 impl Planner for Misled {
     fn plan_update(&self, mut request: v1::PlanUpdateRequest) -> Result<v1::PlanUpdateResponse, String> {
@@ -58,7 +61,7 @@ impl Planner for Misled {
 
 #[test]
 fn the_search_catches_a_planner_that_breaks_a_guarantee() {
-    let faults: [(Guarantee, fn(&mut Value)); 4] = [
+    let faults: [(Guarantee, Fault); 4] = [
         (Guarantee::Floor, |spec| spec["updateStrategy"]["maxUnavailable"] = json!("100%")),
         (Guarantee::Ceiling, |spec| spec["replicas"] = json!(20)),
         (Guarantee::Consent, |spec| spec["updateStrategy"]["partition"] = json!(0)),

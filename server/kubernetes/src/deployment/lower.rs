@@ -34,6 +34,8 @@ pub struct Moves<'a> {
     pub room: i64,
     /// Whether the current set may be created, or become the latest revision.
     pub may_begin: bool,
+    /// The stable set, while the current one has pods that are to go back to it.
+    pub going_back: Option<usize>,
 }
 
 impl Moves<'_> {
@@ -59,8 +61,7 @@ pub fn decide<'a>(deployment: &Deployment<'a>, aim: Aim<'_>, plan: &mut Planning
     rollout.limits = Limits { partition: spec.replicas.saturating_sub(aim.updated), ..limits };
     rollout.pace = if aim.is_paused && !is_saturated { Pace::Paused } else { Pace::Rolling };
     rollout.has_stable = stable.is_some();
-    // Kubernetes' controller empties the old sets beside a full current one, so none can grow again.
-    rollout.rolls_back = aim.steps_back && !(plan.options.native_deployments && sets.updated() >= spec.replicas);
+    rollout.rolls_back = aim.steps_back;
     if let Some(stable) = stable.map(|index| &sets.all[index]).filter(|set| !is_broken(set, plan.now)) {
         favour_stable(&mut rollout, stable, |pod| origins.is_stuck(pod), aim);
     }
@@ -70,6 +71,7 @@ pub fn decide<'a>(deployment: &Deployment<'a>, aim: Aim<'_>, plan: &mut Planning
     let decision = rollout.decide();
     let mut moves = origins.moves(&rollout, &decision, stable);
     moves.may_begin = !aim.is_paused;
+    moves.going_back = stable.filter(|_| aim.steps_back && sets.updated() > aim.updated);
     if aim.is_paused && sets.current.is_none() {
         moves.current_growth = None;
     }

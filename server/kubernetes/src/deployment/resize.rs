@@ -43,6 +43,9 @@ pub fn write<'a>(deployment: &Deployment<'a>, moves: &Moves<'a>, hold: After, pl
         resizer.prior.push(seeded);
         resizer.room -= i64::from(seed.pods);
     }
+    if plan.options.native_deployments && !resizer.prepare_going_back(plan)? {
+        return Ok(());
+    }
     resizer.shrink_all(plan)?;
     let mut stable_grown = After::Nothing;
     if let Some((index, growth)) = &moves.stable_growth {
@@ -86,6 +89,37 @@ impl Resizer<'_, '_> {
         let pods = u32::try_from(self.room.max(0)).unwrap_or(u32::MAX).min(growth).max(least);
         let why = "it goes first, or Kubernetes' controller would fill the old ReplicaSet again";
         Some(Change { pods, reason: Reason::new(Code::Surge, why) })
+    }
+
+    /// Kubernetes' controller empties the old sets beside a current one that is full by its size and its annotation, and
+    /// fills a current one that is alone. So that annotation goes first, and then the stable set's first pod. False if
+    /// that is this plan's work.
+    fn prepare_going_back(&mut self, plan: &mut Planning<'_>) -> Result<bool> {
+        let Deployment { sets, spec, .. } = self.deployment;
+        let Some((stable, current)) = self.moves.going_back.zip(sets.current) else { return Ok(true) };
+        let is_full = self.is_full_and_going_back(current);
+        if is_full && sets.all[current].sized_for() == Some(spec.replicas) {
+            let mut draft = upkeep::draft_of(self.deployment, current, plan)?;
+            draft.remove_annotation(DESIRED_REPLICAS);
+            plan.patch(
+                &mut draft,
+                Write::new(Code::RollBack, "its pods are more than the step allows").after(self.prior.clone()),
+            );
+            return Ok(false);
+        }
+        if !sets.has_active_old() {
+            let why = Reason::new(
+                Code::RollBack,
+                "it goes first, or Kubernetes' controller would fill the new ReplicaSet again",
+            );
+            self.resize(stable, 1, &why, Vec::new(), plan)?;
+        }
+        Ok(sets.has_active_old())
+    }
+
+    fn is_full_and_going_back(&self, index: usize) -> bool {
+        let Deployment { sets, spec, .. } = self.deployment;
+        self.moves.going_back.is_some() && Some(index) == sets.current && sets.updated() >= spec.replicas
     }
 
     fn shrink_all(&mut self, plan: &mut Planning<'_>) -> Result<()> {
@@ -178,7 +212,8 @@ impl Resizer<'_, '_> {
     fn annotate_the_rest(&self, plan: &mut Planning<'_>) -> Result<()> {
         let Deployment { sets, spec, .. } = self.deployment;
         for (index, set) in sets.all.iter().enumerate().filter(|(index, _)| !self.is_written[*index]) {
-            let is_stale = set.size > 0 && set.sized_for() != Some(spec.replicas);
+            let is_stale =
+                set.size > 0 && set.sized_for() != Some(spec.replicas) && !self.is_full_and_going_back(index);
             let is_orphan = set.object.meta.controller().is_none();
             let is_current = Some(index) == sets.current;
             if !is_stale && !is_orphan && !is_current {

@@ -15,6 +15,8 @@ use crate::{
     plan::{After, Draft, Planning, Write},
 };
 
+const RECREATING: &str = "Kubernetes' Deployment controller is recreating the pods";
+
 /// The course, and the write that hands the Deployment back. `None` while the request lacks objects.
 pub fn plan<'a>(
     release: &Release<'a>,
@@ -31,13 +33,29 @@ pub fn plan<'a>(
     if let (Course::Running(running), Some(_)) = (&course, course.order()) {
         take_step(release, running, &mut deployment, secured, plan)?;
     } else if (hold::is_marked(object) || deployment.spec.is_held) && release.hands_back(&course, plan) {
-        hold::give_up_control(&mut deployment.draft.body);
-        hold::unmark(&mut deployment.draft.body, object);
-        handed_back = plan.patch(&mut deployment.draft, Write::new(Code::WorkloadReleased, "the release is over"));
+        handed_back = hand_back(&mut deployment, plan);
     } else {
         deployment.follow_spec(plan)?;
     }
     Ok(Some((course, handed_back)))
+}
+
+fn hand_back(deployment: &mut Deployment<'_>, plan: &mut Planning<'_>) -> After {
+    // Kubernetes goes on with a Recreate when the Deployment's last pod is gone, or when the Deployment is written to.
+    // Where new pods stay, the hand-back must be that write.
+    let is_partly_updated = deployment.sets.updated() > 0 && deployment.recreates_all(deployment.spec.replicas);
+    let (object, draft) = (deployment.object, &mut deployment.draft);
+    if plan.options.native_deployments && is_partly_updated {
+        hold::take_control(&mut draft.body, None, Some(false));
+        draft.set_annotation(ORDER, &Order { is_recreating: true, ..Order::of(object).unwrap_or_default() }.text());
+        hold::resume_if_recreating(&mut draft.body);
+        plan.patch(draft, Write::new(Code::WorkloadReleased, "the release is over once the old pods are gone"));
+        plan.wait(Code::WorkloadBehind, Verdict::Progressing, RECREATING);
+        return After::Withheld;
+    }
+    hold::give_up_control(&mut draft.body);
+    hold::unmark(&mut draft.body, object);
+    plan.patch(draft, Write::new(Code::WorkloadReleased, "the release is over"))
 }
 
 fn take_step<'a>(
@@ -51,8 +69,14 @@ fn take_step<'a>(
     // While a Deployment is paused, Kubernetes fills its last ReplicaSet as soon as the others are empty, without waiting
     // for their pods. So it is left to do a whole Recreate itself, once the new set is there under the release's hash.
     let is_native_recreate = plan.options.native_deployments && !is_paused && deployment.recreates_all(updated);
-    let order =
-        Order { is_recreating: is_native_recreate && deployment.sets.current.is_some(), ..running.order.clone() };
+    // It also gives all of a scale-out to a new set that is alone. Those pods go back.
+    let is_overfilled =
+        plan.options.native_deployments && !deployment.sets.has_active_old() && deployment.sets.updated() > updated;
+    let order = Order {
+        is_recreating: is_native_recreate && deployment.sets.current.is_some(),
+        steps_back: running.order.steps_back || is_overfilled,
+        ..running.order.clone()
+    };
     let body = &mut deployment.draft.body;
     hold::mark(body, release.object);
     hold::set_stable(body, &running.stable);
@@ -62,14 +86,11 @@ fn take_step<'a>(
     let message = format!("{} allows {updated} updated pods", course::stage(release, running));
     let held = plan.patch(&mut deployment.draft, Write::new(Code::WorkloadHeld, message).after([secured]));
     if order.is_recreating {
-        plan.wait(
-            Code::WorkloadBehind,
-            Verdict::Progressing,
-            "Kubernetes' Deployment controller is recreating the pods",
-        );
+        plan.wait(Code::WorkloadBehind, Verdict::Progressing, RECREATING);
         return Ok(());
     }
     let updated = if is_native_recreate { 0 } else { updated };
+    let is_paused = is_paused && !(order.steps_back && deployment.sets.updated() > updated);
     let aim = Aim { updated, is_paused, stable: Some(&running.stable), is_held: true, steps_back: order.steps_back };
     deployment.drive(aim, held, plan)
 }
@@ -92,7 +113,7 @@ fn observe<'d>(deployment: &'d Deployment<'_>, plan: &Planning<'_>) -> Workload<
             ..Progress::default()
         },
         is_held,
-        has_old_pods: sets.has_active_old(),
+        has_old_pods: sets.has_active_old() || (is_held && deployment.recreates_all(spec.replicas)),
         is_being_stepped: updated > 0
             && labelled != Some(&sets.hash)
             && saved_strategy(object).is_some_and(|saved| saved["paused"] != true),

@@ -51,13 +51,9 @@ pub struct Spec {
 
 impl<'a> Target<'a> {
     pub fn read(rollout: &'a Object<'_>) -> Result<Self> {
-        let path = if rollout.is_beta()? { "spec.workloadRef" } else { "spec.objectRef.workloadRef" };
-        let reference = rollout.root()?.get(path);
-        Ok(Self {
-            api_version: reference.get("apiVersion").text()?,
-            kind: reference.get("kind").required_text()?,
-            name: reference.get("name").required_text()?,
-        })
+        let path = if rollout.is_beta()? { "workloadRef" } else { "objectRef.workloadRef" };
+        let [api_version, kind, name] = rollout.target(path)?;
+        Ok(Self { api_version, kind, name })
     }
 
     pub fn is(&self, kind: &Kind) -> bool {

@@ -128,7 +128,7 @@ impl Replaced {
             return Restart::Done;
         }
         let seen = Seen::of(pod, container).filter(Seen::is_running);
-        match seen.and_then(|seen| self.certain_at(&seen, patched_at.unwrap_or_default())) {
+        match seen.and_then(|seen| self.certain_at(&seen, patched_at.unwrap_or_default(), now)) {
             None => Restart::Awaited,
             Some(time) if time <= now => Restart::Done,
             Some(time) => Restart::DoneAt(time),
@@ -155,7 +155,7 @@ impl Replaced {
     }
 
     /// From when the running container is the right one, if it is still there. `None`: it is the old one.
-    fn certain_at(&self, seen: &Seen<'_>, patched_at: Time) -> Option<Time> {
+    fn certain_at(&self, seen: &Seen<'_>, patched_at: Time, now: Time) -> Option<Time> {
         if !self.is_new(seen, patched_at) {
             return self.stays_for(seen).map(|seconds| patched_at.plus(seconds));
         }
@@ -167,8 +167,9 @@ impl Replaced {
                 (false, true) if self.has_other_content(seen.status) => RETAG_BELIEVED_AFTER_SECONDS,
                 _ => seen.seconds_to_stop(),
             };
-            let started = seen.started_at().unwrap_or_default().clamp(patched_at, patched_at.plus(CLOCK_SKEW_SECONDS));
-            return Some(started.plus(doubt));
+            // A start in the future shows only that the node's clock is ahead.
+            let started = seen.started_at().filter(|&started| started <= now).unwrap_or_default();
+            return Some(started.clamp(patched_at, patched_at.plus(CLOCK_SKEW_SECONDS)).plus(doubt));
         }
         if self.has_other_content(seen.status) || (is_named && seen.status.image != self.image.as_str()) {
             return Some(Time::default());

@@ -201,3 +201,11 @@ fn a_pod_that_is_named_and_then_spared_costs_no_claim() -> TestResult {
     assert_eq!((names(&cluster).len(), claims(&cluster).len()), (3, 4));
     Ok(())
 }
+
+#[test]
+fn a_scale_in_that_drops_the_record_still_takes_its_claims() -> TestResult {
+    let mut cluster = settled([surging()])?;
+    cluster.edit(WEB, json!({"metadata": {"annotations": null}, "spec": {"replicas": 2}}))?.settle()?;
+    assert_eq!(claims(&cluster).len(), 2);
+    Ok(())
+}
