@@ -72,3 +72,10 @@ fn the_search_catches_a_planner_that_breaks_a_guarantee() {
         assert!((0..200).any(is_caught), "{guarantee:?}");
     }
 }
+
+/// Found by longer searches: a budget that forgot ordered pods, stored defaults that lifted a hold, and edited steps
+/// that went to and fro while the status could not be written.
+#[test]
+fn seeds_that_once_failed_keep_every_guarantee() {
+    [4334, 6340, 7476].into_iter().for_each(|seed| play(seed..seed + 1));
+}

@@ -10,8 +10,9 @@ pub fn render(answer: &Answer, pods: &[v1::Admission], verbose: bool) -> Result<
     let mut page = Page::default();
     page.line(&headline(answer));
     plan.budget.iter().flat_map(budget).for_each(|line| page.line(&line));
-    // First, since the change to a pod can fill the screen.
-    page.section("Warnings:", plan.warnings.iter().map(reason));
+    // At admission they come first, since the change to a pod can fill the screen.
+    let (early, late) = plan.warnings.split_at(if pods.is_empty() { 0 } else { plan.warnings.len() });
+    page.section("Warnings:", early.iter().map(reason));
     for (admission, result) in pods.iter().zip(&answer.pods) {
         admitted(&mut page, admission, result)?;
     }
@@ -22,6 +23,7 @@ pub fn render(answer: &Answer, pods: &[v1::Admission], verbose: bool) -> Result<
     page.section("Subsets:", table(answer.spread.iter().flat_map(|it| &it.subsets).map(subset).collect()));
     page.section("Waiting:", plan.waits.iter().flat_map(|it| wait(it, plan.planned_at)));
     page.section("Missing from the request:", plan.needs.iter().map(need));
+    page.section("Warnings:", late.iter().map(reason));
     if let Some(seconds) = requeue_seconds(plan) {
         page.line("");
         page.line(&format!("Plan again in {}.", duration(seconds)));

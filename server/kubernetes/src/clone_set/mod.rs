@@ -22,6 +22,7 @@ mod waits;
 use podplan_planner::{Code, Verdict};
 use serde_json::Value;
 
+pub use self::revisions::comparable;
 use self::{claims::Claims, instances::Instances, members::Members, revisions::Revisions, spec::Spec};
 use crate::{
     Result,

@@ -10,7 +10,7 @@ use super::{
     spec::{self, Spec},
 };
 use crate::{
-    Result,
+    Result, clone_set,
     deployment::{self, Sets, comparable, saved_strategy},
     input::Object,
     kinds::{CLONE_SET, DEPLOYMENT, ROLLOUT},
@@ -42,7 +42,6 @@ pub fn hold_edit(edited: &Object<'_>, stored: &Object<'_>, plan: &mut Planning<'
     let Some(rollout) = rollout_of(plan.objects, edited).filter(|rollout| clashes || !spec::is_off(rollout)) else {
         return Ok(Vec::new());
     };
-    let template = |workload: &Object<'_>| comparable(&workload.root()?.get("spec.template"));
     let changes_template = template(stored).ok() != Some(template(edited)?);
     if !changes_template && (!hold::is_marked(stored) || hold::is_hand_back(edited, stored)) {
         return Ok(Vec::new());
@@ -71,6 +70,14 @@ pub fn hold_edit(edited: &Object<'_>, stored: &Object<'_>, plan: &mut Planning<'
         plan.summary = format!("{} is held for {}", edited.name(), rollout.name());
     }
     Ok(patch)
+}
+
+/// With the defaults of its kind, which a manifest may leave out.
+fn template(workload: &Object<'_>) -> Result<Value> {
+    let template = workload.root()?.get("spec.template");
+    let valid = comparable(&template)?;
+    let of_clone_set = template.value().filter(|_| workload.is(&CLONE_SET)).map(clone_set::comparable);
+    Ok(of_clone_set.map_or(valid, |template| Value::clone(&template)))
 }
 
 fn replicas(workload: &Object<'_>) -> Result<u32> {

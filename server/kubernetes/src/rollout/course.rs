@@ -140,7 +140,8 @@ fn redirected(release: &Release<'_>, released: Amount, progress: &Progress, now:
     let is_resized = release.spec.hash_with(index, released) == stored.steps_hash;
     let start =
         Position::start_of(if is_resized { index } else { steps.after_edit(index, full.wanted(released), &full) }, now);
-    let is_unchanged = start.index == index && full.wanted(steps.size_at(start)) == full.wanted(released);
+    // More may be released than the last step asks for, if that has ended and the status is yet to say so.
+    let is_unchanged = start.index == index && full.wanted(steps.size_at(start)) <= full.wanted(released);
     if is_unchanged { stored.position } else { start }
 }
 

@@ -21,6 +21,7 @@ pub fn require(namespace: &str, plan: &mut Planning<'_>) -> Result<()> {
 }
 
 pub fn apply(rollout: &mut Rollout<'_>, pods: &[&Pod<'_>], plan: &Planning<'_>) -> Result<()> {
+    let live = rollout.pods.iter().take(pods.len()).filter(|pod| pod.is_live()).count();
     for object in plan.objects.all(&DISRUPTION_BUDGET).chain(plan.objects.all(&UNAVAILABLE_BUDGET)) {
         // Pods come sorted by namespace.
         let start = pods.partition_point(|pod| pod.meta.namespace < object.meta.namespace);
@@ -42,7 +43,10 @@ pub fn apply(rollout: &mut Rollout<'_>, pods: &[&Pod<'_>], plan: &Planning<'_>) 
             }
         }
         plan.allowance.charge(Cost::Memory, &[covered as usize, 2 * size_of::<usize>()], "disruption budgets")?;
-        let disruptions_allowed = budget.allowed(covered, ready, rollout.limits.replicas)?;
+        // A budget of the whole workload also expects the pods that are ordered and not seen yet.
+        let replicas = rollout.limits.replicas;
+        let covered = if covered > 0 && covered as usize == live { covered.max(replicas) } else { covered };
+        let disruptions_allowed = budget.allowed(covered, ready, replicas)?;
         rollout.guards.push(Guard { name: object.name().to_string(), disruptions_allowed });
     }
     Ok(())
