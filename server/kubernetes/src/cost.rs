@@ -39,7 +39,11 @@ pub fn charge_terms<'m>(
     objects: impl IntoIterator<Item = &'m Meta<'m>>,
     allowance: &Allowance<'_>,
 ) -> Result<()> {
-    let labels = objects.into_iter().map(|meta| meta.labels.len() + 1).sum();
+    charge_matching(terms, objects.into_iter().map(|meta| meta.labels.len() + 1).sum(), allowance)
+}
+
+/// For matching so many terms against so many labels.
+pub fn charge_matching(terms: usize, labels: usize, allowance: &Allowance<'_>) -> Result<()> {
     allowance.charge(
         Cost::Work,
         &[terms.max(1), labels, COMPARISON],

@@ -384,3 +384,23 @@ fn thousands_of_transfers_copy_from_thousands_of_variables_in_their_order() -> T
     assert!(copied.iter().rev().eq(&variables(6000)));
     Ok(())
 }
+
+#[test]
+fn a_patch_of_thousands_of_annotations_is_charged_for_the_map_that_holds_them() {
+    let patches = json!([{"annotations": map_of(20_000, "a", "v")}]);
+    let set = [sidecar_set(json!({"containers": [{"name": "log", "image": "log:1"}], "patchPodMetadata": patches}))];
+    assert!(call(Rpc::PlanInjection, injection(&set, 4)).is_ok());
+    assert_refused(Rpc::PlanInjection, injection(&set, 50), &["answer limit", "patches and findings"]);
+}
+
+#[test]
+fn a_huge_selector_is_not_matched_to_a_huge_template() {
+    let labels = map_of(30_000, "l", "v");
+    let spec = json!({"selector": {"matchLabels": labels}, "template": {"metadata": {"labels": labels}}});
+    let clone_set = merged(clone_set_with(1, &[]), json!({"spec": spec}));
+    let mut deployment = merged(clone_set.clone(), json!({"apiVersion": "apps/v1", "kind": "Deployment"}));
+    deployment["spec"]["strategy"] = json!({"type": "Recreate"});
+    for workload in [clone_set, deployment] {
+        assert_refused(Rpc::PlanUpdate, update(&[workload], 0), &["limit", "selectors and the labels"]);
+    }
+}

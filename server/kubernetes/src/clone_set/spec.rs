@@ -11,7 +11,7 @@ use serde_json::Value;
 
 use super::hooks::Hooks;
 use crate::{
-    Result,
+    Result, cost,
     input::{Field, Object},
     plan::Planning,
     podspec::{Shape, canonical},
@@ -128,6 +128,7 @@ fn read_template(template: &Field<'_>, selector: &Selector, plan: &mut Planning<
     let stored = canonical(Shape::PodTemplate, value).map_err(|malformed| template.malformed(malformed))?;
     let labels = template.get("metadata.labels");
     let pairs: Vec<Label<'_>> = labels.pairs()?.into_iter().map(|(key, value)| (key.into(), value.into())).collect();
+    cost::charge_matching(cost::terms(selector.requirements()), pairs.len(), plan.allowance)?;
     if let Some(unmet) = selector.first_unmet(&pairs) {
         return Err(labels.invalid(format!("must match spec.selector, which requires {unmet}")));
     }

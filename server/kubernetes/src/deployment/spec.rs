@@ -5,7 +5,7 @@ use serde_json::Value;
 
 use super::template;
 use crate::{
-    Result,
+    Result, cost,
     input::{Field, Object},
     plan::Planning,
     shared::switches,
@@ -54,6 +54,7 @@ impl<'a> Spec<'a> {
         let (selector, template) = (spec.get("selector").required_selector()?, spec.get("template"));
         let labels: Vec<Label<'_>> =
             template.get("metadata.labels").pairs()?.into_iter().map(|(k, v)| (k.into(), v.into())).collect();
+        cost::charge_matching(cost::terms(selector.requirements()), labels.len(), plan.allowance)?;
         if !selector.matches(&labels) {
             return Err(spec.get("selector").invalid("must match spec.template.metadata.labels"));
         }

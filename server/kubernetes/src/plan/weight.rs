@@ -13,10 +13,16 @@ pub fn weight(value: &Value) -> usize {
             Value::String(text) => text.len(),
             Value::Array(items) => items.iter().map(weight).sum(),
             Value::Object(fields) => {
-                MAP_NODE + fields.iter().map(|(key, field)| key.len() + weight(field)).sum::<usize>()
+                map_nodes(fields.len()) * MAP_NODE
+                    + fields.iter().map(|(key, field)| key.len() + weight(field)).sum::<usize>()
             }
             _ => 0,
         }
+}
+
+/// A B-tree's node holds 11 entries, and keeps 6 when it is split.
+fn map_nodes(entries: usize) -> usize {
+    if entries <= 11 { 1 } else { entries.div_ceil(6) }
 }
 
 /// The [`weight`] that this text will have once it is parsed. JSON within its strings counts too, since some is parsed.
