@@ -67,6 +67,18 @@ func forEachInPlaceSubject(t *testing.T, test func(*scenario, inPlaceSubject)) {
 	}
 }
 
+// cordon keeps new pods off these nodes until the test ends.
+func cordon(t *testing.T, nodes ...string) {
+	skipOrFail(t, lacking)
+	run := func(verb string) {
+		if _, err := cluster.Kubectl("", append([]string{verb}, nodes...)...); err != nil {
+			t.Fatal(err)
+		}
+	}
+	run("cordon")
+	t.Cleanup(func() { run("uncordon") })
+}
+
 func TestABrokenDigestOfTheRunningTagTakesOnePod(t *testing.T) {
 	forEachInPlaceSubject(t, func(s *scenario, subject inPlaceSubject) {
 		broken := "app:v1@sha256:" + strings.Repeat("0", 64)
@@ -81,6 +93,9 @@ func TestABrokenDigestOfTheRunningTagTakesOnePod(t *testing.T) {
 }
 
 func TestAnotherNameForTheSameContentCompletes(t *testing.T) {
+	// Where the clock is behind, a new container of the same content seems older than its patch, and each pod waits out
+	// its termination grace period. The simulator covers that in virtual time.
+	cordon(t, "a-1", "b-2")
 	forEachInPlaceSubject(t, func(s *scenario, subject inPlaceSubject) {
 		spellings := []string{"app:v1-retagged", "docker.io/library/app:v1", "app@" + testcluster.Digest("app:v1")}
 		for round, image := range spellings {

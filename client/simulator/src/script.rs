@@ -73,6 +73,21 @@ impl std::fmt::Display for Incident {
     }
 }
 
+impl Incident {
+    /// The kinds that the controller writes, and so those that `Refuse` may name.
+    pub const WRITTEN_KINDS: [&str; 9] = [
+        "Pod",
+        "PersistentVolumeClaim",
+        "CloneSet",
+        "ControllerRevision",
+        "ReplicaSet",
+        "Deployment",
+        "Rollout",
+        "WorkloadSpread",
+        "SidecarSet",
+    ];
+}
+
 impl Script {
     /// Gives the cluster the script's behaviour.
     pub fn prepare(&self, cluster: &mut Cluster) {
@@ -104,10 +119,7 @@ impl Cluster {
             Incident::LoseZone(zone) if self.has_zone(zone) => self.lose_zone(zone),
             Incident::Delete(_) | Incident::LoseZone(_) => Ok(self),
             Incident::Quota(pods) => Ok(self.pod_quota(*pods)),
-            Incident::Refuse(kind) => {
-                let kind = kind.clone();
-                Ok(self.deny(move |request| request.actor == Actor::Controller && request.key.is(&kind)))
-            }
+            Incident::Refuse(kind) => self.refuse(kind),
             Incident::RefuseDeletions => {
                 Ok(self.deny(|request| request.actor == Actor::Controller && request.action == Action::Delete))
             }
@@ -120,6 +132,14 @@ impl Cluster {
             | Incident::Name(nth)
             | Incident::Label { pod: nth, .. } => self.afflict(*nth, incident),
         }
+    }
+
+    fn refuse(&mut self, kind: &str) -> Result<&mut Self, Error> {
+        let kinds = Incident::WRITTEN_KINDS;
+        let written = kinds.into_iter().find(|written| written.eq_ignore_ascii_case(kind)).ok_or_else(|| {
+            Error::Input(format!("refuse: the controller writes no {kind:?}; name one of {}", kinds.join(", ")))
+        })?;
+        Ok(self.deny(move |request| request.actor == Actor::Controller && request.key.is(written)))
     }
 
     fn afflict(&mut self, nth: Nth, incident: &Incident) -> Result<&mut Self, Error> {

@@ -3,7 +3,7 @@
 //! The planner's algorithms cannot be interrupted, so they are paid for before they run.
 
 use podplan_planner::{
-    Requirement, Rule, Selector,
+    Label, Requirement, Rule, Selector,
     order::Priority,
     rollout::{Fleet, Rollout},
 };
@@ -11,7 +11,7 @@ use serde_json::Value;
 
 use crate::{
     Allowance, Cost, Result,
-    input::Meta,
+    input::{Field, Meta},
     plan::{lookups, weight},
     podspec::count_references,
 };
@@ -49,6 +49,17 @@ pub fn charge_matching(terms: usize, labels: usize, allowance: &Allowance<'_>) -
         &[terms.max(1), labels, COMPARISON],
         "selectors and the labels that they are matched to",
     )
+}
+
+/// The first requirement of a workload's selector that the `labels` of its own template do not meet.
+pub fn unmet_by_template<'s>(
+    selector: &'s Selector,
+    labels: &Field<'_>,
+    allowance: &Allowance<'_>,
+) -> Result<Option<&'s Requirement>> {
+    let labels: Vec<Label<'_>> = labels.pairs()?.into_iter().map(|(key, value)| (key.into(), value.into())).collect();
+    charge_matching(terms(selector.requirements()), labels.len(), allowance)?;
+    Ok(selector.first_unmet(&labels))
 }
 
 pub fn charge_selector<'m>(

@@ -1,6 +1,6 @@
 //! What a failed operation means for the next plans.
 
-use crate::{Code, Time, Verdict, Wait};
+use crate::{Code, Time, Verdict, Wait, text::printable};
 
 const LONGEST_BACK_OFF_SECONDS: u32 = 60;
 /// A failure that no plan has retried for this long concerns work that is no longer wanted.
@@ -87,7 +87,9 @@ impl Failure {
         };
         let detail = [&self.message, &self.status_reason].into_iter().find(|text| !text.is_empty());
         let detail = detail.map_or("no answer", String::as_str);
-        printable_line(&format!("{doing} {} {} failed: {detail}", self.kind, self.name))
+        // The later lines of the API server's answer are a diff of the pod's spec, which may hold secrets.
+        let detail = detail.split('\n').next().unwrap_or_default();
+        printable(format!("{doing} {} {} failed: {detail}", self.kind, self.name)).into_owned()
     }
 
     pub fn wait(&self) -> Wait {
@@ -96,17 +98,4 @@ impl Failure {
         let message = format!("{} (attempt {})", self.describe(), self.attempts);
         Wait::new(Code::OperationFailed, verdict, message).until(self.retry_at())
     }
-}
-
-/// The API server's answer quotes what users wrote, and ends up in a status that terminals show. Its later lines are
-/// a diff of the pod's spec.
-fn printable_line(text: &str) -> String {
-    let mut line = String::new();
-    for character in text.chars().take_while(|&character| character != '\n') {
-        match character {
-            '"' | '\'' | '\\' => line.push(character),
-            _ => line.extend(character.escape_debug()),
-        }
-    }
-    line
 }

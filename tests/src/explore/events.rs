@@ -213,17 +213,7 @@ impl Story {
     }
 
     fn refuse(&mut self) {
-        let kinds = [
-            "Pod",
-            "PersistentVolumeClaim",
-            "CloneSet",
-            "ControllerRevision",
-            "ReplicaSet",
-            "Deployment",
-            "Rollout",
-            "WorkloadSpread",
-            "SidecarSet",
-        ];
+        let kinds = Incident::WRITTEN_KINDS;
         let rng = &mut self.world.rng;
         let refusals =
             [Incident::Quota(rng.usize(1..8)), Incident::RefuseDeletions, Incident::Refuse(pick(rng, &kinds).into())];

@@ -173,4 +173,8 @@ fn events_are_played_and_each_workload_has_its_own_figures() {
     fs::write(folder.path().join("events"), "events: [{wiat: 5}]").unwrap();
     let (status, _, complaint) = shell(&words);
     assert!(status == 2 && complaint.contains("events[0]"), "{complaint}");
+
+    fs::write(folder.path().join("events"), "events: [{refuse: Pods}]").unwrap();
+    let (status, _, complaint) = shell(&words);
+    assert!(status == 2 && complaint.contains("writes no \"Pods\"; name one of Pod,"), "{complaint}");
 }

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use podplan_planner::{
-    Amount, Label, Round, Selector,
+    Amount, Round, Selector,
     order::Ordering,
     rollout::{Limits, Pace},
 };
@@ -127,9 +127,7 @@ fn read_template(template: &Field<'_>, selector: &Selector, plan: &mut Planning<
     let value = template.value().ok_or_else(|| template.invalid("is required"))?;
     let stored = canonical(Shape::PodTemplate, value).map_err(|malformed| template.malformed(malformed))?;
     let labels = template.get("metadata.labels");
-    let pairs: Vec<Label<'_>> = labels.pairs()?.into_iter().map(|(key, value)| (key.into(), value.into())).collect();
-    cost::charge_matching(cost::terms(selector.requirements()), pairs.len(), plan.allowance)?;
-    if let Some(unmet) = selector.first_unmet(&pairs) {
+    if let Some(unmet) = cost::unmet_by_template(selector, &labels, plan.allowance)? {
         return Err(labels.invalid(format!("must match spec.selector, which requires {unmet}")));
     }
     let containers = template.get("spec.containers");

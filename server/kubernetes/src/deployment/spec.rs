@@ -1,6 +1,6 @@
 //! A Deployment's spec, validated and with Kubernetes' defaults.
 
-use podplan_planner::{Amount, Label, Round, Selector, rollout::Limits};
+use podplan_planner::{Amount, Round, Selector, rollout::Limits};
 use serde_json::Value;
 
 use super::template;
@@ -52,10 +52,7 @@ impl<'a> Spec<'a> {
         let spec = object.root()?.get("spec");
         plan.warn_all(spec.mostly(&FIELDS)?);
         let (selector, template) = (spec.get("selector").required_selector()?, spec.get("template"));
-        let labels: Vec<Label<'_>> =
-            template.get("metadata.labels").pairs()?.into_iter().map(|(k, v)| (k.into(), v.into())).collect();
-        cost::charge_matching(cost::terms(selector.requirements()), labels.len(), plan.allowance)?;
-        if !selector.matches(&labels) {
+        if cost::unmet_by_template(&selector, &template.get("metadata.labels"), plan.allowance)?.is_some() {
             return Err(spec.get("selector").invalid("must match spec.template.metadata.labels"));
         }
         if template.get("spec.containers").items()?.is_empty() {

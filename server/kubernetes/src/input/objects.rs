@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use super::{Meta, Object, Pod, limits, reader};
+use super::{LONGEST_NAME, Meta, Object, Pod, limits, reader};
 use crate::{
     Allowance, Invalid, Name, Result,
     kinds::{Kind, POD, group_of},
@@ -140,6 +140,12 @@ impl<'a> Objects<'a> {
     ) -> Result<&Object<'a>> {
         let is_wanted = |kind: &str| named.is_none_or(|named| named.kind.eq_ignore_ascii_case(kind));
         let (namespace, name) = named.map_or(("", ""), |named| (&named.namespace, &named.name));
+        if namespace.len().max(name.len()) > LONGEST_NAME {
+            return Err(Invalid::request(
+                "objects.subject",
+                format!("is longer than the limit of {LONGEST_NAME} bytes"),
+            ));
+        }
         for kind in kinds.iter().filter(|kind| is_wanted(kind.kind)) {
             self.check_readable(kind.kind, namespace, name)?;
         }

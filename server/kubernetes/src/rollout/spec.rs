@@ -140,7 +140,9 @@ fn unsupported(rollout: &Object<'_>, strategy: &Field<'_>, is_beta: bool) -> Res
 fn read_steps(list: &Field<'_>, is_beta: bool, plan: &mut Planning<'_>) -> Result<Vec<Step>> {
     let items = list.items()?;
     if !(1..=MOST_STEPS).contains(&items.len()) {
-        return Err(list.invalid(format!("must list from 1 to {MOST_STEPS} steps, such as {{replicas: \"20%\"}}")));
+        return Err(
+            list.invalid(format!("must list steps, such as {{replicas: \"20%\"}}, up to the limit of {MOST_STEPS}"))
+        );
     }
     let mut steps: Vec<Step> = Vec::new();
     for item in &items {

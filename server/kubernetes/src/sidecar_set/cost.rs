@@ -5,7 +5,9 @@ use serde_json::Value;
 use super::{content::Content, marks, patches::Patch, revisions::Revisions, scope::Scope, sidecar::Sidecar};
 use crate::{
     Allowance, Cost, Result,
-    cost::{COMPARISON, MAP_ACCESS, MAP_ENTRY, PARSING, charge_copies, charge_references, charge_terms},
+    cost::{
+        COMPARISON, MAP_ACCESS, MAP_ENTRY, PARSING, charge_copies, charge_matching, charge_references, charge_terms,
+    },
     input::Pod,
     kinds::NAMESPACE,
     plan::{Planning, lookups, text_weight},
@@ -32,7 +34,7 @@ pub fn charge_scope(scope: &Scope, allowance: &Allowance<'_>) -> Result<()> {
 
 /// For trying one requirement on so many labels.
 pub fn charge_requirement(labels: usize, allowance: &Allowance<'_>) -> Result<()> {
-    allowance.charge(Cost::Work, &[labels + 4, COMPARISON], "selectors and the labels that they are matched to")
+    charge_matching(1, labels + 4, allowance)
 }
 
 /// For reading what the pod's annotations say of each set that selects it, or that they name.

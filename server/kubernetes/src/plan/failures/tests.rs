@@ -78,5 +78,5 @@ fn a_refused_resize_is_kept_quietly_until_it_is_retried_or_its_pod_is_gone() {
 fn the_api_servers_answer_cannot_drive_a_terminal() {
     let message = "pods \"é\" \u{1b}[2J\r\u{202e}\n+ env: secret".into();
     let described = Failure { message, ..failed("Invalid", "", 1) }.describe();
-    assert_eq!(described, r#"patching Pod web-1 failed: pods "é" \u{1b}[2J\r\u{202e}"#);
+    assert_eq!(described, r#"patching Pod web-1 failed: pods "é" \u001b[2J\u000d\u202e"#);
 }
