@@ -1,30 +1,34 @@
 //! The life of a connection: its handshake, HTTP/2, and its end by age or by a drain.
 
 use std::{
-    future,
+    future, io,
     pin::pin,
     sync::Arc,
     time::{Duration, Instant},
 };
 
-use hyper::{server::conn::http2, service::service_fn};
-use hyper_util::rt::{TokioExecutor, TokioIo, TokioTimer};
+use http::{Request, Response, StatusCode, header::CONTENT_TYPE};
 use tokio::{
-    sync::{Notify, watch},
     task::JoinSet,
     time::{sleep, timeout},
 };
+use tokio_stream::StreamExt;
+use tokio_util::sync::CancellationToken;
+use tonic::{body::Body, service::Routes, transport::Server};
+use tower::ServiceBuilder;
+use tower_http::validate_request::ValidateRequestHeaderLayer;
 
 use crate::{
-    Listener, Settings, Tls,
-    router::Router,
-    stream::{HANDSHAKE_TIMEOUT, Socket, Stream},
+    call::Arrived,
+    listener::Listener,
+    settings::Settings,
+    stream::{Connection, HANDSHAKE_TIMEOUT, Socket, Stream},
+    tls::Tls,
+    units::CONNECTION_WINDOW,
 };
 
 /// A Unix socket's own buffer is small, so a call is refused early whatever its window.
 const UNIX_STREAM_WINDOW: u32 = 4 << 20;
-/// The most that a connection holds of what no call has taken yet.
-pub const CONNECTION_WINDOW: u32 = 16 << 20;
 /// An admission that shares a connection with a large call waits for one such frame.
 const FRAME_BYTES: u32 = 256 << 10;
 /// Under overload, honest callers give up on many streams at once and send data on refused ones. The library's own
@@ -33,39 +37,21 @@ const UNSEEN_RESETS: usize = 4096;
 const STREAM_ERRORS: usize = 1 << 16;
 
 pub struct Acceptor {
-    router: Router,
+    routes: Routes,
     tls: Option<Tls>,
-    http2: http2::Builder<TokioExecutor>,
     settings: Settings,
-    draining: watch::Receiver<bool>,
-}
-
-/// What the calls of one connection share. Counting references to it, and not to the server, keeps cores apart.
-struct Peer {
-    acceptor: Arc<Acceptor>,
-    hang_up: Arc<Notify>,
+    drain: CancellationToken,
 }
 
 impl Acceptor {
-    pub fn new(router: Router, tls: Option<Tls>, settings: &Settings, draining: watch::Receiver<bool>) -> Self {
-        let mut http2 = http2::Builder::new(TokioExecutor::new());
-        http2
-            .timer(TokioTimer::new())
-            .auto_date_header(false)
-            .initial_connection_window_size(CONNECTION_WINDOW)
-            .max_frame_size(FRAME_BYTES)
-            .max_concurrent_streams(u32::try_from(settings.max_concurrent_streams).ok())
-            .max_pending_accept_reset_streams(UNSEEN_RESETS)
-            .max_local_error_reset_streams(STREAM_ERRORS)
-            .keep_alive_interval(Some(settings.keepalive_interval).filter(|interval| !interval.is_zero()))
-            .keep_alive_timeout(settings.keepalive_timeout);
-        Self { router, tls, http2, settings: settings.clone(), draining }
+    pub fn new(routes: Routes, tls: Option<Tls>, settings: &Settings, drain: CancellationToken) -> Arc<Self> {
+        Arc::new(Self { routes: routes.prepare(), tls, settings: settings.clone(), drain })
     }
 
     /// Accepts until the drain begins, and returns when the last connection has ended.
     pub async fn serve(self: Arc<Self>, listener: Listener) {
         let (mut connections, is_tcp) = (JoinSet::new(), matches!(listener, Listener::Tcp(_)));
-        let mut drain = pin!(self.drain());
+        let mut drain = pin!(self.drain.cancelled());
         loop {
             let has_room = connections.len() < self.settings.max_connections;
             if !has_room {
@@ -83,10 +69,6 @@ impl Acceptor {
         while connections.join_next().await.is_some() {}
     }
 
-    async fn drain(&self) {
-        let _ = self.draining.clone().wait_for(|&draining| draining).await;
-    }
-
     /// A Unix socket is guarded by its folder and leads to one server, so it needs neither TLS nor an age.
     async fn connect(self: Arc<Self>, socket: Socket, is_tcp: bool) {
         let socket: Socket = match self.tls.as_ref().filter(|_| is_tcp) {
@@ -101,39 +83,61 @@ impl Acceptor {
         // The jitter keeps clients that connected together from coming back together.
         let age = age.map(|age| age.mul_f64(0.9 + fastrand::f64() * 0.2));
         let window = if is_tcp { self.settings.stream_window } else { UNIX_STREAM_WINDOW };
-        self.converse(Stream::new(socket), age, window).await;
+        self.converse(socket, age, window).await;
     }
 
-    async fn converse(self: Arc<Self>, stream: Stream, age: Option<Duration>, window: u32) {
-        let hang_up = Arc::new(Notify::new());
-        let peer = Arc::new(Peer { acceptor: Arc::clone(&self), hang_up: Arc::clone(&hang_up) });
-        let service = service_fn(move |request| {
-            let (peer, arrived) = (Arc::clone(&peer), Instant::now());
-            async move { peer.acceptor.router.route(request, arrived, &peer.hang_up).await }
-        });
-        let mut http2 = self.http2.clone();
-        http2.initial_stream_window_size(window);
-        let mut connection = pin!(http2.serve_connection(TokioIo::new(stream), service));
-        let old_age = async {
-            match age {
-                Some(age) => sleep(age).await,
-                None => future::pending().await,
-            }
-        };
-        let grace = tokio::select! {
-            biased;
-            _ = &mut connection => return,
-            () = hang_up.notified() => return,
-            () = old_age => self.settings.max_connection_age_grace,
-            // The drain has a timeout of its own.
-            () = self.drain() => Duration::MAX,
-        };
+    /// Each connection has a tonic `Server` to itself, and is retired by that server's shutdown. tonic's own
+    /// `max_connection_age` has no jitter, and with a grace period it closes a connection without a GOAWAY.
+    async fn converse(&self, socket: Socket, age: Option<Duration>, window: u32) {
+        let connection = scopeguard::guard(Connection::default(), |connection| connection.close());
+        let stream = Stream::new(socket, connection.clone());
+        let incoming = tokio_stream::once(Ok::<_, io::Error>(stream)).chain(tokio_stream::pending());
+        let service = ServiceBuilder::new()
+            .map_request(note_arrival)
+            .layer(ValidateRequestHeaderLayer::custom(require_grpc))
+            .service(self.routes.clone());
         // GOAWAY goes out twice, with a ping between, so that calls already on their way are still taken.
-        connection.as_mut().graceful_shutdown();
+        let retirement = async { _ = self.drain.run_until_cancelled(after(age)).await };
+        let end_of_grace = age.map(|age| age.saturating_add(self.settings.max_connection_age_grace));
         tokio::select! {
-            _ = connection => {}
-            () = hang_up.notified() => {}
-            () = sleep(grace) => tracing::info!("closed a connection at the end of --max-connection-age-grace"),
+            _ = self.server(window).serve_with_incoming_shutdown(service, incoming, retirement) => {}
+            () = connection.closed() => {}
+            () = after(end_of_grace) => tracing::info!("closed a connection at the end of --max-connection-age-grace"),
         }
     }
+
+    fn server(&self, stream_window: u32) -> Server {
+        Server::builder()
+            .initial_stream_window_size(stream_window)
+            .initial_connection_window_size(CONNECTION_WINDOW)
+            .max_frame_size(FRAME_BYTES)
+            .max_concurrent_streams(u32::try_from(self.settings.max_concurrent_streams).ok())
+            .http2_max_pending_accept_reset_streams(Some(UNSEEN_RESETS))
+            .http2_max_local_error_reset_streams(Some(STREAM_ERRORS))
+            .http2_keepalive_interval(Some(self.settings.keepalive_interval).filter(|interval| !interval.is_zero()))
+            .http2_keepalive_timeout(Some(self.settings.keepalive_timeout))
+    }
+}
+
+/// `None`: never.
+async fn after(time: Option<Duration>) {
+    match time {
+        Some(time) => sleep(time).await,
+        None => future::pending().await,
+    }
+}
+
+fn note_arrival(mut request: Request<Body>) -> Request<Body> {
+    request.extensions_mut().insert(Arrived(Instant::now()));
+    request
+}
+
+/// A gRPC error has the HTTP status 200, which any other client would take for a success.
+fn require_grpc(request: &mut Request<Body>) -> Result<(), Response<Body>> {
+    if request.headers().get(CONTENT_TYPE).is_some_and(|kind| kind.as_bytes().starts_with(b"application/grpc")) {
+        return Ok(());
+    }
+    let mut refusal = Response::new(Body::empty());
+    *refusal.status_mut() = StatusCode::UNSUPPORTED_MEDIA_TYPE;
+    Err(refusal)
 }

@@ -1,16 +1,18 @@
 //! The podplan gRPC server: the planner, health and reflection, with their limits and telemetry.
 
-mod buffers;
 mod call;
+mod codec;
 mod connection;
+mod deadline;
+mod failure;
+mod health;
 mod lanes;
 mod limit;
 mod listener;
 pub mod logs;
 mod metrics;
-mod pool;
-mod router;
 mod settings;
+mod stack;
 mod stream;
 #[cfg(test)]
 mod tests;
@@ -20,16 +22,18 @@ mod units;
 
 use std::{io, sync::Arc};
 
-use tokio::{net::TcpListener, sync::watch, task::JoinSet};
+use tokio::{net::TcpListener, task::JoinSet};
+use tokio_util::sync::CancellationToken;
 
 pub use listener::{Address, Listener};
 pub use settings::Settings;
 pub use tls::{Tls, TlsError, TlsFiles};
-pub use traces::{Traces, TracesError};
+pub use traces::Traces;
 
-use call::{Plan, Planner};
 use connection::Acceptor;
-use router::{Health, Router};
+use health::Health;
+use lanes::{Lanes, LanesLayer, Plan};
+use metrics::Metrics;
 
 /// Why the server could not run.
 #[derive(Debug, thiserror::Error)]
@@ -40,7 +44,7 @@ pub enum ServeError {
     Workers(#[from] io::Error),
 }
 
-/// Where the server listens, and where it sends traces.
+/// Where the server listens.
 #[derive(Default)]
 pub struct Sockets {
     pub planner: Vec<Listener>,
@@ -50,7 +54,6 @@ pub struct Sockets {
     pub health: Option<Listener>,
     /// Prometheus metrics, over plain HTTP.
     pub metrics: Option<Listener>,
-    pub traces: Option<Traces>,
 }
 
 impl From<TcpListener> for Sockets {
@@ -67,7 +70,7 @@ pub async fn serve(
     settings: Settings,
     shutdown: impl Future<Output = ()>,
 ) -> Result<(), ServeError> {
-    serve_with(Box::new(podplan_service::call), sockets.into(), settings, shutdown).await
+    serve_with(Arc::new(podplan_service::call), sockets.into(), settings, shutdown).await
 }
 
 async fn serve_with(
@@ -76,22 +79,21 @@ async fn serve_with(
     settings: Settings,
     shutdown: impl Future<Output = ()>,
 ) -> Result<(), ServeError> {
-    let planner = Arc::new(Planner::new(plan, &settings, sockets.traces.as_ref())?);
-    let (mut health, probes) = (Health::serving().await, Health::serving().await);
-    let (drain, draining) = watch::channel(false);
-    let acceptor = |router: Router, tls, draining| Arc::new(Acceptor::new(router, tls, &settings, draining));
+    let lanes = LanesLayer { lanes: Lanes::new(&settings)?, settings: settings.clone() };
+    let metrics = Arc::new(Metrics::new(&lanes.lanes));
+    let (mut health, probes, drain) = (Health::serving().await, Health::serving().await, CancellationToken::new());
+    let routes = stack::with_planner(stack::with_reflection(stack::health_routes(&health))?, &plan, &lanes, &metrics);
 
     // Dropping a set ends its tasks, and closes their sockets. These outlast the drain.
     let mut background = JoinSet::new();
-    background.spawn(Arc::clone(&planner.buffers).release_when_idle());
     if let Some(listener) = sockets.metrics {
-        background.spawn(metrics::serve(listener, Arc::clone(&planner.metrics)));
+        background.spawn(metrics::serve(listener, metrics));
     }
-    let (_never, probes_draining) = watch::channel(false);
     if let Some(listener) = sockets.health {
-        background.spawn(acceptor(Router::health_only(&probes), None, probes_draining).serve(listener));
+        let never = CancellationToken::new();
+        background.spawn(Acceptor::new(stack::health_routes(&probes), None, &settings, never).serve(listener));
     }
-    let calls = acceptor(Router::new(planner, &health)?, sockets.tls, draining);
+    let calls = Acceptor::new(routes, sockets.tls, &settings, drain.clone());
     let listeners: JoinSet<()> = sockets.planner.into_iter().map(|socket| Arc::clone(&calls).serve(socket)).collect();
 
     shutdown.await;
@@ -99,13 +101,10 @@ async fn serve_with(
     probes.stop_serving().await;
     tracing::info!("draining");
     tokio::time::sleep(settings.drain_delay).await;
-    drain.send_replace(true);
+    drain.cancel();
     health.end_watches().await;
     if tokio::time::timeout(settings.drain_timeout, listeners.join_all()).await.is_err() {
         tracing::warn!("connections were still open at the end of --drain-timeout");
-    }
-    if let Some(traces) = sockets.traces {
-        traces.flush().await;
     }
     Ok(())
 }

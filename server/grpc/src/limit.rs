@@ -1,6 +1,24 @@
 //! The limits for which a call can be refused.
 
-use crate::lanes::Class;
+/// Each class of call has limits of its own.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Class {
+    Large,
+    Small,
+    Admission,
+}
+
+impl Class {
+    pub const ALL: [Self; 3] = [Self::Large, Self::Small, Self::Admission];
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Large => "large",
+            Self::Small => "small",
+            Self::Admission => "admission",
+        }
+    }
+}
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Limit {

@@ -8,7 +8,15 @@ use std::{
 };
 
 use tracing::{Event, Level, Subscriber, callsite::Identifier};
-use tracing_subscriber::{Layer, filter::Targets, fmt, layer::Context, prelude::*};
+use tracing_subscriber::{
+    Layer, Registry,
+    filter::{FilterExt, Targets, filter_fn},
+    fmt,
+    layer::Context,
+    prelude::*,
+};
+
+use crate::traces::Traces;
 
 /// Each statement logs this many lines in a window, and then nothing. The metrics have the full counts.
 const LINES: u32 = 10;
@@ -20,8 +28,21 @@ pub enum Format {
     Json,
 }
 
-/// Sets up logging for the whole process, panics included. Call it once.
-pub fn start(level: Level, format: Format) {
+/// Sets up logging and traces for the whole process, panics included. Call it once, within the runtime.
+pub fn start(level: Level, format: Format) -> Option<Traces> {
+    // What is wrong with the settings of traces is logged too.
+    let plain = tracing_subscriber::registry().with(lines(level, format));
+    let traces = tracing::subscriber::with_default(plain, Traces::from_environment);
+    let layers = [Some(lines(level, format)), traces.as_ref().map(Traces::layer)];
+    tracing_subscriber::registry().with(Vec::from_iter(layers.into_iter().flatten())).with(Throttle::default()).init();
+    // The message of a panic may quote a pod.
+    std::panic::set_hook(Box::new(|panic| {
+        tracing::error!(location = panic.location().map(tracing::field::display), "panicked");
+    }));
+    traces
+}
+
+fn lines(level: Level, format: Format) -> Box<dyn Layer<Registry> + Send + Sync> {
     // The libraries stay at "warn": their verbose levels can quote what is on the wire.
     let targets = Targets::new().with_default(level.min(Level::WARN)).with_target("podplan_server", level);
     let lines = fmt::layer().with_writer(io::stderr).with_target(false).log_internal_errors(false);
@@ -29,11 +50,7 @@ pub fn start(level: Level, format: Format) {
         Format::Text => lines.with_ansi(io::stderr().is_terminal()).boxed(),
         Format::Json => lines.json().flatten_event(true).with_current_span(false).with_span_list(false).boxed(),
     };
-    tracing_subscriber::registry().with(lines).with(Throttle::default()).with(targets).init();
-    // The message of a panic may quote a pod.
-    std::panic::set_hook(Box::new(|panic| {
-        tracing::error!(location = panic.location().map(tracing::field::display), "panicked");
-    }));
+    lines.with_filter(targets.and(filter_fn(|metadata| metadata.is_event()))).boxed()
 }
 
 /// Keeps overload, bad input or a port scan from flooding the log. Who asks for `debug` gets every such line.

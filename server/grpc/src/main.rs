@@ -3,7 +3,7 @@
 use std::{error::Error, ffi::c_long, io, path::PathBuf, process::ExitCode, time::Duration};
 
 use clap::Parser;
-use podplan_server::{Address, Listener, Settings, Sockets, Tls, TlsFiles, Traces, logs};
+use podplan_server::{Address, Listener, Settings, Sockets, Tls, TlsFiles, logs};
 
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
@@ -13,7 +13,7 @@ const RETURNED_KIB: c_long = 576;
 
 #[derive(Parser)]
 #[command(name = "podplan-server", version, about = "Serves podplan.v1.Planner over gRPC, with health and reflection")]
-#[command(after_help = "Traces are sent over OTLP/gRPC once OTEL_EXPORTER_OTLP_ENDPOINT is set.")]
+#[command(after_help = "Traces are sent over OTLP once OTEL_EXPORTER_OTLP_ENDPOINT is set.")]
 struct Args {
     /// HOST:PORT or unix:PATH to listen on; may be repeated. With port 0 a free one is taken, and logged
     #[arg(
@@ -30,7 +30,7 @@ struct Args {
     /// Its PEM private key
     #[arg(long, value_name = "FILE", env = "PODPLAN_TLS_KEY", requires = "tls_cert")]
     tls_key: Option<PathBuf>,
-    /// Accept only clients with a certificate from these PEM authorities
+    /// Accept only clients with a certificate from a CA in this PEM file
     #[arg(long, value_name = "FILE", env = "PODPLAN_TLS_CLIENT_CA", requires = "tls_cert")]
     tls_client_ca: Option<PathBuf>,
     /// Serve without TLS beyond loopback, although requests hold pods' secrets
@@ -55,13 +55,16 @@ struct Args {
 fn main() -> ExitCode {
     mimalloc::option_set(mimalloc::sys::mi_option_arena_purge_immediate_size, RETURNED_KIB);
     let args = Args::parse();
-    logs::start(args.log_level, args.log_format);
-    let outcome = tokio::runtime::Runtime::new().map_err(Into::into).and_then(|runtime| {
-        let outcome = runtime.block_on(run(args));
-        // A lookup of the collector's name may still hang.
-        runtime.shutdown_background();
-        outcome
-    });
+    let runtime = match tokio::runtime::Runtime::new() {
+        Ok(runtime) => runtime,
+        Err(error) => {
+            eprintln!("cannot start the server's threads: {error}");
+            return ExitCode::FAILURE;
+        }
+    };
+    let outcome = runtime.block_on(run(args));
+    // A lookup of the collector's name may still hang.
+    runtime.shutdown_background();
     match outcome {
         Ok(()) => ExitCode::SUCCESS,
         Err(error) => {
@@ -72,13 +75,18 @@ fn main() -> ExitCode {
 }
 
 async fn run(args: Args) -> Result<(), Box<dyn Error>> {
+    let traces = logs::start(args.log_level, args.log_format);
     // Before the address is logged, so that a signal sent on seeing it is already handled.
     let (first_signal, second_signal) = (signals(1)?, signals(2)?);
     tokio::spawn(release_unused_memory());
-    let traces = Traces::from_environment()?;
-    let sockets = Sockets { traces, ..sockets(&args).await? };
+    let sockets = sockets(&args).await?;
     tokio::select! {
-        served = podplan_server::serve(sockets, args.settings, first_signal) => served?,
+        served = podplan_server::serve(sockets, args.settings, first_signal) => {
+            served?;
+            if let Some(traces) = traces {
+                traces.flush().await;
+            }
+        }
         () = second_signal => tracing::warn!("a second signal ended the drain"),
     }
     tracing::info!("stopped");
@@ -95,8 +103,7 @@ async fn release_unused_memory() {
 
 async fn sockets(args: &Args) -> Result<Sockets, Box<dyn Error>> {
     let files = args.tls_cert.clone().zip(args.tls_key.clone());
-    let files =
-        files.map(|(certificate, key)| TlsFiles { certificate, key, client_authorities: args.tls_client_ca.clone() });
+    let files = files.map(|(certificate, key)| TlsFiles { certificate, key, client_ca: args.tls_client_ca.clone() });
     let mut sockets = Sockets { tls: files.map(Tls::load).transpose()?, ..Sockets::default() };
     for address in &args.listen {
         if sockets.tls.is_none() && !args.allow_plaintext && address.is_exposed().await {

@@ -11,6 +11,8 @@ use tokio::{
     io::{AsyncRead, AsyncWrite, BufReader, ReadBuf},
     time::{Sleep, sleep},
 };
+use tokio_util::sync::{CancellationToken, WaitForCancellationFutureOwned};
+use tonic::transport::server::Connected;
 
 pub const HANDSHAKE_TIMEOUT: Duration = Duration::from_secs(10);
 /// The length of the HTTP/2 greeting. Keepalive only begins after it.
@@ -28,8 +30,25 @@ impl<T: AsyncRead + AsyncWrite + Send> Duplex for T {}
 
 pub type Socket = Pin<Box<dyn Duplex>>;
 
+/// A handle on an open connection. Every request has that of its own among its extensions.
+#[derive(Clone, Default)]
+pub struct Connection(CancellationToken);
+
+impl Connection {
+    /// At once, with whatever calls it carries.
+    pub fn close(&self) {
+        self.0.cancel();
+    }
+
+    pub async fn closed(&self) {
+        self.0.cancelled().await;
+    }
+}
+
 pub struct Stream {
     socket: Socket,
+    connection: Connection,
+    closed: Pin<Box<WaitForCancellationFutureOwned>>,
     /// The bytes of the greeting still to come, and until when.
     greeting: Option<(usize, Pin<Box<Sleep>>)>,
     read_this_turn: usize,
@@ -37,19 +56,41 @@ pub struct Stream {
 }
 
 impl Stream {
-    pub fn new(socket: Socket) -> Self {
+    pub fn new(socket: Socket, connection: Connection) -> Self {
         let greeting = Some((PREFACE_BYTES, Box::pin(sleep(HANDSHAKE_TIMEOUT))));
         Self {
             socket: Box::pin(BufReader::with_capacity(READ_BYTES, socket)),
+            closed: Box::pin(connection.0.clone().cancelled_owned()),
+            connection,
             greeting,
             read_this_turn: 0,
             linger: None,
         }
     }
+
+    /// tonic runs a connection in a task of its own, which only an error of its socket can end.
+    fn check_open(&mut self, cx: &mut Context<'_>) -> io::Result<()> {
+        if self.closed.as_mut().poll(cx).is_ready() { Err(io::ErrorKind::ConnectionAborted.into()) } else { Ok(()) }
+    }
+}
+
+impl Drop for Stream {
+    fn drop(&mut self) {
+        self.connection.close();
+    }
+}
+
+impl Connected for Stream {
+    type ConnectInfo = Connection;
+
+    fn connect_info(&self) -> Connection {
+        self.connection.clone()
+    }
 }
 
 impl AsyncRead for Stream {
     fn poll_read(mut self: Pin<&mut Self>, cx: &mut Context<'_>, buffer: &mut ReadBuf<'_>) -> Poll<io::Result<()>> {
+        self.check_open(cx)?;
         if self.read_this_turn >= TURN_BYTES {
             self.read_this_turn = 0;
             // Its first poll has this task woken after the others have run.
@@ -73,6 +114,7 @@ impl AsyncRead for Stream {
 
 impl AsyncWrite for Stream {
     fn poll_write(mut self: Pin<&mut Self>, cx: &mut Context<'_>, bytes: &[u8]) -> Poll<io::Result<usize>> {
+        self.check_open(cx)?;
         self.socket.as_mut().poll_write(cx, bytes)
     }
 
@@ -81,6 +123,7 @@ impl AsyncWrite for Stream {
         cx: &mut Context<'_>,
         slices: &[io::IoSlice<'_>],
     ) -> Poll<io::Result<usize>> {
+        self.check_open(cx)?;
         self.socket.as_mut().poll_write_vectored(cx, slices)
     }
 
@@ -89,12 +132,14 @@ impl AsyncWrite for Stream {
     }
 
     fn poll_flush(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<io::Result<()>> {
+        self.check_open(cx)?;
         self.socket.as_mut().poll_flush(cx)
     }
 
     /// Waits for the peer to close too. A closed socket meets any further frame, such as a window update, with a TCP
     /// reset, which discards the last answers on their way.
-    fn poll_shutdown(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<io::Result<()>> {
+    fn poll_shutdown(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<io::Result<()>> {
+        self.check_open(cx)?;
         let Self { socket, linger, .. } = self.get_mut();
         if linger.is_none() {
             ready!(socket.as_mut().poll_shutdown(cx))?;

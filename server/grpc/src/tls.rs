@@ -10,7 +10,7 @@ use tokio_rustls::{
     TlsAcceptor,
     rustls::{
         RootCertStore, ServerConfig,
-        crypto::ring,
+        crypto::{CryptoProvider, ring},
         pki_types::{CertificateDer, PrivateKeyDer, pem::PemObject},
         server::WebPkiClientVerifier,
     },
@@ -20,8 +20,8 @@ use tokio_rustls::{
 pub struct TlsFiles {
     pub certificate: PathBuf,
     pub key: PathBuf,
-    /// With this, a client needs a certificate that one of these authorities has signed.
-    pub client_authorities: Option<PathBuf>,
+    /// With this, a client needs a certificate that a CA in this file has signed.
+    pub client_ca: Option<PathBuf>,
 }
 
 #[derive(Debug, thiserror::Error)]
@@ -76,17 +76,16 @@ impl TlsFiles {
         Ok([
             read(&self.certificate)?,
             read(&self.key)?,
-            self.client_authorities.as_ref().map(read).transpose()?.unwrap_or_default(),
+            self.client_ca.as_ref().map(read).transpose()?.unwrap_or_default(),
         ])
     }
 
-    fn configure(&self, [chain, key, authorities]: &Pem) -> Result<Arc<ServerConfig>, TlsError> {
-        #[allow(deprecated, reason = "it lacks post-quantum key exchange, but builds quickly with only a C compiler")]
-        let provider = Arc::new(ring::default_provider());
-        let verifier = match &self.client_authorities {
+    fn configure(&self, [chain, key, ca]: &Pem) -> Result<Arc<ServerConfig>, TlsError> {
+        let provider = provider();
+        let verifier = match &self.client_ca {
             Some(file) => {
                 let mut roots = RootCertStore::empty();
-                certificates(authorities, file)?.into_iter().try_for_each(|root| roots.add(root)).map_err(at(file))?;
+                certificates(ca, file)?.into_iter().try_for_each(|root| roots.add(root)).map_err(at(file))?;
                 WebPkiClientVerifier::builder_with_provider(roots.into(), Arc::clone(&provider))
                     .build()
                     .map_err(at(file))?
@@ -103,6 +102,11 @@ impl TlsFiles {
         config.alpn_protocols = vec![b"h2".to_vec()];
         Ok(Arc::new(config))
     }
+}
+
+#[allow(deprecated, reason = "it lacks post-quantum key exchange, but builds quickly with only a C compiler")]
+pub(crate) fn provider() -> Arc<CryptoProvider> {
+    Arc::new(ring::default_provider())
 }
 
 fn certificates(pem: &[u8], file: &Path) -> Result<Vec<CertificateDer<'static>>, TlsError> {

@@ -2,8 +2,8 @@
 
 use std::time::Duration;
 
-use crate::connection::CONNECTION_WINDOW;
-
+/// The most that a connection holds of what no call has taken yet.
+pub const CONNECTION_WINDOW: u32 = 16 << 20;
 /// Largest first. `Mi` is how Kubernetes writes `MiB`.
 const BINARY: [(&str, usize); 3] = [("GiB", 1 << 30), ("MiB", 1 << 20), ("KiB", 1 << 10)];
 const DECIMAL: [(&str, usize); 4] = [("GB", 1_000_000_000), ("MB", 1_000_000), ("kB", 1000), ("B", 1)];

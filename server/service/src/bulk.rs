@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use podplan_api::v1;
+use podplan_api::{numbers, v1};
 use podplan_kubernetes::{Allowance, Cost};
 use prost::Message;
 
@@ -19,12 +19,19 @@ use crate::{
 const LARGEST_VALUE_MIB: usize = 4;
 const LARGEST_REST_MIB: usize = 16;
 
-/// Field numbers of the contract. Each is the same in every request that has the field.
-pub const OBJECTS: u32 = 3;
-pub const FACTS: u32 = 4;
-const PODS: u32 = 12;
-const ITEMS: u32 = 1;
-const RAW: u32 = 1;
+pub const OBJECTS: u32 = numbers::plan_update_request::OBJECTS;
+pub const FACTS: u32 = numbers::plan_update_request::FACTS;
+const PODS: u32 = numbers::update_facts::PODS;
+const ITEMS: u32 = numbers::objects::ITEMS;
+const RAW: u32 = numbers::json::RAW;
+
+// One reader serves all three requests.
+const _: () = assert!(
+    OBJECTS == numbers::plan_injection_request::OBJECTS
+        && OBJECTS == numbers::plan_spread_request::OBJECTS
+        && FACTS == numbers::plan_spread_request::FACTS
+        && PODS == numbers::spread_facts::PODS
+);
 
 /// Whether a kind of request has a Facts form.
 #[derive(Clone, Copy, Debug)]

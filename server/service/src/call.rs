@@ -2,9 +2,10 @@
 
 use std::{collections::BTreeMap, time::SystemTime};
 
-use podplan_api::v1;
+use podplan_api::{numbers, v1};
 use podplan_kubernetes::{Allowance, Halt, Overrun, Share};
 use prost::{Message, bytes::Bytes};
+use tracing::info_span;
 
 use crate::{
     InvalidRequest, Result,
@@ -15,9 +16,6 @@ use crate::{
 /// Kubernetes supports 150,000 pods in a cluster.
 pub const DEFAULT_MAX_PODS: usize = 250_000;
 
-/// The field number of `edit` in PlanUpdate, and `pods` in PlanSpread.
-const ADMITTED: u32 = 7;
-
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Rpc {
     PlanUpdate,
@@ -26,6 +24,8 @@ pub enum Rpc {
 }
 
 impl Rpc {
+    pub const ALL: [Self; 3] = [Self::PlanUpdate, Self::PlanInjection, Self::PlanSpread];
+
     pub fn name(self) -> &'static str {
         match self {
             Self::PlanUpdate => "PlanUpdate",
@@ -36,9 +36,14 @@ impl Rpc {
 
     /// Whether a webhook is waiting for the answer to this encoded request.
     pub fn is_admission(self, request: &[u8]) -> bool {
+        let admitted = match self {
+            Self::PlanInjection => return true,
+            Self::PlanUpdate => numbers::plan_update_request::EDIT,
+            Self::PlanSpread => numbers::plan_spread_request::PODS,
+        };
         let mut fields = Fields(request);
-        self == Self::PlanInjection
-            || std::iter::from_fn(|| fields.read()).any(|field| matches!(field, (ADMITTED, Value::Bytes(_))))
+        std::iter::from_fn(|| fields.read())
+            .any(|(number, value)| number == admitted && matches!(value, Value::Bytes(_)))
     }
 }
 
@@ -54,10 +59,16 @@ pub struct Bounds<'a> {
     pub stop: &'a (dyn Fn() -> bool + Sync),
 }
 
-/// A response, with figures about it that are safe to log.
 #[derive(Clone, Debug)]
 pub struct Answered {
     pub response: Vec<u8>,
+    pub summary: Summary,
+}
+
+/// Figures about a response that are safe to log.
+#[derive(Clone, Debug, Default)]
+pub struct Summary {
+    pub response_bytes: usize,
     pub verdict: v1::Verdict,
     /// Operations, or decisions in the Facts form.
     pub operations: usize,
@@ -103,10 +114,12 @@ pub fn call(
 }
 
 fn update(request: &[u8], now: SystemTime, allowance: &Allowance<'_>) -> Result<Answered> {
+    let planning = info_span!("plan").entered();
     let (mut request, bulk) = Bulk::split::<v1::PlanUpdateRequest>(request, HasFacts::Yes, allowance)?;
     request.now.get_or_insert_with(|| now.into());
     let mut tally = Tally::of(&bulk);
     let response = crate::update(&request, bulk, allowance)?;
+    planning.exit();
     if let Some(decisions) = &response.decisions {
         tally.operations(decisions.deletions.iter().chain(&decisions.updates).map(|decision| &decision.reason));
         tally.operations(decisions.creations.iter().map(|creation| &creation.reason));
@@ -115,18 +128,22 @@ fn update(request: &[u8], now: SystemTime, allowance: &Allowance<'_>) -> Result<
 }
 
 fn injection(request: &[u8], now: SystemTime, allowance: &Allowance<'_>) -> Result<Answered> {
+    let planning = info_span!("plan").entered();
     let (mut request, bulk) = Bulk::split::<v1::PlanInjectionRequest>(request, HasFacts::No, allowance)?;
     request.now.get_or_insert_with(|| now.into());
     let tally = Tally::of(&bulk);
     let response = crate::injection(&request, bulk, allowance)?;
+    planning.exit();
     Ok(tally.finish(response.plan.as_ref(), &response.pods, &response))
 }
 
 fn spread(request: &[u8], now: SystemTime, allowance: &Allowance<'_>) -> Result<Answered> {
+    let planning = info_span!("plan").entered();
     let (mut request, bulk) = Bulk::split::<v1::PlanSpreadRequest>(request, HasFacts::Yes, allowance)?;
     request.now.get_or_insert_with(|| now.into());
     let mut tally = Tally::of(&bulk);
     let response = crate::spread(&request, bulk, allowance)?;
+    planning.exit();
     if let Some(decisions) = &response.decisions {
         tally.operations(decisions.deletions.iter().map(|deletion| &deletion.reason));
         tally.operations(decisions.placements.iter().map(|placement| &placement.reason));
@@ -167,12 +184,14 @@ impl Tally {
             self.codes(findings.chain(&pod.refusal).map(|reason| reason.code));
         }
         let known = |(code, count)| Some((v1::ReasonCode::try_from(code).ok()?, count));
-        Answered {
-            response: response.encode_to_vec(),
+        let response = info_span!("encode").in_scope(|| response.encode_to_vec());
+        let summary = Summary {
+            response_bytes: response.len(),
             verdict: plan.map(v1::Plan::verdict).unwrap_or_default(),
             operations: self.operations,
             objects: self.objects,
             reasons: self.reasons.into_iter().filter_map(known).collect(),
-        }
+        };
+        Answered { response, summary }
     }
 }

@@ -15,7 +15,7 @@ use podplan_api::v1::{self, plan_spread_request, plan_update_request};
 use podplan_kubernetes::{self as kubernetes, Allowance, Halt};
 use prost::Message;
 
-pub use call::{Answered, Bounds, CallError, DEFAULT_MAX_PODS, Rpc, call};
+pub use call::{Answered, Bounds, CallError, DEFAULT_MAX_PODS, Rpc, Summary, call};
 #[doc(hidden)]
 pub use differential::reader_difference;
 pub use error::InvalidRequest;

@@ -77,7 +77,7 @@ fn a_plan_that_is_stopped_anywhere_gives_no_answer() {
             (call(request.encode_to_vec(), &|| asked.fetch_add(1, Ordering::Relaxed) == last), asked.into_inner())
         };
         let (whole, asked) = stopped_at(usize::MAX);
-        assert!(whole.unwrap().operations >= 20 && asked >= 20);
+        assert!(whole.unwrap().summary.operations >= 20 && asked >= 20);
         (0..asked).for_each(|last| assert_eq!(stopped_at(last).0.unwrap_err(), CallError::Stopped, "at {last}"));
     }
 }

@@ -93,7 +93,7 @@ fn planned(request: Vec<u8>) -> TestResult<v1::PlanUpdateResponse> {
 
 #[track_caller]
 fn assert_refused(rpc: Rpc, request: Vec<u8>, words: &[&str]) {
-    let refusal = call(rpc, request).map(|answered| answered.verdict).unwrap_err().to_string();
+    let refusal = call(rpc, request).map(|answered| answered.summary.verdict).unwrap_err().to_string();
     assert!(words.iter().all(|word| refusal.contains(word)), "{refusal}");
 }
 
@@ -137,7 +137,7 @@ fn a_plan_of_ordinary_facts_holds_the_most_operations() -> TestResult {
     let facts = v1::UpdateFacts { name, update_revision, replicas: Some(150_000), ..Default::default() };
     let form = Some(plan_update_request::Form::Facts(facts));
     let request = v1::PlanUpdateRequest { form, max_operations: 100_000, ..Default::default() };
-    assert_eq!(call(Rpc::PlanUpdate, request.encode_to_vec())?.operations, 100_000);
+    assert_eq!(call(Rpc::PlanUpdate, request.encode_to_vec())?.summary.operations, 100_000);
     Ok(())
 }
 

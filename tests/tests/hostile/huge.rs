@@ -73,7 +73,7 @@ fn the_largest_facts_give_a_plan_of_the_usual_size() -> TestResult {
         };
         let spread = v1::SpreadFacts { replicas, subsets, ..spread };
         for request in [corpus::update_request(update), corpus::spread_request(spread)] {
-            assert!((1..=50).contains(&call(request.rpc(), request.encode())?.operations));
+            assert!((1..=50).contains(&call(request.rpc(), request.encode())?.summary.operations));
         }
     }
     Ok(())

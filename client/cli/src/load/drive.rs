@@ -12,9 +12,9 @@ use tonic::{Code, Status};
 
 use super::{
     args::Load,
-    connection::{self, Failure, Server},
-    mix::{FRAME_HEAD, Mix, Turn},
-    replicas::Replicas,
+    call::{Failure, call},
+    mix::{Mix, Turn},
+    replicas::{Replicas, Server},
     report::Report,
     schedule::Schedule,
     tally::Tally,
@@ -159,15 +159,10 @@ impl Phase {
     async fn attempts(&self, turn: &Turn, deadline: Instant) -> Result<usize, Status> {
         let mut attempt = 0;
         loop {
-            let (server, connection) = self.replicas.pick(turn.number.wrapping_add(attempt)).await?;
-            let sent = async {
-                let answer =
-                    connection.start(&turn.request, Some(deadline.saturating_duration_since(Instant::now())))?;
-                self.count_sending(turn, server);
-                connection::finish(answer).await
-            };
+            let (server, channel) = self.replicas.pick(turn.number.wrapping_add(attempt))?;
+            self.count_sending(turn, server);
             attempt += 1;
-            match sent.await {
+            match call(channel, &turn.request, deadline.saturating_duration_since(Instant::now())).await {
                 Err(Failure::Unprocessed(_)) if attempt < MOST_ATTEMPTS => self.tally.borrow_mut().retries += 1,
                 outcome => return outcome.map_err(Failure::into_status),
             }
@@ -177,7 +172,7 @@ impl Phase {
     fn count_sending(&self, turn: &Turn, server: usize) {
         let mut tally = self.tally.borrow_mut();
         tally.sent_to[server] += 1;
-        tally.count(turn.kind, |counts| counts.request_bytes += (turn.request.frame.len() - FRAME_HEAD) as u64);
+        tally.count(turn.kind, |counts| counts.request_bytes += turn.request.message.len() as u64);
     }
 
     /// Never ends. The bar draws itself only on a terminal, and goes when it is dropped.

@@ -6,9 +6,6 @@ use prost::Message;
 
 use crate::{error::Error, request::Request};
 
-/// A compression flag and a length come before each gRPC message.
-pub const FRAME_HEAD: usize = 5;
-
 /// Requests that are reported together. They take turns.
 pub struct Group {
     pub name: String,
@@ -20,27 +17,19 @@ pub struct Group {
 #[derive(Clone)]
 pub struct Encoded {
     pub path: PathAndQuery,
-    pub frame: Bytes,
+    pub message: Bytes,
 }
 
 impl Encoded {
-    pub fn new(path: &str, message: &impl Message) -> Result<Self, Error> {
-        let failed = |error: &dyn std::error::Error| Error::failed("cannot encode a request", error);
-        let length = message.encoded_len();
-        let mut frame = Vec::with_capacity(FRAME_HEAD + length);
-        frame.push(0);
-        frame.extend(u32::try_from(length).map_err(|error| failed(&error))?.to_be_bytes());
-        message.encode(&mut frame).map_err(|error| failed(&error))?;
-        Ok(Self { path: path.parse().map_err(|error| failed(&error))?, frame: frame.into() })
-    }
-
     fn of(request: Request) -> Result<Self, Error> {
         let path = format!("/podplan.v1.Planner/{}", request.rpc().method());
-        match request {
-            Request::Update(message) => Self::new(&path, &message),
-            Request::Injection(message) => Self::new(&path, &message),
-            Request::Spread(message) => Self::new(&path, &message),
-        }
+        let message = match request {
+            Request::Update(message) => message.encode_to_vec(),
+            Request::Injection(message) => message.encode_to_vec(),
+            Request::Spread(message) => message.encode_to_vec(),
+        };
+        let path = path.parse().map_err(|error| Error::failed("cannot encode a request", error))?;
+        Ok(Self { path, message: message.into() })
     }
 }
 

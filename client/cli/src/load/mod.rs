@@ -1,9 +1,9 @@
 //! `podplan load`: calls servers at a fixed rate or concurrency, and reports how they did.
 //!
-//! All calls are made on one thread, straight on HTTP/2, so that the machine's other cores are left to the server.
+//! All calls are made on one thread, so that the machine's other cores are left to the server.
 
 mod args;
-mod connection;
+mod call;
 mod drive;
 mod generate;
 mod mix;
@@ -21,8 +21,8 @@ pub use args::{AFTER_HELP, Load};
 
 use crate::{error::Error, remote, terminal};
 use args::Format;
-use connection::Server;
 use mix::{Group, Mix};
+use replicas::Server;
 
 const SOME_FAILED: u8 = 4;
 const INTERRUPTED: u8 = 130;

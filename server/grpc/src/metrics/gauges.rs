@@ -8,7 +8,10 @@ use prometheus_client::{
     metrics::{MetricType, gauge::ConstGauge},
 };
 
-use crate::lanes::{Class, Lane, Lanes};
+use crate::{
+    lanes::{Lane, Lanes},
+    limit::Class,
+};
 
 #[derive(Debug)]
 pub struct InFlight(pub Lanes);

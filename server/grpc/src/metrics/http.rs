@@ -9,7 +9,7 @@ use prometheus_client::encoding::prometheus_text;
 use tokio::task::JoinSet;
 
 use super::Metrics;
-use crate::Listener;
+use crate::listener::Listener;
 
 const SCRAPES_AT_ONCE: usize = 32;
 /// Each scrape has a connection of its own, so this bounds what a silent peer can hold.

@@ -3,10 +3,8 @@
 mod gauges;
 mod http;
 
-use std::time::Duration;
-
 use podplan_api::v1::{ReasonCode, Verdict};
-use podplan_service::{Answered, Rpc};
+use podplan_service::{Rpc, Summary};
 use prometheus_client::{
     encoding::prometheus_text,
     metrics::{
@@ -21,7 +19,12 @@ use tonic::Code;
 
 pub use http::serve;
 
-use crate::{call::Failure, lanes::Lanes, limit::Limit};
+use crate::{
+    call::{Call, Outcome},
+    failure::Failure,
+    lanes::Lanes,
+    limit::Limit,
+};
 
 const SECONDS: [f64; 16] =
     [0.0001, 0.00025, 0.0005, 0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1.0, 2.5, 5.0, 10.0];
@@ -70,7 +73,7 @@ impl Metrics {
         let request_bytes = family(own, "request_bytes", "Sizes of requests, the refused ones included", sizes);
         let response_bytes = family(own, "response_bytes", "Sizes of answers", sizes);
 
-        let rpcs = [Rpc::PlanUpdate, Rpc::PlanInjection, Rpc::PlanSpread].map(|rpc| {
+        let rpcs = Rpc::ALL.map(|rpc| {
             let alone = vec![("rpc", rpc.name().to_owned())];
             let with = |family: &Series<Counter>, label, value: &str| {
                 family.get_or_create_owned(&vec![("rpc", rpc.name().to_owned()), (label, value.to_owned())])
@@ -93,28 +96,30 @@ impl Metrics {
         Self { reasons: (0..ENUM_NUMBERS).map(of_reason).collect(), registry, rpcs }
     }
 
-    pub fn answered(&self, rpc: Rpc, answered: &Answered, elapsed: Duration) {
-        let of_rpc = &self.rpcs[rpc as usize];
-        count(&of_rpc.verdicts, answered.verdict);
-        of_rpc.operations.inc_by(answered.operations as u64);
-        of_rpc.seconds.observe(elapsed.as_secs_f64());
-        of_rpc.response_bytes.observe(answered.response.len() as f64);
-        for &(code, times) in &answered.reasons {
-            if let Some(Some(counter)) = self.reasons.get(code as usize) {
-                counter.inc_by(times.into());
+    pub fn record(&self, call: &Call, outcome: &Outcome) {
+        let of_rpc = &self.rpcs[call.rpc as usize];
+        match outcome {
+            Outcome::Answered(summary) => {
+                of_rpc.seconds.observe(call.arrived.elapsed().as_secs_f64());
+                self.count_plan(of_rpc, summary);
             }
+            Outcome::Failed(Failure::Exceeded(exceeded)) => count(&of_rpc.shed, exceeded.limit),
+            Outcome::Failed(_) => {}
+        }
+        count(&of_rpc.calls, outcome.code());
+        if let Some(bytes) = call.request_bytes() {
+            of_rpc.request_bytes.observe(bytes as f64);
         }
     }
 
-    pub fn shed(&self, rpc: Rpc, limit: Limit) {
-        count(&self.rpcs[rpc as usize].shed, limit);
-    }
-
-    pub fn ended(&self, rpc: Rpc, code: Code, request_bytes: Option<usize>) {
-        let of_rpc = &self.rpcs[rpc as usize];
-        count(&of_rpc.calls, code);
-        if let Some(bytes) = request_bytes {
-            of_rpc.request_bytes.observe(bytes as f64);
+    fn count_plan(&self, of_rpc: &OfRpc, summary: &Summary) {
+        count(&of_rpc.verdicts, summary.verdict);
+        of_rpc.operations.inc_by(summary.operations as u64);
+        of_rpc.response_bytes.observe(summary.response_bytes as f64);
+        for &(code, times) in &summary.reasons {
+            if let Some(Some(counter)) = self.reasons.get(code as usize) {
+                counter.inc_by(times.into());
+            }
         }
     }
 

@@ -1,6 +1,7 @@
 //! The whole server on loopback, with a stand-in for the planner that a test can hold, and a client of bare HTTP/2.
 
 mod bad_input;
+mod compression;
 mod connections;
 mod overload;
 
@@ -18,7 +19,7 @@ use h2::{
     client::{ResponseFuture, SendRequest},
 };
 use podplan_api::v1;
-use podplan_service::{Answered, Bounds, CallError, Cost, Overrun, Share};
+use podplan_service::{Answered, Bounds, CallError, Cost, Overrun, Share, Summary};
 use prost::Message;
 use tokio::{net::TcpStream, sync::oneshot, task::JoinHandle};
 use tonic::{Code, Status};
@@ -61,7 +62,7 @@ impl Gate {
             }
             _ => {}
         }
-        Ok(Answered { response, verdict: v1::Verdict::Done, operations: 0, objects: 0, reasons: Vec::new() })
+        Ok(Answered { response, summary: Summary::default() })
     }
 }
 
@@ -83,7 +84,7 @@ impl Server {
         let (address, metrics) = (calls.local_addr().unwrap(), scrapes.local_addr().unwrap());
         let (gate, (shutdown, stop)) = (Arc::new(Gate::default()), oneshot::channel());
         let stand_in = Arc::clone(&gate);
-        let plan: Plan = Box::new(move |_, request, _, bounds| stand_in.plan(&request, bounds));
+        let plan: Plan = Arc::new(move |_, request, _, bounds| stand_in.plan(&request, bounds));
         let sockets = Sockets { metrics: Some(scrapes.into()), ..calls.into() };
         let serving = tokio::spawn(serve_with(plan, sockets, settings, async { stop.await.unwrap_or(()) }));
         Self { address, metrics, gate, shutdown: Some(shutdown), serving }
@@ -95,7 +96,7 @@ impl Server {
         // An unread answer fills its own window of 64 KiB, and leaves room for the others.
         let handshake = h2::client::Builder::new().initial_connection_window_size(1 << 30).handshake(socket);
         let (requests, connection) = handshake.await.unwrap();
-        Client { requests, connection: tokio::spawn(connection) }
+        Client { requests, connection: tokio::spawn(connection), encoding: "identity" }
     }
 
     fn metric(&self, series: &str) -> usize {
@@ -148,9 +149,16 @@ fn message(action: &str, padding: usize) -> Bytes {
     framed(&request(action, padding))
 }
 
+fn edit(padding: usize) -> Bytes {
+    let object = Some(v1::Json { form: Some(v1::json::Form::Raw("{}".into())) });
+    let edit = Some(v1::WorkloadEdit { object: object.clone(), old_object: object });
+    framed(&v1::PlanUpdateRequest { edit, ..request("echo", padding) })
+}
+
 struct Client {
     requests: SendRequest<Bytes>,
     connection: JoinHandle<Result<(), h2::Error>>,
+    encoding: &'static str,
 }
 
 struct Call {
@@ -162,6 +170,7 @@ impl Client {
     fn try_open(&mut self, rpc: &str, timeout: &str) -> Result<Call, h2::Error> {
         let request = http::Request::post(format!("http://localhost/podplan.v1.Planner/{rpc}"));
         let request = request.header("content-type", "application/grpc").header("grpc-timeout", timeout);
+        let request = request.header("grpc-encoding", self.encoding);
         let (response, body) = self.requests.clone().send_request(request.body(()).unwrap(), false)?;
         Ok(Call { body, response })
     }

@@ -2,12 +2,6 @@
 
 use super::*;
 
-fn edit(padding: usize) -> Bytes {
-    let object = Some(v1::Json { form: Some(v1::json::Form::Raw("{}".into())) });
-    let edit = Some(v1::WorkloadEdit { object: object.clone(), old_object: object });
-    framed(&v1::PlanUpdateRequest { edit, ..request("echo", padding) })
-}
-
 #[tokio::test(flavor = "multi_thread")]
 async fn a_full_lane_refuses_unread_and_holds_up_no_other() {
     let server = Server::start(|settings| settings.max_large_calls_in_flight = Some(2)).await;
@@ -195,4 +189,25 @@ async fn a_connection_survives_a_storm_of_cancellations() {
     }
     server.open_gate();
     assert_eq!(kept.code().await, Code::Ok);
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn an_admission_has_the_same_room_whichever_field_comes_first() {
+    let server = Server::start(|settings| {
+        (settings.max_large_calls_in_flight, settings.max_admission_calls_in_flight) = (Some(1), 2);
+    })
+    .await;
+    let mut client = server.client().await;
+    let injection = client.try_open("PlanInjection", "1H").unwrap().send(message("echo", LARGE).slice(..2000), false);
+    let _held = (client.update(message("wait", LARGE)), injection);
+    server.until_in_flight("large", 1).await;
+    server.until_in_flight("admission", 1).await;
+
+    let last = edit(LARGE);
+    let objects_end = message("echo", LARGE).len();
+    let first = [&last[..5], &last[objects_end..], &last[5..objects_end]].concat().into();
+    for request in [last, first] {
+        assert_eq!(client.update(request).code().await, Code::Ok);
+        server.until_in_flight("admission", 1).await;
+    }
 }

@@ -71,7 +71,7 @@ fn a_stalled_server_shows_as_failures_and_calls_not_sent() {
     assert!(report["failedLatencyMs"]["p50"].as_f64().unwrap() >= 2000.0);
     assert_eq!(report["latencyMs"], Value::Null);
     for timeout in server.timeouts() {
-        assert!((1..=2000).contains(&timeout.strip_suffix('m').unwrap().parse::<u32>().unwrap()));
+        assert!((1..=2_000_000).contains(&timeout.strip_suffix('u').unwrap().parse::<u32>().unwrap()));
     }
 }
 
@@ -123,7 +123,7 @@ fn it_calls_over_mutual_tls_and_a_unix_socket() {
     let tcp = runtime.block_on(tokio::net::TcpListener::bind("127.0.0.1:0")).unwrap();
     let address = tcp.local_addr().unwrap();
     let unix: podplan_server::Address = format!("unix:{}", path("socket").display()).parse().unwrap();
-    let files = TlsFiles { certificate: path("cert"), key: path("key"), client_authorities: Some(path("ca")) };
+    let files = TlsFiles { certificate: path("cert"), key: path("key"), client_ca: Some(path("ca")) };
     let mut sockets = Sockets::from(tcp);
     sockets.planner.push(runtime.block_on(podplan_server::Listener::bind(&unix)).unwrap());
     sockets.tls = Some(Tls::load(files).unwrap());

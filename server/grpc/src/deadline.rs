@@ -27,10 +27,6 @@ impl Deadline {
         Self(self.0.map(|deadline| time + deadline.saturating_duration_since(time) / 2))
     }
 
-    pub fn or_sooner(self, time: Instant) -> Instant {
-        self.0.map_or(time, |deadline| deadline.min(time))
-    }
-
     /// `None` if the deadline passes first.
     pub async fn limit<T>(self, work: impl Future<Output = T>) -> Option<T> {
         match self.0 {

@@ -1,33 +1,34 @@
 //! Telling an admission from its first bytes, so that a call is given to its lane, or refused, before it is read.
 
+use podplan_api::numbers::{plan_spread_request as spread, plan_update_request as update};
 use podplan_service::Rpc;
 use prost::encoding::{WireType, decode_key, decode_varint};
 
+use crate::limit::Class;
+
 /// Enough for the time and the options, which come before the objects.
 pub const BYTES: usize = 1024;
-
-/// The numbers of the fields in both `PlanUpdateRequest` and `PlanSpreadRequest`.
-const FACTS: u32 = 4;
-const EDIT_OR_PODS: u32 = 7;
 /// A tail this short holds `max_operations` at most.
 const LONGEST_NUMBER_FIELD: u64 = 6;
 
-/// `head` is the start of a message of `length` bytes. `None`: it depends on what follows the objects.
-pub fn is_admission(rpc: Rpc, mut head: &[u8], length: usize) -> Option<bool> {
-    if matches!(rpc, Rpc::PlanInjection) {
-        return Some(true);
-    }
+/// `head` is the start of a large message of `length` bytes. `None`: the class depends on what follows.
+pub fn class(rpc: Rpc, mut head: &[u8], length: usize) -> Option<Class> {
+    let (admitted, facts) = match rpc {
+        Rpc::PlanInjection => return Some(Class::Admission),
+        Rpc::PlanUpdate => (update::EDIT, update::FACTS),
+        Rpc::PlanSpread => (spread::PODS, spread::FACTS),
+    };
     let unseen = length.saturating_sub(head.len()) as u64;
     loop {
         let size = match decode_key(&mut head).ok()? {
-            (EDIT_OR_PODS, _) => return Some(true),
-            (FACTS, _) => return Some(false),
+            (number, _) if number == admitted => return Some(Class::Admission),
+            (number, _) if number == facts => return Some(Class::Large),
             (_, WireType::LengthDelimited) => decode_varint(&mut head).ok()?,
             (_, WireType::Varint) => decode_varint(&mut head).map(|_| 0).ok()?,
             _ => return None,
         };
         if (unseen + head.len() as u64).saturating_sub(size) <= LONGEST_NUMBER_FIELD {
-            return Some(false);
+            return Some(Class::Large);
         }
         head = head.get(usize::try_from(size).ok()?..)?;
     }
@@ -42,7 +43,7 @@ mod tests {
 
     fn peek(rpc: Rpc, parts: &[&[u8]]) -> Option<bool> {
         let message = parts.concat();
-        is_admission(rpc, &message[..BYTES], message.len())
+        class(rpc, &message[..BYTES], message.len()).map(|class| class == Class::Admission)
     }
 
     #[test]

@@ -11,35 +11,16 @@ use tokio::{
     task::JoinHandle,
 };
 
+use super::pool::{Pool, Priority};
 use crate::{
-    Settings,
-    limit::{Exceeded, Limit},
-    pool::{Pool, Priority},
+    limit::{Class, Exceeded, Limit},
+    settings::Settings,
 };
 
 /// Only reading is shared out, so more would gain little.
 const MOST_THREADS_FOR_A_CALL: usize = 4;
 /// A heavy call may take far more memory than its size, so few run at once.
 const WORKERS_FOR_EACH_HEAVY_ONE: usize = 4;
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Class {
-    Large,
-    Small,
-    Admission,
-}
-
-impl Class {
-    pub const ALL: [Self; 3] = [Self::Large, Self::Small, Self::Admission];
-
-    pub fn name(self) -> &'static str {
-        match self {
-            Self::Large => "large",
-            Self::Small => "small",
-            Self::Admission => "admission",
-        }
-    }
-}
 
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Load {
@@ -61,7 +42,18 @@ pub struct Lane {
 }
 
 #[derive(Clone, Debug)]
-pub struct Lanes([Arc<Lane>; 3]);
+pub struct Lanes {
+    by_class: [Arc<Lane>; 3],
+    /// Bytes for reading requests that may turn out to be admissions, while the large lane is full.
+    unsorted: Arc<Semaphore>,
+}
+
+/// The right to hold a request in memory while it is read.
+#[derive(Debug)]
+pub enum Room {
+    Reserved(Reservation),
+    Unsorted(#[expect(dead_code, reason = "it is held until it is dropped")] OwnedSemaphorePermit),
+}
 
 impl Lanes {
     pub fn new(settings: &Settings) -> io::Result<Self> {
@@ -74,15 +66,35 @@ impl Lanes {
             Pool::new(name, workers.div_ceil(WORKERS_FOR_EACH_HEAVY_ONE), Priority::Low).map(Arc::new)
         };
         let (heavy, heavy_admissions) = (heavy_pool("heavy", workers)?, heavy_pool("heavy-adm", admission_workers)?);
-        Ok(Self([
+        let by_class = [
             Lane::new(Class::Large, workers, large, Arc::clone(&heavy))?,
             Lane::new(Class::Small, workers, small, heavy)?,
             Lane::new(Class::Admission, admission_workers, admission, heavy_admissions)?,
-        ]))
+        ];
+        Ok(Self { by_class, unsorted: Arc::new(Semaphore::new(admission.bytes.min(Semaphore::MAX_PERMITS))) })
     }
 
     pub fn of(&self, class: Class) -> &Arc<Lane> {
-        &self.0[class as usize]
+        &self.by_class[class as usize]
+    }
+
+    /// Room for a request of this class, or of one that only its end will show.
+    pub fn room(&self, class: Option<Class>, bytes: usize) -> Result<Room, Exceeded> {
+        match self.of(class.unwrap_or(Class::Large)).reserve(bytes) {
+            Err(full) if class.is_none() => {
+                let permit = Arc::clone(&self.unsorted).try_acquire_many_owned(bytes.try_into().map_err(|_| full)?);
+                permit.map(Room::Unsorted).map_err(|_| full)
+            }
+            reserved => reserved.map(Room::Reserved),
+        }
+    }
+
+    /// Moves a request that has been read to the lane of its class.
+    pub fn settle(&self, room: Room, class: Class, bytes: usize) -> Result<Reservation, Exceeded> {
+        match room {
+            Room::Reserved(reservation) if reservation.lane.class == class => Ok(reservation),
+            _ => self.of(class).reserve(bytes),
+        }
     }
 }
 
@@ -109,35 +121,24 @@ impl Lane {
 
     /// An empty lane takes a call of any size, so that whatever is within the size limit can be served.
     pub fn reserve(self: &Arc<Self>, bytes: usize) -> Result<Reservation, Exceeded> {
-        self.reserve_if(bytes, |load| {
-            if load.calls >= self.most.calls {
-                Err(Exceeded { limit: Limit::Calls(self.class), value: self.most.calls })
-            } else if load.calls > 0 && load.bytes.saturating_add(bytes) > self.most.bytes {
-                Err(Exceeded { limit: Limit::Bytes(self.class), value: self.most.bytes })
-            } else {
-                Ok(())
-            }
-        })
-    }
-
-    /// For a call that may turn out not to belong here: half of the lane stays free for those that do.
-    pub fn lend(self: &Arc<Self>, bytes: usize) -> Option<Reservation> {
-        let fits =
-            |load: &Load| load.calls < self.most.calls / 2 && load.bytes.saturating_add(bytes) <= self.most.bytes / 2;
-        self.reserve_if(bytes, |load| if fits(load) { Ok(()) } else { Err(()) }).ok()
+        let mut load = self.lock();
+        if load.calls >= self.most.calls {
+            return Err(Exceeded { limit: Limit::Calls(self.class), value: self.most.calls });
+        }
+        if load.calls > 0 && load.bytes.saturating_add(bytes) > self.most.bytes {
+            return Err(Exceeded { limit: Limit::Bytes(self.class), value: self.most.bytes });
+        }
+        Ok(self.add(&mut load, bytes))
     }
 
     /// For memory that is already in use, so that refusing would save nothing.
     pub fn charge(self: &Arc<Self>, bytes: usize) -> Reservation {
-        let Ok(reservation) = self.reserve_if(bytes, |_| Ok::<(), std::convert::Infallible>(()));
-        reservation
+        self.add(&mut self.lock(), bytes)
     }
 
-    fn reserve_if<E>(self: &Arc<Self>, bytes: usize, check: impl Fn(&Load) -> Result<(), E>) -> Result<Reservation, E> {
-        let mut load = self.lock();
-        check(&load)?;
+    fn add(self: &Arc<Self>, load: &mut Load, bytes: usize) -> Reservation {
         *load = Load { calls: load.calls + 1, bytes: load.bytes + bytes };
-        Ok(Reservation { lane: Arc::clone(self), bytes })
+        Reservation { lane: Arc::clone(self), bytes }
     }
 
     /// A place among the heavy calls, for one that already has its reservation.

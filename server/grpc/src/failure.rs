@@ -24,7 +24,7 @@ const MAX_NAME_BYTES: usize = 253;
 pub enum Failure {
     Invalid(Box<InvalidRequest>),
     Exceeded(Exceeded),
-    Compressed,
+    UnknownCompression,
     /// The body is not one gRPC message.
     Malformed(&'static str),
     Stalled,
@@ -57,7 +57,7 @@ impl Failure {
         match self {
             Self::Invalid(_) | Self::Malformed(_) => Code::InvalidArgument,
             Self::Exceeded(_) => Code::ResourceExhausted,
-            Self::Compressed => Code::Unimplemented,
+            Self::UnknownCompression => Code::Unimplemented,
             Self::Stalled | Self::DeadlinePassed => Code::DeadlineExceeded,
             Self::CallerLeft => Code::Cancelled,
             Self::Panicked => Code::Internal,
@@ -70,16 +70,16 @@ impl Failure {
             Self::Invalid(invalid) => return invalid_argument(invalid),
             Self::Malformed(problem) => return invalid_argument(&InvalidRequest::field("", *problem)),
             Self::Exceeded(exceeded) => return resource_exhausted(exceeded),
-            Self::Compressed => "compressed requests are not accepted; send them uncompressed",
+            Self::UnknownCompression => "gzip is the only compression that is accepted",
             Self::Stalled => "the request arrived too slowly for the server's --stall-timeout",
             Self::DeadlinePassed => "the deadline passed before the plan was ready",
             Self::CallerLeft => "the caller went away",
             Self::Panicked => "the planner failed on this request, which is a bug; the server's log says where",
-            Self::NoMemory => "the system has no memory for this request",
+            Self::NoMemory => "the system has no memory for this call",
         };
         let mut status = Status::new(self.code(), message);
-        if matches!(self, Self::Compressed) {
-            status.metadata_mut().insert("grpc-accept-encoding", MetadataValue::from_static("identity"));
+        if matches!(self, Self::UnknownCompression) {
+            status.metadata_mut().insert("grpc-accept-encoding", MetadataValue::from_static("gzip,identity"));
         }
         status
     }

@@ -1,0 +1,59 @@
+//! The layer that keeps calls apart: it reads a request under a reservation, and gives it a thread to be planned on.
+
+mod capacity;
+mod intake;
+mod peek;
+mod pool;
+mod schedule;
+
+use std::{convert::Infallible, sync::Arc};
+
+use axum::{
+    extract::Request,
+    response::{IntoResponse, Response},
+};
+use tower::{Layer, service_fn, util::BoxCloneSyncService};
+use tracing::Instrument;
+
+pub use capacity::{Lane, Lanes};
+pub use schedule::Plan;
+
+use crate::{
+    call::{Call, Outcome},
+    codec::{self, Receiver},
+    failure::Failure,
+    settings::Settings,
+};
+use schedule::Scheduler;
+
+/// Makes a service of the synchronous planner.
+#[derive(Clone)]
+pub struct LanesLayer {
+    pub lanes: Lanes,
+    pub settings: Settings,
+}
+
+impl Layer<Plan> for LanesLayer {
+    type Service = BoxCloneSyncService<Request, Response, Infallible>;
+
+    fn layer(&self, plan: Plan) -> Self::Service {
+        let scheduler = Arc::new(Scheduler { plan, lanes: self.lanes.clone(), settings: self.settings.clone() });
+        BoxCloneSyncService::new(service_fn(move |request| {
+            let scheduler = Arc::clone(&scheduler);
+            async move { Ok(answer(&scheduler, request).await.into_response()) }
+        }))
+    }
+}
+
+async fn answer(scheduler: &Arc<Scheduler>, request: Request) -> Result<Response, Failure> {
+    let (call, Scheduler { lanes, settings, .. }) = (Call::of(&request), &**scheduler);
+    let receiver = Receiver::new(request, call.arrived, settings.stall_timeout);
+    let reading = intake::read(&call, receiver, lanes, settings.max_request_bytes);
+    let (message, reservation) = reading.instrument(tracing::info_span!("read")).await?;
+    let (answered, reservation) = scheduler.plan(&call, message, reservation).await?;
+    let message = match reservation {
+        Some(held) => codec::until_taken(answered.response, held, settings.stall_timeout, call.connection.clone()),
+        None => answered.response.into(),
+    };
+    Ok(Outcome::Answered(answered.summary).attach(codec::reply(message)?))
+}
