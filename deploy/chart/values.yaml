@@ -66,7 +66,7 @@ planner:
       labels: {}
   # Other OTEL_* variables go into extraEnv.
   traces:
-    # The collector's gRPC port, such as http://collector.monitoring:4317. Empty: no traces.
+    # The collector's OTLP/gRPC port, such as http://collector.monitoring:4317. Empty: no traces.
     endpoint: ""
     # The share of calls to trace, among those whose caller has not decided.
     sampleRatio: 1

@@ -40,8 +40,8 @@ const (
 // A call past one of the server's limits is RESOURCE_EXHAUSTED, with a google.rpc.ErrorInfo whose metadata has the
 // server's "flag" and its value as "limit". The reason OVERLOADED passes: call again after the milliseconds in the
 // trailer grpc-retry-pushback-ms. For REQUEST_TOO_LARGE and TOO_MANY_PODS that trailer is negative, since no retry can
-// succeed. A plan is given up when the caller's deadline passes, with DEADLINE_EXCEEDED. A compressed request is
-// UNIMPLEMENTED, and INTERNAL is a bug that fails that call alone.
+// succeed. A plan is given up when the caller's deadline passes, with DEADLINE_EXCEEDED. A compression other than
+// gzip is UNIMPLEMENTED, and INTERNAL is a bug that fails that call alone.
 //
 // Protobuf drops fields that a server does not know. So whatever changes a plan is switched on through `options`,
 // where an unknown name is an error.
@@ -127,8 +127,8 @@ func (c *plannerClient) PlanSpread(ctx context.Context, in *PlanSpreadRequest, o
 // A call past one of the server's limits is RESOURCE_EXHAUSTED, with a google.rpc.ErrorInfo whose metadata has the
 // server's "flag" and its value as "limit". The reason OVERLOADED passes: call again after the milliseconds in the
 // trailer grpc-retry-pushback-ms. For REQUEST_TOO_LARGE and TOO_MANY_PODS that trailer is negative, since no retry can
-// succeed. A plan is given up when the caller's deadline passes, with DEADLINE_EXCEEDED. A compressed request is
-// UNIMPLEMENTED, and INTERNAL is a bug that fails that call alone.
+// succeed. A plan is given up when the caller's deadline passes, with DEADLINE_EXCEEDED. A compression other than
+// gzip is UNIMPLEMENTED, and INTERNAL is a bug that fails that call alone.
 //
 // Protobuf drops fields that a server does not know. So whatever changes a plan is switched on through `options`,
 // where an unknown name is an error.

@@ -2,11 +2,7 @@
 //!
 //! The planner's algorithms cannot be interrupted, so they are paid for before they run.
 
-use podplan_planner::{
-    Label, Requirement, Rule, Selector,
-    order::Priority,
-    rollout::{Fleet, Rollout},
-};
+use podplan_planner::{Label, Requirement, Rule, Selector, order::Priority, rollout::Rollout};
 use serde_json::Value;
 
 use crate::{
@@ -71,10 +67,10 @@ pub fn charge_selector<'m>(
 }
 
 /// For sorting the rollout's pods by priority, scatter and crowding.
-pub fn charge_ordering(rollout: &Rollout<'_, impl Fleet>, allowance: &Allowance<'_>) -> Result<()> {
+pub fn charge_ordering(rollout: &Rollout<'_>, allowance: &Allowance<'_>) -> Result<()> {
     const PURPOSE: &str = "the terms that order its pods";
-    let (pods, scatter) = (rollout.pods.size(), rollout.ordering.scatter.len());
-    // A pod of the Facts form is read again for each topology.
+    let (pods, scatter) = (rollout.pods.len(), rollout.ordering.scatter.len());
+    // A node's name is compared, however long it is.
     let for_each_topology = pods.saturating_mul(MAP_ACCESS) + allowance.request_bytes() / 8;
     allowance.charge(Cost::Work, &[rollout.topologies.len(), for_each_topology], PURPOSE)?;
     let priority = match &rollout.ordering.priority {
@@ -83,7 +79,7 @@ pub fn charge_ordering(rollout: &Rollout<'_, impl Fleet>, allowance: &Allowance<
         Priority::Weights(weights) => weights.iter().map(|(_, selector)| terms(selector.requirements())).sum(),
     };
     if priority + scatter > 0 {
-        let labels = (0..pods).map(|pod| rollout.pods.labels(pod).len() + 1).sum();
+        let labels = rollout.pods.iter().map(|pod| pod.labels.len() + 1).sum();
         allowance.charge(Cost::Work, &[priority + scatter, labels, COMPARISON], PURPOSE)?;
         allowance.borrow(scatter.saturating_mul(pods).saturating_mul(2 * size_of::<&str>()), PURPOSE)?;
     }

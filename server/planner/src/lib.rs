@@ -10,6 +10,7 @@ mod labels;
 pub mod names;
 pub mod order;
 pub mod pin;
+mod pod;
 pub mod retry;
 pub mod rollout;
 pub mod spread;

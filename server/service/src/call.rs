@@ -9,7 +9,7 @@ use tracing::info_span;
 
 use crate::{
     InvalidRequest, Result,
-    bulk::{Bulk, HasFacts},
+    payload::{HasFacts, Payload},
     wire::{Fields, Value},
 };
 
@@ -115,10 +115,10 @@ pub fn call(
 
 fn update(request: &[u8], now: SystemTime, allowance: &Allowance<'_>) -> Result<Answered> {
     let planning = info_span!("plan").entered();
-    let (mut request, bulk) = Bulk::split::<v1::PlanUpdateRequest>(request, HasFacts::Yes, allowance)?;
+    let (mut request, payload) = Payload::split::<v1::PlanUpdateRequest>(request, HasFacts::Yes, allowance)?;
     request.now.get_or_insert_with(|| now.into());
-    let mut tally = Tally::of(&bulk);
-    let response = crate::update(&request, bulk, allowance)?;
+    let mut tally = Tally::of(&payload);
+    let response = crate::update(&request, payload, allowance)?;
     planning.exit();
     if let Some(decisions) = &response.decisions {
         tally.operations(decisions.deletions.iter().chain(&decisions.updates).map(|decision| &decision.reason));
@@ -129,20 +129,20 @@ fn update(request: &[u8], now: SystemTime, allowance: &Allowance<'_>) -> Result<
 
 fn injection(request: &[u8], now: SystemTime, allowance: &Allowance<'_>) -> Result<Answered> {
     let planning = info_span!("plan").entered();
-    let (mut request, bulk) = Bulk::split::<v1::PlanInjectionRequest>(request, HasFacts::No, allowance)?;
+    let (mut request, payload) = Payload::split::<v1::PlanInjectionRequest>(request, HasFacts::No, allowance)?;
     request.now.get_or_insert_with(|| now.into());
-    let tally = Tally::of(&bulk);
-    let response = crate::injection(&request, bulk, allowance)?;
+    let tally = Tally::of(&payload);
+    let response = crate::injection(&request, payload, allowance)?;
     planning.exit();
     Ok(tally.finish(response.plan.as_ref(), &response.pods, &response))
 }
 
 fn spread(request: &[u8], now: SystemTime, allowance: &Allowance<'_>) -> Result<Answered> {
     let planning = info_span!("plan").entered();
-    let (mut request, bulk) = Bulk::split::<v1::PlanSpreadRequest>(request, HasFacts::Yes, allowance)?;
+    let (mut request, payload) = Payload::split::<v1::PlanSpreadRequest>(request, HasFacts::Yes, allowance)?;
     request.now.get_or_insert_with(|| now.into());
-    let mut tally = Tally::of(&bulk);
-    let response = crate::spread(&request, bulk, allowance)?;
+    let mut tally = Tally::of(&payload);
+    let response = crate::spread(&request, payload, allowance)?;
     planning.exit();
     if let Some(decisions) = &response.decisions {
         tally.operations(decisions.deletions.iter().map(|deletion| &deletion.reason));
@@ -159,8 +159,8 @@ struct Tally {
 }
 
 impl Tally {
-    fn of(bulk: &Bulk<'_>) -> Self {
-        Self { objects: bulk.items.len() + bulk.pods.len(), operations: 0, reasons: BTreeMap::new() }
+    fn of(payload: &Payload<'_>) -> Self {
+        Self { objects: payload.items.len() + payload.pods.len(), operations: 0, reasons: BTreeMap::new() }
     }
 
     fn codes(&mut self, codes: impl Iterator<Item = i32>) {

@@ -5,9 +5,9 @@ use podplan_kubernetes::Allowance;
 use prost::Message;
 
 use crate::{
-    bulk::{Bulk, HasFacts},
     facts::decode_in_place,
     json,
+    payload::{HasFacts, Payload},
     wire::{Fields, Value},
 };
 
@@ -31,7 +31,7 @@ fn has_both_forms(encoded: &[u8]) -> bool {
         let mut fields = Fields(encoded);
         std::iter::from_fn(|| fields.read()).any(|field| matches!(field, (number, Value::Bytes(_)) if number == form))
     };
-    has(crate::bulk::OBJECTS) && has(crate::bulk::FACTS)
+    has(crate::payload::OBJECTS) && has(crate::payload::FACTS)
 }
 
 fn raw(text: &[u8]) -> v1::Json {
@@ -40,11 +40,11 @@ fn raw(text: &[u8]) -> v1::Json {
 
 fn read_in_place(encoded: &[u8]) -> Option<v1::PlanUpdateRequest> {
     let allowance = Allowance::for_request(encoded.len());
-    let (mut request, bulk) = Bulk::split::<v1::PlanUpdateRequest>(encoded, HasFacts::Yes, &allowance).ok()?;
+    let (mut request, payload) = Payload::split::<v1::PlanUpdateRequest>(encoded, HasFacts::Yes, &allowance).ok()?;
     match &mut request.form {
-        Some(Form::Objects(objects)) => objects.items = bulk.items.iter().map(|text| raw(text)).collect(),
+        Some(Form::Objects(objects)) => objects.items = payload.items.iter().map(|text| raw(text)).collect(),
         Some(Form::Facts(facts)) => {
-            facts.pods = (0..bulk.pods.len()).map(|at| decode_in_place(bulk.pods.get(at))).collect::<Option<_>>()?;
+            facts.pods = payload.pods.iter().map(|pod| decode_in_place(pod)).collect::<Option<_>>()?;
         }
         None => {}
     }

@@ -1,13 +1,13 @@
 //! A request in, a response out, synchronously. The server, the CLI and the simulator all plan through these functions.
 
 mod answer;
-mod bulk;
 mod call;
 mod decoding;
 mod differential;
 mod error;
 mod facts;
 mod json;
+mod payload;
 mod request;
 mod wire;
 
@@ -25,7 +25,7 @@ pub use kubernetes::{Cost, Overrun, Share, input::MAX_NESTING, spelling};
 pub use podplan_planner::printable;
 
 use answer::Answer;
-use bulk::Bulk;
+use payload::Payload;
 use request::{Common, Texts};
 
 /// The version that every plan names.
@@ -36,29 +36,29 @@ type Result<T> = std::result::Result<T, InvalidRequest>;
 /// Answers `PlanUpdate`, for any number of pods. `request.now` must be set.
 pub fn plan_update(request: &v1::PlanUpdateRequest) -> Result<v1::PlanUpdateResponse> {
     let mut buffer = Vec::new();
-    let bulk = match &request.form {
-        Some(plan_update_request::Form::Objects(objects)) => Bulk::of_objects(objects)?,
-        Some(plan_update_request::Form::Facts(facts)) => Bulk::of_facts(&facts.pods, &mut buffer)?,
-        None => Bulk::default(),
+    let payload = match &request.form {
+        Some(plan_update_request::Form::Objects(objects)) => Payload::of_objects(objects)?,
+        Some(plan_update_request::Form::Facts(facts)) => Payload::of_facts(&facts.pods, &mut buffer),
+        None => Payload::default(),
     };
-    within_limits(request, |allowance| update(request, bulk, allowance))
+    within_limits(request, |allowance| update(request, payload, allowance))
 }
 
 /// Answers `PlanInjection`, for any number of pods. `request.now` must be set.
 pub fn plan_injection(request: &v1::PlanInjectionRequest) -> Result<v1::PlanInjectionResponse> {
-    let bulk = request.objects.as_ref().map(Bulk::of_objects).transpose()?;
-    within_limits(request, |allowance| injection(request, bulk.unwrap_or_default(), allowance))
+    let payload = request.objects.as_ref().map(Payload::of_objects).transpose()?;
+    within_limits(request, |allowance| injection(request, payload.unwrap_or_default(), allowance))
 }
 
 /// Answers `PlanSpread`, for any number of pods. `request.now` must be set.
 pub fn plan_spread(request: &v1::PlanSpreadRequest) -> Result<v1::PlanSpreadResponse> {
     let mut buffer = Vec::new();
-    let bulk = match &request.form {
-        Some(plan_spread_request::Form::Objects(objects)) => Bulk::of_objects(objects)?,
-        Some(plan_spread_request::Form::Facts(facts)) => Bulk::of_facts(&facts.pods, &mut buffer)?,
-        None => Bulk::default(),
+    let payload = match &request.form {
+        Some(plan_spread_request::Form::Objects(objects)) => Payload::of_objects(objects)?,
+        Some(plan_spread_request::Form::Facts(facts)) => Payload::of_facts(&facts.pods, &mut buffer),
+        None => Payload::default(),
     };
-    within_limits(request, |allowance| spread(request, bulk, allowance))
+    within_limits(request, |allowance| spread(request, payload, allowance))
 }
 
 /// Under a server's limits on cost, so that a plan is cut short in the same place.
@@ -73,18 +73,18 @@ fn within_limits<T>(request: &impl Message, plan: impl FnOnce(&Allowance<'_>) ->
 
 fn update(
     request: &v1::PlanUpdateRequest,
-    bulk: Bulk<'_>,
+    payload: Payload<'_>,
     allowance: &Allowance<'_>,
 ) -> Result<v1::PlanUpdateResponse> {
     let common = Common::read(request.now, &request.options, request.max_operations, &request.failures, allowance)?;
     let objects = match &request.form {
         Some(plan_update_request::Form::Objects(objects)) => objects,
         Some(plan_update_request::Form::Facts(_)) if request.edit.is_some() => return Err(needs_objects("edit")),
-        Some(plan_update_request::Form::Facts(facts)) => return facts::plan_update(facts, bulk.pods, &common),
+        Some(plan_update_request::Form::Facts(facts)) => return facts::plan_update(facts, &payload.pods, &common),
         None => return Err(no_form()),
     };
     let answer = Answer::new(common.now, objects.answer_encoding());
-    common.with_objects(objects, &bulk.items, |context, subject| {
+    common.with_objects(objects, &payload.items, |context, subject| {
         let Some(edit) = &request.edit else {
             let plan = kubernetes::plan_update(context, subject)?;
             return Ok(v1::PlanUpdateResponse { plan: Some(answer.plan(plan)), ..Default::default() });
@@ -98,7 +98,7 @@ fn update(
 
 fn injection(
     request: &v1::PlanInjectionRequest,
-    bulk: Bulk<'_>,
+    payload: Payload<'_>,
     allowance: &Allowance<'_>,
 ) -> Result<v1::PlanInjectionResponse> {
     if request.pods.is_empty() {
@@ -109,7 +109,7 @@ fn injection(
     let objects = request.objects.as_ref().unwrap_or(&nothing);
     let answer = Answer::new(common.now, objects.answer_encoding());
     let texts = Texts::of_pods(&request.pods, allowance)?;
-    common.with_objects(objects, &bulk.items, |context, _| {
+    common.with_objects(objects, &payload.items, |context, _| {
         let (plan, admitted) = kubernetes::plan_injection(context, &texts.admissions(&request.pods, allowance)?)?;
         Ok(v1::PlanInjectionResponse { plan: Some(answer.plan(plan)), pods: answer.admitted(admitted) })
     })
@@ -117,19 +117,19 @@ fn injection(
 
 fn spread(
     request: &v1::PlanSpreadRequest,
-    bulk: Bulk<'_>,
+    payload: Payload<'_>,
     allowance: &Allowance<'_>,
 ) -> Result<v1::PlanSpreadResponse> {
     let common = Common::read(request.now, &request.options, request.max_operations, &request.failures, allowance)?;
     let objects = match &request.form {
         Some(plan_spread_request::Form::Objects(objects)) => objects,
         Some(plan_spread_request::Form::Facts(_)) if !request.pods.is_empty() => return Err(needs_objects("pods")),
-        Some(plan_spread_request::Form::Facts(facts)) => return facts::plan_spread(facts, bulk.pods, &common),
+        Some(plan_spread_request::Form::Facts(facts)) => return facts::plan_spread(facts, &payload.pods, &common),
         None => return Err(no_form()),
     };
     let answer = Answer::new(common.now, objects.answer_encoding());
     let texts = Texts::of_pods(&request.pods, allowance)?;
-    common.with_objects(objects, &bulk.items, |context, subject| {
+    common.with_objects(objects, &payload.items, |context, subject| {
         let (plan, admitted) = if request.pods.is_empty() {
             (kubernetes::plan_spread(context, subject)?, Vec::new())
         } else {

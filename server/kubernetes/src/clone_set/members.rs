@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use podplan_planner::rollout::{self, Health, Limits, Method, Revision, Rollout, Standing};
+use podplan_planner::rollout::{self, Health, Limits, Method, Revision, Rollout, Stable, Standing};
 
 use super::{
     CloneSet,
@@ -218,8 +218,7 @@ pub fn lower<'a>(set: &CloneSet<'_, 'a>, plan: &mut Planning<'a>) -> Result<Roll
     let mut rollout = Rollout {
         limits: Limits { partition: partition(set, plan), ..update.limits },
         pace: update.pace,
-        has_stable: set.revisions.stable.is_some(),
-        rolls_back: plan.options.partition_rollback,
+        stable: set.revisions.stable.as_ref().map(|_| Stable { rolls_back: plan.options.partition_rollback, floor: 0 }),
         replaces_draining: spec.replaces_draining,
         max_starting: spec.max_starting,
         ordering: update.ordering.clone(),

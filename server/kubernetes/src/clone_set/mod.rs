@@ -87,7 +87,7 @@ impl<'a> CloneSet<'_, 'a> {
     fn reconcile(&self, draft: &mut Draft, plan: &mut Planning<'a>) -> Result<()> {
         let mut rollout = members::lower(self, plan)?;
         let revision = self.revisions.record(self.object, self.spec, plan)?;
-        let census = census::record(&mut rollout, &self.revisions.update.name, draft, plan);
+        let census = census::record(&rollout, &self.revisions.update.name, draft, plan);
         let groundwork = [revision, census];
 
         let most_steps = if self.claims.is_empty() { usize::MAX } else { instances::MOST_IDS };

@@ -77,7 +77,7 @@ fn is_held_back(set: &CloneSet<'_, '_>) -> bool {
 fn tally(set: &CloneSet<'_, '_>, plan: &Planning<'_>) -> (Tally, Tally) {
     let (mut all, mut updated) = (Tally::default(), Tally::default());
     for member in set.members.active() {
-        let (reported, _) = Health::after_soak(member.pod.ready_since(), set.spec.min_ready_seconds, plan.now);
+        let (reported, _) = Health::at(member.pod.ready_since(), set.spec.min_ready_seconds, plan.now);
         let add = |tally: &mut Tally| {
             tally.pods += 1;
             tally.ready += u32::from(reported != Health::Down);

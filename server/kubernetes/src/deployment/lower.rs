@@ -2,7 +2,7 @@
 
 use podplan_planner::{
     Blocker, Code, Reason, Time, Verdict, count_of,
-    rollout::{self, Decision, Diagnose, Health, Hold, Limits, Pace, Revision, Rollout, Standing},
+    rollout::{self, Decision, Diagnose, Health, Hold, Limits, Pace, Revision, Rollout, Stable, Standing},
 };
 
 use super::{Aim, Deployment, recreate, sets::Set, spec::Strategy};
@@ -60,8 +60,7 @@ pub fn decide<'a>(deployment: &Deployment<'a>, aim: Aim<'_>, plan: &mut Planning
     let is_saturated = updated_where(&rollout, |pod| pod.health == Health::Available) >= spec.replicas;
     rollout.limits = Limits { partition: spec.replicas.saturating_sub(aim.updated), ..limits };
     rollout.pace = if aim.is_paused && !is_saturated { Pace::Paused } else { Pace::Rolling };
-    rollout.has_stable = stable.is_some();
-    rollout.rolls_back = aim.steps_back;
+    rollout.stable = stable.map(|_| Stable { rolls_back: aim.steps_back, floor: 0 });
     if let Some(stable) = stable.map(|index| &sets.all[index]).filter(|set| !is_broken(set, plan.now)) {
         favour_stable(&mut rollout, stable, |pod| origins.is_stuck(pod), aim);
     }
@@ -175,7 +174,8 @@ fn favour_stable(rollout: &mut Rollout<'_>, stable: &Set<'_>, is_stuck: impl Fn(
     }
     if stable.size > 0 && stable.sized_for().is_some_and(|earlier| earlier < replicas) {
         let serving = updated_where(rollout, |pod| pod.health == Health::Available);
-        rollout.stable_floor = (replicas - max_unavailable).saturating_sub(serving);
+        rollout.stable =
+            Some(Stable { rolls_back: aim.steps_back, floor: (replicas - max_unavailable).saturating_sub(serving) });
     }
     // Without a floor, an old pod that is starting protects nothing.
     for (at, pod) in rollout.pods.iter_mut().enumerate().filter(|_| max_unavailable < replicas) {

@@ -108,7 +108,7 @@ fn observe<'a>(object: &'a Object<'a>, plan: &mut Planning<'a>) -> Result<(Workl
     }
     let health = |pod: &Pod<'_>| {
         let is_in_service = pod.meta.labels.get(LIFECYCLE_LABEL).is_none_or(|state| state == "Normal");
-        Health::after_soak(pod.ready_since().filter(|_| is_in_service), soak, now)
+        Health::at(pod.ready_since().filter(|_| is_in_service), soak, now)
     };
     let mut down: Vec<&Pod<'_>> = updated.iter().copied().filter(|pod| health(pod).0 != Health::Available).collect();
     down.sort_by_key(|pod| !diagnosis::is_stuck(pod, now));

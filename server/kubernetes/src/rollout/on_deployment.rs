@@ -98,7 +98,7 @@ fn take_step<'a>(
 fn observe<'d>(deployment: &'d Deployment<'_>, plan: &Planning<'_>) -> Workload<'d> {
     let Deployment { object, spec, sets, .. } = deployment;
     let pods = sets.current().into_iter().flat_map(|set| &set.pods).filter(|pod| pod.is_active());
-    let health = pods.map(|pod| Health::after_soak(pod.ready_since(), spec.min_ready_seconds, plan.now).0);
+    let health = pods.map(|pod| Health::at(pod.ready_since(), spec.min_ready_seconds, plan.now).0);
     let available = u32::try_from(health.filter(|&health| health == Health::Available).count()).unwrap_or(u32::MAX);
     let (is_held, updated) = (hold::is_marked(object), sets.updated());
     let labelled = object.meta.labels.get(STABLE_LABEL).filter(|_| is_held);

@@ -26,8 +26,8 @@ pub fn recorded(subject: &Object<'_>, revision: &str) -> Option<Census> {
 }
 
 /// Stores the rollout's census, or drops one that is over. Steps that replace pods come after this.
-pub fn record(rollout: &mut Rollout<'_>, revision: &str, subject: &mut Draft, plan: &mut Planning<'_>) -> After {
-    if let Some(census) = rollout.take_census() {
+pub fn record(rollout: &Rollout<'_>, revision: &str, subject: &mut Draft, plan: &mut Planning<'_>) -> After {
+    if let Some(census) = rollout.census() {
         subject.set_annotation(ANNOTATION, &json!({"revision": revision, "classes": census.classes}).to_string());
         plan.patch(subject, Write::housekeeping(Code::Bookkeeping, "record the pods that the scatter pattern covers"))
     } else {

@@ -1,8 +1,11 @@
 //! The part of lowering a workload to a [`Rollout`] that is the same for every kind.
 
-use podplan_planner::rollout::{self, Hold, Phase, Revision, Rollout, Standing, Topology};
+use podplan_planner::{
+    order::Topology,
+    rollout::{self, Hold, Phase, Revision, Rollout, Standing},
+};
 
-use super::{guards, keys};
+use super::{budgets, keys};
 use crate::{
     Cost, Result, cost,
     input::Pod,
@@ -26,7 +29,7 @@ pub fn pod<'a>(pod: &'a Pod<'a>, revision: Revision, min_ready_seconds: u32, pla
         restarts: pod.status.container_statuses.iter().map(|status| status.restart_count).max().unwrap_or(0),
         created_at: pod.meta.creation_timestamp.0.unwrap_or_default(),
         deletion_cost: keys::deletion_cost(pod),
-        ..rollout::Pod::soaking(&pod.meta.name, revision, pod.ready_since(), min_ready_seconds, plan.now)
+        ..rollout::Pod::ready_since(&pod.meta.name, revision, pod.ready_since(), min_ready_seconds, plan.now)
     }
 }
 
@@ -36,7 +39,7 @@ pub fn require_for_options(namespace: &str, plan: &mut Planning<'_>) -> Result<(
         plan.require(Listing::all(&NODE))?;
     }
     if plan.options.honour_disruption_budgets {
-        guards::require(namespace, plan)?;
+        budgets::require(namespace, plan)?;
     }
     Ok(())
 }
@@ -47,7 +50,7 @@ pub fn apply_options<'a>(rollout: &mut Rollout<'a>, pods: &[&Pod<'_>], plan: &Pl
     rollout.counts_terminating |= plan.options.count_terminating;
     rollout.one_domain_at_a_time = plan.options.one_domain_at_a_time.as_deref().map(|key| topology(key, plan));
     if plan.options.honour_disruption_budgets {
-        guards::apply(rollout, pods, plan)?;
+        budgets::apply(rollout, pods, plan)?;
     }
     Ok(())
 }

@@ -1,9 +1,9 @@
 //! What several kinds have in common.
 
+pub mod budgets;
 pub mod census;
 pub mod conditions;
 pub mod diagnosis;
-pub mod guards;
 pub mod history;
 pub mod keys;
 pub mod lowering;

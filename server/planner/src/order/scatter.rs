@@ -8,13 +8,12 @@ use std::{cmp::Reverse, collections::BTreeMap};
 
 use super::{Ordering, priority::Tier};
 use crate::{
-    Label, label,
-    rollout::{Fleet, Hold, Method, State},
+    label,
+    pod::{Hold, Method, Pod},
 };
 
 /// A census is stored in an annotation, so it keeps only the largest classes. Small ones need no spacing.
 const RECORDED_CLASSES: usize = 256;
-const RECENT_LABELS: usize = 127;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct ScatterTerm {
@@ -38,26 +37,12 @@ struct Classified<'p> {
     members: Vec<usize>,
 }
 
-impl Classified<'_> {
-    fn add(&mut self, position: usize) {
-        self.classes[position].1 += 1;
-        self.members.push(position);
-    }
-}
-
 impl Ordering {
-    fn classify<'p>(&self, pods: &'p impl Fleet, members: impl Iterator<Item = usize>) -> Classified<'p> {
+    fn classify<'p>(&self, pods: &'p [Pod<'_>], members: impl Iterator<Item = usize>) -> Classified<'p> {
         let mut positions: BTreeMap<Class<'p>, usize> = BTreeMap::new();
         let mut found = Classified { classes: Vec::new(), members: Vec::new() };
         let mut class: Class<'p> = Class::default();
-        // Pods may share one slice of labels, and then they share a class.
-        let mut recent: [Option<(&[Label<'_>], usize)>; RECENT_LABELS] = [None; RECENT_LABELS];
-        for labels in members.map(|index| pods.labels(index)) {
-            let slot = &mut recent[labels.as_ptr().addr() / size_of::<Label<'_>>() % RECENT_LABELS];
-            if let Some((_, position)) = slot.filter(|(known, _)| std::ptr::eq(*known, labels)) {
-                found.add(position);
-                continue;
-            }
+        for labels in members.map(|index| pods[index].labels) {
             let matched =
                 |term: &ScatterTerm| label(labels, &term.key).filter(|&v| term.value == "*" || term.value == v);
             class.0 = self.priority.tier(labels);
@@ -68,8 +53,8 @@ impl Ordering {
                 found.classes.push((class.clone(), 0));
                 found.classes.len() - 1
             });
-            *slot = Some((labels, position));
-            found.add(position);
+            found.classes[position].1 += 1;
+            found.members.push(position);
         }
         found
     }
@@ -80,13 +65,13 @@ impl Ordering {
         format!("{group}/{}:{}", -score, matched.collect::<Vec<_>>().join(","))
     }
 
-    pub(crate) fn census(&self, pods: &impl Fleet, recorded: Option<&Census>) -> Option<Census> {
+    pub(crate) fn census(&self, pods: &[Pod<'_>], recorded: Option<&Census>) -> Option<Census> {
         if self.scatter.is_empty() {
             return None;
         }
-        let takes_part = |pod: &State| pod.is_staying() && pod.hold != Hold::LeftAlone;
-        let is_waiting = |pod: &State| !pod.is_updated() && pod.method != Method::Impossible;
-        let taking_part = pods.states().enumerate().filter(|(_, pod)| takes_part(pod));
+        let takes_part = |pod: &Pod<'_>| pod.is_staying() && pod.hold != Hold::LeftAlone;
+        let is_waiting = |pod: &Pod<'_>| !pod.is_updated() && pod.method != Method::Impossible;
+        let taking_part = pods.iter().enumerate().filter(|(_, pod)| takes_part(pod));
         let waiting = taking_part.clone().filter(|(_, pod)| is_waiting(pod)).map(|(index, _)| index);
         let waiting_count = waiting.clone().count() as u64;
         let classified = match recorded {
@@ -113,14 +98,13 @@ impl Ordering {
 /// The places that the waiting pods have in the pattern.
 pub(super) struct Pattern {
     /// The line of each waiting pod, by its position among all.
-    line_of: Vec<u32>,
+    line_of: Vec<usize>,
     lines: Vec<Line>,
     scatters: bool,
 }
 
 struct Line {
-    /// The position of its tier among all the lines' tiers.
-    priority: u32,
+    tier: Tier,
     is_plain: bool,
     total: u32,
     placed: u32,
@@ -128,34 +112,37 @@ struct Line {
 
 impl Pattern {
     /// `waiting` holds positions in `pods`.
-    pub fn new(ordering: &Ordering, census: Option<Census>, pods: &impl Fleet, waiting: &[usize]) -> Self {
+    pub fn new(ordering: &Ordering, census: Option<Census>, pods: &[Pod<'_>], waiting: &[usize]) -> Self {
         let Classified { classes, members } = ordering.classify(pods, waiting.iter().copied());
         let began_with = census.unwrap_or_default().classes;
-        let mut tiers: Vec<Tier> = classes.iter().map(|((tier, _), _)| *tier).collect();
-        tiers.sort_unstable();
-        // A request has far fewer than 2^32 pods, and so of classes.
         let line = |(class, waiting): &(Class<'_>, u32)| {
             let total = began_with.get(&ordering.key_of(class)).map_or(*waiting, |total| *total.max(waiting));
-            let priority = tiers.partition_point(|tier| *tier < class.0) as u32;
-            Line { priority, is_plain: class.1.iter().all(Option::is_none), total, placed: total - waiting }
+            Line { tier: class.0, is_plain: class.1.iter().all(Option::is_none), total, placed: total - waiting }
         };
-        let mut line_of = vec![0; pods.size()];
-        waiting.iter().zip(members).for_each(|(&index, line)| line_of[index] = line as u32);
+        let mut line_of = vec![0; pods.len()];
+        waiting.iter().zip(members).for_each(|(&index, line)| line_of[index] = line);
         Self { line_of, lines: classes.iter().map(line).collect(), scatters: !ordering.scatter.is_empty() }
     }
 
-    /// Gives the pod at `index` the next place of its class. The smaller goes first: by `urgency`, by priority, along the
-    /// line, and on a tie the labelled pod.
-    pub fn next_place(&mut self, index: usize, urgency: u8) -> (u64, u64) {
-        let line = &mut self.lines[self.line_of[index] as usize];
-        let group = u64::from(urgency) << u32::BITS | u64::from(line.priority);
+    /// Gives the pod at `index` the next place of its class.
+    pub fn next_place(&mut self, index: usize) -> Place {
+        let line = &mut self.lines[self.line_of[index]];
         if !self.scatters {
-            return (group, 0);
+            return Place { tier: line.tier, along: 0, is_plain: true };
         }
         line.placed += 1;
         let (nth, total) = (f64::from(line.placed), f64::from(line.total));
-        // Division is correctly rounded, so equal fractions tie exactly; and positive floats order as their bits do.
-        let place = if line.is_plain { nth / (total + 1.0) } else { (nth - 0.5) / total };
-        (group, place.to_bits() << 1 | u64::from(line.is_plain))
+        // Division is correctly rounded, so equal fractions tie exactly.
+        let along = if line.is_plain { nth / (total + 1.0) } else { (nth - 0.5) / total };
+        Place { tier: line.tier, along: along.to_bits(), is_plain: line.is_plain }
     }
+}
+
+/// The fields decide in their order, and in each the smaller goes first.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) struct Place {
+    tier: Tier,
+    /// How far along the line, as the bits of a positive float, which order as it does.
+    along: u64,
+    is_plain: bool,
 }

@@ -1,6 +1,6 @@
 //! How many pods there are, and how many of each revision there should be.
 
-use super::{Fleet, Health, Hold, Method, Pace, Revision, Rollout, Standing, State, clamp};
+use super::{Health, Hold, Method, Pace, Pod, Revision, Rollout, Standing, clamp};
 use crate::count_of;
 
 /// A rollout in numbers, before its decision is acted on.
@@ -20,30 +20,26 @@ pub struct Counts {
 }
 
 impl Counts {
-    pub fn of(rollout: &Rollout<'_, impl Fleet>) -> Self {
-        // Summed without a branch, since revisions come in no order that a processor could predict.
-        let (mut by_health, mut terminating, mut excused) = ([[0_i64; 3]; 2], 0, 0);
-        for pod in rollout.pods.states() {
-            let count = |applies: bool| i64::from(pod.count) * i64::from(applies);
-            by_health[usize::from(pod.is_updated())][pod.serving() as usize] += count(pod.is_live());
-            terminating += count(!pod.is_live());
-            excused += count(pod.excused & pod.is_live() & (pod.serving() == Health::Down));
-        }
-        let (limits, [old, updated]) = (rollout.limits, by_health);
-        let at_least =
-            |health: Health, groups: &[[i64; 3]]| clamp(groups.iter().flat_map(|of| &of[health as usize..]).sum());
+    pub fn of(rollout: &Rollout<'_>) -> Self {
+        let count = |wanted: &dyn Fn(&Pod<'_>) -> bool| {
+            clamp(rollout.pods.iter().filter(|pod| wanted(pod)).map(|pod| i64::from(pod.count)).sum())
+        };
+        let live = |health: Health| count(&|pod| pod.is_live() && pod.serving() >= health);
+        let updated = |health: Health| count(&|pod| pod.is_live() && pod.is_updated() && pod.serving() >= health);
+        let (limits, excused) =
+            (rollout.limits, count(&|pod| pod.excused && pod.is_live() && pod.serving() == Health::Down));
         Self {
             replicas: limits.replicas,
             partition: limits.partition.min(limits.replicas),
-            floor: limits.replicas.saturating_sub(limits.max_unavailable).saturating_sub(clamp(excused)),
+            floor: limits.replicas.saturating_sub(limits.max_unavailable).saturating_sub(excused),
             ceiling: limits.replicas.saturating_add(limits.max_surge),
-            live: at_least(Health::Down, &[old, updated]),
-            ready: at_least(Health::Ready, &[old, updated]),
-            available: at_least(Health::Available, &[old, updated]),
-            updated: at_least(Health::Down, &[updated]),
-            updated_ready: at_least(Health::Ready, &[updated]),
-            updated_available: at_least(Health::Available, &[updated]),
-            terminating: clamp(terminating),
+            live: live(Health::Down),
+            ready: live(Health::Ready),
+            available: live(Health::Available),
+            updated: updated(Health::Down),
+            updated_ready: updated(Health::Ready),
+            updated_available: updated(Health::Available),
+            terminating: count(&|pod| !pod.is_live()),
         }
     }
 
@@ -88,13 +84,13 @@ pub(super) struct Targets {
 }
 
 impl Targets {
-    pub fn of(rollout: &Rollout<'_, impl Fleet>) -> Self {
+    pub fn of(rollout: &Rollout<'_>) -> Self {
         let (mut by_revision, mut movable, mut begun) = ([0_i64; 3], [0_i64; 2], 0_i64);
-        for pod in rollout.pods.states().filter(State::is_staying) {
+        for pod in rollout.pods.iter().filter(|pod| pod.is_staying()) {
             by_revision[pod.revision as usize] += i64::from(pod.count);
             movable[usize::from(pod.is_updated())] += if pod.is_movable() { i64::from(pod.count) } else { 0 };
-            let is_begun = (pod.standing == Standing::Begun) & !pod.is_updated() & (pod.hold == Hold::None);
-            begun += i64::from(pod.count) * i64::from(is_begun & pod.is_movable());
+            let is_begun = pod.standing == Standing::Begun && !pod.is_updated() && pod.hold == Hold::None;
+            begun += i64::from(pod.count) * i64::from(is_begun && pod.is_movable());
         }
         let new = by_revision[Revision::Update as usize];
         let old = by_revision.iter().sum::<i64>() - new;
@@ -102,12 +98,12 @@ impl Targets {
         let partition = i64::from(rollout.limits.partition).min(replicas);
 
         // Unless it rolls back, a raised partition steers creations and surplus, and touches no running pod.
-        let old_target = match (rollout.has_stable, rollout.rolls_back) {
-            (false, _) => partition.min(old),
-            (true, true) => partition,
-            (true, false) => partition.min(old.max(replicas - new)),
+        let old_target = match rollout.stable {
+            None => partition.min(old),
+            Some(stable) if stable.rolls_back => partition,
+            Some(_) => partition.min(old.max(replicas - new)),
         };
-        let stable_floor = if rollout.has_stable { i64::from(rollout.stable_floor).min(replicas) } else { 0 };
+        let stable_floor = i64::from(rollout.stable_floor()).min(replicas);
         let gap = |have: i64, target: i64, movable: i64| Gap {
             have,
             excess: (have - target).max(0),
@@ -116,13 +112,14 @@ impl Targets {
         };
         let new = gap(new, replicas - old_target, movable[1]);
         // A pod whose update has begun holds a place among the updated ones, so a lost old pod returns as an old one.
-        let leaving = if rollout.has_stable && rollout.pace == Pace::Rolling { begun.min(new.missing) } else { 0 };
+        let leaving =
+            if rollout.stable.is_some() && rollout.pace == Pace::Rolling { begun.min(new.missing) } else { 0 };
         let staying = gap(old - leaving, old_target.max(stable_floor), movable[0]);
         let old = Gap { have: old, excess: staying.excess + leaving, ..staying };
 
         let moving = match rollout.pace {
             Pace::Rolling => {
-                old.leaving().min(new.have).max(if rollout.rolls_back { new.leaving().min(old.have) } else { 0 })
+                old.leaving().min(new.have).max(if rollout.rolls_back() { new.leaving().min(old.have) } else { 0 })
             }
             Pace::Paused => {
                 // A template edited during the pause has no pods yet; the surge is then of an earlier revision.
@@ -142,27 +139,24 @@ impl Targets {
         clamp(self.old.excess + self.new.excess)
     }
 
-    #[inline]
-    pub fn own(&self, pod: &State) -> &Gap {
+    pub fn own(&self, pod: &Pod<'_>) -> &Gap {
         if pod.is_updated() { &self.new } else { &self.old }
     }
 
-    pub fn own_mut(&mut self, pod: &State) -> &mut Gap {
+    pub fn own_mut(&mut self, pod: &Pod<'_>) -> &mut Gap {
         if pod.is_updated() { &mut self.new } else { &mut self.old }
     }
 
-    pub fn other_mut(&mut self, pod: &State) -> &mut Gap {
+    pub fn other_mut(&mut self, pod: &Pod<'_>) -> &mut Gap {
         if pod.is_updated() { &mut self.old } else { &mut self.new }
     }
 
     /// Whether the pod's revision has too many pods, and this one may be touched.
-    #[inline]
-    pub fn may_remove(&self, pod: &State) -> bool {
-        pod.is_staying() & (pod.hold == Hold::None) & (self.own(pod).excess > 0)
+    pub fn may_remove(&self, pod: &Pod<'_>) -> bool {
+        pod.is_staying() && pod.hold == Hold::None && self.own(pod).excess > 0
     }
 
-    #[inline]
-    pub fn may_update(&self, pod: &State) -> bool {
+    pub fn may_update(&self, pod: &Pod<'_>) -> bool {
         self.may_remove(pod) & (pod.method != Method::Impossible)
     }
 }

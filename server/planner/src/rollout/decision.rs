@@ -51,7 +51,7 @@ pub struct Creation {
 #[derive(Clone, Debug, Default)]
 pub(super) struct Obstacles {
     pub floor: bool,
-    pub guard: Option<usize>,
+    pub disruption_budget: Option<usize>,
     pub layout: bool,
     /// The domain whose turn it is.
     pub domain: Option<String>,

@@ -1,6 +1,6 @@
 //! How full each subset is, so that removals leave no vacancy that no creation will fill.
 
-use super::{Fleet, Layout, State};
+use super::{Layout, Pod};
 
 #[derive(Debug)]
 pub(super) struct Fill {
@@ -12,12 +12,12 @@ pub(super) struct Fill {
 }
 
 impl Fill {
-    pub fn new(layout: &Layout, replicas: u32, pods: &impl Fleet) -> Self {
+    pub fn new(layout: &Layout, replicas: u32, pods: &[Pod<'_>]) -> Self {
         let mut surplus: Vec<i64> = layout.allocation.iter().map(|&pods| -i64::from(pods)).collect();
         surplus.push(-(i64::from(replicas) + surplus.iter().sum::<i64>()).max(0));
         let mut fill = Self { movable: vec![[0, 0]; surplus.len()], surplus, overfill: 0 };
-        for pod in pods.states().filter(State::is_staying) {
-            let subset = fill.subset_of(&pod);
+        for pod in pods.iter().filter(|pod| pod.is_staying()) {
+            let subset = fill.subset_of(pod);
             fill.surplus[subset] += i64::from(pod.count);
             fill.movable[subset][usize::from(pod.is_updated())] +=
                 if pod.is_movable() { i64::from(pod.count) } else { 0 };
@@ -26,7 +26,7 @@ impl Fill {
         fill
     }
 
-    fn subset_of(&self, pod: &State) -> usize {
+    fn subset_of(&self, pod: &Pod<'_>) -> usize {
         pod.subset.unwrap_or(usize::MAX).min(self.surplus.len() - 1)
     }
 
@@ -35,22 +35,22 @@ impl Fill {
         i64::from(remaining) <= self.overfill
     }
 
-    pub fn is_overfull(&self, pod: &State) -> bool {
+    pub fn is_overfull(&self, pod: &Pod<'_>) -> bool {
         self.surplus[self.subset_of(pod)] > 0
     }
 
     /// Whether updating this pod in place would leave its subset too few outdated pods to drain its overfill.
-    pub fn needs_deleted(&self, pod: &State) -> bool {
+    pub fn needs_deleted(&self, pod: &Pod<'_>) -> bool {
         let subset = self.subset_of(pod);
         self.movable[subset][usize::from(pod.is_updated())] <= self.surplus[subset]
     }
 
-    pub fn note_update(&mut self, pod: &State, count: u32) {
+    pub fn note_update(&mut self, pod: &Pod<'_>, count: u32) {
         let subset = self.subset_of(pod);
         self.movable[subset][usize::from(pod.is_updated())] -= if pod.is_movable() { i64::from(count) } else { 0 };
     }
 
-    pub fn note_deletion(&mut self, pod: &State, count: u32) {
+    pub fn note_deletion(&mut self, pod: &Pod<'_>, count: u32) {
         self.note_update(pod, count);
         let subset = self.subset_of(pod);
         self.overfill -= self.surplus[subset].clamp(0, count.into());

@@ -7,35 +7,26 @@ mod budget;
 mod counts;
 mod decision;
 mod fill;
-mod fleet;
-mod pod;
 mod waits;
 mod walk;
 
-use std::collections::BTreeMap;
-
 pub use counts::Counts;
 pub use decision::{Action, Creation, Decision, Step};
-pub use fleet::{Fleet, Maturity, State};
-pub use pod::{Guards, Health, Hold, Method, Phase, Pod, Revision, Standing};
 pub use waits::Diagnose;
 
+pub use crate::pod::{Health, Hold, Method, Phase, Pod, Revision, Standing};
 use crate::{
     Amount, Round,
-    order::{Census, Ordering},
+    order::{Census, Ordering, Ranking, Topology},
 };
 
 /// What is wanted, and the pods there are. Pod names are unique; the decision does not depend on their order.
 #[derive(Clone, Debug, Default)]
-pub struct Rollout<'a, Pods = Vec<Pod<'a>>> {
+pub struct Rollout<'a> {
     pub limits: Limits,
     pub pace: Pace,
-    /// Whether pods can be created with [`Revision::Stable`].
-    pub has_stable: bool,
-    /// Raising the partition moves updated pods back to the stable revision.
-    pub rolls_back: bool,
-    /// Old pods to have at least, whatever the partition, so that a broken revision does not get all of a scale-out.
-    pub stable_floor: u32,
+    /// `None`: no pod can be created with [`Revision::Stable`], or moved back to it.
+    pub stable: Option<Stable>,
     /// Terminating pods count against the ceiling.
     pub counts_terminating: bool,
     /// Draining pods do not count against the ceiling.
@@ -47,15 +38,22 @@ pub struct Rollout<'a, Pods = Vec<Pod<'a>>> {
     pub ordering: Ordering,
     /// What [`Rollout::census`] last returned for this update revision.
     pub recorded_census: Option<Census>,
-    /// Whether `recorded_census` was taken of these very pods, by [`Rollout::take_census`].
-    pub is_census_taken: bool,
     /// Removals keep pods even over these. Without any, over nodes.
     pub topologies: Vec<Topology<'a>>,
     /// Update one of its domains at a time.
     pub one_domain_at_a_time: Option<Topology<'a>>,
     pub layout: Option<Layout>,
-    pub guards: Vec<Guard>,
-    pub pods: Pods,
+    pub budgets: Vec<DisruptionBudget>,
+    pub pods: Vec<Pod<'a>>,
+}
+
+/// How the stable revision is used.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Stable {
+    /// Raising the partition moves updated pods back to it.
+    pub rolls_back: bool,
+    /// Old pods to have at least, whatever the partition, so that a broken revision does not get all of a scale-out.
+    pub floor: u32,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -77,13 +75,6 @@ pub enum Pace {
     Manual,
 }
 
-/// The value of one node label, by node name.
-#[derive(Clone, Debug, Default)]
-pub struct Topology<'a> {
-    pub key: String,
-    pub domains: BTreeMap<&'a str, &'a str>,
-}
-
 /// How many pods each subset should hold at rest.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Layout {
@@ -92,7 +83,7 @@ pub struct Layout {
 
 /// A disruption budget of someone else's, which the pods that name it also spend.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Guard {
+pub struct DisruptionBudget {
     /// With its kind, for messages.
     pub name: String,
     pub disruptions_allowed: u32,
@@ -115,29 +106,31 @@ impl Limits {
     }
 }
 
-impl<Pods: Fleet> Rollout<'_, Pods> {
+impl Rollout<'_> {
     pub fn decide(&self) -> Decision {
         walk::decide(self)
     }
 
     /// The census to record before acting on the decision. `None`: no scattered rollout is under way.
     pub fn census(&self) -> Option<Census> {
-        if self.is_census_taken {
-            return self.recorded_census.clone();
-        }
         self.ordering.census(&self.pods, self.recorded_census.as_ref())
     }
 
-    /// As [`Rollout::census`], and records it, so that deciding need not count the pods again.
-    pub fn take_census(&mut self) -> Option<&Census> {
-        (self.recorded_census, self.is_census_taken) = (self.census(), true);
-        self.recorded_census.as_ref()
+    pub fn rolls_back(&self) -> bool {
+        self.stable.is_some_and(|stable| stable.rolls_back)
     }
-}
 
-impl<'a> Topology<'a> {
-    pub fn domain_of(&self, pod: &Pod<'_>) -> Option<&'a str> {
-        self.domains.get(pod.node).copied()
+    pub fn stable_floor(&self) -> u32 {
+        self.stable.map_or(0, |stable| stable.floor)
+    }
+
+    /// The positions of the wanted pods that no step has taken whole.
+    fn untouched_where(&self, untouched: &[u32], wanted: impl Fn(&Pod<'_>) -> bool) -> Vec<usize> {
+        (0..self.pods.len()).filter(|&index| untouched[index] > 0 && wanted(&self.pods[index])).collect()
+    }
+
+    fn ranking<'r>(&'r self, untouched: &'r [u32]) -> Ranking<'r> {
+        Ranking { pods: &self.pods, topologies: &self.topologies, untouched }
     }
 }
 

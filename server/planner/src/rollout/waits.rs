@@ -1,6 +1,6 @@
 //! Why a decision leaves work undone.
 
-use super::{Counts, Decision, Fleet, Health, Hold, Method, Pace, Rollout, State};
+use super::{Counts, Decision, Health, Hold, Method, Pace, Pod, Rollout};
 use crate::{Blocker, Code, Time, Verdict, Wait, count_of};
 
 /// What only the caller knows about a pod, by its position in the rollout's pods.
@@ -17,7 +17,7 @@ pub trait Diagnose {
 
 impl Decision {
     /// The waits, the main obstacle first. A pod with [`Hold::ForNow`] is for the caller to explain.
-    pub fn waits(&self, rollout: &Rollout<'_, impl Fleet>, diagnose: &impl Diagnose) -> Vec<Wait> {
+    pub fn waits(&self, rollout: &Rollout<'_>, diagnose: &impl Diagnose) -> Vec<Wait> {
         let explainer = Explainer { decision: self, rollout, diagnose };
         let mut waits = Vec::new();
         waits.extend(explainer.availability());
@@ -31,16 +31,16 @@ impl Decision {
     }
 }
 
-struct Explainer<'e, Pods, D> {
+struct Explainer<'e, D> {
     decision: &'e Decision,
-    rollout: &'e Rollout<'e, Pods>,
+    rollout: &'e Rollout<'e>,
     diagnose: &'e D,
 }
 
-impl<Pods: Fleet, D: Diagnose> Explainer<'_, Pods, D> {
+impl<D: Diagnose> Explainer<'_, D> {
     /// Pods that a step takes are left out: nothing waits for them.
-    fn pods_where(&self, wanted: impl Fn(&State) -> bool) -> Vec<usize> {
-        self.rollout.pods.positions_where(|index, pod| (self.decision.untouched[index] > 0) & wanted(pod))
+    fn pods_where(&self, wanted: impl Fn(&Pod<'_>) -> bool) -> Vec<usize> {
+        self.rollout.untouched_where(&self.decision.untouched, wanted)
     }
 
     fn count(&self, indexes: &[usize]) -> usize {
@@ -51,7 +51,7 @@ impl<Pods: Fleet, D: Diagnose> Explainer<'_, Pods, D> {
     fn about(&self, wait: Wait, mut indexes: Vec<usize>) -> Wait {
         let (pods, code) = (&self.rollout.pods, wait.code);
         let count = self.count(&indexes);
-        indexes.sort_by_cached_key(|&index| (!self.diagnose.is_stuck(index), pods.pod(index).name));
+        indexes.sort_by_cached_key(|&index| (!self.diagnose.is_stuck(index), pods[index].name));
         wait.about(count, indexes.into_iter().map(|index| self.diagnose.describe(index, code)))
     }
 
@@ -60,11 +60,11 @@ impl<Pods: Fleet, D: Diagnose> Explainer<'_, Pods, D> {
         let unavailable = self.pods_where(|pod| pod.is_live() && !pod.excused && pod.serving() != Health::Available);
 
         let wait = if self.decision.obstacles.floor {
-            let soaking = if ready > available { format!(" ({ready} ready)") } else { String::new() };
+            let also_ready = if ready > available { format!(" ({ready} ready)") } else { String::new() };
             let spent = if self.decision.is_empty() { "" } else { " beyond this plan" };
             let limit = self.rollout.limits.max_unavailable;
             let message = format!(
-                "no more pods can be taken{spent}: {available} available{soaking}, floor {floor} \
+                "no more pods can be taken{spent}: {available} available{also_ready}, floor {floor} \
                  (replicas {replicas}, maxUnavailable {limit})"
             );
             Wait::new(Code::BudgetSpent, self.outlook(&unavailable), message)
@@ -78,10 +78,10 @@ impl<Pods: Fleet, D: Diagnose> Explainer<'_, Pods, D> {
                 format!("{} not available", count_of(count, "pod")),
             )
         };
-        let soaked = unavailable.iter().filter_map(|&index| self.rollout.pods.pod(index).available_at());
+        let available_at = unavailable.iter().filter_map(|&index| self.rollout.pods[index].available_at());
         // The verdict turns once the last of them is stuck.
         let given_up = unavailable.iter().filter_map(|&index| self.diagnose.turns_stuck(index)).max();
-        let until = soaked.chain(given_up).min();
+        let until = available_at.chain(given_up).min();
         Some(self.about(wait.until(until), unavailable))
     }
 
@@ -96,10 +96,10 @@ impl<Pods: Fleet, D: Diagnose> Explainer<'_, Pods, D> {
         let obstacles = &self.decision.obstacles;
         let mut waits = Vec::new();
         let mut add = |code: Code, message: String| waits.push(Wait::new(code, Verdict::Progressing, message));
-        if let Some(guard) = obstacles.guard.and_then(|guard| self.rollout.guards.get(guard)) {
+        if let Some(budget) = obstacles.disruption_budget.and_then(|budget| self.rollout.budgets.get(budget)) {
             add(
                 Code::DisruptionBudget,
-                format!("{} allows {}", guard.name, count_of(guard.disruptions_allowed, "disruption")),
+                format!("{} allows {}", budget.name, count_of(budget.disruptions_allowed, "disruption")),
             );
         }
         if let (Some(domain), Some(topology)) = (&obstacles.domain, &self.rollout.one_domain_at_a_time) {
@@ -144,7 +144,7 @@ impl<Pods: Fleet, D: Diagnose> Explainer<'_, Pods, D> {
         if self.rollout.pace != Pace::Rolling || left.excess() == 0 {
             return Vec::new();
         }
-        let is_due = |pod: &State| pod.is_staying() && left.own(pod).excess > 0;
+        let is_due = |pod: &Pod<'_>| pod.is_staying() && left.own(pod).excess > 0;
         let impossible =
             self.pods_where(|pod| is_due(pod) && pod.hold == Hold::None && pod.method == Method::Impossible);
         let left_alone = self.pods_where(|pod| is_due(pod) && pod.hold == Hold::LeftAlone);
@@ -171,7 +171,7 @@ impl<Pods: Fleet, D: Diagnose> Explainer<'_, Pods, D> {
 
     fn stable_floor(&self) -> Option<Wait> {
         let old = self.decision.left.old;
-        let kept = (old.have - old.excess).min(self.rollout.stable_floor.into());
+        let kept = (old.have - old.excess).min(self.rollout.stable_floor().into());
         let message = format!("{} kept on the stable revision until the new one is available", count_of(kept, "pod"));
         (kept > 0).then(|| Wait::new(Code::StableGrows, Verdict::Held, message))
     }

@@ -1,17 +1,16 @@
 //! The walk: marked pods, then the surplus of scaling in, then the update, then creations.
 
 use super::{
-    Action, Counts, Creation, Decision, Fleet, Guards, Health, Hold, Method, Pace, Revision, Rollout, Standing, State,
-    Step,
+    Action, Counts, Creation, Decision, Health, Hold, Method, Pace, Pod, Revision, Rollout, Standing, Step,
     budget::{Budget, Refusal},
     clamp,
     counts::Targets,
     decision::Obstacles,
     fill::Fill,
 };
-use crate::{Code, order};
+use crate::Code;
 
-pub(super) fn decide(rollout: &Rollout<'_, impl Fleet>) -> Decision {
+pub(super) fn decide(rollout: &Rollout<'_>) -> Decision {
     let mut walk = Walk::new(rollout);
     let (room, staying) = (walk.room, walk.targets.staying());
     walk.delete_marked();
@@ -34,8 +33,8 @@ enum Purpose {
     Update,
 }
 
-struct Walk<'r, 'a, Pods> {
-    rollout: &'r Rollout<'a, Pods>,
+struct Walk<'r, 'a> {
+    rollout: &'r Rollout<'a>,
     counts: Counts,
     targets: Targets,
     budget: Budget,
@@ -51,22 +50,22 @@ struct Walk<'r, 'a, Pods> {
     obstacles: Obstacles,
 }
 
-impl<'r, 'a, Pods: Fleet> Walk<'r, 'a, Pods> {
-    fn new(rollout: &'r Rollout<'a, Pods>) -> Self {
+impl<'r, 'a> Walk<'r, 'a> {
+    fn new(rollout: &'r Rollout<'a>) -> Self {
         let counts = Counts::of(rollout);
-        let takes_room = |pod: &State| match pod.standing {
+        let takes_room = |pod: &Pod<'_>| match pod.standing {
             Standing::Terminating => rollout.counts_terminating,
             Standing::Draining => !rollout.replaces_draining,
             _ => true,
         };
-        let occupied: i64 = rollout.pods.states().filter(takes_room).map(|pod| i64::from(pod.count)).sum();
+        let occupied: i64 = rollout.pods.iter().filter(|pod| takes_room(pod)).map(|pod| i64::from(pod.count)).sum();
         Self {
             rollout,
             counts,
             targets: Targets::of(rollout),
             budget: Budget::new(rollout, &counts),
             fill: rollout.layout.as_ref().map(|layout| Fill::new(layout, counts.replicas, &rollout.pods)),
-            untouched: rollout.pods.states().map(|pod| pod.count).collect(),
+            untouched: rollout.pods.iter().map(|pod| pod.count).collect(),
             room: i64::from(counts.ceiling) - occupied,
             unavailable: i64::from(counts.live) - i64::from(counts.available),
             steps_left: rollout.max_steps.unwrap_or(u32::MAX),
@@ -76,13 +75,17 @@ impl<'r, 'a, Pods: Fleet> Walk<'r, 'a, Pods> {
         }
     }
 
-    fn pods_where(&self, wanted: impl Fn(&State) -> bool) -> Vec<usize> {
-        self.rollout.pods.positions_where(|index, pod| (self.untouched[index] > 0) & wanted(pod))
+    fn pods_where(&self, wanted: impl Fn(&Pod<'_>) -> bool) -> Vec<usize> {
+        self.rollout.untouched_where(&self.untouched, wanted)
+    }
+
+    fn in_order_of_removal(&self, wanted: impl Fn(&Pod<'_>) -> bool) -> Vec<usize> {
+        self.rollout.ranking(&self.untouched).for_removal(&self.pods_where(wanted))
     }
 
     fn delete_marked(&mut self) {
-        let marked = self.pods_where(|pod| pod.standing == Standing::Marked && pod.hold != Hold::ForNow);
-        for index in order::for_removal(self.rollout, marked, &self.untouched) {
+        let marked = self.in_order_of_removal(|pod| pod.standing == Standing::Marked && pod.hold != Hold::ForNow);
+        for index in marked {
             self.take(index, u32::MAX, Action::Delete, Code::MarkedForDeletion);
         }
     }
@@ -90,8 +93,7 @@ impl<'r, 'a, Pods: Fleet> Walk<'r, 'a, Pods> {
     fn scale_in(&mut self) {
         let down_to = i64::from(self.counts.replicas) + self.targets.surge_in_use;
         if self.targets.staying() > down_to {
-            let candidates = self.pods_where(|pod| self.targets.may_remove(pod));
-            let ordered = order::for_removal(self.rollout, candidates, &self.untouched);
+            let ordered = self.in_order_of_removal(|pod| self.targets.may_remove(pod));
             self.walk(&ordered, Purpose::ScaleIn { down_to });
         }
     }
@@ -99,39 +101,34 @@ impl<'r, 'a, Pods: Fleet> Walk<'r, 'a, Pods> {
     fn update(&mut self) {
         let candidates = self.pods_where(|pod| self.targets.may_update(pod));
         // Most calls come while the budget is spent. Nothing needs ordering then.
-        if candidates.iter().all(|&index| self.is_kept_by_floor(&self.rollout.pods.state(index))) {
+        if candidates.iter().all(|&index| self.is_kept_by_floor(&self.rollout.pods[index])) {
             self.obstacles.floor |= !candidates.is_empty();
             return;
         }
         let shrinks = self.targets.staying() > i64::from(self.counts.replicas);
-        let mut ordered = order::for_update(self.rollout, candidates, &self.untouched, shrinks);
+        let (ranking, census) = (self.rollout.ranking(&self.untouched), self.rollout.census());
+        let mut ordered = ranking.for_update(&candidates, &self.rollout.ordering, census, shrinks);
         self.keep_to_one_domain(&mut ordered);
         self.walk(&ordered, Purpose::Update);
     }
 
-    fn is_kept_by_floor(&self, pod: &State) -> bool {
+    fn is_kept_by_floor(&self, pod: &Pod<'_>) -> bool {
         pod.method != Method::Harmless && self.budget.above_floor(pod) == 0
-    }
-
-    /// Whether visiting more pods would only meet the floor again. One sequential pass costs less than those visits.
-    fn is_at_floor(&self) -> bool {
-        let mut pods = self.rollout.pods.states().zip(&self.untouched);
-        pods.all(|(pod, &left)| (left == 0) | !self.targets.may_remove(&pod) | self.is_kept_by_floor(&pod))
     }
 
     /// Keeps the free pods, and those of the first domain by name, once the moved pods elsewhere are available.
     fn keep_to_one_domain(&mut self, ordered: &mut Vec<usize>) {
         let (Some(topology), pods) = (&self.rollout.one_domain_at_a_time, &self.rollout.pods) else { return };
-        let turn_of = |index: usize| topology.domain_of(&pods.pod(index)).map_or((true, ""), |domain| (false, domain));
+        let turn_of = |index: usize| topology.domain_of(&pods[index]).map_or((true, ""), |domain| (false, domain));
         let Some(turn) = ordered.iter().map(|&index| turn_of(index)).min() else { return };
         let moves_forward = self.targets.old.excess > 0;
         let is_starting =
-            |pod: State| pod.is_updated() == moves_forward && pod.is_staying() && pod.health != Health::Available;
-        let starting = (0..pods.size()).filter(|&index| is_starting(pods.state(index)));
+            |pod: &Pod<'_>| pod.is_updated() == moves_forward && pod.is_staying() && pod.health != Health::Available;
+        let starting = (0..pods.len()).filter(|&index| is_starting(&pods[index]));
         let unsettled = starting.map(turn_of).filter(|&domain| domain != turn).min();
         let before = ordered.len();
         let is_due = |index: usize| unsettled.is_none() && turn_of(index) == turn;
-        ordered.retain(|&index| pods.state(index).serving() == Health::Down || is_due(index));
+        ordered.retain(|&index| pods[index].serving() == Health::Down || is_due(index));
         if ordered.len() < before {
             self.obstacles.domain = Some(unsettled.unwrap_or(turn).1.to_owned());
         }
@@ -139,18 +136,13 @@ impl<'r, 'a, Pods: Fleet> Walk<'r, 'a, Pods> {
 
     fn walk(&mut self, ordered: &[usize], purpose: Purpose) {
         let (mut passed_over, mut overfull_is_blocked) = (Vec::new(), false);
-        // Tried once, since it is a whole pass. Under a layout, the remaining pods also decide what is waited for.
-        let mut may_stop = self.fill.is_none();
         for &index in ordered {
-            let pod = &self.rollout.pods.state(index);
+            let pod = &self.rollout.pods[index];
             let is_overfull = self.fill.as_ref().is_some_and(|fill| fill.is_overfull(pod));
             if !is_overfull && self.would_leave_a_vacancy(pod, purpose) {
                 passed_over.push(index);
             } else if !self.visit(index, purpose) {
                 overfull_is_blocked |= is_overfull;
-                if self.obstacles.floor && std::mem::take(&mut may_stop) && self.is_at_floor() {
-                    return;
-                }
             }
         }
         // Waiting is right only for an overfull subset that has a pod to give.
@@ -163,7 +155,7 @@ impl<'r, 'a, Pods: Fleet> Walk<'r, 'a, Pods> {
         }
     }
 
-    fn would_leave_a_vacancy(&self, pod: &State, purpose: Purpose) -> bool {
+    fn would_leave_a_vacancy(&self, pod: &Pod<'_>, purpose: Purpose) -> bool {
         let shrinks = self.targets.staying() > i64::from(self.counts.replicas);
         let stays_in_place = purpose == Purpose::Update && pod.method != Method::Recreate && !shrinks;
         let is_tight = self.fill.as_ref().is_some_and(|fill| fill.is_tight(self.targets.excess()));
@@ -172,7 +164,7 @@ impl<'r, 'a, Pods: Fleet> Walk<'r, 'a, Pods> {
 
     /// Takes the pod if it is still wanted. False if it was, and a limit refused.
     fn visit(&mut self, index: usize, purpose: Purpose) -> bool {
-        let pod = &self.rollout.pods.state(index);
+        let pod = &self.rollout.pods[index];
         while self.untouched[index] > 0 {
             let excess = self.targets.own(pod).excess;
             let (wanted, action, code) = match purpose {
@@ -191,20 +183,20 @@ impl<'r, 'a, Pods: Fleet> Walk<'r, 'a, Pods> {
         true
     }
 
-    fn how_to_update(&mut self, pod: &State, excess: i64) -> (i64, Action, Code) {
+    fn how_to_update(&mut self, pod: &Pod<'_>, excess: i64) -> (i64, Action, Code) {
         // Enough pods must be left to delete, or the surge would stay for good.
         let surplus = (self.targets.staying() - i64::from(self.counts.replicas)).max(0);
         let spare = self.targets.own(pod).movable - surplus;
         let missing = self.targets.other_mut(pod).missing.min(spare);
         let drains = |fill: &Fill| fill.needs_deleted(pod) || fill.is_tight(self.targets.excess());
-        let may_move = pod.method != Method::Recreate && (self.rollout.rolls_back || !pod.is_updated());
+        let may_move = pod.method != Method::Recreate && (self.rollout.rolls_back() || !pod.is_updated());
         let in_place = may_move && missing > 0 && !(surplus > 0 && self.fill.as_ref().is_some_and(drains));
         match (in_place, pod.is_updated()) {
             (true, false) => (excess.min(missing), Action::UpdateInPlace(Revision::Update), Code::UpdateInPlace),
             (true, true) => (excess.min(missing), Action::UpdateInPlace(Revision::Stable), Code::RollBack),
             (false, false) => (excess, Action::Delete, Code::Outdated),
             (false, true) => {
-                (excess, Action::Delete, if self.rollout.rolls_back { Code::RollBack } else { Code::ScaleIn })
+                (excess, Action::Delete, if self.rollout.rolls_back() { Code::RollBack } else { Code::ScaleIn })
             }
         }
     }
@@ -215,9 +207,10 @@ impl<'r, 'a, Pods: Fleet> Walk<'r, 'a, Pods> {
         if self.targets.staying() <= ceiling {
             return;
         }
-        let sick =
-            self.pods_where(|pod| pod.is_staying() && pod.hold == Hold::None && pod.serving() != Health::Available);
-        for index in order::for_removal(self.rollout, sick, &self.untouched) {
+        let sick = self.in_order_of_removal(|pod| {
+            pod.is_staying() && pod.hold == Hold::None && pod.serving() != Health::Available
+        });
+        for index in sick {
             let over = clamp(self.targets.staying() - ceiling);
             if over > 0 {
                 self.take(index, over, Action::Delete, Code::ScaleIn);
@@ -238,15 +231,9 @@ impl<'r, 'a, Pods: Fleet> Walk<'r, 'a, Pods> {
 
     /// False if a limit allows none.
     fn take_some(&mut self, index: usize, wanted: u32, action: Action, code: Code) -> bool {
-        let pod = &self.rollout.pods.state(index);
-        // A whole pod may cost more to get than all the rest of a step.
-        let guards = if self.rollout.guards.is_empty() {
-            Guards::default()
-        } else {
-            self.rollout.pods.pod(index).guards.clone()
-        };
+        let pod = &self.rollout.pods[index];
         let is_harmless = action != Action::Delete && pod.method == Method::Harmless;
-        let affordable = if is_harmless { Ok(u32::MAX) } else { self.budget.affords(pod, &guards) };
+        let affordable = if is_harmless { Ok(u32::MAX) } else { self.budget.affords(pod) };
         let count = match affordable {
             // Half of the steps at a time, since each deletion may set one aside for its replacement.
             Ok(affordable) => affordable.min(wanted).min(self.steps_left.div_ceil(2)),
@@ -254,8 +241,9 @@ impl<'r, 'a, Pods: Fleet> Walk<'r, 'a, Pods> {
                 self.obstacles.floor = true;
                 return false;
             }
-            Err(Refusal::Guard(guard)) => {
-                self.obstacles.guard = Some(self.obstacles.guard.map_or(guard, |other| other.min(guard)));
+            Err(Refusal::DisruptionBudget(budget)) => {
+                self.obstacles.disruption_budget =
+                    Some(self.obstacles.disruption_budget.map_or(budget, |other| other.min(budget)));
                 return false;
             }
         };
@@ -264,7 +252,7 @@ impl<'r, 'a, Pods: Fleet> Walk<'r, 'a, Pods> {
             return false;
         }
         if !is_harmless {
-            self.budget.spend(pod, &guards, count);
+            self.budget.spend(pod, count);
         }
         let frees_room = action == Action::Delete
             && if pod.lingers { self.rollout.replaces_draining } else { !self.rollout.counts_terminating };
@@ -274,7 +262,7 @@ impl<'r, 'a, Pods: Fleet> Walk<'r, 'a, Pods> {
     }
 
     fn record(&mut self, step: Step) {
-        let (pod, count) = (&self.rollout.pods.state(step.pod), i64::from(step.count));
+        let (pod, count) = (&self.rollout.pods[step.pod], i64::from(step.count));
         let was_available = pod.serving() == Health::Available;
         self.untouched[step.pod] -= step.count;
         self.steps_left -= step.count;
@@ -333,7 +321,7 @@ impl<'r, 'a, Pods: Fleet> Walk<'r, 'a, Pods> {
         }
 
         // The pods are numbered from 0, stable ones first, and cut into runs of one revision and one reason.
-        let is_paused = self.rollout.pace == Pace::Paused && self.rollout.has_stable;
+        let is_paused = self.rollout.pace == Pace::Paused && self.rollout.stable.is_some();
         let stable = if is_paused { total } else { targets.old.missing.min(total) };
         self.targets.old.excess += (stable - targets.old.missing).max(0);
         let deleted: i64 =
@@ -344,7 +332,7 @@ impl<'r, 'a, Pods: Fleet> Walk<'r, 'a, Pods> {
         cuts.sort_unstable();
         let runs = cuts.windows(2).filter(|run| run[0] < run[1]).map(|run| {
             let code = match run[0] {
-                first if first < stable && self.rollout.stable_floor > self.counts.partition => Code::StableGrows,
+                first if first < stable && self.rollout.stable_floor() > self.counts.partition => Code::StableGrows,
                 first if first < scale_out => Code::ScaleOut,
                 first if first < replacing => Code::Replacement,
                 _ => Code::Surge,
@@ -360,12 +348,12 @@ impl<'r, 'a, Pods: Fleet> Walk<'r, 'a, Pods> {
         if self.rollout.pace != Pace::Rolling {
             return 0;
         }
-        let pods = self.rollout.pods.states().zip(&self.untouched);
+        let pods = self.rollout.pods.iter().zip(&self.untouched);
         let candidates: i64 =
             pods.filter(|(pod, _)| self.targets.may_update(pod)).map(|(_, &left)| i64::from(left)).sum();
         // A stable revision that grows past a broken one needs the surge too.
         let growing =
-            if self.rollout.stable_floor > 0 { self.targets.old.missing.min(self.targets.new.have) } else { 0 };
+            if self.rollout.stable_floor() > 0 { self.targets.old.missing.min(self.targets.new.have) } else { 0 };
         candidates.min(self.targets.excess().into()).max(growing)
     }
 }

@@ -6,7 +6,7 @@ use super::{
     Subset,
     allocation::{share_of, whole},
 };
-use crate::rollout::{Fleet, Hold, State};
+use crate::pod::{Hold, Pod};
 
 const STEP: i64 = 100;
 /// Graded costs count down from here, far above the plain ones.
@@ -26,35 +26,25 @@ pub struct Costs<'r> {
 
 impl Costs<'_> {
     /// One cost for each pod. Pods that are not staying keep theirs.
-    pub fn of(&self, pods: &impl Fleet) -> Vec<i32> {
-        self.in_place_of(present_costs(pods), pods)
-    }
-
-    /// The pods whose cost is not the one that they have, by position.
-    pub fn changes<Pods: Fleet>(&self, pods: &Pods) -> impl Iterator<Item = (usize, i32)> + use<Pods> {
-        let present = present_costs(pods);
-        let due = self.in_place_of(present.clone(), pods).into_iter().enumerate();
-        due.filter(move |&(position, cost)| cost != present[position])
-    }
-
-    fn in_place_of(&self, mut costs: Vec<i32>, pods: &impl Fleet) -> Vec<i32> {
+    pub fn of(&self, pods: &[Pod<'_>]) -> Vec<i32> {
+        let mut costs: Vec<i32> = pods.iter().map(|pod| pod.deletion_cost).collect();
         let count = self.subsets.len();
         let is_graded = self.is_sole_guide && self.subsets.iter().any(|subset| share_of(subset).is_some());
         for (subset, members) in by_subset(count, pods).iter().enumerate() {
             let share = self.allocation.get(subset).map_or(0, |&share| share as usize);
             let (surplus, kept) = members.split_at(members.len().saturating_sub(share));
             // Outdated pods leave the first subset first, because that is where a surge goes.
-            let position = |pod: State| if pod.is_updated() || subset == count { subset } else { count - 1 - subset };
-            let is_ours = |index: &usize| pods.state(*index).hold != Hold::LeftAlone;
+            let position =
+                |pod: &Pod<'_>| if pod.is_updated() || subset == count { subset } else { count - 1 - subset };
+            let is_ours = |index: &usize| pods[*index].hold != Hold::LeftAlone;
             for index in surplus.iter().copied().filter(is_ours) {
-                costs[index] = -steps(position(pods.state(index)) + 1);
+                costs[index] = -steps(position(&pods[index]) + 1);
             }
             for index in kept.iter().copied().filter(is_ours) {
-                costs[index] = steps(count - position(pods.state(index)));
+                costs[index] = steps(count - position(&pods[index]));
             }
             if is_graded && !kept.is_empty() {
-                let updated =
-                    kept.iter().rev().copied().filter(|index| is_ours(index) && pods.state(*index).is_updated());
+                let updated = kept.iter().rev().copied().filter(|index| is_ours(index) && pods[*index].is_updated());
                 self.grade(subset, &updated.collect::<Vec<_>>(), pods, &mut costs);
             }
         }
@@ -63,7 +53,7 @@ impl Costs<'_> {
 
     /// Gives the subset's `k`-th pod a cost by the number of replicas at which it is due. A pod that already has one
     /// of the costs keeps it, so that replacing a pod changes no other.
-    fn grade(&self, subset: usize, members: &[usize], pods: &impl Fleet, costs: &mut [i32]) {
+    fn grade(&self, subset: usize, members: &[usize], pods: &[Pod<'_>], costs: &mut [i32]) {
         let rest = || whole().saturating_sub(self.subsets.iter().filter_map(share_of).fold(0, u64::saturating_add));
         let share = u128::from(share_of(&self.subsets[subset]).unwrap_or_else(rest).max(1));
         let grade = |k: usize| {
@@ -73,7 +63,7 @@ impl Costs<'_> {
         let mut free: BTreeSet<i32> = (0..members.len()).map(grade).collect();
         let mut ungraded = Vec::new();
         for &index in members {
-            let cost = pods.pod(index).deletion_cost;
+            let cost = pods[index].deletion_cost;
             if free.remove(&cost) {
                 costs[index] = cost;
             } else {
@@ -86,13 +76,9 @@ impl Costs<'_> {
     }
 }
 
-fn present_costs(pods: &impl Fleet) -> Vec<i32> {
-    (0..pods.size()).map(|position| pods.pod(position).deletion_cost).collect()
-}
-
 /// The pods whose replacement would mend the layout: as many from beyond the allocation as there are vacancies that no
 /// missing pod will fill. Pods in no subset come first.
-pub fn misplaced(replicas: u32, allocation: &[u32], pods: &impl Fleet, may_move: impl Fn(usize) -> bool) -> Vec<usize> {
+pub fn misplaced(replicas: u32, allocation: &[u32], pods: &[Pod<'_>], may_move: impl Fn(usize) -> bool) -> Vec<usize> {
     let members = by_subset(allocation.len(), pods);
     let overflow = allocation.iter().fold(replicas, |left, &share| left.saturating_sub(share));
     let shares: Vec<usize> = allocation.iter().chain([&overflow]).map(|&share| share as usize).collect();
@@ -107,14 +93,14 @@ pub fn misplaced(replicas: u32, allocation: &[u32], pods: &impl Fleet, may_move:
 }
 
 /// The staying pods of each subset, and then those of none, each with the most dispensable first.
-fn by_subset(count: usize, pods: &impl Fleet) -> Vec<Vec<usize>> {
+fn by_subset(count: usize, pods: &[Pod<'_>]) -> Vec<Vec<usize>> {
     let mut members = vec![Vec::new(); count + 1];
-    for (index, pod) in pods.states().enumerate().filter(|(_, pod)| pod.is_staying()) {
+    for (index, pod) in pods.iter().enumerate().filter(|(_, pod)| pod.is_staying()) {
         members[pod.subset.unwrap_or(count).min(count)].push(index);
     }
     for subset in &mut members {
         subset.sort_by_cached_key(|&index| {
-            let pod = pods.pod(index);
+            let pod = &pods[index];
             let is_protected = pod.hold == Hold::LeftAlone && pod.deletion_cost >= 0;
             let health = (!pod.node.is_empty(), pod.phase, pod.ready_since.is_some());
             let age = (Reverse(pod.ready_since), Reverse(pod.restarts), Reverse(pod.created_at));

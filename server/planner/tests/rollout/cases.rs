@@ -17,7 +17,7 @@ use crate::{
     model::{
         Cluster, LABELLED,
         Operation::{Create, Delete},
-        name,
+        name, stable,
     },
 };
 
@@ -90,7 +90,7 @@ fn a_restart_fills_subsets_that_were_added_later() {
 #[test]
 fn a_rollback_in_place_drains_the_subset_that_its_surge_overfilled() {
     let mut cluster = Cluster::of([5, 3, 1, 0], &[(5, Update, Available)]);
-    cluster.rollout.rolls_back = true;
+    cluster.rollout.stable = stable(true, 0);
     cluster.rollout.layout = Some(Layout { allocation: vec![2, 3] });
     for (pod, subset) in cluster.rollout.pods.iter_mut().zip([0, 0, 1, 1, 1]) {
         (pod.subset, pod.method) = (Some(subset), Method::InPlace);
@@ -112,7 +112,7 @@ fn terminating_pods_hold_their_room_only_on_request() {
 fn a_raised_partition_moves_pods_back_only_on_request() {
     for (rolls_back, old) in [(false, 1), (true, 3)] {
         let mut cluster = Cluster::of([4, 3, 1, 0], &[(1, Stable, Available), (3, Update, Available)]);
-        cluster.rollout.rolls_back = rolls_back;
+        cluster.rollout.stable = stable(rolls_back, 0);
         cluster.settle();
         assert_eq!((cluster.count(is_old), cluster.count(is_new)), (old, 4 - old));
     }
@@ -121,7 +121,7 @@ fn a_raised_partition_moves_pods_back_only_on_request() {
 #[test]
 fn the_stable_revision_grows_past_a_broken_one() {
     let mut cluster = Cluster::of([10, 0, 2, 2], &[(4, Stable, Available), (2, Update, Down)]);
-    (cluster.rollout.stable_floor, cluster.is_broken) = (8, true);
+    (cluster.rollout.stable, cluster.is_broken) = (stable(false, 8), true);
     cluster.settle();
     assert_eq!((cluster.count(is_old), cluster.verdict()), (8, Verdict::Stuck));
 }

@@ -99,7 +99,7 @@ impl<'r, 'a> Replay<'r, 'a> {
         let floor = i64::from(rollout.limits.replicas)
             - i64::from(rollout.limits.max_unavailable)
             - pods.iter().filter(is_excused).count() as i64;
-        Self { rollout, pods, entries, disruptions: vec![0; rollout.guards.len()], floor, operations: 0 }
+        Self { rollout, pods, entries, disruptions: vec![0; rollout.budgets.len()], floor, operations: 0 }
     }
 
     fn count(&self, wanted: impl Fn(&Pod<'a>) -> bool) -> i64 {
@@ -116,7 +116,7 @@ impl<'r, 'a> Replay<'r, 'a> {
 
     /// The old pods that the partition or the stable floor protects.
     fn kept(&self) -> i64 {
-        let stable_floor = if self.rollout.has_stable { self.rollout.stable_floor } else { 0 };
+        let stable_floor = self.rollout.stable_floor();
         self.partition().max(self.replicas().min(stable_floor.into()))
     }
 
@@ -145,9 +145,9 @@ impl<'r, 'a> Replay<'r, 'a> {
 
     fn may_leave_service(&self, pod: &Pod<'_>) -> bool {
         let holds = |health| !is_at_least(pod, health) || self.count(|pod| is_at_least(pod, health)) > self.floor;
-        let allows = |guard: usize| self.disruptions[guard] < self.rollout.guards[guard].disruptions_allowed;
+        let allows = |budget: usize| self.disruptions[budget] < self.rollout.budgets[budget].disruptions_allowed;
         !is_at_least(pod, Health::Ready)
-            || holds(Health::Ready) && holds(Health::Available) && pod.guards.iter().all(allows)
+            || holds(Health::Ready) && holds(Health::Available) && pod.budgets.iter().copied().all(allows)
     }
 
     fn delete(&mut self, at: usize) {
@@ -165,12 +165,12 @@ impl<'r, 'a> Replay<'r, 'a> {
         let is_surplus = action == Action::Delete && (is_marked || self.count(stays) > self.replicas());
         require!(is_surplus || self.rollout.pace == Pace::Rolling, "Pause: {name} is updated");
         require!(is_surplus || pod.method != Method::Impossible, "{name} cannot be updated");
-        require!(is_surplus || is_old(&pod) || self.rollout.rolls_back, "{name} is rolled back");
+        require!(is_surplus || is_old(&pod) || self.rollout.rolls_back(), "{name} is rolled back");
         require!(is_marked == (code == Code::MarkedForDeletion), "{name} has the reason {code:?}");
         if action == Action::Delete || pod.method != Method::Harmless {
             require!(self.may_leave_service(&pod), "Floor: {name} is taken");
-            for guard in pod.guards.iter().filter(|_| is_at_least(&pod, Health::Ready)) {
-                self.disruptions[guard] += 1;
+            for budget in pod.budgets.iter().copied().filter(|_| is_at_least(&pod, Health::Ready)) {
+                self.disruptions[budget] += 1;
             }
             self.pods[at].health = Health::Down;
         }
@@ -188,8 +188,11 @@ impl<'r, 'a> Replay<'r, 'a> {
     fn create(&mut self, revision: Revision) -> Outcome {
         require!(self.room() > 0, "Ceiling: a pod is created without room");
         require!(!self.is_throttled(), "a pod is created past max_starting");
-        require!(revision == Revision::Update || self.rollout.has_stable, "there is no stable revision to create");
-        let is_held = self.rollout.pace == Pace::Paused && self.rollout.has_stable;
+        require!(
+            revision == Revision::Update || self.rollout.stable.is_some(),
+            "there is no stable revision to create"
+        );
+        let is_held = self.rollout.pace == Pace::Paused && self.rollout.stable.is_some();
         require!(!is_held || revision == Revision::Stable, "Pause: a pod is created with the update revision");
         require!(self.rollout.pace == Pace::Rolling || self.count(stays) < self.replicas(), "Pause: a surge");
         self.pods.push(Pod::new("", revision, Health::Down));
@@ -204,16 +207,16 @@ impl<'r, 'a> Replay<'r, 'a> {
         // Above the ceiling a sick pod goes whatever its revision.
         let is_crowded = before.count(stays) > self.ceiling();
         // A pod whose update has begun goes on, and a lost old pod's place is filled from the stable revision.
-        let is_begun = |pod: &Pod<'_>| self.rollout.has_stable && pod.standing == Standing::Begun;
+        let is_begun = |pod: &Pod<'_>| self.rollout.stable.is_some() && pod.standing == Standing::Begun;
         let settled = before.count(|pod| is_old(pod) && !is_begun(pod));
         require!(is_crowded || old >= settled.min(self.kept()), "Partition: {old} old pods are left");
-        let kept = if self.rollout.has_stable { self.partition() } else { self.partition().min(old) };
+        let kept = if self.rollout.stable.is_some() { self.partition() } else { self.partition().min(old) };
         require!(new <= before.count(is_new).max(self.replicas() - kept), "Partition: {new} updated pods");
         Ok(())
     }
 
     fn is_due(&self, pod: &Pod<'_>) -> bool {
-        let rolls_back = self.rollout.rolls_back && self.rollout.has_stable;
+        let rolls_back = self.rollout.rolls_back();
         is_old(pod) && self.count(is_old) > self.kept()
             || rolls_back && is_new(pod) && self.count(is_new) > self.replicas() - self.partition()
     }
@@ -255,7 +258,7 @@ impl<'r, 'a> Replay<'r, 'a> {
         }
         let is_undone = self.untouched().any(|pod| pod.standing == Standing::Marked || self.is_due(pod))
             || self.count(stays) < self.replicas()
-            || self.count(stays) > self.replicas() && self.rollout.stable_floor == 0;
+            || self.count(stays) > self.replicas() && self.rollout.stable_floor() == 0;
         let is_explained = waits.iter().any(|wait| ![Code::Partition, Code::PodsUnavailable].contains(&wait.code));
         require!(!is_undone || is_explained, "Explanation: work is left without a wait: {waits:?}");
         let is_sick = |pod: &Pod<'_>| stays(pod) && !pod.excused && !is_at_least(pod, Health::Available);

@@ -3,8 +3,8 @@
 use std::fmt::Debug;
 
 use podplan_planner::{
-    order::{Ordering, ScatterTerm},
-    rollout::{Guard, Health, Hold, Layout, Limits, Method, Pace, Pod, Revision, Rollout, Standing, Topology},
+    order::{Ordering, ScatterTerm, Topology},
+    rollout::{DisruptionBudget, Health, Hold, Layout, Limits, Method, Pace, Pod, Revision, Rollout, Stable, Standing},
 };
 use proptest::{
     collection::vec,
@@ -63,11 +63,11 @@ fn pod() -> BoxedStrategy<Pod<'static>> {
     );
     let rest = (rarely(), rarely(), rarely(), 0..5_usize, option::of(0..3_usize), 0..4_usize, 0..2_i32);
     let build = |((revision, health, standing, method, hold), rest)| {
-        let (lingers, excused, is_labelled, node, subset, guards, deletion_cost): (_, _, _, usize, _, usize, _) = rest;
+        let (lingers, excused, is_labelled, node, subset, budgets, deletion_cost): (_, _, _, usize, _, usize, _) = rest;
         let pod = Pod { standing, method, hold, lingers, excused, subset, ..Pod::new("", revision, health) };
         let labels = if is_labelled { LABELLED } else { &[] };
-        let guards = (0..2).filter(|guard| guards >> guard & 1 == 1).collect();
-        Pod { labels, node: NODES.get(node).copied().unwrap_or(""), guards, deletion_cost, ..pod }
+        let budgets = (0..2).filter(|budget| budgets >> budget & 1 == 1).collect();
+        Pod { labels, node: NODES.get(node).copied().unwrap_or(""), budgets, deletion_cost, ..pod }
     };
     (state, rest).prop_map(build).boxed()
 }
@@ -76,30 +76,27 @@ fn pod() -> BoxedStrategy<Pod<'static>> {
 pub fn cluster() -> BoxedStrategy<Cluster> {
     let flags = (rarely(), rarely(), rarely(), rarely(), rarely(), rarely(), rarely());
     let bounds = (mostly(0, &[1, 3, 5]), mostly(None, &[Some(0), Some(1), Some(3)]), mostly(None, &[Some(1), Some(3)]));
-    let guards = mostly([9, 9], &[[0, 9], [1, 2], [2, 1]]);
+    let budgets = mostly([9, 9], &[[0, 9], [1, 2], [2, 1]]);
     let pace = mostly(Pace::Rolling, &[Pace::Paused, Pace::Manual]);
-    let cluster = (limits(), pace, flags, bounds, guards, vec(pod(), 0..11));
-    let cluster = cluster.prop_map(|(limits, pace, flags, (stable_floor, max_starting, max_steps), guards, pods)| {
+    let cluster = (limits(), pace, flags, bounds, budgets, vec(pod(), 0..11));
+    let cluster = cluster.prop_map(|(limits, pace, flags, (stable_floor, max_starting, max_steps), budgets, pods)| {
         let (lacks_stable, rolls_back, counts_terminating, replaces_draining, scatters, by_zone, spreads) = flags;
-        let guard = |disruptions_allowed| Guard { name: "budget".to_owned(), disruptions_allowed };
+        let budget = |disruptions_allowed| DisruptionBudget { name: "budget".to_owned(), disruptions_allowed };
         let half = limits.replicas / 2;
         Cluster::new(Rollout {
             limits,
             pace,
-            has_stable: !lacks_stable,
-            rolls_back,
-            stable_floor,
+            stable: (!lacks_stable).then_some(Stable { rolls_back, floor: stable_floor }),
             counts_terminating,
             replaces_draining,
             max_starting,
             max_steps,
             ordering: if scatters { scatter() } else { Ordering::default() },
             recorded_census: None,
-            is_census_taken: false,
             topologies: if scatters { vec![zones()] } else { Vec::new() },
             one_domain_at_a_time: by_zone.then(zones),
             layout: spreads.then(|| Layout { allocation: vec![half, limits.replicas - half] }),
-            guards: guards.map(guard).to_vec(),
+            budgets: budgets.map(budget).to_vec(),
             pods,
         })
     });

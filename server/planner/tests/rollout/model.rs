@@ -4,7 +4,7 @@ use std::{borrow::Cow, fmt, sync::LazyLock};
 
 use podplan_planner::{
     Blocker, Code, Label, Verdict, Wait,
-    rollout::{Action, Decision, Diagnose, Health, Limits, Method, Pod, Revision, Rollout, Standing},
+    rollout::{Action, Decision, Diagnose, Health, Limits, Method, Pod, Revision, Rollout, Stable, Standing},
 };
 
 use crate::checker;
@@ -63,7 +63,7 @@ impl Cluster {
         let [replicas, partition, max_surge, max_unavailable] = limits;
         let pods = groups.iter().flat_map(|&(n, revision, health)| (0..n).map(move |_| Pod::new("", revision, health)));
         let limits = Limits { replicas, partition, max_surge, max_unavailable };
-        Self::new(Rollout { limits, has_stable: true, pods: pods.collect(), ..Rollout::default() })
+        Self::new(Rollout { limits, stable: stable(false, 0), pods: pods.collect(), ..Rollout::default() })
     }
 
     pub fn count(&self, wanted: impl Fn(&Pod<'static>) -> bool) -> u32 {
@@ -222,12 +222,16 @@ impl fmt::Debug for Cluster {
         let spec = format!("{:?}", Rollout { pods: Vec::new(), ..self.rollout.clone() });
         writeln!(f, "{spec}, broken: {}", self.is_broken)?;
         for pod in &self.rollout.pods {
-            let Pod { name, count, revision, health, standing, method, hold, node, subset, guards, .. } = pod;
+            let Pod { name, count, revision, health, standing, method, hold, node, subset, budgets, .. } = pod;
             let flags = [(pod.lingers, " lingers"), (pod.excused, " excused")];
             let flags: String = flags.iter().filter(|flag| flag.0).map(|flag| flag.1).collect();
-            let place = format!("{node:?} {subset:?} {:?} {:?}", Vec::from_iter(guards.iter()), pod.labels);
+            let place = format!("{node:?} {subset:?} {budgets:?} {:?}", pod.labels);
             writeln!(f, "  {name} x{count} {revision:?} {health:?} {standing:?} {method:?} {hold:?} {place}{flags}")?;
         }
         Ok(())
     }
+}
+
+pub fn stable(rolls_back: bool, floor: u32) -> Option<Stable> {
+    Some(Stable { rolls_back, floor })
 }

@@ -64,7 +64,7 @@ proptest! {
         let rollout = &mut cluster.rollout;
         rollout.limits =
             Limits { replicas: numbers[0], partition: numbers[1], max_surge: numbers[2], max_unavailable: numbers[3] };
-        rollout.stable_floor = numbers[4];
+        rollout.stable.iter_mut().for_each(|stable| stable.floor = numbers[4]);
         rollout.pods.iter_mut().zip(&numbers[5..]).for_each(|(pod, &count)| pod.count = count);
         let decision = cluster.rollout.decide();
         decision.waits(&cluster.rollout, &cluster);

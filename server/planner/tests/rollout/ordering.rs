@@ -11,7 +11,7 @@ use proptest::{collection::vec, prelude::*, sample::select};
 
 use crate::{
     generate::{scatter, seeded, stumbles, zones},
-    model::{Cluster, LABELLED, NODES},
+    model::{Cluster, LABELLED, NODES, stable},
 };
 
 const fn tier(value: &'static str) -> Label<'static> {
@@ -63,7 +63,7 @@ fn taking_a_census_of_very_many_classes_changes_no_decision() {
     (rollout.limits.replicas, rollout.limits.max_unavailable) = (302, 302);
     let steps = rollout.decide().steps;
     assert_eq!(steps.last().map(|step| step.pod), Some(0), "two thirds of its class are done");
-    rollout.take_census();
+    rollout.recorded_census = rollout.census();
     assert_eq!(rollout.decide().steps, steps);
 }
 
@@ -103,7 +103,7 @@ proptest! {
         cluster.rollout.one_domain_at_a_time = Some(zones());
         cluster.rollout.pods.iter_mut().zip(&nodes).for_each(|(pod, node)| pod.node = node);
         if rolls_back {
-            (cluster.rollout.rolls_back, cluster.rollout.limits.partition) = (true, u32::MAX);
+            (cluster.rollout.stable, cluster.rollout.limits.partition) = (stable(true, 0), u32::MAX);
             cluster.rollout.pods.iter_mut().for_each(|pod| pod.revision = Revision::Update);
         }
         for round in rounds {

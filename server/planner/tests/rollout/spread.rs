@@ -5,7 +5,7 @@ use proptest::{collection::vec, prelude::*, sample::select};
 
 use crate::{
     generate::{seeded, stumbles},
-    model::Cluster,
+    model::{Cluster, stable},
 };
 
 /// Two capped subsets, filled in order, and one without a cap.
@@ -88,7 +88,7 @@ proptest! {
         cluster.settle();
         let updated = misplaced(&cluster);
         prop_assert!(updated <= at_first, "{:?}", cluster);
-        (cluster.rollout.rolls_back, cluster.rollout.limits.partition) = (true, partition);
+        (cluster.rollout.stable, cluster.rollout.limits.partition) = (stable(true, 0), partition);
         cluster.stumble(&after);
         cluster.settle();
         prop_assert!(misplaced(&cluster) <= updated, "{:?}", cluster);

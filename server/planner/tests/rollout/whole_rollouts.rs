@@ -2,7 +2,7 @@
 
 use podplan_planner::{
     Code, Verdict,
-    rollout::{Hold, Method, Pace, Standing},
+    rollout::{Hold, Method, Pace, Stable, Standing},
 };
 use proptest::prelude::*;
 
@@ -14,9 +14,9 @@ use crate::{
 
 fn remove_obstacles(cluster: &mut Cluster) {
     let rollout = &mut cluster.rollout;
-    (rollout.pace, rollout.stable_floor) = (Pace::Rolling, 0);
+    (rollout.pace, rollout.stable) = (Pace::Rolling, rollout.stable.map(|stable| Stable { floor: 0, ..stable }));
     rollout.max_starting = rollout.max_starting.map(|most| most.max(1));
-    rollout.guards.iter_mut().for_each(|guard| guard.disruptions_allowed += 1);
+    rollout.budgets.iter_mut().for_each(|budget| budget.disruptions_allowed += 1);
     if rollout.limits.max_surge == 0 {
         rollout.limits.max_unavailable = rollout.limits.max_unavailable.max(1);
     }
@@ -46,7 +46,7 @@ proptest! {
         let (old, kept) = (cluster.count(is_old), limits.partition.min(limits.replicas));
         prop_assert_eq!(cluster.count(|_| true), limits.replicas, "{:?}", cluster);
         prop_assert_eq!(old + cluster.count(is_new), limits.replicas, "{:?}", cluster);
-        let is_exact = cluster.rollout.rolls_back && cluster.rollout.has_stable;
+        let is_exact = cluster.rollout.rolls_back();
         prop_assert!(old == kept || old < kept && !is_exact, "{:?}", cluster);
         prop_assert_eq!(cluster.verdict(), if old == 0 { Verdict::Done } else { Verdict::Held });
     }
@@ -84,7 +84,7 @@ proptest! {
         if is_manual {
             cluster.rollout.pace = Pace::Manual;
         } else {
-            cluster.rollout.rolls_back = false;
+            cluster.rollout.stable = cluster.rollout.stable.map(|stable| Stable { rolls_back: false, ..stable });
             cluster.rollout.pods.iter_mut().for_each(|pod| pod.method = Method::Impossible);
         }
         cluster.settle();

@@ -1,7 +1,6 @@
 //! The Facts form: typed messages, lowered straight to the planner.
 
 mod cost;
-mod encoded;
 mod pod;
 mod pods;
 mod read;
@@ -9,7 +8,6 @@ mod spread;
 mod strategy;
 mod update;
 
-pub use encoded::Encoded;
 pub use pod::decode_in_place;
 pub use spread::plan_spread;
 pub use update::plan_update;

@@ -8,8 +8,8 @@ pub fn replicas(given: Option<u32>) -> Result<u32> {
     given.ok_or_else(|| InvalidRequest::field("facts.replicas", "is required; send 0 to remove every pod"))
 }
 
-pub fn required<Text: AsRef<[u8]> + ?Sized>(text: &Text, field: impl FnOnce() -> String) -> Result<&Text> {
-    if text.as_ref().is_empty() { Err(InvalidRequest::field(field(), "is required")) } else { Ok(text) }
+pub fn required(text: &str, field: impl FnOnce() -> String) -> Result<&str> {
+    if text.is_empty() { Err(InvalidRequest::field(field(), "is required")) } else { Ok(text) }
 }
 
 /// `None` if it is absent.

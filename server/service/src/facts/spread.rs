@@ -6,17 +6,11 @@ use podplan_api::v1;
 use podplan_kubernetes::plan::Plan;
 use podplan_planner::{
     Blocker, Code, Reason, Time, Verdict, Wait, count_of,
-    rollout::{Fleet, Hold, Revision, State},
+    rollout::{Hold, Pod, Revision, Standing},
     spread::{Costs, Occupancy, Placer, Rescheduling, Subset, Unscheduled, closed_seconds, reschedule},
 };
 
-use super::{
-    Encoded,
-    cost::DecisionCost,
-    pod::Facts,
-    pods::{Place, Pods, Soak},
-    read,
-};
+use super::{cost::DecisionCost, pod::Facts, pods::Pods, read};
 use crate::{
     InvalidRequest, Result,
     answer::{Answer, reason, timestamp},
@@ -30,13 +24,13 @@ pub(super) struct Subsets<'f> {
     pub subsets: Vec<Subset>,
     closed_since: Vec<Option<Time>>,
     closed_seconds: u32,
-    positions: BTreeMap<&'f [u8], usize>,
+    positions: BTreeMap<&'f str, usize>,
 }
 
 impl Subsets<'_> {
     /// `None` for an empty name, and for a subset that no longer exists.
-    pub fn position(&self, name: impl AsRef<[u8]>) -> Option<usize> {
-        self.positions.get(name.as_ref()).copied()
+    pub fn position(&self, name: &str) -> Option<usize> {
+        self.positions.get(name).copied()
     }
 
     pub fn name(&self, position: Option<usize>) -> &str {
@@ -56,7 +50,7 @@ pub(super) fn read_subsets(facts: &[v1::SubsetFacts], patience: Option<u32>, now
     for (index, subset) in facts.iter().enumerate() {
         let field = |name: &str| format!("facts.subsets[{index}].{name}");
         let name = read::required(&subset.name, || field("name"))?;
-        if read.positions.insert(name.as_bytes(), index).is_some() {
+        if read.positions.insert(name, index).is_some() {
             return Err(InvalidRequest::field(field("name"), format!("must be unique; {name:.40?} is repeated")));
         }
         let cap = read::amount(&subset.max_replicas, || field("max_replicas"))?;
@@ -68,18 +62,18 @@ pub(super) fn read_subsets(facts: &[v1::SubsetFacts], patience: Option<u32>, now
     Ok(read)
 }
 
-pub fn plan_spread(facts: &v1::SpreadFacts, pods: Encoded<'_>, common: &Common<'_>) -> Result<v1::PlanSpreadResponse> {
+pub fn plan_spread(facts: &v1::SpreadFacts, pods: &[&[u8]], common: &Common<'_>) -> Result<v1::PlanSpreadResponse> {
     let (replicas, now) = (read::replicas(facts.replicas)?, common.now);
     let patience = Some(facts.reschedule_after_seconds).filter(|&seconds| seconds > 0);
     let mut subsets = read_subsets(&facts.subsets, patience, now)?;
     if subsets.names.is_empty() {
         return Err(InvalidRequest::field("facts.subsets", "must list at least one subset"));
     }
-    let soak = Soak { min_ready_seconds: 0, now };
-    let mut pods = Pods::read(pods, common.allowance, soak, |pod| place_of(pod, facts, &subsets))?;
-    let mut stuck: Vec<_> = (0..pods.size()).filter_map(|position| unscheduled(&pods, position, now)).collect();
-    stuck.sort_by_cached_key(|stuck| pods.get(stuck.pod).name);
-    common.allowance.admit_pods(pods.size() + facts.arrivals.len())?;
+    let given = Pods::read(pods, common.allowance)?;
+    let mut pods = given.lower(0, now, |pod| place_of(pod, facts, &subsets));
+    let mut stuck: Vec<_> = (0..pods.len()).filter_map(|at| unscheduled(at, &pods[at], given.get(at), now)).collect();
+    stuck.sort_by_key(|stuck| pods[stuck.pod].name);
+    common.allowance.admit_pods(pods.len() + facts.arrivals.len())?;
     common.allowance.go_on()?;
     let rescheduling = reschedule(patience, &subsets.closed_since, &stuck, now);
     for (subset, since) in subsets.subsets.iter_mut().zip(&rescheduling.closed_since) {
@@ -95,20 +89,20 @@ pub fn plan_spread(facts: &v1::SpreadFacts, pods: Encoded<'_>, common: &Common<'
     DecisionCost::of_upkeep(facts).charge(rescheduling.overdue.len().min(limit), "decisions", common)?;
     let mut deletions = Vec::new();
     for stuck in rescheduling.overdue.iter().take(limit) {
-        pods.note_deletion(stuck.pod);
+        pods[stuck.pod].standing = Standing::Terminating;
         let (subset, seconds) = (subsets.name(Some(stuck.subset)), facts.reschedule_after_seconds);
         let why = Reason::new(Code::Rescheduled, format!("found no node in subset {subset} within {seconds} seconds"));
         deletions.push(v1::PodDecision {
-            name: pods.get(stuck.pod).name.to_owned(),
+            name: pods[stuck.pod].name.to_owned(),
             reason: Some(reason(why)),
             ..Default::default()
         });
     }
-    let mut placer = Placer::new(replicas, &subsets.subsets, occupancy(&pods, &facts.update_revision));
-    let placements = place(facts, &pods, &subsets, &mut placer, common)?;
-    let costs =
-        Costs { subsets: &subsets.subsets, allocation: placer.allocation(), is_sole_guide: true }.changes(&pods);
-    let mut changed: Vec<_> = costs.map(|(position, cost)| (pods.get(position).name, cost)).collect();
+    let mut placer = Placer::new(replicas, &subsets.subsets, occupancy(&pods, &given));
+    let placements = place(facts, &given, &subsets, &mut placer, common)?;
+    let costs = Costs { subsets: &subsets.subsets, allocation: placer.allocation(), is_sole_guide: true }.of(&pods);
+    let changed = pods.iter().zip(costs).filter(|(pod, cost)| pod.deletion_cost != *cost);
+    let mut changed: Vec<_> = changed.map(|(pod, cost)| (pod.name, cost)).collect();
     changed.sort_unstable();
 
     let mut waits = waits(&subsets, &rescheduling, &stuck, &pods);
@@ -125,24 +119,20 @@ pub fn plan_spread(facts: &v1::SpreadFacts, pods: Encoded<'_>, common: &Common<'
     Ok(v1::PlanSpreadResponse { plan: Some(plan), pods: Vec::new(), decisions: Some(decisions) })
 }
 
-fn place_of(pod: &Facts<'_, &[u8]>, facts: &v1::SpreadFacts, subsets: &Subsets<'_>) -> Place {
-    let is_updated = facts.update_revision.is_empty() || pod.revision == facts.update_revision.as_bytes();
+fn place_of(pod: &Facts<'_>, facts: &v1::SpreadFacts, subsets: &Subsets<'_>) -> (Revision, Option<usize>) {
+    let is_updated = facts.update_revision.is_empty() || pod.revision == facts.update_revision;
     (if is_updated { Revision::Update } else { Revision::Other }, subsets.position(pod.subset))
 }
 
-fn occupancy<'f>(pods: &Pods<'f>, update_revision: &'f str) -> Occupancy<'f> {
-    let revision = |position: usize, pod: State| {
-        if pod.is_updated() && !update_revision.is_empty() { update_revision } else { pods.get(position).revision }
-    };
-    let holders = pods.states().enumerate().filter(|(_, pod)| pod.is_staying());
-    holders.map(|(position, pod)| (pod.subset, revision(position, pod))).collect()
+fn occupancy<'f>(pods: &[Pod<'_>], given: &Pods<'f>) -> Occupancy<'f> {
+    let holders = pods.iter().enumerate().filter(|(_, pod)| pod.is_staying());
+    holders.map(|(position, pod)| (pod.subset, given.get(position).revision)).collect()
 }
 
-fn unscheduled(pods: &Pods<'_>, position: usize, now: Time) -> Option<Unscheduled> {
-    let pod = pods.state(position);
-    let subset = pod.subset.filter(|_| pods.is_unschedulable(position) && pod.is_live() && pod.hold == Hold::None)?;
+fn unscheduled(position: usize, pod: &Pod<'_>, facts: &Facts<'_>, now: Time) -> Option<Unscheduled> {
+    let subset = pod.subset.filter(|_| facts.unschedulable && pod.is_live() && pod.hold == Hold::None)?;
     // A pod of unknown age is never overdue.
-    Some(Unscheduled { pod: position, subset, created_at: pods.get(position).created_at.unwrap_or(now) })
+    Some(Unscheduled { pod: position, subset, created_at: facts.created_at.unwrap_or(now) })
 }
 
 fn place<'f>(
@@ -185,12 +175,12 @@ fn counts(subsets: &Subsets<'_>, placer: &Placer<'_>, rescheduling: &Reschedulin
     counts.collect()
 }
 
-fn waits(subsets: &Subsets<'_>, outcome: &Rescheduling, stuck: &[Unscheduled], pods: &Pods<'_>) -> Vec<Wait> {
+fn waits(subsets: &Subsets<'_>, outcome: &Rescheduling, stuck: &[Unscheduled], pods: &[Pod<'_>]) -> Vec<Wait> {
     let mut waits = Vec::new();
-    let pending: Vec<_> = stuck.iter().filter(|stuck| pods.state(stuck.pod).is_live()).collect();
+    let pending: Vec<_> = stuck.iter().filter(|stuck| pods[stuck.pod].is_live()).collect();
     if !pending.is_empty() {
         let blockers = pending.iter().map(|stuck| Blocker {
-            name: pods.get(stuck.pod).name.to_owned(),
+            name: pods[stuck.pod].name.to_owned(),
             cause: format!("has no node in subset {}", subsets.name(Some(stuck.subset))),
             ..Blocker::default()
         });

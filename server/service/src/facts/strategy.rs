@@ -3,19 +3,18 @@
 use podplan_api::v1;
 use podplan_planner::{
     Amount, NotASelector, Round, Selector,
-    order::{Census, Ordering, Priority, ScatterTerm},
-    rollout::{Limits, Pace, Rollout, Topology},
+    order::{Census, Ordering, Priority, ScatterTerm, Topology},
+    rollout::{Limits, Pace, Rollout, Stable},
 };
 
 use super::{
     cost::{self, DecisionCost},
-    pods::Pods,
     read,
 };
 use crate::{InvalidRequest, Result, request::Common};
 
 /// A rollout without its pods and its layout.
-pub fn read<'a>(facts: &'a v1::UpdateFacts, common: &Common<'_>) -> Result<Rollout<'a, Pods<'a>>> {
+pub fn read<'a>(facts: &'a v1::UpdateFacts, common: &Common<'_>) -> Result<Rollout<'a>> {
     let amount = |text: &str, field: &str| read::amount(text, || format!("facts.{field}"));
     let replicas = read::replicas(facts.replicas)?;
     let surge = amount(&facts.max_surge, "maxSurge")?.unwrap_or(Amount::ZERO);
@@ -27,13 +26,13 @@ pub fn read<'a>(facts: &'a v1::UpdateFacts, common: &Common<'_>) -> Result<Rollo
     let partition = amount(&facts.partition, "partition")?.unwrap_or(Amount::ZERO);
     let keys = facts.ordering.iter().flat_map(|ordering| &ordering.topology_keys);
     let census = facts.census.as_ref().filter(|census| census.revision == facts.update_revision);
+    let has_stable = !facts.stable_revision.is_empty() && facts.stable_revision != facts.update_revision;
     cost::charge_topologies(facts, common)?;
     cost::charge_scatter(facts, common)?;
     Ok(Rollout {
         limits: Limits::resolve(replicas, partition, surge, unavailable),
         pace: if facts.paused { Pace::Paused } else { Pace::Rolling },
-        has_stable: !facts.stable_revision.is_empty() && facts.stable_revision != facts.update_revision,
-        rolls_back: common.options.partition_rollback,
+        stable: has_stable.then_some(Stable { rolls_back: common.options.partition_rollback, floor: 0 }),
         counts_terminating: common.options.count_terminating,
         max_starting: amount(&facts.max_starting, "maxStarting")?.map(|amount| amount.of(replicas, Round::Up)),
         max_steps: Some(DecisionCost::of_update(facts, common).room(common)),

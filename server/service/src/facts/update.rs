@@ -13,19 +13,11 @@ use podplan_planner::{
     Amount, Blocker, Code, Time, Verdict,
     names::{digest, instance_ids},
     retry::{Failure, Verb},
-    rollout::{Action, Decision, Diagnose, Fleet, Layout, Revision, Rollout, Step},
+    rollout::{Action, Decision, Diagnose, Hold, Layout, Revision, Rollout, Step},
     spread::{Occupancy, Placer, Subset},
 };
 
-use super::{
-    Encoded,
-    cost::DecisionCost,
-    pod::Facts,
-    pods::{Place, Pods, Soak},
-    read,
-    spread::read_subsets,
-    strategy,
-};
+use super::{cost::DecisionCost, pod::Facts, pods::Pods, read, spread::read_subsets, strategy};
 use crate::{
     Result,
     answer::{Answer, reason},
@@ -37,15 +29,16 @@ const STARTS_WITHIN_SECONDS: u32 = 600;
 
 struct Workload<'a> {
     facts: &'a v1::UpdateFacts,
-    rollout: &'a Rollout<'a, Pods<'a>>,
+    pods: &'a Pods<'a>,
+    rollout: &'a Rollout<'a>,
     common: &'a Common<'a>,
 }
 
-pub fn plan_update(facts: &v1::UpdateFacts, pods: Encoded<'_>, common: &Common<'_>) -> Result<v1::PlanUpdateResponse> {
+pub fn plan_update(facts: &v1::UpdateFacts, pods: &[&[u8]], common: &Common<'_>) -> Result<v1::PlanUpdateResponse> {
     read::required(&facts.name, || "facts.name".to_owned())?;
     read::required(&facts.update_revision, || "facts.updateRevision".to_owned())?;
-    let soak = Soak { min_ready_seconds: facts.min_ready_seconds, now: common.now };
-    let mut pods = Pods::read(pods, common.allowance, soak, placing(facts))?;
+    let pods = Pods::read(pods, common.allowance)?;
+    let mut lowered = pods.lower(facts.min_ready_seconds, common.now, placing(facts));
 
     let (objects, Common { now, options, max_operations, allowance, .. }) = (Objects::default(), common);
     let context = Context {
@@ -67,18 +60,19 @@ pub fn plan_update(facts: &v1::UpdateFacts, pods: Encoded<'_>, common: &Common<'
         failed.into_iter().filter_map(|name| Some((name, pods.position(name)?))).collect();
     plan.failures = Failures::new(&failures, *now, |failure| failed.contains_key(failure.name.as_str()));
     for (_, position) in failed.into_iter().filter(|(name, _)| plan.failures.is_backed_off(POD.kind, "", name)) {
-        pods.hold_for_now(position);
+        if lowered[position].hold == Hold::None {
+            lowered[position].hold = Hold::ForNow;
+        }
     }
 
-    let mut rollout = Rollout { pods, ..strategy::read(facts, common)? };
+    let mut rollout = Rollout { pods: lowered, ..strategy::read(facts, common)? };
     allowance.go_on()?;
     charge_ordering(&rollout, allowance)?;
     let subsets = if facts.subsets.is_empty() { Vec::new() } else { read_subsets(&facts.subsets, None, *now)?.subsets };
-    let layout = Workload { facts, rollout: &rollout, common }.placer(&subsets, &[]);
+    let layout = Workload { facts, pods: &pods, rollout: &rollout, common }.placer(&subsets, &[]);
     rollout.layout = layout.map(|placer| Layout { allocation: placer.allocation().to_vec() });
 
-    rollout.take_census();
-    let (decision, workload) = (rollout.decide(), Workload { facts, rollout: &rollout, common });
+    let (decision, workload) = (rollout.decide(), Workload { facts, pods: &pods, rollout: &rollout, common });
     allowance.go_on()?;
     let creations: usize = decision.creations.iter().map(|creation| creation.count as usize).sum();
     DecisionCost::of_update(facts, common).charge(decision.steps.len() + creations, "decisions", common)?;
@@ -93,12 +87,12 @@ pub fn plan_update(facts: &v1::UpdateFacts, pods: Encoded<'_>, common: &Common<'
     Ok(v1::PlanUpdateResponse { plan: Some(plan), decisions: Some(decisions), patch: None })
 }
 
-fn placing(facts: &v1::UpdateFacts) -> impl Fn(&Facts<'_, &[u8]>) -> Place {
-    let subsets: BTreeMap<&[u8], usize> = facts.subsets.iter().map(|subset| subset.name.as_bytes()).zip(0..).collect();
+fn placing(facts: &v1::UpdateFacts) -> impl Fn(&Facts<'_>) -> (Revision, Option<usize>) {
+    let subsets: BTreeMap<&str, usize> = facts.subsets.iter().map(|subset| subset.name.as_str()).zip(0..).collect();
     move |pod| {
         let revision = match pod.revision {
-            name if name == facts.update_revision.as_bytes() => Revision::Update,
-            name if name == facts.stable_revision.as_bytes() => Revision::Stable,
+            name if name == facts.update_revision => Revision::Update,
+            name if name == facts.stable_revision => Revision::Stable,
             _ => Revision::Other,
         };
         (revision, subsets.get(pod.subset).copied())
@@ -106,8 +100,8 @@ fn placing(facts: &v1::UpdateFacts) -> impl Fn(&Facts<'_, &[u8]>) -> Place {
 }
 
 impl<'a> Workload<'a> {
-    fn pod(&self, position: usize) -> Facts<'a> {
-        self.rollout.pods.get(position)
+    fn pod(&self, position: usize) -> &'a Facts<'a> {
+        self.pods.get(position)
     }
 
     fn overdue_at(&self, position: usize) -> Option<Time> {
@@ -117,7 +111,7 @@ impl<'a> Workload<'a> {
     }
 
     fn has_pod(&self, name: &str) -> bool {
-        self.rollout.pods.position(name).is_some()
+        self.pods.position(name).is_some()
     }
 
     fn revision_name(&self, revision: Revision) -> &'a str {
@@ -133,12 +127,11 @@ impl<'a> Workload<'a> {
     fn occupancy(&self, steps: &[Step]) -> Occupancy<'a> {
         let actions: BTreeMap<usize, Action> = steps.iter().map(|step| (step.pod, step.action)).collect();
         let mut occupancy = Occupancy::default();
-        for (index, pod) in self.rollout.pods.states().enumerate().filter(|(_, pod)| pod.is_staying()) {
+        for (index, pod) in self.rollout.pods.iter().enumerate().filter(|(_, pod)| pod.is_staying()) {
             match actions.get(&index) {
                 Some(Action::Delete) => {}
                 Some(&Action::UpdateInPlace(revision)) => occupancy.add(pod.subset, self.revision_name(revision)),
-                None if pod.revision == Revision::Other => occupancy.add(pod.subset, self.pod(index).revision),
-                None => occupancy.add(pod.subset, self.revision_name(pod.revision)),
+                None => occupancy.add(pod.subset, self.pod(index).revision),
             }
         }
         occupancy
@@ -152,7 +145,7 @@ impl<'a> Workload<'a> {
     ) -> v1::UpdateDecisions {
         let (rollout, counts) = (self.rollout, decision.counts);
         let is_held = self.facts.paused || self.facts.partition.parse().is_ok_and(|kept: Amount| !kept.is_zero());
-        let is_proved = !rollout.has_stable
+        let is_proved = rollout.stable.is_none()
             || (!is_held && rollout.limits.is_proved_by(counts.live, counts.updated, counts.available));
         let deletions = decision.steps.iter().filter(|step| step.action == Action::Delete).count();
         let mut decisions = v1::UpdateDecisions {
@@ -161,8 +154,7 @@ impl<'a> Workload<'a> {
             creations: self.creations(decision, placer, failures),
             stable_revision: self.revision_name(if is_proved { Revision::Update } else { Revision::Stable }).to_owned(),
             census: rollout
-                .recorded_census
-                .clone()
+                .census()
                 .map(|census| v1::Census { revision: self.facts.update_revision.clone(), classes: census.classes }),
         };
         for step in &decision.steps {

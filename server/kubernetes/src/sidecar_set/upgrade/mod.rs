@@ -59,7 +59,7 @@ pub fn plan_upgrade<'a>(subject: &'a Object<'a>, plan: &mut Planning<'a>) -> Res
     lowering::apply_options(&mut rollout, &pods, plan)?;
 
     let mut draft = Draft::of(&SIDECAR_SET, subject)?;
-    let counted = census::record(&mut rollout, &current.name, &mut draft, plan);
+    let counted = census::record(&rollout, &current.name, &mut draft, plan);
     finish_hot_upgrades(&set, &members, plan);
     rollout.max_steps = Some(plan.room().try_into().unwrap_or(u32::MAX));
     let decision = rollout.decide();

@@ -1,7 +1,7 @@
 //! A rollout as a few numbers, and all that can happen to it. Pods of one revision and health are interchangeable, so
 //! only their count is kept. A deleted pod is gone at once.
 
-use podplan_planner::rollout::{Action, Decision, Health, Limits, Method, Pace, Pod, Revision, Rollout};
+use podplan_planner::rollout::{Action, Decision, Health, Limits, Method, Pace, Pod, Revision, Rollout, Stable};
 
 use crate::model::name;
 
@@ -74,8 +74,7 @@ impl State {
                 max_unavailable: strategy.max_unavailable.into(),
             },
             pace: if self.is_paused { Pace::Paused } else { Pace::Rolling },
-            has_stable: self.has_stable,
-            rolls_back: self.rolls_back,
+            stable: self.has_stable.then_some(Stable { rolls_back: self.rolls_back, floor: 0 }),
             pods,
             ..Rollout::default()
         }

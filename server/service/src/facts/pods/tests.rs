@@ -5,31 +5,27 @@ use prost_types::Timestamp;
 
 use super::*;
 
-fn read<'a>(encoded: &[Vec<u8>], threads: usize, buffer: &'a mut Vec<u8>) -> Result<Pods<'a>> {
-    let soak = Soak { min_ready_seconds: 30, now: Time(2_000_000_000) };
-    Pods::read(Encoded::joined(encoded, buffer)?, &Allowance::for_request(0).with_threads(threads), soak, |_| {
-        (Revision::Update, Some(7))
-    })
+fn read(encoded: &[Vec<u8>]) -> Result<Pods<'_>> {
+    Pods::read(&encoded.iter().map(Vec::as_slice).collect::<Vec<_>>(), &Allowance::for_request(0))
+}
+
+fn lower<'p>(pods: &'p Pods<'_>) -> Vec<Pod<'p>> {
+    pods.lower(0, Time(0), |_| (Revision::Update, None))
 }
 
 #[test]
-fn threads_change_neither_the_pods_nor_the_error() {
+fn each_pod_keeps_its_own_labels_and_an_error_names_its_pod() {
     let pod = |index: usize| {
-        let labels = if index.is_multiple_of(3) { Vec::new() } else { vec![format!("zone={}", index % 7)] };
+        let labels = vec![format!("zone={}", index % 3)];
         v1::PodFacts { name: format!("p{index}"), revision: "r".into(), labels, ..Default::default() }.encode_to_vec()
     };
-    let outcome = |encoded: &[Vec<u8>], threads| {
-        let mut buffer = Vec::new();
-        let pods = read(encoded, threads, &mut buffer)?;
-        let lowered: Vec<_> = (0..pods.size()).map(|position| pods.pod(position)).collect();
-        Result::Ok(format!("{lowered:?}"))
-    };
-    let mut encoded: Vec<_> = (0..10 * START_UP_PODS).map(pod).collect();
-    assert_eq!(outcome(&encoded, 3).unwrap(), outcome(&encoded, 1).unwrap());
-    encoded[7000] = pod(1);
-    assert!(outcome(&encoded, 3).unwrap_err().to_string().contains(r#""p1" is repeated"#));
-    (encoded[4000], encoded[7500]) = (vec![1], vec![1]);
-    assert!(outcome(&encoded, 3).unwrap_err().to_string().contains("facts.pods[4000]"));
+    let mut encoded: Vec<_> = (0..5).map(pod).collect();
+    let zones: String = lower(&read(&encoded).unwrap()).iter().map(|pod| &*pod.labels[0].1).collect();
+    assert_eq!(zones, "01201");
+    encoded[4] = pod(1);
+    assert!(read(&encoded).unwrap_err().to_string().contains(r#""p1" is repeated"#));
+    encoded[2] = vec![1];
+    assert!(read(&encoded).unwrap_err().to_string().contains("facts.pods[2]"));
 }
 
 #[test]
@@ -44,12 +40,12 @@ fn fields_may_come_in_any_order_and_among_unknown_ones() {
         part(v1::PodFacts { name: "late".into(), revision: "r".into(), ..Default::default() }),
         labelled("b=2"),
     ];
-    let mut buffer = Vec::new();
-    let pods = read(&[parts.concat()], 1, &mut buffer).unwrap();
+    let encoded = [parts.concat()];
+    let pods = read(&encoded).unwrap();
     let labels = [("a".into(), "1".into()), ("b".into(), "2".into())];
-    assert_eq!((pods.pod(0).name, pods.pod(0).restarts, pods.labels(0)), ("late", 3, &labels[..]));
+    assert_eq!((pods.get(0).name, pods.get(0).restarts, lower(&pods)[0].labels), ("late", 3, &labels[..]));
     parts.push(name_as_number);
-    assert!(read(&[parts.concat()], 1, &mut Vec::new()).is_err());
+    assert!(read(&[parts.concat()]).is_err());
 }
 
 proptest! {
@@ -75,14 +71,13 @@ proptest! {
         }.encode_to_vec();
         let wanted: Facts<'_> = Facts {
             name, revision, subset, node, ready_since: ready_since.map(Time), created_at: created_at.map(Time),
-            deletion_cost, restarts, labels: &[],
+            deletion_cost, restarts,
             terminating, updating, updatable_in_place, leave_alone, marked_for_deletion, unschedulable, pending,
         };
         let labels: Vec<Label<'_>> = labels.iter().map(|(key, value)| (key.into(), value.into())).collect();
-        let mut buffer = Vec::new();
-        let pods = read(&[encoded], 1, &mut buffer).unwrap();
-        prop_assert_eq!(Facts { labels: &[], ..pods.get(pods.position(name).unwrap()) }, wanted);
-        prop_assert_eq!(pods.pod(0).labels, &labels[..]);
-        prop_assert_eq!((pods.pod(0).state(), pods.pod(0).maturity()), (pods.state(0), pods.maturity(0)));
+        let encoded = [encoded];
+        let pods = read(&encoded).unwrap();
+        prop_assert_eq!(*pods.get(pods.position(name).unwrap()), wanted);
+        prop_assert_eq!(lower(&pods)[0].labels, &labels[..]);
     }
 }

@@ -9,7 +9,6 @@ use prost::Message;
 use crate::{
     InvalidRequest, Result,
     decoding::{decode, decoded_bytes},
-    facts::Encoded,
     json,
     wire::{Fields, Value, malformed, write_message},
 };
@@ -41,47 +40,50 @@ pub enum HasFacts {
 }
 
 #[derive(Debug, Default)]
-pub struct Bulk<'a> {
+pub struct Payload<'a> {
     /// JSON text.
     pub items: Vec<Cow<'a, [u8]>>,
-    pub pods: Encoded<'a>,
+    /// Encoded `PodFacts`.
+    pub pods: Vec<&'a [u8]>,
 }
 
 fn item_field(index: usize) -> String {
     format!("objects.items[{index}]")
 }
 
-impl<'a> Bulk<'a> {
+impl<'a> Payload<'a> {
     pub fn of_objects(objects: &'a v1::Objects) -> Result<Self> {
         let text = |(index, item)| json::bytes(Some(item), || item_field(index));
         Ok(Self { items: objects.items.iter().enumerate().map(text).collect::<Result<_>>()?, ..Self::default() })
     }
 
-    pub fn of_facts(pods: &[v1::PodFacts], buffer: &'a mut Vec<u8>) -> Result<Self> {
-        Ok(Self { pods: Encoded::joined(pods.iter().map(Message::encode_to_vec), buffer)?, ..Self::default() })
+    /// `encoded` gets the pods, which the result borrows.
+    pub fn of_facts(pods: &[v1::PodFacts], encoded: &'a mut Vec<Vec<u8>>) -> Self {
+        encoded.extend(pods.iter().map(Message::encode_to_vec));
+        Self { pods: encoded.iter().map(Vec::as_slice).collect(), ..Self::default() }
     }
 
-    /// Borrows the bulk from an encoded request, and decodes the rest.
+    /// Borrows the payload from an encoded request, and decodes the rest.
     pub fn split<Request: Message + Default>(
         request: &'a [u8],
         has_facts: HasFacts,
         allowance: &Allowance<'_>,
     ) -> Result<(Request, Self)> {
-        let mut bulk = Self { pods: Encoded::within(request), ..Self::default() };
+        let mut payload = Self::default();
         let (mut rest, mut fields) = (Vec::new(), Fields(request));
         while !fields.is_empty() {
             match (fields.read_whole().ok_or_else(|| malformed("the request"))?, has_facts) {
                 ((OBJECTS, Value::Bytes(objects), _), _) => {
                     // Of two forms the later counts, as in any oneof.
-                    bulk.pods.clear();
-                    let others = take_entries(objects, ITEMS, |item| bulk.add_item(item, allowance))?;
+                    payload.pods.clear();
+                    let others = take_entries(objects, ITEMS, |item| payload.add_item(item, allowance))?;
                     write_message(OBJECTS, &others, &mut rest);
                 }
                 ((FACTS, Value::Bytes(facts), _), HasFacts::Yes) => {
-                    bulk.items.clear();
+                    payload.items.clear();
                     let others = take_entries(facts, PODS, |pod| {
-                        bulk.pods.push(pod)?;
-                        Ok(allowance.admit_pods(bulk.pods.len())?)
+                        payload.pods.push(pod);
+                        Ok(allowance.admit_pods(payload.pods.len())?)
                     })?;
                     write_message(FACTS, &others, &mut rest);
                 }
@@ -94,7 +96,7 @@ impl<'a> Bulk<'a> {
             &[decoded_bytes(&rest)],
             "its failures, listings, subsets, nodes or pods to admit",
         )?;
-        Ok((decode(&rest, "the request")?, bulk))
+        Ok((decode(&rest, "the request")?, payload))
     }
 
     fn add_item(&mut self, item: &'a [u8], allowance: &Allowance<'_>) -> Result<()> {

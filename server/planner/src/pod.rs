@@ -1,6 +1,5 @@
 //! A pod, as much of it as a rollout reads.
 
-use super::{Maturity, State};
 use crate::{Label, Time};
 
 #[derive(Clone, Debug)]
@@ -25,35 +24,14 @@ pub struct Pod<'a> {
     pub phase: Phase,
     pub ready_since: Option<Time>,
     /// Where only time keeps it from being available, the seconds from `ready_since` until it is. Otherwise 0.
-    pub soaks_for: u32,
+    pub min_ready_seconds: u32,
     pub restarts: u32,
     pub created_at: Time,
     pub deletion_cost: i32,
-    /// A position in [`super::Layout::allocation`].
+    /// A position in the rollout's layout.
     pub subset: Option<usize>,
-    pub guards: Guards,
-}
-
-/// Positions in [`super::Rollout::guards`]. One word, since most pods have none.
-#[derive(Clone, Debug, Default)]
-#[allow(clippy::box_collection, reason = "a thin pointer is what keeps it to one word")]
-pub struct Guards(Option<Box<Vec<usize>>>);
-
-impl FromIterator<usize> for Guards {
-    fn from_iter<I: IntoIterator<Item = usize>>(guards: I) -> Self {
-        Self(Some(Box::new(guards.into_iter().collect())))
-    }
-}
-
-impl Guards {
-    pub fn push(&mut self, guard: usize) {
-        self.0.get_or_insert_default().push(guard);
-    }
-
-    #[inline]
-    pub fn iter(&self) -> impl Iterator<Item = usize> {
-        self.0.as_deref().map_or(&[][..], Vec::as_slice).iter().copied()
-    }
+    /// Positions in the rollout's disruption budgets.
+    pub budgets: Vec<usize>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -114,11 +92,10 @@ pub enum Phase {
 
 impl Health {
     /// The health of a pod that is ready since `ready_since`, and when it becomes available if it is not yet.
-    #[inline]
-    pub fn after_soak(ready_since: Option<Time>, min_ready_seconds: u32, now: Time) -> (Self, Option<Time>) {
+    pub fn at(ready_since: Option<Time>, min_ready_seconds: u32, now: Time) -> (Self, Option<Time>) {
         match ready_since.map(|since| since.plus(min_ready_seconds)) {
             None => (Self::Down, None),
-            // Without a soak, a node's clock that runs ahead must not make a ready pod unavailable.
+            // Without minReadySeconds, a node's clock that runs ahead must not make a ready pod unavailable.
             Some(at) if min_ready_seconds == 0 || at <= now => (Self::Available, None),
             Some(at) => (Self::Ready, Some(at)),
         }
@@ -127,7 +104,6 @@ impl Health {
 
 impl<'a> Pod<'a> {
     /// An active pod that is updated by recreation.
-    #[inline]
     pub fn new(name: &'a str, revision: Revision, health: Health) -> Self {
         Self {
             name,
@@ -143,55 +119,56 @@ impl<'a> Pod<'a> {
             node: "",
             phase: Phase::Running,
             ready_since: None,
-            soaks_for: 0,
+            min_ready_seconds: 0,
             restarts: 0,
             created_at: Time::default(),
             deletion_cost: 0,
             subset: None,
-            guards: Guards::default(),
+            budgets: Vec::new(),
         }
     }
 
     /// As [`Pod::new`], with the health that it has at `now`.
-    #[inline]
-    pub fn soaking(name: &'a str, revision: Revision, ready_since: Option<Time>, soak: u32, now: Time) -> Self {
-        let (health, available_at) = Health::after_soak(ready_since, soak, now);
-        Self { ready_since, soaks_for: available_at.map_or(0, |_| soak), ..Self::new(name, revision, health) }
+    pub fn ready_since(
+        name: &'a str,
+        revision: Revision,
+        ready_since: Option<Time>,
+        min_ready: u32,
+        now: Time,
+    ) -> Self {
+        let (health, available_at) = Health::at(ready_since, min_ready, now);
+        Self {
+            ready_since,
+            min_ready_seconds: available_at.map_or(0, |_| min_ready),
+            ..Self::new(name, revision, health)
+        }
     }
 
     /// When time alone makes it available.
     pub fn available_at(&self) -> Option<Time> {
-        self.ready_since.filter(|_| self.soaks_for > 0).map(|since| since.plus(self.soaks_for))
+        self.ready_since.filter(|_| self.min_ready_seconds > 0).map(|since| since.plus(self.min_ready_seconds))
     }
 
-    #[inline]
-    pub fn state(&self) -> State {
-        let Self { count, revision, health, standing, method, hold, lingers, excused, subset, .. } = *self;
-        State { count, revision, health, standing, method, hold, lingers, excused, subset }
-    }
-
-    #[inline]
-    pub fn maturity(&self) -> Maturity {
-        Maturity { is_scheduled: !self.node.is_empty(), phase: self.phase, ready_since: self.ready_since }
-    }
-
-    #[inline]
     pub fn is_updated(&self) -> bool {
-        self.state().is_updated()
+        self.revision == Revision::Update
     }
 
-    #[inline]
     pub fn is_live(&self) -> bool {
-        self.state().is_live()
+        self.standing != Standing::Terminating
     }
 
-    #[inline]
+    /// Whether it counts towards the replicas: live, and not on its way out.
     pub fn is_staying(&self) -> bool {
-        self.state().is_staying()
+        matches!(self.standing, Standing::Active | Standing::Begun)
     }
 
-    #[inline]
+    /// Whether an update can move it to the other revision, now or later.
+    pub(crate) fn is_movable(&self) -> bool {
+        self.is_staying() && self.hold != Hold::LeftAlone && self.method != Method::Impossible
+    }
+
+    /// Its health for the budgets. A pod that has left service is down, whatever it reports.
     pub fn serving(&self) -> Health {
-        self.state().serving()
+        if matches!(self.standing, Standing::Active | Standing::Marked) { self.health } else { Health::Down }
     }
 }

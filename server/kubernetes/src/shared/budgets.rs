@@ -2,7 +2,7 @@
 
 use podplan_planner::{
     Amount, Round, Selector,
-    rollout::{Guard, Health, Rollout},
+    rollout::{DisruptionBudget, Health, Rollout},
 };
 
 use crate::{
@@ -38,7 +38,7 @@ pub fn apply(rollout: &mut Rollout<'_>, pods: &[&Pod<'_>], plan: &Planning<'_>) 
                 covered += 1;
                 ready += u32::from(lowered.serving() != Health::Down);
                 if !budget.exempts(pod) {
-                    lowered.guards.push(rollout.guards.len());
+                    lowered.budgets.push(rollout.budgets.len());
                 }
             }
         }
@@ -47,7 +47,7 @@ pub fn apply(rollout: &mut Rollout<'_>, pods: &[&Pod<'_>], plan: &Planning<'_>) 
         let replicas = rollout.limits.replicas;
         let covered = if covered > 0 && covered as usize == live { covered.max(replicas) } else { covered };
         let disruptions_allowed = budget.allowed(covered, ready, replicas)?;
-        rollout.guards.push(Guard { name: object.name().to_string(), disruptions_allowed });
+        rollout.budgets.push(DisruptionBudget { name: object.name().to_string(), disruptions_allowed });
     }
     Ok(())
 }
