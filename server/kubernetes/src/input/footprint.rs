@@ -1,14 +1,11 @@
-//! The memory that an object takes as it is first read. Lists that pods share count for each of them, so that the sum
-//! does not depend on their order.
+//! The memory that an object takes as it is first read.
 
-use super::{Condition, Meta, Pod};
-
-const ANNOTATION_BYTES: usize = 48;
+use super::{Meta, Pod};
 
 impl Meta<'_> {
     pub(super) fn footprint(&self) -> usize {
         size_of_val(&*self.labels)
-            + self.annotations.count() * ANNOTATION_BYTES
+            + size_of_val(&*self.annotations.0)
             + size_of_val(&*self.owner_references)
             + size_of_val(&*self.finalizers)
     }
@@ -20,7 +17,7 @@ impl Pod<'_> {
         self.meta.footprint()
             + size_of_val(&*self.spec.containers)
             + size_of_val(&*self.spec.readiness_gates)
-            + self.status.conditions.len() * size_of::<Condition<'_>>()
+            + size_of_val(&*self.status.conditions)
             + size_of_val(&*self.status.container_statuses)
             + size_of_val(&*self.status.init_container_statuses)
     }

@@ -111,8 +111,10 @@ pub(super) fn too_many<E: Error>(most: usize) -> E {
 }
 
 /// A list that is given up at its limit, before it has taken many times the memory of its text. `null` reads as empty.
-pub(super) fn list<'de, D: Deserializer<'de>, T: Deserialize<'de>>(input: D) -> std::result::Result<Vec<T>, D::Error> {
-    list_of(input, MOST_ENTRIES)
+pub(super) fn list<'de, D: Deserializer<'de>, T: Deserialize<'de>>(
+    input: D,
+) -> std::result::Result<Box<[T]>, D::Error> {
+    list_of(input, MOST_ENTRIES).map(Vec::into)
 }
 
 pub(super) fn list_of<'de, D: Deserializer<'de>, T: Deserialize<'de>>(

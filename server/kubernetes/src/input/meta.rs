@@ -2,7 +2,7 @@
 
 use serde::Deserialize;
 
-use super::{Annotations, Object, Pairs, Shared, Stamp, Text, text::or_default};
+use super::{Annotations, Object, Pairs, Stamp, Text, limits, text::or_default};
 
 #[derive(Clone, Debug, Default, Deserialize)]
 #[serde(default, rename_all = "camelCase", bound = "'de: 'a", expecting = "a map")]
@@ -18,8 +18,10 @@ pub struct Meta<'a> {
     pub deletion_timestamp: Stamp,
     pub labels: Pairs<'a>,
     pub annotations: Annotations<'a>,
-    pub owner_references: Shared<OwnerReference<'a>>,
-    pub finalizers: Shared<Text<'a>>,
+    #[serde(deserialize_with = "limits::list")]
+    pub owner_references: Box<[OwnerReference<'a>]>,
+    #[serde(deserialize_with = "limits::list")]
+    pub finalizers: Box<[Text<'a>]>,
 }
 
 #[derive(Clone, Debug, Default, Deserialize)]

@@ -13,14 +13,12 @@ mod pod;
 mod reader;
 mod scan;
 mod scan_pod;
-mod shared;
 mod status;
-pub(crate) mod stencil;
 mod text;
 mod time;
 mod value;
 
-pub use annotations::{Annotations, Spelling};
+pub use annotations::Annotations;
 #[doc(hidden)]
 pub use differential::scanner_difference;
 pub use field::{Field, suggestion};
@@ -29,7 +27,6 @@ pub use meta::{Meta, OwnerReference};
 pub use object::{MAX_NESTING, Object};
 pub use objects::Objects;
 pub use pod::{Container, Pod};
-pub use shared::Shared;
 pub use status::{Condition, ContainerStatus};
 pub use text::{Pairs, Text};
 pub use time::{Stamp, format_time, parse_time};

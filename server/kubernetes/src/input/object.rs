@@ -8,7 +8,7 @@ use serde::{
 };
 use serde_json::{Value, json, value::RawValue};
 
-use super::{Field, LONGEST_NAME, Meta, Text, limits, scan_pod::PodScanner, text::or_default, value::parse_value};
+use super::{Field, LONGEST_NAME, Meta, Text, limits, scan_pod, text::or_default, value::parse_value};
 use crate::{
     Allowance, Cost, Invalid, Name, Result,
     kinds::{Kind, is_cluster_scoped},
@@ -51,17 +51,12 @@ impl<'a> From<&'a RawValue> for Unparsed<'a> {
 
 impl<'a> Object<'a> {
     pub fn parse(json: &'a str) -> Result<Self> {
-        Self::parse_item(json, &Text::default(), &Text::default(), &mut PodScanner::default())
+        Self::parse_item(json, &Text::default(), &Text::default())
     }
 
     /// The items of a typed list, such as a PodList, do not repeat its kind.
-    pub(super) fn parse_item(
-        json: &'a str,
-        api_version: &Text<'a>,
-        kind: &Text<'a>,
-        scanner: &mut PodScanner<'a>,
-    ) -> Result<Self> {
-        let mut object = scanner.object(json).map_or_else(|| parse_named(json, kind), Ok)?;
+    pub(super) fn parse_item(json: &'a str, api_version: &Text<'a>, kind: &Text<'a>) -> Result<Self> {
+        let mut object = scan_pod::object(json).map_or_else(|| parse_named(json, kind), Ok)?;
         object.json = json;
         if object.kind.is_empty() {
             (object.api_version, object.kind) = (api_version.clone(), kind.clone());

@@ -4,7 +4,7 @@ use std::{borrow::Cow, ops::Range};
 
 use serde_json::value::RawValue;
 
-use super::{Object, Objects, Pod, Text, limits, scan_pod::PodScanner};
+use super::{Object, Objects, Pod, Text, limits};
 use crate::{Allowance, Cost, Invalid, Result, cost::COMPARISON, kinds::POD, parallel, spelling};
 
 /// How API servers and kubectl begin a pod. Recognising that saves a pass over it.
@@ -23,7 +23,7 @@ pub(super) fn read<'a>(items: &'a [Cow<'a, [u8]>], allowance: &'a Allowance<'a>)
     allowance.borrow(items.len() * size_of::<Pod<'_>>(), PURPOSE)?;
     let read_part = |part: Range<usize>| {
         let objects = Objects::with_room_for(if part.start == 0 { items.len() } else { part.len() });
-        let reader = Reader { objects, allowance, scanner: PodScanner::default(), seen: 0, bytes: 0, pairings: 0 };
+        let reader = Reader { objects, allowance, seen: 0, bytes: 0, pairings: 0 };
         reader.add_all(part.map(|item| (item, items[item].as_ref())))
     };
     let parts = parallel::parts(items.len(), allowance.threads(), START_UP_ITEMS);
@@ -42,7 +42,6 @@ fn check_count(objects: &Objects<'_>, allowance: &Allowance<'_>) -> Result<()> {
 struct Reader<'a> {
     objects: Objects<'a>,
     allowance: &'a Allowance<'a>,
-    scanner: PodScanner<'a>,
     seen: usize,
     /// Not charged yet.
     bytes: usize,
@@ -52,8 +51,7 @@ struct Reader<'a> {
 impl<'a> Reader<'a> {
     fn add_all(mut self, items: impl Iterator<Item = (usize, &'a [u8])>) -> Result<Objects<'a>> {
         for (item, json) in items {
-            // Only now, so that the text is still in the cache when it is read.
-            let json = simdutf8::basic::from_utf8(json)
+            let json = str::from_utf8(json)
                 .map_err(|_| Invalid::request(format!("objects.items[{item}]"), "must be UTF-8 JSON"))?;
             let added = self.add(json, &Text::default(), &Text::default(), 0);
             added.map_err(|invalid| Invalid { item: Some(item), ..invalid })?;
@@ -67,7 +65,7 @@ impl<'a> Reader<'a> {
     }
 
     fn add_pod(&mut self, json: &'a str) -> Result<()> {
-        let pod = Pod::parse_among(json, &mut self.scanner)?;
+        let pod = Pod::parse(json)?;
         self.bytes += size_of_val(&pod) + pod.footprint();
         self.pairings += pod.pairings();
         self.objects.add_pod(pod);
@@ -82,8 +80,7 @@ impl<'a> Reader<'a> {
         let added = if *kind == POD.kind || POD_OPENINGS.iter().any(|opening| json.starts_with(opening)) {
             self.add_pod(json)
         } else {
-            Object::parse_item(json, api_version, kind, &mut self.scanner)
-                .and_then(|object| self.add_object(object, depth))
+            Object::parse_item(json, api_version, kind).and_then(|object| self.add_object(object, depth))
         };
         match added {
             Err(invalid) if invalid.object.is_some() => {

@@ -109,11 +109,6 @@ impl<'a> Scan<'a> {
         self.at
     }
 
-    /// Passes over so many bytes, which are known to be a whole value.
-    pub fn advance(&mut self, length: usize) {
-        self.at += length;
-    }
-
     pub fn since(&self, position: usize) -> Option<&'a str> {
         self.json.get(position..self.at)
     }
@@ -123,7 +118,7 @@ impl<'a> Scan<'a> {
     }
 
     #[inline(always)]
-    pub fn rest(&self) -> &'a [u8] {
+    fn rest(&self) -> &'a [u8] {
         self.json.as_bytes().get(self.at..).unwrap_or_default()
     }
 

@@ -20,7 +20,7 @@ pub enum Text<'a> {
 
 /// Labels.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct Pairs<'a>(pub(super) Vec<Label<'a>>);
+pub struct Pairs<'a>(pub(super) Box<[Label<'a>]>);
 
 pub(super) fn or_default<'de, D: Deserializer<'de>, T: Deserialize<'de> + Default>(input: D) -> Result<T, D::Error> {
     Option::deserialize(input).map(Option::unwrap_or_default)
@@ -29,14 +29,12 @@ pub(super) fn or_default<'de, D: Deserializer<'de>, T: Deserialize<'de> + Defaul
 impl Deref for Text<'_> {
     type Target = str;
 
-    #[inline]
     fn deref(&self) -> &str {
         self.as_str()
     }
 }
 
 impl<'a> Text<'a> {
-    #[inline]
     pub fn as_str(&self) -> &str {
         match self {
             Self::Borrowed(text) => text,
@@ -84,14 +82,12 @@ impl<'a> From<Cow<'a, str>> for Text<'a> {
 }
 
 impl PartialEq<&str> for Text<'_> {
-    #[inline]
     fn eq(&self, other: &&str) -> bool {
         self.as_str() == *other
     }
 }
 
 impl PartialEq for Text<'_> {
-    #[inline]
     fn eq(&self, other: &Self) -> bool {
         self.as_str() == other.as_str()
     }
@@ -160,7 +156,6 @@ impl<'a> Deref for Pairs<'a> {
 }
 
 impl Pairs<'_> {
-    #[inline]
     pub fn get(&self, key: &str) -> Option<&str> {
         label(&self.0, key)
     }
@@ -189,7 +184,7 @@ impl<'de> Visitor<'de> for PairsVisitor {
             }
             pairs.push((key.into_cow(), value.into_cow()));
         }
-        Ok(Pairs(pairs))
+        Ok(Pairs(pairs.into()))
     }
 
     fn visit_unit<E>(self) -> Result<Self::Value, E> {

@@ -29,7 +29,7 @@ pub fn is_failing(pod: &Pod<'_>) -> bool {
 }
 
 fn since(pod: &Pod<'_>) -> Option<Time> {
-    pod.condition("Ready").and_then(|ready| pod.time(ready.last_transition_time)).or(pod.meta.creation_timestamp.0)
+    pod.condition("Ready").and_then(|ready| ready.last_transition_time.0).or(pod.meta.creation_timestamp.0)
 }
 
 fn overdue_at(pod: &Pod<'_>) -> Option<Time> {

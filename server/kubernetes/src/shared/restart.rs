@@ -77,7 +77,7 @@ impl<'s> Seen<'s> {
     }
 
     fn started_at(&self) -> Option<Time> {
-        self.pod.time(self.status.state.running.as_ref()?.started_at)
+        self.status.state.running.as_ref()?.started_at.0
     }
 
     /// A container that is being stopped still reports that it runs.
@@ -106,7 +106,7 @@ impl Replaced {
         };
         Self {
             image_id: seen.status.image_id.to_string(),
-            container_id: pod.container_id(seen.status).to_owned(),
+            container_id: seen.status.container_id.to_string(),
             restart_count: Some(seen.status.restart_count),
             start_timestamp: seen.started_at().map(format_time),
             image: seen.status.image.to_string(),
@@ -116,7 +116,7 @@ impl Replaced {
     }
 
     /// The usual case, which shows without reading a date or a container's id.
-    pub fn is_plainly_over(&self, pod: &Pod<'_>, container: &str) -> bool {
+    fn is_plainly_over(&self, pod: &Pod<'_>, container: &str) -> bool {
         pod.container_status(container).is_some_and(|status| {
             let has_restarted = self.restart_count != Some(status.restart_count);
             self.superseded_image.is_empty() && has_restarted && self.has_other_content(status)
@@ -140,7 +140,7 @@ impl Replaced {
     }
 
     fn is_new(&self, seen: &Seen<'_>, patched_at: Time) -> bool {
-        let (status, id) = (seen.status, seen.pod.container_id(seen.status));
+        let (status, id) = (seen.status, seen.status.container_id.as_str());
         if !id.is_empty() && !self.container_id.is_empty() {
             return id != self.container_id;
         }

@@ -69,7 +69,7 @@ pub fn damaged(pod: &Pod<'_>) -> Option<&'static str> {
     [HASH, HASH_WITHOUT_IMAGE].into_iter().find(|key| !is_map(pod, key))
 }
 
-pub fn is_map(pod: &Pod<'_>, key: &str) -> bool {
+fn is_map(pod: &Pod<'_>, key: &str) -> bool {
     entries_of(pod.meta.annotations.get(key)).is_some()
 }
 

@@ -13,7 +13,6 @@ mod revisions;
 mod scope;
 mod sidecar;
 mod spec;
-mod undated;
 mod upgrade;
 
 pub use expression::Expression;

@@ -49,9 +49,8 @@ pub fn is_scattered(order: &[bool]) -> bool {
     (0..=n).all(|k| (labelled(&order[..k]) * n).abs_diff(k * m) <= n) && longest_run == Some(m.div_ceil(n - m + 1))
 }
 
-/// The census then leaves classes out, so counting again from it would give another.
 #[test]
-fn taking_a_census_of_very_many_classes_changes_no_decision() {
+fn a_census_of_very_many_classes_keeps_the_largest() {
     let labels: Vec<[Label<'_>; 1]> = (0..300).map(|role| [("role".into(), role.to_string().into())]).collect();
     let names: Vec<String> = (0..302).map(|index| format!("p{index:03}")).collect();
     let pods = names.iter().enumerate().map(|(index, name)| {
@@ -63,8 +62,8 @@ fn taking_a_census_of_very_many_classes_changes_no_decision() {
     (rollout.limits.replicas, rollout.limits.max_unavailable) = (302, 302);
     let steps = rollout.decide().steps;
     assert_eq!(steps.last().map(|step| step.pod), Some(0), "two thirds of its class are done");
-    rollout.recorded_census = rollout.census();
-    assert_eq!(rollout.decide().steps, steps);
+    let classes = rollout.census().unwrap().classes;
+    assert_eq!((classes.len(), classes["0/0:role=0"]), (256, 3));
 }
 
 proptest! {

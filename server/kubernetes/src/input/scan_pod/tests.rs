@@ -1,8 +1,7 @@
 use proptest::{prelude::*, sample::Index, test_runner::RngSeed};
 use serde_json::json;
 
-use super::*;
-use crate::input::differential::read_both_ways as both;
+use crate::input::{scan_pod, scanner_difference};
 
 /// Every field that is read, and some of each type that is not.
 fn pod(note: &str) -> String {
@@ -39,12 +38,9 @@ proptest! {
 
     #[test]
     fn a_compact_pod_is_read_as_serde_reads_it(note in r#"[a"é]{0,40}|[a"\\\n/é]{0,40}"#) {
-        let (json, mut scanner) = (pod(&note), PodScanner::default());
-        for _ in 0..2 {
-            let (scanned, parsed) = both(&mut scanner, &json);
-            prop_assert!(scanned.is_some());
-            prop_assert_eq!(scanned, parsed);
-        }
+        let json = pod(&note);
+        prop_assert!(scan_pod::pod(&json).is_some() && scan_pod::object(&json).is_some());
+        prop_assert_eq!(scanner_difference([&*json]), None);
     }
 
     #[test]
@@ -56,35 +52,6 @@ proptest! {
         let mut damaged: Vec<char> = whole.chars().collect();
         let at = at.index(damaged.len() - cut + 1);
         damaged.splice(at..at + cut, put.chars());
-        let (damaged, mut scanner) = (String::from_iter(damaged), PodScanner::default());
-        scanner.pod(&whole);
-        let (scanned, parsed) = both(&mut scanner, &damaged);
-        prop_assert!(scanned.is_none() || scanned == parsed, "{}", damaged);
-
-        let printed = |object: Object<'_>| format!("{object:?}");
-        prop_assert!(scanner.object(&whole).is_some());
-        let (scanned, parsed) = (scanner.object(&damaged).map(printed), serde_json::from_str(&damaged).ok().map(printed));
-        prop_assert!(scanned.is_none() || scanned == parsed, "{}", damaged);
+        prop_assert_eq!(scanner_difference([&*String::from_iter(damaged)]), None);
     }
-}
-
-#[test]
-fn every_digit_of_a_second_pod_is_its_own() {
-    let first = pod(r#"{"updateTimestamp":"2026-02-28T23:59:59Z","hash":"2026-02-28T23:59:59Z"}"#);
-    let mut recognised = 0;
-    for (at, _) in first.match_indices(|character: char| character.is_ascii_digit()) {
-        for digit in ["1", "9"].into_iter().filter(|digit| *digit != &first[at..=at]) {
-            let (second, mut scanner) = ([&first[..at], digit, &first[at + 1..]].concat(), PodScanner::default());
-            let earlier = scanner.pod(&first).unwrap();
-            let (scanned, parsed) = both(&mut scanner, &second);
-            assert_eq!(scanned, parsed);
-            let Some(pod) = scanner.pod(&second) else { continue };
-            let notes =
-                [&pod, &earlier].map(|pod| pod.meta.annotations.get("note").unwrap().split_once("hash").unwrap());
-            let is_alike = pod.meta.annotations.is_known_alike(&earlier.meta.annotations);
-            assert!(!is_alike || notes[0].1 == notes[1].1);
-            recognised += usize::from(is_alike && notes[0].0 != notes[1].0);
-        }
-    }
-    assert!(recognised > 10);
 }

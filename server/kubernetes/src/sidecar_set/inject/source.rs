@@ -18,7 +18,6 @@ use crate::{
         revisions::{self, Resolved, Revisions},
         scope::Scope,
         spec::Set,
-        undated::Undated,
     },
 };
 
@@ -177,12 +176,9 @@ impl Count {
         let pods = scope.injected_pods(set.name(), plan.objects);
         let reservations = Reservations::read(set.object, &pods, plan.now);
         let mut tally = Tally { pods: reservations.pending(), on_latest: reservations.pending() };
-        let mut on_latest = Undated::new(marks::HASH);
         for pod in pods.iter().filter(|pod| pod.is_active()) {
-            tally.add(on_latest.get(pod, || {
-                let entry = marks::hash_entry(pod, marks::HASH, set.name());
-                entry.is_some_and(|entry| revisions.is_same(&entry, &set.content.hashes))
-            }));
+            let entry = marks::hash_entry(pod, marks::HASH, set.name());
+            tally.add(entry.is_some_and(|entry| revisions.is_same(&entry, &set.content.hashes)));
         }
         Self { tally, reservations, reserved: 0 }
     }

@@ -1,9 +1,6 @@
 //! One injected pod, as the upgrade sees it: its revision, the state of its sidecars, and what it could be given.
 
-use std::{
-    collections::{BTreeMap, BTreeSet},
-    rc::Rc,
-};
+use std::collections::{BTreeMap, BTreeSet};
 
 use podplan_planner::Time;
 
@@ -12,11 +9,10 @@ use crate::{
     input::{ContainerStatus, Pod, parse_time},
     shared::restart::{Replaced, Restart},
     sidecar_set::{
-        marks::{self, UpdateState},
+        marks::{self, HashEntry, UpdateState},
         patches,
         revisions::Revisions,
         spec::Set,
-        undated::Undated,
     },
 };
 
@@ -45,69 +41,41 @@ pub struct Judge<'j> {
     revisions: &'j Revisions<'j>,
     current: &'j str,
     now: Time,
-    replaced: Undated<'j, Option<Rc<BTreeMap<String, Replaced>>>>,
-    known: Undated<'j, Known>,
-    without_image: Undated<'j, bool>,
-    are_maps: [(&'static str, Undated<'j, bool>); 2],
     obstacles: BTreeMap<usize, Option<String>>,
     /// The revisions that the pods judged so far run, or that their annotations name.
     pub in_use: BTreeSet<&'j str>,
 }
 
-#[derive(Clone, Copy)]
-struct Known {
-    revision: Option<usize>,
-    names_current: bool,
-    is_updated: bool,
-}
-
 impl<'j> Judge<'j> {
     pub fn new(set: &'j Set<'j>, revisions: &'j Revisions<'j>, current: &'j str, now: Time) -> Self {
         let obstacles = revisions.readable().map(|(position, old)| (position, set.content.obstacle(old))).collect();
-        let are_maps = [marks::HASH, marks::HASH_WITHOUT_IMAGE].map(|key| (key, Undated::new(key)));
-        Self {
-            set,
-            revisions,
-            current,
-            now,
-            replaced: Undated::new(marks::UPDATE_STATE),
-            known: Undated::new(marks::HASH),
-            without_image: Undated::new(marks::HASH_WITHOUT_IMAGE),
-            are_maps,
-            obstacles,
-            in_use: BTreeSet::new(),
-        }
+        Self { set, revisions, current, now, obstacles, in_use: BTreeSet::new() }
     }
 
     pub fn member(&mut self, pod: &'j Pod<'j>) -> Member<'j> {
         let (set, revisions) = (self.set, self.revisions);
-        let Known { revision, names_current, is_updated } = self.known.get(pod, || {
-            let entry = marks::hash_entry(pod, marks::HASH, set.name()).unwrap_or_default();
-            let is_updated = revisions.is_same(&entry, &set.content.hashes);
-            let (revision, named) = (revisions.behind(&entry), revisions.history.named(&entry.controller_revision));
-            self.in_use.extend(revision.map(|position| revisions.name(position)));
-            self.in_use.extend(named.map(|named| named.name()));
-            Known { revision, is_updated, names_current: entry.controller_revision == self.current }
-        });
+        let entry = marks::hash_entry(pod, marks::HASH, set.name()).unwrap_or_default();
+        let is_updated = revisions.is_same(&entry, &set.content.hashes);
+        let (revision, named) = (revisions.behind(&entry), revisions.history.named(&entry.controller_revision));
+        self.in_use.extend(revision.map(|position| revisions.name(position)));
+        self.in_use.extend(named.map(|named| named.name()));
 
         // Annotations are given once for each revision, so that a later change by someone else is not fought over.
-        let annotations = if is_updated && names_current {
+        let annotations = if is_updated && entry.controller_revision == self.current {
             Ok(false)
         } else {
             patches::changes(&set.content.patches, |key| pod.meta.annotations.get(key)).map(|due| !due.is_empty())
         };
         let obstacle = if is_updated { None } else { self.obstacle(pod, revision) };
-        let (restarting, restarted_at) = self.restarting(pod);
+        let (restarting, restarted_at) = self.restarting(pod, &entry);
         Member {
             pod,
             revision,
             is_updated,
             lacks_annotations: annotations != Ok(false),
             has_hash_without_image: (!is_updated || annotations != Ok(false))
-                && self.without_image.get(pod, || {
-                    let entry = marks::hash_entry(pod, marks::HASH_WITHOUT_IMAGE, set.name());
-                    entry.is_some_and(|entry| entry.hash == set.content.hashes.without_image)
-                }),
+                && marks::hash_entry(pod, marks::HASH_WITHOUT_IMAGE, set.name())
+                    .is_some_and(|entry| entry.hash == set.content.hashes.without_image),
             obstacle: obstacle.or(annotations.err()),
             restarting,
             restarted_at,
@@ -115,15 +83,8 @@ impl<'j> Judge<'j> {
         }
     }
 
-    fn restarting(&mut self, pod: &'j Pod<'j>) -> (BTreeMap<String, Replaced>, Option<Time>) {
-        let set = self.set.name();
-        let read = || marks::entry::<UpdateState>(pod, marks::UPDATE_STATE, set);
-        // Nearly all pods have restarted long ago, and their own annotations need not be read.
-        let alike = self.replaced.get(pod, || read()?.last_container_statuses.map(Rc::new));
-        if alike.is_none_or(|replaced| replaced.iter().all(|(name, earlier)| earlier.is_plainly_over(pod, name))) {
-            return Default::default();
-        }
-        let (state, entry) = (read().unwrap_or_default(), marks::hash_entry(pod, marks::HASH, set).unwrap_or_default());
+    fn restarting(&self, pod: &Pod<'_>, entry: &HashEntry) -> (BTreeMap<String, Replaced>, Option<Time>) {
+        let state: UpdateState = marks::entry(pod, marks::UPDATE_STATE, self.set.name()).unwrap_or_default();
         // OpenKruise renews only the second of these.
         let stamps = [&state.update_timestamp, &entry.update_timestamp];
         let patched_at: Option<Time> = stamps.into_iter().flatten().filter_map(|stamp| parse_time(stamp)).max();
@@ -136,20 +97,18 @@ impl<'j> Judge<'j> {
         (replaced, ends.into_iter().min())
     }
 
-    fn damaged(&mut self, pod: &'j Pod<'j>) -> Option<&'static str> {
-        self.are_maps.iter_mut().find_map(|(key, known)| (!known.get(pod, || marks::is_map(pod, key))).then_some(*key))
-    }
-
-    fn obstacle(&mut self, pod: &'j Pod<'j>, revision: Option<usize>) -> Option<String> {
+    fn obstacle(&self, pod: &'j Pod<'j>, revision: Option<usize>) -> Option<String> {
         let content = &self.set.content;
         let found = match revision.and_then(|position| self.obstacles.get(&position)) {
             Some(obstacle) => obstacle.clone(),
             None => self.obstacle_by_hash(pod),
         };
-        found.or_else(|| self.damaged(pod).map(|key| format!("its annotation {key} is not a JSON map"))).or_else(|| {
-            let mut names = content.containers().flat_map(|sidecar| sidecar.container_names());
-            names.find(|name| pod.container(name).is_none()).map(|name| format!("it has no container {name}"))
-        })
+        found.or_else(|| marks::damaged(pod).map(|key| format!("its annotation {key} is not a JSON map"))).or_else(
+            || {
+                let mut names = content.containers().flat_map(|sidecar| sidecar.container_names());
+                names.find(|name| pod.container(name).is_none()).map(|name| format!("it has no container {name}"))
+            },
+        )
     }
 
     /// Without the pod's revision there is only the hash, which leaves out the images of native sidecars too.
