@@ -23,6 +23,12 @@ pub enum Round {
 #[error("must be a whole number that is not negative, such as 3, or a percentage, such as \"25%\"")]
 pub struct NotAnAmount;
 
+impl Default for Amount {
+    fn default() -> Self {
+        Self::ZERO
+    }
+}
+
 impl Amount {
     pub const ZERO: Self = Self::Pods(0);
     pub const ALL: Self = Self::Share(WHOLE);

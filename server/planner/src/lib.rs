@@ -11,6 +11,8 @@ pub mod names;
 pub mod order;
 pub mod pin;
 mod pod;
+pub mod release;
+pub mod replica_sets;
 pub mod retry;
 pub mod rollout;
 pub mod spread;

@@ -1,6 +1,6 @@
 //! The steps of a release: how many pods each wants, and when the next begins.
 
-use crate::{Amount, Round, Time};
+use crate::{Amount, Round, Time, names::digest};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Step {
@@ -76,6 +76,16 @@ impl Steps {
         self.steps.len().saturating_sub(1)
     }
 
+    /// Changes with the sizes of the steps, and with nothing else.
+    pub fn hash(&self) -> String {
+        hash_of(self.steps.iter().map(|step| step.size))
+    }
+
+    /// The hash that they would have if one step had this size.
+    pub(crate) fn hash_with(&self, index: usize, size: Amount) -> String {
+        hash_of(self.steps.iter().enumerate().map(|(at, step)| if at == index { size } else { step.size }))
+    }
+
     pub fn size_at(&self, position: Position) -> Amount {
         let step = self.steps.get(position.index).filter(|_| position.state != State::Completed);
         step.map_or(Amount::ALL, |step| step.size)
@@ -126,6 +136,11 @@ impl Steps {
         let passed = (0..self.steps.len()).take_while(|index| wanted(index) < Some(released)).last();
         same.or(passed).unwrap_or(0)
     }
+}
+
+fn hash_of(sizes: impl Iterator<Item = Amount>) -> String {
+    let sizes: Vec<String> = sizes.map(|size| size.to_string()).collect();
+    format!("{:x}", digest(&[&sizes.join(",")]))
 }
 
 #[cfg(test)]

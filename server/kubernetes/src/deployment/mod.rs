@@ -1,7 +1,6 @@
 //! Deployment. Its plans size ReplicaSets, whose controller creates the pods and picks those that go.
 
 mod lower;
-mod recreate;
 mod resize;
 mod sets;
 mod spec;
@@ -9,7 +8,10 @@ mod status;
 mod template;
 mod upkeep;
 
-use podplan_planner::{Code, Verdict};
+use podplan_planner::{
+    Code, Verdict,
+    replica_sets::{Sizes, Target},
+};
 
 pub use sets::Sets;
 pub use spec::{SAVED_STRATEGY, Spec, saved_strategy};
@@ -31,19 +33,6 @@ pub struct Deployment<'a> {
     pub spec: Spec<'a>,
     pub sets: Sets<'a>,
     pub draft: Draft,
-}
-
-/// How far the pods are to move towards the template.
-#[derive(Clone, Copy, Debug)]
-pub struct Aim<'s> {
-    pub updated: u32,
-    pub is_paused: bool,
-    /// Whether a Rollout holds the Deployment.
-    pub is_held: bool,
-    /// The hash of the stable revision, where a Rollout or a pause remembers it.
-    pub stable: Option<&'s str>,
-    /// Updated pods beyond the aim go back to the stable revision.
-    pub steps_back: bool,
 }
 
 impl<'a> Deployment<'a> {
@@ -76,7 +65,7 @@ impl<'a> Deployment<'a> {
         let keeps_old = stable.is_some() || (is_paused && (self.sets.has_active_old() || self.sets.current.is_none()));
         let updated =
             if keeps_old && stable != Some(&self.sets.hash) { self.sets.updated().min(replicas) } else { replicas };
-        self.drive(Aim { updated, is_paused, is_held: false, stable, steps_back: false }, noted, plan)
+        self.drive(Target { updated, is_paused, ..Target::default() }, stable, noted, plan)
     }
 
     fn paused_with(&self) -> Option<&'a str> {
@@ -88,29 +77,35 @@ impl<'a> Deployment<'a> {
         remembered.or(reverted).or_else(|| Some(self.sets.earliest_active()?.1)).map(|set| set.hash())
     }
 
-    /// Whether reaching this many updated pods means a `Recreate` of all of them, which is not over yet.
-    pub fn recreates_all(&self, updated: u32) -> bool {
-        let has_old_pods = self.sets.old().any(|(_, set)| set.size > 0 || !set.pods.is_empty());
-        self.spec.strategy == spec::Strategy::Recreate && updated > 0 && updated == self.spec.replicas && has_old_pods
+    pub fn sizes(&self, plan: &Planning<'_>) -> Sizes {
+        Sizes {
+            replicas: self.spec.replicas,
+            updated: self.sets.current().map(|set| set.size),
+            has_old_sets: self.sets.has_active_old(),
+            has_old_pods: self.sets.old().any(|(_, set)| !set.pods.is_empty()),
+            is_recreate: self.spec.strategy == spec::Strategy::Recreate,
+            is_native: plan.options.native_deployments,
+        }
     }
 
-    /// Moves the pods towards the aim, with every write to a ReplicaSet coming after `hold`.
-    pub fn drive(&mut self, aim: Aim<'_>, hold: After, plan: &mut Planning<'a>) -> Result<()> {
+    /// Moves the pods towards the target, with every write to a ReplicaSet coming after `hold`. `stable` is the hash of
+    /// the stable revision, where a Rollout or a pause remembers it.
+    pub fn drive(&mut self, target: Target, stable: Option<&str>, hold: After, plan: &mut Planning<'a>) -> Result<()> {
         let is_native = plan.options.native_deployments;
         if self.object.meta.is_terminating() {
             plan.wait(Code::SubjectDeleted, Verdict::Held, format!("{} is being deleted", self.object.name()));
         } else {
-            let moves = lower::decide(self, aim, plan)?;
+            let (resizes, victims) = lower::decide(self, target, stable, plan)?;
             // Until that controller has seen the hold, it may still be creating a ReplicaSet for the same template.
             let takes_over = !self.spec.is_held && hold != After::Nothing;
-            if !is_native || (aim.is_held && !takes_over) {
-                resize::write(self, &moves, hold, plan)?;
-            } else if !moves.is_empty() {
+            if !is_native || (target.is_held && !takes_over) {
+                resize::write(self, &resizes, &victims, hold, plan)?;
+            } else if !resizes.is_empty() {
                 let message = "the next change of its ReplicaSets is up to Kubernetes' Deployment controller";
                 plan.wait(Code::WorkloadBehind, Verdict::Progressing, message);
             }
             if !is_native {
-                upkeep::tidy(self, aim, plan)?;
+                upkeep::tidy(self, target, stable, plan)?;
             }
         }
         if is_native { Ok(()) } else { status::write(self, plan) }

@@ -1,14 +1,12 @@
-//! Turns moves into writes to ReplicaSets: shrinks first, and each growth after the shrinks that make its room.
+//! Turns resizes into writes to ReplicaSets: shrinks first, and each growth after the shrinks that make its room.
 
-use podplan_planner::{Code, Reason};
+use podplan_planner::{
+    Code, Reason,
+    replica_sets::{Resize, Resizes},
+};
 use serde_json::{Value, json};
 
-use super::{
-    Deployment,
-    lower::{Change, Moves},
-    sets::DESIRED_REPLICAS,
-    upkeep,
-};
+use super::{Deployment, lower::Victims, sets::DESIRED_REPLICAS, upkeep};
 use crate::{
     Result,
     kinds::REPLICA_SET,
@@ -22,7 +20,7 @@ const GOES_FIRST: &str = "-2147483647";
 
 struct Resizer<'r, 'a> {
     deployment: &'r Deployment<'a>,
-    moves: &'r Moves<'a>,
+    resizes: &'r Resizes,
     /// What every write comes after.
     prior: Vec<After>,
     room: i64,
@@ -32,13 +30,19 @@ struct Resizer<'r, 'a> {
     is_written: Vec<bool>,
 }
 
-pub fn write<'a>(deployment: &Deployment<'a>, moves: &Moves<'a>, hold: After, plan: &mut Planning<'_>) -> Result<()> {
-    let (sets, room) = (&deployment.sets, moves.room);
+pub fn write<'a>(
+    deployment: &Deployment<'a>,
+    resizes: &Resizes,
+    victims: &Victims<'_>,
+    hold: After,
+    plan: &mut Planning<'_>,
+) -> Result<()> {
+    let (sets, room) = (&deployment.sets, resizes.room);
     let is_written = vec![false; sets.all.len()];
-    let mut resizer = Resizer { deployment, moves, prior: vec![hold], room, shrinks: Vec::new(), used: 0, is_written };
+    let mut resizer =
+        Resizer { deployment, resizes, prior: vec![hold], room, shrinks: Vec::new(), used: 0, is_written };
 
-    let seed = resizer.seed().filter(|_| plan.options.native_deployments);
-    if let Some(seed) = &seed {
+    if let Some(seed) = &resizes.seed {
         let seeded = resizer.grow_current(seed, Vec::new(), plan)?;
         resizer.prior.push(seeded);
         resizer.room -= i64::from(seed.pods);
@@ -46,23 +50,23 @@ pub fn write<'a>(deployment: &Deployment<'a>, moves: &Moves<'a>, hold: After, pl
     if plan.options.native_deployments && !resizer.prepare_going_back(plan)? {
         return Ok(());
     }
-    resizer.shrink_all(plan)?;
+    resizer.shrink_all(victims, plan)?;
     let mut stable_grown = After::Nothing;
-    if let Some((index, growth)) = &moves.stable_growth {
+    if let Some((index, growth)) = &resizes.stable_growth {
         let after = resizer.make_room(growth.pods);
         stable_grown = resizer.resize(*index, growth.pods.into(), &growth.reason, after, plan)?;
     }
-    match &moves.current_growth {
-        _ if seed.is_some() => {}
+    match &resizes.current_growth {
+        _ if resizes.seed.is_some() => {}
         Some(growth) => {
             let mut after = resizer.make_room(growth.pods);
             // That write fails if Kubernetes' controller has filled the room in the meantime.
             after.extend(plan.options.native_deployments.then_some(stable_grown));
             resizer.grow_current(growth, after, plan)?;
         }
-        None if sets.current.is_none() && moves.may_begin => {
+        None if sets.current.is_none() && resizes.may_begin => {
             let reason = Reason::new(Code::RevisionCreated, "no ReplicaSet has this template");
-            resizer.create(&Change { pods: 0, reason }, Vec::new(), plan);
+            resizer.create(&Resize { pods: 0, reason }, Vec::new(), plan);
         }
         None => {}
     }
@@ -70,33 +74,12 @@ pub fn write<'a>(deployment: &Deployment<'a>, moves: &Moves<'a>, hold: After, pl
 }
 
 impl Resizer<'_, '_> {
-    /// Kubernetes' controller sets a lone active set to the replicas, paused or not. Where the shrinks would leave an
-    /// old one alone, or none at all, the current set must be there before them.
-    fn seed(&self) -> Option<Change> {
-        let Deployment { sets, spec, .. } = self.deployment;
-        let lost = |index: usize| self.moves.shrinks[index].as_ref().map_or(0, |shrink| shrink.pods);
-        let left: Vec<u32> = sets.old().map(|(at, set)| set.size.saturating_sub(lost(at))).filter(|&n| n > 0).collect();
-        let shrinks = self.moves.shrinks.iter().any(Option::is_some);
-        if sets.updated() > 0 || !shrinks || !self.moves.may_begin || self.moves.stable_growth.is_some() {
-            return None;
-        }
-        let least = match left[..] {
-            [] if sets.current.is_none() => 0,
-            [lone] if lone < spec.replicas => 1,
-            _ => return None,
-        };
-        let growth = self.moves.current_growth.as_ref().map_or(0, |growth| growth.pods);
-        let pods = u32::try_from(self.room.max(0)).unwrap_or(u32::MAX).min(growth).max(least);
-        let why = "it goes first, or Kubernetes' controller would fill the old ReplicaSet again";
-        Some(Change { pods, reason: Reason::new(Code::Surge, why) })
-    }
-
     /// Kubernetes' controller empties the old sets beside a current one that is full by its size and its annotation, and
     /// fills a current one that is alone. So that annotation goes first, and then the stable set's first pod. False if
     /// that is this plan's work.
     fn prepare_going_back(&mut self, plan: &mut Planning<'_>) -> Result<bool> {
         let Deployment { sets, spec, .. } = self.deployment;
-        let Some((stable, current)) = self.moves.going_back.zip(sets.current) else { return Ok(true) };
+        let Some((stable, current)) = self.resizes.going_back.zip(sets.current) else { return Ok(true) };
         let is_full = self.is_full_and_going_back(current);
         if is_full && sets.all[current].sized_for() == Some(spec.replicas) {
             let mut draft = upkeep::draft_of(self.deployment, current, plan)?;
@@ -119,14 +102,14 @@ impl Resizer<'_, '_> {
 
     fn is_full_and_going_back(&self, index: usize) -> bool {
         let Deployment { sets, spec, .. } = self.deployment;
-        self.moves.going_back.is_some() && Some(index) == sets.current && sets.updated() >= spec.replicas
+        self.resizes.going_back.is_some() && Some(index) == sets.current && sets.updated() >= spec.replicas
     }
 
-    fn shrink_all(&mut self, plan: &mut Planning<'_>) -> Result<()> {
-        let moves = self.moves;
-        for (index, shrink) in moves.shrinks.iter().enumerate().filter_map(|(at, it)| Some((at, it.as_ref()?))) {
+    fn shrink_all(&mut self, victims: &Victims<'_>, plan: &mut Planning<'_>) -> Result<()> {
+        let resizes = self.resizes;
+        for (index, shrink) in resizes.shrinks.iter().enumerate().filter_map(|(at, it)| Some((at, it.as_ref()?))) {
             let mut marks = Vec::new();
-            for (_, pod) in moves.victims.iter().filter(|(set, _)| *set == index) {
+            for (_, pod) in victims.iter().filter(|(set, _)| *set == index) {
                 // The shrink itself must still fit.
                 if plan.room() > 1 {
                     let mut draft = Draft::of_pod(pod)?;
@@ -154,7 +137,7 @@ impl Resizer<'_, '_> {
         self.shrinks[..self.used].iter().map(|(written, _)| *written).collect()
     }
 
-    fn grow_current(&mut self, growth: &Change, after: Vec<After>, plan: &mut Planning<'_>) -> Result<After> {
+    fn grow_current(&mut self, growth: &Resize, after: Vec<After>, plan: &mut Planning<'_>) -> Result<After> {
         match self.deployment.sets.current {
             Some(index) => self.resize(index, growth.pods.into(), &growth.reason, after, plan),
             None => Ok(self.create(growth, after, plan)),
@@ -190,7 +173,7 @@ impl Resizer<'_, '_> {
         set_at(set, &["metadata", "annotations", MAX_REPLICAS], most.to_string());
     }
 
-    fn create(&self, growth: &Change, after: Vec<After>, plan: &mut Planning<'_>) -> After {
+    fn create(&self, growth: &Resize, after: Vec<After>, plan: &mut Planning<'_>) -> After {
         let Deployment { object, spec, sets, draft } = self.deployment;
         let (mut template, mut selector) = (spec.template.clone(), draft.body["spec"]["selector"].clone());
         set_at(&mut template, &["metadata", "labels", TEMPLATE_HASH_LABEL], sets.hash.as_str());

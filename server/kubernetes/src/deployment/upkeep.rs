@@ -1,10 +1,10 @@
 //! What Kubernetes' controller does besides sizing: ownership, revision numbers and history.
 
-use podplan_planner::Code;
+use podplan_planner::{Code, replica_sets::Target};
 use serde_json::Value;
 
 use super::{
-    Aim, Deployment,
+    Deployment,
     sets::{REVISION, Set},
 };
 use crate::{
@@ -77,7 +77,12 @@ pub fn make_current(deployment: &Deployment<'_>, set: &mut Value) {
     }
 }
 
-pub fn tidy(deployment: &mut Deployment<'_>, aim: Aim<'_>, plan: &mut Planning<'_>) -> Result<()> {
+pub fn tidy(
+    deployment: &mut Deployment<'_>,
+    target: Target,
+    stable: Option<&str>,
+    plan: &mut Planning<'_>,
+) -> Result<()> {
     if deployment.sets.current.is_some() {
         deployment.draft.set_annotation(REVISION, &deployment.sets.current_revision().to_string());
         plan.patch(&mut deployment.draft, Write::housekeeping(Code::Bookkeeping, "note the latest revision"));
@@ -92,8 +97,8 @@ pub fn tidy(deployment: &mut Deployment<'_>, aim: Aim<'_>, plan: &mut Planning<'
     }
     // A release may still need any of them, and so may a paused Deployment that has no current set.
     let is_complete = sets.current().is_some_and(|set| set.reported.available >= spec.replicas);
-    let is_at_rest = (is_complete && !sets.has_active_old()) || (aim.is_paused && sets.current.is_some());
-    if is_at_rest && aim.stable.is_none() {
+    let is_at_rest = (is_complete && !sets.has_active_old()) || (target.is_paused && sets.current.is_some());
+    if is_at_rest && stable.is_none() {
         prune(deployment, plan);
     }
     Ok(())

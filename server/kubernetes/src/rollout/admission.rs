@@ -1,11 +1,11 @@
 //! Holds a workload in the very admission of its edit, before any controller can act on it.
 
-use podplan_planner::Code;
+use podplan_planner::{Code, release::ReleaseLimit};
 use serde_json::Value;
 
 use super::{
     hold,
-    order::{ORDER, Order},
+    limit::{self, LIMIT},
     rollout_of,
     spec::{self, Spec},
 };
@@ -99,12 +99,12 @@ impl Edit<'_> {
         Ok(())
     }
 
-    /// An edit that also scales in must not make a step cover all pods. See [`Order::most_replicas`].
+    /// An edit that also scales in must not make a step cover all pods. See [`ReleaseLimit::most_replicas`].
     fn note_replicas(&self, workload: &mut Value) -> Result<()> {
         let (most_replicas, annotations) = (replicas(self.stored)?, &workload["metadata"]["annotations"]);
-        let is_newly_held = annotations[IN_RELEASE].is_string() && annotations[ORDER].is_null();
+        let is_newly_held = annotations[IN_RELEASE].is_string() && annotations[LIMIT].is_null();
         if self.is_driven && self.changes_template && is_newly_held && replicas(self.edited)? < most_replicas {
-            hold::annotate(workload, ORDER, Order { most_replicas, ..Order::default() }.text());
+            hold::annotate(workload, LIMIT, limit::text(&ReleaseLimit { most_replicas, ..ReleaseLimit::default() }));
         }
         Ok(())
     }
@@ -148,7 +148,7 @@ impl Edit<'_> {
         } else if self.is_driven {
             hold::restore_marks(held, self.stored.value()?);
             let partition = |workload: &Value| path.iter().fold(workload, |value, key| &value[key]).clone();
-            let ordered = Order::of(self.edited).map(|order| replicas - order.wanted(replicas));
+            let ordered = limit::of(self.edited).map(|limit| replicas - limit.wanted(replicas));
             let before = partition(self.stored.value()?);
             if ordered.is_none_or(|ordered| partition(held) != ordered) && !before.is_null() {
                 set_at(held, path, before);

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::order::{ORDER, Order};
+use super::limit::{self, LIMIT};
 use crate::{
     deployment::SAVED_STRATEGY,
     input::Object,
@@ -16,7 +16,7 @@ const CONTROL_LABEL: &str = "rollouts.kruise.io/controlled-by-advanced-deploymen
 const HANDED_BACK: &str = "podplan.state/handed-back";
 const ANNOTATIONS: [&str; 5] = [
     IN_RELEASE,
-    ORDER,
+    LIMIT,
     SAVED_STRATEGY,
     "batchrelease.rollouts.kruise.io/control-info",
     "rollouts.kruise.io/deployment-extra-status",
@@ -101,11 +101,11 @@ pub fn take_control(deployment: &mut Value, partition: Option<Value>, is_paused:
     set_at(deployment, &["spec", "strategy"], json!({"type": "Recreate"}));
 }
 
-/// See [`Order::is_recreating`].
+/// See [`podplan_planner::release::ReleaseLimit::is_recreating`].
 pub fn resume_if_recreating(deployment: &mut Value) {
-    let order = deployment["metadata"]["annotations"][ORDER].as_str().and_then(Order::parse);
-    // A template edit pauses the saved strategy, and the order is then about an earlier revision.
-    if order.is_some_and(|order| order.is_recreating) && saved(deployment).is_some_and(|saved| saved["paused"] != true)
+    let limit = deployment["metadata"]["annotations"][LIMIT].as_str().and_then(limit::parse);
+    // A template edit pauses the saved strategy, and the limit is then about an earlier revision.
+    if limit.is_some_and(|limit| limit.is_recreating) && saved(deployment).is_some_and(|saved| saved["paused"] != true)
     {
         remove_at(deployment, &["spec", "paused"]);
     }

@@ -3,15 +3,18 @@
 //! A release holds its workload from the template edit until every pod has the new revision, and then hands it back.
 
 mod admission;
-mod course;
+mod explain;
 mod hold;
+mod limit;
 mod on_clone_set;
 mod on_deployment;
-mod order;
 mod spec;
 mod status;
 
-use podplan_planner::{Code, Verdict};
+use podplan_planner::{
+    Code, Verdict,
+    release::{ReleaseState, Status},
+};
 use serde_json::Value;
 
 pub use admission::hold_edit;
@@ -24,9 +27,7 @@ use crate::{
     kinds::{CLONE_SET, DEPLOYMENT, ROLLOUT},
     plan::{After, Draft, Listing, Planning, Write},
 };
-use course::Course;
 use spec::{Spec, Target};
-use status::Stored;
 
 const FINALIZER: &str = "rollouts.kruise.io/rollout";
 
@@ -34,7 +35,7 @@ const FINALIZER: &str = "rollouts.kruise.io/rollout";
 struct Release<'a> {
     object: &'a Object<'a>,
     spec: Spec,
-    stored: Stored<'a>,
+    status: Status<'a>,
 }
 
 /// Plans for a Deployment: as its Rollout if it has one, so that asking about either gives the same answer.
@@ -48,7 +49,7 @@ pub fn plan_deployment<'a>(subject: &'a Object<'a>, plan: &mut Planning<'a>) -> 
 
 pub fn plan<'a>(subject: &'a Object<'a>, plan: &mut Planning<'a>) -> Result<()> {
     let (target, namespace) = (Target::read(subject)?, &subject.meta.namespace);
-    let release = Release { object: subject, spec: Spec::read(subject, plan)?, stored: Stored::read(subject)? };
+    let release = Release { object: subject, spec: Spec::read(subject, plan)?, status: status::read(subject)? };
     if let Some(feature) = release.spec.unsupported {
         let message = format!("podplan drives only partition-style Rollouts without traffic routing; {feature}");
         plan.wait(Code::Unsupported, Verdict::Stuck, message);
@@ -67,12 +68,12 @@ pub fn plan<'a>(subject: &'a Object<'a>, plan: &mut Planning<'a>) -> Result<()> 
         _ if plan.lacks_objects() && (workload.is_none() || rival.is_some()) => None,
         (None, _) => {
             plan.wait(Code::WorkloadMissing, Verdict::Stuck, format!("{} {} does not exist", kind.kind, target.name));
-            Some((Course::Absent, After::Nothing))
+            Some((ReleaseState::Absent, After::Nothing))
         }
         (_, Some(rival)) => {
             let message = format!("{} drives {} {} already; keep one Rollout", rival.name(), kind.kind, target.name);
             plan.wait(Code::ManagedByRollout, Verdict::Stuck, message);
-            Some((Course::Absent, After::Nothing))
+            Some((ReleaseState::Absent, After::Nothing))
         }
         (Some(workload), None) => {
             plan.options = plan.options.for_object(workload)?.for_object(subject)?;
@@ -80,13 +81,13 @@ pub fn plan<'a>(subject: &'a Object<'a>, plan: &mut Planning<'a>) -> Result<()> 
             drive(&release, workload, &mut draft, plan)?
         }
     };
-    let Some((course, handed_back)) = outcome else { return Ok(()) };
+    let Some((state, handed_back)) = outcome else { return Ok(()) };
     if subject.meta.is_terminating() {
         set_finalizer(subject, &mut draft, false);
         let write = Write::housekeeping(Code::Bookkeeping, "nothing is left to hand back");
         plan.patch(&mut draft, write.after([handed_back]));
     } else {
-        status::write(&release, &course, &mut draft, plan)?;
+        status::write(&release, &state, &mut draft, plan)?;
     }
     Ok(())
 }
@@ -107,10 +108,10 @@ impl Release<'_> {
         plan.patch(draft, Write::housekeeping(Code::Bookkeeping, "deleting it must hand its workload back first"))
     }
 
-    /// Whether a hold is to be lifted on this course.
-    fn hands_back(&self, course: &Course, plan: &Planning<'_>) -> bool {
+    /// Whether a hold is to be lifted in this state.
+    fn hands_back(&self, state: &ReleaseState, plan: &Planning<'_>) -> bool {
         let is_kept = self.object.meta.is_terminating() && plan.options.keep_workload_paused;
-        course.order().is_none() && !is_kept
+        state.holding().is_none() && !is_kept
     }
 }
 

@@ -1,14 +1,16 @@
 //! A release of a CloneSet: the Rollout moves its partition, and the CloneSet's own plan moves the pods.
 
-use podplan_planner::{Amount, Code, Verdict, Wait, count_of, rollout::Health, steps::Progress};
+use podplan_planner::{
+    Amount, Code, Verdict, Wait, count_of,
+    release::{self, Observed, ReleaseLimit, ReleaseState, Running},
+    rollout::Health,
+    steps::Progress,
+};
 
 use super::{
-    Release,
-    course::{self, Course, Workload},
-    hold,
-    order::{ORDER, Order},
-    rollout_of, spec,
-    status::Stored,
+    Release, explain, hold,
+    limit::{self, LIMIT},
+    rollout_of, spec, status,
 };
 use crate::{
     Result,
@@ -32,31 +34,31 @@ pub fn rollout_partition<'a>(
 ) -> Option<u32> {
     let rollout = rollout_of(objects, clone_set).filter(|rollout| !spec::is_off(rollout))?;
     let revision = short_hash(update_revision);
-    match Order::of(clone_set) {
-        Some(order) if order.revision == revision => Some(replicas - order.wanted(replicas)),
+    match limit::of(clone_set) {
+        Some(limit) if limit.revision == revision => Some(replicas - limit.wanted(replicas)),
         // Admission or OpenKruise holds it, by the partition in its spec.
         None if hold::is_marked(clone_set) => None,
         // It has been handed back, and its last pods may be yet to come.
-        None if Stored::read(rollout).is_ok_and(|stored| stored.has_released(revision)) => None,
+        None if status::read(rollout).is_ok_and(|stored| stored.has_released(revision)) => None,
         _ => Some(replicas),
     }
 }
 
 /// Whether a release keeps this revision from some of the CloneSet's pods, at these replicas or at others.
 pub fn holds_back(clone_set: &Object<'_>, revision: &str) -> bool {
-    let allows_all = |order: Order| {
-        order.revision == short_hash(revision) && order.size() == Amount::ALL && order.paused_at.is_none()
+    let allows_all = |limit: ReleaseLimit| {
+        limit.revision == short_hash(revision) && limit.size == Amount::ALL && limit.paused_at.is_none()
     };
-    hold::is_marked(clone_set) && !Order::of(clone_set).is_some_and(allows_all)
+    hold::is_marked(clone_set) && !limit::of(clone_set).is_some_and(allows_all)
 }
 
-/// The course, and the write that hands the CloneSet back. `None` while the request lacks objects.
+/// The release's state, and the write that hands the CloneSet back. `None` while the request lacks objects.
 pub fn plan<'a>(
     release: &Release<'a>,
     object: &'a Object<'a>,
     rollout: &mut Draft,
     plan: &mut Planning<'a>,
-) -> Result<Option<(Course, After)>> {
+) -> Result<Option<(ReleaseState, After)>> {
     let (root, namespace) = (object.root()?, &object.meta.namespace);
     plan.require(Listing::of(&POD, namespace).matching(&root.get("spec.selector").required_selector()?))?;
     if plan.lacks_objects() {
@@ -65,36 +67,36 @@ pub fn plan<'a>(
     let secured = release.secure(rollout, plan);
     let observed = root.get("status.observedGeneration").integer()?.unwrap_or(0);
     let is_behind = observed < object.meta.generation || root.get("status.updateRevision").text()?.is_empty();
-    if is_behind && !release.spec.is_off {
+    if is_behind && !release.spec.strategy.is_off {
         let message = format!("the status of {} does not show its latest spec yet", object.name());
         plan.wait(Code::WorkloadBehind, Verdict::Progressing, message);
-        return Ok(Some((Course::Unknown, After::Nothing)));
+        return Ok(Some((ReleaseState::Unknown, After::Nothing)));
     }
     let (workload, unavailable) = observe(object, plan)?;
-    let course = course::decide(release, &workload, plan.now);
-    course::explain(release, &course, plan);
+    let state = release::decide(&release.spec.strategy, &release.status, &workload, plan.now);
+    explain::explain(release, &state, plan);
 
     let (mut draft, path) = (Draft::of(&CLONE_SET, object)?, hold::partition_path(object.is_beta()?));
     let mut handed_back = After::Nothing;
-    if let (Course::Running(running), Some(order)) = (&course, course.order()) {
+    if let Some(running @ Running { limit, .. }) = state.holding() {
         let replicas = workload.progress.replicas;
-        let partition = replicas - order.wanted(replicas);
+        let partition = replicas - limit.wanted(replicas);
         hold::mark(&mut draft.body, release.object);
-        draft.set_annotation(ORDER, &order.text());
+        draft.set_annotation(LIMIT, &limit::text(limit));
         draft.set(path, partition);
-        let message = format!("{} keeps {}", course::stage(release, running), count_of(partition, "old pod"));
+        let message = format!("{} keeps {}", explain::stage(release, running), count_of(partition, "old pod"));
         plan.patch(&mut draft, Write::new(Code::WorkloadHeld, message).after([secured]));
         plan.waits.extend(unavailable);
-    } else if workload.is_held && release.hands_back(&course, plan) {
+    } else if workload.is_held && release.hands_back(&state, plan) {
         draft.remove(path);
         hold::unmark(&mut draft.body, object);
         handed_back = plan.patch(&mut draft, Write::new(Code::WorkloadReleased, "the release is over"));
     }
-    Ok(Some((course, handed_back)))
+    Ok(Some((state, handed_back)))
 }
 
 /// The CloneSet, and the wait for its updated pods that are not available.
-fn observe<'a>(object: &'a Object<'a>, plan: &mut Planning<'a>) -> Result<(Workload<'a>, Option<Wait>)> {
+fn observe<'a>(object: &'a Object<'a>, plan: &mut Planning<'a>) -> Result<(Observed<'a>, Option<Wait>)> {
     let (root, now) = (object.root()?, plan.now);
     let revision = short_hash(root.get("status.updateRevision").text()?);
     let soak = root.get("spec.minReadySeconds").count()?.unwrap_or(0);
@@ -129,14 +131,14 @@ fn observe<'a>(object: &'a Object<'a>, plan: &mut Planning<'a>) -> Result<(Workl
         updated_available: count(updated.len() - down.len()).min(restarted),
         ..Progress::default()
     };
-    let workload = Workload {
+    let workload = Observed {
         revision,
         stable: short_hash(root.get("status.currentRevision").text()?),
         progress,
         is_held: hold::is_marked(object),
         has_old_pods: !old.is_empty() || counted > root.get("status.updatedReplicas").count()?.unwrap_or(0),
         is_being_stepped: false,
-        order: Order::of(object),
+        limit: limit::of(object),
     };
     Ok((workload, wait))
 }

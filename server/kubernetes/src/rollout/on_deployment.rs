@@ -1,53 +1,61 @@
 //! A release of a Deployment: the Rollout holds it, and sizes its ReplicaSets itself.
 
-use podplan_planner::{Code, Verdict, rollout::Health, steps::Progress};
+use podplan_planner::{
+    Code, Verdict,
+    release::{self, Observed, ReleaseLimit, ReleaseState, Running},
+    rollout::Health,
+    steps::Progress,
+};
 
 use super::{
-    Release,
-    course::{self, Course, Running, Workload},
+    Release, explain,
     hold::{self, STABLE_LABEL},
-    order::{ORDER, Order},
+    limit::{self, LIMIT},
 };
 use crate::{
     Result,
-    deployment::{Aim, Deployment, saved_strategy},
+    deployment::{Deployment, saved_strategy},
     input::Object,
     plan::{After, Draft, Planning, Write},
 };
 
 const RECREATING: &str = "Kubernetes' Deployment controller is recreating the pods";
 
-/// The course, and the write that hands the Deployment back. `None` while the request lacks objects.
+/// The release's state, and the write that hands the Deployment back. `None` while the request lacks objects.
 pub fn plan<'a>(
     release: &Release<'a>,
     object: &'a Object<'a>,
     rollout: &mut Draft,
     plan: &mut Planning<'a>,
-) -> Result<Option<(Course, After)>> {
+) -> Result<Option<(ReleaseState, After)>> {
     let Some(mut deployment) = Deployment::read(object, plan)? else { return Ok(None) };
-    let course = course::decide(release, &observe(&deployment, plan), plan.now);
+    let state = release::decide(&release.spec.strategy, &release.status, &observe(&deployment, plan), plan.now);
     let secured = release.secure(rollout, plan);
-    course::explain(release, &course, plan);
+    explain::explain(release, &state, plan);
 
     let mut handed_back = After::Nothing;
-    if let (Course::Running(running), Some(_)) = (&course, course.order()) {
+    if let Some(running) = state.holding() {
         take_step(release, running, &mut deployment, secured, plan)?;
-    } else if (hold::is_marked(object) || deployment.spec.is_held) && release.hands_back(&course, plan) {
+    } else if (hold::is_marked(object) || deployment.spec.is_held) && release.hands_back(&state, plan) {
         handed_back = hand_back(&mut deployment, plan);
     } else {
         deployment.follow_spec(plan)?;
     }
-    Ok(Some((course, handed_back)))
+    Ok(Some((state, handed_back)))
 }
 
 fn hand_back(deployment: &mut Deployment<'_>, plan: &mut Planning<'_>) -> After {
     // Kubernetes goes on with a Recreate when the Deployment's last pod is gone, or when the Deployment is written to.
     // Where new pods stay, the hand-back must be that write.
-    let is_partly_updated = deployment.sets.updated() > 0 && deployment.recreates_all(deployment.spec.replicas);
+    let is_partly_updated =
+        deployment.sets.updated() > 0 && deployment.sizes(plan).recreates_all(deployment.spec.replicas);
     let (object, draft) = (deployment.object, &mut deployment.draft);
     if plan.options.native_deployments && is_partly_updated {
         hold::take_control(&mut draft.body, None, Some(false));
-        draft.set_annotation(ORDER, &Order { is_recreating: true, ..Order::of(object).unwrap_or_default() }.text());
+        draft.set_annotation(
+            LIMIT,
+            &limit::text(&ReleaseLimit { is_recreating: true, ..limit::of(object).unwrap_or_default() }),
+        );
         hold::resume_if_recreating(&mut draft.body);
         plan.patch(draft, Write::new(Code::WorkloadReleased, "the release is over once the old pods are gone"));
         plan.wait(Code::WorkloadBehind, Verdict::Progressing, RECREATING);
@@ -65,44 +73,31 @@ fn take_step<'a>(
     secured: After,
     plan: &mut Planning<'a>,
 ) -> Result<()> {
-    let (updated, is_paused) = (running.order.wanted(deployment.spec.replicas), running.order.paused_at.is_some());
-    // While a Deployment is paused, Kubernetes fills its last ReplicaSet as soon as the others are empty, without waiting
-    // for their pods. So it is left to do a whole Recreate itself, once the new set is there under the release's hash.
-    let is_native_recreate = plan.options.native_deployments && !is_paused && deployment.recreates_all(updated);
-    // It also gives all of a scale-out to a new set that is alone. Those pods go back.
-    let is_overfilled =
-        plan.options.native_deployments && !deployment.sets.has_active_old() && deployment.sets.updated() > updated;
-    let order = Order {
-        is_recreating: is_native_recreate && deployment.sets.current.is_some(),
-        steps_back: running.order.steps_back || is_overfilled,
-        ..running.order.clone()
-    };
+    let (limit, target) = deployment.sizes(plan).take_step(&running.limit);
+    let (updated, is_paused) = (limit.wanted(deployment.spec.replicas), limit.paused_at.is_some());
     let body = &mut deployment.draft.body;
     hold::mark(body, release.object);
     hold::set_stable(body, &running.stable);
-    hold::take_control(body, Some(order.size_value()), Some(is_paused));
-    hold::annotate(body, ORDER, order.text());
+    hold::take_control(body, Some(limit::size_value(limit.size)), Some(is_paused));
+    hold::annotate(body, LIMIT, limit::text(&limit));
     hold::resume_if_recreating(body);
-    let message = format!("{} allows {updated} updated pods", course::stage(release, running));
+    let message = format!("{} allows {updated} updated pods", explain::stage(release, running));
     let held = plan.patch(&mut deployment.draft, Write::new(Code::WorkloadHeld, message).after([secured]));
-    if order.is_recreating {
+    let Some(target) = target else {
         plan.wait(Code::WorkloadBehind, Verdict::Progressing, RECREATING);
         return Ok(());
-    }
-    let updated = if is_native_recreate { 0 } else { updated };
-    let is_paused = is_paused && !(order.steps_back && deployment.sets.updated() > updated);
-    let aim = Aim { updated, is_paused, stable: Some(&running.stable), is_held: true, steps_back: order.steps_back };
-    deployment.drive(aim, held, plan)
+    };
+    deployment.drive(target, Some(&running.stable), held, plan)
 }
 
-fn observe<'d>(deployment: &'d Deployment<'_>, plan: &Planning<'_>) -> Workload<'d> {
+fn observe<'d>(deployment: &'d Deployment<'_>, plan: &Planning<'_>) -> Observed<'d> {
     let Deployment { object, spec, sets, .. } = deployment;
     let pods = sets.current().into_iter().flat_map(|set| &set.pods).filter(|pod| pod.is_active());
     let health = pods.map(|pod| Health::at(pod.ready_since(), spec.min_ready_seconds, plan.now).0);
     let available = u32::try_from(health.filter(|&health| health == Health::Available).count()).unwrap_or(u32::MAX);
     let (is_held, updated) = (hold::is_marked(object), sets.updated());
     let labelled = object.meta.labels.get(STABLE_LABEL).filter(|_| is_held);
-    Workload {
+    Observed {
         revision: &sets.hash,
         stable: labelled.or_else(|| sets.earliest_active().map(|(_, set)| set.hash())).unwrap_or_default(),
         progress: Progress {
@@ -113,10 +108,10 @@ fn observe<'d>(deployment: &'d Deployment<'_>, plan: &Planning<'_>) -> Workload<
             ..Progress::default()
         },
         is_held,
-        has_old_pods: sets.has_active_old() || (is_held && deployment.recreates_all(spec.replicas)),
+        has_old_pods: sets.has_active_old() || (is_held && deployment.sizes(plan).recreates_all(spec.replicas)),
         is_being_stepped: updated > 0
             && labelled != Some(&sets.hash)
             && saved_strategy(object).is_some_and(|saved| saved["paused"] != true),
-        order: Order::of(object),
+        limit: limit::of(object),
     }
 }

@@ -4,7 +4,7 @@ use std::mem::discriminant;
 
 use podplan_planner::{
     Amount,
-    names::digest,
+    release::Strategy,
     steps::{Step, Steps},
 };
 
@@ -18,8 +18,6 @@ use crate::{
 const STYLE: &str = "rollouts.kruise.io/rolling-style";
 const ROLLBACK_IN_BATCH: &str = "rollouts.kruise.io/rollback-in-batch";
 const TRAFFIC_ROUTING: &str = "rollouts.kruise.io/trafficrouting";
-/// Tells a `rolloutHash` of podplan's from one of OpenKruise's, which cannot be compared.
-pub const OWN_HASH: &str = "podplan-";
 const MOST_STEPS: usize = 50;
 const CANARY_FIELDS: [&str; 7] = [
     "steps",
@@ -40,11 +38,7 @@ pub struct Target<'a> {
 }
 
 pub struct Spec {
-    pub steps: Steps,
-    pub is_paused: bool,
-    /// Disabled, or being deleted.
-    pub is_off: bool,
-    pub rolls_back_in_steps: bool,
+    pub strategy: Strategy,
     /// What it asks for that podplan does not do.
     pub unsupported: Option<&'static str>,
 }
@@ -90,29 +84,16 @@ impl Spec {
         }
         let failure_threshold = canary.get("failureThreshold").amount()?.unwrap_or(Amount::ZERO);
         Ok(Self {
-            steps: Steps { steps, failure_threshold },
-            is_paused: strategy.get("paused").flag()?,
-            is_off: is_off(rollout),
-            rolls_back_in_steps: rollout.meta.annotations.get(ROLLBACK_IN_BATCH) == Some("true")
-                && Target::read(rollout)?.is(&CLONE_SET),
+            strategy: Strategy {
+                steps: Steps { steps, failure_threshold },
+                is_paused: strategy.get("paused").flag()?,
+                is_off: is_off(rollout),
+                rolls_back_in_steps: rollout.meta.annotations.get(ROLLBACK_IN_BATCH) == Some("true")
+                    && Target::read(rollout)?.is(&CLONE_SET),
+            },
             unsupported,
         })
     }
-
-    /// Changes with the sizes of the steps, and with nothing else.
-    pub fn hash(&self) -> String {
-        hash_of(self.steps.steps.iter().map(|step| step.size))
-    }
-
-    /// The hash that it would have if one step had this size.
-    pub fn hash_with(&self, index: usize, size: Amount) -> String {
-        hash_of(self.steps.steps.iter().enumerate().map(|(at, step)| if at == index { size } else { step.size }))
-    }
-}
-
-fn hash_of(sizes: impl Iterator<Item = Amount>) -> String {
-    let sizes: Vec<String> = sizes.map(|size| size.to_string()).collect();
-    format!("{OWN_HASH}{:x}", digest(&[&sizes.join(",")]))
 }
 
 fn unsupported(rollout: &Object<'_>, strategy: &Field<'_>, is_beta: bool) -> Result<Option<&'static str>> {

@@ -1,15 +1,13 @@
 //! A Rollout's status, which is where a release remembers its step.
 
 use podplan_planner::{
-    Time, printable,
+    printable,
+    release::{ReleaseState, Running, Status},
     steps::{Position, State},
 };
 use serde_json::Value;
 
-use super::{
-    Release,
-    course::{self, Course, Running},
-};
+use super::{Release, explain};
 use crate::{
     Result,
     input::{Object, format_time},
@@ -17,6 +15,8 @@ use crate::{
     shared::conditions::{self, Condition},
 };
 
+/// Tells a `rolloutHash` of podplan's from one of OpenKruise's, which cannot be compared.
+const OWN_HASH: &str = "podplan-";
 const PROGRESSING: &str = "Progressing";
 const SUCCEEDED: &str = "Succeeded";
 const CANCELLING: &str = "Cancelling";
@@ -32,67 +32,45 @@ const STATES: [(&str, State); 7] = [
     ("Completed", State::Completed),
 ];
 
-pub struct Stored<'a> {
-    pub is_running: bool,
-    pub is_cancelling: bool,
-    pub has_succeeded: bool,
-    pub has_ready_pods: bool,
-    pub position: Position,
-    pub since: Option<Time>,
-    /// The step that the user wants to go to, from 0.
-    pub jump: Option<usize>,
-    pub revision: &'a str,
-    pub stable: &'a str,
-    pub steps_hash: &'a str,
+pub fn read<'a>(rollout: &'a Object<'_>) -> Result<Status<'a>> {
+    let (status, whole) = (rollout.root()?.get("status"), &rollout.value()?["status"]);
+    let canary = status.get(CANARY);
+    let says = |kind, key: &str, word: &str| conditions::find(whole, kind).is_some_and(|found| found[key] == word);
+    let index = canary.get("currentStepIndex").count()?.unwrap_or(1).saturating_sub(1) as usize;
+    let next = canary.get("nextStepIndex").integer()?.and_then(|next| usize::try_from(next).ok()?.checked_sub(1));
+    let since = canary.get("lastUpdateTime").time()?;
+    let state = canary.get("currentStepState").one_of(&STATES)?.unwrap_or(State::Upgrading);
+    let (own, hash) = (canary.get("canaryRevision").text()?, canary.get("podTemplateHash").text()?);
+    Ok(Status {
+        is_running: status.get("phase").text()? == PROGRESSING,
+        is_cancelling: says(PROGRESSING, "reason", CANCELLING),
+        has_succeeded: says(SUCCEEDED, "status", "True"),
+        has_ready_pods: canary.get("canaryReadyReplicas").count()? != Some(0),
+        position: Position { index, state, since: since.unwrap_or_default() },
+        since,
+        jump: next.filter(|&next| next != index + 1),
+        revision: if hash.is_empty() { own } else { hash },
+        stable: canary.get("stableRevision").text()?,
+        steps_hash: canary.get("rolloutHash").text()?.strip_prefix(OWN_HASH),
+    })
 }
 
-impl<'a> Stored<'a> {
-    /// Whether this revision has passed every step.
-    pub fn has_released(&self, revision: &str) -> bool {
-        let is_over = if self.is_running { self.position.state == State::Completed } else { self.has_succeeded };
-        is_over && self.revision == revision
-    }
-
-    pub fn read(rollout: &'a Object<'_>) -> Result<Self> {
-        let (status, whole) = (rollout.root()?.get("status"), &rollout.value()?["status"]);
-        let canary = status.get(CANARY);
-        let says = |kind, key: &str, word: &str| conditions::find(whole, kind).is_some_and(|found| found[key] == word);
-        let index = canary.get("currentStepIndex").count()?.unwrap_or(1).saturating_sub(1) as usize;
-        let next = canary.get("nextStepIndex").integer()?.and_then(|next| usize::try_from(next).ok()?.checked_sub(1));
-        let since = canary.get("lastUpdateTime").time()?;
-        let state = canary.get("currentStepState").one_of(&STATES)?.unwrap_or(State::Upgrading);
-        let (own, hash) = (canary.get("canaryRevision").text()?, canary.get("podTemplateHash").text()?);
-        Ok(Self {
-            is_running: status.get("phase").text()? == PROGRESSING,
-            is_cancelling: says(PROGRESSING, "reason", CANCELLING),
-            has_succeeded: says(SUCCEEDED, "status", "True"),
-            has_ready_pods: canary.get("canaryReadyReplicas").count()? != Some(0),
-            position: Position { index, state, since: since.unwrap_or_default() },
-            since,
-            jump: next.filter(|&next| next != index + 1),
-            revision: if hash.is_empty() { own } else { hash },
-            stable: canary.get("stableRevision").text()?,
-            steps_hash: canary.get("rolloutHash").text()?,
-        })
-    }
-}
-
-pub fn write(release: &Release<'_>, course: &Course, draft: &mut Draft, plan: &mut Planning<'_>) -> Result<()> {
+pub fn write(release: &Release<'_>, state: &ReleaseState, draft: &mut Draft, plan: &mut Planning<'_>) -> Result<()> {
     let (mut status, now) = (release.object.value()?["status"].clone(), plan.stamp());
-    let (phase, message) = match course {
-        Course::Unknown => return Ok(()),
+    let (phase, message) = match state {
+        ReleaseState::Unknown => return Ok(()),
         // Forgetting the step would start a release again that only lost sight of its workload.
-        Course::Absent if release.stored.is_running => return Ok(()),
-        Course::Absent => ("Initial", "there is no workload to drive".to_owned()),
-        Course::Off => {
-            end(&mut status, release.stored.is_running.then_some(false), &now);
+        ReleaseState::Absent if release.status.is_running => return Ok(()),
+        ReleaseState::Absent => ("Initial", "there is no workload to drive".to_owned()),
+        ReleaseState::Off => {
+            end(&mut status, release.status.is_running.then_some(false), &now);
             ("Disabled", "the Rollout is disabled".to_owned())
         }
-        Course::Idle { succeeded } => {
+        ReleaseState::Idle { succeeded } => {
             end(&mut status, *succeeded, &now);
             ("Healthy", "no release is under way".to_owned())
         }
-        Course::Running(running) => (PROGRESSING, record(release, running, &mut status, &now)),
+        ReleaseState::Running(running) => (PROGRESSING, record(release, running, &mut status, &now)),
     };
     set_at(&mut status, &["phase"], phase);
     set_at(&mut status, &["message"], printable(message.as_str()));
@@ -121,17 +99,19 @@ fn end(status: &mut Value, succeeded: Option<bool>, now: &str) {
 
 /// Returns the status's message.
 fn record(release: &Release<'_>, running: &Running, status: &mut Value, now: &str) -> String {
-    let Running { position, order, progress, .. } = running;
-    let is_paused = order.paused_at.is_some();
+    let Running { position, limit, progress, .. } = running;
+    let is_paused = limit.paused_at.is_some();
     let (reason, doing) = match position.state {
         _ if is_paused => ("Paused", "is paused"),
         State::Completed if running.is_rollback() => (CANCELLING, "is under way"),
         State::Completed => ("Finalising", "is under way"),
-        State::Pausing if release.spec.steps.pause_ends(*position).is_none() => ("InRolling", "awaits approval"),
+        State::Pausing if release.spec.strategy.steps.pause_ends(*position).is_none() => {
+            ("InRolling", "awaits approval")
+        }
         State::Pausing => ("InRolling", "is in its timed pause"),
         _ => ("InRolling", "is under way"),
     };
-    let message = format!("{} {doing}", course::stage(release, running));
+    let message = format!("{} {doing}", explain::stage(release, running));
     conditions::set_dated(status, Condition { kind: PROGRESSING, status: "True", reason, message: &message }, now);
     conditions::remove(status, SUCCEEDED);
 
@@ -140,18 +120,18 @@ fn record(release: &Release<'_>, running: &Running, status: &mut Value, now: &st
     set("canaryReplicas", progress.updated.into());
     set("canaryReadyReplicas", progress.updated_available.into());
     // A pause keeps the step, a pending jump and the revision, in case an edit made during it is taken back.
-    if is_paused && release.stored.is_running {
+    if is_paused && release.status.is_running {
         return message;
     }
     // OpenKruise would take another value than its own for a new release.
     if running.is_fresh || !has_revision {
-        set("canaryRevision", order.revision.as_str().into());
+        set("canaryRevision", limit.revision.as_str().into());
     }
     let state = STATES.iter().find(|(_, state)| *state == position.state).map(|(name, _)| *name);
-    let has_next = position.index < release.spec.steps.last();
-    set("podTemplateHash", order.revision.as_str().into());
+    let has_next = position.index < release.spec.strategy.steps.last();
+    set("podTemplateHash", limit.revision.as_str().into());
     set("stableRevision", running.stable.as_str().into());
-    set("rolloutHash", release.spec.hash().into());
+    set("rolloutHash", format!("{OWN_HASH}{}", release.spec.strategy.steps.hash()).into());
     set("currentStepIndex", (position.index + 1).into());
     set("currentStepState", state.into());
     set("nextStepIndex", if has_next { (position.index + 2).into() } else { (-1).into() });

@@ -7,10 +7,16 @@ mod faults;
 mod injection;
 mod layouts;
 mod placements;
+mod releases;
+mod replica_sets;
 mod search;
 mod state;
 
-use std::{collections::BTreeMap, time::Instant};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    fmt::Debug,
+    time::Instant,
+};
 
 use podplan_planner::pin::Pin;
 use search::Disturbances;
@@ -32,6 +38,19 @@ impl Findings {
     }
 }
 
+/// Judges every state that `next` leads to. It returns a state's successors, or what is wrong with the state.
+fn reach<S: Copy + Ord + Debug>(starts: Vec<S>, next: impl Fn(S) -> Result<Vec<S>, &'static str>) -> Findings {
+    let (mut findings, mut seen, mut open) = (Findings::default(), BTreeSet::from_iter(starts.clone()), starts);
+    while let Some(state) = open.pop() {
+        findings.checked += 1;
+        match next(state) {
+            Ok(states) => open.extend(states.into_iter().filter(|&state| seen.insert(state))),
+            Err(fault) => findings.note(fault, || format!("{state:?}")),
+        }
+    }
+    findings
+}
+
 fn prove(what: &str, check: impl FnOnce() -> Findings) {
     let start = Instant::now();
     let Findings { checked, faults } = check();
@@ -50,6 +69,36 @@ fn prove_order(pods: usize) {
 
 fn prove_spread(pods: u32) {
     prove(&format!("spread rollouts up to {pods} pods"), || layouts::check(REAL, layouts::REAL_ADMISSION, pods));
+}
+
+fn prove_deployments(replicas: u32) {
+    prove(&format!("Deployment states up to {replicas} replicas"), || replica_sets::check(replicas, |_| {}));
+}
+
+fn prove_releases(replicas: u32) {
+    prove(&format!("release states up to {replicas} replicas"), || releases::check(replicas, |_| {}));
+}
+
+#[test]
+fn quick_deployments() {
+    prove_deployments(2);
+}
+
+#[test]
+fn quick_releases() {
+    prove_releases(3);
+}
+
+#[test]
+#[ignore = "run by scripts/prove"]
+fn deep_deployments() {
+    prove_deployments(4);
+}
+
+#[test]
+#[ignore = "run by scripts/prove"]
+fn deep_releases() {
+    prove_releases(8);
 }
 
 #[test]

@@ -1,0 +1,41 @@
+//! What a release's step means for a Deployment.
+
+use super::Target;
+use crate::release::ReleaseLimit;
+
+/// A Deployment in the few numbers that a release goes by.
+#[derive(Clone, Copy, Debug)]
+pub struct Sizes {
+    pub replicas: u32,
+    /// The size of the current set. `None`: it does not exist yet.
+    pub updated: Option<u32>,
+    /// Whether another set has a size above 0.
+    pub has_old_sets: bool,
+    /// Whether another set has pods, terminating ones included.
+    pub has_old_pods: bool,
+    pub is_recreate: bool,
+    /// Kubernetes' own Deployment controller runs too.
+    pub is_native: bool,
+}
+
+impl Sizes {
+    /// Whether reaching this many updated pods means a `Recreate` of all of them, which is not over yet.
+    pub fn recreates_all(self, updated: u32) -> bool {
+        self.is_recreate && updated > 0 && updated == self.replicas && (self.has_old_sets || self.has_old_pods)
+    }
+
+    /// The limit to store, and the target to drive the sets to. No target: Kubernetes' controller does the step.
+    pub fn take_step(self, limit: &ReleaseLimit) -> (ReleaseLimit, Option<Target>) {
+        let (wanted, has) = (limit.wanted(self.replicas), self.updated.unwrap_or(0));
+        // While a Deployment is paused, Kubernetes fills its last ReplicaSet as soon as the others are empty, without
+        // waiting for their pods. So it is left to do a whole Recreate itself, once the current set exists.
+        let is_native_recreate = self.is_native && limit.paused_at.is_none() && self.recreates_all(wanted);
+        // It also gives all of a scale-out to a current set that is alone. Those pods go back.
+        let steps_back = limit.steps_back || (self.is_native && !self.has_old_sets && has > wanted);
+        let is_recreating = is_native_recreate && self.updated.is_some();
+        let updated = if is_native_recreate { 0 } else { wanted };
+        let is_paused = limit.paused_at.is_some() && !(steps_back && has > updated);
+        let target = Target { updated, is_paused, is_held: true, steps_back };
+        (ReleaseLimit { is_recreating, steps_back, ..limit.clone() }, (!is_recreating).then_some(target))
+    }
+}
