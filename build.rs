@@ -8,7 +8,10 @@ use protox::prost_reflect::MessageDescriptor;
 fn main() -> Result<(), Box<dyn Error>> {
     println!("cargo:rerun-if-changed=proto");
     let mut compiler = protox::Compiler::new(["proto"])?;
-    compiler.include_imports(true).include_source_info(true).open_file("podplan/v1/planner.proto")?;
+    compiler
+        .include_imports(true)
+        .include_source_info(true)
+        .open_files(["podplan/v1/planner.proto", "podplan/v1/kinds.proto"])?;
 
     // Reflection serves these bytes, comments included, so `grpcurl describe` is the API reference.
     let out = PathBuf::from(env::var("OUT_DIR")?);

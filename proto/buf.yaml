@@ -3,8 +3,9 @@ lint:
   use:
     - STANDARD
     - COMMENTS
-  # The service is podplan.v1.Planner, not PlannerService.
-  service_suffix: Planner
+  except:
+    # The services are Planner and Kinds.
+    - SERVICE_SUFFIX
 breaking:
   use:
     - FILE

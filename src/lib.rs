@@ -1,6 +1,6 @@
 //! The `podplan.v1` contract, generated from `proto/`. The comments there are the API reference.
 
-/// Messages, client and server of `podplan.v1.Planner`.
+/// Messages, clients and servers of `podplan.v1`.
 #[allow(clippy::large_enum_variant, clippy::too_many_lines, reason = "generated code")]
 pub mod v1 {
     tonic::include_proto!("podplan.v1");

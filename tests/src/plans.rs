@@ -11,6 +11,7 @@ pub const NOW: Seconds = 3600;
 /// These objects, declared complete, with no subject.
 pub fn complete(objects: &[Value]) -> v1::Objects {
     v1::Objects {
+        trimmed: Vec::new(),
         items: objects.iter().map(encode).collect(),
         subject: None,
         listed: vec![v1::Listing { kind: "*".into(), ..Default::default() }],
@@ -25,6 +26,7 @@ pub fn plan(objects: &[Value]) -> Result<Plan, InvalidRequest> {
         kind: text(&first["kind"]),
         namespace: text(&first["metadata"]["namespace"]),
         name: text(&first["metadata"]["name"]),
+        group: String::new(),
     });
     let is_spread = subject.as_ref().is_some_and(|subject| subject.kind == "WorkloadSpread");
     let (now, objects) = (Some(timestamp(NOW)), v1::Objects { subject, ..complete(objects) });

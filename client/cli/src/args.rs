@@ -1,81 +1,11 @@
-//! The command line.
+//! The flags that the planning commands share.
 
-use std::{env, ffi::OsString, path::PathBuf};
+use std::path::PathBuf;
 
-use clap::{Arg, Args, CommandFactory, FromArgMatches, Parser, Subcommand, ValueEnum};
+use clap::{Args, ValueEnum};
 use podplan_api::v1::ObjectRef;
 
 use crate::{kinds, remote::Remote};
-
-const EXIT_STATUS: &str =
-    "Exit status: 0 for a plan, 2 for bad input or usage, 3 for a refused pod, 1 for anything else.";
-
-const COMPLETION_EXAMPLES: &str = "Examples:
-  source <(podplan completions bash)
-  podplan completions zsh > \"${fpath[1]}/_podplan\"
-  podplan completions fish > ~/.config/fish/completions/podplan.fish";
-
-/// Decides what a Kubernetes rollout does next, and says why. It changes nothing.
-///
-/// Installed or linked as kubectl-podplan on the PATH, it is a kubectl plugin: `kubectl podplan why deploy/web`.
-#[derive(Debug, Parser)]
-#[command(name = "podplan", version, after_help = EXIT_STATUS)]
-pub struct Cli {
-    #[command(subcommand)]
-    pub(crate) command: Command,
-}
-
-impl Cli {
-    /// Reads the command line and the environment, where a variable that is empty counts as unset.
-    pub fn read(arguments: Vec<OsString>) -> Self {
-        let is_empty = |flag: &Arg| flag.get_env().and_then(env::var_os).is_some_and(|value| value.is_empty());
-        let command = Self::command()
-            .mut_subcommands(|command| command.mut_args(|flag| if is_empty(&flag) { flag.env(None) } else { flag }));
-        Self::from_arg_matches(&command.get_matches_from(arguments)).unwrap_or_else(|error| error.exit())
-    }
-}
-
-#[derive(Debug, Subcommand)]
-pub enum Command {
-    /// Plan the next steps of a CloneSet, a SidecarSet's upgrade, a Deployment or a Rollout
-    #[command(after_help = "Example:\n  kubectl get clonesets,pods,controllerrevisions -o yaml | podplan update -f -")]
-    Update {
-        #[command(flatten)]
-        common: Common,
-        #[command(flatten)]
-        subject: Subject,
-    },
-    /// Show which sidecars a new pod gets, and why each SidecarSet applies or not
-    #[command(after_help = "Example:\n  podplan inject -f sidecarsets.yaml --pod deployment.yaml")]
-    Inject {
-        #[command(flatten)]
-        common: Common,
-        #[command(flatten)]
-        admission: Admission,
-    },
-    /// Place a new pod in a subset of its WorkloadSpread or, without --pod, plan the WorkloadSpread's upkeep
-    #[command(after_help = "Example:\n  podplan spread -f cluster.yaml --pod cloneset.yaml")]
-    Spread {
-        #[command(flatten)]
-        common: Common,
-        #[command(flatten)]
-        subject: Subject,
-        #[command(flatten)]
-        admission: Admission,
-    },
-    /// Play a rollout against a cluster in virtual time, and check that it ends within its limits
-    #[command(after_help = crate::simulate::AFTER_HELP)]
-    Simulate(crate::simulate::Simulate),
-    /// Ask a live cluster why a rollout is not moving, and what would move it; it only reads
-    #[command(after_help = crate::why::HELP)]
-    Why(crate::why::Why),
-    /// Call a podplan-server at a fixed rate or concurrency, and report throughput, latency and errors
-    #[command(after_help = crate::load::AFTER_HELP, override_usage = "podplan load --server <ADDRESS> [OPTIONS]")]
-    Load(crate::load::Load),
-    /// Print the script that completes podplan's commands and flags in a shell
-    #[command(after_help = COMPLETION_EXAMPLES)]
-    Completions { shell: clap_complete::Shell },
-}
 
 #[derive(Debug, Args)]
 pub struct Common {
@@ -105,7 +35,7 @@ pub struct Common {
 
 #[derive(Debug, Default, Args)]
 pub struct Subject {
-    /// What to plan for, where several objects could be meant
+    /// What to plan for, where several objects could be meant. KIND may be written KIND.GROUP
     #[arg(long = "for", value_name = "KIND/NAME", value_parser = parse_subject)]
     pub named: Option<ObjectRef>,
     /// The most operations that the plan may hold [default: 1000]
@@ -165,27 +95,6 @@ pub struct Task {
     pub admission: Admission,
 }
 
-impl Command {
-    pub fn run(self) -> Result<std::process::ExitCode, crate::error::Error> {
-        let (rpc, common, subject, admission) = match self {
-            Self::Update { common, subject } => (Rpc::Update, common, subject, Admission::default()),
-            Self::Inject { common, admission } => (Rpc::Injection, common, Subject::default(), admission),
-            Self::Spread { common, subject, admission } => (Rpc::Spread, common, subject, admission),
-            Self::Simulate(args) => return crate::simulate::run(&args),
-            Self::Why(why) => return crate::why::run(&why),
-            Self::Load(load) => return crate::load::run(&load),
-            Self::Completions { shell } => return print_completions(shell),
-        };
-        crate::plan::run(&Task { rpc, common, subject, admission })
-    }
-}
-
-fn print_completions(shell: clap_complete::Shell) -> Result<std::process::ExitCode, crate::error::Error> {
-    let mut script = Vec::new();
-    clap_complete::generate(shell, &mut Cli::command(), "podplan", &mut script);
-    crate::terminal::print(&String::from_utf8_lossy(&script)).map(|()| std::process::ExitCode::SUCCESS)
-}
-
 fn parse_time(text: &str) -> Result<prost_types::Timestamp, String> {
     let time: jiff::Timestamp = text.parse().map_err(|_| "expected an RFC 3339 time, such as 2026-01-31T09:30:00Z")?;
     Ok(prost_types::Timestamp { seconds: time.as_second(), nanos: time.subsec_nanosecond() }.normalized())
@@ -199,5 +108,5 @@ pub fn parse_option(text: &str) -> Result<(String, String), String> {
 pub fn parse_subject(text: &str) -> Result<ObjectRef, String> {
     let parts = text.split_once('/').filter(|(_, name)| !name.is_empty() && !name.contains('/'));
     let (kind, name) = parts.ok_or("expected KIND/NAME, such as cloneset/web; give a namespace with -n")?;
-    Ok(ObjectRef { kind: kinds::subject_kind(kind)?.to_owned(), namespace: String::new(), name: name.to_owned() })
+    kinds::subject(kind, name)
 }

@@ -81,7 +81,8 @@ fn invalid_request(status: &Status) -> InvalidRequest {
         return InvalidRequest::field("", status.message());
     };
     let text = |key: &str| info.metadata.get(key).cloned().unwrap_or_default();
-    let object = v1::ObjectRef { kind: text("kind"), namespace: text("namespace"), name: text("name") };
+    let object =
+        v1::ObjectRef { kind: text("kind"), namespace: text("namespace"), name: text("name"), group: String::new() };
     InvalidRequest {
         object: info.metadata.contains_key("kind").then(|| Box::new(object)),
         item: text("item").parse().ok(),

@@ -1,6 +1,6 @@
 //! Handling JSON without changing what it says.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 
 use serde_json::{Value, value::RawValue};
 
@@ -32,6 +32,11 @@ impl<'a> Fields<'a> {
         Self::of(self.get(key)?)
     }
 
+    /// The object at a dotted path.
+    pub fn at(&self, path: &str) -> Option<Self> {
+        path.split('.').try_fold(self.clone(), |fields, key| fields.child(key))
+    }
+
     pub fn entries(&self) -> Vec<(&str, &'a RawValue)> {
         self.0.iter().map(|(key, value)| (key.as_str(), *value)).collect()
     }
@@ -42,78 +47,6 @@ impl<'a> Fields<'a> {
         fields.extend(changes.iter().copied());
         serde_json::value::to_raw_value(&fields)
     }
-}
-
-/// Carries integers beyond 64 bits through a `Value`, which would round them, as strings that start with a mark.
-pub struct Shield {
-    mark: String,
-}
-
-impl Shield {
-    /// A shield whose mark occurs in none of `documents`.
-    pub fn new(documents: &[&str]) -> Self {
-        const PREFIX: &str = "exact-integer-";
-        let after_prefix = documents.iter().flat_map(|document| document.split(PREFIX).skip(1));
-        let taken: BTreeSet<usize> = after_prefix.filter_map(|rest| rest.split_once('_')?.0.parse().ok()).collect();
-        let free = (0..taken.len()).find(|number| !taken.contains(number)).unwrap_or(taken.len());
-        Self { mark: format!("{PREFIX}{free}_") }
-    }
-
-    pub fn parse(&self, json: &str) -> serde_json::Result<Value> {
-        let mut shielded = String::with_capacity(json.len());
-        for token in tokens(json) {
-            if is_integer(token) && token.parse::<i64>().is_err() && token.parse::<u64>().is_err() {
-                shielded.extend(["\"", &self.mark, token, "\""]);
-            } else {
-                shielded.push_str(token);
-            }
-        }
-        serde_json::from_str(&shielded)
-    }
-
-    /// JSON printed from a parsed value, with its integers back.
-    pub fn restore_json(&self, json: &str) -> String {
-        let digits = |token| str::strip_prefix(token, '"')?.strip_prefix(self.mark.as_str())?.strip_suffix('"');
-        tokens(json).map(|token| digits(token).unwrap_or(token)).collect()
-    }
-
-    /// The same for YAML, where the marked strings are not quoted.
-    pub fn restore_yaml(&self, yaml: &str) -> String {
-        yaml.replace(&self.mark, "")
-    }
-}
-
-fn is_integer(token: &str) -> bool {
-    let digits = token.strip_prefix('-').unwrap_or(token);
-    !digits.is_empty() && digits.bytes().all(|byte| byte.is_ascii_digit())
-}
-
-/// Cuts JSON text into strings, numbers and single other characters.
-fn tokens(json: &str) -> impl Iterator<Item = &str> {
-    let mut rest = json;
-    std::iter::from_fn(move || {
-        let length = match rest.chars().next()? {
-            '"' => string_length(rest),
-            '-' | '0'..='9' => {
-                rest.find(|c| !matches!(c, '0'..='9' | '-' | '+' | '.' | 'e' | 'E')).unwrap_or(rest.len())
-            }
-            other => other.len_utf8(),
-        };
-        let (token, after) = rest.split_at_checked(length)?;
-        rest = after;
-        Some(token)
-    })
-}
-
-fn string_length(text: &str) -> usize {
-    let mut escaped = false;
-    for (position, byte) in text.bytes().enumerate().skip(1) {
-        if byte == b'"' && !escaped {
-            return position + 1;
-        }
-        escaped = byte == b'\\' && !escaped;
-    }
-    text.len()
 }
 
 /// `8080.0` as `8080`, where a double says exactly which integer is meant.

@@ -2,6 +2,7 @@
 
 mod args;
 mod call;
+mod command;
 mod error;
 mod input;
 mod json;
@@ -19,7 +20,7 @@ mod why;
 
 use std::process::ExitCode;
 
-pub use args::Cli;
+pub use command::Cli;
 
 /// Runs a command. Results go to standard output, and messages to standard error.
 pub fn run(cli: Cli) -> ExitCode {

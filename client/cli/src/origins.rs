@@ -61,7 +61,7 @@ mod tests {
     use super::*;
 
     fn id(kind: &str, name: &str) -> ObjectRef {
-        ObjectRef { kind: kind.into(), namespace: "shop".into(), name: name.into() }
+        ObjectRef { kind: kind.into(), namespace: "shop".into(), name: name.into(), group: String::new() }
     }
 
     fn explain(object: Option<ObjectRef>, item: Option<usize>, field: &str) -> String {

@@ -8,7 +8,7 @@ use serde_json::{Map, Value};
 
 use crate::{
     error::Error,
-    json::{self, Fields, Shield},
+    json::{self, Fields},
 };
 
 /// Protobuf parsers stop at 100 nested messages, and each level of a `Value` takes three.
@@ -43,15 +43,14 @@ pub fn print(name: &str, request: &impl Message) -> Result<String, Error> {
     Ok(format!("{request:#}"))
 }
 
-/// Reads the request `name` from `file`. Its documents come out raw, so no integer passes through a double.
+/// Reads the request `name` from `file`. Its documents come out raw, so no 64-bit integer passes through a double.
 pub fn parse<M: Message + Default>(name: &str, file: &str, text: &str) -> Result<M, Error> {
     let invalid = |error: &dyn std::error::Error| Error::at(file, format!("not a valid {name}: {error}"));
-    let shield = Shield::new(&[text]);
-    let mut request = shield.parse(text).map_err(|error| invalid(&error))?;
+    let mut request = serde_json::from_str(text).map_err(|error| invalid(&error))?;
     for slot in documents(&mut request).filter(|slot| !slot.contains_key("raw")) {
         if let Some(mut value) = slot.remove("value") {
             json::make_whole(&mut value);
-            slot.insert("raw".to_owned(), STANDARD.encode(shield.restore_json(&value.to_string())).into());
+            slot.insert("raw".to_owned(), STANDARD.encode(value.to_string()).into());
         }
     }
     let mut track = serde_path_to_error::Track::new();

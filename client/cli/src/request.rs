@@ -3,6 +3,7 @@
 use std::{collections::BTreeMap, time::SystemTime};
 
 use podplan_api::v1::{self, ObjectRef, plan_spread_request, plan_update_request};
+use podplan_service::kinds::AdmissionRole;
 
 use crate::{
     args::{Rpc, Task},
@@ -193,14 +194,14 @@ fn subject_in_namespace(task: &Task, objects: &[Object]) -> Result<Option<Object
     let (Some(namespace), None, None) = (&task.common.namespace, &task.subject.named, &task.admission.pod) else {
         return Ok(None);
     };
-    let subject_kinds: &[&str] = match task.rpc {
-        Rpc::Update => &["CloneSet", "Deployment", "Rollout", "SidecarSet"],
-        Rpc::Spread => &["WorkloadSpread"],
-        Rpc::Injection => &[],
+    let is_candidate = |id: &ObjectRef| match task.rpc {
+        Rpc::Update => kinds::entry(id).is_some() && !kinds::is_spread(id),
+        Rpc::Spread => kinds::is_spread(id),
+        Rpc::Injection => false,
     };
     let (mut inside, outside): (Vec<&Object>, Vec<&Object>) = objects
         .iter()
-        .filter(|object| subject_kinds.contains(&object.id.kind.as_str()))
+        .filter(|object| is_candidate(&object.id))
         .partition(|object| object.id.namespace == *namespace || !kinds::is_namespaced(&object.id.kind));
     let Some(elsewhere) = outside.first() else { return Ok(None) };
     let driven: Vec<String> = inside.iter().filter_map(|object| workload_of_rollout(object)).collect();
@@ -222,7 +223,7 @@ fn subject_in_namespace(task: &Task, objects: &[Object]) -> Result<Option<Object
 }
 
 fn workload_of_rollout(object: &Object) -> Option<String> {
-    let spec = object.fields().child("spec").filter(|_| object.id.kind == "Rollout")?;
-    let workload = spec.child("objectRef").unwrap_or(spec).child("workloadRef")?;
+    let holder = kinds::entry(&object.id).filter(|entry| entry.admission == Some(AdmissionRole::HoldsEdits))?;
+    let workload = holder.reach.targets.iter().find_map(|path| object.fields().at(path))?;
     Some(format!("{}/{}", workload.text("kind")?, workload.text("name")?))
 }

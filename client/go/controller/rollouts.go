@@ -19,21 +19,18 @@ import (
 type liveRollouts struct {
 	cluster client.Client
 	view    *sdk.Store
+	kinds   func() *sdk.Kinds
 }
 
 // govern reports whether a Rollout that is switched on names the workload. If so, it returns once the view has all
 // that the hold is planned from.
 func (l liveRollouts) govern(ctx context.Context, workload *podplanv1.ObjectRef) (bool, error) {
-	var rollouts unstructured.UnstructuredList
-	mapping, err := l.cluster.RESTMapper().RESTMapping(sdk.Rollout.GroupKind())
-	if err == nil {
-		rollouts.SetGroupVersionKind(mapping.GroupVersionKind)
-		err = l.cluster.List(ctx, &rollouts, client.InNamespace(workload.GetNamespace()))
-	}
-	if meta.IsNoMatchError(err) || apierrors.IsNotFound(err) {
+	kinds, kind := l.kinds(), schema.GroupKind{Group: workload.GetGroup(), Kind: workload.GetKind()}
+	if !slices.Contains(kinds.Find(kind).GetAdmissions(), podplanv1.AdmissionRole_ADMISSION_ROLE_IS_HELD) {
 		return false, nil
 	}
-	own := slices.DeleteFunc(rollouts.Items, func(rollout unstructured.Unstructured) bool { return !governs(&rollout, workload) })
+	own, err := l.holders(ctx, workload.GetNamespace())
+	own = slices.DeleteFunc(own, func(rollout unstructured.Unstructured) bool { return !kinds.Governs(rollout.Object, workload) })
 	if err != nil || len(own) == 0 {
 		return false, err
 	}
@@ -41,24 +38,40 @@ func (l liveRollouts) govern(ctx context.Context, workload *podplanv1.ObjectRef)
 	for position := range own {
 		expected.Wrote(&own[position])
 	}
-	if workload.GetKind() == "Deployment" {
-		if err := l.expectReplicaSets(ctx, workload, expected); err != nil {
+	if between, isIndirect := kinds.Between(kind); isIndirect {
+		if err := l.expectOwned(ctx, between, workload, expected); err != nil {
 			return true, err
 		}
 	}
 	return true, expected.Await(ctx)
 }
 
-// expectReplicaSets matters because a Deployment that seems to have no pods yet is not held.
-func (l liveRollouts) expectReplicaSets(ctx context.Context, deployment *podplanv1.ObjectRef, expected *sdk.Writes) error {
-	kind := schema.GroupVersionKind{Group: "apps", Version: "v1", Kind: "ReplicaSet"}
+// holders lists the objects of the kinds that hold edits. A kind that is not served has none.
+func (l liveRollouts) holders(ctx context.Context, namespace string) (all []unstructured.Unstructured, err error) {
+	for _, kind := range l.kinds().Having(podplanv1.AdmissionRole_ADMISSION_ROLE_HOLDS_EDITS) {
+		var listed unstructured.UnstructuredList
+		mapping, err := l.cluster.RESTMapper().RESTMapping(kind.GroupKind())
+		if err == nil {
+			listed.SetGroupVersionKind(mapping.GroupVersionKind)
+			err = l.cluster.List(ctx, &listed, client.InNamespace(namespace))
+		}
+		if err != nil && !meta.IsNoMatchError(err) && !apierrors.IsNotFound(err) {
+			return nil, err
+		}
+		all = append(all, listed.Items...)
+	}
+	return all, nil
+}
+
+// expectOwned matters because a workload that seems to have no pods yet is not held.
+func (l liveRollouts) expectOwned(ctx context.Context, kind schema.GroupVersionKind, workload *podplanv1.ObjectRef, expected *sdk.Writes) error {
 	var sets metav1.PartialObjectMetadataList
 	sets.SetGroupVersionKind(kind)
-	if err := l.cluster.List(ctx, &sets, client.InNamespace(deployment.GetNamespace())); err != nil {
+	if err := l.cluster.List(ctx, &sets, client.InNamespace(workload.GetNamespace())); err != nil {
 		return err
 	}
 	for _, set := range sets.Items {
-		if owner := metav1.GetControllerOf(&set); owner != nil && owner.Name == deployment.GetName() {
+		if owner := metav1.GetControllerOf(&set); owner != nil && owner.Name == workload.GetName() {
 			var seen unstructured.Unstructured
 			seen.SetGroupVersionKind(kind)
 			seen.SetNamespace(set.Namespace)
@@ -68,17 +81,4 @@ func (l liveRollouts) expectReplicaSets(ctx context.Context, deployment *podplan
 		}
 	}
 	return nil
-}
-
-func governs(rollout *unstructured.Unstructured, workload *podplanv1.ObjectRef) bool {
-	isDisabled, _, _ := unstructured.NestedBool(rollout.Object, "spec", "disabled")
-	if isDisabled || rollout.GetDeletionTimestamp() != nil {
-		return false
-	}
-	// The paths of v1beta1 and v1alpha1.
-	return slices.ContainsFunc([][]string{{"spec", "workloadRef"}, {"spec", "objectRef", "workloadRef"}}, func(path []string) bool {
-		field, _, _ := unstructured.NestedFieldNoCopy(rollout.Object, path...)
-		reference, _ := field.(map[string]any)
-		return reference["kind"] == workload.GetKind() && reference["name"] == workload.GetName()
-	})
 }

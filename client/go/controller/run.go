@@ -11,7 +11,6 @@ import (
 
 	"google.golang.org/protobuf/proto"
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/runtime/schema"
 	typedcorev1 "k8s.io/client-go/kubernetes/typed/core/v1"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
@@ -127,7 +126,7 @@ func (p *process) addReconcilers(ctx context.Context) (err error) {
 			return err
 		}
 	}
-	for _, kind := range []schema.GroupVersionKind{sdk.CloneSet, sdk.SidecarSet, sdk.WorkloadSpread, sdk.Rollout} {
+	for _, kind := range p.planning.Client.Kinds(ctx).Subjects() {
 		r := newReconciler(kind, p, events)
 		p.drivers[kind.Kind] = r.driver
 		if err := r.addTo(p.host); err != nil {
@@ -157,7 +156,7 @@ func (p *process) addWebhooks() error {
 		return nil
 	}
 	admitter := sdk.NewAdmitter(p.planning)
-	rollouts := liveRollouts{cluster: p.cluster, view: p.planning.Store}
+	rollouts := liveRollouts{cluster: p.cluster, view: p.planning.Store, kinds: p.planning.Client.KnownKinds}
 	hooks := http.NewServeMux()
 	hooks.Handle("POST /mutate-pod", &admission.Webhook{Handler: &podWebhook{guard: p.guard, stages: []podStage{
 		{task: "place this pod for its WorkloadSpread", concerns: admitter.Selects, batches: newBatcher(admitter.Spread)},

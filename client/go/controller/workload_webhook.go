@@ -14,7 +14,7 @@ import (
 
 const holdTask = "hold this edit for its Rollout"
 
-// workloadWebhook holds the edit of a Deployment or a CloneSet for its Rollout, before any controller can act on it.
+// workloadWebhook holds the edit of a workload for its Rollout, before any controller can act on it.
 type workloadWebhook struct {
 	// Answered without the planner, so that its absence blocks only the workloads that have a Rollout.
 	hasRollout func(ctx context.Context, workload *podplanv1.ObjectRef) (bool, error)
@@ -23,13 +23,13 @@ type workloadWebhook struct {
 }
 
 func (w *workloadWebhook) Handle(ctx context.Context, request admission.Request) admission.Response {
-	isWorkload := request.Kind.Kind == "Deployment" || request.Kind.Kind == "CloneSet"
-	if !isWorkload || request.Operation != admissionv1.Update || request.SubResource != "" || w.guard.yields() {
+	if request.Operation != admissionv1.Update || request.SubResource != "" || w.guard.yields() {
 		return admission.Allowed("")
 	}
 	ctx, cancel := context.WithTimeout(ctx, admissionTimeout)
 	defer cancel()
-	hasRollout, err := w.hasRollout(ctx, &podplanv1.ObjectRef{Kind: request.Kind.Kind, Namespace: request.Namespace, Name: request.Name})
+	workload := &podplanv1.ObjectRef{Group: request.Kind.Group, Kind: request.Kind.Kind, Namespace: request.Namespace, Name: request.Name}
+	hasRollout, err := w.hasRollout(ctx, workload)
 	if err != nil {
 		return failed(request, "tell whether this workload has a Rollout", err)
 	}

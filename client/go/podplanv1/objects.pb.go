@@ -88,8 +88,11 @@ type Objects struct {
 	Listed []*Listing `protobuf:"bytes,3,rep,name=listed,proto3" json:"listed,omitempty"`
 	// How the answer encodes bodies and patches. Absent: as values.
 	AnswerEncoding Encoding `protobuf:"varint,4,opt,name=answer_encoding,json=answerEncoding,proto3,enum=podplan.v1.Encoding" json:"answer_encoding,omitempty"`
-	unknownFields  protoimpl.UnknownFields
-	sizeCache      protoimpl.SizeCache
+	// How `items` were trimmed. A plan never takes a dropped field for absent; it asks for it in `needs` instead. Absent:
+	// the items have every field that is read.
+	Trimmed       []*Trim `protobuf:"bytes,5,rep,name=trimmed,proto3" json:"trimmed,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Objects) Reset() {
@@ -150,6 +153,82 @@ func (x *Objects) GetAnswerEncoding() Encoding {
 	return Encoding_ENCODING_UNSPECIFIED
 }
 
+func (x *Objects) GetTrimmed() []*Trim {
+	if x != nil {
+		return x.Trimmed
+	}
+	return nil
+}
+
+// What a caller has kept of the objects of one kind, besides `apiVersion` and `kind`. Every list keeps its length and
+// order, with `{}` for an entry of which nothing is kept, and a map that was present stays even if it is empty.
+// `metadata.managedFields` and the annotation kubectl.kubernetes.io/last-applied-configuration are never read, and
+// can be dropped without saying so.
+type Trim struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The API group. Absent: any.
+	Group string `protobuf:"bytes,1,opt,name=group,proto3" json:"group,omitempty"`
+	// Such as "Pod". Required.
+	Kind string `protobuf:"bytes,2,opt,name=kind,proto3" json:"kind,omitempty"`
+	// Paths of fields, each kept with all that is below it, as `Kind.fields` lists them. A path goes through every entry
+	// of a list, as in "spec.containers.image", or ends at those in which a field has one of some values, as in
+	// "status.conditions[type=Ready|PodScheduled]". "*" is the whole object. Absent: nothing was kept.
+	Kept          []string `protobuf:"bytes,3,rep,name=kept,proto3" json:"kept,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Trim) Reset() {
+	*x = Trim{}
+	mi := &file_podplan_v1_objects_proto_msgTypes[1]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Trim) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Trim) ProtoMessage() {}
+
+func (x *Trim) ProtoReflect() protoreflect.Message {
+	mi := &file_podplan_v1_objects_proto_msgTypes[1]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Trim.ProtoReflect.Descriptor instead.
+func (*Trim) Descriptor() ([]byte, []int) {
+	return file_podplan_v1_objects_proto_rawDescGZIP(), []int{1}
+}
+
+func (x *Trim) GetGroup() string {
+	if x != nil {
+		return x.Group
+	}
+	return ""
+}
+
+func (x *Trim) GetKind() string {
+	if x != nil {
+		return x.Kind
+	}
+	return ""
+}
+
+func (x *Trim) GetKept() []string {
+	if x != nil {
+		return x.Kept
+	}
+	return nil
+}
+
 // A JSON document.
 type Json struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -166,7 +245,7 @@ type Json struct {
 
 func (x *Json) Reset() {
 	*x = Json{}
-	mi := &file_podplan_v1_objects_proto_msgTypes[1]
+	mi := &file_podplan_v1_objects_proto_msgTypes[2]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -178,7 +257,7 @@ func (x *Json) String() string {
 func (*Json) ProtoMessage() {}
 
 func (x *Json) ProtoReflect() protoreflect.Message {
-	mi := &file_podplan_v1_objects_proto_msgTypes[1]
+	mi := &file_podplan_v1_objects_proto_msgTypes[2]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -191,7 +270,7 @@ func (x *Json) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Json.ProtoReflect.Descriptor instead.
 func (*Json) Descriptor() ([]byte, []int) {
-	return file_podplan_v1_objects_proto_rawDescGZIP(), []int{1}
+	return file_podplan_v1_objects_proto_rawDescGZIP(), []int{2}
 }
 
 func (x *Json) GetForm() isJson_Form {
@@ -245,14 +324,16 @@ type ObjectRef struct {
 	// Absent: a cluster-scoped object or, for a subject, whichever namespace has the name.
 	Namespace string `protobuf:"bytes,2,opt,name=namespace,proto3" json:"namespace,omitempty"`
 	// Required.
-	Name          string `protobuf:"bytes,3,opt,name=name,proto3" json:"name,omitempty"`
+	Name string `protobuf:"bytes,3,opt,name=name,proto3" json:"name,omitempty"`
+	// The API group, such as "apps.kruise.io". Absent: the core group or, for a subject, whichever group has the object.
+	Group         string `protobuf:"bytes,4,opt,name=group,proto3" json:"group,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *ObjectRef) Reset() {
 	*x = ObjectRef{}
-	mi := &file_podplan_v1_objects_proto_msgTypes[2]
+	mi := &file_podplan_v1_objects_proto_msgTypes[3]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -264,7 +345,7 @@ func (x *ObjectRef) String() string {
 func (*ObjectRef) ProtoMessage() {}
 
 func (x *ObjectRef) ProtoReflect() protoreflect.Message {
-	mi := &file_podplan_v1_objects_proto_msgTypes[2]
+	mi := &file_podplan_v1_objects_proto_msgTypes[3]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -277,7 +358,7 @@ func (x *ObjectRef) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ObjectRef.ProtoReflect.Descriptor instead.
 func (*ObjectRef) Descriptor() ([]byte, []int) {
-	return file_podplan_v1_objects_proto_rawDescGZIP(), []int{2}
+	return file_podplan_v1_objects_proto_rawDescGZIP(), []int{3}
 }
 
 func (x *ObjectRef) GetKind() string {
@@ -301,11 +382,19 @@ func (x *ObjectRef) GetName() string {
 	return ""
 }
 
+func (x *ObjectRef) GetGroup() string {
+	if x != nil {
+		return x.Group
+	}
+	return ""
+}
+
 // A set of objects to list. The planner sets it in `needs` and `reads`; the caller sends it back in `listed`. Sending
 // more objects than it describes is always right. A resource that the cluster does not serve lists as empty.
 type Listing struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
-	// A version of the resource to ask for, such as "apps/v1". Any served version will do. Not read in `listed`.
+	// A version of the resource to ask for, such as "apps/v1". Any served version will do. In `listed` only its group
+	// is read, and it may be absent unless two groups have the kind, as they have StatefulSet.
 	ApiVersion string `protobuf:"bytes,1,opt,name=api_version,json=apiVersion,proto3" json:"api_version,omitempty"`
 	// Such as "Pod". In `listed`, "*" stands for every kind. Required.
 	Kind string `protobuf:"bytes,2,opt,name=kind,proto3" json:"kind,omitempty"`
@@ -319,14 +408,17 @@ type Listing struct {
 	// Only the object of this name, if it exists. Absent: any name.
 	Name string `protobuf:"bytes,6,opt,name=name,proto3" json:"name,omitempty"`
 	// Only objects with an owner reference to this uid. Absent: any owner, or none.
-	OwnerUid      string `protobuf:"bytes,7,opt,name=owner_uid,json=ownerUid,proto3" json:"owner_uid,omitempty"`
+	OwnerUid string `protobuf:"bytes,7,opt,name=owner_uid,json=ownerUid,proto3" json:"owner_uid,omitempty"`
+	// Paths that the plan reads and `trimmed` has dropped, or "*" for the whole object. Send the objects again with them.
+	// Not read in `listed`. Absent: no field is missing.
+	Fields        []string `protobuf:"bytes,8,rep,name=fields,proto3" json:"fields,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Listing) Reset() {
 	*x = Listing{}
-	mi := &file_podplan_v1_objects_proto_msgTypes[3]
+	mi := &file_podplan_v1_objects_proto_msgTypes[4]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -338,7 +430,7 @@ func (x *Listing) String() string {
 func (*Listing) ProtoMessage() {}
 
 func (x *Listing) ProtoReflect() protoreflect.Message {
-	mi := &file_podplan_v1_objects_proto_msgTypes[3]
+	mi := &file_podplan_v1_objects_proto_msgTypes[4]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -351,7 +443,7 @@ func (x *Listing) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Listing.ProtoReflect.Descriptor instead.
 func (*Listing) Descriptor() ([]byte, []int) {
-	return file_podplan_v1_objects_proto_rawDescGZIP(), []int{3}
+	return file_podplan_v1_objects_proto_rawDescGZIP(), []int{4}
 }
 
 func (x *Listing) GetApiVersion() string {
@@ -403,25 +495,38 @@ func (x *Listing) GetOwnerUid() string {
 	return ""
 }
 
+func (x *Listing) GetFields() []string {
+	if x != nil {
+		return x.Fields
+	}
+	return nil
+}
+
 var File_podplan_v1_objects_proto protoreflect.FileDescriptor
 
 const file_podplan_v1_objects_proto_rawDesc = "" +
 	"\n" +
 	"\x18podplan/v1/objects.proto\x12\n" +
-	"podplan.v1\x1a\x1cgoogle/protobuf/struct.proto\"\xce\x01\n" +
+	"podplan.v1\x1a\x1cgoogle/protobuf/struct.proto\"\xfa\x01\n" +
 	"\aObjects\x12&\n" +
 	"\x05items\x18\x01 \x03(\v2\x10.podplan.v1.JsonR\x05items\x12/\n" +
 	"\asubject\x18\x02 \x01(\v2\x15.podplan.v1.ObjectRefR\asubject\x12+\n" +
 	"\x06listed\x18\x03 \x03(\v2\x13.podplan.v1.ListingR\x06listed\x12=\n" +
-	"\x0fanswer_encoding\x18\x04 \x01(\x0e2\x14.podplan.v1.EncodingR\x0eanswerEncoding\"R\n" +
+	"\x0fanswer_encoding\x18\x04 \x01(\x0e2\x14.podplan.v1.EncodingR\x0eanswerEncoding\x12*\n" +
+	"\atrimmed\x18\x05 \x03(\v2\x10.podplan.v1.TrimR\atrimmed\"D\n" +
+	"\x04Trim\x12\x14\n" +
+	"\x05group\x18\x01 \x01(\tR\x05group\x12\x12\n" +
+	"\x04kind\x18\x02 \x01(\tR\x04kind\x12\x12\n" +
+	"\x04kept\x18\x03 \x03(\tR\x04kept\"R\n" +
 	"\x04Json\x12\x12\n" +
 	"\x03raw\x18\x01 \x01(\fH\x00R\x03raw\x12.\n" +
 	"\x05value\x18\x02 \x01(\v2\x16.google.protobuf.ValueH\x00R\x05valueB\x06\n" +
-	"\x04form\"Q\n" +
+	"\x04form\"g\n" +
 	"\tObjectRef\x12\x12\n" +
 	"\x04kind\x18\x01 \x01(\tR\x04kind\x12\x1c\n" +
 	"\tnamespace\x18\x02 \x01(\tR\tnamespace\x12\x12\n" +
-	"\x04name\x18\x03 \x01(\tR\x04name\"\xd0\x01\n" +
+	"\x04name\x18\x03 \x01(\tR\x04name\x12\x14\n" +
+	"\x05group\x18\x04 \x01(\tR\x05group\"\xe8\x01\n" +
 	"\aListing\x12\x1f\n" +
 	"\vapi_version\x18\x01 \x01(\tR\n" +
 	"apiVersion\x12\x12\n" +
@@ -430,7 +535,8 @@ const file_podplan_v1_objects_proto_rawDesc = "" +
 	"\tnamespace\x18\x04 \x01(\tR\tnamespace\x12%\n" +
 	"\x0elabel_selector\x18\x05 \x01(\tR\rlabelSelector\x12\x12\n" +
 	"\x04name\x18\x06 \x01(\tR\x04name\x12\x1b\n" +
-	"\towner_uid\x18\a \x01(\tR\bownerUid*J\n" +
+	"\towner_uid\x18\a \x01(\tR\bownerUid\x12\x16\n" +
+	"\x06fields\x18\b \x03(\tR\x06fields*J\n" +
 	"\bEncoding\x12\x18\n" +
 	"\x14ENCODING_UNSPECIFIED\x10\x00\x12\x12\n" +
 	"\x0eENCODING_VALUE\x10\x01\x12\x10\n" +
@@ -452,26 +558,28 @@ func file_podplan_v1_objects_proto_rawDescGZIP() []byte {
 }
 
 var file_podplan_v1_objects_proto_enumTypes = make([]protoimpl.EnumInfo, 1)
-var file_podplan_v1_objects_proto_msgTypes = make([]protoimpl.MessageInfo, 4)
+var file_podplan_v1_objects_proto_msgTypes = make([]protoimpl.MessageInfo, 5)
 var file_podplan_v1_objects_proto_goTypes = []any{
 	(Encoding)(0),          // 0: podplan.v1.Encoding
 	(*Objects)(nil),        // 1: podplan.v1.Objects
-	(*Json)(nil),           // 2: podplan.v1.Json
-	(*ObjectRef)(nil),      // 3: podplan.v1.ObjectRef
-	(*Listing)(nil),        // 4: podplan.v1.Listing
-	(*structpb.Value)(nil), // 5: google.protobuf.Value
+	(*Trim)(nil),           // 2: podplan.v1.Trim
+	(*Json)(nil),           // 3: podplan.v1.Json
+	(*ObjectRef)(nil),      // 4: podplan.v1.ObjectRef
+	(*Listing)(nil),        // 5: podplan.v1.Listing
+	(*structpb.Value)(nil), // 6: google.protobuf.Value
 }
 var file_podplan_v1_objects_proto_depIdxs = []int32{
-	2, // 0: podplan.v1.Objects.items:type_name -> podplan.v1.Json
-	3, // 1: podplan.v1.Objects.subject:type_name -> podplan.v1.ObjectRef
-	4, // 2: podplan.v1.Objects.listed:type_name -> podplan.v1.Listing
+	3, // 0: podplan.v1.Objects.items:type_name -> podplan.v1.Json
+	4, // 1: podplan.v1.Objects.subject:type_name -> podplan.v1.ObjectRef
+	5, // 2: podplan.v1.Objects.listed:type_name -> podplan.v1.Listing
 	0, // 3: podplan.v1.Objects.answer_encoding:type_name -> podplan.v1.Encoding
-	5, // 4: podplan.v1.Json.value:type_name -> google.protobuf.Value
-	5, // [5:5] is the sub-list for method output_type
-	5, // [5:5] is the sub-list for method input_type
-	5, // [5:5] is the sub-list for extension type_name
-	5, // [5:5] is the sub-list for extension extendee
-	0, // [0:5] is the sub-list for field type_name
+	2, // 4: podplan.v1.Objects.trimmed:type_name -> podplan.v1.Trim
+	6, // 5: podplan.v1.Json.value:type_name -> google.protobuf.Value
+	6, // [6:6] is the sub-list for method output_type
+	6, // [6:6] is the sub-list for method input_type
+	6, // [6:6] is the sub-list for extension type_name
+	6, // [6:6] is the sub-list for extension extendee
+	0, // [0:6] is the sub-list for field type_name
 }
 
 func init() { file_podplan_v1_objects_proto_init() }
@@ -479,7 +587,7 @@ func file_podplan_v1_objects_proto_init() {
 	if File_podplan_v1_objects_proto != nil {
 		return
 	}
-	file_podplan_v1_objects_proto_msgTypes[1].OneofWrappers = []any{
+	file_podplan_v1_objects_proto_msgTypes[2].OneofWrappers = []any{
 		(*Json_Raw)(nil),
 		(*Json_Value)(nil),
 	}
@@ -489,7 +597,7 @@ func file_podplan_v1_objects_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_podplan_v1_objects_proto_rawDesc), len(file_podplan_v1_objects_proto_rawDesc)),
 			NumEnums:      1,
-			NumMessages:   4,
+			NumMessages:   5,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

@@ -517,7 +517,9 @@ type Wait struct {
 	// How many pods are concerned in all. Absent: none.
 	PodCount uint32 `protobuf:"varint,5,opt,name=pod_count,json=podCount,proto3" json:"pod_count,omitempty"`
 	// When time alone will change it. Absent: it will not.
-	Until         *timestamppb.Timestamp `protobuf:"bytes,6,opt,name=until,proto3" json:"until,omitempty"`
+	Until *timestamppb.Timestamp `protobuf:"bytes,6,opt,name=until,proto3" json:"until,omitempty"`
+	// A change that would end the wait. Absent: it ends by itself, only the user can tell what would, or the Facts form.
+	Cure          *Cure `protobuf:"bytes,7,opt,name=cure,proto3" json:"cure,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -594,6 +596,179 @@ func (x *Wait) GetUntil() *timestamppb.Timestamp {
 	return nil
 }
 
+func (x *Wait) GetCure() *Cure {
+	if x != nil {
+		return x.Cure
+	}
+	return nil
+}
+
+// A change to offer to the user. A controller must not make it: most waits are there on purpose.
+type Cure struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// What it does, for people, such as "Approve the step". Always set; its wording may change.
+	Purpose string `protobuf:"bytes,1,opt,name=purpose,proto3" json:"purpose,omitempty"`
+	// The object to change. Always set.
+	Target *ObjectRef `protobuf:"bytes,2,opt,name=target,proto3" json:"target,omitempty"`
+	// The version that the paths of the patch are in, such as "apps/v1". Always set.
+	ApiVersion string `protobuf:"bytes,3,opt,name=api_version,json=apiVersion,proto3" json:"api_version,omitempty"`
+	// The plural name in the API path. Always set.
+	Resource string `protobuf:"bytes,4,opt,name=resource,proto3" json:"resource,omitempty"`
+	// "status". Absent: the object itself.
+	Subresource string `protobuf:"bytes,5,opt,name=subresource,proto3" json:"subresource,omitempty"`
+	// Always set.
+	//
+	// Types that are valid to be assigned to Action:
+	//
+	//	*Cure_MergePatch
+	//	*Cure_JsonPatch
+	//	*Cure_Delete
+	//	*Cure_UndoToRevision
+	Action        isCure_Action `protobuf_oneof:"action"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Cure) Reset() {
+	*x = Cure{}
+	mi := &file_podplan_v1_plan_proto_msgTypes[3]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Cure) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Cure) ProtoMessage() {}
+
+func (x *Cure) ProtoReflect() protoreflect.Message {
+	mi := &file_podplan_v1_plan_proto_msgTypes[3]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Cure.ProtoReflect.Descriptor instead.
+func (*Cure) Descriptor() ([]byte, []int) {
+	return file_podplan_v1_plan_proto_rawDescGZIP(), []int{3}
+}
+
+func (x *Cure) GetPurpose() string {
+	if x != nil {
+		return x.Purpose
+	}
+	return ""
+}
+
+func (x *Cure) GetTarget() *ObjectRef {
+	if x != nil {
+		return x.Target
+	}
+	return nil
+}
+
+func (x *Cure) GetApiVersion() string {
+	if x != nil {
+		return x.ApiVersion
+	}
+	return ""
+}
+
+func (x *Cure) GetResource() string {
+	if x != nil {
+		return x.Resource
+	}
+	return ""
+}
+
+func (x *Cure) GetSubresource() string {
+	if x != nil {
+		return x.Subresource
+	}
+	return ""
+}
+
+func (x *Cure) GetAction() isCure_Action {
+	if x != nil {
+		return x.Action
+	}
+	return nil
+}
+
+func (x *Cure) GetMergePatch() *Json {
+	if x != nil {
+		if x, ok := x.Action.(*Cure_MergePatch); ok {
+			return x.MergePatch
+		}
+	}
+	return nil
+}
+
+func (x *Cure) GetJsonPatch() *Json {
+	if x != nil {
+		if x, ok := x.Action.(*Cure_JsonPatch); ok {
+			return x.JsonPatch
+		}
+	}
+	return nil
+}
+
+func (x *Cure) GetDelete() bool {
+	if x != nil {
+		if x, ok := x.Action.(*Cure_Delete); ok {
+			return x.Delete
+		}
+	}
+	return false
+}
+
+func (x *Cure) GetUndoToRevision() uint64 {
+	if x != nil {
+		if x, ok := x.Action.(*Cure_UndoToRevision); ok {
+			return x.UndoToRevision
+		}
+	}
+	return 0
+}
+
+type isCure_Action interface {
+	isCure_Action()
+}
+
+type Cure_MergePatch struct {
+	// Apply this patch of RFC 7386.
+	MergePatch *Json `protobuf:"bytes,6,opt,name=merge_patch,json=mergePatch,proto3,oneof"`
+}
+
+type Cure_JsonPatch struct {
+	// Apply this patch of RFC 6902.
+	JsonPatch *Json `protobuf:"bytes,7,opt,name=json_patch,json=jsonPatch,proto3,oneof"`
+}
+
+type Cure_Delete struct {
+	// Delete the object.
+	Delete bool `protobuf:"varint,8,opt,name=delete,proto3,oneof"`
+}
+
+type Cure_UndoToRevision struct {
+	// Go back to the template of the revision with this number, as `kubectl rollout undo` does.
+	UndoToRevision uint64 `protobuf:"varint,9,opt,name=undo_to_revision,json=undoToRevision,proto3,oneof"`
+}
+
+func (*Cure_MergePatch) isCure_Action() {}
+
+func (*Cure_JsonPatch) isCure_Action() {}
+
+func (*Cure_Delete) isCure_Action() {}
+
+func (*Cure_UndoToRevision) isCure_Action() {}
+
 // A pod that a wait is about.
 type Blocker struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -611,7 +786,7 @@ type Blocker struct {
 
 func (x *Blocker) Reset() {
 	*x = Blocker{}
-	mi := &file_podplan_v1_plan_proto_msgTypes[3]
+	mi := &file_podplan_v1_plan_proto_msgTypes[4]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -623,7 +798,7 @@ func (x *Blocker) String() string {
 func (*Blocker) ProtoMessage() {}
 
 func (x *Blocker) ProtoReflect() protoreflect.Message {
-	mi := &file_podplan_v1_plan_proto_msgTypes[3]
+	mi := &file_podplan_v1_plan_proto_msgTypes[4]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -636,7 +811,7 @@ func (x *Blocker) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Blocker.ProtoReflect.Descriptor instead.
 func (*Blocker) Descriptor() ([]byte, []int) {
-	return file_podplan_v1_plan_proto_rawDescGZIP(), []int{3}
+	return file_podplan_v1_plan_proto_rawDescGZIP(), []int{4}
 }
 
 func (x *Blocker) GetNamespace() string {
@@ -673,7 +848,7 @@ type Failure struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// The operation's verb. Required.
 	Verb Verb `protobuf:"varint,1,opt,name=verb,proto3,enum=podplan.v1.Verb" json:"verb,omitempty"`
-	// The operation's kind, namespace and name. Required.
+	// The operation's group, kind, namespace and name. Required.
 	Target *ObjectRef `protobuf:"bytes,2,opt,name=target,proto3" json:"target,omitempty"`
 	// The operation's subresource. Absent: the object itself.
 	Subresource string `protobuf:"bytes,3,opt,name=subresource,proto3" json:"subresource,omitempty"`
@@ -691,7 +866,7 @@ type Failure struct {
 
 func (x *Failure) Reset() {
 	*x = Failure{}
-	mi := &file_podplan_v1_plan_proto_msgTypes[4]
+	mi := &file_podplan_v1_plan_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -703,7 +878,7 @@ func (x *Failure) String() string {
 func (*Failure) ProtoMessage() {}
 
 func (x *Failure) ProtoReflect() protoreflect.Message {
-	mi := &file_podplan_v1_plan_proto_msgTypes[4]
+	mi := &file_podplan_v1_plan_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -716,7 +891,7 @@ func (x *Failure) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Failure.ProtoReflect.Descriptor instead.
 func (*Failure) Descriptor() ([]byte, []int) {
-	return file_podplan_v1_plan_proto_rawDescGZIP(), []int{4}
+	return file_podplan_v1_plan_proto_rawDescGZIP(), []int{5}
 }
 
 func (x *Failure) GetVerb() Verb {
@@ -799,7 +974,7 @@ type Budget struct {
 
 func (x *Budget) Reset() {
 	*x = Budget{}
-	mi := &file_podplan_v1_plan_proto_msgTypes[5]
+	mi := &file_podplan_v1_plan_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -811,7 +986,7 @@ func (x *Budget) String() string {
 func (*Budget) ProtoMessage() {}
 
 func (x *Budget) ProtoReflect() protoreflect.Message {
-	mi := &file_podplan_v1_plan_proto_msgTypes[5]
+	mi := &file_podplan_v1_plan_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -824,7 +999,7 @@ func (x *Budget) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Budget.ProtoReflect.Descriptor instead.
 func (*Budget) Descriptor() ([]byte, []int) {
-	return file_podplan_v1_plan_proto_rawDescGZIP(), []int{5}
+	return file_podplan_v1_plan_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *Budget) GetReplicas() uint32 {
@@ -945,14 +1120,29 @@ const file_podplan_v1_plan_proto_rawDesc = "" +
 	"\n" +
 	"depends_on\x18\v \x03(\rR\tdependsOn\x12\"\n" +
 	"\fhousekeeping\x18\f \x01(\bR\fhousekeeping\x12'\n" +
-	"\x0ffailed_attempts\x18\r \x01(\rR\x0efailedAttempts\"\xf3\x01\n" +
+	"\x0ffailed_attempts\x18\r \x01(\rR\x0efailedAttempts\"\x99\x02\n" +
 	"\x04Wait\x12*\n" +
 	"\x04code\x18\x01 \x01(\x0e2\x16.podplan.v1.ReasonCodeR\x04code\x12\x18\n" +
 	"\amessage\x18\x02 \x01(\tR\amessage\x12-\n" +
 	"\averdict\x18\x03 \x01(\x0e2\x13.podplan.v1.VerdictR\averdict\x12'\n" +
 	"\x04pods\x18\x04 \x03(\v2\x13.podplan.v1.BlockerR\x04pods\x12\x1b\n" +
 	"\tpod_count\x18\x05 \x01(\rR\bpodCount\x120\n" +
-	"\x05until\x18\x06 \x01(\v2\x1a.google.protobuf.TimestampR\x05until\"\x83\x01\n" +
+	"\x05until\x18\x06 \x01(\v2\x1a.google.protobuf.TimestampR\x05until\x12$\n" +
+	"\x04cure\x18\a \x01(\v2\x10.podplan.v1.CureR\x04cure\"\xe6\x02\n" +
+	"\x04Cure\x12\x18\n" +
+	"\apurpose\x18\x01 \x01(\tR\apurpose\x12-\n" +
+	"\x06target\x18\x02 \x01(\v2\x15.podplan.v1.ObjectRefR\x06target\x12\x1f\n" +
+	"\vapi_version\x18\x03 \x01(\tR\n" +
+	"apiVersion\x12\x1a\n" +
+	"\bresource\x18\x04 \x01(\tR\bresource\x12 \n" +
+	"\vsubresource\x18\x05 \x01(\tR\vsubresource\x123\n" +
+	"\vmerge_patch\x18\x06 \x01(\v2\x10.podplan.v1.JsonH\x00R\n" +
+	"mergePatch\x121\n" +
+	"\n" +
+	"json_patch\x18\a \x01(\v2\x10.podplan.v1.JsonH\x00R\tjsonPatch\x12\x18\n" +
+	"\x06delete\x18\b \x01(\bH\x00R\x06delete\x12*\n" +
+	"\x10undo_to_revision\x18\t \x01(\x04H\x00R\x0eundoToRevisionB\b\n" +
+	"\x06action\"\x83\x01\n" +
 	"\aBlocker\x12\x1c\n" +
 	"\tnamespace\x18\x01 \x01(\tR\tnamespace\x12\x12\n" +
 	"\x04name\x18\x02 \x01(\tR\x04name\x12\x14\n" +
@@ -1012,7 +1202,7 @@ func file_podplan_v1_plan_proto_rawDescGZIP() []byte {
 }
 
 var file_podplan_v1_plan_proto_enumTypes = make([]protoimpl.EnumInfo, 3)
-var file_podplan_v1_plan_proto_msgTypes = make([]protoimpl.MessageInfo, 6)
+var file_podplan_v1_plan_proto_msgTypes = make([]protoimpl.MessageInfo, 7)
 var file_podplan_v1_plan_proto_goTypes = []any{
 	(Verdict)(0),                  // 0: podplan.v1.Verdict
 	(Verb)(0),                     // 1: podplan.v1.Verb
@@ -1020,46 +1210,51 @@ var file_podplan_v1_plan_proto_goTypes = []any{
 	(*Plan)(nil),                  // 3: podplan.v1.Plan
 	(*Operation)(nil),             // 4: podplan.v1.Operation
 	(*Wait)(nil),                  // 5: podplan.v1.Wait
-	(*Blocker)(nil),               // 6: podplan.v1.Blocker
-	(*Failure)(nil),               // 7: podplan.v1.Failure
-	(*Budget)(nil),                // 8: podplan.v1.Budget
-	(*Reason)(nil),                // 9: podplan.v1.Reason
-	(*durationpb.Duration)(nil),   // 10: google.protobuf.Duration
-	(*Listing)(nil),               // 11: podplan.v1.Listing
-	(*timestamppb.Timestamp)(nil), // 12: google.protobuf.Timestamp
-	(*ObjectRef)(nil),             // 13: podplan.v1.ObjectRef
-	(*Json)(nil),                  // 14: podplan.v1.Json
-	(ReasonCode)(0),               // 15: podplan.v1.ReasonCode
+	(*Cure)(nil),                  // 6: podplan.v1.Cure
+	(*Blocker)(nil),               // 7: podplan.v1.Blocker
+	(*Failure)(nil),               // 8: podplan.v1.Failure
+	(*Budget)(nil),                // 9: podplan.v1.Budget
+	(*Reason)(nil),                // 10: podplan.v1.Reason
+	(*durationpb.Duration)(nil),   // 11: google.protobuf.Duration
+	(*Listing)(nil),               // 12: podplan.v1.Listing
+	(*timestamppb.Timestamp)(nil), // 13: google.protobuf.Timestamp
+	(*ObjectRef)(nil),             // 14: podplan.v1.ObjectRef
+	(*Json)(nil),                  // 15: podplan.v1.Json
+	(ReasonCode)(0),               // 16: podplan.v1.ReasonCode
 }
 var file_podplan_v1_plan_proto_depIdxs = []int32{
 	0,  // 0: podplan.v1.Plan.verdict:type_name -> podplan.v1.Verdict
 	4,  // 1: podplan.v1.Plan.operations:type_name -> podplan.v1.Operation
 	5,  // 2: podplan.v1.Plan.waits:type_name -> podplan.v1.Wait
-	9,  // 3: podplan.v1.Plan.warnings:type_name -> podplan.v1.Reason
-	10, // 4: podplan.v1.Plan.requeue_after:type_name -> google.protobuf.Duration
-	11, // 5: podplan.v1.Plan.needs:type_name -> podplan.v1.Listing
-	11, // 6: podplan.v1.Plan.reads:type_name -> podplan.v1.Listing
-	7,  // 7: podplan.v1.Plan.failures:type_name -> podplan.v1.Failure
-	8,  // 8: podplan.v1.Plan.budget:type_name -> podplan.v1.Budget
-	12, // 9: podplan.v1.Plan.planned_at:type_name -> google.protobuf.Timestamp
-	13, // 10: podplan.v1.Plan.subject:type_name -> podplan.v1.ObjectRef
+	10, // 3: podplan.v1.Plan.warnings:type_name -> podplan.v1.Reason
+	11, // 4: podplan.v1.Plan.requeue_after:type_name -> google.protobuf.Duration
+	12, // 5: podplan.v1.Plan.needs:type_name -> podplan.v1.Listing
+	12, // 6: podplan.v1.Plan.reads:type_name -> podplan.v1.Listing
+	8,  // 7: podplan.v1.Plan.failures:type_name -> podplan.v1.Failure
+	9,  // 8: podplan.v1.Plan.budget:type_name -> podplan.v1.Budget
+	13, // 9: podplan.v1.Plan.planned_at:type_name -> google.protobuf.Timestamp
+	14, // 10: podplan.v1.Plan.subject:type_name -> podplan.v1.ObjectRef
 	1,  // 11: podplan.v1.Operation.verb:type_name -> podplan.v1.Verb
 	2,  // 12: podplan.v1.Operation.patch_type:type_name -> podplan.v1.PatchType
-	14, // 13: podplan.v1.Operation.body:type_name -> podplan.v1.Json
-	9,  // 14: podplan.v1.Operation.reason:type_name -> podplan.v1.Reason
-	15, // 15: podplan.v1.Wait.code:type_name -> podplan.v1.ReasonCode
+	15, // 13: podplan.v1.Operation.body:type_name -> podplan.v1.Json
+	10, // 14: podplan.v1.Operation.reason:type_name -> podplan.v1.Reason
+	16, // 15: podplan.v1.Wait.code:type_name -> podplan.v1.ReasonCode
 	0,  // 16: podplan.v1.Wait.verdict:type_name -> podplan.v1.Verdict
-	6,  // 17: podplan.v1.Wait.pods:type_name -> podplan.v1.Blocker
-	12, // 18: podplan.v1.Wait.until:type_name -> google.protobuf.Timestamp
-	12, // 19: podplan.v1.Blocker.since:type_name -> google.protobuf.Timestamp
-	1,  // 20: podplan.v1.Failure.verb:type_name -> podplan.v1.Verb
-	13, // 21: podplan.v1.Failure.target:type_name -> podplan.v1.ObjectRef
-	12, // 22: podplan.v1.Failure.failed_at:type_name -> google.protobuf.Timestamp
-	23, // [23:23] is the sub-list for method output_type
-	23, // [23:23] is the sub-list for method input_type
-	23, // [23:23] is the sub-list for extension type_name
-	23, // [23:23] is the sub-list for extension extendee
-	0,  // [0:23] is the sub-list for field type_name
+	7,  // 17: podplan.v1.Wait.pods:type_name -> podplan.v1.Blocker
+	13, // 18: podplan.v1.Wait.until:type_name -> google.protobuf.Timestamp
+	6,  // 19: podplan.v1.Wait.cure:type_name -> podplan.v1.Cure
+	14, // 20: podplan.v1.Cure.target:type_name -> podplan.v1.ObjectRef
+	15, // 21: podplan.v1.Cure.merge_patch:type_name -> podplan.v1.Json
+	15, // 22: podplan.v1.Cure.json_patch:type_name -> podplan.v1.Json
+	13, // 23: podplan.v1.Blocker.since:type_name -> google.protobuf.Timestamp
+	1,  // 24: podplan.v1.Failure.verb:type_name -> podplan.v1.Verb
+	14, // 25: podplan.v1.Failure.target:type_name -> podplan.v1.ObjectRef
+	13, // 26: podplan.v1.Failure.failed_at:type_name -> google.protobuf.Timestamp
+	27, // [27:27] is the sub-list for method output_type
+	27, // [27:27] is the sub-list for method input_type
+	27, // [27:27] is the sub-list for extension type_name
+	27, // [27:27] is the sub-list for extension extendee
+	0,  // [0:27] is the sub-list for field type_name
 }
 
 func init() { file_podplan_v1_plan_proto_init() }
@@ -1069,13 +1264,19 @@ func file_podplan_v1_plan_proto_init() {
 	}
 	file_podplan_v1_objects_proto_init()
 	file_podplan_v1_reason_proto_init()
+	file_podplan_v1_plan_proto_msgTypes[3].OneofWrappers = []any{
+		(*Cure_MergePatch)(nil),
+		(*Cure_JsonPatch)(nil),
+		(*Cure_Delete)(nil),
+		(*Cure_UndoToRevision)(nil),
+	}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_podplan_v1_plan_proto_rawDesc), len(file_podplan_v1_plan_proto_rawDesc)),
 			NumEnums:      3,
-			NumMessages:   6,
+			NumMessages:   7,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

@@ -21,6 +21,10 @@ const (
 	mostRaces = 50
 	// mostRemembered bounds the memory of what earlier admissions read.
 	mostRemembered = 4096
+
+	injectsPods = pb.AdmissionRole_ADMISSION_ROLE_INJECTS_PODS
+	placesPods  = pb.AdmissionRole_ADMISSION_ROLE_PLACES_PODS
+	holdsEdits  = pb.AdmissionRole_ADMISSION_ROLE_HOLDS_EDITS
 )
 
 // Admitter answers for a webhook. It calls the planner only for what a SidecarSet, a WorkloadSpread or a Rollout may
@@ -48,8 +52,13 @@ func NewAdmitter(config Config) *Admitter {
 
 // Warm starts the watches that every admission reads, and returns once they have listed.
 func (a *Admitter) Warm(ctx context.Context) error {
-	_, err := a.config.Store.List(ctx, ListingOf(SidecarSet, "", ""), ListingOf(WorkloadSpread, "", ""), ListingOf(Rollout, "", ""))
+	kinds := a.kinds()
+	_, err := a.config.Store.List(ctx, kinds.listingOf(injectsPods, ""), kinds.listingOf(placesPods, ""), kinds.listingOf(holdsEdits, ""))
 	return err
+}
+
+func (a *Admitter) kinds() *Kinds {
+	return a.config.Client.KnownKinds()
 }
 
 // admission is one conversation with the planner.
@@ -72,11 +81,12 @@ func (a *Admitter) Inject(ctx context.Context, pods []*pb.Admission) ([]*pb.Admi
 	if len(b.pods) == 0 {
 		return b.results, err
 	}
+	all := a.kinds().listingOf(injectsPods, "")
 	var response *pb.PlanInjectionResponse
 	failure := a.admit(ctx, &admission{
-		likeness: b.likeness(), given: []*pb.Listing{ListingOf(SidecarSet, "", "")}, writes: a.config.Store.NewWrites(),
-		choose: func() ([]*Object, error) { return a.current(ctx, SidecarSet, b.sources) },
-		scope:  func(seen []*Object) Scope { return reservationScope(SidecarSet, "", seen) },
+		likeness: b.likeness(), given: []*pb.Listing{all}, writes: a.config.Store.NewWrites(),
+		choose: func() ([]*Object, error) { return a.current(ctx, kindOf(all), b.sources) },
+		scope:  func(seen []*Object) Scope { return a.kinds().reservationScope(all, seen) },
 		call: func(request *Request, form *pb.Objects) (_ *pb.Plan, err error) {
 			request.Message = &pb.PlanInjectionRequest{Now: timestamppb.Now(), Options: a.config.Options, Objects: form, Pods: b.pods}
 			response, err = a.config.Client.PlanInjection(ctx, request)
@@ -104,12 +114,12 @@ func (a *Admitter) spreadIn(ctx context.Context, namespace string, b *batch) ([]
 	case <-ctx.Done():
 		return nil, ctx.Err()
 	}
-	all := ListingOf(WorkloadSpread, namespace, "")
+	all := a.kinds().listingOf(placesPods, namespace)
 	var response *pb.PlanSpreadResponse
 	err := a.admit(ctx, &admission{
 		likeness: b.likeness() + b.owners(), given: []*pb.Listing{all}, writes: lane.writes,
 		choose: func() ([]*Object, error) { return a.config.Store.List(ctx, all) },
-		scope:  func(seen []*Object) Scope { return reservationScope(WorkloadSpread, "status", seen) },
+		scope:  func(seen []*Object) Scope { return a.kinds().reservationScope(all, seen) },
 		call: func(request *Request, form *pb.Objects) (_ *pb.Plan, err error) {
 			request.Message = &pb.PlanSpreadRequest{
 				Now: timestamppb.Now(), Options: a.config.Options, Pods: b.pods, Form: &pb.PlanSpreadRequest_Objects{Objects: form},
@@ -125,16 +135,16 @@ func (a *Admitter) spreadIn(ctx context.Context, namespace string, b *batch) ([]
 	return response.GetPods(), err
 }
 
-// Edit returns the JSON Patch that holds an edited Deployment or CloneSet for its Rollout, or nil to admit it as it is.
+// Edit returns the JSON Patch that holds an edited workload for its Rollout, or nil to admit it as it is.
 func (a *Admitter) Edit(ctx context.Context, edit *pb.WorkloadEdit) ([]byte, error) {
 	workload, err := headOf(edit.GetObject(), "")
 	if err != nil {
 		return nil, err
 	}
-	all := ListingOf(Rollout, workload.Namespace, "")
+	all := a.kinds().listingOf(holdsEdits, workload.Namespace)
 	rollouts, err := a.config.Store.List(ctx, all)
 	isIts := func(rollout *Object) bool {
-		return rollout.reach.targets(workload.APIVersion, workload.Kind, workload.Name)
+		return a.kinds().reachOf(rollout).targets(workload.APIVersion, workload.Kind, workload.Name)
 	}
 	if err != nil || !slices.ContainsFunc(rollouts, isIts) {
 		return nil, err
@@ -167,7 +177,7 @@ func (a *Admitter) admit(ctx context.Context, ad *admission) error {
 			return err
 		}
 		report := Report{Writes: ad.writes}
-		report.Plan, report.Err = converse(union(ad.given, a.recall(ad.likeness)), func(listed []*pb.Listing) (*pb.Plan, error) {
+		report.Plan, report.Err = a.config.converse(ctx, union(ad.given, a.recall(ad.likeness)), func(listed []*pb.Listing) (*pb.Plan, error) {
 			objects, err := a.gather(ctx, ad, listed)
 			if err != nil {
 				return nil, err
@@ -197,11 +207,10 @@ func (a *Admitter) gather(ctx context.Context, ad *admission, listed []*pb.Listi
 	if err := store.catchUp(ctx, listed, store.pauses.lastWaking(), checkpointTimeout); err != nil {
 		return nil, err
 	}
-	others := slices.DeleteFunc(slices.Clone(listed), func(listing *pb.Listing) bool { return listing.GetKind() == ad.given[0].GetKind() })
+	others := slices.DeleteFunc(slices.Clone(listed), func(listing *pb.Listing) bool { return kindOf(listing).GroupKind() == kindOf(ad.given[0]).GroupKind() })
 	for _, listing := range others {
-		// A pod can arrive before the watch shows its owner or its namespace. The ConfigMap is usually absent for good.
-		if listing.GetName() != "" && listing.GetKind() != "ConfigMap" {
-			kind := schema.FromAPIVersionAndKind(listing.GetApiVersion(), listing.GetKind())
+		// A pod can arrive before the watch shows its owner or its namespace. Settings are usually absent for good.
+		if kind := kindOf(listing); listing.GetName() != "" && a.kinds().Find(kind.GroupKind()).GetOnlyName() == "" {
 			if _, err := a.config.Store.confirm(ctx, kind, listing.GetNamespace(), listing.GetName()); err != nil {
 				return nil, err
 			}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"math"
+	"sync/atomic"
 	"time"
 
 	"google.golang.org/grpc"
@@ -38,6 +39,8 @@ type Client struct {
 	conn      *grpc.ClientConn
 	timeout   time.Duration
 	propagate func(context.Context, map[string]string)
+	// kinds is nil until a planner has been asked for them.
+	kinds atomic.Pointer[Kinds]
 }
 
 type dialing struct {

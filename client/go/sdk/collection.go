@@ -3,6 +3,7 @@ package sdk
 import (
 	"context"
 	"fmt"
+	"slices"
 	"strconv"
 	"sync"
 	"time"
@@ -14,6 +15,8 @@ type collection struct {
 
 	mutex   sync.RWMutex
 	objects index
+	// trim is how the next objects are encoded. It only ever comes to keep more.
+	trim *trim
 	// version is the resourceVersion that the view has reached. edits counts the changes to its objects.
 	version, edits uint64
 	isListed       bool
@@ -58,7 +61,7 @@ func (s *subscription) topic() topic {
 
 func newCollection(key collectionKey) *collection {
 	return &collection{
-		key: key, objects: newIndex(nil), currentAt: map[string]time.Time{},
+		key: key, objects: newIndex(nil), trim: generatedTrims[key.kind], currentAt: map[string]time.Time{},
 		subscriptions: map[topic]map[*subscription]struct{}{}, relist: func() {},
 	}
 }
@@ -149,16 +152,30 @@ func (c *collection) appendMatches(found []*Object, queries []query) []*Object {
 // encoded encodes an object unless the view has that very version.
 func (c *collection) encoded(content map[string]any) (*Object, error) {
 	meta := mapAt(content, "metadata")
-	known := c.get(place{textAt(meta, "namespace"), textAt(meta, "name")})
-	if known != nil && known.ResourceVersion != "" && known.ResourceVersion == textAt(meta, "resourceVersion") &&
+	c.mutex.RLock()
+	known, trim := c.objects.byPlace[place{textAt(meta, "namespace"), textAt(meta, "name")}], c.trim
+	c.mutex.RUnlock()
+	if known != nil && known.trim == trim && known.ResourceVersion != "" && known.ResourceVersion == textAt(meta, "resourceVersion") &&
 		known.UID == textAt(meta, "uid") && known.APIVersion == textAt(content, "apiVersion") {
 		return known, nil
 	}
-	object, err := Encode(content)
+	object, err := encode(content, trim)
 	if err == nil {
 		object.spec = specOf(object, meta, known)
 	}
 	return object, err
+}
+
+// widen keeps these fields from now on, and returns once every object has them.
+func (c *collection) widen(ctx context.Context, fields []string) error {
+	c.update(func() { c.trim = c.trim.with(fields) })
+	return c.await(ctx, func() bool {
+		isNarrow := slices.ContainsFunc(c.objects.all, func(object *Object) bool { return object.trim != c.trim })
+		if isNarrow {
+			c.relist()
+		}
+		return !isNarrow
+	})
 }
 
 func (c *collection) put(content map[string]any) error {

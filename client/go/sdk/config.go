@@ -10,7 +10,7 @@ import (
 	pb "podplan/podplanv1"
 )
 
-// The kinds that podplan plans for in the Objects form. If the cluster serves another version, that one is used.
+// Kinds for [NewDriver], as [Kinds.Subjects] also lists them. If the cluster serves another version, that one is used.
 var (
 	CloneSet       = schema.GroupVersionKind{Group: "apps.kruise.io", Version: "v1alpha1", Kind: "CloneSet"}
 	SidecarSet     = schema.GroupVersionKind{Group: "apps.kruise.io", Version: "v1alpha1", Kind: "SidecarSet"}
@@ -19,12 +19,8 @@ var (
 )
 
 var (
-	podKind        = schema.GroupVersionKind{Version: "v1", Kind: "Pod"}
-	namespaceKind  = schema.GroupVersionKind{Version: "v1", Kind: "Namespace"}
-	claimKind      = schema.GroupVersionKind{Version: "v1", Kind: "PersistentVolumeClaim"}
-	revisionKind   = schema.GroupVersionKind{Group: "apps", Version: "v1", Kind: "ControllerRevision"}
-	replicaSetKind = schema.GroupVersionKind{Group: "apps", Version: "v1", Kind: "ReplicaSet"}
-	deploymentKind = schema.GroupVersionKind{Group: "apps", Version: "v1", Kind: "Deployment"}
+	podKind       = schema.GroupVersionKind{Version: "v1", Kind: "Pod"}
+	namespaceKind = schema.GroupVersionKind{Version: "v1", Kind: "Namespace"}
 )
 
 // ErrGated wraps why writes were held back: the error of a [Config.Gate], or [ErrNotLeading].
@@ -121,7 +117,7 @@ var errNoPlan = errors.New("the planner answered without a plan")
 const mostRounds = 12
 
 // converse asks for plans until one needs nothing more. ask gathers the listings and calls the planner.
-func converse(listed []*pb.Listing, ask func([]*pb.Listing) (*pb.Plan, error)) (*pb.Plan, error) {
+func (c *Config) converse(ctx context.Context, listed []*pb.Listing, ask func([]*pb.Listing) (*pb.Plan, error)) (*pb.Plan, error) {
 	for range mostRounds {
 		plan, err := ask(listed)
 		if err != nil {
@@ -130,8 +126,14 @@ func converse(listed []*pb.Listing, ask func([]*pb.Listing) (*pb.Plan, error)) (
 		if plan == nil {
 			return nil, errNoPlan
 		}
+		c.Client.follow(ctx, plan)
 		if len(plan.GetNeeds()) == 0 {
 			return plan, nil
+		}
+		for _, need := range plan.GetNeeds() {
+			if err := c.Store.keep(ctx, need); err != nil {
+				return nil, err
+			}
 		}
 		listed = union(listed, plan.GetNeeds())
 	}

@@ -65,7 +65,7 @@ type subject struct {
 	last                   atomic.Pointer[Request]
 }
 
-// NewDriver makes a driver for [CloneSet], [SidecarSet], [WorkloadSpread] or [Rollout], in the Objects form.
+// NewDriver makes a driver for a kind of subject, such as [CloneSet], in the Objects form.
 func NewDriver(kind schema.GroupVersionKind, config Config) *Driver {
 	return &Driver{config: config, kind: kind, subjects: map[types.NamespacedName]*subject{}}
 }
@@ -192,13 +192,13 @@ func (d *Driver) forget(s *subject) {
 
 func (d *Driver) planObjects(ctx context.Context, s *subject, report *Report) error {
 	itself := []*pb.Listing{ListingOf(d.kind, s.name.Namespace, s.name.Name)}
-	plan, err := converse(union(itself, s.reads), func(listed []*pb.Listing) (*pb.Plan, error) {
+	plan, err := d.config.converse(ctx, union(itself, s.reads), func(listed []*pb.Listing) (*pb.Plan, error) {
 		objects, err := d.gather(ctx, s, listed, d.leadingSince(report.term))
 		if err != nil {
 			return nil, err
 		}
 		// The subject may have changed since it was first read. Its listing comes first, and so does it.
-		if len(objects) == 0 || objects[0].UID != s.uid || objects[0].Kind != d.kind.Kind {
+		if len(objects) == 0 || objects[0].UID != s.uid || objects[0].groupKind() != d.kind.GroupKind() {
 			return nil, errSubjectGone
 		}
 		report.Subject = objects[0]
@@ -221,9 +221,9 @@ var errSubjectGone = errors.New("the subject was deleted while its objects were 
 func (d *Driver) request(subject *Object, objects []*Object, listed []*pb.Listing, failures []*pb.Failure) *Request {
 	c := &d.config
 	form := &pb.Objects{Subject: subject.Ref(), Listed: listed, AnswerEncoding: pb.Encoding_ENCODING_RAW}
-	request := &Request{Objects: objects, Resources: subject.asksForResize || c.Options[resizeOption] == "true"}
+	request := &Request{Objects: objects}
 	// With the time in it, a saved request replays to the same plan.
-	if now := timestamppb.Now(); d.kind.GroupKind() == WorkloadSpread.GroupKind() {
+	if now := timestamppb.Now(); c.Client.KnownKinds().Find(d.kind.GroupKind()).GetRpc() == pb.PlanningRpc_PLANNING_RPC_SPREAD {
 		request.Message = &pb.PlanSpreadRequest{
 			Now: now, Options: c.Options, MaxOperations: c.MaxOperations, Failures: failures,
 			Form: &pb.PlanSpreadRequest_Objects{Objects: form},
@@ -242,7 +242,8 @@ func (d *Driver) perform(ctx context.Context, s *subject, report *Report, seen [
 	if namespace != "" && (s.isNamespaceTerminating || d.config.Store.showsTerminating(namespace)) {
 		withholdCreations(plan, namespace)
 	}
-	report.Outcomes, err = d.config.act(ctx, plan, ScopeOf(report.Subject, seen, d.config.Options), s.writes, report.term)
+	scope := d.config.Client.KnownKinds().ScopeOf(report.Subject, seen, d.config.Options)
+	report.Outcomes, err = d.config.act(ctx, plan, scope, s.writes, report.term)
 	if report.Outcomes != nil || len(plan.GetOperations()) == 0 {
 		s.failures = append(Failures(plan, report.Outcomes), unanswered(s.failures, plan, report.Outcomes)...)
 	}

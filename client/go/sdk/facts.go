@@ -47,6 +47,8 @@ type factsEntry struct {
 	end int
 }
 
+type span struct{ from, to int }
+
 func (c *FactsCache) spanOf(position int) span {
 	if position == 0 {
 		return span{0, c.entries[0].end}

@@ -25,7 +25,7 @@ func Failures(plan *pb.Plan, outcomes []Outcome) []*pb.Failure {
 		operation := plan.GetOperations()[position]
 		failure := &pb.Failure{
 			Verb:        operation.GetVerb(),
-			Target:      &pb.ObjectRef{Kind: operation.GetKind(), Namespace: operation.GetNamespace(), Name: operation.GetName()},
+			Target:      &pb.ObjectRef{Group: groupKindOf(operation.GetApiVersion(), "").Group, Kind: operation.GetKind(), Namespace: operation.GetNamespace(), Name: operation.GetName()},
 			Subresource: operation.GetSubresource(),
 			Message:     strings.ToValidUTF8(outcome.Err.Error(), "?"),
 			Attempts:    operation.GetFailedAttempts() + 1,

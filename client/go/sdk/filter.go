@@ -4,8 +4,6 @@ import (
 	"context"
 	"slices"
 
-	"k8s.io/apimachinery/pkg/runtime/schema"
-
 	pb "podplan/podplanv1"
 )
 
@@ -24,6 +22,7 @@ func (a *Admitter) Selects(ctx context.Context, pod *pb.Admission) (bool, error)
 
 // sidecarIndex files each SidecarSet under something that a pod must have for it, so that a pod meets few sets.
 type sidecarIndex struct {
+	kinds   *Kinds
 	edits   uint64
 	byLabel map[label][]*Object
 	byKey   map[string][]*Object
@@ -34,25 +33,25 @@ type sidecarIndex struct {
 // namespaceKey files a set under its namespace as if that were a label. No label has this key.
 const namespaceKey = "/namespace"
 
-func demandsOf(set *Object) selector {
-	if set.reach.namespace == "" {
-		return set.reach.pods
+func demandsOf(set *reach) selector {
+	if set.namespace == "" {
+		return set.pods
 	}
-	return append(slices.Clone(set.reach.pods), requirement{namespaceKey, "In", []string{set.reach.namespace}})
+	return append(slices.Clone(set.pods), requirement{namespaceKey, "In", []string{set.namespace}})
 }
 
-func newSidecarIndex(sets []*Object, edits uint64) *sidecarIndex {
-	x := &sidecarIndex{edits: edits, byLabel: map[label][]*Object{}, byKey: map[string][]*Object{}}
+func newSidecarIndex(kinds *Kinds, sets []*Object, edits uint64) *sidecarIndex {
+	x := &sidecarIndex{kinds: kinds, edits: edits, byLabel: map[label][]*Object{}, byKey: map[string][]*Object{}}
 	popularity := map[label]int{}
 	for _, set := range sets {
-		for _, r := range demandsOf(set) {
+		for _, r := range demandsOf(kinds.reachOf(set)) {
 			for _, value := range r.values {
 				popularity[label{r.key, value}]++
 			}
 		}
 	}
 	for _, set := range sets {
-		demands := demandsOf(set)
+		demands := demandsOf(kinds.reachOf(set))
 		if rarest := demands.rarest(popularity); rarest != nil {
 			for _, value := range slices.Compact(slices.Sorted(slices.Values(rarest.values))) {
 				x.byLabel[label{rarest.key, value}] = append(x.byLabel[label{rarest.key, value}], set)
@@ -86,19 +85,20 @@ func (x *sidecarIndex) selecting(pod *Object) []*Object {
 	for _, label := range pod.labels {
 		sets = append(append(sets, x.byLabel[label]...), x.byKey[label.key]...)
 	}
-	return slices.DeleteFunc(sets, func(set *Object) bool { return !set.reach.selects(pod) })
+	return slices.DeleteFunc(sets, func(set *Object) bool { return !x.kinds.reachOf(set).selects(pod) })
 }
 
 func (a *Admitter) sidecarIndex(ctx context.Context) (*sidecarIndex, error) {
-	c := a.config.Store.collection(ListingOf(SidecarSet, "", ""))
+	kinds := a.kinds()
+	c := a.config.Store.collection(kinds.listingOf(injectsPods, ""))
 	if err := c.ready(ctx); err != nil {
 		return nil, err
 	}
 	c.mutex.RLock()
 	defer c.mutex.RUnlock()
 	x := a.sidecars.Load()
-	if x == nil || x.edits != c.edits {
-		x = newSidecarIndex(c.objects.all, c.edits)
+	if x == nil || x.edits != c.edits || x.kinds != kinds {
+		x = newSidecarIndex(kinds, c.objects.all, c.edits)
 		a.sidecars.Store(x)
 	}
 	return x, nil
@@ -110,7 +110,7 @@ func (a *Admitter) sidecarSetsOf(ctx context.Context, pod *Object) ([]*Object, e
 		return nil, err
 	}
 	sets := x.selecting(pod)
-	if !slices.ContainsFunc(sets, func(set *Object) bool { return len(set.reach.namespaces) > 0 }) {
+	if !slices.ContainsFunc(sets, func(set *Object) bool { return len(x.kinds.reachOf(set).namespaces) > 0 }) {
 		return sets, nil
 	}
 	namespace, err := a.config.Store.confirm(ctx, namespaceKind, "", pod.Namespace)
@@ -118,29 +118,24 @@ func (a *Admitter) sidecarSetsOf(ctx context.Context, pod *Object) ([]*Object, e
 		return sets, err
 	}
 	labels := append(labelList{{"kubernetes.io/metadata.name", namespace.Name}}, namespace.labels...)
-	return slices.DeleteFunc(sets, func(set *Object) bool { return !set.reach.namespaces.matches(labels) }), nil
-}
-
-// directOwners are the kinds of target that own their pods with nothing in between.
-var directOwners = []schema.GroupKind{
-	CloneSet.GroupKind(), replicaSetKind.GroupKind(), {Group: "batch", Kind: "Job"},
-	{Group: "apps", Kind: "StatefulSet"}, {Group: CloneSet.Group, Kind: "StatefulSet"},
+	return slices.DeleteFunc(sets, func(set *Object) bool { return !x.kinds.reachOf(set).namespaces.matches(labels) }), nil
 }
 
 func (a *Admitter) spreadsOf(ctx context.Context, pod *Object) (found []*Object, err error) {
 	if len(pod.Owners) == 0 {
 		return nil, nil
 	}
-	spreads, err := a.config.Store.List(ctx, ListingOf(WorkloadSpread, pod.Namespace, ""))
+	spreads, err := a.config.Store.List(ctx, a.kinds().listingOf(placesPods, pod.Namespace))
 	if err != nil {
 		return nil, err
 	}
 	for _, spread := range spreads {
+		reach := a.kinds().reachOf(spread)
 		// A filter that cannot be read selects the pod, so that the planner can name the fault.
-		if filter := spread.reach.pods; filter.isReadable() && !filter.matches(pod.labels) {
+		if filter := reach.pods; filter.isReadable() && !filter.matches(pod.labels) {
 			continue
 		}
-		if belongs, err := a.mayBelong(ctx, pod, spread.reach); err != nil {
+		if belongs, err := a.mayBelong(ctx, pod, reach); err != nil {
 			return nil, err
 		} else if belongs {
 			found = append(found, spread)
@@ -151,21 +146,21 @@ func (a *Admitter) spreadsOf(ctx context.Context, pod *Object) (found []*Object,
 
 // mayBelong tells whether a pod's owners can lead to a target.
 func (a *Admitter) mayBelong(ctx context.Context, pod *Object, target *reach) (bool, error) {
-	isTarget := func(owner Owner) bool { return target.targets(owner.APIVersion, owner.Kind, owner.Name) }
-	if slices.ContainsFunc(pod.Owners, isTarget) {
+	if slices.ContainsFunc(pod.Owners, target.isOwner) {
 		return true, nil
 	}
 	owner := pod.controller()
-	if owner == nil || slices.Contains(directOwners, target.targetKind) {
+	if owner == nil {
 		return false, nil
 	}
-	if target.targetKind != deploymentKind.GroupKind() {
+	if a.kinds().Find(target.targetKind).GetPodOwner() == nil {
 		// Only the planner knows which kinds stand between a custom workload and its pods.
 		return true, nil
 	}
-	if groupKindOf(owner.APIVersion, owner.Kind) != replicaSetKind.GroupKind() {
+	between, isIndirect := a.kinds().Between(target.targetKind)
+	if !isIndirect || groupKindOf(owner.APIVersion, owner.Kind) != between.GroupKind() {
 		return false, nil
 	}
-	set, err := a.config.Store.confirm(ctx, replicaSetKind, pod.Namespace, owner.Name)
-	return set != nil && slices.ContainsFunc(set.Owners, isTarget), err
+	found, err := a.config.Store.confirm(ctx, between, pod.Namespace, owner.Name)
+	return found != nil && slices.ContainsFunc(found.Owners, target.isOwner), err
 }

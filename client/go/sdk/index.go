@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"unique"
 
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -15,6 +14,10 @@ import (
 // ListingOf describes the objects of a kind. An empty namespace or name stands for any.
 func ListingOf(kind schema.GroupVersionKind, namespace, name string) *pb.Listing {
 	return &pb.Listing{ApiVersion: kind.GroupVersion().String(), Kind: kind.Kind, Namespace: namespace, Name: name}
+}
+
+func kindOf(listing *pb.Listing) schema.GroupVersionKind {
+	return schema.FromAPIVersionAndKind(listing.GetApiVersion(), listing.GetKind())
 }
 
 func isSameListing(a, b *pb.Listing) bool {
@@ -47,14 +50,12 @@ func partition[T any](all []T, holds func(T) bool) (matching, others []T) {
 type query struct {
 	namespace, name, owner string
 	selector               labels.Selector
-	selectorText           unique.Handle[string]
 }
 
 func queryOf(listing *pb.Listing) (query, error) {
 	q := query{namespace: listing.GetNamespace(), name: listing.GetName(), owner: listing.GetOwnerUid()}
 	if text := listing.GetLabelSelector(); text != "" {
 		var err error
-		q.selectorText = unique.Make(text)
 		if q.selector, err = labels.Parse(text); err != nil {
 			return q, fmt.Errorf("the selector %q for %s: %w", text, listing.GetKind(), err)
 		}
@@ -65,19 +66,7 @@ func queryOf(listing *pb.Listing) (query, error) {
 func (q *query) matches(object *Object) bool {
 	return object != nil && (q.namespace == "" || q.namespace == object.Namespace) &&
 		(q.name == "" || q.name == object.Name) && (q.owner == "" || object.isOwnedBy(q.owner)) &&
-		(q.selector == nil || q.selects(object))
-}
-
-// selects remembers a match on the object, whose labels would otherwise be fetched from memory for every request.
-func (q *query) selects(object *Object) bool {
-	if object.selectedBy.Load() == any(q.selectorText) {
-		return true
-	}
-	isSelected := q.selector.Matches(&object.labels)
-	if isSelected {
-		object.selectedBy.Store(q.selectorText)
-	}
-	return isSelected
+		(q.selector == nil || q.selector.Matches(&object.labels))
 }
 
 // sorted is in the order of namespace and name, which is the order that the planner reads fastest.
@@ -91,18 +80,11 @@ func byPlace(a, b *Object) int {
 }
 
 func (s sorted) with(object *Object) sorted {
-	return s.withNear(object, new(int))
-}
-
-// withNear is like with, and tries a position first. A search would fetch a dozen objects from memory.
-func (s sorted) withNear(object *Object, position *int) sorted {
-	if *position >= len(s) || byPlace(s[*position], object) != 0 {
-		var found bool
-		if *position, found = slices.BinarySearchFunc(s, object, byPlace); !found {
-			return slices.Insert(s, *position, object)
-		}
+	at, found := slices.BinarySearchFunc(s, object, byPlace)
+	if !found {
+		return slices.Insert(s, at, object)
 	}
-	s[*position] = object
+	s[at] = object
 	return s
 }
 
@@ -136,10 +118,6 @@ type index struct {
 	byOwner map[string]sorted
 }
 
-// positions is where an index last put an object. It needs no lock: only the goroutine that lists and
-// watches its kind touches it, or Store.Put before the object is shared.
-type positions struct{ inAll, inOwned int }
-
 func newIndex(objects []*Object) index {
 	x := index{byPlace: make(map[place]*Object, len(objects)), byOwner: map[string]sorted{}}
 	slices.SortFunc(objects, byPlace)
@@ -152,16 +130,13 @@ func newIndex(objects []*Object) index {
 // put returns the version that the object replaces, or nil.
 func (x *index) put(object *Object) *Object {
 	old := x.byPlace[object.place()]
-	var near positions
 	if old != nil {
-		near = old.positions
 		x.disown(old, object)
 	}
-	x.byPlace[object.place()], x.all = object, x.all.withNear(object, &near.inAll)
+	x.byPlace[object.place()], x.all = object, x.all.with(object)
 	for _, owner := range object.Owners {
-		x.byOwner[owner.UID] = x.byOwner[owner.UID].withNear(object, &near.inOwned)
+		x.byOwner[owner.UID] = x.byOwner[owner.UID].with(object)
 	}
-	object.positions = near
 	return old
 }
 

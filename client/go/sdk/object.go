@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"strings"
-	"sync"
 	"sync/atomic"
 
 	"google.golang.org/grpc/mem"
@@ -19,11 +18,10 @@ import (
 
 // Object is one version of a Kubernetes object, trimmed and encoded. It never changes, and must not be changed.
 type Object struct {
-	// wire is the object as an entry of `objects.items`, without a pod's resources.
-	wire      mem.SliceBuffer
-	resources *resources
-	// selectedBy is the last label selector that was found to match.
-	selectedBy atomic.Value
+	// wire is the object as an entry of `objects.items`.
+	wire mem.SliceBuffer
+	// trim is nil for a whole object.
+	trim *trim
 
 	APIVersion, Kind     string
 	Namespace, Name      string
@@ -31,15 +29,12 @@ type Object struct {
 	Owners               []Owner
 	Terminating          bool
 
-	labels    labelList
-	positions positions
-	jsonSize  int
-	// reach is set for the kinds that act on other objects.
-	reach *reach
+	labels   labelList
+	jsonSize int
+	// reach is filled in by [Kinds.reachOf].
+	reach atomic.Pointer[reach]
 	// spec is set by a store, for the kinds that count generations.
 	spec *specVersion
-	// asksForResize tells of an annotation that may switch the option in-place-resize on.
-	asksForResize bool
 }
 
 // Owner is an owner reference.
@@ -48,28 +43,22 @@ type Owner struct {
 	Controller                  bool
 }
 
-var writers = sync.Pool{New: func() any { return new(jsonWriter) }}
-
 // Encode trims an object, given as the content of an Unstructured, to what the planner reads, and encodes it. It
 // neither changes nor keeps the content. To encode each version only once, put objects in a [Store].
 func Encode(content map[string]any) (*Object, error) {
+	return encode(content, generatedTrims[groupKindOf(textAt(content, "apiVersion"), textAt(content, "kind"))])
+}
+
+func encode(content map[string]any, trim *trim) (*Object, error) {
 	object := describe(content)
 	if object.Kind == "" || object.APIVersion == "" || object.Name == "" {
 		return nil, errors.New("an object needs an apiVersion, a kind and a metadata.name")
 	}
-	w := writers.Get().(*jsonWriter)
-	defer writers.Put(w)
-	w.reset()
-	w.trimmed(object, content)
-	if w.err != nil {
-		return nil, fmt.Errorf("%s: %w", object, w.err)
+	text, err := json.Marshal(trim.apply(content))
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", object, err)
 	}
-	if len(w.resources) == 0 || isBeingResized(content) {
-		object.wire, object.jsonSize = asItem(w.text, nil), len(w.text)
-	} else {
-		object.wire, object.jsonSize = asItem(w.text, w.resources), len(w.text)-spanned(w.resources)
-		object.resources = resourcesIn(w.text, w.resources)
-	}
+	object.wire, object.jsonSize, object.trim = asItem(text), len(text), trim
 	return object, nil
 }
 
@@ -90,32 +79,15 @@ func describe(content map[string]any) *Object {
 			UID: textAt(owner, "uid"), Controller: owner["controller"] == true,
 		})
 	}
-	if object.Kind != podKind.Kind {
-		object.reach = reachOf(object, mapAt(content, "spec"))
-		_, object.asksForResize = mapAt(meta, "annotations")["podplan/"+resizeOption]
-	}
 	return object
 }
 
-// asItem frames JSON text, less some spans of it, as Objects{items: [Json{raw}]}.
-func asItem(text []byte, omitted []span) []byte {
-	size := len(text) - spanned(omitted)
-	inner := protowire.SizeTag(rawField) + protowire.SizeBytes(size)
+// asItem frames JSON text as Objects{items: [Json{raw}]}.
+func asItem(text []byte) []byte {
+	inner := protowire.SizeTag(rawField) + protowire.SizeBytes(len(text))
 	wire := make([]byte, 0, protowire.SizeTag(itemsField)+protowire.SizeBytes(inner))
 	wire = protowire.AppendVarint(protowire.AppendTag(wire, itemsField, protowire.BytesType), uint64(inner))
-	wire = protowire.AppendVarint(protowire.AppendTag(wire, rawField, protowire.BytesType), uint64(size))
-	from := 0
-	for _, gap := range omitted {
-		wire, from = append(wire, text[from:gap.from]...), gap.to
-	}
-	return append(wire, text[from:]...)
-}
-
-func (o *Object) item(withResources bool) mem.SliceBuffer {
-	if withResources && o.resources != nil {
-		return o.resources.itemWith(o.JSON())
-	}
-	return o.wire
+	return protowire.AppendBytes(protowire.AppendTag(wire, rawField, protowire.BytesType), text)
 }
 
 // JSON is the trimmed object. The bytes are shared.
@@ -138,7 +110,7 @@ func (o *Object) Label(key string) string {
 
 // Ref names the object for the planner.
 func (o *Object) Ref() *pb.ObjectRef {
-	return &pb.ObjectRef{Kind: o.Kind, Namespace: o.Namespace, Name: o.Name}
+	return &pb.ObjectRef{Group: o.groupKind().Group, Kind: o.Kind, Namespace: o.Namespace, Name: o.Name}
 }
 
 func (o *Object) String() string {
@@ -162,7 +134,7 @@ func groupKindOf(apiVersion, kind string) schema.GroupKind {
 }
 
 func (o *Object) readsLike(other *Object) bool {
-	return o != nil && other != nil && bytes.Equal(o.wire, other.wire) && o.resources.equal(other.resources)
+	return o != nil && other != nil && bytes.Equal(o.wire, other.wire)
 }
 
 func (o *Object) isOwnedBy(uid string) bool {

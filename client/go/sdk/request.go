@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
+	"slices"
 
 	"google.golang.org/grpc/encoding"
 	grpcproto "google.golang.org/grpc/encoding/proto"
@@ -28,12 +29,11 @@ const (
 type Request struct {
 	// Message is a PlanUpdateRequest, a PlanSpreadRequest or a PlanInjectionRequest.
 	Message proto.Message
-	// Objects are added to the message's `objects.items`. The planner is fastest with pods by namespace and name.
+	// Objects are added to the message's `objects.items`, and how they were trimmed to `objects.trimmed`. The
+	// planner is fastest with pods by namespace and name.
 	Objects []*Object
 	// Pods are added to the message's `facts.pods`.
 	Pods []EncodedFacts
-	// Resources sends the resources of pods' containers, which only the option in-place-resize reads.
-	Resources bool
 }
 
 // Whole returns the message as the planner receives it.
@@ -67,16 +67,23 @@ func (r *Request) encode() (mem.BufferSlice, error) {
 		return mem.BufferSlice{mem.SliceBuffer(head)}, err
 	}
 	parts, size := make(mem.BufferSlice, 1, 1+len(r.Objects)+len(r.Pods)), 0
-	// gRPC walks the parts several times, and would fetch each object from memory again if they pointed into it.
-	items := make([]mem.SliceBuffer, len(r.Objects))
-	for i, object := range r.Objects {
-		items[i] = object.item(r.Resources)
-		parts, size = append(parts, &items[i]), size+len(items[i])
+	var trims []*trim
+	for _, object := range r.Objects {
+		parts, size = append(parts, &object.wire), size+len(object.wire)
+		if object.trim != nil && !slices.Contains(trims, object.trim) {
+			trims = append(trims, object.trim)
+		}
 	}
 	for i := range r.Pods {
 		parts, size = append(parts, &r.Pods[i].wire), size+len(r.Pods[i].wire)
 	}
 	before, inside, after := cutField(head, form)
+	for _, trim := range trims {
+		// Messages that follow each other are merged.
+		if inside, err = (proto.MarshalOptions{}).MarshalAppend(slices.Clip(inside), &pb.Objects{Trimmed: []*pb.Trim{trim.stated}}); err != nil {
+			return nil, err
+		}
+	}
 	opening := protowire.AppendVarint(protowire.AppendTag(nil, form, protowire.BytesType), uint64(len(inside)+size))
 	parts[0] = mem.SliceBuffer(bytes.Join([][]byte{before, after, opening, inside}, nil))
 	return parts, nil

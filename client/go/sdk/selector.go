@@ -1,10 +1,6 @@
 package sdk
 
-import (
-	"slices"
-
-	"k8s.io/apimachinery/pkg/runtime/schema"
-)
+import "slices"
 
 // labelList holds labels in less memory than a map, and is as quick to search at their usual number.
 type labelList []label
@@ -88,44 +84,4 @@ func (r requirement) admits(value string, isSet bool) bool {
 		return !isSet
 	}
 	return false
-}
-
-// reach is what a SidecarSet, a WorkloadSpread or a Rollout says that it acts on.
-type reach struct {
-	pods       selector
-	namespace  string
-	namespaces selector
-	targetKind schema.GroupKind
-	targetName string
-}
-
-func reachOf(object *Object, spec map[string]any) *reach {
-	targeting := func(target map[string]any, pods selector) *reach {
-		kind := groupKindOf(textAt(target, "apiVersion"), textAt(target, "kind"))
-		return &reach{pods: pods, targetKind: kind, targetName: textAt(target, "name")}
-	}
-	switch object.groupKind() {
-	case SidecarSet.GroupKind():
-		return &reach{
-			pods:      selectorOf(mapAt(spec, "selector")),
-			namespace: textAt(spec, "namespace"), namespaces: selectorOf(mapAt(spec, "namespaceSelector")),
-		}
-	case WorkloadSpread.GroupKind():
-		return targeting(mapAt(spec, "targetRef"), selectorOf(mapAt(mapAt(spec, "targetFilter"), "selector")))
-	case Rollout.GroupKind():
-		if older := mapAt(mapAt(spec, "objectRef"), "workloadRef"); older != nil {
-			return targeting(older, nil)
-		}
-		return targeting(mapAt(spec, "workloadRef"), nil)
-	}
-	return nil
-}
-
-// selects tells whether a SidecarSet selects a pod, as far as the pod alone shows. An empty selector selects none.
-func (r *reach) selects(pod *Object) bool {
-	return len(r.pods) > 0 && (r.namespace == "" || r.namespace == pod.Namespace) && r.pods.matches(pod.labels)
-}
-
-func (r *reach) targets(apiVersion, kind, name string) bool {
-	return r.targetName == name && r.targetKind == groupKindOf(apiVersion, kind)
 }

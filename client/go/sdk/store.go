@@ -135,6 +135,17 @@ func (s *Store) confirm(ctx context.Context, kind schema.GroupVersionKind, names
 	return s.Get(ctx, kind, namespace, name)
 }
 
+// keep lists a kind again if a plan needs fields that its objects were trimmed of, as a newer planner may.
+func (s *Store) keep(ctx context.Context, need *pb.Listing) error {
+	if len(need.GetFields()) == 0 {
+		return nil
+	}
+	if s.client == nil {
+		return fmt.Errorf("the planner reads %q of a %s, which a memory store has dropped", need.GetFields(), need.GetKind())
+	}
+	return s.collection(need).widen(ctx, need.GetFields())
+}
+
 // feed is a collection with all that is asked of it, to be answered at one instant.
 type feed struct {
 	*collection
@@ -163,8 +174,8 @@ func (s *Store) sources(listings []*pb.Listing) ([]feed, error) {
 
 func (s *Store) keyOf(apiVersion, kind string, at place) collectionKey {
 	key := collectionKey{kind: groupKindOf(apiVersion, kind)}
-	// Plans read one ConfigMap. Watching the others would take memory, and rights that nothing needs.
-	if s.client != nil && key.kind == (schema.GroupKind{Kind: "ConfigMap"}) && at.name != "" {
+	// Where plans read one object of a kind, watching the others would take memory, and rights that nothing needs.
+	if s.client != nil && at.name != "" && generatedKinds.Find(key.kind).GetOnlyName() != "" {
 		key.only = at
 	}
 	return key

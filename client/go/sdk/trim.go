@@ -1,130 +1,136 @@
 package sdk
 
 import (
+	"maps"
 	"slices"
 	"strings"
+
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	pb "podplan/podplanv1"
 )
 
-// What this file keeps is published in docs/sdk.md. Patches address a pod's lists by position and add to maps that
-// they have seen, so no list loses an entry and no map goes missing.
+const lastApplied = "kubectl.kubernetes.io/last-applied-configuration"
 
-const (
-	lastApplied  = "kubectl.kubernetes.io/last-applied-configuration"
-	resizeOption = "in-place-resize"
-)
-
-func (w *jsonWriter) trimmed(object *Object, content map[string]any) {
-	w.char('{')
-	w.fields(content, "apiVersion", "kind")
-	switch isCore := object.APIVersion == "v1"; {
-	case isCore && object.Kind == "Pod":
-		w.pod(content)
-	case isCore && (object.Kind == "Node" || object.Kind == "Namespace"):
-		// Without a resourceVersion, a node's heartbeat changes nothing and wakes nobody.
-		w.within(content, "metadata", func(meta map[string]any) { w.fields(meta, "name", "labels") })
-		w.within(content, "spec", func(spec map[string]any) { w.fields(spec, "taints") })
-	default:
-		w.within(content, "metadata", func(meta map[string]any) {
-			w.allBut(meta, "managedFields", "annotations")
-			w.annotations(meta)
-		})
-		w.allBut(content, "apiVersion", "kind", "metadata")
-	}
-	w.char('}')
+// trim is a way to trim the objects of one kind, as the contract's Trim defines it. A nil one keeps all that any plan
+// can read.
+type trim struct {
+	stated *pb.Trim
+	root   *branch
 }
 
-func (w *jsonWriter) annotations(meta map[string]any) {
-	w.within(meta, "annotations", func(annotations map[string]any) { w.allBut(annotations, lastApplied) })
+// branch is what is kept at and below one field.
+type branch struct {
+	isWhole bool
+	fields  map[string]*branch
+	// choices are the entries of a list that are kept whole.
+	choices []choice
 }
 
-func (w *jsonWriter) pod(pod map[string]any) {
-	w.within(pod, "metadata", func(meta map[string]any) {
-		w.fields(meta, "name", "namespace", "uid", "resourceVersion", "creationTimestamp", "deletionTimestamp", "labels")
-		w.annotations(meta)
-		w.each(meta, "ownerReferences", func(owner map[string]any) {
-			w.fields(owner, "apiVersion", "kind", "name", "uid", "controller", "blockOwnerDeletion")
-		})
-		w.fields(meta, "finalizers")
-	})
-	w.within(pod, "spec", func(spec map[string]any) {
-		w.fields(spec, "nodeName")
-		w.each(spec, "containers", w.container)
-		w.fields(spec, "readinessGates", "resources", "terminationGracePeriodSeconds")
-	})
-	gates := listAt(mapAt(pod, "spec"), "readinessGates")
-	w.within(pod, "status", func(status map[string]any) {
-		w.fields(status, "phase", "resize")
-		w.each(status, "conditions", func(condition map[string]any) { w.condition(condition, gates) })
-		w.each(status, "containerStatuses", w.containerStatus)
-		w.each(status, "initContainerStatuses", w.containerStatus)
-	})
+type choice struct {
+	key    string
+	values []string
 }
 
-func (w *jsonWriter) container(container map[string]any) {
-	w.fields(container, "name", "image")
-	for _, entry := range listAt(container, "env") {
-		if variable, _ := entry.(map[string]any); textAt(variable, "name") == "KRUISE_CONTAINER_BARRIER" {
-			w.key("env")
-			w.value([]any{variable})
-			break
+var generatedTrims = func() map[schema.GroupKind]*trim {
+	trims := map[schema.GroupKind]*trim{}
+	for name, kind := range generatedKinds.byName {
+		if len(kind.GetFields()) > 0 {
+			trims[name] = newTrim(name, kind.GetFields())
 		}
 	}
-	w.containerResources(container)
+	return trims
+}()
+
+func newTrim(kind schema.GroupKind, paths []string) *trim {
+	t := &trim{stated: &pb.Trim{Group: kind.Group, Kind: kind.Kind, Kept: paths}, root: new(branch)}
+	for _, path := range slices.Concat([]string{"apiVersion", "kind"}, paths) {
+		t.root.add(path)
+	}
+	return t
 }
 
-func (w *jsonWriter) containerResources(container map[string]any) {
-	from := len(w.text)
-	if w.fields(container, "resources"); len(w.text) > from {
-		w.resources = append(w.resources, span{from, len(w.text)})
+// with returns a trim that keeps these paths too, which is t if that does.
+func (t *trim) with(paths []string) *trim {
+	if t == nil || slices.Contains(paths, "*") {
+		return nil
 	}
+	kept := t.stated.GetKept()
+	added := slices.DeleteFunc(slices.Clone(paths), func(path string) bool { return slices.Contains(kept, path) })
+	if len(added) == 0 {
+		return t
+	}
+	return newTrim(named(t.stated), slices.Concat(kept, added))
 }
 
-func (w *jsonWriter) containerStatus(status map[string]any) {
-	w.fields(status, "name", "image", "imageID", "containerID")
-	if ready := status["ready"]; ready == true {
-		w.field("ready", ready)
+// add keeps a path. A choice ends it, so the entries that are chosen are kept whole.
+func (b *branch) add(path string) {
+	names, chosen, hasChoice := strings.Cut(path, "[")
+	for name := range strings.SplitSeq(names, ".") {
+		if b.fields == nil {
+			b.fields = map[string]*branch{}
+		}
+		if b.fields[name] == nil {
+			b.fields[name] = new(branch)
+		}
+		b = b.fields[name]
 	}
-	if restarts := status["restartCount"]; restarts != int64(0) {
-		w.field("restartCount", restarts)
-	}
-	w.within(status, "state", func(state map[string]any) {
-		w.within(state, "waiting", func(waiting map[string]any) { w.fields(waiting, "reason") })
-		w.within(state, "running", func(running map[string]any) { w.fields(running, "startedAt") })
-		// Its message is whatever the container wrote, and may be long or secret.
-		w.within(state, "terminated", func(end map[string]any) { w.fields(end, "reason", "exitCode", "startedAt", "finishedAt") })
-	})
-	w.containerResources(status)
-}
-
-func (w *jsonWriter) condition(condition map[string]any, gates []any) {
-	kind := textAt(condition, "type")
-	isItsGate := func(entry any) bool {
-		gate, _ := entry.(map[string]any)
-		return textAt(gate, "conditionType") == kind
-	}
-	// Plans write to these, and must see all that they replace.
-	isWritten := kind == "InPlaceUpdateReady" || kind == "KruisePodReady" || kind == "SidecarSetUpgradable"
-	status := condition["status"]
-	var details []string
-	switch {
-	case isWritten, kind == "Ready" && status == "True", kind == "PodResizePending", kind == "PodResizeInProgress":
-		details = []string{"reason", "message", "lastTransitionTime"}
-	case kind == "Ready":
-		details = []string{"lastTransitionTime"}
-	case kind == "PodScheduled" && status != "True":
-		details = []string{"reason", "message"}
-	case !slices.ContainsFunc(gates, isItsGate):
+	if !hasChoice {
+		b.isWhole = true
 		return
 	}
-	w.key("type")
-	w.quoted(kind)
-	w.field("status", status)
-	w.fields(condition, details...)
+	chosen, _, _ = strings.Cut(chosen, "]")
+	key, values, _ := strings.Cut(chosen, "=")
+	b.choices = append(b.choices, choice{key, strings.Split(values, "|")})
 }
 
-// isBeingResized tells a pod whose resources are read whatever the options: a resize that began must be seen to end.
-func isBeingResized(pod map[string]any) bool {
-	annotations := mapAt(mapAt(pod, "metadata"), "annotations")
-	return strings.Contains(textAt(annotations, "apps.kruise.io/inplace-update-state"), "updateResources") ||
-		strings.Contains(textAt(annotations, "inplace-update-state"), "updateResources")
+// apply returns what is kept of an object. It shares what it keeps whole, and changes nothing.
+func (t *trim) apply(content map[string]any) map[string]any {
+	if t == nil {
+		content = maps.Clone(content)
+	} else {
+		content = t.root.ofMap(content)
+	}
+	if meta := maps.Clone(mapAt(content, "metadata")); meta != nil {
+		delete(meta, "managedFields")
+		if annotations := mapAt(meta, "annotations"); annotations[lastApplied] != nil {
+			annotations = maps.Clone(annotations)
+			delete(annotations, lastApplied)
+			meta["annotations"] = annotations
+		}
+		content["metadata"] = meta
+	}
+	return content
+}
+
+// Patches address lists by position and add to maps that they have seen, so no list loses an entry and no map goes
+// missing.
+func (b *branch) of(value any) any {
+	if b.isWhole {
+		return value
+	}
+	switch value := value.(type) {
+	case map[string]any:
+		return b.ofMap(value)
+	case []any:
+		kept := make([]any, len(value))
+		for position, entry := range value {
+			kept[position] = b.of(entry)
+		}
+		return kept
+	}
+	return value
+}
+
+func (b *branch) ofMap(content map[string]any) map[string]any {
+	if slices.ContainsFunc(b.choices, func(c choice) bool { return slices.Contains(c.values, textAt(content, c.key)) }) {
+		return content
+	}
+	kept := make(map[string]any, len(b.fields))
+	for name, below := range b.fields {
+		if value := content[name]; value != nil {
+			kept[name] = below.of(value)
+		}
+	}
+	return kept
 }

@@ -125,9 +125,10 @@ func TestAPodIsTrimmedAndKeepsItsPositions(t *testing.T) {
 	pod := must(Encode(parse(`{"kind":"Pod","apiVersion":"v1",
 		"metadata":{"name":"a","managedFields":[{}],"annotations":{"` + lastApplied + `":"secret"}},
 		"spec":{"containers":[{"name":"c","env":[{"name":"KEY","value":"secret"}],"resources":{"limits":{"cpu":"1"}}}]},
-		"status":{"conditions":[{"type":"Initialized","status":"True"},{"type":"Ready","status":"False","message":"m"}]}}`)))
-	want := `{"apiVersion":"v1","kind":"Pod","metadata":{"name":"a","annotations":{}},"spec":{"containers":[{"name":"c"}]},` +
-		`"status":{"conditions":[{},{"type":"Ready","status":"False"}]}}`
+		"status":{"conditions":[{"type":"Initialized","status":"True","reason":"r"},{"type":"Ready","status":"False","message":"m"}]}}`)))
+	want := `{"apiVersion":"v1","kind":"Pod","metadata":{"annotations":{},"name":"a"},` +
+		`"spec":{"containers":[{"env":[{}],"name":"c","resources":{"limits":{"cpu":"1"}}}]},` +
+		`"status":{"conditions":[{"status":"True","type":"Initialized"},{"message":"m","status":"False","type":"Ready"}]}}`
 	if string(pod.JSON()) != want {
 		t.Errorf("got %s", pod.JSON())
 	}
@@ -142,7 +143,7 @@ const resizing = `{"apiVersion":"v1","kind":"Pod",
 		"containerStatuses":[{"name":"c","image":"c:1","imageID":"sha256:c","containerID":"containerd://c","ready":true,"restartCount":1,
 			"state":{"running":{"startedAt":"2026-01-01T00:00:00Z"}},"resources":{"limits":{"cpu":"1"}}}],
 		"initContainerStatuses":[{"name":"i","image":"i:1","imageID":"sha256:i","containerID":"containerd://i","restartCount":4,
-			"state":{"terminated":{"reason":"OOMKilled","exitCode":137}},"resources":{"limits":{"cpu":"4"}}}]}}`
+			"state":{"waiting":{"reason":"CrashLoopBackOff"}},"resources":{"limits":{"cpu":"4"}}}]}}`
 
 func TestWhatTellsOfARestartOrAResizeIsKept(t *testing.T) {
 	if trimmed := must(Encode(parse(resizing))).JSON(); !jsonpatch.Equal(trimmed, []byte(resizing)) {
@@ -156,7 +157,7 @@ func TestARestartOrAResizeWakesThePodsReaders(t *testing.T) {
 	for _, edit := range [][2]string{
 		{"containerd://c", "containerd://d"}, {"containerd://i", "containerd://j"}, {`"restartCount":1`, `"restartCount":2`},
 		{`"reason":"Infeasible"`, `"reason":"Deferred"`}, {`"resize":"Infeasible"`, `"resize":"Deferred"`},
-		{`"cpu":"1"`, `"cpu":"2"`}, {`"cpu":"3"`, `"cpu":"5"`}, {"OOMKilled", "Error"},
+		{`"cpu":"1"`, `"cpu":"2"`}, {`"cpu":"3"`, `"cpu":"5"`}, {"CrashLoopBackOff", "ErrImagePull"},
 	} {
 		must(0, store.Put(parse(resizing)))
 		wakes = 0

@@ -4,9 +4,9 @@ use std::collections::{HashMap, VecDeque};
 
 use serde_json::{Value, json};
 
+use crate::agenda::Agenda;
 use crate::api::{ApiServer, Change, Written, patched};
 use crate::check::{Checker, Moment};
-use crate::clock::Agenda;
 use crate::controller::Controller;
 use crate::native::{Kubelet, Scheduler, workloads_of};
 use crate::{Action, Actor, Error, Event, InProcess, Key, Object, Planner, Request, Seconds, Settings, events};

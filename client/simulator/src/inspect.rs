@@ -15,17 +15,23 @@ impl Cluster {
         self.now
     }
 
-    /// The object named "Kind/name" or "Kind/namespace/name".
+    /// The object named "Kind/name" or "Kind/namespace/name". The kind may be written "Kind.group".
     pub fn get(&self, name: &str) -> Result<&Arc<Object>, Error> {
         let (kind, namespace, wanted) = match name.split('/').collect::<Vec<_>>()[..] {
             [kind, wanted] => (kind, "", wanted),
             [kind, namespace, wanted] => (kind, namespace, wanted),
             _ => return Err(Error::Input(format!("{name:?} must be Kind/name or Kind/namespace/name"))),
         };
-        let mut found = self.api.objects.list(kind, namespace).filter(|object| object.name() == wanted);
+        let (kind, group) = kind.split_once('.').map_or((kind, None), |(kind, group)| (kind, Some(group)));
+        let is_meant =
+            |object: &&Arc<Object>| object.name() == wanted && group.is_none_or(|it| it == &*object.key.group);
+        let mut found = self.api.objects.list(kind, namespace).filter(is_meant);
         match (found.next(), found.next()) {
             (Some(object), None) => Ok(object),
             (None, _) => Err(Error::Input(format!("there is no {name}"))),
+            (Some(one), Some(other)) if one.key.group != other.key.group => {
+                Err(Error::Input(format!("{name} is in several API groups: write {kind}.GROUP/{wanted}")))
+            }
             _ => Err(Error::Input(format!("{name} is in several namespaces: write {kind}/NAMESPACE/{wanted}"))),
         }
     }

@@ -16,6 +16,7 @@
 //! ```
 
 mod actions;
+mod agenda;
 mod api;
 mod check;
 mod clock;
@@ -24,21 +25,25 @@ mod controller;
 mod error;
 mod events;
 mod inspect;
+mod key;
 mod manifests;
 mod native;
 mod object;
 mod script;
 mod selector;
+mod settings;
 mod snapshot;
 
 pub use api::{Action, Actor, Request, Status};
 pub use check::{Breach, Extremes, Figures, Guarantee};
 pub use clock::{START, Seconds, rfc3339, timestamp};
 pub use cluster::Cluster;
-pub use controller::{InProcess, Planner, Settings, decode, encode};
+pub use controller::{InProcess, Planner, decode, encode};
 pub use error::Error;
 pub use events::{Event, EventKind, Observation};
-pub use manifests::{Manifests, holds};
+pub use key::Key;
+pub use manifests::Manifests;
 pub use native::{ImageNames, Quirks, Resize, image_digest};
-pub use object::{Key, Object};
+pub use object::{Object, holds};
 pub use script::{Incident, Script};
+pub use settings::Settings;

@@ -60,16 +60,3 @@ pub(crate) fn apply_patch(before: &Value, new: &Value) -> Value {
     });
     removed.chain(fields.iter().map(|(name, value)| (name.clone(), apply_patch(&before[name], value)))).collect()
 }
-
-/// Whether a stored value says all that a manifest's does. It may have defaults besides.
-pub fn holds(stored: &Value, given: &Value) -> bool {
-    match (stored, given) {
-        (Value::Object(_), Value::Object(given)) => given.iter().all(|(key, value)| holds(&stored[key], value)),
-        (Value::Array(stored), Value::Array(given)) => {
-            stored.len() == given.len() && stored.iter().zip(given).all(|(stored, given)| holds(stored, given))
-        }
-        (Value::Null, Value::Object(given)) => given.is_empty(),
-        (Value::Null, Value::Array(given)) => given.is_empty(),
-        _ => stored == given,
-    }
-}

@@ -1,62 +1,16 @@
 //! One stored version of an object, and the index that holds them.
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
-use std::fmt;
 use std::ops::Deref;
 use std::sync::{Arc, OnceLock};
 
-use podplan_api::v1::ObjectRef;
 use prost::bytes::Bytes;
 use serde_json::Value;
 
+use crate::Key;
 use crate::clock::{Seconds, parse_time};
 
 pub(crate) const LIFECYCLE_LABEL: &str = "lifecycle.apps.kruise.io/state";
-const CLUSTER_SCOPED: [&str; 3] = ["Namespace", "Node", "SidecarSet"];
-
-/// Names an object. The namespace is empty for a cluster-scoped one.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct Key {
-    pub kind: Arc<str>,
-    pub namespace: Arc<str>,
-    pub name: Arc<str>,
-}
-
-impl Key {
-    pub fn new(kind: &str, namespace: &str, name: &str) -> Self {
-        Self { kind: kind.into(), namespace: namespace.into(), name: name.into() }
-    }
-
-    /// Where a manifest would be stored.
-    pub fn of(manifest: &Value) -> Self {
-        let kind = text(&manifest["kind"]);
-        let namespace = match text(&manifest["metadata"]["namespace"]) {
-            _ if CLUSTER_SCOPED.contains(&kind) => "",
-            "" => "default",
-            given => given,
-        };
-        Self::new(kind, namespace, text(&manifest["metadata"]["name"]))
-    }
-
-    pub fn is(&self, kind: &str) -> bool {
-        &*self.kind == kind
-    }
-
-    /// The name by which a cluster finds the object.
-    pub fn path(&self) -> String {
-        format!("{}/{}/{}", self.kind, self.namespace, self.name)
-    }
-
-    pub(crate) fn reference(&self) -> ObjectRef {
-        ObjectRef { kind: self.kind.to_string(), namespace: self.namespace.to_string(), name: self.name.to_string() }
-    }
-}
-
-impl fmt::Display for Key {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{}/{}", self.kind, self.name)
-    }
-}
 
 /// One version of an object. It reads as its JSON: `pod["spec"]["nodeName"]`.
 #[derive(Debug)]
@@ -152,7 +106,7 @@ impl Object {
     /// The owner that controls the object.
     pub fn controller(&self) -> Option<Key> {
         let owner = self.owners().iter().find(|owner| owner["controller"] == true)?;
-        Some(Key::new(text(&owner["kind"]), &self.key.namespace, text(&owner["name"])))
+        Some(Key::referred(owner, &self.key.namespace))
     }
 
     /// The workload of a Rollout.
@@ -188,7 +142,7 @@ pub(crate) fn rollout_target(rollout: &Value, namespace: &str) -> Option<Key> {
     let spec = &rollout["spec"];
     let target =
         [&spec["workloadRef"], &spec["objectRef"]["workloadRef"]].into_iter().find(|target| target.is_object())?;
-    Some(Key::new(text(&target["kind"]), namespace, text(&target["name"])))
+    Some(Key::referred(target, namespace))
 }
 
 pub(crate) fn text(value: &Value) -> &str {
@@ -202,6 +156,19 @@ pub(crate) fn items(value: &Value) -> &[Value] {
 /// The entry of a list whose `field` is `wanted`, or null.
 pub(crate) fn find<'a>(list: &'a Value, field: &str, wanted: &str) -> &'a Value {
     items(list).iter().find(|entry| entry[field] == wanted).unwrap_or(&Value::Null)
+}
+
+/// Whether a stored value says all that a manifest's does. It may have defaults besides.
+pub fn holds(stored: &Value, given: &Value) -> bool {
+    match (stored, given) {
+        (Value::Object(_), Value::Object(given)) => given.iter().all(|(key, value)| holds(&stored[key], value)),
+        (Value::Array(stored), Value::Array(given)) => {
+            stored.len() == given.len() && stored.iter().zip(given).all(|(stored, given)| holds(stored, given))
+        }
+        (Value::Null, Value::Object(given)) => given.is_empty(),
+        (Value::Null, Value::Array(given)) => given.is_empty(),
+        _ => stored == given,
+    }
 }
 
 /// Objects by key and by owner.
@@ -224,9 +191,9 @@ impl Index {
         self.objects.values()
     }
 
-    /// The objects of a kind, by name. An empty namespace stands for all.
+    /// The objects of a kind, in any group, by name. An empty namespace stands for all.
     pub fn list(&self, kind: &str, namespace: &str) -> impl Iterator<Item = &Arc<Object>> + use<'_> {
-        let first = Key::new(kind, namespace, "");
+        let first = Key { group: "".into(), ..Key::new(kind, namespace, "") };
         let objects = self.objects.range(first.clone()..).map(|(_, object)| object);
         objects.take_while(move |object| {
             object.key.kind == first.kind && (first.namespace.is_empty() || object.key.namespace == first.namespace)

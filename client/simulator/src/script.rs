@@ -75,17 +75,10 @@ impl std::fmt::Display for Incident {
 
 impl Incident {
     /// The kinds that the controller writes, and so those that `Refuse` may name.
-    pub const WRITTEN_KINDS: [&str; 9] = [
-        "Pod",
-        "PersistentVolumeClaim",
-        "CloneSet",
-        "ControllerRevision",
-        "ReplicaSet",
-        "Deployment",
-        "Rollout",
-        "WorkloadSpread",
-        "SidecarSet",
-    ];
+    pub fn written_kinds() -> Vec<&'static str> {
+        let rights = podplan_service::kinds::TABLE.iter().flat_map(|entry| entry.rights());
+        rights.map(|right| right.kind.kind).collect::<std::collections::BTreeSet<_>>().into_iter().collect()
+    }
 }
 
 impl Script {
@@ -135,8 +128,8 @@ impl Cluster {
     }
 
     fn refuse(&mut self, kind: &str) -> Result<&mut Self, Error> {
-        let kinds = Incident::WRITTEN_KINDS;
-        let written = kinds.into_iter().find(|written| written.eq_ignore_ascii_case(kind)).ok_or_else(|| {
+        let kinds = Incident::written_kinds();
+        let written = kinds.iter().copied().find(|written| written.eq_ignore_ascii_case(kind)).ok_or_else(|| {
             Error::Input(format!("refuse: the controller writes no {kind:?}; name one of {}", kinds.join(", ")))
         })?;
         Ok(self.deny(move |request| request.actor == Actor::Controller && request.key.is(written)))

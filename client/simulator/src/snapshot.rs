@@ -40,7 +40,7 @@ impl Cluster {
         let key = Key::of(object);
         // A SidecarSet has no namespace, but its revisions do.
         let revisions = self.settings.options.get("kruise-namespace").map_or("kruise-system", String::as_str);
-        let namespace = if key.is("SidecarSet") { revisions } else { &key.namespace };
+        let namespace = if key.namespace.is_empty() && key.entry().is_some() { revisions } else { &key.namespace };
         if !namespace.is_empty() && self.api.objects.get(&Key::new("Namespace", "", namespace)).is_none() {
             self.apply(json!({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": namespace}}))?;
         }

@@ -14,31 +14,7 @@ metadata:
   labels: {{- $labels | nindent 4 }}
 rules:
   # What plans read.
-  - apiGroups: [""]
-    resources: [pods, persistentvolumeclaims, nodes, namespaces]
-    verbs: [get, list, watch]
-  - apiGroups: [""]
-    resources: [configmaps]
-    resourceNames: [kruise-configuration]
-    verbs: [get, list, watch]
-  - apiGroups: [apps]
-    resources: [deployments, replicasets, statefulsets, controllerrevisions]
-    verbs: [get, list, watch]
-  - apiGroups: [batch]
-    resources: [jobs]
-    verbs: [get, list, watch]
-  - apiGroups: [policy]
-    resources: [poddisruptionbudgets]
-    verbs: [get, list, watch]
-  - apiGroups: [apps.kruise.io]
-    resources: [clonesets, sidecarsets, workloadspreads, statefulsets]
-    verbs: [get, list, watch]
-  - apiGroups: [policy.kruise.io]
-    resources: [podunavailablebudgets]
-    verbs: [get, list, watch]
-  - apiGroups: [rollouts.kruise.io]
-    resources: [rollouts]
-    verbs: [get, list, watch]
+  {{- include "podplan.readRules" . | nindent 2 }}
   {{- range .Values.controller.extraReads }}
   - apiGroups: {{ toJson .apiGroups }}
     resources: {{ toJson .resources }}
@@ -51,31 +27,7 @@ rules:
     verbs: [get]
   {{- if not .Values.shadow }}
   # What plans write.
-  - apiGroups: [""]
-    resources: [pods, persistentvolumeclaims]
-    verbs: [create, patch, delete]
-  - apiGroups: [""]
-    resources: [pods/status, pods/resize]
-    verbs: [patch]
-  - apiGroups: [apps]
-    resources: [controllerrevisions, replicasets]
-    verbs: [create, patch, delete]
-  - apiGroups: [apps]
-    resources: [deployments, deployments/status]
-    verbs: [patch]
-  - apiGroups: [apps.kruise.io]
-    resources: [clonesets, clonesets/status, sidecarsets, sidecarsets/status, workloadspreads/status]
-    verbs: [patch]
-  - apiGroups: [rollouts.kruise.io]
-    resources: [rollouts, rollouts/status]
-    verbs: [patch]
-  # Some clusters ask for this before an owner reference may block its owner's deletion.
-  - apiGroups: [apps]
-    resources: [deployments/finalizers]
-    verbs: [update]
-  - apiGroups: [apps.kruise.io]
-    resources: [clonesets/finalizers, sidecarsets/finalizers]
-    verbs: [update]
+  {{- include "podplan.writeRules" . | nindent 2 }}
   - apiGroups: [""]
     resources: [events]
     verbs: [create, patch]

@@ -70,6 +70,5 @@ webhooks:
     sideEffects: None
     reinvocationPolicy: IfNeeded
     rules:
-      - {apiGroups: [apps], apiVersions: [v1], resources: [deployments], operations: [UPDATE], scope: Namespaced}
-      - {apiGroups: [apps.kruise.io], apiVersions: ["*"], resources: [clonesets], operations: [UPDATE], scope: Namespaced}
+      {{- include "podplan.editRules" . | nindent 6 }}
 {{- end }}

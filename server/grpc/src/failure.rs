@@ -146,7 +146,7 @@ mod tests {
     use super::*;
 
     fn invalid(name: &str, field: &str, problem: &str) -> InvalidRequest {
-        let object = ObjectRef { kind: name.into(), namespace: name.into(), name: name.into() };
+        let object = ObjectRef { kind: name.into(), namespace: name.into(), name: name.into(), group: name.into() };
         InvalidRequest { object: Some(Box::new(object)), item: Some(4), ..InvalidRequest::field(field, problem) }
     }
 

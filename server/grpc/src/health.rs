@@ -1,13 +1,13 @@
 //! gRPC health.
 
-use podplan_api::v1::planner_server::SERVICE_NAME;
+use podplan_api::v1::{kinds_server, planner_server};
 use tonic_health::{
     ServingStatus,
     pb::health_server::HealthServer,
     server::{HealthReporter, HealthService},
 };
 
-const HEALTH_NAMES: [&str; 2] = ["", SERVICE_NAME];
+const HEALTH_NAMES: [&str; 3] = ["", planner_server::SERVICE_NAME, kinds_server::SERVICE_NAME];
 
 /// What the health service says, of the server and of the planner alike.
 pub struct Health(HealthReporter);

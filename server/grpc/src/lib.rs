@@ -6,6 +6,7 @@ mod connection;
 mod deadline;
 mod failure;
 mod health;
+mod kinds;
 mod lanes;
 mod limit;
 mod listener;
@@ -32,7 +33,7 @@ pub use traces::Traces;
 
 use connection::Acceptor;
 use health::Health;
-use lanes::{Lanes, LanesLayer, Plan};
+use lanes::{Lanes, LanesLayer, PlanFn};
 use metrics::Metrics;
 
 /// Why the server could not run.
@@ -74,7 +75,7 @@ pub async fn serve(
 }
 
 async fn serve_with(
-    plan: Plan,
+    plan: PlanFn,
     sockets: Sockets,
     settings: Settings,
     shutdown: impl Future<Output = ()>,

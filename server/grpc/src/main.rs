@@ -12,7 +12,11 @@ static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 const RETURNED_KIB: c_long = 576;
 
 #[derive(Parser)]
-#[command(name = "podplan-server", version, about = "Serves podplan.v1.Planner over gRPC, with health and reflection")]
+#[command(
+    name = "podplan-server",
+    version,
+    about = "Serves podplan.v1.Planner and Kinds over gRPC, with health and reflection"
+)]
 #[command(after_help = "Traces are sent over OTLP once OTEL_EXPORTER_OTLP_ENDPOINT is set.")]
 struct Args {
     /// HOST:PORT or unix:PATH to listen on; may be repeated. With port 0 a free one is taken, and logged

@@ -2,7 +2,7 @@
 //!
 //! The planner's algorithms cannot be interrupted, so they are paid for before they run.
 
-use podplan_planner::{Label, Requirement, Rule, Selector, order::Priority, rollout::Rollout};
+use podplan_planner::{Label, Requirement, Rule, Selector, order::Priority, rollout::RollingUpdate};
 use serde_json::Value;
 
 use crate::{
@@ -67,7 +67,7 @@ pub fn charge_selector<'m>(
 }
 
 /// For sorting the rollout's pods by priority, scatter and crowding.
-pub fn charge_ordering(rollout: &Rollout<'_>, allowance: &Allowance<'_>) -> Result<()> {
+pub fn charge_ordering(rollout: &RollingUpdate<'_>, allowance: &Allowance<'_>) -> Result<()> {
     const PURPOSE: &str = "the terms that order its pods";
     let (pods, scatter) = (rollout.pods.len(), rollout.ordering.scatter.len());
     // A node's name is compared, however long it is.

@@ -10,6 +10,8 @@ pub struct Name {
     /// Empty for a cluster-scoped object.
     pub namespace: String,
     pub name: String,
+    /// The API group. Empty for the core group, and where it was not given.
+    pub group: String,
 }
 
 /// Which object, which field, and what would be right.
@@ -27,7 +29,12 @@ pub struct Invalid {
 
 impl Name {
     pub fn new(kind: &str, namespace: &str, name: &str) -> Self {
-        Self { kind: kind.to_owned(), namespace: namespace.to_owned(), name: name.to_owned() }
+        Self { kind: kind.to_owned(), namespace: namespace.to_owned(), name: name.to_owned(), group: String::new() }
+    }
+
+    #[must_use]
+    pub fn in_group(self, group: &str) -> Self {
+        Self { group: group.to_owned(), ..self }
     }
 
     pub fn invalid(&self, field: impl Into<String>, problem: impl Into<String>) -> Invalid {
@@ -37,7 +44,7 @@ impl Name {
 
 impl fmt::Display for Name {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Self { kind, namespace, name } = self;
+        let Self { kind, namespace, name, .. } = self;
         if namespace.is_empty() { write!(f, "{kind} {name}") } else { write!(f, "{kind} {namespace}/{name}") }
     }
 }

@@ -1,37 +1,17 @@
 //! Telling a slip in an `apiVersion` or `kind` from another project's kind. Objects of other kinds are passed over, so
 //! a slip would make an object look absent.
 
-use crate::kinds::{self, Kind, group_of};
+use crate::resources::{self, Kind, group_of};
 
-const KNOWN: [&Kind; 17] = [
-    &kinds::POD,
-    &kinds::NODE,
-    &kinds::NAMESPACE,
-    &kinds::CONFIG_MAP,
-    &kinds::CLAIM,
-    &kinds::CONTROLLER_REVISION,
-    &kinds::DEPLOYMENT,
-    &kinds::REPLICA_SET,
-    &kinds::STATEFUL_SET,
-    &kinds::JOB,
-    &kinds::DISRUPTION_BUDGET,
-    &kinds::CLONE_SET,
-    &kinds::SIDECAR_SET,
-    &kinds::WORKLOAD_SPREAD,
-    &kinds::ADVANCED_STATEFUL_SET,
-    &kinds::UNAVAILABLE_BUDGET,
-    &kinds::ROLLOUT,
-];
 /// No other project has kinds of these names.
 const ONLY_IN_KRUISE: [&Kind; 4] =
-    [&kinds::CLONE_SET, &kinds::SIDECAR_SET, &kinds::WORKLOAD_SPREAD, &kinds::UNAVAILABLE_BUDGET];
+    [&resources::CLONE_SET, &resources::SIDECAR_SET, &resources::WORKLOAD_SPREAD, &resources::UNAVAILABLE_BUDGET];
 const KRUISE: &str = "kruise";
-const KRUISE_VERSIONS: [&str; 2] = ["v1alpha1", "v1beta1"];
 const KUBERNETES_VERSIONS: [&str; 3] = ["v1", "v1beta1", "v1beta2"];
 
 /// What is wrong with the group of this `apiVersion`, as the rest of a sentence that starts with the field.
 pub fn group_problem(api_version: &str, kind: &str) -> Option<String> {
-    let namesakes = || KNOWN.into_iter().filter(|known| known.kind == kind);
+    let namesakes = || resources::ALL.into_iter().filter(|known| known.kind == kind);
     if namesakes().any(|known| known.is(api_version, kind)) {
         return None;
     }
@@ -47,17 +27,17 @@ pub fn group_problem(api_version: &str, kind: &str) -> Option<String> {
 
 /// As [`group_problem`], and also for a version that the group does not have.
 pub fn api_version_problem(api_version: &str, kind: &str) -> Option<String> {
-    let Some(known) = KNOWN.into_iter().find(|known| known.is(api_version, kind)) else {
+    let Some(known) = resources::find(api_version, kind) else {
         return group_problem(api_version, kind);
     };
-    let versions: &[&str] = if known.api_version.contains(KRUISE) { &KRUISE_VERSIONS } else { &KUBERNETES_VERSIONS };
+    let versions = if known.is_kruises() { known.versions() } else { KUBERNETES_VERSIONS.to_vec() };
     let version = api_version.split_once('/').map_or(api_version, |(_, version)| version);
     (!api_version.is_empty() && !versions.contains(&version)).then(|| suggest(api_version, known))
 }
 
 /// The kind of this group that `kind` differs from by one letter, or only by case.
 pub fn intended_kind(api_version: &str, kind: &str) -> Option<&'static str> {
-    let in_group = KNOWN.into_iter().filter(|known| group_of(known.api_version) == group_of(api_version));
+    let in_group = resources::ALL.into_iter().filter(|known| group_of(known.api_version) == group_of(api_version));
     let is_near = |known: &&str| kind != *known && (kind.eq_ignore_ascii_case(known) || distance(kind, known) == 1);
     in_group.map(|known| known.kind).find(is_near)
 }

@@ -25,6 +25,7 @@ pub struct Failure {
     pub kind: String,
     pub namespace: String,
     pub name: String,
+    pub group: String,
     pub verb: Verb,
     pub subresource: String,
     pub attempts: u32,

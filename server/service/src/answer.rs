@@ -3,7 +3,7 @@
 use podplan_api::v1;
 use podplan_kubernetes::{
     Admitted, Finding, Name,
-    plan::{Body, Listing, Operation, PatchStep, Plan},
+    plan::{Body, Cure, CureAction, Listing, Operation, PatchStep, Plan},
 };
 use podplan_planner::{
     Blocker, Reason, Time, Verdict, Wait, printable,
@@ -26,11 +26,13 @@ impl Answer {
     }
 
     pub fn plan(self, plan: Plan) -> v1::Plan {
+        let cured =
+            |(plain, cure): (Wait, Option<Cure>)| v1::Wait { cure: cure.map(|it| self.cure(it)), ..wait(plain) };
         v1::Plan {
             verdict: verdict(plan.verdict),
             summary: printable(plan.summary).into_owned(),
             operations: plan.operations.into_iter().map(|operation| self.operation(operation)).collect(),
-            waits: plan.waits.into_iter().map(wait).collect(),
+            waits: plan.waits.into_iter().map(cured).collect(),
             warnings: plan.warnings.into_iter().map(reason).collect(),
             requeue_after: plan.requeue_at.map(|time| Duration { seconds: time.seconds_since(self.now), nanos: 0 }),
             needs: plan.needs.into_iter().map(listing).collect(),
@@ -56,13 +58,34 @@ impl Answer {
         pods.into_iter().map(result).collect()
     }
 
+    fn cure(self, Cure { purpose, target, action }: Cure) -> v1::Cure {
+        use v1::cure::Action;
+        let (subresource, action) = match action {
+            CureAction::Patch { subresource, body } => {
+                let patch = json::encode(&body, self.encoding);
+                let is_json = matches!(body, Body::JsonPatch(_));
+                (subresource, if is_json { Action::JsonPatch(patch) } else { Action::MergePatch(patch) })
+            }
+            CureAction::Delete => ("", Action::Delete(true)),
+            CureAction::Undo(revision) => ("", Action::UndoToRevision(revision)),
+        };
+        v1::Cure {
+            purpose: purpose.to_owned(),
+            target: Some(object_ref(target.name)),
+            api_version: target.api_version,
+            resource: target.resource.to_owned(),
+            subresource: subresource.to_owned(),
+            action: Some(action),
+        }
+    }
+
     fn operation(self, operation: Operation) -> v1::Operation {
         let patch_type = match operation.verb {
             Verb::Patch if matches!(operation.body, Body::JsonPatch(_)) => v1::PatchType::Json,
             Verb::Patch => v1::PatchType::Merge,
             Verb::Create | Verb::Delete => v1::PatchType::Unspecified,
         };
-        let Name { kind, namespace, name } = operation.target.name;
+        let Name { kind, namespace, name, .. } = operation.target.name;
         v1::Operation {
             verb: verb(operation.verb),
             api_version: operation.target.api_version,
@@ -89,8 +112,8 @@ pub fn reason(Reason { code, message }: Reason) -> v1::Reason {
     v1::Reason { code: code as i32, message: printable(message).into_owned() }
 }
 
-pub fn object_ref(Name { kind, namespace, name }: Name) -> v1::ObjectRef {
-    v1::ObjectRef { kind, namespace, name }
+pub fn object_ref(Name { kind, namespace, name, group }: Name) -> v1::ObjectRef {
+    v1::ObjectRef { kind, namespace, name, group }
 }
 
 fn verdict(verdict: Verdict) -> i32 {
@@ -102,7 +125,7 @@ fn verdict(verdict: Verdict) -> i32 {
     })
 }
 
-fn verb(verb: Verb) -> i32 {
+pub fn verb(verb: Verb) -> i32 {
     i32::from(match verb {
         Verb::Create => v1::Verb::Create,
         Verb::Patch => v1::Verb::Patch,
@@ -124,19 +147,26 @@ fn wait(wait: Wait) -> v1::Wait {
         pods: wait.pods.into_iter().map(blocker).collect(),
         pod_count: wait.pod_count,
         until: wait.until.map(timestamp),
+        cure: None,
     }
 }
 
 fn listing(
-    Listing { kind, api_version, resource, namespace, label_selector, name, owner_uid }: Listing,
+    Listing { kind, api_version, resource, namespace, label_selector, name, owner_uid, fields }: Listing,
 ) -> v1::Listing {
-    v1::Listing { api_version, kind, resource, namespace, label_selector, name, owner_uid }
+    let fields = fields.into_iter().map(str::to_owned).collect();
+    v1::Listing { api_version, kind, resource, namespace, label_selector, name, owner_uid, fields }
 }
 
 fn failure(failure: Failure) -> v1::Failure {
     v1::Failure {
         verb: verb(failure.verb),
-        target: Some(v1::ObjectRef { kind: failure.kind, namespace: failure.namespace, name: failure.name }),
+        target: Some(v1::ObjectRef {
+            kind: failure.kind,
+            namespace: failure.namespace,
+            name: failure.name,
+            group: failure.group,
+        }),
         subresource: failure.subresource,
         status_reason: failure.status_reason,
         message: failure.message,

@@ -32,10 +32,10 @@ impl InvalidRequest {
 impl fmt::Display for InvalidRequest {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match (self.object.as_deref(), self.item) {
-            (Some(ObjectRef { kind, namespace, name }), _) if namespace.is_empty() => {
+            (Some(ObjectRef { kind, namespace, name, .. }), _) if namespace.is_empty() => {
                 f.write_str(&printable(format!("{kind} {name}: ")))?
             }
-            (Some(ObjectRef { kind, namespace, name }), _) => {
+            (Some(ObjectRef { kind, namespace, name, .. }), _) => {
                 f.write_str(&printable(format!("{kind} {namespace}/{name}: ")))?
             }
             (None, Some(item)) => write!(f, "objects.items[{item}]: ")?,

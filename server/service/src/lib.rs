@@ -3,6 +3,7 @@
 mod answer;
 mod call;
 mod decoding;
+mod describe;
 mod differential;
 mod error;
 mod facts;
@@ -16,12 +17,13 @@ use podplan_kubernetes::{self as kubernetes, Allowance, Halt};
 use prost::Message;
 
 pub use call::{Answered, Bounds, CallError, DEFAULT_MAX_PODS, Rpc, Summary, call};
+pub use describe::describe;
 #[doc(hidden)]
 pub use differential::reader_difference;
 pub use error::InvalidRequest;
 #[doc(hidden)]
 pub use kubernetes::input::scanner_difference;
-pub use kubernetes::{Cost, Overrun, Share, input::MAX_NESTING, spelling};
+pub use kubernetes::{Cost, Overrun, Share, input::MAX_NESTING, kinds, resources, spelling};
 pub use podplan_planner::printable;
 
 use answer::Answer;
@@ -86,7 +88,7 @@ fn update(
     let answer = Answer::new(common.now, objects.answer_encoding());
     common.with_objects(objects, &payload.items, |context, subject| {
         let Some(edit) = &request.edit else {
-            let plan = kubernetes::plan_update(context, subject)?;
+            let plan = kubernetes::plan_subject(kinds::Rpc::Update, context, subject)?;
             return Ok(v1::PlanUpdateResponse { plan: Some(answer.plan(plan)), ..Default::default() });
         };
         let edited = json::text(edit.object.as_ref(), || "edit.object".to_owned())?;
@@ -131,7 +133,7 @@ fn spread(
     let texts = Texts::of_pods(&request.pods, allowance)?;
     common.with_objects(objects, &payload.items, |context, subject| {
         let (plan, admitted) = if request.pods.is_empty() {
-            (kubernetes::plan_spread(context, subject)?, Vec::new())
+            (kubernetes::plan_subject(kinds::Rpc::Spread, context, subject)?, Vec::new())
         } else {
             kubernetes::plan_placement(context, subject, &texts.admissions(&request.pods, allowance)?)?
         };

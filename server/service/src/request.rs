@@ -6,7 +6,7 @@ use podplan_api::v1;
 use podplan_kubernetes::{
     Admission, Allowance, Name, Options,
     input::Objects,
-    plan::{Context, Listing},
+    plan::{Context, Listing, Trim},
 };
 use podplan_planner::{
     Time,
@@ -18,6 +18,8 @@ use crate::{InvalidRequest, Result, json};
 
 const DEFAULT_OPERATIONS: u32 = 1000;
 const MOST_OPERATIONS: u32 = 100_000;
+const MOST_TRIMS: usize = 64;
+const MOST_KEPT_PATHS: usize = 1024;
 /// From 1970 to the end of 9998, so that every time in a plan can be written in RFC 3339.
 const VALID_SECONDS: std::ops::Range<i64> = 0..253_370_764_800;
 
@@ -65,10 +67,20 @@ impl<'a> Common<'a> {
     ) -> Result<T> {
         let objects = Objects::parse(items, self.allowance)?;
         let listed: Vec<Listing> = given.listed.iter().enumerate().map(listing).collect::<Result<_>>()?;
-        let subject = given.subject.as_ref().map(|subject| Name::new(&subject.kind, &subject.namespace, &subject.name));
+        let trimmed = trims(&given.trimmed)?;
+        let subject = given.subject.as_ref().map(|it| Name::new(&it.kind, &it.namespace, &it.name).in_group(&it.group));
         let Self { now, ref options, max_operations, ref failures, allowance } = *self;
         plan(
-            Context { now, objects: &objects, listed: &listed, options, failures, max_operations, allowance },
+            Context {
+                now,
+                objects: &objects,
+                listed: &listed,
+                trimmed: &trimmed,
+                options,
+                failures,
+                max_operations,
+                allowance,
+            },
             subject.as_ref(),
         )
     }
@@ -85,13 +97,27 @@ fn listing((index, given): (usize, &v1::Listing)) -> Result<Listing> {
             "is required; \"*\" stands for all",
         ));
     }
-    let v1::Listing { api_version, kind, resource, namespace, label_selector, name, owner_uid } = given.clone();
-    Ok(Listing { kind, api_version, resource, namespace, label_selector, name, owner_uid })
+    let v1::Listing { api_version, kind, resource, namespace, label_selector, name, owner_uid, .. } = given.clone();
+    Ok(Listing { kind, api_version, resource, namespace, label_selector, name, owner_uid, fields: Vec::new() })
+}
+
+fn trims(given: &[v1::Trim]) -> Result<Vec<Trim>> {
+    if given.len() > MOST_TRIMS || given.iter().map(|trim| trim.kept.len()).sum::<usize>() > MOST_KEPT_PATHS {
+        let limits = format!("is above the limit of {MOST_TRIMS} entries, or of {MOST_KEPT_PATHS} paths in all");
+        return Err(InvalidRequest::field("objects.trimmed", limits));
+    }
+    let trim = |(index, v1::Trim { group, kind, kept }): (usize, &v1::Trim)| {
+        if kind.is_empty() {
+            return Err(InvalidRequest::field(format!("objects.trimmed[{index}].kind"), "is required"));
+        }
+        Ok(Trim::new(group, kind, kept))
+    };
+    given.iter().enumerate().map(trim).collect()
 }
 
 fn failure(index: usize, given: &v1::Failure, now: Time) -> Result<Failure> {
     let required = |field: &str| InvalidRequest::field(format!("failures[{index}].{field}"), "is required");
-    let v1::ObjectRef { kind, namespace, name } = given.target.clone().ok_or_else(|| required("target"))?;
+    let v1::ObjectRef { kind, namespace, name, group } = given.target.clone().ok_or_else(|| required("target"))?;
     let verb = match given.verb() {
         v1::Verb::Create => Verb::Create,
         v1::Verb::Patch => Verb::Patch,
@@ -102,6 +128,7 @@ fn failure(index: usize, given: &v1::Failure, now: Time) -> Result<Failure> {
         kind,
         namespace,
         name,
+        group,
         verb,
         subresource: given.subresource.clone(),
         attempts: given.attempts.max(1),

@@ -213,7 +213,7 @@ impl Story {
     }
 
     fn refuse(&mut self) {
-        let kinds = Incident::WRITTEN_KINDS;
+        let kinds = Incident::written_kinds();
         let rng = &mut self.world.rng;
         let refusals =
             [Incident::Quota(rng.usize(1..8)), Incident::RefuseDeletions, Incident::Refuse(pick(rng, &kinds).into())];

@@ -7,6 +7,7 @@ mod deployment;
 mod explore;
 mod facts;
 mod injection;
+mod kinds;
 mod restarts;
 mod rollout;
 mod sidecar_upgrade;

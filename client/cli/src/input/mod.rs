@@ -67,7 +67,7 @@ fn read_file(path: &Path) -> Result<Vec<Document>, Error> {
         (path.display().to_string().into(), fs::read(path))
     };
     let bytes = bytes.map_err(|error| Error::at(&file, error))?;
-    let parsed = encoding::decode(bytes).and_then(|text| parse(&text)).map_err(|problem| Error::at(&file, problem))?;
+    let parsed = encoding::decode(&bytes).and_then(|text| parse(&text)).map_err(|problem| Error::at(&file, problem))?;
     if parsed.is_empty() {
         // Often a command that failed before a pipe or a redirection, and its objects would be taken for absent.
         terminal::tell("warning", &format!("{file} is empty"));

@@ -3,7 +3,10 @@
 use std::rc::Rc;
 
 use podplan_api::v1::ObjectRef;
-use podplan_service::spelling;
+use podplan_service::{
+    resources::{self, group_of},
+    spelling,
+};
 use serde_json::value::{RawValue, to_raw_value};
 
 use super::Document;
@@ -105,11 +108,14 @@ impl Collector<'_> {
         };
         let metadata = fields.child("metadata").unwrap_or_default();
         let text = |key| metadata.text(key).unwrap_or_default();
-        let id = ObjectRef { kind, namespace: text("namespace"), name: text("name") };
         let api_version = fields.text("apiVersion").or_else(|| serde_json::from_str(from.api_version?.get()).ok());
+        let api_version = api_version.unwrap_or_default();
+        // A manifest without an apiVersion is the same object as one with it.
+        let group = resources::find(&api_version, &kind).map_or(group_of(&api_version), |known| known.group());
+        let id = ObjectRef { group: group.to_owned(), kind, namespace: text("namespace"), name: text("name") };
         check(&id)
-            .and_then(|()| check_type(&api_version.unwrap_or_default(), &id.kind))
-            .and_then(|()| check_workload_reference(&id.kind, fields))
+            .and_then(|()| check_type(&api_version, &id.kind))
+            .and_then(|()| check_workload_reference(&id, fields))
             .map_err(|problem| Error::at(place, format!("{} {}: {problem}", id.kind, id.name)))?;
         self.objects.push(Object { file: self.file.clone(), id, json });
         Ok(())
@@ -138,23 +144,17 @@ fn check_type(api_version: &str, kind: &str) -> Result<(), String> {
 }
 
 /// With a slip here, the workload would be planned as if it had no Rollout or WorkloadSpread.
-fn check_workload_reference(kind: &str, object: &Fields) -> Result<(), String> {
-    let paths: &[&str] = match kind {
-        "WorkloadSpread" => &["spec.targetRef."],
-        "Rollout" => &["spec.workloadRef.", "spec.objectRef.workloadRef."],
-        _ => &[],
-    };
-    for path in paths {
-        let reference = path.split_terminator('.').try_fold(object.clone(), |fields, key| fields.child(key));
-        let Some(reference) = reference else { continue };
+fn check_workload_reference(id: &ObjectRef, object: &Fields) -> Result<(), String> {
+    for path in kinds::entry(id).map_or(&[][..], |entry| entry.reach.targets) {
+        let Some(reference) = object.at(path) else { continue };
         let (api_version, kind) = (reference.text("apiVersion"), reference.text("kind"));
         let (api_version, kind) = (api_version.unwrap_or_default(), kind.unwrap_or_default());
         // A reference matches its workload in any version.
         if let Some(problem) = spelling::group_problem(&api_version, &kind) {
-            return Err(format!("{path}apiVersion {problem}"));
+            return Err(format!("{path}.apiVersion {problem}"));
         }
         if let Some(meant) = spelling::intended_kind(&api_version, &kind) {
-            return Err(format!("{path}kind is {kind:?}; did you mean {meant}?"));
+            return Err(format!("{path}.kind is {kind:?}; did you mean {meant}?"));
         }
     }
     Ok(())

@@ -4,6 +4,7 @@ use std::{collections::BTreeSet, path::PathBuf};
 
 use base64::{Engine, engine::general_purpose::STANDARD};
 use podplan_api::v1;
+use podplan_service::kinds::{self, AdmissionRole, Entry};
 use serde_json::value::RawValue;
 
 use super::mix::Group;
@@ -65,15 +66,16 @@ fn candidates(request: &Fields) -> Vec<Rpc> {
     if request.get("edit").is_some() {
         return vec![Rpc::Update];
     }
-    let (other, its_kinds): (_, &[&str]) = if elements(request.get("pods")).is_empty() {
-        (Rpc::Update, &["CloneSet", "Deployment", "Rollout", "SidecarSet"])
-    } else {
-        (Rpc::Injection, &["SidecarSet"])
+    let other = if elements(request.get("pods")).is_empty() { Rpc::Update } else { Rpc::Injection };
+    let is_others = |entry: &Entry| match other {
+        Rpc::Injection => entry.admission == Some(AdmissionRole::InjectsPods),
+        _ => entry.rpc == kinds::Rpc::Update,
     };
     let objects = request.child("objects").unwrap_or_default();
     let subject = objects.child("subject").and_then(|subject| subject.text("kind"));
     let kinds = subject.map_or_else(|| kinds_among(&objects), |kind| BTreeSet::from([kind]));
-    match (kinds.contains("WorkloadSpread"), its_kinds.iter().any(|kind| kinds.contains(*kind))) {
+    let entries = || kinds.iter().filter_map(|kind| Entry::find("", kind));
+    match (entries().any(|entry| entry.rpc == kinds::Rpc::Spread), entries().any(is_others)) {
         (true, true) => vec![other, Rpc::Spread],
         (true, false) => vec![Rpc::Spread],
         (false, _) => vec![other],

@@ -93,7 +93,12 @@ fn reason(it: &v1::Reason) -> Node<'_> {
 }
 
 fn object_ref(it: &v1::ObjectRef) -> Node<'_> {
-    Node::Object(vec![("kind", text(&it.kind)), ("namespace", text(&it.namespace)), ("name", text(&it.name))])
+    Node::Object(vec![
+        ("group", text(&it.group)),
+        ("kind", text(&it.kind)),
+        ("namespace", text(&it.namespace)),
+        ("name", text(&it.name)),
+    ])
 }
 
 fn budget(it: &v1::Budget) -> Node<'_> {

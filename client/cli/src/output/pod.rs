@@ -4,10 +4,9 @@ use podplan_api::v1;
 use serde_json::Value;
 
 use super::code;
-use crate::{call::Answer, error::Error, json::Shield, protojson, terminal};
+use crate::{call::Answer, error::Error, protojson, terminal};
 
 pub struct Change {
-    shield: Shield,
     before: Value,
     after: Value,
 }
@@ -17,13 +16,11 @@ impl Change {
         let failed = |error: &dyn std::error::Error| Error::failed("cannot apply the patch to the pod", error);
         let pod = admission.pod.as_ref().map_or(Ok("{}"), protojson::text)?;
         let patch = result.patch.as_ref().map_or(Ok("[]"), protojson::text)?;
-        let shield = Shield::new(&[pod, patch]);
-        let before = shield.parse(pod).map_err(|error| failed(&error))?;
-        let patch: json_patch::Patch =
-            shield.parse(patch).and_then(serde_json::from_value).map_err(|error| failed(&error))?;
+        let before: Value = serde_json::from_str(pod).map_err(|error| failed(&error))?;
+        let patch: json_patch::Patch = serde_json::from_str(patch).map_err(|error| failed(&error))?;
         let mut after = before.clone();
         json_patch::patch(&mut after, &patch).map_err(|error| failed(&error))?;
-        Ok(Self { shield, before, after })
+        Ok(Self { before, after })
     }
 
     /// The pod's name or, if it has none yet, how it will start.
@@ -36,9 +33,7 @@ impl Change {
     /// A unified diff of the pod in YAML. Empty if nothing changes.
     pub fn diff(&self) -> Result<String, Error> {
         let yaml = |pod| {
-            let yaml =
-                serde_saphyr::to_string_with_options(pod, serde_saphyr::ser_options! { prefer_block_scalars: false });
-            yaml.map(|yaml| self.shield.restore_yaml(&yaml))
+            serde_saphyr::to_string_with_options(pod, serde_saphyr::ser_options! { prefer_block_scalars: false })
                 .map_err(|error| Error::failed("cannot print the pod", error))
         };
         let (before, after) = (yaml(&self.before)?, yaml(&self.after)?);
@@ -61,7 +56,7 @@ pub fn render(answer: &Answer, pods: &[v1::Admission]) -> Result<String, Error> 
             continue;
         }
         let change = Change::new(admission, result)?;
-        printed += &terminal::json(&change.shield.restore_json(&format!("{:#}", change.after)));
+        printed += &terminal::json(&format!("{:#}", change.after));
     }
     Ok(printed)
 }

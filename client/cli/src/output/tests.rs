@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 use super::{json, pod, text};
 use crate::call::Answer;
 
-const HUGE: &str = "123456789012345678901234567890";
+const HUGE: &str = "9223372036854775807";
 
 fn raw(text: &str) -> Option<v1::Json> {
     Some(v1::Json { form: Some(v1::json::Form::Raw(text.to_owned().into())) })
@@ -54,7 +54,12 @@ fn rollout() -> Answer {
     let plan = v1::Plan {
         verdict: v1::Verdict::Progressing.into(),
         summary: "1 of 4 pods updated".into(),
-        subject: Some(v1::ObjectRef { kind: "CloneSet".into(), namespace: "shop".into(), name: "web".into() }),
+        subject: Some(v1::ObjectRef {
+            kind: "CloneSet".into(),
+            namespace: "shop".into(),
+            name: "web".into(),
+            group: String::new(),
+        }),
         budget: Some(v1::Budget {
             replicas: 4,
             live: 5,

@@ -1,12 +1,11 @@
 //! How a cluster at rest stands.
 
 use podplan_api::v1::{Plan, ReasonCode, Verdict, Wait};
+use podplan_service::kinds::{AdmissionRole, Rpc};
 use podplan_simulator::{Cluster, Error};
 
 use super::recorder::images;
 use super::report::{Layout, Outcome};
-
-const SUBJECTS: [&str; 5] = ["Rollout", "CloneSet", "Deployment", "SidecarSet", "WorkloadSpread"];
 
 pub fn waits_for(plan: &Plan, code: ReasonCode) -> bool {
     plan.waits.iter().any(|wait| wait.code() == code)
@@ -15,7 +14,15 @@ pub fn waits_for(plan: &Plan, code: ReasonCode) -> bool {
 /// The worst outcome of any subject, with its reason. The planner's warnings are added to `warnings`.
 pub fn judge(cluster: &Cluster, warnings: &mut Vec<String>) -> Result<(Outcome, String), Error> {
     let mut worst = (Outcome::Done, "every workload meets its spec".to_owned());
-    for subject in SUBJECTS.iter().flat_map(|kind| cluster.list(kind)) {
+    let mut subjects = cluster.subjects();
+    // A Rollout explains its workload's waits best, so it speaks first.
+    subjects.sort_by_key(|key| {
+        key.entry().map(|entry| {
+            (entry.admission != Some(AdmissionRole::HoldsEdits), entry.admission.is_some(), entry.rpc == Rpc::Spread)
+        })
+    });
+    for key in subjects {
+        let subject = cluster.get(&key.path())?;
         let plan = cluster.plan(&subject.key.path())?;
         if waits_for(&plan, ReasonCode::ManagedByRollout) {
             continue;

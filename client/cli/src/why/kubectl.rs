@@ -2,9 +2,11 @@
 
 use std::path::PathBuf;
 
+use podplan_api::v1::{Cure, cure::Action};
 use serde_json::Value;
 
 use super::text_at;
+use crate::protojson;
 
 pub struct Kubectl {
     /// Always spelt out, since the current context may be another by the time a command is pasted.
@@ -20,24 +22,36 @@ impl Kubectl {
         ["kubectl"].into_iter().chain(flags).chain(words.iter().copied()).map(quote).collect::<Vec<_>>().join(" ")
     }
 
-    /// Names the object with its API version, which the paths of a patch depend on.
-    pub fn on(&self, object: &Value, verb: &[&str], arguments: &[&str]) -> String {
-        let (group, version) = text_at(object, "/apiVersion").split_once('/').unwrap_or_default();
-        let kind = text_at(object, "/kind").to_lowercase();
-        let name = format!("{kind}s.{version}.{group}/{}", text_at(object, "/metadata/name"));
-        self.command(text_at(object, "/metadata/namespace"), &[verb, &[name.as_str()], arguments].concat())
+    pub fn describe(&self, object: &Value) -> String {
+        let resource = format!("{}s", text_at(object, "/kind").to_lowercase());
+        let name = versioned(&resource, text_at(object, "/apiVersion"), text_at(object, "/metadata/name"));
+        self.command(text_at(object, "/metadata/namespace"), &["describe", &name])
     }
 
-    /// Sets the field at a dotted path.
-    pub fn set(&self, object: &Value, path: &str, value: impl Into<Value>) -> String {
-        let patch = path.rsplit('.').fold(value.into(), |inner: Value, key| Value::from_iter([(key, inner)]));
-        let patch = patch.to_string();
-        let mut arguments = vec!["--type=merge", "-p", &patch];
-        if path.starts_with("status.") {
-            arguments.insert(0, "--subresource=status");
+    pub fn cure(&self, cure: &Cure) -> Option<String> {
+        let target = cure.target.as_ref()?;
+        let name = &versioned(&cure.resource, &cure.api_version, &target.name);
+        let command = |words: &[&str]| self.command(&target.namespace, words);
+        let patch = |format, body| {
+            let part = format!("--subresource={}", cure.subresource);
+            let part = if cure.subresource.is_empty() { vec![] } else { vec![&*part] };
+            Some(command(&[&["patch", name], &part[..], &[format, "-p", protojson::text(body).ok()?]].concat()))
+        };
+        match cure.action.as_ref()? {
+            Action::MergePatch(body) => patch("--type=merge", body),
+            Action::JsonPatch(body) => patch("--type=json", body),
+            Action::Delete(_) => Some(command(&["delete", &target.kind.to_lowercase(), &target.name])),
+            Action::UndoToRevision(number) => {
+                Some(command(&["rollout", "undo", name, &format!("--to-revision={number}")]))
+            }
         }
-        self.on(object, &["patch"], &arguments)
     }
+}
+
+/// Names an object with its API version, which the paths of a patch depend on.
+fn versioned(resource: &str, api_version: &str, name: &str) -> String {
+    let (group, version) = api_version.split_once('/').unwrap_or_default();
+    format!("{resource}.{version}.{group}/{name}")
 }
 
 pub fn quote(word: &str) -> String {
@@ -56,9 +70,16 @@ mod tests {
     #[test]
     fn a_patch_names_the_version_and_quotes_for_the_shell() {
         let kubectl = Kubectl { context: "it's $HOME".into(), kubeconfig: None };
-        let set = serde_json::json!({"apiVersion": "a.io/v1", "kind": "SidecarSet", "metadata": {"name": "log"}});
+        let patch = serde_json::value::RawValue::from_string(r#"{"spec":{"paused":false}}"#.into()).unwrap();
+        let cure = Cure {
+            target: Some(podplan_api::v1::ObjectRef { name: "log".into(), ..Default::default() }),
+            api_version: "a.io/v1".into(),
+            resource: "sidecarsets".into(),
+            action: Some(Action::MergePatch(protojson::raw(&patch))),
+            ..Default::default()
+        };
         assert_eq!(
-            kubectl.set(&set, "spec.paused", false),
+            kubectl.cure(&cure).unwrap(),
             r#"kubectl --context 'it'\''s $HOME' patch sidecarsets.v1.a.io/log --type=merge -p '{"spec":{"paused":false}}'"#
         );
     }

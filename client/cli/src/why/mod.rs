@@ -5,7 +5,6 @@ mod kubectl;
 mod mask;
 mod remedy;
 mod report;
-mod revert;
 mod save;
 mod snapshot;
 

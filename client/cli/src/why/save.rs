@@ -9,7 +9,7 @@ use std::{
 use podplan_api::v1;
 
 use super::{kubectl::quote, mask, snapshot::Snapshot};
-use crate::{error::Error, terminal};
+use crate::{error::Error, kinds, terminal};
 
 pub fn write(snapshot: &Snapshot, path: &Path) -> Result<(), Error> {
     let masked = mask::masked(snapshot);
@@ -19,7 +19,7 @@ pub fn write(snapshot: &Snapshot, path: &Path) -> Result<(), Error> {
     if !masked.replan().is_ok_and(|plan| outline(&plan) == outline(&snapshot.plan)) {
         terminal::tell("warning", "masking changed the plan, so the saved file does not give this answer");
     }
-    let command = if snapshot.subject.kind == "WorkloadSpread" { "spread" } else { "update" };
+    let command = if kinds::is_spread(&snapshot.subject) { "spread" } else { "update" };
     let file = quote(&path.to_string_lossy());
     terminal::tell(
         "saved",

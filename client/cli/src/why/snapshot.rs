@@ -3,13 +3,17 @@
 use std::{collections::BTreeMap, time::SystemTime};
 
 use podplan_api::v1::{self, Listing, ObjectRef, plan_spread_request, plan_update_request};
+use podplan_service::{
+    kinds::{AdmissionRole, Entry},
+    resources::group_of,
+};
 use serde_json::Value;
 
 use super::{
     cluster::{Cluster, Listed},
     text_at,
 };
-use crate::{call, error::Error, origins::Origins, request::Request};
+use crate::{call, error::Error, kinds, origins::Origins, request::Request};
 
 /// Far more than the longest chain of owners and references.
 const MAX_ROUNDS: usize = 16;
@@ -18,8 +22,8 @@ const NATIVE_DEPLOYMENTS: &str = "native-deployments";
 #[derive(Clone, Default)]
 pub struct Snapshot {
     pub subject: ObjectRef,
-    /// By kind, namespace and name.
-    pub objects: BTreeMap<[String; 3], Value>,
+    /// By kind, namespace, name and group.
+    pub objects: BTreeMap<[String; 4], Value>,
     pub plan: v1::Plan,
     /// What could not be read, and was taken as empty.
     pub gaps: Vec<String>,
@@ -51,19 +55,16 @@ impl Snapshot {
 
     /// One object that is all there is, to learn what the planner makes of it.
     pub fn of_only(object: Value) -> Self {
-        let [kind, namespace, name] = key(&object);
-        let mut snapshot = Self { subject: ObjectRef { kind, namespace, name }, ..Self::default() };
+        let [kind, namespace, name, group] = key(&object);
+        let mut snapshot = Self { subject: ObjectRef { kind, namespace, name, group }, ..Self::default() };
         snapshot.add(Listing { kind: "*".to_owned(), ..Listing::default() }, vec![object]);
         snapshot
     }
 
     async fn read_subject(&mut self, cluster: &mut Cluster) -> Result<(), Error> {
-        let ObjectRef { kind, namespace, name } = self.subject.clone();
-        let api_version = match kind.as_str() {
-            "Deployment" => "apps/v1",
-            "Rollout" => "rollouts.kruise.io/v1beta1",
-            _ => "apps.kruise.io/v1alpha1",
-        };
+        let ObjectRef { kind, namespace, name, .. } = self.subject.clone();
+        let api_version = kinds::entry(&self.subject).map_or("", |entry| entry.kind.api_version);
+        group_of(api_version).clone_into(&mut self.subject.group);
         let place = if namespace.is_empty() { String::new() } else { format!("namespace {namespace} of ") };
         let place = format!("{place}context {}", cluster.context);
         let problem = format!("{kind} {name} was not found in {place}");
@@ -108,14 +109,15 @@ impl Snapshot {
             items: self.objects.values().map(raw).collect(),
             subject: Some(self.subject.clone()),
             listed: self.listed.clone(),
+            trimmed: Vec::new(),
             answer_encoding: v1::Encoding::Raw.into(),
         };
         let (now, mut options) = (self.now, self.options.clone());
         // Under this option a plain Deployment is left to Kubernetes, with no word of its next move or its deadline.
-        let is_plain = self.subject.kind == "Deployment" && self.rollout().is_none();
+        let is_plain = kinds::entry(&self.subject).is_some_and(|entry| entry.is_native) && !self.has_rollout();
         options.entry(NATIVE_DEPLOYMENTS.to_owned()).or_insert_with(|| (!is_plain).to_string());
         options.entry("name-more-pods".to_owned()).or_insert_with(|| true.to_string());
-        if self.subject.kind == "WorkloadSpread" {
+        if kinds::is_spread(&self.subject) {
             let form = Some(plan_spread_request::Form::Objects(objects));
             return Request::Spread(Box::new(v1::PlanSpreadRequest { now, options, form, ..Default::default() }));
         }
@@ -123,44 +125,26 @@ impl Snapshot {
         Request::Update(Box::new(v1::PlanUpdateRequest { now, options, form, ..Default::default() }))
     }
 
-    pub fn of_kind(&self, kind: &'static str) -> impl Iterator<Item = &Value> {
-        self.objects.iter().filter(move |(key, _)| key[0] == kind).map(|(_, object)| object)
-    }
-
-    fn beside_subject(&self, kind: &str, name: &str) -> Option<&Value> {
-        self.objects.get(&[kind, &self.subject.namespace, name].map(str::to_owned))
-    }
-
     pub fn subject_object(&self) -> Option<&Value> {
-        self.beside_subject(&self.subject.kind, &self.subject.name)
+        let ObjectRef { kind, namespace, name, group } = self.subject.clone();
+        self.objects.get(&[kind, namespace, name, group])
     }
 
-    /// The subject if it is a Rollout, else the oldest Rollout that drives it.
-    pub fn rollout(&self) -> Option<&Value> {
-        let ObjectRef { kind, name, .. } = &self.subject;
-        if kind == "Rollout" {
-            return self.subject_object();
-        }
-        let driving = self.of_kind("Rollout").filter(|rollout| target(rollout) == (kind.as_str(), name.as_str()));
-        driving.min_by_key(|rollout| text_at(rollout, "/metadata/creationTimestamp"))
-    }
-
-    /// The subject, or the workload that it drives.
-    pub fn workload(&self) -> Option<&Value> {
-        match self.rollout().map(target) {
-            Some((kind, name)) => self.beside_subject(kind, name),
-            None => self.subject_object(),
-        }
+    fn has_rollout(&self) -> bool {
+        self.objects.iter().any(|([kind, _, _, group], object)| {
+            let holder = Entry::find(group, kind).filter(|entry| entry.admission == Some(AdmissionRole::HoldsEdits));
+            holder.into_iter().flat_map(|entry| entry.reach.targets).any(|path| {
+                let target = path.split('.').fold(object, |value, key| &value[key]);
+                target["kind"] == self.subject.kind && target["name"] == self.subject.name
+            })
+        })
     }
 }
 
-fn key(object: &Value) -> [String; 3] {
-    ["/kind", "/metadata/namespace", "/metadata/name"].map(|pointer| text_at(object, pointer).to_owned())
-}
-
-fn target(rollout: &Value) -> (&str, &str) {
-    let reference = rollout.pointer("/spec/workloadRef").unwrap_or(&rollout["spec"]["objectRef"]["workloadRef"]);
-    (text_at(reference, "/kind"), text_at(reference, "/name"))
+fn key(object: &Value) -> [String; 4] {
+    let [kind, namespace, name, api_version] =
+        ["/kind", "/metadata/namespace", "/metadata/name", "/apiVersion"].map(|pointer| text_at(object, pointer));
+    [kind, namespace, name, group_of(api_version)].map(str::to_owned)
 }
 
 /// These refine an answer. Without pods, their owners, their revisions or the namespaces that select them, it is false.

@@ -9,8 +9,11 @@ use std::sync::Arc;
 use json_patch::merge;
 use serde_json::{Value, json};
 
-use crate::clock::{Seconds, rfc3339};
-use crate::object::{Index, Key, Object, items, text};
+use crate::{
+    Key,
+    clock::{Seconds, rfc3339},
+    object::{Index, Object, items, text},
+};
 
 pub use request::{Action, Actor, Request, Status};
 

@@ -4,7 +4,10 @@ use std::collections::BTreeSet;
 
 use serde_json::{Value, json};
 
-use crate::object::{Key, items, text};
+use crate::{
+    Key,
+    object::{items, text},
+};
 
 pub(super) fn object(key: &Key, object: &Value) -> Result<(), String> {
     let plain = |c: char| c.is_ascii_lowercase() || c.is_ascii_digit() || matches!(c, '-' | '.');

@@ -6,7 +6,7 @@ use super::limits::amount;
 use super::terms::Terms;
 use super::workload::Workload;
 use crate::Seconds;
-use crate::manifests::holds;
+use crate::object::holds;
 
 /// Whether a budget covers exactly the pods of this workload. Others are left to the planner's own tests.
 pub(super) fn covers(budget: &Value, workload: &Value) -> bool {

@@ -10,7 +10,7 @@ use super::limits::part_of;
 use super::recent::{Moment, Recent};
 use super::terms::Terms;
 use crate::Seconds;
-use crate::manifests::holds;
+use crate::object::holds;
 use crate::object::{items, text};
 
 #[derive(Default)]
@@ -19,7 +19,7 @@ pub(super) struct Consent {
     latest: usize,
     /// The template behind each revision's hash.
     by_hash: HashMap<String, usize>,
-    rollout: Option<Rollout>,
+    rollout: Option<DeclaredSteps>,
     /// A Rollout takes over the partition and the pause, and clears them when it hands the workload back.
     pub has_had_rollout: bool,
 }
@@ -49,7 +49,7 @@ struct Release {
     was_paused: bool,
 }
 
-struct Rollout {
+struct DeclaredSteps {
     steps: Vec<Step>,
     is_paused: bool,
     seen_at: Seconds,
@@ -100,7 +100,7 @@ impl Consent {
             }
         }
         let seen_at = before.map_or(moment.seen_at(), |before| before.seen_at);
-        self.rollout = Some(Rollout { steps, is_paused: strategy["paused"] == true, seen_at });
+        self.rollout = Some(DeclaredSteps { steps, is_paused: strategy["paused"] == true, seen_at });
     }
 
     /// Notes which of the user's templates a ControllerRevision or a ReplicaSet holds. It may have defaults besides.
@@ -194,7 +194,7 @@ impl Step {
 
 impl Release {
     /// Adds the steps that approvals and timed pauses open. True once no step is left to wait at.
-    fn grant(&mut self, rollout: &Rollout, replicas: usize) -> bool {
+    fn grant(&mut self, rollout: &DeclaredSteps, replicas: usize) -> bool {
         if !self.is_announced {
             self.replicas = self.replicas.min(replicas);
         }

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 use serde_json::Value;
 
 use super::terms::Terms;
-use crate::manifests::holds;
+use crate::object::holds;
 use crate::object::{items, text};
 use crate::{Object, Seconds};
 

@@ -34,7 +34,7 @@ pub(crate) struct Guard {
 }
 
 #[derive(Default)]
-pub(super) struct Census {
+pub(super) struct Tallies {
     pub by_workload: BTreeMap<Option<Key>, Tally>,
     pub guard: Option<Guard>,
     pub extremes: Extremes,
@@ -42,7 +42,7 @@ pub(super) struct Census {
     pods: HashMap<Key, (Option<Key>, Option<Seconds>)>,
 }
 
-impl Census {
+impl Tallies {
     pub fn available(&self, now: Seconds) -> usize {
         self.all.available(self.guard.map_or(0, |guard| guard.min_ready), now)
     }

@@ -22,7 +22,7 @@ pub use figures::{Extremes, Figures};
 pub(crate) use recent::Moment;
 use serde_json::Value;
 
-use self::{figures::Census, sidecars::SidecarSet, workload::Cause, workload::Workload};
+use self::{figures::Tallies, sidecars::SidecarSet, workload::Cause, workload::Workload};
 use crate::api::Change;
 use crate::native::CLAIM;
 use crate::{Actor, Key, Object, Seconds};
@@ -82,7 +82,7 @@ pub(crate) struct Checker {
     sidecars_in: BTreeMap<Option<Key>, BTreeSet<Key>>,
     /// Each ReplicaSet's Deployment, when a plan last resized the set, and by how many pods that have yet to follow.
     replica_sets: HashMap<Key, (Key, Seconds, usize)>,
-    census: Census,
+    census: Tallies,
 }
 
 impl Checker {

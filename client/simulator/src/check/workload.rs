@@ -10,8 +10,8 @@ use super::recent::{Moment, Recent, Surprises};
 use super::tally::Tally;
 use super::terms::Terms;
 use super::{Guarantee, Verdict, budgets};
-use crate::manifests::holds;
 use crate::native::claims_of;
+use crate::object::holds;
 use crate::object::{LIFECYCLE_LABEL, items};
 use crate::{Key, Object, Seconds, Settings};
 

@@ -8,49 +8,15 @@ mod view;
 use std::collections::{BTreeMap, BTreeSet, HashMap, VecDeque};
 
 use podplan_api::v1::{self, Failure, Plan, Reason};
-use serde::{Deserialize, Serialize};
+use podplan_service::kinds::{Rpc, TABLE};
 
+use crate::agenda::Agenda;
 use crate::api::Change;
-use crate::clock::{Agenda, timestamp};
+use crate::clock::timestamp;
 use crate::{Cluster, Error, Key, Object, Seconds};
 use view::{View, coverage};
 
 pub use planner::{InProcess, Planner, decode, encode};
-
-/// The kinds that are planned. Where several are due, those that guide the others go first.
-const SUBJECTS: [&str; 5] = ["WorkloadSpread", "SidecarSet", "Rollout", "CloneSet", "Deployment"];
-
-/// How the controller behaves.
-#[derive(Clone, Debug, PartialEq, Deserialize, Serialize)]
-#[serde(default, deny_unknown_fields, rename_all = "camelCase")]
-pub struct Settings {
-    /// The `options` of every request.
-    pub options: BTreeMap<String, String>,
-    /// The `max_operations` of every request; 0 leaves it out.
-    pub max_operations: u32,
-    /// Performs only this many operations of each plan, as if interrupted, and then plans again.
-    pub perform_first: Option<usize>,
-    /// How late the controller sees the writes of others.
-    #[serde(rename = "viewLagSeconds")]
-    pub view_lag: Seconds,
-    /// Whether a user's edit of a workload that has a Rollout goes through PlanUpdate's `edit`. On by default.
-    pub admit_edits: bool,
-    /// How long other controllers take to answer a lifecycle hook. `None`: they never do.
-    pub hook_seconds: Option<u16>,
-}
-
-impl Default for Settings {
-    fn default() -> Self {
-        Self {
-            options: BTreeMap::new(),
-            max_operations: 0,
-            perform_first: None,
-            view_lag: 0,
-            admit_edits: true,
-            hook_seconds: None,
-        }
-    }
-}
 
 pub(crate) struct Controller {
     /// The plan and the reason of the operation under way.
@@ -58,7 +24,7 @@ pub(crate) struct Controller {
     planner: Box<dyn Planner>,
     view: View,
     subjects: BTreeMap<Key, Subject>,
-    /// The subjects to plan now, by their kind's place in `SUBJECTS`.
+    /// The subjects to plan now, by their place in line.
     due: BTreeSet<(usize, Key)>,
     requeues: Agenda,
     plans: u64,
@@ -129,7 +95,13 @@ impl Controller {
 
     fn rollout_of(&self, workload: &Key) -> Option<&Key> {
         let mut rollouts = self.view.objects.list("Rollout", &workload.namespace);
-        rollouts.find(|rollout| rollout.rollout_target().as_ref() == Some(workload)).map(|rollout| &rollout.key)
+        rollouts
+            .find(|rollout| rollout.key.entry().is_some() && rollout.rollout_target().as_ref() == Some(workload))
+            .map(|rollout| &rollout.key)
+    }
+
+    fn is_planned_by_rollout(&self, key: &Key) -> bool {
+        key.entry().is_some_and(|entry| entry.is_native) && self.rollout_of(key).is_some()
     }
 
     fn take_due(&mut self, now: Seconds) -> Option<Key> {
@@ -144,8 +116,16 @@ impl Controller {
     }
 }
 
+/// Where several subjects are due, those that guide the others go first.
 fn place_of(subject: &Key) -> Option<(usize, Key)> {
-    Some((SUBJECTS.iter().position(|kind| subject.is(kind))?, subject.clone()))
+    let entry = subject.entry()?;
+    let rank = match (entry.rpc, entry.admission) {
+        (Rpc::Spread, _) => 0,
+        (Rpc::Update, Some(_)) => 1,
+        (Rpc::Update, None) => 2,
+    };
+    let row = TABLE.iter().position(|other| other.kind == entry.kind)?;
+    Some((rank * TABLE.len() + row, subject.clone()))
 }
 
 impl Cluster {
@@ -155,9 +135,10 @@ impl Cluster {
     }
 
     /// The objects that the controller plans for.
-    pub(crate) fn subjects(&self) -> Vec<Key> {
-        let all = SUBJECTS.iter().flat_map(|kind| self.controller.view.objects.list(kind, "")).map(|it| it.key.clone());
-        all.filter(|key| !key.is("Deployment") || self.controller.rollout_of(key).is_none()).collect()
+    pub fn subjects(&self) -> Vec<Key> {
+        let all = TABLE.iter().flat_map(|entry| self.controller.view.objects.list(entry.kind.kind, ""));
+        let places: BTreeSet<_> = all.filter_map(|object| place_of(&object.key)).collect();
+        places.into_iter().map(|(_, key)| key).filter(|key| !self.controller.is_planned_by_rollout(key)).collect()
     }
 
     pub(crate) fn plan_for(&self, key: &Key) -> Result<Plan, Error> {
@@ -174,7 +155,7 @@ impl Cluster {
             arrange(&mut objects.items);
             let options = self.settings.options.clone();
             let failures = known.map(|subject| subject.failures.clone()).unwrap_or_default();
-            let plan = if key.is("WorkloadSpread") {
+            let plan = if key.entry().is_some_and(|entry| entry.rpc == Rpc::Spread) {
                 let form = Some(v1::plan_spread_request::Form::Objects(objects));
                 planner
                     .plan_spread(v1::PlanSpreadRequest {
@@ -202,9 +183,7 @@ impl Cluster {
         let controller = &mut self.controller;
         let Some(key) = controller.take_due(self.now) else { return Ok(false) };
         controller.requeues.cancel(&key);
-        if controller.view.objects.get(&key).is_none()
-            || (key.is("Deployment") && controller.rollout_of(&key).is_some())
-        {
+        if controller.view.objects.get(&key).is_none() || controller.is_planned_by_rollout(&key) {
             return Ok(true);
         }
         let plan = self.plan_for(&key)?;

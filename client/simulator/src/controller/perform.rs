@@ -74,7 +74,7 @@ impl Cluster {
 }
 
 fn request_of(operation: &Operation) -> Result<Request, String> {
-    let key = Key::new(&operation.kind, &operation.namespace, &operation.name);
+    let key = Key::typed(&operation.api_version, &operation.kind, &operation.namespace, &operation.name);
     let body = decode(operation.body.as_ref())?;
     let action = match (operation.verb(), operation.patch_type()) {
         (Verb::Create, _) if Key::of(&body) == key => Action::Create,

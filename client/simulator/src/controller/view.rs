@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
 
 use podplan_api::v1::{self, Listing, Plan};
+use podplan_service::resources::group_of;
 
 use crate::api::Change;
 use crate::object::Index;
@@ -77,6 +78,7 @@ impl View {
             items: found.iter().map(|object| v1::Json { form: Some(v1::json::Form::Raw(object.encoded())) }).collect(),
             subject: subject.map(Key::reference),
             listed: listed.to_vec(),
+            trimmed: Vec::new(),
             answer_encoding: v1::Encoding::Raw.into(),
         }
     }
@@ -87,6 +89,7 @@ pub(super) fn coverage(listing: &Listing) -> impl Fn(&Object) -> bool {
     let requirements: Vec<Requirement> = Requirement::parse_all(&listing.label_selector).collect();
     move |object| {
         object.key.is(&listing.kind)
+            && *object.key.group == *group_of(&listing.api_version)
             && (listing.namespace.is_empty() || listing.namespace == *object.key.namespace)
             && (listing.name.is_empty() || listing.name == object.name())
             && (listing.owner_uid.is_empty() || object.owners().iter().any(|owner| owner["uid"] == listing.owner_uid))

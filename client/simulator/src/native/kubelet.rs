@@ -7,8 +7,9 @@ use serde_json::{Value, json};
 use super::container::{Container, Fate};
 use super::quirks::{Quirks, Resize};
 use super::with_condition;
+use crate::agenda::Agenda;
 use crate::api::{Change, set_field};
-use crate::clock::{Agenda, Seconds};
+use crate::clock::Seconds;
 use crate::object::{find, items, text};
 use crate::{Action, Actor, Cluster, Error, Key, Object, Request};
 

@@ -19,7 +19,7 @@ const RETRY_AFTER: Seconds = 10;
 pub(crate) fn workloads_of(change: &Change) -> impl Iterator<Item = Key> {
     let owners = change.old.iter().chain(&change.new).flat_map(|object| object.owners());
     let owners = owners.filter(|owner| KINDS.contains(&text(&owner["kind"])));
-    let owners = owners.map(|owner| Key::new(text(&owner["kind"]), &change.key.namespace, text(&owner["name"])));
+    let owners = owners.map(|owner| Key::referred(owner, &change.key.namespace));
     owners.chain(KINDS.contains(&&*change.key.kind).then(|| change.key.clone()))
 }
 

@@ -16,7 +16,7 @@ use tower::{Layer, service_fn, util::BoxCloneSyncService};
 use tracing::Instrument;
 
 pub use capacity::{Lane, Lanes};
-pub use schedule::Plan;
+pub use schedule::PlanFn;
 
 use crate::{
     call::{Call, Outcome},
@@ -33,10 +33,10 @@ pub struct LanesLayer {
     pub settings: Settings,
 }
 
-impl Layer<Plan> for LanesLayer {
+impl Layer<PlanFn> for LanesLayer {
     type Service = BoxCloneSyncService<Request, Response, Infallible>;
 
-    fn layer(&self, plan: Plan) -> Self::Service {
+    fn layer(&self, plan: PlanFn) -> Self::Service {
         let scheduler = Arc::new(Scheduler { plan, lanes: self.lanes.clone(), settings: self.settings.clone() });
         BoxCloneSyncService::new(service_fn(move |request| {
             let scheduler = Arc::clone(&scheduler);

@@ -36,13 +36,13 @@ const BACKLOG_TIME: Duration = Duration::from_millis(25);
 const TINY_BYTES: usize = 4 << 10;
 
 /// [`podplan_service::call`], or a test's stand-in.
-pub type Plan = Arc<dyn Fn(Rpc, Bytes, SystemTime, &Bounds<'_>) -> Result<Answered, CallError> + Send + Sync>;
+pub type PlanFn = Arc<dyn Fn(Rpc, Bytes, SystemTime, &Bounds<'_>) -> Result<Answered, CallError> + Send + Sync>;
 
 /// An answer, and the share of a lane that it holds until it is sent.
 type Planned = Result<(Answered, Option<Reservation>), Failure>;
 
 pub struct Scheduler {
-    pub plan: Plan,
+    pub plan: PlanFn,
     pub lanes: Lanes,
     pub settings: Settings,
 }

@@ -10,7 +10,7 @@ use axum::{
     middleware::{Next, from_fn, from_fn_with_state},
     response::{IntoResponse, Response},
 };
-use podplan_api::v1::planner_server::SERVICE_NAME;
+use podplan_api::v1::{kinds_server::KindsServer, planner_server::SERVICE_NAME};
 use podplan_service::Rpc;
 use tonic::{codec::CompressionEncoding::Gzip, service::Routes};
 use tonic_reflection::server::{Builder, Error};
@@ -21,15 +21,16 @@ use crate::{
     call::{Call, observe},
     failure::Failure,
     health::Health,
-    lanes::{LanesLayer, Plan},
+    kinds::Kinds,
+    lanes::{LanesLayer, PlanFn},
     metrics::Metrics,
 };
 
-/// Requests for health and reflection hold one name.
+/// Requests for health, reflection and kinds hold one name at most.
 const MAX_OTHER_BYTES: usize = 16 << 10;
 
 /// Adds the planner's RPCs. A call passes the layers from top to bottom.
-pub fn with_planner(routes: Routes, plan: &Plan, lanes: &LanesLayer, metrics: &Arc<Metrics>) -> Routes {
+pub fn with_planner(routes: Routes, plan: &PlanFn, lanes: &LanesLayer, metrics: &Arc<Metrics>) -> Routes {
     let route = |router: Router, rpc: Rpc| {
         let stack = ServiceBuilder::new()
             .map_request(move |request| Call::begin(rpc, request))
@@ -42,7 +43,8 @@ pub fn with_planner(routes: Routes, plan: &Plan, lanes: &LanesLayer, metrics: &A
             .service(Arc::clone(plan));
         router.route_service(&format!("/{SERVICE_NAME}/{}", rpc.name()), stack)
     };
-    Rpc::ALL.into_iter().fold(routes.into_axum_router(), route).into()
+    let kinds = KindsServer::new(Kinds).accept_compressed(Gzip).max_decoding_message_size(MAX_OTHER_BYTES);
+    Rpc::ALL.into_iter().fold(routes.add_service(kinds).into_axum_router(), route).into()
 }
 
 async fn measure(State(metrics): State<Arc<Metrics>>, request: Request, next: Next) -> Response {

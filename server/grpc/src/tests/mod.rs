@@ -84,7 +84,7 @@ impl Server {
         let (address, metrics) = (calls.local_addr().unwrap(), scrapes.local_addr().unwrap());
         let (gate, (shutdown, stop)) = (Arc::new(Gate::default()), oneshot::channel());
         let stand_in = Arc::clone(&gate);
-        let plan: Plan = Arc::new(move |_, request, _, bounds| stand_in.plan(&request, bounds));
+        let plan: PlanFn = Arc::new(move |_, request, _, bounds| stand_in.plan(&request, bounds));
         let sockets = Sockets { metrics: Some(scrapes.into()), ..calls.into() };
         let serving = tokio::spawn(serve_with(plan, sockets, settings, async { stop.await.unwrap_or(()) }));
         Self { address, metrics, gate, shutdown: Some(shutdown), serving }

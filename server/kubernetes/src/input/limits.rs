@@ -68,7 +68,7 @@ pub(super) fn check_meta(kind: &str, meta: &Meta<'_>, json: &str) -> Result<()> 
     let is_long = |text: &str| text.len() > LONGEST_NAME;
     let too_long = |field: &str, limit: String| -> Invalid {
         let [kind, namespace, name] = [kind, &meta.namespace, &meta.name].map(shortened);
-        Name { kind, namespace, name }.invalid(field, format!("is longer than the limit of {limit}"))
+        Name::new(&kind, &namespace, &name).invalid(field, format!("is longer than the limit of {limit}"))
     };
     let names = [("kind", kind), ("metadata.name", &meta.name), ("metadata.namespace", &meta.namespace)];
     if let Some((field, _)) = names.into_iter().find(|(_, text)| is_long(text)) {

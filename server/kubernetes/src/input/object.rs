@@ -11,7 +11,7 @@ use serde_json::{Value, json, value::RawValue};
 use super::{Field, LONGEST_NAME, Meta, Text, limits, scan_pod, text::or_default, value::parse_value};
 use crate::{
     Allowance, Cost, Invalid, Name, Result,
-    kinds::{Kind, is_cluster_scoped},
+    resources::{Kind, group_of, is_cluster_scoped},
 };
 
 /// serde_json's limit, which also bounds every recursion over an object. A field that no plan reads may nest deeper.
@@ -77,8 +77,13 @@ impl<'a> Object<'a> {
         kind.is(&self.api_version, &self.kind)
     }
 
+    /// An `apiVersion` can be as long as its object, and a name is copied often.
+    pub fn group(&self) -> &str {
+        Some(group_of(&self.api_version)).filter(|group| group.len() <= limits::LONGEST_NAME).unwrap_or_default()
+    }
+
     pub fn name(&self) -> Name {
-        Name::new(&self.kind, &self.meta.namespace, &self.meta.name)
+        Name::new(&self.kind, &self.meta.namespace, &self.meta.name).in_group(self.group())
     }
 
     pub fn invalid(&self, field: impl Into<String>, problem: impl Into<String>) -> Invalid {
@@ -247,5 +252,6 @@ fn name_in(json: &str, kind: &str) -> Option<Name> {
         namespace: namespace.unwrap_or_else(fallback),
         name: name.or_else(|| prefix.as_deref().map(limits::shortened))?,
         kind,
+        group: String::new(),
     })
 }

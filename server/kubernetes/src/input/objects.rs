@@ -5,7 +5,7 @@ use std::borrow::Cow;
 use super::{LONGEST_NAME, Meta, Object, Pod, limits, reader};
 use crate::{
     Allowance, Invalid, Name, Result,
-    kinds::{Kind, POD, group_of},
+    resources::{Kind, POD, group_of},
 };
 
 const CANDIDATES_NAMED: usize = 8;
@@ -137,7 +137,9 @@ impl<'a> Objects<'a> {
         named: Option<&Name>,
         is_implied: impl Fn(&Object<'a>) -> bool,
     ) -> Result<&Object<'a>> {
-        let is_wanted = |kind: &str| named.is_none_or(|named| named.kind.eq_ignore_ascii_case(kind));
+        let is_wanted = |kind: &Kind| {
+            named.is_none_or(|it| it.kind.eq_ignore_ascii_case(kind.kind) && ["", kind.group()].contains(&&*it.group))
+        };
         let (namespace, name) = named.map_or(("", ""), |named| (&named.namespace, &named.name));
         if namespace.len().max(name.len()) > LONGEST_NAME {
             return Err(Invalid::request(
@@ -145,13 +147,16 @@ impl<'a> Objects<'a> {
                 format!("is longer than the limit of {LONGEST_NAME} bytes"),
             ));
         }
-        for kind in kinds.iter().filter(|kind| is_wanted(kind.kind)) {
+        for kind in kinds.iter().filter(|kind| is_wanted(kind)) {
             self.check_readable(kind.kind, namespace, name)?;
         }
         let all: Vec<&Object<'a>> = kinds.iter().flat_map(|kind| self.all(kind)).collect();
         let is_in_namespace = |found: &str| namespace.is_empty() || found.is_empty() || found == namespace;
         let fits = |object: &&Object<'a>| match named {
-            Some(_) => is_wanted(&object.kind) && object.meta.name == name && is_in_namespace(&object.meta.namespace),
+            Some(_) => {
+                let is_of_kind = kinds.iter().any(|kind| is_wanted(kind) && object.is(kind));
+                is_of_kind && object.meta.name == name && is_in_namespace(&object.meta.namespace)
+            }
             None => is_implied(object),
         };
         let fitting: Vec<&Object<'a>> = all.iter().copied().filter(fits).collect();
@@ -160,7 +165,10 @@ impl<'a> Objects<'a> {
             ([only], _) if only.meta.name.is_empty() => return Err(only.invalid("metadata.name", "is required")),
             ([only], _) => return Ok(only),
             ([], _) if all.is_empty() => format!("is not among the objects: none has one of the kinds {kinds}"),
-            ([], Some(named)) => format!("names {named}, which is not among these candidates: {}", listed(&all)),
+            ([], Some(named)) => {
+                let group = if named.group.is_empty() { String::new() } else { format!(" of {:.253}", named.group) };
+                format!("names {named}{group}, which is not among these candidates: {}", listed(&all))
+            }
             _ => format!("must name one of {}", listed(&fitting)),
         };
         Err(Invalid::request("objects.subject", problem))

@@ -8,7 +8,7 @@ use super::{
     Condition, ContainerStatus, Meta, Text, limits, object::parse_named, scan_pod, status::Status, text::or_default,
     value::parse_value,
 };
-use crate::{Name, Result, kinds::POD};
+use crate::{Name, Result, resources::POD};
 
 #[derive(Clone, Debug, Default, Deserialize)]
 #[serde(default, rename_all = "camelCase", bound = "'de: 'a", expecting = "a Kubernetes object")]

@@ -5,7 +5,7 @@ use std::{borrow::Cow, ops::Range};
 use serde_json::value::RawValue;
 
 use super::{Object, Objects, Pod, Text, limits};
-use crate::{Allowance, Cost, Invalid, Result, cost::COMPARISON, kinds::POD, parallel, spelling};
+use crate::{Allowance, Cost, Invalid, Result, cost::COMPARISON, parallel, resources::POD, spelling};
 
 /// How API servers and kubectl begin a pod. Recognising that saves a pass over it.
 const POD_OPENINGS: [&str; 2] = [r#"{"apiVersion":"v1","kind":"Pod","#, r#"{"kind":"Pod","apiVersion":"v1","#];

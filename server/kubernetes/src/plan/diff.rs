@@ -20,6 +20,14 @@ pub struct PatchStep {
 }
 
 impl PatchStep {
+    /// Replaces a value, and fails if it is no longer `old`.
+    pub(crate) fn swap(path: String, old: &Value, new: &Value) -> [Self; 2] {
+        [
+            Self { op: "test", path: path.clone(), value: Some(old.clone()) },
+            Self { op: "replace", path, value: Some(new.clone()) },
+        ]
+    }
+
     pub(crate) fn weight(&self) -> usize {
         // In the readable encoding each step is a map.
         const STEP_BYTES: usize = 512;

@@ -6,7 +6,7 @@ use super::{After, Target};
 use crate::{
     Result,
     input::{Meta, Object, Pod},
-    kinds::{Kind, POD},
+    resources::{Kind, POD},
 };
 
 /// Use one draft for all of a plan's writes to an object, and let each write change either the status or the rest.
@@ -22,11 +22,7 @@ pub struct Draft {
 
 impl Draft {
     pub fn of(kind: &Kind, object: &Object<'_>) -> Result<Self> {
-        let mut target = Target::of(kind, object.name());
-        if !object.api_version.is_empty() {
-            target.api_version = object.api_version.to_string();
-        }
-        Ok(Self::new(target, &object.meta, object.value()?.clone()))
+        Ok(Self::new(Target::of_object(kind, object), &object.meta, object.value()?.clone()))
     }
 
     pub fn of_pod(pod: &Pod<'_>) -> Result<Self> {

@@ -7,7 +7,7 @@ use podplan_planner::{
 
 const FAILURES_EXPLAINED: usize = 3;
 
-#[derive(Debug)]
+#[derive(Debug, Default)]
 pub struct Failures {
     now: Time,
     /// By kind, namespace and name.

@@ -4,7 +4,10 @@ use std::fmt;
 
 use podplan_planner::Selector;
 
-use crate::{input::Object, kinds::Kind};
+use crate::{
+    input::Object,
+    resources::{self, Kind, group_of},
+};
 
 /// An empty field narrows nothing.
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
@@ -16,6 +19,8 @@ pub struct Listing {
     pub label_selector: String,
     pub name: String,
     pub owner_uid: String,
+    /// In a need: what the request has trimmed away.
+    pub fields: Vec<&'static str>,
 }
 
 impl Listing {
@@ -45,13 +50,18 @@ impl Listing {
     }
 
     pub(super) fn text_bytes(&self) -> usize {
-        let Self { kind, api_version, resource, namespace, label_selector, name, owner_uid } = self;
+        let Self { kind, api_version, resource, namespace, label_selector, name, owner_uid, .. } = self;
         [kind, api_version, resource, namespace, label_selector, name, owner_uid].iter().map(|text| text.len()).sum()
     }
 
     pub fn covers(&self, wanted: &Self) -> bool {
         let is_as_wide = |field: fn(&Self) -> &String| field(self).is_empty() || field(self) == field(wanted);
-        (self.kind == "*" || self.kind == wanted.kind)
+        let group = group_of(&wanted.api_version);
+        let is_in_group = match self.api_version.as_str() {
+            "" => resources::is_implied(group, &wanted.kind),
+            given => group_of(given) == group,
+        };
+        (self.kind == "*" || (self.kind == wanted.kind && is_in_group))
             && is_as_wide(|listing| &listing.namespace)
             && is_as_wide(|listing| &listing.label_selector)
             && is_as_wide(|listing| &listing.name)
@@ -66,6 +76,9 @@ impl fmt::Display for Listing {
             if !value.is_empty() {
                 write!(f, " {word}{value}")?;
             }
+        }
+        if !self.fields.is_empty() {
+            write!(f, " with {}", self.fields.join(", "))?;
         }
         Ok(())
     }

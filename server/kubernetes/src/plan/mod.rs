@@ -1,11 +1,13 @@
 //! A plan, and the builder through which every kind makes one.
 
+mod cure;
 mod diff;
 mod draft;
 mod failures;
 mod listing;
 mod planning;
-mod retouch;
+mod pod_edit;
+mod trim;
 mod weight;
 mod writes;
 
@@ -17,12 +19,14 @@ use podplan_planner::{
 use serde::Serialize;
 use serde_json::Value;
 
+pub use cure::{Cure, CureAction};
 pub use diff::{PatchStep, json_patch};
 pub use draft::{Draft, map_at, remove_at, set_at};
 pub use failures::Failures;
 pub use listing::Listing;
 pub use planning::Planning;
-pub use retouch::Retouch;
+pub use pod_edit::PodEdit;
+pub use trim::Trim;
 pub use weight::{MOST_COPIED_BYTES, lookups, text_weight, weight};
 pub use writes::{After, Write};
 
@@ -34,6 +38,7 @@ pub struct Context<'a> {
     pub now: Time,
     pub objects: &'a Objects<'a>,
     pub listed: &'a [Listing],
+    pub trimmed: &'a [Trim],
     pub options: &'a Options,
     pub failures: &'a [Failure],
     pub max_operations: u32,
@@ -47,7 +52,7 @@ pub struct Plan {
     pub summary: String,
     pub operations: Vec<Operation>,
     /// The main obstacle first.
-    pub waits: Vec<Wait>,
+    pub waits: Vec<(Wait, Option<Cure>)>,
     pub warnings: Vec<Reason>,
     pub requeue_at: Option<Time>,
     pub needs: Vec<Listing>,

@@ -8,14 +8,17 @@ use std::{
 
 use podplan_planner::{Code, Reason, Time, Verdict, Wait, count_of, retry::Failure, rollout::Counts};
 
-use super::{Context, Failures, Listing, Operation, Plan};
+use super::{Context, Cure, Failures, Listing, Operation, Plan, Trim};
 use crate::{
     Admitted, Allowance, Cost, Name, Options, Result,
     cost::{COMPARISON, MAP_ACCESS},
     input::{Object, Objects, format_time},
+    resources::{self, group_of},
 };
 
 const FEW_PODS: usize = 5;
+/// Bounds the work on cures. The main obstacles come first.
+const WAITS_CURED: usize = 8;
 /// Of a listing or a warning, beside its texts.
 const NOTE_BYTES: usize = 512;
 
@@ -37,6 +40,7 @@ pub struct Planning<'a> {
     pub(super) subject: Option<Name>,
     stamp: OnceCell<String>,
     listed: &'a [Listing],
+    trimmed: &'a [Trim],
     /// Each with whether the request holds it.
     reads: BTreeMap<Listing, bool>,
     lacks_objects: bool,
@@ -66,6 +70,7 @@ impl<'a> Planning<'a> {
             subject: None,
             stamp: OnceCell::new(),
             listed: context.listed,
+            trimmed: context.trimmed,
             reads: BTreeMap::new(),
             lacks_objects: false,
             requeue_at: None,
@@ -100,18 +105,32 @@ impl<'a> Planning<'a> {
     }
 
     /// As [`Planning::require`], for objects of which an unreadable one may be left out.
-    pub fn require_leniently(&mut self, listing: Listing) -> bool {
+    pub fn require_leniently(&mut self, mut listing: Listing) -> bool {
         const PURPOSE: &str = "listings";
+        listing.fields = self.dropped_fields(&listing.api_version, &listing.kind);
         let (listed, allowance, text_bytes) = (self.listed, self.allowance, listing.text_bytes());
         let is_covered = |wanted: &Listing| {
             allowance.charge(Cost::Answer, &[NOTE_BYTES + text_bytes, 3], PURPOSE).is_ok()
                 && allowance.charge(Cost::Work, &[listed.len(), 2 * COMPARISON], PURPOSE).is_ok()
+                && wanted.fields.is_empty()
                 && listed.iter().any(|listing| listing.covers(wanted))
         };
         let is_listed = allowance.charge(Cost::Work, &[MAP_ACCESS + text_bytes * COMPARISON], PURPOSE).is_ok()
             && *self.reads.entry(listing).or_insert_with_key(is_covered);
         self.lacks_objects |= !is_listed;
         is_listed
+    }
+
+    /// Says whether the subject has all the fields that are read, and asks for it again if not.
+    pub fn require_untrimmed(&mut self, subject: &Object<'_>) -> bool {
+        let Some(kind) = resources::find(&subject.api_version, &subject.kind) else { return true };
+        self.dropped_fields(kind.api_version, kind.kind).is_empty()
+            || self.require_leniently(Listing::of(kind, &subject.meta.namespace).named(&subject.meta.name))
+    }
+
+    fn dropped_fields(&self, api_version: &str, kind: &str) -> Vec<&'static str> {
+        let of_kind = self.trimmed.iter().filter(|trim| trim.is_of(group_of(api_version), kind));
+        of_kind.flat_map(|trim| trim.dropped.iter().copied()).collect::<BTreeSet<_>>().into_iter().collect()
     }
 
     pub fn lacks_objects(&self) -> bool {
@@ -153,7 +172,11 @@ impl<'a> Planning<'a> {
         self.operations.iter().any(|operation| !operation.is_housekeeping)
     }
 
-    pub fn finish(mut self) -> Plan {
+    pub fn finish(self) -> Plan {
+        self.finish_with_cures(|_, _| None)
+    }
+
+    pub fn finish_with_cures(mut self, cure: impl Fn(&Wait, &Self) -> Option<Cure>) -> Plan {
         let needs: Vec<Listing> =
             self.reads.iter().filter(|(_, listed)| !**listed).map(|(need, _)| need.clone()).collect();
         if !needs.is_empty() {
@@ -172,7 +195,8 @@ impl<'a> Planning<'a> {
             self.wait(Code::OperationLimit, Verdict::Progressing, message);
         }
         let starts_work = self.starts_work();
-        let outcome = self.failures.settle(Verdict::of(starts_work, &self.waits) >= Verdict::Progressing);
+        let outcome =
+            std::mem::take(&mut self.failures).settle(Verdict::of(starts_work, &self.waits) >= Verdict::Progressing);
         let mut waits = outcome.waits;
         waits.append(&mut self.waits);
         waits.sort_by_key(|wait| Reverse(wait.verdict));
@@ -181,6 +205,8 @@ impl<'a> Planning<'a> {
         }
 
         let times = waits.iter().filter_map(|wait| wait.until).chain(self.requeue_at).chain(outcome.requeue_at);
+        let requeue_at = times.min().map(|time| time.max(self.now.plus(1)));
+        let cures: Vec<_> = waits.iter().take(WAITS_CURED).map(|wait| cure(wait, &self)).collect();
         let summary = Some(self.summary)
             .filter(|summary| !summary.is_empty())
             .or_else(|| self.counts.as_ref().map(Counts::summary))
@@ -190,8 +216,8 @@ impl<'a> Planning<'a> {
             verdict: Verdict::of(starts_work, &waits),
             summary: summary.unwrap_or_else(|| "nothing to do".to_owned()),
             operations: self.operations,
-            requeue_at: times.min().map(|time| time.max(self.now.plus(1))),
-            waits,
+            requeue_at,
+            waits: waits.into_iter().zip(cures.into_iter().chain(std::iter::repeat(None))).collect(),
             warnings: self.warnings,
             needs,
             reads: self.reads.into_keys().collect(),

@@ -6,15 +6,15 @@ use podplan_planner::{Code, Reason, retry::Verb};
 use serde_json::{Value, json};
 
 use super::{
-    Body, Draft, Operation, Planning, Retouch, Target,
+    Body, Draft, Operation, Planning, PodEdit, Target,
     diff::{self, Diff},
     set_at,
 };
 use crate::{
     Cost, Name, Result,
     cost::COMPARISON,
-    input::Meta,
-    kinds::{Kind, POD},
+    input::{Meta, Object},
+    resources::{Kind, POD},
 };
 
 /// Of an operation, beside its body and its texts.
@@ -118,13 +118,13 @@ impl Planning<'_> {
         }
     }
 
-    /// Writes what the retouch changes. Nothing, if it changes nothing.
-    pub fn retouch(&mut self, retouch: Retouch<'_>, write: Write) -> After {
-        let (meta, target) = (&retouch.pod.meta, Target::of(&POD, retouch.pod.name()));
+    /// Writes what the edit changes, if anything.
+    pub fn edit_pod(&mut self, edit: PodEdit<'_>, write: Write) -> After {
+        let (meta, target) = (&edit.pod.meta, Target::of(&POD, edit.pod.name()));
         let body = match self.known_version(&target, &meta.resource_version) {
-            _ if retouch.is_empty() => return After::Nothing,
-            Some(version) if retouch.images.is_empty() => pinned(retouch.merge_patch(), &meta.uid, version),
-            version => retouch.json_patch(Diff::of_stored(&meta.uid, version.unwrap_or_default())),
+            _ if edit.is_empty() => return After::Nothing,
+            Some(version) if edit.images.is_empty() => pinned(edit.merge_patch(), &meta.uid, version),
+            version => edit.json_patch(Diff::of_stored(&meta.uid, version.unwrap_or_default())),
         };
         self.push(Verb::Patch, target, body, write)
     }
@@ -179,7 +179,7 @@ impl Planning<'_> {
         if self.charge_attempt(verb, body_bytes).is_err() {
             return After::Withheld;
         }
-        let Name { kind, namespace, name } = &target.name;
+        let Name { kind, namespace, name, .. } = &target.name;
         let Some(failed_attempts) = self.failures.attempt(verb, (kind, namespace, name), write.subresource) else {
             return After::Withheld;
         };
@@ -220,6 +220,12 @@ fn pinned(mut merge: Value, uid: &str, resource_version: &str) -> Body {
 
 impl Target {
     pub(super) fn of(kind: &Kind, name: Name) -> Self {
-        Self { api_version: kind.api_version.to_owned(), resource: kind.resource, name }
+        Self { api_version: kind.api_version.to_owned(), resource: kind.resource, name: name.in_group(kind.group()) }
+    }
+
+    /// In the version in which the object was given.
+    pub(super) fn of_object(kind: &Kind, object: &Object<'_>) -> Self {
+        let api_version = if object.api_version.is_empty() { kind.api_version } else { &object.api_version };
+        Self { api_version: api_version.to_owned(), ..Self::of(kind, object.name()) }
     }
 }

@@ -11,7 +11,7 @@ use std::cmp::Reverse;
 pub use resize::{Awaited, Resize, Resizes};
 pub use step::Sizes;
 
-use crate::rollout::{Health, Hold, Limits, Pace, Phase, Pod, Revision, Rollout, Stable, Standing};
+use crate::rollout::{Health, Hold, Limits, Pace, Phase, Pod, Revision, RollingUpdate, Stable, Standing};
 
 #[derive(Clone, Debug)]
 pub struct Deployment<'a> {
@@ -66,7 +66,7 @@ pub struct SetPod<'a> {
 /// A Deployment as the algorithm sees it. The real pods come first, set by set; then one entry for each set that lacks some.
 #[derive(Clone, Debug)]
 pub struct Lowered<'a> {
-    pub rollout: Rollout<'a>,
+    pub rollout: RollingUpdate<'a>,
     /// For each of the rollout's pods, the position of its set.
     pub set_of: Vec<usize>,
 }
@@ -84,12 +84,12 @@ impl<'a> Deployment<'a> {
         }
         let replicas = self.limits.replicas;
         let is_saturated = updated_where(&pods, |pod| pod.health == Health::Available) >= replicas;
-        let mut rollout = Rollout {
+        let mut rollout = RollingUpdate {
             limits: Limits { partition: replicas.saturating_sub(self.target.updated), ..self.limits },
             pace: if self.target.is_paused && !is_saturated { Pace::Paused } else { Pace::Rolling },
             stable: self.position(Revision::Stable).map(|_| Stable { rolls_back: self.target.steps_back, floor: 0 }),
             pods,
-            ..Rollout::default()
+            ..RollingUpdate::default()
         };
         if let Some(stable) = self.position(Revision::Stable).map(|at| &self.sets[at]).filter(|set| !set.is_broken()) {
             self.favour_stable(stable, &mut rollout);
@@ -106,7 +106,7 @@ impl<'a> Deployment<'a> {
     }
 
     /// Keeps a working stable revision from being traded for an abandoned or an unproven one.
-    fn favour_stable(&self, stable: &ReplicaSet<'_>, rollout: &mut Rollout<'_>) {
+    fn favour_stable(&self, stable: &ReplicaSet<'_>, rollout: &mut RollingUpdate<'_>) {
         let Limits { replicas, partition, max_unavailable, .. } = rollout.limits;
         // A revision without a working pod may not start at all, and would be tried again and again.
         if self.target.is_held && !self.target.is_paused && partition > 0 && stable.has_working_pod() {

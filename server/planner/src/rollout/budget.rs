@@ -1,6 +1,6 @@
 //! How many more pods one plan may take out of service.
 
-use super::{Counts, Health, Pod, Rollout, clamp};
+use super::{Counts, Health, Pod, RollingUpdate, clamp};
 
 /// Invariant: spending what [`Budget::affords`] allows never takes the ready or the available pods below the floor,
 /// nor a disruption budget below zero. Not `Clone`, because a copy could be spent a second time.
@@ -18,7 +18,7 @@ pub(super) enum Refusal {
 }
 
 impl Budget {
-    pub fn new(rollout: &Rollout<'_>, counts: &Counts) -> Self {
+    pub fn new(rollout: &RollingUpdate<'_>, counts: &Counts) -> Self {
         Self {
             ready: i64::from(counts.ready) - i64::from(counts.floor),
             available: i64::from(counts.available) - i64::from(counts.floor),

@@ -1,6 +1,6 @@
 //! How many pods there are, and how many of each revision there should be.
 
-use super::{Health, Hold, Method, Pace, Pod, Revision, Rollout, Standing, clamp};
+use super::{Health, Hold, Method, Pace, Pod, Revision, RollingUpdate, Standing, clamp};
 use crate::count_of;
 
 /// A rollout in numbers, before its decision is acted on.
@@ -20,7 +20,7 @@ pub struct Counts {
 }
 
 impl Counts {
-    pub fn of(rollout: &Rollout<'_>) -> Self {
+    pub fn of(rollout: &RollingUpdate<'_>) -> Self {
         let count = |wanted: &dyn Fn(&Pod<'_>) -> bool| {
             clamp(rollout.pods.iter().filter(|pod| wanted(pod)).map(|pod| i64::from(pod.count)).sum())
         };
@@ -84,7 +84,7 @@ pub(super) struct Targets {
 }
 
 impl Targets {
-    pub fn of(rollout: &Rollout<'_>) -> Self {
+    pub fn of(rollout: &RollingUpdate<'_>) -> Self {
         let (mut by_revision, mut movable, mut begun) = ([0_i64; 3], [0_i64; 2], 0_i64);
         for pod in rollout.pods.iter().filter(|pod| pod.is_staying()) {
             by_revision[pod.revision as usize] += i64::from(pod.count);

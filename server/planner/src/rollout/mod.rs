@@ -1,6 +1,6 @@
 //! The one rollout algorithm.
 //!
-//! [`Rollout::decide`] fixes the old and new targets from the partition, walks the ordered candidates with two budgets
+//! [`RollingUpdate::decide`] fixes the old and new targets from the partition, walks the ordered candidates with two budgets
 //! (ready and available), skipping those that do not fit, and then creates what the ceiling has room for.
 
 mod budget;
@@ -22,7 +22,7 @@ use crate::{
 
 /// What is wanted, and the pods there are. Pod names are unique; the decision does not depend on their order.
 #[derive(Clone, Debug, Default)]
-pub struct Rollout<'a> {
+pub struct RollingUpdate<'a> {
     pub limits: Limits,
     pub pace: Pace,
     /// `None`: no pod can be created with [`Revision::Stable`], or moved back to it.
@@ -36,7 +36,7 @@ pub struct Rollout<'a> {
     /// The most deletions, updates and creations in one decision.
     pub max_steps: Option<u32>,
     pub ordering: Ordering,
-    /// What [`Rollout::census`] last returned for this update revision.
+    /// What [`RollingUpdate::census`] last returned for this update revision.
     pub recorded_census: Option<Census>,
     /// Removals keep pods even over these. Without any, over nodes.
     pub topologies: Vec<Topology<'a>>,
@@ -106,7 +106,7 @@ impl Limits {
     }
 }
 
-impl Rollout<'_> {
+impl RollingUpdate<'_> {
     pub fn decide(&self) -> Decision {
         walk::decide(self)
     }

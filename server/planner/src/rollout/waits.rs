@@ -1,6 +1,6 @@
 //! Why a decision leaves work undone.
 
-use super::{Counts, Decision, Health, Hold, Method, Pace, Pod, Rollout};
+use super::{Counts, Decision, Health, Hold, Method, Pace, Pod, RollingUpdate};
 use crate::{Blocker, Code, Time, Verdict, Wait, count_of};
 
 /// What only the caller knows about a pod, by its position in the rollout's pods.
@@ -17,7 +17,7 @@ pub trait Diagnose {
 
 impl Decision {
     /// The waits, the main obstacle first. A pod with [`Hold::ForNow`] is for the caller to explain.
-    pub fn waits(&self, rollout: &Rollout<'_>, diagnose: &impl Diagnose) -> Vec<Wait> {
+    pub fn waits(&self, rollout: &RollingUpdate<'_>, diagnose: &impl Diagnose) -> Vec<Wait> {
         let explainer = Explainer { decision: self, rollout, diagnose };
         let mut waits = Vec::new();
         waits.extend(explainer.availability());
@@ -33,7 +33,7 @@ impl Decision {
 
 struct Explainer<'e, D> {
     decision: &'e Decision,
-    rollout: &'e Rollout<'e>,
+    rollout: &'e RollingUpdate<'e>,
     diagnose: &'e D,
 }
 

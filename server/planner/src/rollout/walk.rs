@@ -1,7 +1,7 @@
 //! The walk: marked pods, then the surplus of scaling in, then the update, then creations.
 
 use super::{
-    Action, Counts, Creation, Decision, Health, Hold, Method, Pace, Pod, Revision, Rollout, Standing, Step,
+    Action, Counts, Creation, Decision, Health, Hold, Method, Pace, Pod, Revision, RollingUpdate, Standing, Step,
     budget::{Budget, Refusal},
     clamp,
     counts::Targets,
@@ -10,7 +10,7 @@ use super::{
 };
 use crate::Code;
 
-pub(super) fn decide(rollout: &Rollout<'_>) -> Decision {
+pub(super) fn decide(rollout: &RollingUpdate<'_>) -> Decision {
     let mut walk = Walk::new(rollout);
     let (room, staying) = (walk.room, walk.targets.staying());
     walk.delete_marked();
@@ -34,7 +34,7 @@ enum Purpose {
 }
 
 struct Walk<'r, 'a> {
-    rollout: &'r Rollout<'a>,
+    rollout: &'r RollingUpdate<'a>,
     counts: Counts,
     targets: Targets,
     budget: Budget,
@@ -51,7 +51,7 @@ struct Walk<'r, 'a> {
 }
 
 impl<'r, 'a> Walk<'r, 'a> {
-    fn new(rollout: &'r Rollout<'a>) -> Self {
+    fn new(rollout: &'r RollingUpdate<'a>) -> Self {
         let counts = Counts::of(rollout);
         let takes_room = |pod: &Pod<'_>| match pod.standing {
             Standing::Terminating => rollout.counts_terminating,

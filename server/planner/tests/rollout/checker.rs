@@ -2,7 +2,7 @@
 
 use podplan_planner::{
     Code, Verdict, Wait,
-    rollout::{Action, Decision, Health, Hold, Method, Pace, Pod, Revision, Rollout, Standing},
+    rollout::{Action, Decision, Health, Hold, Method, Pace, Pod, Revision, RollingUpdate, Standing},
 };
 
 type Outcome = Result<(), String>;
@@ -32,7 +32,7 @@ pub fn is_new(pod: &Pod<'_>) -> bool {
     stays(pod) && pod.revision == Revision::Update
 }
 
-pub fn check(rollout: &Rollout<'_>, decision: &Decision, waits: &[Wait]) -> Outcome {
+pub fn check(rollout: &RollingUpdate<'_>, decision: &Decision, waits: &[Wait]) -> Outcome {
     let mut replay = Replay::new(rollout);
     for step in &decision.steps {
         require!(step.count > 0, "an empty step");
@@ -55,7 +55,7 @@ pub fn check(rollout: &Rollout<'_>, decision: &Decision, waits: &[Wait]) -> Outc
 }
 
 /// Whichever deletions fail, the creations that do not depend on them stay under the ceiling.
-fn check_failing_deletions(rollout: &Rollout<'_>, decision: &Decision) -> Outcome {
+fn check_failing_deletions(rollout: &RollingUpdate<'_>, decision: &Decision) -> Outcome {
     let created = decision.creations.iter().map(|creation| creation.count as usize).sum();
     let freeing = decision.steps.iter().filter(|step| step.frees_room);
     let freeing: Vec<usize> = freeing.flat_map(|step| (0..step.count).map(|_| step.pod)).collect();
@@ -80,7 +80,7 @@ fn check_failing_deletions(rollout: &Rollout<'_>, decision: &Decision) -> Outcom
 }
 
 struct Replay<'r, 'a> {
-    rollout: &'r Rollout<'a>,
+    rollout: &'r RollingUpdate<'a>,
     pods: Vec<Pod<'a>>,
     /// For each pod that is still untouched, its entry in the rollout.
     entries: Vec<Option<usize>>,
@@ -90,7 +90,7 @@ struct Replay<'r, 'a> {
 }
 
 impl<'r, 'a> Replay<'r, 'a> {
-    fn new(rollout: &'r Rollout<'a>) -> Self {
+    fn new(rollout: &'r RollingUpdate<'a>) -> Self {
         let singles = rollout.pods.iter().enumerate();
         let (entries, pods): (_, Vec<_>) =
             singles.flat_map(|(entry, pod)| (0..pod.count).map(move |_| (Some(entry), pod.clone()))).unzip();

@@ -4,7 +4,9 @@ use std::fmt::Debug;
 
 use podplan_planner::{
     order::{Ordering, ScatterTerm, Topology},
-    rollout::{DisruptionBudget, Health, Hold, Layout, Limits, Method, Pace, Pod, Revision, Rollout, Stable, Standing},
+    rollout::{
+        DisruptionBudget, Health, Hold, Layout, Limits, Method, Pace, Pod, Revision, RollingUpdate, Stable, Standing,
+    },
 };
 use proptest::{
     collection::vec,
@@ -83,7 +85,7 @@ pub fn cluster() -> BoxedStrategy<Cluster> {
         let (lacks_stable, rolls_back, counts_terminating, replaces_draining, scatters, by_zone, spreads) = flags;
         let budget = |disruptions_allowed| DisruptionBudget { name: "budget".to_owned(), disruptions_allowed };
         let half = limits.replicas / 2;
-        Cluster::new(Rollout {
+        Cluster::new(RollingUpdate {
             limits,
             pace,
             stable: (!lacks_stable).then_some(Stable { rolls_back, floor: stable_floor }),

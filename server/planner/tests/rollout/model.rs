@@ -4,7 +4,7 @@ use std::{borrow::Cow, fmt, sync::LazyLock};
 
 use podplan_planner::{
     Blocker, Code, Label, Verdict, Wait,
-    rollout::{Action, Decision, Diagnose, Health, Limits, Method, Pod, Revision, Rollout, Stable, Standing},
+    rollout::{Action, Decision, Diagnose, Health, Limits, Method, Pod, Revision, RollingUpdate, Stable, Standing},
 };
 
 use crate::checker;
@@ -26,7 +26,7 @@ pub enum Operation {
 }
 
 /// The real planner, or one with a fault put in.
-pub type Planner = fn(&Rollout<'_>) -> Decision;
+pub type Planner = fn(&RollingUpdate<'_>) -> Decision;
 pub const REAL: Planner = |rollout| rollout.decide();
 
 /// Chooses the subset of a new pod.
@@ -36,7 +36,7 @@ pub type Admission = fn(&Cluster, Revision) -> Option<usize>;
 pub struct Cluster {
     pub planner: Planner,
     pub admission: Admission,
-    pub rollout: Rollout<'static>,
+    pub rollout: RollingUpdate<'static>,
     /// Pods of the update revision never turn ready.
     pub is_broken: bool,
     /// The pods that were deleted or updated, as they were, in order.
@@ -46,7 +46,7 @@ pub struct Cluster {
 
 impl Cluster {
     /// Names the pods by position.
-    pub fn new(mut rollout: Rollout<'static>) -> Self {
+    pub fn new(mut rollout: RollingUpdate<'static>) -> Self {
         rollout.pods.iter_mut().enumerate().for_each(|(number, pod)| pod.name = name(number));
         Self {
             planner: REAL,
@@ -63,7 +63,7 @@ impl Cluster {
         let [replicas, partition, max_surge, max_unavailable] = limits;
         let pods = groups.iter().flat_map(|&(n, revision, health)| (0..n).map(move |_| Pod::new("", revision, health)));
         let limits = Limits { replicas, partition, max_surge, max_unavailable };
-        Self::new(Rollout { limits, stable: stable(false, 0), pods: pods.collect(), ..Rollout::default() })
+        Self::new(RollingUpdate { limits, stable: stable(false, 0), pods: pods.collect(), ..RollingUpdate::default() })
     }
 
     pub fn count(&self, wanted: impl Fn(&Pod<'static>) -> bool) -> u32 {
@@ -219,7 +219,7 @@ impl Diagnose for Cluster {
 /// One line for each pod, so that a counterexample can be read.
 impl fmt::Debug for Cluster {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let spec = format!("{:?}", Rollout { pods: Vec::new(), ..self.rollout.clone() });
+        let spec = format!("{:?}", RollingUpdate { pods: Vec::new(), ..self.rollout.clone() });
         writeln!(f, "{spec}, broken: {}", self.is_broken)?;
         for pod in &self.rollout.pods {
             let Pod { name, count, revision, health, standing, method, hold, node, subset, budgets, .. } = pod;

@@ -1,6 +1,6 @@
 //! Properties of a single decision. [`Cluster::decide`] has the checker judge each one.
 
-use podplan_planner::rollout::{Action, Decision, Limits, Pod, Rollout};
+use podplan_planner::rollout::{Action, Decision, Limits, Pod, RollingUpdate};
 use proptest::{collection::vec, prelude::*, sample::select};
 
 use crate::{
@@ -46,7 +46,7 @@ proptest! {
         let pods = bulk.rollout.pods.iter().enumerate();
         let (entries, pods): (Vec<_>, _) =
             pods.flat_map(|(entry, pod)| (0..pod.count).map(move |_| (entry, Pod { count: 1, ..pod.clone() }))).unzip();
-        let singles = Cluster::new(Rollout { pods, ..bulk.rollout.clone() });
+        let singles = Cluster::new(RollingUpdate { pods, ..bulk.rollout.clone() });
         let positions: Vec<usize> = (0..bulk.rollout.pods.len()).collect();
         prop_assert_eq!(tally(&bulk.decide(), &positions), tally(&singles.decide(), &entries));
         prop_assert_eq!(bulk.decide().creations, singles.decide().creations);

@@ -5,7 +5,7 @@ use std::borrow::Cow;
 use podplan_planner::{
     Label,
     order::Priority,
-    rollout::{Health, Method, Pod, Revision, Rollout, Standing},
+    rollout::{Health, Method, Pod, Revision, RollingUpdate, Standing},
 };
 use proptest::{collection::vec, prelude::*, sample::select};
 
@@ -57,7 +57,8 @@ fn a_census_of_very_many_classes_keeps_the_largest() {
         let revision = if index < labels.len() { Revision::Stable } else { Revision::Update };
         Pod { labels: labels.get(index).unwrap_or(&labels[0]), ..Pod::new(name, revision, Health::Available) }
     });
-    let mut rollout: Rollout<'_> = Rollout { pods: pods.collect(), ordering: scatter(), ..Rollout::default() };
+    let mut rollout: RollingUpdate<'_> =
+        RollingUpdate { pods: pods.collect(), ordering: scatter(), ..RollingUpdate::default() };
     rollout.ordering.scatter[0].value = "*".to_owned();
     (rollout.limits.replicas, rollout.limits.max_unavailable) = (302, 302);
     let steps = rollout.decide().steps;

@@ -214,7 +214,7 @@ fn plan(replicas: u32, decisions: &v1::SpreadDecisions, waits: Vec<Wait>, now: T
         summary: parts.collect::<Vec<_>>().join(", "),
         operations: Vec::new(),
         requeue_at: waits.iter().filter_map(|wait| wait.until).min().map(|time| time.max(now.plus(1))),
-        waits,
+        waits: waits.into_iter().map(|wait| (wait, None)).collect(),
         warnings: (placed < replicas).then(|| Reason::new(Code::CapsTooLow, too_low)).into_iter().collect(),
         needs: Vec::new(),
         reads: Vec::new(),

@@ -4,7 +4,7 @@ use podplan_api::v1;
 use podplan_planner::{
     Amount, NotASelector, Round, Selector,
     order::{Census, Ordering, Priority, ScatterTerm, Topology},
-    rollout::{Limits, Pace, Rollout, Stable},
+    rollout::{Limits, Pace, RollingUpdate, Stable},
 };
 
 use super::{
@@ -14,7 +14,7 @@ use super::{
 use crate::{InvalidRequest, Result, request::Common};
 
 /// A rollout without its pods and its layout.
-pub fn read<'a>(facts: &'a v1::UpdateFacts, common: &Common<'_>) -> Result<Rollout<'a>> {
+pub fn read<'a>(facts: &'a v1::UpdateFacts, common: &Common<'_>) -> Result<RollingUpdate<'a>> {
     let amount = |text: &str, field: &str| read::amount(text, || format!("facts.{field}"));
     let replicas = read::replicas(facts.replicas)?;
     let surge = amount(&facts.max_surge, "maxSurge")?.unwrap_or(Amount::ZERO);
@@ -29,7 +29,7 @@ pub fn read<'a>(facts: &'a v1::UpdateFacts, common: &Common<'_>) -> Result<Rollo
     let has_stable = !facts.stable_revision.is_empty() && facts.stable_revision != facts.update_revision;
     cost::charge_topologies(facts, common)?;
     cost::charge_scatter(facts, common)?;
-    Ok(Rollout {
+    Ok(RollingUpdate {
         limits: Limits::resolve(replicas, partition, surge, unavailable),
         pace: if facts.paused { Pace::Paused } else { Pace::Rolling },
         stable: has_stable.then_some(Stable { rolls_back: common.options.partition_rollback, floor: 0 }),
@@ -40,7 +40,7 @@ pub fn read<'a>(facts: &'a v1::UpdateFacts, common: &Common<'_>) -> Result<Rollo
         recorded_census: census.map(|census| Census { classes: census.classes.clone() }),
         topologies: keys.map(|key| topology(key, &facts.nodes)).collect(),
         one_domain_at_a_time: common.options.one_domain_at_a_time.as_deref().map(|key| topology(key, &facts.nodes)),
-        ..Rollout::default()
+        ..RollingUpdate::default()
     })
 }
 

@@ -6,14 +6,14 @@ use podplan_api::v1;
 use podplan_kubernetes::{
     cost::charge_ordering,
     input::Objects,
-    kinds::POD,
     plan::{Context, Failures, Planning},
+    resources::POD,
 };
 use podplan_planner::{
     Amount, Blocker, Code, Time, Verdict,
     names::{digest, instance_ids},
     retry::{Failure, Verb},
-    rollout::{Action, Decision, Diagnose, Hold, Layout, Revision, Rollout, Step},
+    rollout::{Action, Decision, Diagnose, Hold, Layout, Revision, RollingUpdate, Step},
     spread::{Occupancy, Placer, Subset},
 };
 
@@ -30,7 +30,7 @@ const STARTS_WITHIN_SECONDS: u32 = 600;
 struct Workload<'a> {
     facts: &'a v1::UpdateFacts,
     pods: &'a Pods<'a>,
-    rollout: &'a Rollout<'a>,
+    rollout: &'a RollingUpdate<'a>,
     common: &'a Common<'a>,
 }
 
@@ -45,6 +45,7 @@ pub fn plan_update(facts: &v1::UpdateFacts, pods: &[&[u8]], common: &Common<'_>)
         now: *now,
         objects: &objects,
         listed: &[],
+        trimmed: &[],
         options,
         failures: &[],
         max_operations: *max_operations,
@@ -65,7 +66,7 @@ pub fn plan_update(facts: &v1::UpdateFacts, pods: &[&[u8]], common: &Common<'_>)
         }
     }
 
-    let mut rollout = Rollout { pods: lowered, ..strategy::read(facts, common)? };
+    let mut rollout = RollingUpdate { pods: lowered, ..strategy::read(facts, common)? };
     allowance.go_on()?;
     charge_ordering(&rollout, allowance)?;
     let subsets = if facts.subsets.is_empty() { Vec::new() } else { read_subsets(&facts.subsets, None, *now)?.subsets };

@@ -2,9 +2,9 @@
 
 use podplan_api::v1;
 
-use super::fleet::{Fleet, MAX_UNAVAILABLE, Member, Stage, ZONES, deletion_cost, revision_name};
+use super::fleet::{MAX_UNAVAILABLE, Member, SamplePods, Stage, ZONES, deletion_cost, revision_name};
 
-pub fn update(fleet: Fleet) -> v1::UpdateFacts {
+pub fn update(fleet: SamplePods) -> v1::UpdateFacts {
     v1::UpdateFacts {
         name: "web".to_owned(),
         replicas: Some(fleet.size),
@@ -17,7 +17,7 @@ pub fn update(fleet: Fleet) -> v1::UpdateFacts {
 }
 
 /// With one new pod to place.
-pub fn spread(fleet: Fleet) -> v1::SpreadFacts {
+pub fn spread(fleet: SamplePods) -> v1::SpreadFacts {
     let cap = fleet.zone_cap().to_string();
     let subset = |(name, cap): (&str, &str)| v1::SubsetFacts {
         name: name.to_owned(),

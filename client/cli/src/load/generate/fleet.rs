@@ -16,7 +16,7 @@ pub enum Stage {
 }
 
 #[derive(Clone, Copy)]
-pub struct Fleet {
+pub struct SamplePods {
     pub size: u32,
 }
 
@@ -27,7 +27,7 @@ pub struct Member {
     pub node: u32,
 }
 
-impl Fleet {
+impl SamplePods {
     /// In the order of their names.
     pub fn members(self) -> impl Iterator<Item = Member> {
         let nodes_per_zone = self.size.div_ceil(3 * PODS_PER_NODE);

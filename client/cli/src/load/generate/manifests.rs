@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::fleet::{Fleet, MAX_UNAVAILABLE, NAMESPACE, Stage, ZONES, ago, revision_hash, revision_name};
+use super::fleet::{MAX_UNAVAILABLE, NAMESPACE, SamplePods, Stage, ZONES, ago, revision_hash, revision_name};
 
 pub const KRUISE: &str = "apps.kruise.io/v1alpha1";
 const CLONE_SET_UID: &str = "4a371000-6245-4181-a408-d1450cf07fad";
@@ -91,7 +91,7 @@ pub fn new_pod() -> Value {
     merged(template(true), &json!({"apiVersion": "v1", "kind": "Pod", "metadata": metadata, "spec": spec}))
 }
 
-pub fn clone_set(fleet: Fleet, replicas: u32) -> Value {
+pub fn clone_set(fleet: SamplePods, replicas: u32) -> Value {
     let ready = fleet.count(|pod| pod.stage != Stage::Starting);
     json!({
         "apiVersion": KRUISE,
@@ -133,7 +133,7 @@ pub fn revision(updated: bool) -> Value {
     })
 }
 
-pub fn workload_spread(fleet: Fleet) -> Value {
+pub fn workload_spread(fleet: SamplePods) -> Value {
     let subset = |(zone, cap): (&str, Option<u32>)| {
         let term =
             json!({"matchExpressions": [{"key": "topology.kubernetes.io/zone", "operator": "In", "values": [zone]}]});

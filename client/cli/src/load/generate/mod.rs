@@ -11,7 +11,7 @@ use podplan_api::v1::{self, plan_spread_request, plan_update_request};
 use serde_json::Value;
 
 use crate::{args::Rpc, error::Error, request::Request};
-use fleet::{Fleet, NAMESPACE, NOW};
+use fleet::{NAMESPACE, NOW, SamplePods};
 use pods::Rolling;
 use sidecars::Upgrade;
 
@@ -27,7 +27,7 @@ pub enum Kind {
 }
 
 pub fn request(kind: Kind, pods: u32) -> Result<Request, Error> {
-    let fleet = Fleet { size: pods };
+    let fleet = SamplePods { size: pods };
     let mut request = match kind {
         Kind::Cloneset => {
             let objects = [manifests::clone_set(fleet, pods), manifests::revision(false), manifests::revision(true)];
@@ -67,12 +67,14 @@ fn about(rpc: Rpc, objects: &[Value], pods: Vec<v1::Json>) -> Request {
         kind: text(&first["kind"]),
         namespace: text(&first["metadata"]["namespace"]),
         name: text(&first["metadata"]["name"]),
+        group: String::new(),
     });
     let objects = v1::Objects {
         items: objects.iter().map(|object| raw(object.to_string())).chain(pods).collect(),
         subject,
         listed: vec![v1::Listing { kind: "*".to_owned(), ..Default::default() }],
         answer_encoding: v1::Encoding::Raw.into(),
+        trimmed: Vec::new(),
     };
     let mut request = Request::from_objects(rpc, objects);
     match &mut request {

@@ -6,7 +6,7 @@ use podplan_api::v1;
 use serde_json::{Value, json};
 
 use super::{
-    fleet::{Fleet, Member, NAMESPACE, Stage, ZONES, deletion_cost, revision_name},
+    fleet::{Member, NAMESPACE, SamplePods, Stage, ZONES, deletion_cost, revision_name},
     manifests::{image, merged, owners, pod_labels, readiness_gates},
     raw,
     sidecars::{LOG, Upgrade},
@@ -21,7 +21,7 @@ pub enum Rolling<'a> {
 }
 
 /// Each sort of pod is printed once, with `%name%` where pods differ, since printing is most of the cost.
-pub fn trimmed(fleet: Fleet, rolling: &Rolling) -> Vec<v1::Json> {
+pub fn trimmed(fleet: SamplePods, rolling: &Rolling) -> Vec<v1::Json> {
     let mut stencils: BTreeMap<(Stage, usize), Vec<String>> = BTreeMap::new();
     let pod = |member: Member| {
         let stencil = || pattern(member.stage, member.zone, rolling).to_string().split('%').map(String::from).collect();

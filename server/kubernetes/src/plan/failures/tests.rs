@@ -4,6 +4,7 @@ const POD: (&str, &str, &str) = ("Pod", "shop", "web-1");
 
 fn failed(status_reason: &str, subresource: &str, attempts: u32) -> Failure {
     Failure {
+        group: String::new(),
         kind: POD.0.into(),
         namespace: POD.1.into(),
         name: POD.2.into(),

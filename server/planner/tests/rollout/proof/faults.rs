@@ -5,7 +5,7 @@ use podplan_planner::{
     Code,
     order::Census,
     pin::Pin,
-    rollout::{Action, Creation, Decision, Health, Limits, Pace, Revision, Rollout, Step},
+    rollout::{Action, Creation, Decision, Health, Limits, Pace, Revision, RollingUpdate, Step},
 };
 
 use super::{
@@ -25,7 +25,7 @@ fn search(planner: Planner) -> Findings {
     explore(planner, 2, Disturbances::OneOfEach)
 }
 
-fn pods_of(rollout: &Rollout<'_>, revision: Revision) -> u32 {
+fn pods_of(rollout: &RollingUpdate<'_>, revision: Revision) -> u32 {
     rollout.pods.iter().filter(|pod| pod.revision == revision).count() as u32
 }
 
@@ -34,7 +34,7 @@ fn deletion(pod: usize) -> Step {
 }
 
 /// The surge is capped by the pods still missing, so each creation shrinks it.
-fn with_a_shrinking_surge(rollout: &Rollout<'_>) -> Decision {
+fn with_a_shrinking_surge(rollout: &RollingUpdate<'_>) -> Decision {
     let Limits { replicas, partition, max_surge, .. } = rollout.limits;
     let mut decision = rollout.decide();
     let missing = (replicas - partition).saturating_sub(pods_of(rollout, Revision::Update));
@@ -48,7 +48,7 @@ fn with_a_shrinking_surge(rollout: &Rollout<'_>) -> Decision {
 }
 
 /// A pause takes the surge for a surplus, and cuts it from the largest revision whatever its health.
-fn scaling_a_paused_release(rollout: &Rollout<'_>) -> Decision {
+fn scaling_a_paused_release(rollout: &RollingUpdate<'_>) -> Decision {
     let mut decision = rollout.decide();
     if rollout.pace == Pace::Paused && rollout.pods.len() as u32 > rollout.limits.replicas {
         let largest = (0..rollout.pods.len()).max_by_key(|&pod| pods_of(rollout, rollout.pods[pod].revision));
@@ -70,7 +70,8 @@ fn the_hotfix_report_is_caught() {
 #[test]
 fn the_scatter_report_is_caught() {
     // An empty census makes the pattern start afresh from the pods that still wait.
-    let forgetful: Planner = |rollout| Rollout { recorded_census: Some(Census::default()), ..rollout.clone() }.decide();
+    let forgetful: Planner =
+        |rollout| RollingUpdate { recorded_census: Some(Census::default()), ..rollout.clone() }.decide();
     assert_caught(&placements::check(forgetful, 5), "Order", "labels");
 }
 
@@ -82,7 +83,7 @@ fn the_spread_report_is_caught_in_placing() {
 
 #[test]
 fn the_spread_report_is_caught_in_removing() {
-    let blind: Planner = |rollout| Rollout { layout: None, ..rollout.clone() }.decide();
+    let blind: Planner = |rollout| RollingUpdate { layout: None, ..rollout.clone() }.decide();
     assert_caught(&layouts::check(blind, REAL_ADMISSION, 3), "Spread", "misplaced");
 }
 
@@ -98,7 +99,7 @@ fn the_canary_report_is_caught() {
 fn a_surge_of_one_too_many_is_caught() {
     let findings = search(|rollout| {
         let limits = Limits { max_surge: rollout.limits.max_surge + 1, ..rollout.limits };
-        Rollout { limits, ..rollout.clone() }.decide()
+        RollingUpdate { limits, ..rollout.clone() }.decide()
     });
     assert_caught(&findings, "Ceiling", "without room");
 }

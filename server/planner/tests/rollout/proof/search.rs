@@ -8,7 +8,7 @@ use std::collections::HashMap;
 
 use podplan_planner::{
     Blocker, Code, Verdict, Wait,
-    rollout::{Diagnose, Health, Method, Revision, Rollout},
+    rollout::{Diagnose, Health, Method, Revision, RollingUpdate},
 };
 
 use super::{
@@ -149,7 +149,7 @@ impl Search<'_> {
 }
 
 /// Takes every pod that is down for stuck.
-struct NeverReady<'r>(&'r Rollout<'static>);
+struct NeverReady<'r>(&'r RollingUpdate<'static>);
 
 impl Diagnose for NeverReady<'_> {
     fn describe(&self, _: usize, _: Code) -> Blocker {

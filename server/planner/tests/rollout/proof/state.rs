@@ -1,7 +1,7 @@
 //! A rollout as a few numbers, and all that can happen to it. Pods of one revision and health are interchangeable, so
 //! only their count is kept. A deleted pod is gone at once.
 
-use podplan_planner::rollout::{Action, Decision, Health, Limits, Method, Pace, Pod, Revision, Rollout, Stable};
+use podplan_planner::rollout::{Action, Decision, Health, Limits, Method, Pace, Pod, Revision, RollingUpdate, Stable};
 
 use crate::model::name;
 
@@ -59,14 +59,14 @@ impl State {
         self
     }
 
-    pub fn rollout(self, strategy: Strategy) -> Rollout<'static> {
+    pub fn rollout(self, strategy: Strategy) -> RollingUpdate<'static> {
         let mut pods = Vec::with_capacity(self.kinds().map(|kind| usize::from(kind.2)).sum());
         for (revision, health, count) in self.kinds() {
             for _ in 0..count {
                 pods.push(Pod { method: strategy.method, ..Pod::new(name(pods.len()), revision, health) });
             }
         }
-        Rollout {
+        RollingUpdate {
             limits: Limits {
                 replicas: self.replicas.into(),
                 partition: self.partition.into(),
@@ -76,12 +76,12 @@ impl State {
             pace: if self.is_paused { Pace::Paused } else { Pace::Rolling },
             stable: self.has_stable.then_some(Stable { rolls_back: self.rolls_back, floor: 0 }),
             pods,
-            ..Rollout::default()
+            ..RollingUpdate::default()
         }
     }
 
     /// The state after each operation: wherever a controller may stop.
-    pub fn after_each_operation(mut self, rollout: &Rollout<'_>, decision: &Decision) -> Vec<Self> {
+    pub fn after_each_operation(mut self, rollout: &RollingUpdate<'_>, decision: &Decision) -> Vec<Self> {
         let mut states = Vec::new();
         for step in &decision.steps {
             let pod = &rollout.pods[step.pod];

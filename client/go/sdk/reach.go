@@ -1,0 +1,101 @@
+package sdk
+
+import (
+	"strings"
+
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	pb "podplan/podplanv1"
+)
+
+// reach is what an object says that it acts on.
+type reach struct {
+	// readBy is the table that gave its paths.
+	readBy     *Kinds
+	pods       selector
+	namespace  string
+	namespaces selector
+	targetKind schema.GroupKind
+	targetName string
+	isDisabled bool
+}
+
+// reachOf reads each version of an object once. One of a kind that names no target is its own.
+func (k *Kinds) reachOf(object *Object) *reach {
+	if known := object.reach.Load(); known != nil && known.readBy == k {
+		return known
+	}
+	var content map[string]any
+	if k.Find(object.groupKind()).GetReach() != nil {
+		// Encode has made the text. If it were not JSON, the object would reach nothing.
+		_ = object.Into(&content)
+	}
+	r := k.reachIn(object, content)
+	object.reach.Store(r)
+	return r
+}
+
+func (k *Kinds) reachIn(object *Object, content map[string]any) *reach {
+	paths := k.Find(object.groupKind()).GetReach()
+	mapIn := func(path string) map[string]any {
+		found, _ := valueAt(content, path).(map[string]any)
+		return found
+	}
+	r := &reach{
+		readBy: k, pods: selectorOf(mapIn(paths.GetPodSelector())), namespaces: selectorOf(mapIn(paths.GetNamespaceSelector())),
+		isDisabled: valueAt(content, paths.GetDisabled()) == true,
+	}
+	r.namespace, _ = valueAt(content, paths.GetNamespace()).(string)
+	if len(paths.GetTargets()) == 0 {
+		r.targetKind, r.targetName = object.groupKind(), object.Name
+	}
+	for _, path := range paths.GetTargets() {
+		if target := mapIn(path); target != nil {
+			r.targetKind, r.targetName = groupKindOf(textAt(target, "apiVersion"), textAt(target, "kind")), textAt(target, "name")
+			// As for the planner, a target without an apiVersion is in whichever group has the kind.
+			if textAt(target, "apiVersion") == "" {
+				r.targetKind = k.implied(r.targetKind)
+			}
+			break
+		}
+	}
+	return r
+}
+
+func (k *Kinds) implied(kind schema.GroupKind) schema.GroupKind {
+	for _, known := range k.all {
+		if known.GetKind() == kind.Kind {
+			return named(known)
+		}
+	}
+	return kind
+}
+
+// Governs tells whether an object, given as the content of an Unstructured, is switched on and has this target.
+func (k *Kinds) Governs(content map[string]any, target *pb.ObjectRef) bool {
+	object := describe(content)
+	r := k.reachIn(object, content)
+	return !object.Terminating && !r.isDisabled && r.targetKind == named(target) && r.targetName == target.GetName()
+}
+
+// valueAt follows a dotted path. It finds nothing at an empty one.
+func valueAt(content map[string]any, path string) (value any) {
+	for key := range strings.SplitSeq(path, ".") {
+		value = content[key]
+		content, _ = value.(map[string]any)
+	}
+	return value
+}
+
+// selects tells whether a pod is selected, as far as the pod alone shows. An empty selector selects none.
+func (r *reach) selects(pod *Object) bool {
+	return len(r.pods) > 0 && (r.namespace == "" || r.namespace == pod.Namespace) && r.pods.matches(pod.labels)
+}
+
+func (r *reach) targets(apiVersion, kind, name string) bool {
+	return r.targetName == name && r.targetKind == groupKindOf(apiVersion, kind)
+}
+
+func (r *reach) isOwner(owner Owner) bool {
+	return r.targets(owner.APIVersion, owner.Kind, owner.Name)
+}

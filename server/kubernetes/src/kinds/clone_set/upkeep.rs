@@ -1,0 +1,119 @@
+//! What pods need besides the decision's steps: updates under way are finished or undone, gates opened, states moved.
+
+use podplan_planner::{Code, Time, Verdict, Wait, count_of};
+use serde_json::Value;
+
+use super::{CloneSet, members::Member, steps::Stepped};
+use crate::{
+    Result,
+    input::Pod,
+    plan::{Draft, Planning, Write},
+    workload::{
+        diagnosis::blocker,
+        hooks::State,
+        in_place::{Progress, Update},
+        keys::TEMPLATE_HASH_LABEL,
+        pod_conditions::{self, IN_PLACE_GATE},
+    },
+};
+
+pub fn write(set: &CloneSet<'_, '_>, stepped: &Stepped<'_>, plan: &mut Planning<'_>) -> Result<()> {
+    let mut in_grace: Vec<(&Pod<'_>, Time)> = Vec::new();
+    let untaken = set.members.pods.iter().zip(&stepped.is_taken).filter(|(member, taken)| !**taken && member.is_active);
+    for (member, _) in untaken {
+        let is_updating = member.state == State::Updating || member.gate == Some(false);
+        if !is_updating {
+            settle(set, member, plan)?;
+            continue;
+        }
+        if member.resize_failure.is_some() {
+            serve_on(set, member, plan)?;
+            continue;
+        }
+        let update = Update::of(member.pod);
+        match update.progress(plan.now)? {
+            Progress::InGrace { until } => in_grace.push((member.pod, until)),
+            Progress::Due if !plan.is_full() => {
+                let write =
+                    Write::new(Code::InPlaceContinued, "its grace period or its last batch of containers is over");
+                update.advance(&mut Draft::of_pod(member.pod)?, write, plan)?;
+            }
+            Progress::Complete => settle(set, member, plan)?,
+            Progress::Restarting { until: Some(time) } => plan.requeue_by(time),
+            _ => {}
+        }
+    }
+    if let Some(until) = in_grace.iter().map(|&(_, until)| until).min() {
+        let message =
+            format!("{} out of service for the grace period before a restart", count_of(in_grace.len(), "pod"));
+        let pods = in_grace.iter().map(|(pod, _)| blocker(pod, "in its grace period", None));
+        plan.waits
+            .push(Wait::new(Code::GracePeriod, Verdict::Progressing, message).about(in_grace.len(), pods).until(until));
+    }
+    set.members.strays.iter().try_for_each(|pod| release(set, pod, plan))
+}
+
+/// Puts a pod with no update under way into service. That also undoes an update that was begun and is not wanted now.
+fn settle(set: &CloneSet<'_, '_>, member: &Member<'_>, plan: &mut Planning<'_>) -> Result<()> {
+    let (pod, hooks) = (member.pod, &set.spec.hooks);
+    let state = match member.state {
+        State::Updating | State::PreparingUpdate => hooks.settled(pod, State::Updated),
+        other => other,
+    };
+    enter_service(set, member, (state, state), plan)
+}
+
+/// A pod whose resize has failed, and that is not replaced now, serves with what it has. Its update stays open and
+/// spends the budget, so that no other pod is taken out for the same resize.
+fn serve_on(set: &CloneSet<'_, '_>, member: &Member<'_>, plan: &mut Planning<'_>) -> Result<()> {
+    enter_service(set, member, (State::Updated, member.labelled_state), plan)
+}
+
+/// Gives the pod the gates of the first state, and the label of the second.
+fn enter_service(
+    set: &CloneSet<'_, '_>,
+    member: &Member<'_>,
+    (gated_as, state): (State, State),
+    plan: &mut Planning<'_>,
+) -> Result<()> {
+    let pod = member.pod;
+    let opens = member.gate != Some(true) && pod.has_gate(IN_PLACE_GATE);
+    let entries = pod_conditions::hook_entries(pod, gated_as, &set.spec.hooks);
+    if !(opens || entries.is_some() || member.lacks_template_hash || state != member.labelled_state) || plan.is_full() {
+        return Ok(());
+    }
+    let (mut draft, now) = (Draft::of_pod(pod)?, plan.stamp());
+    if opens {
+        pod_conditions::set(&mut draft, IN_PLACE_GATE, true, ("", ""), &now);
+    }
+    if let Some(entries) = entries {
+        pod_conditions::set_hook_gate(&mut draft, &entries, &now);
+    }
+    plan.patch(
+        &mut draft,
+        Write::housekeeping(Code::ReadinessGate, "set its readiness gates").to_subresource("status"),
+    );
+    if member.lacks_template_hash {
+        draft.set_label(TEMPLATE_HASH_LABEL, member.hash);
+    }
+    if state == member.labelled_state {
+        plan.patch(&mut draft, Write::housekeeping(Code::Bookkeeping, "add the missing pod-template-hash"));
+    } else {
+        state.enter(&mut draft, &now);
+        plan.patch(&mut draft, Write::housekeeping(Code::Lifecycle, format!("it is now {}", state.as_str())));
+    }
+    Ok(())
+}
+
+fn release(set: &CloneSet<'_, '_>, pod: &Pod<'_>, plan: &mut Planning<'_>) -> Result<()> {
+    let mut draft = Draft::of_pod(pod)?;
+    if let Some(references) = draft.body.pointer_mut("/metadata/ownerReferences").and_then(Value::as_array_mut) {
+        let mut is_ours = pod.meta.owner_references.iter().map(|reference| reference.points_at(set.object));
+        references.retain(|_| is_ours.next() != Some(true));
+    }
+    plan.patch(
+        &mut draft,
+        Write::new(Code::Released, "its labels no longer match the selector, so it is left running"),
+    );
+    Ok(())
+}

@@ -1,0 +1,43 @@
+//! The edits of a Deployment that end its waits.
+
+use podplan_planner::{Code, Wait};
+
+use crate::{
+    input::Object,
+    plan::{Cure, CureAction, Planning},
+    resources::REPLICA_SET,
+    workload::{cures, template},
+};
+
+const REVISION: &str = "deployment.kubernetes.io/revision";
+
+pub fn cure(wait: &Wait, deployment: &Object<'_>, plan: &Planning<'_>) -> Option<Cure> {
+    match wait.code {
+        Code::Paused if !cures::is_held(deployment) => Cure::set(cures::RESUME, deployment, "spec.paused", false),
+        _ if cures::is_for_broken_revision(wait, plan) => revert(deployment, plan),
+        _ => None,
+    }
+}
+
+fn revert(deployment: &Object<'_>, plan: &Planning<'_>) -> Option<Cure> {
+    let (number, set) = serving_old_set(deployment, plan)?;
+    // kubectl refuses to undo a paused Deployment, and a Rollout keeps its own paused.
+    if deployment.value().ok()?["spec"]["paused"] != true {
+        return Cure::new("Go back to the revision that still serves", deployment, CureAction::Undo(number));
+    }
+    let template = |object: &Object<'_>| template::comparable(&object.root().ok()?.get("spec.template")).ok();
+    cures::earlier_images(deployment, "/spec/template/spec", [&template(deployment)?, &template(set)?], "/spec")
+}
+
+/// Of the ReplicaSets before the newest, the one with the most available pods, and its revision.
+fn serving_old_set<'a>(deployment: &Object<'_>, plan: &Planning<'a>) -> Option<(u64, &'a Object<'a>)> {
+    let sets = || {
+        let all = plan.objects.in_namespace(&REPLICA_SET, &deployment.meta.namespace);
+        let owned = all.filter(|set| set.meta.is_controlled_by(deployment));
+        owned.filter_map(|set| Some((set.meta.annotations.get(REVISION)?.parse::<u64>().ok()?, set)))
+    };
+    let available =
+        |set: &Object<'_>| set.value().ok()?["status"]["availableReplicas"].as_u64().filter(|&pods| pods > 0);
+    let newest = sets().map(|(number, _)| number).max()?;
+    sets().filter(|&(number, set)| number < newest && available(set).is_some()).max_by_key(|(_, set)| available(set))
+}

@@ -1,0 +1,108 @@
+//! One folder for each kind of subject, and the table of them. A kind never imports another: it asks the table.
+
+mod clone_set;
+mod deployment;
+mod entry;
+mod rollout;
+mod sidecar_set;
+mod workload_spread;
+
+use podplan_planner::Wait;
+
+pub use entry::{AdmissionRole, Entry, Reach, Relation, Right, Rpc};
+pub(crate) use rollout::hold_edit;
+#[doc(hidden)]
+pub use sidecar_set::Expression as ResourceExpression;
+pub(crate) use sidecar_set::inject;
+pub(crate) use workload_spread::admit as place;
+
+use crate::{
+    Name, Result,
+    input::{Object, Objects},
+    plan::{Context, Cure, Listing, Plan, Planning},
+    resources::{Kind, ROLLOUT},
+    workload::{
+        handle::{Foreign, Hold, Workload},
+        owners::Reference,
+        release::{WorkloadRef, rollout_of},
+    },
+};
+
+pub static TABLE: [&Entry; 5] =
+    [&clone_set::ENTRY, &sidecar_set::ENTRY, &deployment::ENTRY, &rollout::ENTRY, &workload_spread::ENTRY];
+
+impl Entry {
+    fn of(object: &Object<'_>) -> Option<&'static Self> {
+        TABLE.into_iter().find(|entry| object.is(entry.kind))
+    }
+
+    /// The entry of a kind of subject. An empty group stands for any.
+    pub fn find(group: &str, kind: &str) -> Option<&'static Self> {
+        TABLE.into_iter().find(|entry| entry.kind.kind == kind && ["", entry.kind.group()].contains(&group))
+    }
+
+    /// What its plans may write. A kind that holds workloads may write what their releases do.
+    pub fn rights(&self) -> impl Iterator<Item = &'static Right> {
+        let held = TABLE.into_iter().filter(|_| self.admission == Some(AdmissionRole::HoldsEdits));
+        self.rights.iter().chain(held.flat_map(|workload| workload.release_rights))
+    }
+
+    /// Whether a Rollout holds its edits at admission.
+    pub fn is_held(&self) -> bool {
+        self.workload.and_then(Workload::as_held).is_some()
+    }
+}
+
+/// The object `named` or, without a name, the only candidate for this RPC. A Rollout stands for its native workload.
+pub(crate) fn subject<'a>(rpc: Rpc, objects: &'a Objects<'a>, named: Option<&Name>) -> Result<&'a Object<'a>> {
+    let kinds: Vec<&Kind> = TABLE.iter().filter(|entry| entry.rpc == rpc).map(|entry| entry.kind).collect();
+    objects.subject(&kinds, named, |object| !is_native(object) || rollout_of(objects, object).is_none())
+}
+
+fn is_native(object: &Object<'_>) -> bool {
+    Entry::of(object).is_some_and(|entry| entry.is_native)
+}
+
+/// Plans for a subject. Asking about a native workload or about its Rollout gives the same answer.
+pub(crate) fn plan<'a>(subject: &'a Object<'a>, context: Context<'a>) -> Result<Plan> {
+    let (mut plan, mut planned) = (Planning::for_subject(context, subject)?, subject);
+    if !plan.require_untrimmed(subject) {
+        return Ok(plan.finish());
+    }
+    if is_native(subject) {
+        plan.require(Listing::of(&ROLLOUT, &subject.meta.namespace))?;
+        planned = rollout_of(plan.objects, subject).unwrap_or(subject);
+    }
+    let entry = Entry::of(planned).ok_or_else(|| planned.invalid("kind", "cannot be a subject"))?;
+    (entry.plan)(planned, &mut plan)?;
+    let plan = plan.finish_with_cures(|wait, plan| cure(wait, planned, plan));
+    for operation in &plan.operations {
+        debug_assert!(entry.rights().any(|right| right.is_for(operation)), "the table has no right for {operation:?}");
+    }
+    Ok(plan)
+}
+
+/// A workload and its Rollout wait for each other, so the cure may be a change to either. The Rollout's comes first.
+fn cure(wait: &Wait, subject: &Object<'_>, plan: &Planning<'_>) -> Option<Cure> {
+    let pair = if subject.is(&ROLLOUT) {
+        let target = WorkloadRef::read(subject).ok()?;
+        let kind = held().map(|(kind, _)| kind).find(|kind| target.is(kind));
+        [Some(subject), kind.and_then(|kind| plan.objects.get(kind, &subject.meta.namespace, target.name))]
+    } else {
+        [rollout_of(plan.objects, subject), Some(subject)]
+    };
+    pair.into_iter().flatten().find_map(|object| (Entry::of(object)?.cure)(wait, object, plan))
+}
+
+fn workload(reference: Reference<'_>) -> &'static dyn Workload {
+    TABLE.iter().find(|entry| reference.is(entry.kind)).and_then(|entry| entry.workload).unwrap_or(&Foreign)
+}
+
+/// The workloads that a Rollout can drive.
+fn held() -> impl Iterator<Item = (&'static Kind, &'static dyn Hold)> {
+    TABLE.iter().rev().filter_map(|entry| Some((entry.kind, entry.workload?.as_held()?)))
+}
+
+fn held_in_words() -> String {
+    held().map(|(kind, _)| kind.kind).collect::<Vec<_>>().join(" or ")
+}

@@ -1,0 +1,144 @@
+//! A Rollout's spec, in either API version.
+
+use std::mem::discriminant;
+
+use podplan_planner::{
+    Amount,
+    release::Strategy,
+    steps::{Step, Steps},
+};
+
+use crate::{
+    Result,
+    input::{Field, Object},
+    kinds,
+    plan::Planning,
+    resources::Kind,
+    workload::{
+        handle::Hold,
+        release::{WorkloadRef, is_off},
+    },
+};
+
+const STYLE: &str = "rollouts.kruise.io/rolling-style";
+const ROLLBACK_IN_BATCH: &str = "rollouts.kruise.io/rollback-in-batch";
+const TRAFFIC_ROUTING: &str = "rollouts.kruise.io/trafficrouting";
+const MOST_STEPS: usize = 50;
+const CANARY_FIELDS: [&str; 7] = [
+    "steps",
+    "failureThreshold",
+    "trafficRoutings",
+    "trafficRoutingRef",
+    "enableExtraWorkloadForCanary",
+    "patchPodTemplateMetadata",
+    "disableGenerateCanaryService",
+];
+const STEP_FIELDS: [&str; 6] = ["replicas", "pause", "weight", "traffic", "matches", "requestHeaderModifier"];
+
+pub struct Spec {
+    pub strategy: Strategy,
+    pub workload: Driven,
+}
+
+/// The kind of the workload and the way to hold it, or what the Rollout asks for that podplan does not do.
+type Driven = std::result::Result<(&'static Kind, &'static dyn Hold), String>;
+
+impl Spec {
+    pub fn read(rollout: &Object<'_>, plan: &mut Planning<'_>) -> Result<Self> {
+        let (spec, is_beta) = (rollout.root()?.get("spec"), rollout.is_beta()?);
+        let (strategy, canary) = (spec.get("strategy"), spec.get("strategy.canary"));
+        let reference = if is_beta { "workloadRef" } else { "objectRef" };
+        plan.warn_all(spec.mostly(&[reference, "strategy", "disabled", "rolloutID"])?);
+        strategy.only(&["paused", "canary", "blueGreen"])?;
+        canary.only(&CANARY_FIELDS)?;
+        spec.get("disabled").flag()?;
+
+        let workload = driven(rollout, &strategy, is_beta)?;
+        // A fault in the steps must not keep a workload from being handed back.
+        let has_steps = workload.is_ok() && !is_off(rollout);
+        let steps = if has_steps { read_steps(&canary.get("steps"), is_beta, plan)? } else { Vec::new() };
+        for field in [spec.get("rolloutID"), canary.get("patchPodTemplateMetadata")] {
+            if has_steps && field.is_set() {
+                plan.warn_all([field.ignored("a Rollout writes no labels or annotations to pods")]);
+            }
+        }
+        let failure_threshold = canary.get("failureThreshold").amount()?.unwrap_or(Amount::ZERO);
+        Ok(Self {
+            strategy: Strategy {
+                steps: Steps { steps, failure_threshold },
+                is_paused: strategy.get("paused").flag()?,
+                is_off: is_off(rollout),
+                rolls_back_in_steps: rollout.meta.annotations.get(ROLLBACK_IN_BATCH) == Some("true")
+                    && workload.as_ref().is_ok_and(|(_, hold)| hold.rolls_back_in_steps()),
+            },
+            workload,
+        })
+    }
+}
+
+fn driven(rollout: &Object<'_>, strategy: &Field<'_>, is_beta: bool) -> Result<Driven> {
+    let (target, canary, annotations) =
+        (WorkloadRef::read(rollout)?, strategy.get("canary"), &rollout.meta.annotations);
+    let routes = !canary.get("trafficRoutings").items()?.is_empty()
+        || !canary.get("trafficRoutingRef").text()?.is_empty()
+        || annotations.get(TRAFFIC_ROUTING).is_some_and(|name| !name.is_empty());
+    let is_partitioned = annotations.get(STYLE).is_some_and(|style| style.eq_ignore_ascii_case("partition"));
+    let Some((kind, hold)) = kinds::held().find(|(kind, _)| target.is(kind)) else {
+        return Ok(Err(format!("this one's workload is no {}", kinds::held_in_words())));
+    };
+    let features = [
+        (strategy.get("blueGreen").is_set(), "this one has spec.strategy.blueGreen"),
+        (routes, "this one routes traffic"),
+        (
+            hold.has_canary_style() && is_beta && canary.get("enableExtraWorkloadForCanary").flag()?,
+            "set spec.strategy.canary.enableExtraWorkloadForCanary to false",
+        ),
+        (
+            hold.has_canary_style() && !is_beta && !is_partitioned,
+            "in v1alpha1 that takes the annotation rollouts.kruise.io/rolling-style: partition",
+        ),
+    ];
+    Ok(features
+        .into_iter()
+        .find(|(applies, _)| *applies)
+        .map_or(Ok((kind, hold)), |(_, feature)| Err(feature.to_owned())))
+}
+
+fn read_steps(list: &Field<'_>, is_beta: bool, plan: &mut Planning<'_>) -> Result<Vec<Step>> {
+    let items = list.items()?;
+    if !(1..=MOST_STEPS).contains(&items.len()) {
+        return Err(
+            list.invalid(format!("must list steps, such as {{replicas: \"20%\"}}, up to the limit of {MOST_STEPS}"))
+        );
+    }
+    let mut steps: Vec<Step> = Vec::new();
+    for item in &items {
+        item.only(&STEP_FIELDS)?.get("pause").only(&["duration"])?;
+        let (replicas, weight) = (item.get("replicas"), item.get("weight"));
+        let is_weighted = !is_beta && !replicas.is_set() && weight.is_set();
+        let (field, size) =
+            if is_weighted { (&weight, weight.count()?.map(Amount::percent)) } else { (&replicas, replicas.amount()?) };
+        let is_in_range =
+            |size: &Amount| !size.is_zero() && (matches!(size, Amount::Pods(_)) || rank(*size) <= rank(Amount::ALL));
+        let size = size.filter(is_in_range).ok_or_else(|| field.mistaken("must be above 0, and at most 100%"))?;
+        let earlier = steps.last().map(|step| step.size).filter(|earlier| discriminant(earlier) == discriminant(&size));
+        if let Some(earlier) = earlier.filter(|&earlier| rank(earlier) > rank(size)) {
+            return Err(field.mistaken(format!("counts all updated pods, so it must be at least {earlier}")));
+        }
+        for key in ["weight", "traffic", "matches", "requestHeaderModifier"] {
+            if item.get(key).is_set() && !(is_weighted && key == "weight") {
+                plan.warn_all([item.get(key).ignored("the Rollout routes no traffic")]);
+            }
+        }
+        steps.push(Step { size, pause_seconds: item.get("pause.duration").count()? });
+    }
+    Ok(steps)
+}
+
+/// Orders amounts of one type.
+fn rank(amount: Amount) -> u64 {
+    match amount {
+        Amount::Pods(pods) => pods.into(),
+        Amount::Share(share) => share,
+    }
+}

@@ -1,0 +1,103 @@
+//! Writing a Rollout's status.
+
+use podplan_planner::{
+    printable,
+    release::{ReleaseState, Running},
+    steps::State,
+};
+use serde_json::Value;
+
+use crate::{
+    Result,
+    input::format_time,
+    plan::{Draft, Planning, set_at},
+    workload::{
+        conditions::{self, Condition},
+        release::{
+            Release, explain,
+            status::{CANARY, CANCELLING, OWN_HASH, PROGRESSING, STATES, SUCCEEDED},
+        },
+    },
+};
+
+pub fn write(release: &Release<'_>, state: &ReleaseState, draft: &mut Draft, plan: &mut Planning<'_>) -> Result<()> {
+    let (mut status, now) = (release.object.value()?["status"].clone(), plan.stamp());
+    let (phase, message) = match state {
+        ReleaseState::Unknown => return Ok(()),
+        // Forgetting the step would start a release again that only lost sight of its workload.
+        ReleaseState::Absent if release.status.is_running => return Ok(()),
+        ReleaseState::Absent => ("Initial", "there is no workload to drive".to_owned()),
+        ReleaseState::Off => {
+            end(&mut status, release.status.is_running.then_some(false), &now);
+            ("Disabled", "the Rollout is disabled".to_owned())
+        }
+        ReleaseState::Idle { succeeded } => {
+            end(&mut status, *succeeded, &now);
+            ("Healthy", "no release is under way".to_owned())
+        }
+        ReleaseState::Running(running) => (PROGRESSING, record(release, running, &mut status, &now)),
+    };
+    set_at(&mut status, &["phase"], phase);
+    set_at(&mut status, &["message"], printable(message.as_str()));
+    set_at(&mut status, &["observedGeneration"], release.object.meta.generation);
+    if release.object.is_beta()? {
+        for (key, unset) in [("currentStepIndex", Value::from(0)), ("currentStepState", Value::from(""))] {
+            let copy = Some(status[CANARY][key].clone()).filter(|copy| !copy.is_null());
+            set_at(&mut status, &[key], copy.unwrap_or(unset));
+        }
+    }
+    plan.write_status(draft, status, message);
+    Ok(())
+}
+
+fn end(status: &mut Value, succeeded: Option<bool>, now: &str) {
+    // An approval that comes too late must not linger.
+    if status[CANARY].is_object() {
+        set_at(status, &[CANARY, "currentStepState"], "Completed");
+    }
+    let Some(succeeded) = succeeded else { return };
+    let (truth, message) =
+        if succeeded { ("True", "the release is complete") } else { ("False", "the release was cancelled") };
+    conditions::set_dated(status, Condition { kind: PROGRESSING, status: "False", reason: "Completed", message }, now);
+    conditions::set_dated(status, Condition { kind: SUCCEEDED, status: truth, reason: "Completed", message }, now);
+}
+
+/// Returns the status's message.
+fn record(release: &Release<'_>, running: &Running, status: &mut Value, now: &str) -> String {
+    let Running { position, limit, progress, .. } = running;
+    let is_paused = limit.paused_at.is_some();
+    let (reason, doing) = match position.state {
+        _ if is_paused => ("Paused", "is paused"),
+        State::Completed if running.is_rollback() => (CANCELLING, "is under way"),
+        State::Completed => ("Finalising", "is under way"),
+        State::Pausing if release.strategy.steps.pause_ends(*position).is_none() => ("InRolling", "awaits approval"),
+        State::Pausing => ("InRolling", "is in its timed pause"),
+        _ => ("InRolling", "is under way"),
+    };
+    let message = format!("{} {doing}", explain::stage(release, running));
+    conditions::set_dated(status, Condition { kind: PROGRESSING, status: "True", reason, message: &message }, now);
+    conditions::remove(status, SUCCEEDED);
+
+    let has_revision = status[CANARY]["canaryRevision"].is_string();
+    let mut set = |key: &str, value: Value| set_at(status, &[CANARY, key], value);
+    set("canaryReplicas", progress.updated.into());
+    set("canaryReadyReplicas", progress.updated_available.into());
+    // A pause keeps the step, a pending jump and the revision, in case an edit made during it is taken back.
+    if is_paused && release.status.is_running {
+        return message;
+    }
+    // OpenKruise would take another value than its own for a new release.
+    if running.is_fresh || !has_revision {
+        set("canaryRevision", limit.revision.as_str().into());
+    }
+    let state = STATES.iter().find(|(_, state)| *state == position.state).map(|(name, _)| *name);
+    let has_next = position.index < release.strategy.steps.last();
+    set("podTemplateHash", limit.revision.as_str().into());
+    set("stableRevision", running.stable.as_str().into());
+    set("rolloutHash", format!("{OWN_HASH}{}", release.strategy.steps.hash()).into());
+    set("currentStepIndex", (position.index + 1).into());
+    set("currentStepState", state.into());
+    set("nextStepIndex", if has_next { (position.index + 2).into() } else { (-1).into() });
+    set("lastUpdateTime", format_time(position.since).into());
+    message
+}

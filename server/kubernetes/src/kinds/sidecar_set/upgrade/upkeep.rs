@@ -1,0 +1,126 @@
+//! What an upgrade plan does besides upgrading: the set's status, its stored defaults, its history, and warnings.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use podplan_planner::{Code, count_of};
+use serde_json::json;
+
+use super::member::Member;
+use crate::{
+    Result,
+    kinds::sidecar_set::{
+        marks,
+        revisions::{self, Current, Resolved, Revisions},
+        spec::{DEFAULT_HISTORY_LIMIT, Set},
+    },
+    plan::{Draft, Planning, Write, set_at},
+    workload::conditions::set_count,
+};
+
+/// Writes what OpenKruise's webhook would have, and what its controller relies on.
+pub fn store_defaults(set: &Set<'_>, draft: &mut Draft, plan: &mut Planning<'_>) {
+    for (key, list) in set.content.lists().into_iter().filter(|(_, list)| !list.is_null()) {
+        draft.set(&["spec", key], list);
+    }
+    let mut defaults = vec![
+        (vec!["spec", "revisionHistoryLimit"], json!(DEFAULT_HISTORY_LIMIT)),
+        (vec!["spec", "updateStrategy", "type"], json!("RollingUpdate")),
+        (vec!["spec", "updateStrategy", "partition"], json!(0)),
+        (vec!["spec", "updateStrategy", "maxUnavailable"], json!(1)),
+    ];
+    defaults.extend(set.pin().map(|_| (vec!["spec", "injectionStrategy", "revision", "policy"], json!("Always"))));
+    for (path, default) in defaults {
+        if path.iter().fold(&draft.body, |value, key| &value[key]).is_null() {
+            draft.set(&path, default);
+        }
+    }
+    draft.set_annotation(marks::HASH, &set.content.hashes.full);
+    draft.set_annotation(marks::HASH_WITHOUT_IMAGE, &set.content.hashes.without_image);
+    plan.patch(draft, Write::housekeeping(Code::Bookkeeping, "store the defaults and hashes that OpenKruise expects"));
+}
+
+pub fn write_status(
+    set: &Set<'_>,
+    current: &Current,
+    members: &[Member<'_>],
+    draft: &mut Draft,
+    plan: &mut Planning<'_>,
+) {
+    let count = |counts: fn(&Member<'_>) -> bool| {
+        u32::try_from(members.iter().filter(|member| counts(member)).count()).unwrap_or(u32::MAX)
+    };
+    let (matched, updated, ready) = (count(|_| true), count(|pod| pod.is_updated), count(|pod| pod.is_ready()));
+    let mut status = draft.body["status"].clone();
+    set_count(&mut status, "matchedPods", matched, true);
+    set_count(&mut status, "updatedPods", updated, true);
+    set_count(&mut status, "readyPods", ready, true);
+    set_count(&mut status, "updatedReadyPods", count(|pod| pod.is_updated && pod.is_ready()), false);
+    set_count(&mut status, "collisionCount", current.collision_count, true);
+    set_at(&mut status, &["latestRevision"], current.name.as_str());
+    if set.object.meta.generation > 0 {
+        set_at(&mut status, &["observedGeneration"], set.object.meta.generation);
+    }
+    plan.write_status(draft, status, format!("{} matched, {updated} updated, {ready} ready", count_of(matched, "pod")));
+}
+
+/// The limit counts every revision, but those that are current, pinned or running always stay.
+pub fn prune<'r>(
+    set: &Set<'_>,
+    revisions: &'r Revisions<'_>,
+    current: &'r Current,
+    mut in_use: BTreeSet<&'r str>,
+    plan: &mut Planning<'_>,
+) {
+    let pinned = set.pin().and_then(|pin| match revisions.resolve(pin.target, set) {
+        Resolved::Recorded(position) => Some(position),
+        Resolved::Spec => None,
+        Resolved::Missing => {
+            let problem = revisions::missing(pin.target, set);
+            plan.warn(Code::RevisionMissing, format!("{problem}; pods that should get it are refused"));
+            None
+        }
+    });
+    in_use.extend(pinned.map(|position| revisions.name(position)));
+    in_use.insert(&current.name);
+    let spare = set.history_limit.saturating_sub(in_use.len().try_into().unwrap_or(u32::MAX));
+    revisions.history.prune(spare, |revision| in_use.contains(revision.name()), plan);
+}
+
+/// Says where pods count as updated although they lack a change, because no running pod can be given it.
+pub fn warn_of_new_pods_only(
+    set: &Set<'_>,
+    revisions: &Revisions<'_>,
+    members: &[Member<'_>],
+    plan: &mut Planning<'_>,
+) {
+    let mut pods_by_revision: BTreeMap<usize, usize> = BTreeMap::new();
+    for position in members.iter().filter(|member| member.obstacle.is_none()).filter_map(|member| member.revision) {
+        *pods_by_revision.entry(position).or_default() += 1;
+    }
+    let mut lacking = BTreeMap::<&str, usize>::new();
+    for (position, pods) in pods_by_revision {
+        let Ok(content) = revisions.content(position) else { continue };
+        for key in set.content.changes_for_new_pods(content) {
+            *lacking.entry(key).or_default() += pods;
+        }
+    }
+    for (key, pods) in lacking {
+        let (name, pods) = (set.object.name(), count_of(pods, "pod"));
+        plan.warn(Code::NewPodsOnly, format!("{name}: the change of spec.{key} reaches {pods} only by recreation"));
+    }
+}
+
+pub fn warn_of_missing_input(set: &Set<'_>, revisions: &Revisions<'_>, plan: &mut Planning<'_>) -> Result<()> {
+    let (name, status) = (set.object.name(), set.object.root()?.get("status"));
+    let (matched, latest) = (status.get("matchedPods").count()?.unwrap_or(0), status.get("latestRevision").text()?);
+    if matched > 0 && plan.objects.pods().is_empty() {
+        let pods = count_of(matched, "pod");
+        plan.warn(Code::InputIncomplete, format!("{name}: its status counts {pods}, and none was given"));
+    }
+    if !latest.is_empty() && revisions.history.0.is_empty() {
+        let namespace = &plan.options.kruise_namespace;
+        let message = format!("{name}: its status names the revision {latest}, and none was given from {namespace}");
+        plan.warn(Code::InputIncomplete, message);
+    }
+    Ok(())
+}

@@ -1,0 +1,109 @@
+//! What a Rollout or a WorkloadSpread may ask of a workload of any kind.
+
+use podplan_planner::{Round, release::ReleaseState};
+use serde_json::Value;
+
+use super::release::Release;
+use crate::{
+    Result,
+    input::{Object, Pod},
+    plan::{After, Draft, Planning},
+};
+
+pub fn replicas(workload: &Object<'_>) -> Result<u32> {
+    Ok(workload.root()?.get("spec.replicas").count()?.unwrap_or(1))
+}
+
+/// The defaults suit a workload that podplan does not plan for, such as a StatefulSet or a custom kind.
+pub trait Workload: Sync {
+    /// How many of `replicas` may be unavailable, if the spec says.
+    fn max_unavailable(&self, workload: &Object<'_>, replicas: u32) -> Result<Option<u32>> {
+        let stated = workload.root()?.get("spec.updateStrategy.rollingUpdate.maxUnavailable").amount()?;
+        Ok(stated.map(|amount| amount.of(replicas, Round::Down).max((!amount.is_zero()).into())))
+    }
+
+    /// The pods that the spec names for deletion.
+    fn pods_to_delete<'o>(&self, _workload: &'o Object<'_>) -> Result<Vec<&'o str>> {
+        Ok(Vec::new())
+    }
+
+    /// Whether it has more pods to replace, although their number is that of a workload at rest.
+    fn is_mid_update(&self, _workload: &Value, _pods: &mut dyn Iterator<Item = &Pod<'_>>) -> bool {
+        false
+    }
+
+    fn claims(&self, _workload: &Object<'_>) -> Result<Claims> {
+        Ok(Claims::Unaffected)
+    }
+
+    /// Whether it replaces a pod that is labelled for deletion, within its own limits.
+    fn replaces_marked_pods(&self) -> bool {
+        false
+    }
+
+    /// `None`: no Rollout can drive it.
+    fn as_held(&self) -> Option<&dyn Hold> {
+        None
+    }
+}
+
+pub struct Foreign;
+
+impl Workload for Foreign {}
+
+/// What becomes of a pod's PVCs when the pod is replaced for the sake of a layout.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Claims {
+    Unaffected,
+    /// They go with it, as the spec has them do in every replacement.
+    Deleted,
+    /// They would go with it, although the spec has them outlive their pods.
+    Lost,
+}
+
+/// An edit of a workload that has a Rollout, as it is being admitted.
+pub struct Edit<'e> {
+    pub edited: &'e Object<'e>,
+    pub stored: &'e Object<'e>,
+    pub rollout: &'e Object<'e>,
+    pub changes_template: bool,
+    /// Whether podplan will walk the steps. If not, the edit is stopped, and the user can let it go on.
+    pub is_driven: bool,
+}
+
+/// A workload that a Rollout can hold, and release in steps.
+pub trait Hold {
+    /// The pod template with the kind's defaults, which a manifest may leave out.
+    fn template(&self, workload: &Object<'_>) -> Result<Value>;
+
+    /// Changes `held`, a copy of the edited workload, so that no controller rolls it out.
+    fn hold(&self, edit: &Edit<'_>, held: &mut Value, plan: &mut Planning<'_>) -> Result<()>;
+
+    /// Undoes what holding has done to the spec.
+    fn lift(&self, edit: &Edit<'_>, held: &mut Value) -> Result<()>;
+
+    /// Plans the release's next move. Returns its state and the write that hands the workload back, or `None` while
+    /// the request lacks objects.
+    fn release<'a>(
+        &self,
+        release: &Release<'a>,
+        workload: &'a Object<'a>,
+        rollout: &mut Draft,
+        plan: &mut Planning<'a>,
+    ) -> Result<Option<(ReleaseState, After)>>;
+
+    /// Whether the edit would be invalid together with the stored hold, even one that is about to end.
+    fn clashes_with_hold(&self, _edited: &Value, _stored: &Object<'_>) -> bool {
+        false
+    }
+
+    /// Whether a Rollout can ask for a canary copy of the workload in place of a partition.
+    fn has_canary_style(&self) -> bool {
+        false
+    }
+
+    /// Whether a rollback can take the Rollout's steps too.
+    fn rolls_back_in_steps(&self) -> bool {
+        false
+    }
+}

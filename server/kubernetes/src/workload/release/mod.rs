@@ -1,0 +1,90 @@
+//! A release as its Rollout and its workload share it.
+//!
+//! A release holds its workload from the template edit until every pod has the new revision, and then hands it back.
+
+pub mod explain;
+pub mod hold;
+pub mod limit;
+pub mod status;
+
+use podplan_planner::{
+    Code,
+    release::{ReleaseState, Status, Strategy},
+};
+use serde_json::Value;
+
+use crate::{
+    Result,
+    input::{Object, Objects},
+    plan::{After, Draft, Planning, Write},
+    resources::{Kind, ROLLOUT, group_of},
+};
+
+const FINALIZER: &str = "rollouts.kruise.io/rollout";
+
+/// A Rollout that podplan can drive.
+pub struct Release<'a> {
+    pub object: &'a Object<'a>,
+    pub strategy: Strategy,
+    pub status: Status<'a>,
+}
+
+/// The workload that a Rollout refers to.
+pub struct WorkloadRef<'a> {
+    api_version: &'a str,
+    kind: &'a str,
+    pub name: &'a str,
+}
+
+impl<'a> WorkloadRef<'a> {
+    pub fn read(rollout: &'a Object<'_>) -> Result<Self> {
+        let path = if rollout.is_beta()? { "workloadRef" } else { "objectRef.workloadRef" };
+        let [api_version, kind, name] = rollout.target(path)?;
+        Ok(Self { api_version, kind, name })
+    }
+
+    pub fn is(&self, kind: &Kind) -> bool {
+        kind.is(self.api_version, self.kind)
+    }
+
+    fn names(&self, workload: &Object<'_>) -> bool {
+        let is_in_group = [self.api_version, &workload.api_version].contains(&"")
+            || group_of(self.api_version) == group_of(&workload.api_version);
+        workload.meta.name == self.name && workload.kind == self.kind && is_in_group
+    }
+}
+
+/// The Rollout that refers to this workload. Of several, the oldest.
+pub fn rollout_of<'a>(objects: &'a Objects<'a>, workload: &Object<'_>) -> Option<&'a Object<'a>> {
+    let refers = |rollout: &&Object<'_>| WorkloadRef::read(rollout).is_ok_and(|target| target.names(workload));
+    let rollouts = objects.in_namespace(&ROLLOUT, &workload.meta.namespace).filter(refers);
+    rollouts.min_by_key(|rollout| rollout.meta.creation_timestamp.0)
+}
+
+pub fn is_off(rollout: &Object<'_>) -> bool {
+    rollout.meta.is_terminating() || rollout.value().is_ok_and(|rollout| rollout["spec"]["disabled"] == true)
+}
+
+impl Release<'_> {
+    /// Makes sure that deleting the Rollout will hand the workload back. A hold comes after this.
+    pub fn secure(&self, draft: &mut Draft, plan: &mut Planning<'_>) -> After {
+        if !self.object.meta.is_terminating() {
+            set_finalizer(self.object, draft, true);
+        }
+        plan.patch(draft, Write::housekeeping(Code::Bookkeeping, "deleting it must hand its workload back first"))
+    }
+
+    /// Whether a hold is to be lifted in this state.
+    pub fn hands_back(&self, state: &ReleaseState, plan: &Planning<'_>) -> bool {
+        let is_kept = self.object.meta.is_terminating() && plan.options.keep_workload_paused;
+        state.holding().is_none() && !is_kept
+    }
+}
+
+pub fn set_finalizer(rollout: &Object<'_>, draft: &mut Draft, is_wanted: bool) {
+    let finalizers = rollout.meta.finalizers.iter().map(|finalizer| finalizer.as_str());
+    if finalizers.clone().any(|finalizer| finalizer == FINALIZER) != is_wanted {
+        let others = finalizers.filter(|&finalizer| finalizer != FINALIZER);
+        draft.set(&["metadata", "finalizers"], others.chain(is_wanted.then_some(FINALIZER)).collect::<Value>());
+    }
+}
