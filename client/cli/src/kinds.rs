@@ -54,7 +54,14 @@ pub fn subject(word: &str, name: &str) -> Result<ObjectRef, String> {
     let mut subject = ObjectRef { kind: first.kind.kind.to_owned(), name: name.to_owned(), ..ObjectRef::default() };
     if !suffix.is_empty() {
         let entry = TABLE.into_iter().filter(is_named).find(|entry| is_in_group(entry, suffix));
-        let entry = entry.ok_or_else(|| format!("podplan plans for the {} of {}", subject.kind, first.kind.group()))?;
+        let entry = entry.ok_or_else(|| {
+            format!(
+                "podplan plans for the {} of {}, in {}",
+                subject.kind,
+                first.kind.group(),
+                first.kind.versions().join(" or ")
+            )
+        })?;
         entry.kind.group().clone_into(&mut subject.group);
     }
     Ok(subject)
@@ -78,6 +85,9 @@ mod tests {
         for word in ["CloneSet.apps.kruise.io", "clonesets.v1beta1.apps.kruise.io", "cloneset.apps"] {
             assert_eq!(read(word).unwrap(), "CloneSet apps.kruise.io");
         }
-        assert_eq!(read("rollout.argoproj.io").unwrap_err(), "podplan plans for the Rollout of rollouts.kruise.io");
+        assert_eq!(
+            read("rollout.argoproj.io").unwrap_err(),
+            "podplan plans for the Rollout of rollouts.kruise.io, in v1beta1 or v1alpha1"
+        );
     }
 }

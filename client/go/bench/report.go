@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"io"
 	"slices"
+	"strings"
 	"text/tabwriter"
 	"time"
 )
@@ -59,7 +60,7 @@ func (b *bench) print(out io.Writer) {
 func (b *bench) printRatios(table io.Writer) {
 	if b.smallRate > 0 {
 		share := 100 * b.smallRate / b.emptyRate
-		fmt.Fprintf(table, "Small Facts calls (%.0f/s) to empty ones (%.0f/s)\t%.0f%%\t%s\t\n", b.smallRate, b.emptyRate, share, target("70%", share >= 70))
+		fmt.Fprintf(table, "Small Facts calls (%.0f/s) to empty ones (%.0f/s)\t%.0f%%\t\t\n", b.smallRate, b.emptyRate, share)
 	}
 	if b.amongThree > 0 {
 		ratio := float64(b.amongMany) / float64(b.amongThree)
@@ -74,13 +75,19 @@ func (b *bench) printRatios(table io.Writer) {
 	}
 }
 
+// The memory that a call may take for each pod, in either form.
+const mostBytesPerObject, mostBytesPerFacts = 3 << 10, 512
+
 // printMemory leaves out requests so small that pages of code, and not the request, make the peak.
 func (b *bench) printMemory(table io.Writer) {
 	idle := 0
 	for _, r := range b.fleets {
 		if idle = max(idle, r.idle); r.peak > 0 && r.requestBytes >= 4*mebibyte {
-			ratio := float64(r.peak-r.idle) / float64(r.requestBytes)
-			fmt.Fprintf(table, "%s, %d: peak memory above idle to the request\t%.2f×\t%s\t\n", r.name, r.pods, ratio, target("3×", ratio <= 3))
+			perPod, most := (r.peak-r.idle)/r.pods, mostBytesPerObject
+			if strings.HasPrefix(r.name, "Facts") {
+				most = mostBytesPerFacts
+			}
+			fmt.Fprintf(table, "%s, %d: peak memory above idle, a pod\t%d B\t%s\t\n", r.name, r.pods, perPod, target(fmt.Sprint(most, " B"), perPod <= most))
 		}
 	}
 	if idle > 0 {

@@ -38,7 +38,7 @@ func (l liveRollouts) govern(ctx context.Context, workload *podplanv1.ObjectRef)
 	for position := range own {
 		expected.Wrote(&own[position])
 	}
-	if between, isIndirect := kinds.Between(kind); isIndirect {
+	if between, isIndirect := kinds.IntermediateOwner(kind); isIndirect {
 		if err := l.expectOwned(ctx, between, workload, expected); err != nil {
 			return true, err
 		}
@@ -48,7 +48,7 @@ func (l liveRollouts) govern(ctx context.Context, workload *podplanv1.ObjectRef)
 
 // holders lists the objects of the kinds that hold edits. A kind that is not served has none.
 func (l liveRollouts) holders(ctx context.Context, namespace string) (all []unstructured.Unstructured, err error) {
-	for _, kind := range l.kinds().Having(podplanv1.AdmissionRole_ADMISSION_ROLE_HOLDS_EDITS) {
+	for _, kind := range l.kinds().WithRole(podplanv1.AdmissionRole_ADMISSION_ROLE_HOLDS_EDITS) {
 		var listed unstructured.UnstructuredList
 		mapping, err := l.cluster.RESTMapper().RESTMapping(kind.GroupKind())
 		if err == nil {

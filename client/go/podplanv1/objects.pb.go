@@ -166,7 +166,7 @@ func (x *Objects) GetTrimmed() []*Trim {
 // can be dropped without saying so.
 type Trim struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
-	// The API group. Absent: any.
+	// The API group, which a custom kind must have. Absent: any.
 	Group string `protobuf:"bytes,1,opt,name=group,proto3" json:"group,omitempty"`
 	// Such as "Pod". Required.
 	Kind string `protobuf:"bytes,2,opt,name=kind,proto3" json:"kind,omitempty"`
@@ -396,7 +396,7 @@ type Listing struct {
 	// A version of the resource to ask for, such as "apps/v1". Any served version will do. In `listed` only its group
 	// is read, and it may be absent unless two groups have the kind, as they have StatefulSet.
 	ApiVersion string `protobuf:"bytes,1,opt,name=api_version,json=apiVersion,proto3" json:"api_version,omitempty"`
-	// Such as "Pod". In `listed`, "*" stands for every kind. Required.
+	// Such as "Pod". In `listed`, "*" stands for every kind, or with an `api_version` for those of its group. Required.
 	Kind string `protobuf:"bytes,2,opt,name=kind,proto3" json:"kind,omitempty"`
 	// The plural name in the API path, such as "pods". Absent: a custom kind, to be found through discovery. Not read in
 	// `listed`.

@@ -209,7 +209,7 @@ func (a *Admitter) gather(ctx context.Context, ad *admission, listed []*pb.Listi
 	}
 	others := slices.DeleteFunc(slices.Clone(listed), func(listing *pb.Listing) bool { return kindOf(listing).GroupKind() == kindOf(ad.given[0]).GroupKind() })
 	for _, listing := range others {
-		// A pod can arrive before the watch shows its owner or its namespace. Settings are usually absent for good.
+		// A pod can arrive before the watch shows its owner or its namespace. OpenKruise's ConfigMap is usually absent for good.
 		if kind := kindOf(listing); listing.GetName() != "" && a.kinds().Find(kind.GroupKind()).GetOnlyName() == "" {
 			if _, err := a.config.Store.confirm(ctx, kind, listing.GetNamespace(), listing.GetName()); err != nil {
 				return nil, err

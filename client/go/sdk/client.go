@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"math"
-	"sync/atomic"
 	"time"
 
 	"google.golang.org/grpc"
@@ -39,8 +38,7 @@ type Client struct {
 	conn      *grpc.ClientConn
 	timeout   time.Duration
 	propagate func(context.Context, map[string]string)
-	// kinds is nil until a planner has been asked for them.
-	kinds atomic.Pointer[Kinds]
+	kinds     kindsCache
 }
 
 type dialing struct {

@@ -2,6 +2,7 @@ package sdk
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"strconv"
@@ -166,16 +167,19 @@ func (c *collection) encoded(content map[string]any) (*Object, error) {
 	return object, err
 }
 
-// widen keeps these fields from now on, and returns once every object has them.
+// widen keeps these fields from now on, and returns once every object has them, or listing fails.
 func (c *collection) widen(ctx context.Context, fields []string) error {
 	c.update(func() { c.trim = c.trim.with(fields) })
-	return c.await(ctx, func() bool {
-		isNarrow := slices.ContainsFunc(c.objects.all, func(object *Object) bool { return object.trim != c.trim })
-		if isNarrow {
-			c.relist()
+	var failure error
+	err := c.await(ctx, func() bool {
+		if !slices.ContainsFunc(c.objects.all, func(object *Object) bool { return object.trim != c.trim }) {
+			return true
 		}
-		return !isNarrow
+		c.relist()
+		failure = c.failure
+		return failure != nil
 	})
+	return errors.Join(err, failure)
 }
 
 func (c *collection) put(content map[string]any) error {

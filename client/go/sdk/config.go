@@ -126,12 +126,12 @@ func (c *Config) converse(ctx context.Context, listed []*pb.Listing, ask func([]
 		if plan == nil {
 			return nil, errNoPlan
 		}
-		c.Client.follow(ctx, plan)
+		c.Client.refreshKinds(ctx, plan)
 		if len(plan.GetNeeds()) == 0 {
 			return plan, nil
 		}
 		for _, need := range plan.GetNeeds() {
-			if err := c.Store.keep(ctx, need); err != nil {
+			if err := c.Store.ensureFields(ctx, need); err != nil {
 				return nil, err
 			}
 		}

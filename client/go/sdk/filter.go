@@ -157,7 +157,7 @@ func (a *Admitter) mayBelong(ctx context.Context, pod *Object, target *reach) (b
 		// Only the planner knows which kinds stand between a custom workload and its pods.
 		return true, nil
 	}
-	between, isIndirect := a.kinds().Between(target.targetKind)
+	between, isIndirect := a.kinds().IntermediateOwner(target.targetKind)
 	if !isIndirect || groupKindOf(owner.APIVersion, owner.Kind) != between.GroupKind() {
 		return false, nil
 	}

@@ -1,21 +1,26 @@
 package sdk
 
 import (
+	"cmp"
 	"context"
 	_ "embed"
 	"slices"
+	"sync"
+	"sync/atomic"
 	"time"
 
-	"google.golang.org/grpc/codes"
-	"google.golang.org/grpc/status"
 	"google.golang.org/protobuf/encoding/protojson"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	pb "podplan/podplanv1"
 )
 
-// describeTimeout is short because a table is at hand without the planner.
-const describeTimeout = 2 * time.Second
+const (
+	// describeTimeout is short because a table is at hand without the planner.
+	describeTimeout = time.Second
+	// describePause follows a failure to get the table.
+	describePause = 30 * time.Second
+)
 
 // Kinds is the planner's table of kinds. It never changes.
 type Kinds struct {
@@ -40,13 +45,13 @@ var generatedKinds = func() *Kinds {
 func newKinds(all []*pb.Kind, plannerVersion string) *Kinds {
 	k := &Kinds{plannerVersion: plannerVersion, all: all, byName: map[schema.GroupKind]*pb.Kind{}}
 	for _, kind := range all {
-		k.byName[named(kind)] = kind
+		k.byName[groupKindIn(kind)] = kind
 	}
 	return k
 }
 
-// named takes a Kind, a KindRef or an ObjectRef.
-func named(kind interface {
+// groupKindIn takes a Kind, a KindRef or an ObjectRef.
+func groupKindIn(kind interface {
 	GetGroup() string
 	GetKind() string
 },
@@ -66,28 +71,28 @@ func (k *Kinds) Subjects() []schema.GroupVersionKind {
 	})
 }
 
-// Having returns the kinds that have this part in admissions.
-func (k *Kinds) Having(role pb.AdmissionRole) []schema.GroupVersionKind {
+// WithRole returns the kinds that have this part in admissions.
+func (k *Kinds) WithRole(role pb.AdmissionRole) []schema.GroupVersionKind {
 	return k.where(func(kind *pb.Kind) bool { return slices.Contains(kind.GetAdmissions(), role) })
 }
 
 // listingOf describes the objects of the one kind that injects, places or holds.
 func (k *Kinds) listingOf(role pb.AdmissionRole, namespace string) *pb.Listing {
-	return ListingOf(slices.Concat(k.Having(role), generatedKinds.Having(role))[0], namespace, "")
+	return ListingOf(slices.Concat(k.WithRole(role), generatedKinds.WithRole(role))[0], namespace, "")
 }
 
 func (k *Kinds) where(holds func(*pb.Kind) bool) (found []schema.GroupVersionKind) {
 	for _, kind := range k.all {
 		if holds(kind) && len(kind.GetVersions()) > 0 {
-			found = append(found, named(kind).WithVersion(kind.GetVersions()[0]))
+			found = append(found, groupKindIn(kind).WithVersion(kind.GetVersions()[0]))
 		}
 	}
 	return found
 }
 
-// Between returns the kind whose objects stand between a workload and its pods, if there is one.
-func (k *Kinds) Between(workload schema.GroupKind) (schema.GroupVersionKind, bool) {
-	owner := named(k.Find(workload).GetPodOwner())
+// IntermediateOwner returns the kind whose objects stand between a workload and its pods, if there is one.
+func (k *Kinds) IntermediateOwner(workload schema.GroupKind) (schema.GroupVersionKind, bool) {
+	owner := groupKindIn(k.Find(workload).GetPodOwner())
 	versions := k.Find(owner).GetVersions()
 	if owner == workload || len(versions) == 0 {
 		return schema.GroupVersionKind{}, false
@@ -95,37 +100,65 @@ func (k *Kinds) Between(workload schema.GroupKind) (schema.GroupVersionKind, boo
 	return owner.WithVersion(versions[0]), true
 }
 
+// kindsCache holds the tables that planners have described.
+type kindsCache struct {
+	// current is nil until one has.
+	current atomic.Pointer[Kinds]
+	// asking lets one caller ask while the others go on with the table at hand. It guards the fields below.
+	asking sync.Mutex
+	// byVersion keeps a table from being fetched again while two versions of the planner serve in turn.
+	byVersion map[string]*Kinds
+	failedAt  time.Time
+}
+
 // Kinds returns the table of the planner that last made a plan. Before any has, it asks the planner, and takes the copy
 // that was generated with this package if there is no answer.
 func (c *Client) Kinds(ctx context.Context) *Kinds {
-	if c.kinds.Load() == nil {
-		c.describe(ctx, "")
+	if c.kinds.current.Load() == nil {
+		c.fetchKinds(ctx, "")
 	}
 	return c.KnownKinds()
 }
 
 // KnownKinds is [Client.Kinds] without any call, for what must work while the planner is down.
 func (c *Client) KnownKinds() *Kinds {
-	if c == nil || c.kinds.Load() == nil {
+	if c == nil {
 		return generatedKinds
 	}
-	return c.kinds.Load()
+	return cmp.Or(c.kinds.current.Load(), generatedKinds)
 }
 
-// follow fetches the table if a plan comes from another version of the planner than the table does.
-func (c *Client) follow(ctx context.Context, plan *pb.Plan) {
+// refreshKinds changes to the table of the planner that made a plan.
+func (c *Client) refreshKinds(ctx context.Context, plan *pb.Plan) {
 	if version := plan.GetPlannerVersion(); version != c.KnownKinds().plannerVersion {
-		c.describe(ctx, version)
+		c.fetchKinds(ctx, version)
 	}
 }
 
-func (c *Client) describe(ctx context.Context, version string) {
+func (c *Client) fetchKinds(ctx context.Context, version string) {
+	cache := &c.kinds
+	if !cache.asking.TryLock() {
+		return
+	}
+	defer cache.asking.Unlock()
+	if known := cache.byVersion[version]; known != nil {
+		cache.current.Store(known)
+		return
+	}
+	if time.Since(cache.failedAt) < describePause {
+		return
+	}
 	ctx, cancel := context.WithTimeout(ctx, describeTimeout)
 	defer cancel()
 	table, err := pb.NewKindsClient(c.conn).Describe(ctx, &pb.DescribeRequest{})
-	if err == nil {
-		c.kinds.Store(newKinds(table.GetKinds(), table.GetPlannerVersion()))
-	} else if status.Code(err) == codes.Unimplemented {
-		c.kinds.Store(newKinds(generatedKinds.all, version))
+	if err != nil {
+		cache.failedAt = time.Now()
+		return
 	}
+	if cache.byVersion == nil {
+		cache.byVersion = map[string]*Kinds{}
+	}
+	described := newKinds(table.GetKinds(), table.GetPlannerVersion())
+	cache.byVersion[described.plannerVersion] = described
+	cache.current.Store(described)
 }

@@ -20,7 +20,7 @@ type reach struct {
 	isDisabled bool
 }
 
-// reachOf reads each version of an object once. One of a kind that names no target is its own.
+// reachOf reads each version of an object once. An object whose kind has no target field is its own target.
 func (k *Kinds) reachOf(object *Object) *reach {
 	if known := object.reach.Load(); known != nil && known.readBy == k {
 		return known
@@ -52,9 +52,9 @@ func (k *Kinds) reachIn(object *Object, content map[string]any) *reach {
 	for _, path := range paths.GetTargets() {
 		if target := mapIn(path); target != nil {
 			r.targetKind, r.targetName = groupKindOf(textAt(target, "apiVersion"), textAt(target, "kind")), textAt(target, "name")
-			// As for the planner, a target without an apiVersion is in whichever group has the kind.
+			// The planner must see such an object, to take it or to name the fault.
 			if textAt(target, "apiVersion") == "" {
-				r.targetKind = k.implied(r.targetKind)
+				r.targetKind = k.withUsualGroup(r.targetKind)
 			}
 			break
 		}
@@ -62,10 +62,10 @@ func (k *Kinds) reachIn(object *Object, content map[string]any) *reach {
 	return r
 }
 
-func (k *Kinds) implied(kind schema.GroupKind) schema.GroupKind {
+func (k *Kinds) withUsualGroup(kind schema.GroupKind) schema.GroupKind {
 	for _, known := range k.all {
 		if known.GetKind() == kind.Kind {
-			return named(known)
+			return groupKindIn(known)
 		}
 	}
 	return kind
@@ -75,7 +75,7 @@ func (k *Kinds) implied(kind schema.GroupKind) schema.GroupKind {
 func (k *Kinds) Governs(content map[string]any, target *pb.ObjectRef) bool {
 	object := describe(content)
 	r := k.reachIn(object, content)
-	return !object.Terminating && !r.isDisabled && r.targetKind == named(target) && r.targetName == target.GetName()
+	return !object.Terminating && !r.isDisabled && r.targetKind == groupKindIn(target) && r.targetName == target.GetName()
 }
 
 // valueAt follows a dotted path. It finds nothing at an empty one.

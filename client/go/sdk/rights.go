@@ -51,7 +51,7 @@ func (k *Kinds) reservationScope(applied *pb.Listing, seen []*Object) Scope {
 
 // isFor tells whether a right is for this sort of write.
 func isFor(right *pb.Right, operation *pb.Operation) bool {
-	if named(right.GetKind()) != groupKindOf(operation.GetApiVersion(), operation.GetKind()) {
+	if groupKindIn(right.GetKind()) != groupKindOf(operation.GetApiVersion(), operation.GetKind()) {
 		return false
 	}
 	if part := operation.GetSubresource(); part != "" {

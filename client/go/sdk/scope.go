@@ -69,8 +69,10 @@ func targetOf(operation *pb.Operation, position int, find Finder, kinds *Kinds) 
 		return nil, errors.New("it depends on an operation that is not an earlier one")
 	}
 	// The path is made from the resource and rights are judged by the kind, so the two must agree.
-	if known := kinds.Find(kind); known != nil && operation.GetResource() != known.GetResource() {
-		return nil, fmt.Errorf("its resource is %q, not %q", operation.GetResource(), known.GetResource())
+	for _, known := range kinds.all {
+		if known.GetGroup() == kind.Group && (known.GetKind() == kind.Kind) != (known.GetResource() == operation.GetResource()) {
+			return nil, fmt.Errorf("its resource is %q, and that of a %s is %q", operation.GetResource(), known.GetKind(), known.GetResource())
+		}
 	}
 	verb := operation.GetVerb()
 	if verb != pb.Verb_VERB_PATCH && operation.GetSubresource() != "" {

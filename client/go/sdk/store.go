@@ -135,8 +135,8 @@ func (s *Store) confirm(ctx context.Context, kind schema.GroupVersionKind, names
 	return s.Get(ctx, kind, namespace, name)
 }
 
-// keep lists a kind again if a plan needs fields that its objects were trimmed of, as a newer planner may.
-func (s *Store) keep(ctx context.Context, need *pb.Listing) error {
+// ensureFields lists a kind again if a plan needs fields that its objects were trimmed of, as a newer planner may.
+func (s *Store) ensureFields(ctx context.Context, need *pb.Listing) error {
 	if len(need.GetFields()) == 0 {
 		return nil
 	}

@@ -50,7 +50,7 @@ func newTrim(kind schema.GroupKind, paths []string) *trim {
 	return t
 }
 
-// with returns a trim that keeps these paths too, which is t if that does.
+// with returns a trim that also keeps these paths. It returns t itself if t keeps them already.
 func (t *trim) with(paths []string) *trim {
 	if t == nil || slices.Contains(paths, "*") {
 		return nil
@@ -60,7 +60,7 @@ func (t *trim) with(paths []string) *trim {
 	if len(added) == 0 {
 		return t
 	}
-	return newTrim(named(t.stated), slices.Concat(kept, added))
+	return newTrim(groupKindIn(t.stated), slices.Concat(kept, added))
 }
 
 // add keeps a path. A choice ends it, so the entries that are chosen are kept whole.

@@ -26,7 +26,7 @@ pub enum Limit {
     Pods,
     Calls(Class),
     Bytes(Class),
-    /// The call waited too long for one.
+    /// No worker thread of the class came free within half of the call's deadline.
     Workers(Class),
 }
 

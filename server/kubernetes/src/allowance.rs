@@ -171,6 +171,13 @@ impl<'a> Allowance<'a> {
         room(Cost::Answer, ANSWER_RESERVE, bytes_each).min(room(Cost::Work, WORK_RESERVE, steps_each))
     }
 
+    /// Whether work that the answer can do without is safe to do.
+    pub fn is_half_unspent(&self) -> bool {
+        let is_half_unspent =
+            |cost: Cost| self.spent[cost as usize].load(Relaxed) <= cost.limit(Share::Whole, self.request_bytes()) / 2;
+        [Cost::Memory, Cost::Work].into_iter().all(is_half_unspent)
+    }
+
     fn check(&self, cost: Cost, amount: u64, purpose: &'static str) -> Result<()> {
         let limit = self.request_bytes.map_or(u64::MAX, |bytes| cost.limit(self.share, bytes));
         if self.halt.get().is_some() || self.spent[cost as usize].load(Relaxed).saturating_add(amount) > limit {

@@ -157,11 +157,11 @@ impl Kind {
     /// The versions that are read, with the one to ask for first.
     pub fn versions(&self) -> Vec<&'static str> {
         let preferred = self.api_version.rsplit('/').next().unwrap_or_default();
-        let others = ["v1alpha1", "v1beta1"].into_iter().filter(|other| self.is_kruises() && *other != preferred);
+        let others = ["v1alpha1", "v1beta1"].into_iter().filter(|other| self.is_openkruise() && *other != preferred);
         [preferred].into_iter().chain(others).collect()
     }
 
-    pub fn is_kruises(&self) -> bool {
+    pub fn is_openkruise(&self) -> bool {
         self.group().ends_with(".kruise.io")
     }
 }

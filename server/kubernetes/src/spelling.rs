@@ -30,7 +30,7 @@ pub fn api_version_problem(api_version: &str, kind: &str) -> Option<String> {
     let Some(known) = resources::find(api_version, kind) else {
         return group_problem(api_version, kind);
     };
-    let versions = if known.is_kruises() { known.versions() } else { KUBERNETES_VERSIONS.to_vec() };
+    let versions = if known.is_openkruise() { known.versions() } else { KUBERNETES_VERSIONS.to_vec() };
     let version = api_version.split_once('/').map_or(api_version, |(_, version)| version);
     (!api_version.is_empty() && !versions.contains(&version)).then(|| suggest(api_version, known))
 }

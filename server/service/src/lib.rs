@@ -21,8 +21,6 @@ pub use describe::describe;
 #[doc(hidden)]
 pub use differential::reader_difference;
 pub use error::InvalidRequest;
-#[doc(hidden)]
-pub use kubernetes::input::scanner_difference;
 pub use kubernetes::{Cost, Overrun, Share, input::MAX_NESTING, kinds, resources, spelling};
 pub use podplan_planner::printable;
 

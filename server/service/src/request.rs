@@ -107,10 +107,8 @@ fn trims(given: &[v1::Trim]) -> Result<Vec<Trim>> {
         return Err(InvalidRequest::field("objects.trimmed", limits));
     }
     let trim = |(index, v1::Trim { group, kind, kept }): (usize, &v1::Trim)| {
-        if kind.is_empty() {
-            return Err(InvalidRequest::field(format!("objects.trimmed[{index}].kind"), "is required"));
-        }
-        Ok(Trim::new(group, kind, kept))
+        Trim::new(group, kind, kept)
+            .map_err(|problem| InvalidRequest::field(format!("objects.trimmed[{index}]"), problem))
     };
     given.iter().enumerate().map(trim).collect()
 }

@@ -1,39 +1,11 @@
-//! The two hand-written readers, held to serde and prost on mutated requests. `fuzz/` searches further.
+//! The reader of encoded requests, held to prost on mutated ones. `fuzz/` searches further.
 
 use fastrand::Rng;
-use podplan_api::v1;
-use podplan_service::{Rpc, reader_difference, scanner_difference};
-use podplan_tests::TestResult;
+use podplan_service::{Rpc, reader_difference};
 
-use crate::{
-    corpus::{self, Request},
-    mutate::{self, pick},
-};
+use crate::{corpus, mutate};
 
 const ROUNDS: u64 = 3000;
-
-fn documents(mut request: Request) -> Vec<Vec<u8>> {
-    let raw =
-        |json: &v1::Json| if let Some(v1::json::Form::Raw(text)) = &json.form { Some(text.to_vec()) } else { None };
-    request.parts().0.map_or_else(Vec::new, |objects| objects.items.iter().filter_map(raw).collect())
-}
-
-#[test]
-fn the_scanner_reads_json_as_serde_does() -> TestResult {
-    let mut originals: Vec<Vec<u8>> = corpus::record()?.into_values().flatten().flat_map(documents).collect();
-    originals.sort();
-    originals.dedup();
-    for seed in 0..ROUNDS {
-        let rng = &mut Rng::with_seed(seed);
-        let original = pick(rng, &originals);
-        let mut mutated = original.clone();
-        mutate::bytes(rng, &mut mutated);
-        // The original comes first, so that the scanner has something to recognise.
-        let texts = [original, &mutated].map(|bytes| String::from_utf8_lossy(bytes));
-        assert_eq!(scanner_difference(texts.iter().map(AsRef::as_ref)), None, "seed {seed}");
-    }
-    Ok(())
-}
 
 #[test]
 fn the_reader_in_place_reads_protobuf_as_prost_does() {

@@ -58,6 +58,14 @@ fn a_listing_covers_its_own_group_only() {
 }
 
 #[test]
+fn a_listing_of_every_kind_of_one_group_covers_no_other_group() {
+    let listed = vec![listing("apps.kruise.io/v1alpha1", "*")];
+    let needs = plan_update(v1::Objects { listed, ..complete(&[clone_set("app:1", "a")]) }).unwrap().needs;
+    let kinds: Vec<_> = needs.iter().map(|need| &*need.kind).collect();
+    assert_eq!(kinds, ["ControllerRevision", "PersistentVolumeClaim", "Pod", "Rollout"]);
+}
+
+#[test]
 fn a_subject_is_found_with_its_group_or_without_one() {
     let plan = |group: &str| {
         let subject =
@@ -68,6 +76,45 @@ fn a_subject_is_found_with_its_group_or_without_one() {
         assert_eq!(plan(group).unwrap().subject.unwrap().group, "apps.kruise.io");
     }
     assert!(plan("apps").unwrap_err().to_string().contains("CloneSet web of apps, which is not among"));
+}
+
+#[test]
+fn a_fault_in_another_projects_object_of_the_same_kind_is_not_the_subjects() {
+    let broken = |api_version| json!({"apiVersion": api_version, "kind": "Rollout", "metadata": {"name": "web", "namespace": "shop", "labels": 7}});
+    let plan = |api_version| plan_update(complete(&[clone_set("app:1", "a"), broken(api_version)]));
+    assert!(!plan("argoproj.io/v1alpha1").unwrap().operations.is_empty());
+    for ours in ["rollouts.kruise.io/v1beta1", "rollout.kruise.io/v1beta1", ""] {
+        assert!(plan(ours).unwrap_err().to_string().contains("Rollout shop/web"));
+    }
+}
+
+#[test]
+fn a_failure_holds_back_writes_in_its_own_group_only() {
+    let is_status_written = |group: &str| {
+        let target =
+            ObjectRef { group: group.into(), kind: "CloneSet".into(), namespace: "shop".into(), name: "web".into() };
+        let failure = v1::Failure {
+            verb: v1::Verb::Patch.into(),
+            target: Some(target),
+            subresource: "status".into(),
+            ..Default::default()
+        };
+        let form = Some(v1::plan_update_request::Form::Objects(complete(&[clone_set("app:1", "a")])));
+        let request = v1::PlanUpdateRequest {
+            now: Some(timestamp(1_800_000_000)),
+            form,
+            failures: vec![failure],
+            ..Default::default()
+        };
+        podplan_service::plan_update(&request)
+            .unwrap()
+            .plan
+            .unwrap()
+            .operations
+            .iter()
+            .any(|it| it.subresource == "status")
+    };
+    assert_eq!(["", "apps.kruise.io", "other.io"].map(is_status_written), [false, false, true]);
 }
 
 #[test]
@@ -114,4 +161,28 @@ fn the_cure_of_a_broken_image_puts_the_earlier_one_back() {
 #[test]
 fn no_cure_mixes_an_earlier_image_with_new_settings() {
     assert_eq!(cure_of(&stuck_on(&clone_set("app:2", "b"))), None);
+}
+
+#[test]
+fn the_cure_of_a_pause_approves_that_step_and_no_other() {
+    let steps = json!([{"replicas": 1}, {"replicas": 2}, {"replicas": "100%"}]);
+    let target = json!({"apiVersion": "apps.kruise.io/v1alpha1", "kind": "CloneSet", "name": "web"});
+    let rollout = json!({
+        "apiVersion": "rollouts.kruise.io/v1beta1", "kind": "Rollout", "metadata": {"name": "web", "namespace": "shop"},
+        "spec": {"workloadRef": target, "strategy": {"canary": {"steps": steps}}},
+    });
+    let mut cluster = stuck_on(&clone_set("app:1", "a"));
+    cluster.apply(rollout.to_string().as_str()).unwrap().settle().unwrap();
+    cluster.set_image("CloneSet/web", "app:3").unwrap().settle().unwrap();
+    let cure = cluster.plan("Rollout/web").unwrap().waits[0].cure.clone().unwrap();
+    let Some(Action::JsonPatch(patch)) = cure.action else { panic!() };
+    let patch: json_patch::Patch = serde_json::from_value(decode(Some(&patch)).unwrap()).unwrap();
+    let paste = |cluster: &Cluster| {
+        let mut rollout = cluster.get("Rollout/web").unwrap().json.clone();
+        json_patch::patch(&mut rollout, &patch).map(|()| rollout["status"]["canaryStatus"]["currentStepState"].take())
+    };
+    assert_eq!(paste(&cluster).unwrap(), "StepReady");
+    cluster.approve("Rollout/web").unwrap().settle().unwrap();
+    assert_eq!(cluster.images("app"), [("app:1", 2), ("app:3", 2)]);
+    assert!(paste(&cluster).is_err());
 }

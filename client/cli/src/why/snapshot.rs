@@ -135,7 +135,8 @@ impl Snapshot {
             let holder = Entry::find(group, kind).filter(|entry| entry.admission == Some(AdmissionRole::HoldsEdits));
             holder.into_iter().flat_map(|entry| entry.reach.targets).any(|path| {
                 let target = path.split('.').fold(object, |value, key| &value[key]);
-                target["kind"] == self.subject.kind && target["name"] == self.subject.name
+                let is_in_group = ["", &self.subject.group].contains(&group_of(text_at(target, "/apiVersion")));
+                is_in_group && target["kind"] == self.subject.kind && target["name"] == self.subject.name
             })
         })
     }

@@ -45,14 +45,14 @@ pub struct Lane {
 pub struct Lanes {
     by_class: [Arc<Lane>; 3],
     /// Bytes for reading requests that may turn out to be admissions, while the large lane is full.
-    unsorted: Arc<Semaphore>,
+    unclassified: Arc<Semaphore>,
 }
 
 /// The right to hold a request in memory while it is read.
 #[derive(Debug)]
 pub enum Room {
     Reserved(Reservation),
-    Unsorted(#[expect(dead_code, reason = "it is held until it is dropped")] OwnedSemaphorePermit),
+    Unclassified(#[expect(dead_code, reason = "it is held until it is dropped")] OwnedSemaphorePermit),
 }
 
 impl Lanes {
@@ -71,7 +71,7 @@ impl Lanes {
             Lane::new(Class::Small, workers, small, heavy)?,
             Lane::new(Class::Admission, admission_workers, admission, heavy_admissions)?,
         ];
-        Ok(Self { by_class, unsorted: Arc::new(Semaphore::new(admission.bytes.min(Semaphore::MAX_PERMITS))) })
+        Ok(Self { by_class, unclassified: Arc::new(Semaphore::new(admission.bytes.min(Semaphore::MAX_PERMITS))) })
     }
 
     pub fn of(&self, class: Class) -> &Arc<Lane> {
@@ -82,8 +82,8 @@ impl Lanes {
     pub fn room(&self, class: Option<Class>, bytes: usize) -> Result<Room, Exceeded> {
         match self.of(class.unwrap_or(Class::Large)).reserve(bytes) {
             Err(full) if class.is_none() => {
-                let permit = Arc::clone(&self.unsorted).try_acquire_many_owned(bytes.try_into().map_err(|_| full)?);
-                permit.map(Room::Unsorted).map_err(|_| full)
+                let permit = Arc::clone(&self.unclassified).try_acquire_many_owned(bytes.try_into().map_err(|_| full)?);
+                permit.map(Room::Unclassified).map_err(|_| full)
             }
             reserved => reserved.map(Room::Reserved),
         }

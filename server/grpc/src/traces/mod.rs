@@ -25,6 +25,7 @@ impl Traces {
     pub(crate) fn from_environment() -> Option<Self> {
         let exporter = variables::wants_traces().then(Exporter::from_environment)?;
         let exporter = exporter.inspect_err(|error| tracing::error!("traces are off: {error}")).ok()?;
+        variables::warn_of_mistakes();
         // The library reads the variables for the sampler, the batches and the resource.
         Some(Self(SdkTracerProvider::builder().with_batch_exporter(exporter).with_resource(resource()).build()))
     }

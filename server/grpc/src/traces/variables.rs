@@ -79,3 +79,20 @@ pub fn endpoint(transport: Transport) -> String {
     }
     url
 }
+
+/// The library reads these itself, and passes over a mistake in silence.
+pub fn warn_of_mistakes() {
+    let check = |is_right: fn(&str) -> bool| move |value: &str| is_right(value).then_some(());
+    for name in ["SCHEDULE_DELAY", "MAX_QUEUE_SIZE", "MAX_EXPORT_BATCH_SIZE"].map(|name| format!("OTEL_BSP_{name}")) {
+        parsed(&name, "a whole number", check(|value| value.parse::<u64>().is_ok()));
+    }
+    let is_sampler =
+        |name: &str| matches!(name.trim_start_matches("parentbased_"), "always_on" | "always_off" | "traceidratio");
+    parsed("OTEL_TRACES_SAMPLER", "a sampler such as parentbased_traceidratio", check(is_sampler));
+    parsed("OTEL_TRACES_SAMPLER_ARG", "a number such as 0.1", check(|value| value.parse::<f64>().is_ok()));
+    otlp_parsed(
+        "HEADERS",
+        "key=value pairs with commas between",
+        check(|list| list.split(',').all(|it| it.contains('='))),
+    );
+}

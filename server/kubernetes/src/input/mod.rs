@@ -2,7 +2,6 @@
 //! objects are few: only their metadata is parsed, and the rest when a plan asks for it.
 
 mod annotations;
-mod differential;
 mod field;
 mod footprint;
 mod limits;
@@ -11,16 +10,12 @@ mod object;
 mod objects;
 mod pod;
 mod reader;
-mod scan;
-mod scan_pod;
 mod status;
 mod text;
 mod time;
 mod value;
 
 pub use annotations::Annotations;
-#[doc(hidden)]
-pub use differential::scanner_difference;
 pub use field::{Field, suggestion};
 pub use limits::{LONGEST_NAME, MOST_CONTAINERS, light_value, shortened};
 pub use meta::{Meta, OwnerReference};

@@ -8,7 +8,7 @@ use serde::{
 };
 use serde_json::{Value, json, value::RawValue};
 
-use super::{Field, LONGEST_NAME, Meta, Text, limits, scan_pod, text::or_default, value::parse_value};
+use super::{Field, LONGEST_NAME, Meta, Text, limits, text::or_default, value::parse_value};
 use crate::{
     Allowance, Cost, Invalid, Name, Result,
     resources::{Kind, group_of, is_cluster_scoped},
@@ -25,8 +25,8 @@ pub struct Object<'a> {
     #[serde(rename = "metadata", deserialize_with = "or_default")]
     pub meta: Meta<'a>,
     pub(super) items: Option<&'a RawValue>,
-    pub(super) spec: Option<Unparsed<'a>>,
-    pub(super) status: Option<Unparsed<'a>>,
+    pub(super) spec: Option<&'a RawValue>,
+    pub(super) status: Option<&'a RawValue>,
     #[serde(skip)]
     pub json: &'a str,
     #[serde(skip)]
@@ -38,17 +38,6 @@ pub struct Object<'a> {
     pub(super) allowance: Option<&'a Allowance<'a>>,
 }
 
-/// The text of one valid JSON value.
-#[derive(Clone, Copy, Debug, Deserialize)]
-#[serde(from = "&'a RawValue", bound = "'de: 'a")]
-pub(super) struct Unparsed<'a>(pub &'a str);
-
-impl<'a> From<&'a RawValue> for Unparsed<'a> {
-    fn from(raw: &'a RawValue) -> Self {
-        Self(raw.get())
-    }
-}
-
 impl<'a> Object<'a> {
     pub fn parse(json: &'a str) -> Result<Self> {
         Self::parse_item(json, &Text::default(), &Text::default())
@@ -56,7 +45,7 @@ impl<'a> Object<'a> {
 
     /// The items of a typed list, such as a PodList, do not repeat its kind.
     pub(super) fn parse_item(json: &'a str, api_version: &Text<'a>, kind: &Text<'a>) -> Result<Self> {
-        let mut object = scan_pod::object(json).map_or_else(|| parse_named(json, kind), Ok)?;
+        let mut object: Self = parse_named(json, kind)?;
         object.json = json;
         if object.kind.is_empty() {
             (object.api_version, object.kind) = (api_version.clone(), kind.clone());
@@ -102,7 +91,7 @@ impl<'a> Object<'a> {
 
     /// Its `spec` as the request spells it.
     pub fn spec_json(&self) -> &'a str {
-        self.spec.map_or("null", |spec| spec.0)
+        self.spec.map_or("null", RawValue::get)
     }
 
     /// That of the call which holds it.
@@ -133,8 +122,8 @@ impl<'a> Object<'a> {
 
     /// Its `status`, without a parse of the rest. `null` if it has none that can be read.
     pub fn status(&self) -> Value {
-        let status = self.status.filter(|status| !limits::is_too_heavy(status.0));
-        status.and_then(|status| serde_json::from_str(status.0).ok()).unwrap_or_default()
+        let status = self.status.filter(|status| !limits::is_too_heavy(status.get()));
+        status.and_then(|status| serde_json::from_str(status.get()).ok()).unwrap_or_default()
     }
 
     fn parsed(&self) -> &(Name, Result<Value>) {
@@ -217,7 +206,10 @@ pub(super) fn problem_of(error: &serde_json::Error) -> String {
 }
 
 /// The entries of a map that are wanted, unparsed. It takes little memory, whatever else the map holds.
-fn entries_of<'a, const COUNT: usize>(json: &'a str, keys: [&str; COUNT]) -> Option<[Option<&'a str>; COUNT]> {
+pub(super) fn entries_of<'a, const COUNT: usize>(
+    json: &'a str,
+    keys: [&str; COUNT],
+) -> Option<[Option<&'a str>; COUNT]> {
     struct Wanted<'k, const COUNT: usize>([&'k str; COUNT]);
 
     impl<'de, const COUNT: usize> Visitor<'de> for Wanted<'_, COUNT> {

@@ -66,16 +66,18 @@ impl<'a> Objects<'a> {
 
     /// Fails if an object of this kind is unreadable: leaving it out could make a wrong plan. An empty namespace or
     /// name stands for any.
-    pub fn check_readable(&self, kind: &str, namespace: &str, name: &str) -> Result<()> {
+    pub fn check_readable(&self, group: &str, kind: &str, namespace: &str, name: &str) -> Result<()> {
         let fits = |wanted: &str, found: &str| wanted.is_empty() || wanted == found;
         let first = (kind, namespace, if namespace.is_empty() { "" } else { name });
         let is_before = |of: &Name| (&*of.kind, &*of.namespace, &*of.name) < first;
         let start = self.unreadable.partition_point(|invalid| invalid.object.as_deref().is_none_or(is_before));
         let named = self.unreadable[start..].iter().filter_map(|invalid| Some((invalid, invalid.object.as_deref()?)));
-        let mut near = named.take_while(|(_, of)| of.kind == kind && fits(namespace, &of.namespace));
-        let found = if namespace.is_empty() { near.find(|(_, of)| fits(name, &of.name)) } else { near.next() };
-        let found = found.filter(|(_, of)| fits(name, &of.name)).map(|(invalid, _)| invalid);
-        found.map_or(Ok(()), |invalid| Err(invalid.clone()))
+        let is_near = |of: &Name| {
+            of.kind == kind && (namespace.is_empty() || (of.namespace == namespace && fits(name, &of.name)))
+        };
+        let is_meant = |of: &Name| fits(name, &of.name) && fits(&of.group, group);
+        let found = named.take_while(|(_, of)| is_near(of)).find(|(_, of)| is_meant(of));
+        found.map_or(Ok(()), |(invalid, _)| Err(invalid.clone()))
     }
 
     /// Every pod, by namespace and name.
@@ -148,7 +150,7 @@ impl<'a> Objects<'a> {
             ));
         }
         for kind in kinds.iter().filter(|kind| is_wanted(kind)) {
-            self.check_readable(kind.kind, namespace, name)?;
+            self.check_readable(kind.group(), kind.kind, namespace, name)?;
         }
         let all: Vec<&Object<'a>> = kinds.iter().flat_map(|kind| self.all(kind)).collect();
         let is_in_namespace = |found: &str| namespace.is_empty() || found.is_empty() || found == namespace;

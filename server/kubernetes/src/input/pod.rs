@@ -5,7 +5,7 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use super::{
-    Condition, ContainerStatus, Meta, Text, limits, object::parse_named, scan_pod, status::Status, text::or_default,
+    Condition, ContainerStatus, Meta, Text, limits, object::parse_named, status::Status, text::or_default,
     value::parse_value,
 };
 use crate::{Name, Result, resources::POD};
@@ -52,7 +52,7 @@ pub struct ReadinessGate<'a> {
 
 impl<'a> Pod<'a> {
     pub fn parse(json: &'a str) -> Result<Self> {
-        let mut pod = scan_pod::pod(json).map_or_else(|| parse_named(json, POD.kind), Ok)?;
+        let mut pod: Self = parse_named(json, POD.kind)?;
         pod.json = json;
         pod.meta.default_namespace();
         // Trimming leaves `{}` in the place of each condition that no plan reads.

@@ -4,8 +4,14 @@ use std::{borrow::Cow, ops::Range};
 
 use serde_json::value::RawValue;
 
-use super::{Object, Objects, Pod, Text, limits};
-use crate::{Allowance, Cost, Invalid, Result, cost::COMPARISON, parallel, resources::POD, spelling};
+use super::{Object, Objects, Pod, Text, limits, object::entries_of};
+use crate::{
+    Allowance, Cost, Invalid, Result,
+    cost::COMPARISON,
+    parallel,
+    resources::{POD, group_of},
+    spelling,
+};
 
 /// How API servers and kubectl begin a pod. Recognising that saves a pass over it.
 const POD_OPENINGS: [&str; 2] = [r#"{"apiVersion":"v1","kind":"Pod","#, r#"{"kind":"Pod","apiVersion":"v1","#];
@@ -37,6 +43,13 @@ pub(super) fn read<'a>(items: &'a [Cow<'a, [u8]>], allowance: &'a Allowance<'a>)
 
 fn check_count(objects: &Objects<'_>, allowance: &Allowance<'_>) -> Result<()> {
     allowance.admit_pods(objects.pods().len().max(objects.others.len() + objects.unreadable.len()))
+}
+
+fn sure_group(json: &str, kind: &str) -> Option<String> {
+    let [api_version] = entries_of(json, ["apiVersion"])?;
+    let api_version: String = serde_json::from_str(api_version?).ok()?;
+    let is_sure = api_version.len() <= limits::LONGEST_NAME && spelling::group_problem(&api_version, kind).is_none();
+    is_sure.then(|| group_of(&api_version).to_owned())
 }
 
 struct Reader<'a> {
@@ -83,7 +96,12 @@ impl<'a> Reader<'a> {
             Object::parse_item(json, api_version, kind).and_then(|object| self.add_object(object, depth))
         };
         match added {
-            Err(invalid) if invalid.object.is_some() => {
+            Err(mut invalid) if invalid.object.is_some() => {
+                // With a slip in its apiVersion, or none, it counts for every group.
+                invalid
+                    .object
+                    .iter_mut()
+                    .for_each(|name| name.group = sure_group(json, &name.kind).unwrap_or_default());
                 // What was read of it is gone again, and took as long as a large object.
                 self.bytes += size_of::<Object<'_>>() + json.len();
                 self.objects.unreadable.push(invalid);

@@ -37,8 +37,7 @@ impl Cure {
     /// Sets the field at a dotted path.
     pub fn set(purpose: &'static str, object: &Object<'_>, path: &str, value: impl Into<Value>) -> Option<Self> {
         let patch = path.rsplit('.').fold(value.into(), |inner: Value, key| Value::from_iter([(key, inner)]));
-        let subresource = if path.starts_with("status.") { "status" } else { "" };
-        Self::new(purpose, object, CureAction::Patch { subresource, body: Body::Document(patch) })
+        Self::new(purpose, object, CureAction::Patch { subresource: "", body: Body::Document(patch) })
     }
 
     pub fn patch(purpose: &'static str, object: &Object<'_>, steps: Vec<PatchStep>) -> Option<Self> {

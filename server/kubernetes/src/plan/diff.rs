@@ -20,12 +20,12 @@ pub struct PatchStep {
 }
 
 impl PatchStep {
-    /// Replaces a value, and fails if it is no longer `old`.
-    pub(crate) fn swap(path: String, old: &Value, new: &Value) -> [Self; 2] {
-        [
-            Self { op: "test", path: path.clone(), value: Some(old.clone()) },
-            Self { op: "replace", path, value: Some(new.clone()) },
-        ]
+    pub(crate) fn test(path: String, value: &Value) -> Self {
+        Self { op: "test", path, value: Some(value.clone()) }
+    }
+
+    pub(crate) fn replace(path: String, value: &Value) -> Self {
+        Self { op: "replace", path, value: Some(value.clone()) }
     }
 
     pub(crate) fn weight(&self) -> usize {

@@ -5,6 +5,8 @@ use podplan_planner::{
     retry::{Failure, Verb},
 };
 
+use crate::Name;
+
 const FAILURES_EXPLAINED: usize = 3;
 
 #[derive(Debug, Default)]
@@ -75,11 +77,13 @@ impl Failures {
     pub fn attempt(
         &mut self,
         verb: Verb,
-        (kind, namespace, name): (&str, &str, &str),
+        Name { kind, namespace, name, group }: &Name,
         subresource: &str,
     ) -> Option<u32> {
-        let is_same =
-            |index: &usize| self.reported[*index].verb == verb && self.reported[*index].subresource == subresource;
+        let is_same = |index: &usize| {
+            let failure = &self.reported[*index];
+            failure.verb == verb && failure.subresource == subresource && ["", group].contains(&&*failure.group)
+        };
         let mut earlier: Vec<usize> = self.on(kind, namespace, name).filter(is_same).collect();
         if verb == Verb::Create && kind == "Pod" {
             earlier.extend(&self.refusals);

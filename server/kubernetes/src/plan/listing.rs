@@ -58,10 +58,11 @@ impl Listing {
         let is_as_wide = |field: fn(&Self) -> &String| field(self).is_empty() || field(self) == field(wanted);
         let group = group_of(&wanted.api_version);
         let is_in_group = match self.api_version.as_str() {
-            "" => resources::is_implied(group, &wanted.kind),
+            "" => self.kind == "*" || resources::is_implied(group, &wanted.kind),
             given => group_of(given) == group,
         };
-        (self.kind == "*" || (self.kind == wanted.kind && is_in_group))
+        (self.kind == "*" || self.kind == wanted.kind)
+            && is_in_group
             && is_as_wide(|listing| &listing.namespace)
             && is_as_wide(|listing| &listing.label_selector)
             && is_as_wide(|listing| &listing.name)
@@ -72,14 +73,19 @@ impl Listing {
 impl fmt::Display for Listing {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(&self.kind)?;
+        if !resources::is_implied(group_of(&self.api_version), &self.kind) {
+            write!(f, " of {}", self.api_version)?;
+        }
         for (word, value) in [("", &self.name), ("in ", &self.namespace), ("matching ", &self.label_selector)] {
             if !value.is_empty() {
                 write!(f, " {word}{value}")?;
             }
         }
-        if !self.fields.is_empty() {
-            write!(f, " with {}", self.fields.join(", "))?;
+        match self.fields[..] {
+            [] => Ok(()),
+            ["*"] => f.write_str(", untrimmed"),
+            [only] => write!(f, ", with {only}"),
+            [first, ..] => write!(f, ", with {first} and other fields that were trimmed away"),
         }
-        Ok(())
     }
 }

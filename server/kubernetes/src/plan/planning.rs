@@ -13,11 +13,11 @@ use crate::{
     Admitted, Allowance, Cost, Name, Options, Result,
     cost::{COMPARISON, MAP_ACCESS},
     input::{Object, Objects, format_time},
-    resources::{self, group_of},
+    resources::{self, POD, group_of},
 };
 
 const FEW_PODS: usize = 5;
-/// Bounds the work on cures. The main obstacles come first.
+/// A cure reads little that its plan has not, and must never cost the call its answer. The main obstacles come first.
 const WAITS_CURED: usize = 8;
 /// Of a listing or a warning, beside its texts.
 const NOTE_BYTES: usize = 512;
@@ -55,7 +55,13 @@ pub struct Planning<'a> {
 
 impl<'a> Planning<'a> {
     pub fn for_admission(context: Context<'a>) -> Self {
-        let exists = |failure: &Failure| context.objects.contains(&failure.kind, &failure.namespace, &failure.name);
+        let exists = |failure: &Failure| {
+            let is_in_group =
+                |object: &Object<'_>| ["", object.group()].contains(&&*failure.group) || object.api_version.is_empty();
+            let (Failure { kind, namespace, name, .. }, objects) = (failure, context.objects);
+            objects.named(kind, namespace, name).any(is_in_group)
+                || (kind == POD.kind && objects.pod(namespace, name).is_some())
+        };
         Self {
             now: context.now,
             objects: context.objects,
@@ -100,7 +106,12 @@ impl<'a> Planning<'a> {
     /// Notes that the plan depends on these objects, and says whether the request holds them all. Require all that
     /// can be known before giving up with [`Planning::lacks_objects`], so that one round trip fetches it.
     pub fn require(&mut self, listing: Listing) -> Result<bool> {
-        self.objects.check_readable(&listing.kind, &listing.namespace, &listing.name)?;
+        self.objects.check_readable(
+            group_of(&listing.api_version),
+            &listing.kind,
+            &listing.namespace,
+            &listing.name,
+        )?;
         Ok(self.require_leniently(listing))
     }
 
@@ -206,7 +217,12 @@ impl<'a> Planning<'a> {
 
         let times = waits.iter().filter_map(|wait| wait.until).chain(self.requeue_at).chain(outcome.requeue_at);
         let requeue_at = times.min().map(|time| time.max(self.now.plus(1)));
-        let cures: Vec<_> = waits.iter().take(WAITS_CURED).map(|wait| cure(wait, &self)).collect();
+        let cures: Vec<_> = waits
+            .iter()
+            .take(WAITS_CURED)
+            .take_while(|_| self.allowance.is_half_unspent())
+            .map(|wait| cure(wait, &self))
+            .collect();
         let summary = Some(self.summary)
             .filter(|summary| !summary.is_empty())
             .or_else(|| self.counts.as_ref().map(Counts::summary))

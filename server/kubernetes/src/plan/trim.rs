@@ -1,6 +1,6 @@
 //! How a client has trimmed the objects of a kind, so that a field which it dropped is never taken for absent.
 
-use crate::resources;
+use crate::{resources, spelling};
 
 /// Stands for the whole object.
 const WHOLE: &str = "*";
@@ -15,12 +15,23 @@ pub struct Trim {
 }
 
 impl Trim {
-    pub fn new(group: &str, kind: &str, kept: &[String]) -> Self {
+    /// A slip in the kind or the group is an error, since it would make the dropped fields look absent.
+    pub fn new(group: &str, kind: &str, kept: &[String]) -> Result<Self, &'static str> {
         let mut trim = Self { group: group.to_owned(), kind: kind.to_owned(), dropped: Vec::new() };
         let known = resources::ALL.into_iter().find(|known| trim.is_of(known.group(), known.kind));
+        let is_custom =
+            group.contains('.') && !group.contains('/') && kind.starts_with(|c: char| c.is_ascii_uppercase());
+        let api_version = format!("{group}/v1");
+        let is_slip = || {
+            spelling::group_problem(&api_version, kind).is_some()
+                || spelling::intended_kind(&api_version, kind).is_some()
+        };
+        if known.is_none() && (!is_custom || is_slip()) {
+            return Err("must name a kind and its group as Kinds/Describe does, or a custom kind and its group");
+        }
         let read = known.map(|known| known.fields).filter(|fields| !fields.is_empty()).unwrap_or(&[WHOLE]);
         trim.dropped = read.iter().copied().filter(|field| !kept.iter().any(|kept| keeps(kept, field))).collect();
-        trim
+        Ok(trim)
     }
 
     pub(super) fn is_of(&self, group: &str, kind: &str) -> bool {
@@ -38,7 +49,7 @@ mod tests {
     use super::*;
 
     fn dropped(kind: &str, kept: &[&str]) -> Vec<&'static str> {
-        Trim::new("", kind, &kept.iter().map(|&path| path.to_owned()).collect::<Vec<_>>()).dropped
+        Trim::new("", kind, &kept.iter().map(|&path| path.to_owned()).collect::<Vec<_>>()).unwrap().dropped
     }
 
     #[test]
@@ -47,6 +58,15 @@ mod tests {
         assert_eq!(dropped("Node", &["metadata.name", "metadata.labels.zone", "spec"]), ["metadata.labels"]);
         assert!(dropped("Pod", &["metadata", "spec", "status"]).is_empty());
         assert!(!dropped("Pod", &["spec.containers.env"]).iter().any(|field| field.contains(".env")));
+    }
+
+    #[test]
+    fn a_slip_in_the_kind_or_the_group_is_refused() {
+        let slips = [("v1", "Pod"), ("core", "Pod"), ("", "pod"), ("", "*"), ("", ""), ("apps/v1", "ReplicaSet")];
+        for (group, kind) in slips.into_iter().chain([("apps.kruise.io", "Cloneset"), ("app.kruise.io", "CloneSet")]) {
+            assert!(Trim::new(group, kind, &[]).is_err(), "{group} {kind}");
+        }
+        assert_eq!(Trim::new("argoproj.io", "Rollout", &[]).unwrap().dropped, ["*"]);
     }
 
     #[test]

@@ -179,8 +179,8 @@ impl Planning<'_> {
         if self.charge_attempt(verb, body_bytes).is_err() {
             return After::Withheld;
         }
-        let Name { kind, namespace, name, .. } = &target.name;
-        let Some(failed_attempts) = self.failures.attempt(verb, (kind, namespace, name), write.subresource) else {
+        let Name { namespace, name, .. } = &target.name;
+        let Some(failed_attempts) = self.failures.attempt(verb, &target.name, write.subresource) else {
             return After::Withheld;
         };
         let positions =

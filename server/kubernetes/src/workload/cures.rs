@@ -41,7 +41,8 @@ pub fn earlier_images(object: &Object<'_>, path: &str, [now, earlier]: [&Value; 
         for (index, container) in containers.into_iter().flatten().enumerate() {
             let (image, old) = (container.get_mut("image")?, &earlier.pointer(spec)?[list][index]["image"]);
             if image != old {
-                steps.extend(PatchStep::swap(format!("{path}/{list}/{index}/image"), image, old));
+                let at = format!("{path}/{list}/{index}/image");
+                steps.extend([PatchStep::test(at.clone(), image), PatchStep::replace(at, old)]);
                 *image = old.clone();
             }
         }

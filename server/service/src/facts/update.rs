@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use podplan_api::v1;
 use podplan_kubernetes::{
+    Name,
     cost::charge_ordering,
     input::Objects,
     plan::{Context, Failures, Planning},
@@ -168,7 +169,7 @@ impl<'a> Workload<'a> {
                 name: name.to_owned(),
                 revision: revision.to_owned(),
                 reason: Some(reason(decision.reason_for_step(step))),
-                failed_attempts: failures.attempt(verb, (POD.kind, "", name), "").unwrap_or_default(),
+                failed_attempts: failures.attempt(verb, &Name::new(POD.kind, "", name), "").unwrap_or_default(),
             });
         }
         decisions
@@ -195,7 +196,9 @@ impl<'a> Workload<'a> {
             else {
                 break;
             };
-            let Some(failed_attempts) = failures.attempt(Verb::Create, (POD.kind, "", &name), "") else { break };
+            let Some(failed_attempts) = failures.attempt(Verb::Create, &Name::new(POD.kind, "", &name), "") else {
+                break;
+            };
             let revision = self.revision_name(creation.revision);
             let subset = placer.as_mut().and_then(|placer| placer.place(revision));
             let after_deleting =

@@ -44,7 +44,7 @@ fn safe_to_delete<'a>(named: &Blocker, plan: &Planning<'a>) -> Option<&'a Pod<'a
     (family().count() > 1 && family().all(|pod| pod.is_active() && pod.ready_since().is_some())).then_some(pod)
 }
 
-/// To the newest revision that differs in its images alone.
+/// Goes back to the newest revision that differs in its images alone.
 fn revert(set: &Object<'_>, plan: &Planning<'_>) -> Option<Cure> {
     let lists = |content: &Content| Value::from_iter(content.lists());
     let now = lists(&Content::read(&set.root().ok()?.get("spec")).ok()?);

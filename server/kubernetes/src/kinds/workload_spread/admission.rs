@@ -71,7 +71,7 @@ fn spreads_in<'a>(namespace: &str, only: Option<&'a Object<'a>>, plan: &mut Plan
             plan.warn(Code::ObjectInvalid, invalid.to_string());
         }
     }
-    if let Err(invalid) = plan.objects.check_readable(WORKLOAD_SPREAD.kind, namespace, "") {
+    if let Err(invalid) = plan.objects.check_readable(WORKLOAD_SPREAD.group(), WORKLOAD_SPREAD.kind, namespace, "") {
         plan.warn(Code::ObjectInvalid, invalid.to_string());
     }
     let mut spreads = spec::by_target(plan.objects, namespace);

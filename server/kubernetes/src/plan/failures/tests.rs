@@ -2,6 +2,10 @@ use super::*;
 
 const POD: (&str, &str, &str) = ("Pod", "shop", "web-1");
 
+fn pod() -> Name {
+    Name::new(POD.0, POD.1, POD.2)
+}
+
 fn failed(status_reason: &str, subresource: &str, attempts: u32) -> Failure {
     Failure {
         group: String::new(),
@@ -37,11 +41,12 @@ fn a_write_that_fails_on_every_view_is_backed_off() {
     ];
     for (reason, attempts, delay, verdict) in cases {
         let failure = failed(reason, "", attempts);
-        let retried_at = (0..100).find(|&second| at(second, &failure).attempt(Verb::Patch, POD, "") == Some(attempts));
+        let retried_at =
+            (0..100).find(|&second| at(second, &failure).attempt(Verb::Patch, &pod(), "") == Some(attempts));
         assert_eq!(retried_at, Some(delay), "{reason} {attempts}");
         let mut failures = at(0, &failure);
         assert_eq!(failures.all().count(), usize::from(verdict.is_some()), "{reason} {attempts}");
-        failures.attempt(Verb::Patch, POD, "");
+        failures.attempt(Verb::Patch, &pod(), "");
         assert_eq!(failures.settle(false).waits.first().map(|wait| wait.verdict), verdict, "{reason} {attempts}");
     }
 }
@@ -49,7 +54,7 @@ fn a_write_that_fails_on_every_view_is_backed_off() {
 #[test]
 fn the_plan_that_retries_a_lasting_failure_is_not_done() {
     let mut failures = at(60, &failed("NotFound", "status", 9));
-    failures.attempt(Verb::Patch, POD, "status");
+    failures.attempt(Verb::Patch, &pod(), "status");
     assert_eq!(Verdict::of(false, &failures.settle(false).waits), Verdict::Progressing);
 }
 
@@ -69,7 +74,7 @@ fn a_refused_resize_is_kept_quietly_until_it_is_retried_or_its_pod_is_gone() {
         assert_eq!((next_day.carried, next_day.waits.len(), next_day.requeue_at), (vec![failure.clone()], 0, None));
 
         let mut retrying = at(1, &failure);
-        assert_eq!(retrying.attempt(Verb::Patch, POD, "resize"), Some(1));
+        assert_eq!(retrying.attempt(Verb::Patch, &pod(), "resize"), Some(1));
         assert_eq!(retrying.settle(true).carried, []);
         assert_eq!(Failures::new(&[failure], Time(0), |_| false).settle(true).carried, []);
     }

@@ -36,7 +36,7 @@ pub fn inject(pods: &[Admission<'_>], plan: &mut Planning<'_>) -> Result<Vec<Adm
     let abridged = |invalid: Invalid| Invalid { field: shortened(&invalid.field), ..invalid };
     let all = objects.all(&SIDECAR_SET).map(|set| (set, Scope::read(set).map_err(abridged))).collect();
     let mut sets = Sets { all, sources: BTreeMap::new() };
-    let unreadable = objects.check_readable(SIDECAR_SET.kind, "", "").err();
+    let unreadable = objects.check_readable(SIDECAR_SET.group(), SIDECAR_SET.kind, "", "").err();
     for invalid in unreadable.iter().chain(sets.all.iter().filter_map(|(_, scope)| scope.as_ref().err())) {
         plan.warn(Code::ObjectInvalid, format!("{invalid}; it selects no pod"));
     }
