@@ -54,11 +54,12 @@ func encode(content map[string]any, trim *trim) (*Object, error) {
 	if object.Kind == "" || object.APIVersion == "" || object.Name == "" {
 		return nil, errors.New("an object needs an apiVersion, a kind and a metadata.name")
 	}
-	text, err := json.Marshal(trim.apply(content))
-	if err != nil {
-		return nil, fmt.Errorf("%s: %w", object, err)
+	w := writers.Get().(*jsonWriter)
+	defer writers.Put(w)
+	if w.object(content, trim); w.err != nil {
+		return nil, fmt.Errorf("%s: %w", object, w.err)
 	}
-	object.wire, object.jsonSize, object.trim = asItem(text), len(text), trim
+	object.wire, object.jsonSize, object.trim = asItem(w.text), len(w.text), trim
 	return object, nil
 }
 

@@ -1,7 +1,6 @@
 package sdk
 
 import (
-	"maps"
 	"slices"
 	"strings"
 
@@ -9,8 +8,6 @@ import (
 
 	pb "podplan/podplanv1"
 )
-
-const lastApplied = "kubectl.kubernetes.io/last-applied-configuration"
 
 // trim is a way to trim the objects of one kind, as the contract's Trim defines it. A nil one keeps all that any plan
 // can read.
@@ -22,7 +19,8 @@ type trim struct {
 // branch is what is kept at and below one field.
 type branch struct {
 	isWhole bool
-	fields  map[string]*branch
+	name    string
+	fields  []*branch
 	// choices are the entries of a list that are kept whole.
 	choices []choice
 }
@@ -67,13 +65,11 @@ func (t *trim) with(paths []string) *trim {
 func (b *branch) add(path string) {
 	names, chosen, hasChoice := strings.Cut(path, "[")
 	for name := range strings.SplitSeq(names, ".") {
-		if b.fields == nil {
-			b.fields = map[string]*branch{}
+		at := slices.IndexFunc(b.fields, func(field *branch) bool { return field.name == name })
+		if at < 0 {
+			at, b.fields = len(b.fields), append(b.fields, &branch{name: name})
 		}
-		if b.fields[name] == nil {
-			b.fields[name] = new(branch)
-		}
-		b = b.fields[name]
+		b = b.fields[at]
 	}
 	if !hasChoice {
 		b.isWhole = true
@@ -84,53 +80,7 @@ func (b *branch) add(path string) {
 	b.choices = append(b.choices, choice{key, strings.Split(values, "|")})
 }
 
-// apply returns what is kept of an object. It shares what it keeps whole, and changes nothing.
-func (t *trim) apply(content map[string]any) map[string]any {
-	if t == nil {
-		content = maps.Clone(content)
-	} else {
-		content = t.root.ofMap(content)
-	}
-	if meta := maps.Clone(mapAt(content, "metadata")); meta != nil {
-		delete(meta, "managedFields")
-		if annotations := mapAt(meta, "annotations"); annotations[lastApplied] != nil {
-			annotations = maps.Clone(annotations)
-			delete(annotations, lastApplied)
-			meta["annotations"] = annotations
-		}
-		content["metadata"] = meta
-	}
-	return content
-}
-
-// Patches address lists by position and add to maps that they have seen, so no list loses an entry and no map goes
-// missing.
-func (b *branch) of(value any) any {
-	if b.isWhole {
-		return value
-	}
-	switch value := value.(type) {
-	case map[string]any:
-		return b.ofMap(value)
-	case []any:
-		kept := make([]any, len(value))
-		for position, entry := range value {
-			kept[position] = b.of(entry)
-		}
-		return kept
-	}
-	return value
-}
-
-func (b *branch) ofMap(content map[string]any) map[string]any {
-	if slices.ContainsFunc(b.choices, func(c choice) bool { return slices.Contains(c.values, textAt(content, c.key)) }) {
-		return content
-	}
-	kept := make(map[string]any, len(b.fields))
-	for name, below := range b.fields {
-		if value := content[name]; value != nil {
-			kept[name] = below.of(value)
-		}
-	}
-	return kept
+// keepsWhole tells whether nothing is dropped of a map at this branch.
+func (b *branch) keepsWhole(content map[string]any) bool {
+	return b.isWhole || slices.ContainsFunc(b.choices, func(c choice) bool { return slices.Contains(c.values, textAt(content, c.key)) })
 }

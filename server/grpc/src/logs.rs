@@ -34,7 +34,13 @@ pub fn start(level: Level, format: Format) -> Option<Traces> {
     let plain = tracing_subscriber::registry().with(lines(level, format));
     let traces = tracing::subscriber::with_default(plain, Traces::from_environment);
     let layers = [Some(lines(level, format)), traces.as_ref().map(Traces::layer)];
-    tracing_subscriber::registry().with(Vec::from_iter(layers.into_iter().flatten())).with(Throttle::default()).init();
+    let registry = tracing_subscriber::registry().with(Vec::from_iter(layers.into_iter().flatten()));
+    // A filter on a layer only hides a span. This one keeps it from being made, which for HTTP/2's own spans would halve
+    // the rate of small calls.
+    let (has_traces, wanted) =
+        (traces.is_some(), Targets::new().with_default(Level::WARN).with_target("podplan", Level::TRACE));
+    let is_wanted = filter_fn(move |it| (it.is_event() || has_traces) && wanted.would_enable(it.target(), it.level()));
+    registry.with(Throttle::default()).with(is_wanted).init();
     // The message of a panic may quote a pod.
     std::panic::set_hook(Box::new(|panic| {
         tracing::error!(location = panic.location().map(tracing::field::display), "panicked");

@@ -10,6 +10,9 @@ use super::{
 };
 use crate::{Name, Result, resources::POD};
 
+/// Every running pod has these, and they would be a tenth of its memory. Trimming can leave `{}` in the place of one.
+const UNREAD_CONDITIONS: [&str; 4] = ["", "Initialized", "ContainersReady", "PodReadyToStartContainers"];
+
 #[derive(Clone, Debug, Default, Deserialize)]
 #[serde(default, rename_all = "camelCase", bound = "'de: 'a", expecting = "a Kubernetes object")]
 pub struct Pod<'a> {
@@ -55,11 +58,12 @@ impl<'a> Pod<'a> {
         let mut pod: Self = parse_named(json, POD.kind)?;
         pod.json = json;
         pod.meta.default_namespace();
-        // Trimming leaves `{}` in the place of each condition that no plan reads.
-        let conditions = std::mem::take(&mut pod.status.conditions).into_iter();
-        pod.status.conditions = conditions.filter(|condition| !condition.kind.is_empty()).collect();
         limits::check_meta(POD.kind, &pod.meta, json)?;
         limits::check_pod(&pod)?;
+        let conditions = std::mem::take(&mut pod.status.conditions).into_iter();
+        pod.status.conditions = conditions
+            .filter(|it| !UNREAD_CONDITIONS.contains(&&*it.kind) || (!it.kind.is_empty() && pod.has_gate(&it.kind)))
+            .collect();
         pod.ready_since = pod.find_ready_since();
         pod.is_finished = pod.status.phase == "Succeeded" || pod.status.phase == "Failed";
         Ok(pod)

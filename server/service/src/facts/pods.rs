@@ -18,14 +18,15 @@ const LABELS: &str = "the labels of its pods";
 pub struct Pods<'a> {
     /// With the position of its labels in `label_sets`.
     pods: Vec<(Facts<'a>, usize)>,
-    by_name: HashMap<&'a str, usize>,
+    /// Positions in `pods`.
+    by_name: Vec<u32>,
     /// Most pods have the same labels as many others.
     label_sets: Vec<Vec<Label<'a>>>,
 }
 
 impl<'a> Pods<'a> {
     pub fn read(encoded: &[&'a [u8]], allowance: &Allowance<'_>) -> Result<Self> {
-        let (mut pods, mut by_name) = (Vec::with_capacity(encoded.len()), HashMap::with_capacity(encoded.len()));
+        let mut pods: Vec<(Facts<'a>, usize)> = Vec::with_capacity(encoded.len());
         let (mut label_sets, mut known_sets, mut labels) = (Vec::new(), HashMap::new(), Vec::new());
         for (index, encoded) in encoded.iter().enumerate() {
             // A label takes at least two bytes of the request.
@@ -34,10 +35,6 @@ impl<'a> Pods<'a> {
             let facts = Facts::read(encoded, &mut labels).ok_or_else(|| malformed(format!("facts.pods[{index}]")))?;
             read::required(facts.name, || format!("facts.pods[{index}].name"))?;
             read::required(facts.revision, || format!("facts.pods[{index}].revision"))?;
-            if by_name.insert(facts.name, index).is_some() {
-                let problem = format!("must name each pod once; {:?} is repeated", facts.name);
-                return Err(InvalidRequest::field("facts.pods", problem));
-            }
             let set = known_sets.get(&labels).copied().unwrap_or(label_sets.len());
             if set == label_sets.len() {
                 label_sets.push(read_labels(&labels, facts.name, allowance)?);
@@ -45,11 +42,19 @@ impl<'a> Pods<'a> {
             }
             pods.push((facts, set));
         }
+        let name = |position: &u32| pods[*position as usize].0.name;
+        let mut by_name: Vec<u32> = (0..).take(pods.len()).collect();
+        by_name.sort_unstable_by_key(name);
+        if let Some(pair) = by_name.windows(2).find(|pair| name(&pair[0]) == name(&pair[1])) {
+            let problem = format!("must name each pod once; {:?} is repeated", name(&pair[0]));
+            return Err(InvalidRequest::field("facts.pods", problem));
+        }
         Ok(Self { pods, by_name, label_sets })
     }
 
     pub fn position(&self, name: &str) -> Option<usize> {
-        self.by_name.get(name).copied()
+        let found = self.by_name.binary_search_by_key(&name, |&position| self.get(position as usize).name).ok()?;
+        Some(self.by_name[found] as usize)
     }
 
     pub fn get(&self, position: usize) -> &Facts<'a> {
