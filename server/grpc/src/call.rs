@@ -1,23 +1,28 @@
 //! What the layers of the stack know of one call: how it began, in its request, and how it ended, in its response.
 
 use std::{
+    convert::Infallible,
     sync::{Arc, Mutex, PoisonError},
     time::{Duration, Instant},
 };
 
 use axum::{
     extract::Request,
-    middleware::Next,
     response::{IntoResponse, Response},
 };
 use podplan_service::{Rpc, Summary};
 use scopeguard::ScopeGuard;
 use tonic::Code;
+use tower::{Service, ServiceExt};
 
 use crate::{deadline::Deadline, failure::Failure, stream::Connection};
 
 /// A caller's clock starts before the server's, so one that gives up at its deadline seems to leave a little early.
 const CLOCK_LEAD: Duration = Duration::from_millis(10);
+
+/// The layers below one.
+pub trait Next: Service<Request, Response = Response, Error = Infallible, Future: Send> + Clone + Send + Sync {}
+impl<S: Service<Request, Response = Response, Error = Infallible, Future: Send> + Clone + Send + Sync> Next for S {}
 
 /// When a request's headers were read, which may be long before its task runs.
 #[derive(Clone, Copy)]
@@ -89,13 +94,17 @@ impl IntoResponse for Failure {
 }
 
 /// Runs the layers below, and reports how the call ended. A call whose caller goes away ends by being dropped.
-pub async fn observe(request: Request, next: Next, report: impl FnOnce(&Call, &Outcome)) -> Response {
+pub async fn observe(
+    request: Request,
+    next: impl Next,
+    report: impl FnOnce(&Call, &Outcome),
+) -> Result<Response, Infallible> {
     let call = Call::of(&request);
     let report = scopeguard::guard(report, |report| report(&call, &call.abandoned()));
-    let response = next.run(request).await;
+    let response = next.oneshot(request).await?;
     match response.extensions().get::<Arc<Outcome>>().map(Arc::as_ref) {
         Some(Outcome::Failed(Failure::CallerLeft)) | None => drop(report),
         Some(outcome) => ScopeGuard::into_inner(report)(&call, outcome),
     }
-    response
+    Ok(response)
 }

@@ -33,7 +33,7 @@ pub use traces::Traces;
 
 use connection::Acceptor;
 use health::Health;
-use lanes::{Lanes, LanesLayer, PlanFn};
+use lanes::{Lanes, PlanFn};
 use metrics::Metrics;
 
 /// Why the server could not run.
@@ -80,10 +80,11 @@ async fn serve_with(
     settings: Settings,
     shutdown: impl Future<Output = ()>,
 ) -> Result<(), ServeError> {
-    let lanes = LanesLayer { lanes: Lanes::new(&settings)?, settings: settings.clone() };
-    let metrics = Arc::new(Metrics::new(&lanes.lanes));
+    let lanes = Lanes::new(&settings)?;
+    let metrics = Arc::new(Metrics::new(&lanes));
     let (mut health, probes, drain) = (Health::serving().await, Health::serving().await, CancellationToken::new());
-    let routes = stack::with_planner(stack::with_reflection(stack::health_routes(&health))?, &plan, &lanes, &metrics);
+    let routes = stack::with_reflection(stack::health_routes(&health))?;
+    let routes = stack::with_planner(routes, &plan, &lanes, &settings, &metrics);
 
     // Dropping a set ends its tasks, and closes their sockets. These outlast the drain.
     let mut background = JoinSet::new();

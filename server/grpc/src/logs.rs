@@ -37,9 +37,10 @@ pub fn start(level: Level, format: Format) -> Option<Traces> {
     let registry = tracing_subscriber::registry().with(Vec::from_iter(layers.into_iter().flatten()));
     // A filter on a layer only hides a span. This one keeps it from being made, which for HTTP/2's own spans would halve
     // the rate of small calls.
-    let (has_traces, wanted) =
-        (traces.is_some(), Targets::new().with_default(Level::WARN).with_target("podplan", Level::TRACE));
-    let is_wanted = filter_fn(move |it| (it.is_event() || has_traces) && wanted.would_enable(it.target(), it.level()));
+    let (has_traces, finest) = (traces.is_some(), level.max(Level::INFO));
+    let wanted = Targets::new().with_default(Level::WARN).with_target("podplan", finest);
+    let is_wanted = filter_fn(move |it| (it.is_event() || has_traces) && wanted.would_enable(it.target(), it.level()))
+        .with_max_level_hint(finest);
     registry.with(Throttle::default()).with(is_wanted).init();
     // The message of a panic may quote a pod.
     std::panic::set_hook(Box::new(|panic| {

@@ -6,20 +6,20 @@ mod peek;
 mod pool;
 mod schedule;
 
-use std::{convert::Infallible, sync::Arc};
+use std::sync::Arc;
 
 use axum::{
     extract::Request,
     response::{IntoResponse, Response},
 };
-use tower::{Layer, service_fn, util::BoxCloneSyncService};
+use tower::service_fn;
 use tracing::Instrument;
 
 pub use capacity::{Lane, Lanes};
 pub use schedule::PlanFn;
 
 use crate::{
-    call::{Call, Outcome},
+    call::{Call, Next, Outcome},
     codec::{self, Receiver},
     failure::Failure,
     settings::Settings,
@@ -27,22 +27,13 @@ use crate::{
 use schedule::Scheduler;
 
 /// Makes a service of the synchronous planner.
-#[derive(Clone)]
-pub struct LanesLayer {
-    pub lanes: Lanes,
-    pub settings: Settings,
-}
-
-impl Layer<PlanFn> for LanesLayer {
-    type Service = BoxCloneSyncService<Request, Response, Infallible>;
-
-    fn layer(&self, plan: PlanFn) -> Self::Service {
-        let scheduler = Arc::new(Scheduler { plan, lanes: self.lanes.clone(), settings: self.settings.clone() });
-        BoxCloneSyncService::new(service_fn(move |request| {
-            let scheduler = Arc::clone(&scheduler);
-            async move { Ok(answer(&scheduler, request).await.into_response()) }
-        }))
-    }
+pub fn service(plan: PlanFn, lanes: &Lanes, settings: &Settings) -> impl Next + use<> {
+    let scheduler = Arc::new(Scheduler { plan, lanes: lanes.clone(), settings: settings.clone() });
+    service_fn(move |request| {
+        let scheduler = Arc::clone(&scheduler);
+        // Boxed, so that the layers above do not copy its state.
+        Box::pin(async move { Ok(answer(&scheduler, request).await.into_response()) })
+    })
 }
 
 async fn answer(scheduler: &Arc<Scheduler>, request: Request) -> Result<Response, Failure> {

@@ -4,42 +4,45 @@ mod trace;
 
 use std::sync::Arc;
 
-use axum::{
-    Router,
-    extract::{Request, State},
-    middleware::{Next, from_fn, from_fn_with_state},
-    response::{IntoResponse, Response},
-};
+use axum::{Router, extract::Request, response::IntoResponse};
 use podplan_api::v1::{kinds_server::KindsServer, planner_server::SERVICE_NAME};
 use podplan_service::Rpc;
 use tonic::{codec::CompressionEncoding::Gzip, service::Routes};
 use tonic_reflection::server::{Builder, Error};
-use tower::ServiceBuilder;
+use tower::{ServiceBuilder, ServiceExt, service_fn};
 use tower_http::catch_panic::CatchPanicLayer;
 
 use crate::{
-    call::{Call, observe},
+    call::{Call, Next, observe},
     failure::Failure,
     health::Health,
     kinds::Kinds,
-    lanes::{LanesLayer, PlanFn},
+    lanes::{self, Lanes, PlanFn},
     metrics::Metrics,
+    settings::Settings,
 };
 
 /// Requests for health, reflection and kinds hold one name at most.
 const MAX_OTHER_BYTES: usize = 16 << 10;
 
 /// Adds the planner's RPCs. A call passes the layers from top to bottom.
-pub fn with_planner(routes: Routes, plan: &PlanFn, lanes: &LanesLayer, metrics: &Arc<Metrics>) -> Routes {
+pub fn with_planner(
+    routes: Routes,
+    plan: &PlanFn,
+    lanes: &Lanes,
+    settings: &Settings,
+    metrics: &Arc<Metrics>,
+) -> Routes {
     let route = |router: Router, rpc: Rpc| {
         let stack = ServiceBuilder::new()
             .map_request(move |request| Call::begin(rpc, request))
-            .layer(from_fn(trace::trace))
-            .layer(from_fn_with_state(Arc::clone(metrics), measure))
-            .layer(from_fn(deadline))
+            .layer_fn(traced)
+            .layer_fn(|next| measured(next, Arc::clone(metrics)))
+            .layer_fn(within_deadline)
+            .map_response(IntoResponse::into_response)
             // A plan shares nothing with any other, so a panic leaves nothing broken behind.
             .layer(CatchPanicLayer::custom(|_| Failure::Panicked.into_response()))
-            .layer(lanes)
+            .layer_fn(|plan| lanes::service(plan, lanes, settings))
             .service(Arc::clone(plan));
         router.route_service(&format!("/{SERVICE_NAME}/{}", rpc.name()), stack)
     };
@@ -47,14 +50,23 @@ pub fn with_planner(routes: Routes, plan: &PlanFn, lanes: &LanesLayer, metrics: 
     Rpc::ALL.into_iter().fold(routes.add_service(kinds).into_axum_router(), route).into()
 }
 
-async fn measure(State(metrics): State<Arc<Metrics>>, request: Request, next: Next) -> Response {
-    observe(request, next, |call, outcome| metrics.record(call, outcome)).await
+fn traced(next: impl Next) -> impl Next {
+    service_fn(move |request| trace::trace(request, next.clone()))
+}
+
+fn measured(next: impl Next, metrics: Arc<Metrics>) -> impl Next {
+    service_fn(move |request| {
+        let metrics = Arc::clone(&metrics);
+        observe(request, next.clone(), move |call, outcome| metrics.record(call, outcome))
+    })
 }
 
 /// tonic's own timer runs out just after this one, and would answer CANCELLED.
-async fn deadline(request: Request, next: Next) -> Result<Response, Failure> {
-    let deadline = Call::of(&request).deadline;
-    deadline.limit(next.run(request)).await.ok_or(Failure::DeadlinePassed)
+fn within_deadline(next: impl Next) -> impl Next {
+    service_fn(move |request: Request| {
+        let answer = Call::of(&request).deadline.limit(next.clone().oneshot(request));
+        async { answer.await.unwrap_or_else(|| Ok(Failure::DeadlinePassed.into_response())) }
+    })
 }
 
 pub fn health_routes(health: &Health) -> Routes {

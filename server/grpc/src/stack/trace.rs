@@ -1,7 +1,9 @@
 //! A call's span and its line in the log. They hold sizes and codes only, since even the text of an error may quote a
 //! secret from a pod.
 
-use axum::{extract::Request, middleware::Next, response::Response};
+use std::convert::Infallible;
+
+use axum::{extract::Request, response::Response};
 use opentelemetry::{
     Context, TraceId,
     propagation::TextMapPropagator,
@@ -15,13 +17,13 @@ use tracing::{Instrument, Span, field};
 use tracing_opentelemetry::OpenTelemetrySpanExt;
 
 use crate::{
-    call::{Call, Outcome, observe},
+    call::{Call, Next, Outcome, observe},
     failure::Failure,
     metrics::verdict_name,
 };
 
 /// The span continues the caller's trace. Without an exporter there is no span, and the log has the caller's trace id.
-pub async fn trace(request: Request, next: Next) -> Response {
+pub async fn trace(request: Request, next: impl Next) -> Result<Response, Infallible> {
     let method = Call::of(&request).rpc.name();
     let span = tracing::info_span!(
         "call",

@@ -4,17 +4,18 @@ use std::{fmt, marker::PhantomData};
 
 use serde::{
     Deserialize, Deserializer,
-    de::{Error, SeqAccess, Visitor},
+    de::{Error, MapAccess, SeqAccess, Visitor},
 };
 use serde_json::{Value, value::RawValue};
+use smallvec::SmallVec;
 
-use super::{Meta, Pod};
+use super::{Meta, Pod, Text};
 use crate::{Invalid, Name, Result, plan::text_weight};
 
 /// A plan holds several copies of its subject. About 16,000 environment variables fit.
 const HEAVIEST_OBJECT_MIB: usize = 12;
 /// Of a list or a map in metadata, or in the parts of a pod that every plan reads.
-pub(super) const MOST_ENTRIES: usize = 100_000;
+const MOST_ENTRIES: usize = 100_000;
 pub const MOST_CONTAINERS: usize = 2000;
 /// Names are copied into every message about their object. Kubernetes allows 253 bytes, and 317 for a label's key.
 pub const LONGEST_NAME: usize = 512;
@@ -106,7 +107,7 @@ pub(super) fn check_pod(pod: &Pod<'_>) -> Result<()> {
 }
 
 /// Worded for [`super::object::problem_of`].
-pub(super) fn too_many<E: Error>(most: usize) -> E {
+fn too_many<E: Error>(most: usize) -> E {
     E::custom(format!("expected within the limit of {most} entries"))
 }
 
@@ -114,14 +115,36 @@ pub(super) fn too_many<E: Error>(most: usize) -> E {
 pub(super) fn list<'de, D: Deserializer<'de>, T: Deserialize<'de>>(
     input: D,
 ) -> std::result::Result<Box<[T]>, D::Error> {
-    list_of(input, MOST_ENTRIES).map(Vec::into)
+    list_of(input, MOST_ENTRIES)
 }
 
 pub(super) fn list_of<'de, D: Deserializer<'de>, T: Deserialize<'de>>(
     input: D,
     most: usize,
-) -> std::result::Result<Vec<T>, D::Error> {
+) -> std::result::Result<Box<[T]>, D::Error> {
     input.deserialize_any(ListVisitor { most, entry: PhantomData })
+}
+
+/// As [`list`], for the entries of a map of strings.
+pub(super) fn map<'de, D: Deserializer<'de>, T: Deserialize<'de>>(
+    input: D,
+) -> std::result::Result<Box<[(Text<'de>, T)]>, D::Error> {
+    input.deserialize_any(MapVisitor(PhantomData))
+}
+
+/// The usual few entries are gathered on the stack, since the spare room of a `Vec` would be a fifth of a pod's memory.
+fn gather<T, E: Error>(
+    most: usize,
+    mut next: impl FnMut() -> std::result::Result<Option<T>, E>,
+) -> std::result::Result<Box<[T]>, E> {
+    let mut entries = SmallVec::<[T; 8]>::new();
+    while let Some(entry) = next()? {
+        if entries.len() == most {
+            return Err(too_many(most));
+        }
+        entries.push(entry);
+    }
+    Ok(if entries.spilled() { entries.into_boxed_slice() } else { entries.drain(..).collect() })
 }
 
 struct ListVisitor<T> {
@@ -130,24 +153,35 @@ struct ListVisitor<T> {
 }
 
 impl<'de, T: Deserialize<'de>> Visitor<'de> for ListVisitor<T> {
-    type Value = Vec<T>;
+    type Value = Box<[T]>;
 
     fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str("a list")
     }
 
-    fn visit_unit<E>(self) -> std::result::Result<Vec<T>, E> {
-        Ok(Vec::new())
+    fn visit_unit<E>(self) -> std::result::Result<Self::Value, E> {
+        Ok(Box::default())
     }
 
-    fn visit_seq<S: SeqAccess<'de>>(self, mut entries: S) -> std::result::Result<Vec<T>, S::Error> {
-        let mut list = Vec::new();
-        while let Some(entry) = entries.next_element()? {
-            if list.len() == self.most {
-                return Err(too_many(self.most));
-            }
-            list.push(entry);
-        }
-        Ok(list)
+    fn visit_seq<S: SeqAccess<'de>>(self, mut entries: S) -> std::result::Result<Self::Value, S::Error> {
+        gather(self.most, || entries.next_element())
+    }
+}
+
+struct MapVisitor<T>(PhantomData<T>);
+
+impl<'de, T: Deserialize<'de>> Visitor<'de> for MapVisitor<T> {
+    type Value = Box<[(Text<'de>, T)]>;
+
+    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("a map of strings")
+    }
+
+    fn visit_unit<E>(self) -> std::result::Result<Self::Value, E> {
+        Ok(Box::default())
+    }
+
+    fn visit_map<M: MapAccess<'de>>(self, mut entries: M) -> std::result::Result<Self::Value, M::Error> {
+        gather(MOST_ENTRIES, || entries.next_entry())
     }
 }

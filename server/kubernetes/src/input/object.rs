@@ -206,10 +206,7 @@ pub(super) fn problem_of(error: &serde_json::Error) -> String {
 }
 
 /// The entries of a map that are wanted, unparsed. It takes little memory, whatever else the map holds.
-pub(super) fn entries_of<'a, const COUNT: usize>(
-    json: &'a str,
-    keys: [&str; COUNT],
-) -> Option<[Option<&'a str>; COUNT]> {
+pub fn entries_of<'a, const COUNT: usize>(json: &'a str, keys: [&str; COUNT]) -> Option<[Option<&'a str>; COUNT]> {
     struct Wanted<'k, const COUNT: usize>([&'k str; COUNT]);
 
     impl<'de, const COUNT: usize> Visitor<'de> for Wanted<'_, COUNT> {

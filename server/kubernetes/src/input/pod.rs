@@ -10,8 +10,8 @@ use super::{
 };
 use crate::{Name, Result, resources::POD};
 
-/// Every running pod has these, and they would be a tenth of its memory. Trimming can leave `{}` in the place of one.
-const UNREAD_CONDITIONS: [&str; 4] = ["", "Initialized", "ContainersReady", "PodReadyToStartContainers"];
+/// Every running pod has these, and they would be a tenth of its memory.
+const ROUTINE_CONDITIONS: [&str; 3] = ["Initialized", "ContainersReady", "PodReadyToStartContainers"];
 
 #[derive(Clone, Debug, Default, Deserialize)]
 #[serde(default, rename_all = "camelCase", bound = "'de: 'a", expecting = "a Kubernetes object")]
@@ -60,13 +60,17 @@ impl<'a> Pod<'a> {
         pod.meta.default_namespace();
         limits::check_meta(POD.kind, &pod.meta, json)?;
         limits::check_pod(&pod)?;
-        let conditions = std::mem::take(&mut pod.status.conditions).into_iter();
-        pod.status.conditions = conditions
-            .filter(|it| !UNREAD_CONDITIONS.contains(&&*it.kind) || (!it.kind.is_empty() && pod.has_gate(&it.kind)))
-            .collect();
+        pod.status.conditions = pod.status.conditions.iter().filter(|it| pod.is_read(it)).cloned().collect();
         pod.ready_since = pod.find_ready_since();
         pod.is_finished = pod.status.phase == "Succeeded" || pod.status.phase == "Failed";
         Ok(pod)
+    }
+
+    fn is_read(&self, condition: &Condition<'_>) -> bool {
+        let is_routine =
+            ROUTINE_CONDITIONS.contains(&&*condition.kind) || (condition.kind == "PodScheduled" && condition.is_true());
+        // Trimming can leave `{}` in the place of a condition.
+        !condition.kind.is_empty() && (!is_routine || self.has_gate(&condition.kind))
     }
 
     pub fn name(&self) -> Name {

@@ -134,14 +134,14 @@ impl<'a> Reader<'a> {
         Ok(())
     }
 
-    fn items_of(&self, list: &Object<'a>, depth: usize) -> Result<Vec<&'a RawValue>> {
+    fn items_of(&self, list: &Object<'a>, depth: usize) -> Result<Box<[&'a RawValue]>> {
         // Pods and other objects each have the limit to themselves.
         let most = self.allowance.max_pods().saturating_mul(2);
         let mut input = serde_json::Deserializer::from_str(list.items.map_or("[]", RawValue::get));
         match limits::list_of(&mut input, most) {
             Ok(items) if depth < DEEPEST_LIST => Ok(items),
             Err(error) if error.to_string().contains("within the limit") => {
-                self.allowance.admit_pods(most.saturating_add(1)).map(|()| Vec::new())
+                self.allowance.admit_pods(most.saturating_add(1)).map(|()| Box::default())
             }
             _ => Err(Invalid::request("items", "must be a list of objects")),
         }

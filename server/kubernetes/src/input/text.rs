@@ -3,12 +3,9 @@
 use std::{borrow::Cow, cmp::Ordering, fmt, ops::Deref};
 
 use podplan_planner::{Label, label};
-use serde::{
-    Deserialize, Deserializer,
-    de::{MapAccess, Visitor},
-};
+use serde::{Deserialize, Deserializer, de::Visitor};
 
-use super::limits::{MOST_ENTRIES, too_many};
+use super::limits;
 
 /// Two words, where a `Cow` has three. A pod has some thirty, and reading a fleet is bound by memory.
 #[derive(Clone)]
@@ -20,7 +17,7 @@ pub enum Text<'a> {
 
 /// Labels.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct Pairs<'a>(pub(super) Box<[Label<'a>]>);
+pub struct Pairs<'a>(Box<[Label<'a>]>);
 
 pub(super) fn or_default<'de, D: Deserializer<'de>, T: Deserialize<'de> + Default>(input: D) -> Result<T, D::Error> {
     Option::deserialize(input).map(Option::unwrap_or_default)
@@ -154,31 +151,7 @@ impl Pairs<'_> {
 
 impl<'de: 'a, 'a> Deserialize<'de> for Pairs<'a> {
     fn deserialize<D: Deserializer<'de>>(input: D) -> Result<Self, D::Error> {
-        input.deserialize_any(PairsVisitor)
-    }
-}
-
-struct PairsVisitor;
-
-impl<'de> Visitor<'de> for PairsVisitor {
-    type Value = Pairs<'de>;
-
-    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str("a map of strings")
-    }
-
-    fn visit_map<M: MapAccess<'de>>(self, mut map: M) -> Result<Self::Value, M::Error> {
-        let mut pairs = Vec::new();
-        while let Some((key, value)) = map.next_entry::<Text<'de>, Text<'de>>()? {
-            if pairs.len() == MOST_ENTRIES {
-                return Err(too_many(MOST_ENTRIES));
-            }
-            pairs.push((key.into_cow(), value.into_cow()));
-        }
-        Ok(Pairs(pairs.into()))
-    }
-
-    fn visit_unit<E>(self) -> Result<Self::Value, E> {
-        Ok(Pairs::default())
+        let pairs = limits::map::<_, Text<'de>>(input)?.into_iter();
+        Ok(Self(pairs.map(|(key, value)| (key.into_cow(), value.into_cow())).collect()))
     }
 }

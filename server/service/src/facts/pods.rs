@@ -1,6 +1,6 @@
 //! The pods of a Facts request, validated.
 
-use std::collections::HashMap;
+use std::collections::BTreeMap;
 
 use podplan_kubernetes::{Allowance, Cost};
 use podplan_planner::{
@@ -27,7 +27,7 @@ pub struct Pods<'a> {
 impl<'a> Pods<'a> {
     pub fn read(encoded: &[&'a [u8]], allowance: &Allowance<'_>) -> Result<Self> {
         let mut pods: Vec<(Facts<'a>, usize)> = Vec::with_capacity(encoded.len());
-        let (mut label_sets, mut known_sets, mut labels) = (Vec::new(), HashMap::new(), Vec::new());
+        let (mut label_sets, mut known_sets, mut labels) = (Vec::new(), BTreeMap::new(), Vec::new());
         for (index, encoded) in encoded.iter().enumerate() {
             // A label takes at least two bytes of the request.
             allowance.borrow(encoded.len() / 2 * size_of::<&str>(), LABELS)?;

@@ -41,7 +41,7 @@ pub fn charge_requirement(labels: usize, allowance: &Allowance<'_>) -> Result<()
 pub fn charge_marks(selecting: usize, pod: &Pod<'_>, plan: &Planning<'_>) -> Result<()> {
     const PURPOSE: &str = "pods that are injected already";
     let listed = marks::injected_sets(pod).count();
-    let annotations = [marks::HASH, marks::INJECTED_LIST].map(|key| pod.meta.annotations.get(key).map_or(0, str::len));
+    let annotations = [marks::HASH, marks::INJECTED_LIST].map(|key| pod.meta.annotations.bytes_of(key));
     plan.allowance.charge(Cost::Work, &[selecting + listed, annotations.iter().sum(), PARSING / 2], PURPOSE)?;
     if listed > 0 {
         plan.allowance.charge(Cost::Work, &[selecting.min(listed), text_weight(pod.json)], PURPOSE)?;

@@ -7,7 +7,7 @@ use serde_json::value::{RawValue, to_raw_value};
 
 use super::content::Content;
 use crate::{
-    input::{Annotations, Pod},
+    input::{self, Annotations, Pod},
     workload::restart::Replaced,
 };
 
@@ -53,10 +53,8 @@ pub fn injected_sets<'p>(pod: &'p Pod<'_>) -> impl Iterator<Item = &'p str> {
     pod.meta.annotations.get(INJECTED_LIST).unwrap_or_default().split(',').filter(|name| !name.is_empty())
 }
 
-/// Whether [`injected_sets`] has this one.
 pub fn lists_set(pod: &Pod<'_>, set: &str) -> bool {
-    let list = pod.meta.annotations.get(INJECTED_LIST).unwrap_or_default();
-    !set.is_empty() && list.as_bytes().split(|&byte| byte == b',').any(|name| name == set.as_bytes())
+    injected_sets(pod).any(|name| name == set)
 }
 
 /// The entries of an annotation that is a JSON map. `None` if it is something else.
@@ -70,11 +68,11 @@ pub fn damaged(pod: &Pod<'_>) -> Option<&'static str> {
 }
 
 fn is_map(pod: &Pod<'_>, key: &str) -> bool {
-    entries_of(pod.meta.annotations.get(key)).is_some()
+    pod.meta.annotations.read(key).is_none_or(|text| text.is_empty() || input::entries_of(&text, []).is_some())
 }
 
 pub fn entry<T: DeserializeOwned>(pod: &Pod<'_>, key: &str, name: &str) -> Option<T> {
-    serde_json::from_str(entries_of(pod.meta.annotations.get(key))?.get(name)?.get()).ok()
+    serde_json::from_str(input::entries_of(&pod.meta.annotations.read(key)?, [name])?[0]?).ok()
 }
 
 /// Also reads the old form, in which an entry is only the hash.

@@ -111,7 +111,7 @@ pub fn merge_metadata(pod: &Pod<'_>, draft: &mut Draft, patch: &Value) -> Result
 }
 
 fn annotation<T: DeserializeOwned>(pod: &Pod<'_>, keys: [&str; 2]) -> Option<T> {
-    serde_json::from_str(keys.iter().find_map(|key| pod.meta.annotations.get(key))?).ok()
+    serde_json::from_str(&keys.iter().find_map(|key| pod.meta.annotations.read(key))?).ok()
 }
 
 impl<'p> Update<'p> {

@@ -35,7 +35,7 @@ struct Written {
 
 /// `None` unless the pod names this spread, and a subset that it still has.
 pub fn read(pod: &Pod<'_>, spread: &Spread<'_>) -> Option<Membership> {
-    let written: Written = serde_json::from_str(pod.meta.annotations.get(ANNOTATION)?).ok()?;
+    let written: Written = serde_json::from_str(&pod.meta.annotations.read(ANNOTATION)?).ok()?;
     let subset = spread.position(&written.subset).filter(|_| written.name == spread.name())?;
     Some(Membership { subset, ticket: written.uid })
 }

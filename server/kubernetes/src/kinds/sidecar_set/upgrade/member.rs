@@ -24,8 +24,6 @@ pub struct Member<'m> {
     pub is_updated: bool,
     /// Whether the spec has annotations for it that it has not been given.
     pub lacks_annotations: bool,
-    /// For a pod that is due, whether its hash without images is that of the spec.
-    pub has_hash_without_image: bool,
     /// What prevents an upgrade.
     pub obstacle: Option<String>,
     /// The containers whose image was patched, and that have not restarted on it.
@@ -73,9 +71,6 @@ impl<'j> Judge<'j> {
             revision,
             is_updated,
             lacks_annotations: annotations != Ok(false),
-            has_hash_without_image: (!is_updated || annotations != Ok(false))
-                && marks::hash_entry(pod, marks::HASH_WITHOUT_IMAGE, set.name())
-                    .is_some_and(|entry| entry.hash == set.content.hashes.without_image),
             obstacle: obstacle.or(annotations.err()),
             restarting,
             restarted_at,

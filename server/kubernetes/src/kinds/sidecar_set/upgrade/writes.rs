@@ -42,7 +42,8 @@ pub fn upgrade(
     }
     let stamp = Stamp { set: set.name(), content: &set.content, revision, time: &time };
     stamp.write_hash(&mut marker);
-    if !member.has_hash_without_image {
+    let without_image = marks::hash_entry(pod, marks::HASH_WITHOUT_IMAGE, set.name());
+    if without_image.is_none_or(|entry| entry.hash != set.content.hashes.without_image) {
         stamp.write_hash_without_image(&mut marker);
     }
 
