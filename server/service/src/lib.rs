@@ -80,7 +80,7 @@ fn update(
     let objects = match &request.form {
         Some(plan_update_request::Form::Objects(objects)) => objects,
         Some(plan_update_request::Form::Facts(_)) if request.edit.is_some() => return Err(needs_objects("edit")),
-        Some(plan_update_request::Form::Facts(facts)) => return facts::plan_update(facts, &payload.pods, &common),
+        Some(plan_update_request::Form::Facts(facts)) => return facts::plan_update(facts, payload.pods, &common),
         None => return Err(no_form()),
     };
     let answer = Answer::new(common.now, objects.answer_encoding());

@@ -35,10 +35,11 @@ struct Workload<'a> {
     common: &'a Common<'a>,
 }
 
-pub fn plan_update(facts: &v1::UpdateFacts, pods: &[&[u8]], common: &Common<'_>) -> Result<v1::PlanUpdateResponse> {
+pub fn plan_update(facts: &v1::UpdateFacts, encoded: Vec<&[u8]>, common: &Common<'_>) -> Result<v1::PlanUpdateResponse> {
     read::required(&facts.name, || "facts.name".to_owned())?;
     read::required(&facts.update_revision, || "facts.updateRevision".to_owned())?;
-    let pods = Pods::read(pods, common.allowance)?;
+    let pods = Pods::read(&encoded, common.allowance)?;
+    drop(encoded);
     let mut lowered = pods.lower(facts.min_ready_seconds, common.now, placing(facts));
 
     let (objects, Common { now, options, max_operations, allowance, .. }) = (Objects::default(), common);
