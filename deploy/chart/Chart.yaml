@@ -4,5 +4,5 @@ description: The podplan planner, and the controller that runs CloneSets, Sideca
 type: application
 version: 0.1.0
 appVersion: 0.1.0
-# gRPC probes, and unhealthyPodEvictionPolicy.
-kubeVersion: ">=1.27.0-0"
+# ValidatingAdmissionPolicy, and match conditions for webhooks.
+kubeVersion: ">=1.30.0-0"

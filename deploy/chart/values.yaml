@@ -20,15 +20,18 @@ imagePullSecrets: []
 controller:
   image:
     repository: podplan-controller
-    # Empty: the chart's appVersion.
+    # Empty: the chart's appVersion. Quote a tag that looks like a number, or use --set-string.
     tag: ""
     pullPolicy: IfNotPresent
   # One leads, and all answer the webhook.
   replicas: 2
   resources:
     requests: {cpu: 100m, memory: 256Mi}
+  # A stopping pod answers the webhooks for this long. In the sidecar layout, keep it below planner.drain.delaySeconds.
+  drainSeconds: 5
   extraArgs: []
   podAnnotations: {}
+  # Empty: the chart's own class, which is above every other but Kubernetes' system classes.
   priorityClassName: ""
   nodeSelector: {}
   tolerations: []
@@ -60,7 +63,7 @@ planner:
   metrics:
     enabled: true
     port: 9464
-    # For the Prometheus Operator, whose CRDs must be installed.
+    # For the Prometheus Operator, whose CRDs must be installed. It covers the controller too.
     podMonitor:
       enabled: false
       labels: {}
@@ -73,8 +76,9 @@ planner:
     # A Secret whose key `headers` is sent to the collector, written as NAME=VALUE,NAME=VALUE.
     headersSecret: ""
   # Without a memory limit here, the chart sets the one that `limits` can need. It refuses a lower one.
+  # The request covers a workload or a SidecarSet of about 30,000 pods.
   resources:
-    requests: {cpu: 100m, memory: 64Mi}
+    requests: {cpu: 100m, memory: 256Mi}
   extraArgs: []
   extraEnv: []
   # The rest applies to the service layout.
@@ -87,7 +91,7 @@ planner:
     maxReplicas: 8
     # Percent of the CPU request.
     targetCPUUtilization: 70
-  # Secrets of your own, each with tls.crt, tls.key and ca.crt. Name both, or neither: then the chart makes them.
+  # Secrets of your own, each with tls.crt, tls.key and ca.crt. Name both, or neither: then the controller issues them.
   tls:
     serverSecret: ""
     clientSecret: ""
@@ -95,8 +99,17 @@ planner:
 webhook:
   # For a controller outside the cluster: https://HOST:PORT, called instead of the Service.
   url: ""
-  # Left out besides kube-system and the release's own. Nothing is injected, spread or held in these.
+  # Left out besides kube-system, kruiseNamespace and the release's own. Nothing is checked, injected, spread or held there.
   excludeNamespaces: []
-  # While no controller answers, Fail refuses new pods, and Ignore admits them without sidecars or subset.
+  # While no controller answers, Fail refuses the new pods that something selects, and Ignore admits them as they are.
   podFailurePolicy: Fail
   timeoutSeconds: 10
+  # A Secret whose ca.crt signed the API server's client certificate for webhooks. Other callers are then refused.
+  clientCASecret: ""
+
+# Who may connect to the controller's pods. Each list holds peers of a NetworkPolicy, and an empty one lets in any.
+networkPolicy:
+  enabled: true
+  # Where the API server's calls come from, such as `{ipBlock: {cidr: 10.0.0.0/28}}`. That differs between clusters.
+  webhookFrom: []
+  metricsFrom: []

@@ -38,3 +38,18 @@ tests:
           - {labels: '{alertname="PodplanServerRequestTooLarge",limit="max-pods"}', value: 1}
           - {labels: '{alertname="PodplanServerMissesDeadlines"}', value: 1}
           - {labels: '{alertname="PodplanServerSlowInjections"}', value: 1}
+
+  - name: a stuck subject is named, and one that is held or recovers is not
+    interval: 1m
+    input_series:
+      - {series: 'podplan_subject_verdict{kind="CloneSet",namespace="shop",name="web",verdict="Stuck"}', values: 1+0x30}
+      - {series: 'podplan_subject_verdict{kind="Rollout",namespace="shop",name="api",verdict="Held"}', values: 1+0x30}
+      - {series: 'podplan_subject_verdict{kind="CloneSet",namespace="shop",name="db",verdict="Stuck"}', values: 1+0x5 stale}
+    alert_rule_test:
+      - eval_time: 12m
+        alertname: PodplanSubjectStuck
+        exp_alerts:
+          - exp_labels: {severity: warning, kind: CloneSet, namespace: shop, name: web}
+            exp_annotations:
+              summary: CloneSet shop/web is stuck.
+              description: Its condition Planned names the obstacle, and podplan why says what would remove it.

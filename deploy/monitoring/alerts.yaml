@@ -1,4 +1,4 @@
-# Prometheus alert rules for podplan-server. With the Prometheus Operator, `groups` is the spec of a PrometheusRule.
+# Prometheus alert rules. With the Prometheus Operator, `groups` is the spec of a PrometheusRule.
 groups:
   - name: podplan-server
     rules:
@@ -62,3 +62,15 @@ groups:
         annotations:
           summary: One injection in a hundred takes more than 250 ms.
           description: The creation of a pod waits for it. Look for CPU throttling.
+
+  # Scrape the controller with honor_labels, so that `namespace` is the subject's.
+  - name: podplan-controller
+    rules:
+      - alert: PodplanSubjectStuck
+        # Without the verdict and the replica, so that a change of either does not start the wait again.
+        expr: max by (kind, namespace, name) (podplan_subject_verdict{verdict=~"Stuck|Invalid"})
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.kind }} {{ $labels.namespace }}/{{ $labels.name }} is stuck."
+          description: Its condition Planned names the obstacle, and podplan why says what would remove it.

@@ -65,6 +65,12 @@ pub enum Command {
         #[command(flatten)]
         admission: Admission,
     },
+    /// Check manifests as podplan's webhook would, and name every file, object and field with a mistake
+    #[command(after_help = crate::validate::AFTER_HELP)]
+    Validate(crate::validate::Validate),
+    /// Print manifests in another API version
+    #[command(after_help = crate::convert::AFTER_HELP)]
+    Convert(crate::convert::Convert),
     /// Play a rollout against a cluster in virtual time, and check that it ends within its limits
     #[command(after_help = crate::simulate::AFTER_HELP)]
     Simulate(crate::simulate::Simulate),
@@ -85,6 +91,8 @@ impl Command {
             Self::Update { common, subject } => (Rpc::Update, common, subject, Admission::default()),
             Self::Inject { common, admission } => (Rpc::Injection, common, Subject::default(), admission),
             Self::Spread { common, subject, admission } => (Rpc::Spread, common, subject, admission),
+            Self::Validate(args) => return crate::validate::run(&args),
+            Self::Convert(args) => return crate::convert::run(&args),
             Self::Simulate(args) => return crate::simulate::run(&args),
             Self::Why(why) => return crate::why::run(&why),
             Self::Load(load) => return crate::load::run(&load),

@@ -2,6 +2,7 @@
 
 use std::{fmt::Display, process::ExitCode};
 
+pub const BAD_INPUT: u8 = 2;
 /// The exit status for a pod that is refused. The plan is still printed.
 pub const REFUSED: u8 = 3;
 
@@ -27,7 +28,7 @@ impl Error {
 
     pub fn exit_code(&self) -> ExitCode {
         match self {
-            Self::Input(_) => ExitCode::from(2),
+            Self::Input(_) => ExitCode::from(BAD_INPUT),
             Self::Failed(_) => ExitCode::FAILURE,
         }
     }

@@ -3,6 +3,7 @@
 mod args;
 mod call;
 mod command;
+mod convert;
 mod error;
 mod input;
 mod json;
@@ -16,6 +17,7 @@ mod remote;
 mod request;
 mod simulate;
 mod terminal;
+mod validate;
 mod why;
 
 use std::process::ExitCode;

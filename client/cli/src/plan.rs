@@ -7,7 +7,7 @@ use podplan_api::v1;
 use crate::{
     args::{Format, Task},
     call::{self, Answer},
-    error::{Error, REFUSED},
+    error::{BAD_INPUT, Error, REFUSED},
     origins::Origins,
     output,
     request::{self, Request},
@@ -16,10 +16,16 @@ use crate::{
 
 pub fn run(task: &Task) -> Result<ExitCode, Error> {
     let (mut request, origins) = request::build(task)?;
-    let mut refused = false;
+    let mut status = 0;
     let mut plan = |request: &mut Request| {
         let answer = plan(task, request, &origins)?;
-        refused = answer.pods.iter().any(|pod| pod.refusal.is_some());
+        // A stored mistake still has a plan, which is printed.
+        if let Some(wait) = answer.plan.waits.iter().find(|wait| wait.code() == v1::ReasonCode::SpecInvalid) {
+            terminal::tell("error", &wait.message);
+            status = BAD_INPUT;
+        } else if answer.pods.iter().any(|pod| pod.refusal.is_some()) {
+            status = REFUSED;
+        }
         Ok::<_, Error>(answer)
     };
     let printed = match task.common.output {
@@ -32,7 +38,7 @@ pub fn run(task: &Task) -> Result<ExitCode, Error> {
         Format::Pod => output::pod::render(&plan(&mut request)?, request.pods())?,
     };
     terminal::print(&printed)?;
-    Ok(if refused { ExitCode::from(REFUSED) } else { ExitCode::SUCCESS })
+    Ok(ExitCode::from(status))
 }
 
 fn plan(task: &Task, request: &mut Request, origins: &Origins) -> Result<Answer, Error> {

@@ -16,10 +16,8 @@ import (
 )
 
 const (
-	// Below the API server's default of 10 seconds, so that the user reads the cause and not a time-out.
-	admissionTimeout = 8 * time.Second
-	maxBatchPods     = 128
-	maxBatchBytes    = 4 << 20
+	maxBatchPods  = 128
+	maxBatchBytes = 4 << 20
 )
 
 var errNoResult = errors.New("the planner gave no result for this pod")
@@ -41,6 +39,7 @@ type batcher struct {
 type queuedPod struct {
 	pod       *podplanv1.Admission
 	abandoned func() error
+	deadline  time.Time
 	done      chan struct{}
 	result    *podplanv1.AdmissionResult
 	err       error
@@ -52,6 +51,10 @@ func newBatcher(admit admitPods) *batcher {
 
 func (b *batcher) submit(ctx context.Context, pod *podplanv1.Admission) (*podplanv1.AdmissionResult, error) {
 	queued := &queuedPod{pod: pod, abandoned: ctx.Err, done: make(chan struct{})}
+	queued.deadline = time.Now().Add(defaultAdmissionTimeout)
+	if deadline, isSet := ctx.Deadline(); isSet {
+		queued.deadline = deadline
+	}
 	b.mutex.Lock()
 	queue, isDraining := b.queues[pod.GetNamespace()]
 	b.queues[pod.GetNamespace()] = append(queue, queued)
@@ -69,7 +72,8 @@ func (b *batcher) submit(ctx context.Context, pod *podplanv1.Admission) (*podpla
 
 func (b *batcher) drain(namespace string) {
 	for batch := b.take(namespace); len(batch) > 0; batch = b.take(namespace) {
-		ctx, cancel := context.WithTimeout(context.Background(), admissionTimeout)
+		last := slices.MaxFunc(batch, func(a, b *queuedPod) int { return a.deadline.Compare(b.deadline) })
+		ctx, cancel := context.WithDeadline(context.Background(), last.deadline)
 		b.answer(ctx, batch)
 		cancel()
 	}

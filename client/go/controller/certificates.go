@@ -3,94 +3,121 @@ package controller
 import (
 	"bytes"
 	"context"
+	"crypto/rand"
 	"crypto/tls"
-	"errors"
 	"fmt"
 	"log/slog"
 	"maps"
+	"strings"
 	"sync/atomic"
 	"time"
 
-	admissionregistrationv1 "k8s.io/api/admissionregistration/v1"
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/client-go/util/retry"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/util/wait"
+	clientretry "k8s.io/client-go/util/retry"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 )
 
-const certificateInterval = 5 * time.Second
+const (
+	certificateInterval = 5 * time.Second
+	tokenKey            = "token"
+)
 
-// certificates keeps the webhooks' certificate in a Secret that all replicas share, and its authority in the webhook
-// configuration. Every replica runs it; resourceVersions decide whose certificate wins.
+// certificates keeps the authority, the webhooks' certificate and their token in a Secret that all replicas share.
+// Every replica runs it; resourceVersions decide whose win.
 type certificates struct {
-	cluster       client.Client
-	secret        client.ObjectKey
-	configuration string
-	hosts         []string
+	cluster client.Client
+	config  Config
+	// Nil until the API server has been told of the authority.
+	current atomic.Pointer[identity]
+	planner atomic.Pointer[tls.Config]
+}
 
-	trusted []byte
-	serving atomic.Pointer[tls.Certificate]
+// identity is how the API server and the webhooks know each other.
+type identity struct {
+	serving tls.Certificate
+	bundle  []byte
+	// It is in each webhook's path, which only those who may read webhook configurations know.
+	token string
 }
 
 func (c *certificates) get(*tls.ClientHelloInfo) (*tls.Certificate, error) {
-	if serving := c.serving.Load(); serving != nil {
-		return serving, nil
+	if current := c.current.Load(); current != nil {
+		return &current.serving, nil
 	}
-	return nil, errors.New("the webhooks have no certificate yet")
+	return nil, errNoCertificate
+}
+
+func (c *certificates) readiness() error {
+	_, err := c.get(nil)
+	return err
+}
+
+// await returns once there is a certificate, or ctx has ended.
+func (c *certificates) await(ctx context.Context) {
+	_ = wait.PollUntilContextCancel(ctx, 20*time.Millisecond, true, func(context.Context) (bool, error) { return c.readiness() == nil, nil })
+}
+
+func (c *certificates) bundle() []byte {
+	if current := c.current.Load(); current != nil {
+		return current.bundle
+	}
+	return nil
 }
 
 func (c *certificates) run(ctx context.Context) {
-	poll(ctx, certificateInterval, "cannot keep the webhooks' certificate", func(ctx context.Context) error {
-		return retry.RetryOnConflict(retry.DefaultRetry, func() error { return c.sync(ctx, time.Now()) })
+	isLostRace := func(err error) bool { return apierrors.IsConflict(err) || apierrors.IsAlreadyExists(err) }
+	poll(ctx, certificateInterval, "cannot keep the certificates", func(ctx context.Context) error {
+		return clientretry.OnError(clientretry.DefaultBackoff, isLostRace, func() error { return c.sync(ctx, time.Now()) })
 	})
 }
 
 func (c *certificates) sync(ctx context.Context, now time.Time) error {
-	var secret corev1.Secret
-	if err := c.cluster.Get(ctx, c.secret, &secret); err != nil {
-		return fmt.Errorf("reading Secret %s, which must exist and may be empty: %w", c.secret, err)
-	}
-	data, err := renewed(secret.Data, c.trusted, c.hosts, now)
+	secret, err := c.renew(ctx, now)
 	if err != nil {
 		return err
 	}
-	if !maps.EqualFunc(data, secret.Data, bytes.Equal) {
-		secret.Data = data
-		if err := c.cluster.Update(ctx, &secret); err != nil {
-			return fmt.Errorf("writing Secret %s: %w", c.secret, err)
-		}
-		slog.Info("issued a certificate for the webhooks", "secret", c.secret.String())
-	}
-	serving, err := tls.X509KeyPair(data[corev1.TLSCertKey], data[corev1.TLSPrivateKeyKey])
-	if err != nil {
+	next := &identity{bundle: secret.Data[authoritiesKey], token: string(secret.Data[tokenKey])}
+	if next.serving, err = tls.X509KeyPair(secret.Data[corev1.TLSCertKey], secret.Data[corev1.TLSPrivateKeyKey]); err != nil {
 		return err
 	}
 	// The API server must be told of an authority before it is shown a certificate from it.
-	if err := c.publish(ctx, data[authoritiesKey]); err != nil {
-		return fmt.Errorf("filling the caBundles of MutatingWebhookConfiguration %s: %w", c.configuration, err)
+	if c.config.WebhookListen != "" && c.config.WebhookConfig != "" {
+		if err := c.publish(ctx, next.bundle); err != nil {
+			return fmt.Errorf("filling the caBundles: %w", err)
+		}
 	}
-	c.trusted = data[authoritiesKey]
-	c.serving.Store(&serving)
-	return nil
+	c.current.Store(next)
+	if c.config.PlannerSecrets == "" {
+		return nil
+	}
+	return c.syncPlanner(ctx, secret, now)
 }
 
-// publish passes over a missing configuration, so that the controller can be made ready before it is applied.
-func (c *certificates) publish(ctx context.Context, bundle []byte) error {
-	if c.configuration == "" {
-		return nil
+func (c *certificates) renew(ctx context.Context, now time.Time) (*corev1.Secret, error) {
+	secret, key := &corev1.Secret{}, client.ObjectKey{Namespace: c.config.Namespace, Name: c.config.WebhookSecret}
+	if err := c.cluster.Get(ctx, key, secret); err != nil {
+		return nil, fmt.Errorf("reading Secret %s, which must exist and may be empty: %w", key, err)
 	}
-	var configuration admissionregistrationv1.MutatingWebhookConfiguration
-	if err := c.cluster.Get(ctx, client.ObjectKey{Name: c.configuration}, &configuration); err != nil {
-		return client.IgnoreNotFound(err)
+	data, err := renewed(secret.Data, c.bundle(), c.config.WebhookHosts, now)
+	if err != nil {
+		return nil, err
 	}
-	stored, isStale := configuration.DeepCopy(), false
-	for position := range configuration.Webhooks {
-		target := &configuration.Webhooks[position].ClientConfig
-		isStale = isStale || !bytes.Equal(target.CABundle, bundle)
-		target.CABundle = bundle
+	if len(data[tokenKey]) == 0 {
+		data[tokenKey] = []byte(strings.ToLower(rand.Text()))
+		// A new one would have calls refused until every replica has read it.
+		if current := c.current.Load(); current != nil {
+			data[tokenKey] = []byte(current.token)
+		}
 	}
-	if !isStale {
-		return nil
+	if maps.EqualFunc(data, secret.Data, bytes.Equal) {
+		return secret, nil
 	}
-	// A strategic patch keeps the fields of a newer API server that these types do not know.
-	return c.cluster.Patch(ctx, &configuration, client.StrategicMergeFrom(stored, client.MergeFromWithOptimisticLock{}))
+	secret.Data = data
+	if err := c.cluster.Update(ctx, secret); err != nil {
+		return nil, fmt.Errorf("writing Secret %s: %w", key, err)
+	}
+	slog.Info("issued a certificate for the webhooks", "secret", key.String())
+	return secret, nil
 }

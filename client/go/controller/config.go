@@ -11,22 +11,25 @@ import (
 	"net"
 	"os"
 	"strings"
+	"time"
 )
 
 const ownNamespaceFile = "/var/run/secrets/kubernetes.io/serviceaccount/namespace"
 
 // Config is the controller's command line. An empty listen address turns that listener off.
 type Config struct {
-	Planner, PlannerCA, PlannerCert, PlannerKey, PlannerServerName string
+	Planner, PlannerCA, PlannerCert, PlannerKey, PlannerServerName, PlannerSecrets string
 
 	Kubeconfig, Namespace, KruiseNamespace string
 	LeaderElect, Shadow, IgnoreKruiseLease bool
 	Options                                map[string]string
 
-	WebhookListen, WebhookSecret, WebhookConfig string
-	WebhookHosts                                []string
+	WebhookListen, WebhookSecret, WebhookConfig, WebhookClientCA string
+	DrainDelay                                                   time.Duration
+	WebhookHosts                                                 []string
 
 	HealthListen, MetricsListen, DebugListen string
+	PrintsVersion                            bool
 	LogLevel                                 slog.Level
 }
 
@@ -46,6 +49,9 @@ func ParseFlags(args []string, usage io.Writer) (Config, error) {
 	if flags.NArg() > 0 {
 		return Config{}, fmt.Errorf("unexpected argument %q; a switch is turned off as --name=false", flags.Arg(0))
 	}
+	if config.PrintsVersion {
+		return config, nil
+	}
 	if err := config.complete(); err != nil {
 		return Config{}, err
 	}
@@ -59,6 +65,7 @@ func (c *Config) flags() *flag.FlagSet {
 	f.StringVar(&c.PlannerCert, "planner-cert", "", "PEM `file` of the client certificate, for mTLS")
 	f.StringVar(&c.PlannerKey, "planner-key", "", "PEM `file` of the client certificate's key")
 	f.StringVar(&c.PlannerServerName, "planner-server-name", "", "the `name` in the planner's certificate, if not the target's")
+	f.StringVar(&c.PlannerSecrets, "planner-secrets", "", "issue the Secrets `NAME`-server and NAME-client for mTLS with the planner, and use the second")
 	f.StringVar(&c.Kubeconfig, "kubeconfig", "", "kubeconfig `file` (default $KUBECONFIG, ~/.kube/config, or the pod's account)")
 	f.StringVar(&c.Namespace, "namespace", "", "`namespace` of the leader lease and the webhook Secret (default the pod's)")
 	f.BoolVar(&c.LeaderElect, "leader-elect", true, "reconcile only while holding the Lease "+leaderLease)
@@ -66,14 +73,17 @@ func (c *Config) flags() *flag.FlagSet {
 	f.BoolVar(&c.IgnoreKruiseLease, "ignore-kruise-lease", false, "write even while OpenKruise's leader lease is live")
 	f.StringVar(&c.KruiseNamespace, "kruise-namespace", "kruise-system", "`namespace` of OpenKruise's lease and of SidecarSets' revisions")
 	f.Func("option", "a planner option as `NAME=VALUE`; repeatable", c.addOption)
-	f.StringVar(&c.WebhookListen, "webhook-listen", ":9443", "`address` of the admission webhooks")
+	f.StringVar(&c.WebhookListen, "webhook-listen", "127.0.0.1:9443", "`address` of the admission webhooks")
 	f.Func("webhook-hosts", "comma-separated DNS `names` or IP addresses for the webhooks' certificate", c.addHosts)
 	f.StringVar(&c.WebhookSecret, "webhook-secret", "podplan-webhook", "`name` of the Secret that holds the webhooks' certificate")
-	f.StringVar(&c.WebhookConfig, "webhook-config", "podplan", "`name` of the MutatingWebhookConfiguration whose caBundles to fill")
-	f.StringVar(&c.HealthListen, "health-listen", ":8081", "`address` of /healthz and /readyz")
-	f.StringVar(&c.MetricsListen, "metrics-listen", ":8080", "`address` of /metrics")
+	f.StringVar(&c.WebhookConfig, "webhook-config", "podplan", "`name` of the mutating and the validating webhook configuration")
+	f.StringVar(&c.WebhookClientCA, "webhook-client-ca", "", "PEM `file` of the authority of the API server's client certificate, to refuse other callers")
+	f.DurationVar(&c.DrainDelay, "drain-delay", 0, "how long the webhooks go on answering after a signal to stop")
+	f.StringVar(&c.HealthListen, "health-listen", "127.0.0.1:8081", "`address` of /healthz and /readyz")
+	f.StringVar(&c.MetricsListen, "metrics-listen", "127.0.0.1:8080", "`address` of /metrics")
 	f.StringVar(&c.DebugListen, "debug-listen", "127.0.0.1:8082", "loopback `address` of /plans and /requests")
 	f.TextVar(&c.LogLevel, "log-level", slog.LevelInfo, "`level`: debug, info, warn or error")
+	f.BoolVar(&c.PrintsVersion, "version", false, "print the version and exit")
 	return f
 }
 
@@ -97,10 +107,15 @@ func (c *Config) addHosts(text string) error {
 
 // complete fills in what follows from other flags.
 func (c *Config) complete() error {
-	if value, given := c.Options["native-deployments"]; given && value != "true" {
-		return errors.New("--option native-deployments must be true: Kubernetes' own Deployment controller keeps running")
+	for name, why := range map[string]string{
+		"native-deployments": "Kubernetes' own Deployment controller keeps running",
+		"ready-conditions":   "this controller writes the condition Ready",
+	} {
+		if value, given := c.Options[name]; given && value != "true" {
+			return fmt.Errorf("--option %s must be true: %s", name, why)
+		}
+		c.Options[name] = "true"
 	}
-	c.Options["native-deployments"] = "true"
 	if value, given := c.Options["kruise-namespace"]; given {
 		if c.KruiseNamespace != value && c.KruiseNamespace != "kruise-system" {
 			return errors.New("--option kruise-namespace and --kruise-namespace differ; give only one")
@@ -126,6 +141,12 @@ func (c *Config) check() error {
 		return errors.New("--planner is required, as unix:///PATH or dns:///HOST:PORT")
 	case (c.PlannerCert == "") != (c.PlannerKey == ""):
 		return errors.New("--planner-cert and --planner-key go together")
+	case c.PlannerSecrets != "" && (c.PlannerCA != "" || c.PlannerCert != ""):
+		return errors.New("give --planner-secrets or the --planner-ca and --planner-cert files, not both")
+	case c.PlannerSecrets != "" && (c.PlannerServerName == "" || c.WebhookSecret == "" || c.Namespace == ""):
+		return errors.New("--planner-secrets needs --planner-server-name, --webhook-secret and --namespace")
+	case c.DrainDelay < 0:
+		return errors.New("--drain-delay must not be negative")
 	case c.KruiseNamespace == "":
 		return errors.New("--kruise-namespace must not be empty")
 	case c.Namespace == "" && (c.LeaderElect || hasWebhook):
@@ -141,7 +162,7 @@ func (c *Config) check() error {
 		}
 	}
 	if c.DebugListen != "" && !isLoopback(c.DebugListen) {
-		return errors.New("--debug-listen must be on loopback, as saved requests hold env values; reach it with kubectl port-forward")
+		return errors.New("--debug-listen must be on loopback, as it shows every subject without asking who calls; reach it with kubectl port-forward")
 	}
 	return nil
 }

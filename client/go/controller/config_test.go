@@ -33,3 +33,12 @@ func TestBadFlagsAreNamed(t *testing.T) {
 		}
 	}
 }
+
+func TestListenersAreOnLoopbackByDefault(t *testing.T) {
+	config, err := ParseFlags(strings.Fields("--planner unix:///p --namespace n --webhook-hosts h"), io.Discard)
+	for _, address := range []string{config.WebhookListen, config.HealthListen, config.MetricsListen, config.DebugListen} {
+		if err != nil || !isLoopback(address) {
+			t.Errorf("got %q, %v", address, err)
+		}
+	}
+}

@@ -1,6 +1,7 @@
 package controller
 
 import (
+	"context"
 	"encoding/json"
 	"fmt"
 	"net/http"
@@ -15,7 +16,7 @@ type debugPages struct {
 	// Says whether this replica writes, or why not.
 	mode func() string
 	// Returns nil for a subject that this replica has not planned for.
-	lastRequest func(subjectName) (proto.Message, error)
+	lastRequest func(context.Context, subjectName) (proto.Message, error)
 }
 
 func (d debugPages) handler() http.Handler {
@@ -43,7 +44,7 @@ func (d debugPages) request(w http.ResponseWriter, r *http.Request) {
 	if name.Namespace == "-" {
 		name.Namespace = ""
 	}
-	request, err := d.lastRequest(name)
+	request, err := d.lastRequest(r.Context(), name)
 	if err != nil {
 		sendJSON(w, nil, err)
 		return

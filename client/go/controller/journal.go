@@ -34,6 +34,8 @@ type journalEntry struct {
 	Waits      []string           `json:"waits,omitempty"`
 	Warnings   []string           `json:"warnings,omitempty"`
 	Operations []journalOperation `json:"operations"`
+
+	budget *podplanv1.Budget
 }
 
 type journalOperation struct {
@@ -82,7 +84,7 @@ func (j *journal) record(name subjectName, current standing, plan *podplanv1.Pla
 func newJournalEntry(name subjectName, current standing, plan *podplanv1.Plan) journalEntry {
 	entry := journalEntry{
 		subjectName: name, PlannedAt: time.Now().UTC(), Verdict: current.reason, Message: current.message,
-		Operations: make([]journalOperation, 0, len(plan.GetOperations())),
+		Operations: make([]journalOperation, 0, len(plan.GetOperations())), budget: plan.GetBudget(),
 	}
 	for _, wait := range plan.GetWaits() {
 		entry.Waits = append(entry.Waits, describeWait(wait))

@@ -3,27 +3,24 @@ package controller
 import (
 	"context"
 	"crypto/tls"
+	"errors"
 	"fmt"
 	"log/slog"
 	"net"
 	"net/http"
+	"slices"
+	"sync/atomic"
 	"time"
-
-	"sigs.k8s.io/controller-runtime/pkg/manager"
 )
 
-// everyReplica is a task that runs whether or not this replica leads.
-type everyReplica func(context.Context)
-
-func (e everyReplica) Start(ctx context.Context) error {
-	e(ctx)
-	return nil
+// listeners are the replica's HTTP servers. They run before the manager starts and after it stops.
+type listeners struct {
+	servers    []*http.Server
+	isDraining atomic.Bool
 }
 
-func (everyReplica) NeedLeaderElection() bool { return false }
-
-// serve adds a listener to the manager, unless its address is empty. It has TLS if that is configured.
-func serve(host manager.Manager, name, address string, handler http.Handler, secure *tls.Config) error {
+// serve starts one, unless its address is empty. It has TLS if that is configured.
+func (l *listeners) serve(name, address string, handler http.Handler, secure *tls.Config) error {
 	if address == "" {
 		return nil
 	}
@@ -34,25 +31,32 @@ func serve(host manager.Manager, name, address string, handler http.Handler, sec
 	if secure != nil {
 		listener = tls.NewListener(listener, secure)
 	}
-	return host.Add(&manager.Server{
-		Name: name, Listener: listener, ShutdownTimeout: new(admissionTimeout),
-		Server: &http.Server{
-			Handler: handler, ReadHeaderTimeout: 10 * time.Second, ReadTimeout: 30 * time.Second, IdleTimeout: 2 * time.Minute,
-			ErrorLog: slog.NewLogLogger(slog.Default().Handler(), slog.LevelWarn),
-		},
-	})
+	server := &http.Server{
+		ReadHeaderTimeout: 10 * time.Second, ReadTimeout: 30 * time.Second, IdleTimeout: 2 * time.Minute,
+		ErrorLog: slog.NewLogLogger(slog.Default().Handler(), slog.LevelWarn),
+		Handler: http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+			if l.isDraining.Load() {
+				// A connection that is closed between two calls can fail the second.
+				w.Header().Set("Connection", "close")
+			}
+			handler.ServeHTTP(w, r)
+		}),
+	}
+	l.servers = append(l.servers, server)
+	go func() {
+		if err := server.Serve(listener); !errors.Is(err, http.ErrServerClosed) {
+			slog.Error("stopped listening", "listener", name, "error", err)
+		}
+	}()
+	return nil
 }
 
-// healthPages keeps a replica ready while it yields to OpenKruise or has no planner: its webhooks must still answer.
-func healthPages(readiness func() error, mode func() string) http.Handler {
-	pages := http.NewServeMux()
-	pages.HandleFunc("GET /healthz", func(w http.ResponseWriter, _ *http.Request) { fmt.Fprintln(w, "ok") })
-	pages.HandleFunc("GET /readyz", func(w http.ResponseWriter, _ *http.Request) {
-		if err := readiness(); err != nil {
-			http.Error(w, "not ready: "+err.Error(), http.StatusServiceUnavailable)
-			return
-		}
-		fmt.Fprintln(w, "ok;", mode())
-	})
-	return pages
+// close lets the calls under way finish.
+func (l *listeners) close() {
+	ctx, cancel := context.WithTimeout(context.Background(), defaultAdmissionTimeout)
+	defer cancel()
+	for _, server := range slices.Backward(l.servers) {
+		// The process ends either way.
+		_ = server.Shutdown(ctx)
+	}
 }

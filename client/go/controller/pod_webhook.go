@@ -2,20 +2,15 @@ package controller
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
-	"fmt"
-	"log/slog"
-	"net/http"
 
 	jsonpatch "github.com/evanphx/json-patch/v5"
-	"google.golang.org/grpc/codes"
-	"google.golang.org/grpc/status"
 	admissionv1 "k8s.io/api/admission/v1"
 	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/webhook/admission"
 
 	"podplan/podplanv1"
+	"podplan/rules"
 	"podplan/sdk"
 )
 
@@ -32,6 +27,8 @@ type podStage struct {
 type podWebhook struct {
 	stages []podStage
 	guard  *kruiseGuard
+	// Returns once the view has every object that could select a pod of the namespace.
+	catchUp func(ctx context.Context, namespace string) error
 }
 
 func (w *podWebhook) Handle(ctx context.Context, request admission.Request) admission.Response {
@@ -39,8 +36,11 @@ func (w *podWebhook) Handle(ctx context.Context, request admission.Request) admi
 	if !isNewPod || w.guard.yields() {
 		return admission.Allowed("")
 	}
-	ctx, cancel := context.WithTimeout(ctx, admissionTimeout)
-	defer cancel()
+	if detailOf(ctx) == rules.Fresh {
+		if err := w.catchUp(ctx, request.Namespace); err != nil {
+			return failed(request, "tell what selects this pod", err)
+		}
+	}
 	pod := request.Object.Raw
 	var combined jsonpatch.Patch
 	for _, stage := range w.stages {
@@ -71,11 +71,7 @@ func (w *podWebhook) Handle(ctx context.Context, request admission.Request) admi
 	if len(combined) == 0 {
 		return admission.Allowed("")
 	}
-	patch, err := json.Marshal(combined)
-	if err != nil {
-		return failed(request, "encode the patch", err)
-	}
-	return patched(patch)
+	return patchedWith(request, combined)
 }
 
 func (s podStage) run(ctx context.Context, pod *podplanv1.Admission) (*podplanv1.AdmissionResult, error) {
@@ -83,23 +79,4 @@ func (s podStage) run(ctx context.Context, pod *podplanv1.Admission) (*podplanv1
 		return nil, err
 	}
 	return s.batches.submit(ctx, pod)
-}
-
-func patched(patch []byte) admission.Response {
-	response := admission.Allowed("")
-	if len(patch) > 0 {
-		response.Patch, response.PatchType = patch, ptr.To(admissionv1.PatchTypeJSONPatch)
-	}
-	return response
-}
-
-// failed refuses a request. Only its sender is told what is wrong with an object, as that may quote the object.
-func failed(request admission.Request, task string, err error) admission.Response {
-	code, logged := int32(http.StatusServiceUnavailable), firstLine(err.Error())
-	if status.Code(err) == codes.InvalidArgument {
-		code, logged = http.StatusBadRequest, "the planner found an object invalid"
-	}
-	slog.Warn("refused an admission", "kind", request.Kind.Kind, "namespace", request.Namespace, "name", request.Name,
-		"task", task, "error", logged)
-	return admission.Errored(code, fmt.Errorf("podplan cannot %s: %s", task, printable(messageOf(err))))
 }

@@ -106,7 +106,7 @@ func (r *reconciler) show(ctx context.Context, report sdk.Report, current standi
 		// After a failure the next plan, which is due at once, knows better. But that may fail too, and so on for as
 		// many pods as there are, and Done must not stand meanwhile.
 		return 0, nil
-	case r.guard.allows() != nil:
+	case r.mayWrite() != nil:
 		return yieldInterval, nil
 	}
 	subject, err := r.afterWrites(ctx, report)

@@ -2,7 +2,6 @@ package controller
 
 import (
 	"context"
-	"encoding/json"
 	"slices"
 	"sync"
 	"time"
@@ -19,7 +18,7 @@ import (
 )
 
 const (
-	conditionType = "Planned"
+	plannedCondition = "Planned"
 	// New numbers under the same verdict and obstacle are written no more often than this.
 	rewordInterval = 5 * time.Second
 	// Events are deleted after an hour, and may be all that says why a subject stands still.
@@ -148,57 +147,6 @@ func writeCondition(ctx context.Context, target shown, current standing, last *r
 	}
 	last.written, last.writtenAt, last.conflictBackOff = current, now, 0
 	return 0, nil
-}
-
-// storedConditions returns a copy of the conditions, and the position of ours or -1.
-func storedConditions(subject *unstructured.Unstructured) ([]any, int) {
-	conditions, _, _ := unstructured.NestedSlice(subject.Object, "status", "conditions")
-	return conditions, slices.IndexFunc(conditions, func(entry any) bool {
-		condition, _ := entry.(map[string]any)
-		return condition["type"] == conditionType
-	})
-}
-
-func storedCondition(subject *unstructured.Unstructured) map[string]any {
-	conditions, position := storedConditions(subject)
-	if position < 0 {
-		return nil
-	}
-	condition, _ := conditions[position].(map[string]any)
-	return condition
-}
-
-func shows(subject *unstructured.Unstructured, current standing) bool {
-	stored := storedCondition(subject)
-	return stored["status"] == string(current.status) && stored["reason"] == current.reason && stored["message"] == current.message
-}
-
-// isOfThisGeneration holds where the schema has no observedGeneration.
-func isOfThisGeneration(subject *unstructured.Unstructured) bool {
-	generation, isKept := storedCondition(subject)["observedGeneration"].(int64)
-	return !isKept || generation == subject.GetGeneration()
-}
-
-// conditionPatch keeps the other conditions and their order, so that the planner finds nothing to put right.
-func conditionPatch(subject *unstructured.Unstructured, current standing, now time.Time) ([]byte, error) {
-	var since any = metav1.NewTime(now)
-	if stored := storedCondition(subject); stored["status"] == string(current.status) && stored["lastTransitionTime"] != nil {
-		since = stored["lastTransitionTime"]
-	}
-	condition := map[string]any{
-		"type": conditionType, "status": current.status, "reason": current.reason, "message": current.message,
-		"lastTransitionTime": since, "observedGeneration": subject.GetGeneration(),
-	}
-	conditions, position := storedConditions(subject)
-	if position < 0 {
-		conditions = append(conditions, condition)
-	} else {
-		conditions[position] = condition
-	}
-	return json.Marshal(map[string]any{
-		"metadata": map[string]any{"resourceVersion": subject.GetResourceVersion()},
-		"status":   map[string]any{"conditions": conditions},
-	})
 }
 
 // sooner takes 0 for never.

@@ -93,8 +93,8 @@ func TestNewNumbersWaitButANewVerdictDoesNot(t *testing.T) {
 		t.Errorf("the last wording is lost: %v", r.subject)
 	}
 	r.at(t, 6, standingOfError(status.Error(codes.InvalidArgument, "spec.replicas must be a number")))
-	conditions, position := storedConditions(&r.subject)
-	if ours := storedCondition(&r.subject); len(conditions) != 2 || position != 1 || ours["reason"] != "Invalid" || ours["status"] != "False" {
+	conditions := storedConditions(&r.subject)
+	if ours, position := findCondition(conditions, plannedCondition); len(conditions) != 5 || position != 1 || ours["reason"] != "Invalid" || ours["status"] != "False" {
 		t.Errorf("conditions: %v", conditions)
 	}
 }

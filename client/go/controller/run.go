@@ -3,11 +3,9 @@ package controller
 import (
 	"cmp"
 	"context"
-	"crypto/tls"
 	"errors"
 	"fmt"
-	"net/http"
-	"sync/atomic"
+	"time"
 
 	"google.golang.org/protobuf/proto"
 	corev1 "k8s.io/api/core/v1"
@@ -17,9 +15,11 @@ import (
 	"k8s.io/client-go/tools/record"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
+	ctrlmetrics "sigs.k8s.io/controller-runtime/pkg/metrics"
 	metrics "sigs.k8s.io/controller-runtime/pkg/metrics/server"
-	"sigs.k8s.io/controller-runtime/pkg/webhook/admission"
 
+	"podplan/podplanv1"
+	"podplan/rules"
 	"podplan/sdk"
 )
 
@@ -30,18 +30,21 @@ type process struct {
 	config Config
 	host   *sdk.Manager
 	// Reads the API server itself. The planner's view is planning.Store.
-	cluster  client.Client
-	planning sdk.Config
-	guard    *kruiseGuard
-	journal  *journal
-	drivers  map[string]*sdk.Driver
-	// Each says what this replica still lacks to be ready.
-	checks []func() error
+	cluster      client.Client
+	planning     sdk.Config
+	guard        *kruiseGuard
+	certificates *certificates
+	// Nil without webhooks.
+	registry  *registry
+	journal   *journal
+	drivers   map[string]*sdk.Driver
+	listeners listeners
+	readiness readiness
 }
 
 // Run works until ctx ends or the leader lease is lost.
 func Run(ctx context.Context, config Config) error {
-	// Admissions under way at shutdown still need the watches.
+	// Admissions are answered for longer than anything is reconciled.
 	lifetime, end := context.WithCancel(context.WithoutCancel(ctx))
 	defer end()
 	p, err := connect(lifetime, config)
@@ -49,17 +52,51 @@ func Run(ctx context.Context, config Config) error {
 		return err
 	}
 	defer p.planning.Client.Close()
-	if err := errors.Join(p.addGuard(), p.addReconcilers(lifetime), p.addWebhooks()); err != nil {
+	defer p.listeners.close()
+	isChecked := p.readiness.await("the planner has not accepted the options yet")
+	p.startGuard(lifetime)
+	if err := p.startAdmitting(lifetime, isChecked.done); err != nil {
 		return err
 	}
+	if err := p.listeners.serve("health", config.HealthListen, healthPages(p.readiness.check, p.mode), nil); err != nil {
+		return err
+	}
+	if err := checkOptions(ctx, p.planning); err != nil || ctx.Err() != nil {
+		return err
+	}
+	isChecked.pass()
+	return p.lead(ctx, lifetime)
+}
+
+// lead stands for election, and works while it leads.
+func (p *process) lead(ctx, lifetime context.Context) error {
 	debug := debugPages{journal: p.journal, mode: p.mode, lastRequest: p.lastRequest}
-	if err := errors.Join(
-		serve(p.host, "health", config.HealthListen, healthPages(p.readiness, p.mode), nil),
-		serve(p.host, "debug", config.DebugListen, debug.handler(), nil),
-	); err != nil {
+	if err := errors.Join(p.addReconcilers(lifetime), p.addUpkeep(), ctrlmetrics.Registry.Register(subjectMetrics{p.journal})); err != nil {
 		return err
 	}
-	return p.host.Start(ctx)
+	if err := p.listeners.serve("debug", p.config.DebugListen, debug.handler(), nil); err != nil {
+		return err
+	}
+	drained := make(chan struct{})
+	context.AfterFunc(ctx, func() {
+		p.drain()
+		close(drained)
+	})
+	err := p.host.Start(ctx)
+	if ctx.Err() == nil {
+		// The lease is lost, which says nothing against the webhooks.
+		p.drain()
+		return err
+	}
+	<-drained
+	return err
+}
+
+// drain goes on answering while the API server learns that this replica is leaving.
+func (p *process) drain() {
+	p.readiness.await("stopping")
+	p.listeners.isDraining.Store(true)
+	time.Sleep(p.config.DrainDelay)
 }
 
 func connect(ctx context.Context, config Config) (*process, error) {
@@ -83,13 +120,17 @@ func connect(ctx context.Context, config Config) (*process, error) {
 	if p.cluster, err = client.New(access, direct); err != nil {
 		return nil, err
 	}
-	p.cluster = client.WithFieldOwner(p.cluster, "podplan")
-	if p.planning.Store, err = sdk.NewStore(ctx, access); err != nil {
+	p.cluster = client.WithFieldOwner(p.cluster, rules.FieldManager)
+	p.certificates = &certificates{cluster: p.cluster, config: config}
+	p.planning.Gate = func(context.Context) error { return p.mayWrite() }
+	if p.planning.Store, err = sdk.NewStore(ctx, access, sdk.WithPreferredVersions()); err != nil {
 		return nil, err
 	}
 	var options []sdk.Option
 	files := sdk.TLSFiles{CA: config.PlannerCA, Cert: config.PlannerCert, Key: config.PlannerKey, ServerName: config.PlannerServerName}
-	if files != (sdk.TLSFiles{}) {
+	if config.PlannerSecrets != "" {
+		options = append(options, sdk.WithTLSConfig(p.certificates.toPlanner))
+	} else if files != (sdk.TLSFiles{}) {
 		options = append(options, sdk.WithTLS(files))
 	}
 	p.planning.Client, err = sdk.Dial(config.Planner, options...)
@@ -109,14 +150,18 @@ func loadKubeconfig(path string) (*rest.Config, error) {
 	return access, nil
 }
 
-func (p *process) addGuard() error {
+func (p *process) startGuard(ctx context.Context) {
 	if p.config.Shadow || p.config.IgnoreKruiseLease {
-		return nil
+		return
 	}
 	p.guard = &kruiseGuard{cluster: p.cluster, lease: client.ObjectKey{Namespace: p.config.KruiseNamespace, Name: kruiseLease}}
-	p.planning.Gate = func(context.Context) error { return p.guard.allows() }
-	p.checks = append(p.checks, p.guard.readiness)
-	return p.host.Add(everyReplica(p.guard.run))
+	p.readiness.add(p.guard.readiness)
+	go p.guard.run(ctx)
+}
+
+// mayWrite says why nothing may be written to users' objects now, if that is so.
+func (p *process) mayWrite() error {
+	return cmp.Or(p.guard.allows(), p.registry.checkInstalled())
 }
 
 func (p *process) addReconcilers(ctx context.Context) (err error) {
@@ -133,10 +178,28 @@ func (p *process) addReconcilers(ctx context.Context) (err error) {
 			return err
 		}
 	}
-	return p.host.Add(everyReplica(func(ctx context.Context) {
-		// The watch logs its failures and tries again, and drivers can do without it.
-		_ = p.planning.Store.WatchNamespaces(ctx)
-	}))
+	// The watch logs its failures and tries again, and drivers can do without it.
+	go func() { _ = p.planning.Store.WatchNamespaces(ctx) }()
+	return nil
+}
+
+// addUpkeep gives the leader its work besides the subjects.
+func (p *process) addUpkeep() (err error) {
+	if p.config.Shadow {
+		return nil
+	}
+	stored := storedObjects{p}
+	tasks := []func(context.Context){stored.run}
+	if p.registry != nil {
+		tasks = append(tasks, p.registry.lead, (&definitions{process: p, stored: stored}).run)
+	}
+	for _, task := range tasks {
+		err = errors.Join(err, p.host.Add(manager.RunnableFunc(func(ctx context.Context) error {
+			task(ctx)
+			return nil
+		})))
+	}
+	return err
 }
 
 func (p *process) newRecorder(ctx context.Context) (record.EventRecorder, error) {
@@ -151,70 +214,12 @@ func (p *process) newRecorder(ctx context.Context) (record.EventRecorder, error)
 	return broadcaster.NewRecorder(p.host.GetScheme(), corev1.EventSource{Component: "podplan"}), nil
 }
 
-func (p *process) addWebhooks() error {
-	if p.config.WebhookListen == "" {
-		return nil
-	}
-	admitter := sdk.NewAdmitter(p.planning)
-	rollouts := liveRollouts{cluster: p.cluster, view: p.planning.Store, kinds: p.planning.Client.KnownKinds}
-	hooks := http.NewServeMux()
-	hooks.Handle("POST /mutate-pod", &admission.Webhook{Handler: &podWebhook{guard: p.guard, stages: []podStage{
-		{task: "place this pod for its WorkloadSpread", concerns: admitter.Selects, batches: newBatcher(admitter.Spread)},
-		{task: "inject this pod's sidecars", concerns: admitter.Selects, batches: newBatcher(admitter.Inject)},
-	}}})
-	hooks.Handle("POST /mutate-workload", &admission.Webhook{
-		Handler: &workloadWebhook{guard: p.guard, hasRollout: rollouts.govern, hold: admitter.Edit},
-	})
-	keeper := &certificates{
-		cluster: p.cluster, secret: client.ObjectKey{Namespace: p.config.Namespace, Name: p.config.WebhookSecret},
-		configuration: p.config.WebhookConfig, hosts: p.config.WebhookHosts,
-	}
-	p.checks = append(p.checks, func() error {
-		_, err := keeper.get(nil)
-		return err
-	})
-	secure := &tls.Config{MinVersion: tls.VersionTLS12, GetCertificate: keeper.get}
-	return errors.Join(
-		p.host.Add(everyReplica(keeper.run)), p.warm(admitter), serve(p.host, "webhook", p.config.WebhookListen, hooks, secure),
-	)
-}
-
-// warm keeps the replica unready until it has listed what every admission reads.
-func (p *process) warm(admitter *sdk.Admitter) error {
-	var isWarm atomic.Bool
-	p.checks = append(p.checks, func() error {
-		if !isWarm.Load() {
-			return errors.New("SidecarSets, WorkloadSpreads and Rollouts are not listed yet")
-		}
-		return nil
-	})
-	return p.host.Add(everyReplica(func(ctx context.Context) {
-		ctx, done := context.WithCancel(ctx)
-		defer done()
-		poll(ctx, guardInterval, "cannot list what admissions read", func(ctx context.Context) error {
-			err := admitter.Warm(ctx)
-			if err == nil {
-				isWarm.Store(true)
-				done()
-			}
-			return err
-		})
-	}))
-}
-
-func (p *process) readiness() (err error) {
-	for _, check := range p.checks {
-		err = errors.Join(err, check())
-	}
-	return err
-}
-
 // mode says whether this replica writes, or why not.
 func (p *process) mode() string {
 	if p.config.Shadow {
 		return "shadow: writing nothing"
 	}
-	if err := p.guard.allows(); err != nil {
+	if err := p.mayWrite(); err != nil {
 		return "writing nothing: " + err.Error()
 	}
 	if lease := p.host.Lease; lease != nil && !lease.IsHeld() {
@@ -223,11 +228,22 @@ func (p *process) mode() string {
 	return "leading"
 }
 
-func (p *process) lastRequest(name subjectName) (proto.Message, error) {
+// lastRequest is masked, so that it can be shared.
+func (p *process) lastRequest(ctx context.Context, name subjectName) (proto.Message, error) {
+	var request *sdk.Request
 	if driver := p.drivers[name.Kind]; driver != nil {
-		if request := driver.LastRequest(name.Namespace, name.Name); request != nil {
-			return request.Whole()
-		}
+		request = driver.LastRequest(name.Namespace, name.Name)
 	}
-	return nil, nil
+	if request == nil {
+		return nil, nil
+	}
+	masked, err := p.planning.Client.Mask(ctx, &sdk.Request{Message: &podplanv1.MaskRequest{}, Objects: request.Objects})
+	if err != nil {
+		return nil, errors.New("cannot mask the request: " + messageOf(err))
+	}
+	whole, err := request.Whole()
+	if form, hasObjects := whole.(interface{ GetObjects() *podplanv1.Objects }); hasObjects && form.GetObjects() != nil {
+		form.GetObjects().Items = masked.GetItems()
+	}
+	return whole, err
 }

@@ -3,6 +3,7 @@ package controller
 import (
 	"errors"
 	"fmt"
+	"slices"
 
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
@@ -26,6 +27,7 @@ type standing struct {
 	reason, message string
 	// The main wait's code, which tells a new obstacle from new numbers.
 	obstacle podplanv1.ReasonCode
+	isReady  bool
 }
 
 func standingOfPlan(plan *podplanv1.Plan) standing {
@@ -38,8 +40,12 @@ func standingOfPlan(plan *podplanv1.Plan) standing {
 	case podplanv1.Verdict_VERDICT_STUCK:
 		found.status, found.reason = metav1.ConditionFalse, reasonStuck
 	}
+	found.isReady = found.reason == reasonDone ||
+		found.reason == reasonHeld && len(plan.GetWaits()) > 0 && !slices.ContainsFunc(plan.GetWaits(), leavesWorkUndone)
 	if waits := plan.GetWaits(); len(waits) > 0 {
-		found.obstacle = waits[0].GetCode()
+		if found.obstacle = waits[0].GetCode(); found.obstacle == podplanv1.ReasonCode_REASON_CODE_SPEC_INVALID {
+			found.reason = reasonInvalid
+		}
 		if plan.GetSummary() == waits[0].GetMessage() {
 			found.message = describeWait(waits[0])
 		} else {
@@ -48,6 +54,37 @@ func standingOfPlan(plan *podplanv1.Plan) standing {
 	}
 	return found
 }
+
+// leavesWorkUndone is false for the waits of a subject that is as its spec asks, and may stay so for good.
+func leavesWorkUndone(wait *podplanv1.Wait) bool {
+	return wait.GetCode() != podplanv1.ReasonCode_REASON_CODE_LAYOUT_DRIFTED && wait.GetCode() != podplanv1.ReasonCode_REASON_CODE_ROLLOUT_DISABLED
+}
+
+// conditions gives each condition's status, in the order in which they are first written. All have the standing's reason
+// and message. The last three are those that Helm, Flux and kubectl wait read.
+func (s standing) conditions() [4]conditionStatus {
+	truth := func(holds bool) metav1.ConditionStatus {
+		if holds {
+			return metav1.ConditionTrue
+		}
+		return metav1.ConditionFalse
+	}
+	ready := truth(s.isReady)
+	if s.reason == reasonNoPlan {
+		ready = metav1.ConditionUnknown
+	}
+	return [4]conditionStatus{
+		{plannedCondition, s.status}, {"Ready", ready},
+		{"Reconciling", truth(s.reason == reasonProgressing || s.reason == reasonNoPlan)}, {"Stalled", truth(s.status == metav1.ConditionFalse)},
+	}
+}
+
+type conditionStatus struct {
+	kind   string
+	status metav1.ConditionStatus
+}
+
+func isInvalid(err error) bool { return status.Code(err) == codes.InvalidArgument }
 
 func describeWait(wait *podplanv1.Wait) string {
 	text := wait.GetMessage()
@@ -59,7 +96,7 @@ func describeWait(wait *podplanv1.Wait) string {
 
 func standingOfError(err error) standing {
 	message := firstLine(messageOf(err))
-	if status.Code(err) == codes.InvalidArgument {
+	if isInvalid(err) {
 		return standing{status: metav1.ConditionFalse, reason: reasonInvalid, message: message}
 	}
 	return standing{status: metav1.ConditionUnknown, reason: reasonNoPlan, message: message}

@@ -90,8 +90,9 @@ func TestADeadPlannerBlocksOnlyEditsUnderARollout(t *testing.T) {
 		{`{"metadata":{"finalizers":[]},"spec":{"template":1}}`, true, true},
 	} {
 		hook := workloadWebhook{
-			hasRollout: func(context.Context, *podplanv1.ObjectRef) (bool, error) { return edit.hasRollout, nil },
-			hold:       func(context.Context, *podplanv1.WorkloadEdit) ([]byte, error) { return nil, errDead },
+			hasRollout:     func(context.Context, *podplanv1.ObjectRef) (bool, error) { return edit.hasRollout, nil },
+			hold:           func(context.Context, *podplanv1.WorkloadEdit) ([]byte, error) { return nil, errDead },
+			checkInstalled: func() error { return nil },
 		}
 		got := hook.Handle(t.Context(), review(admissionv1.Update, "Deployment", edit.object, `{"spec":{"template":1}}`))
 		if got.Allowed != edit.isAllowed {
@@ -139,4 +140,14 @@ func TestPodsThatWaitShareACallAndFailAlone(t *testing.T) {
 			t.Errorf("calls: got %v, want %v", calls, want)
 		}
 	})
+}
+
+func TestTheBudgetEndsBeforeTheRequestsTimeout(t *testing.T) {
+	for timeout, want := range map[string]time.Duration{
+		"1s": 800 * time.Millisecond, "10s": 8 * time.Second, "30s": 28 * time.Second, "": 8 * time.Second, "-1s": 8 * time.Second, "9h": 28 * time.Second,
+	} {
+		if got := budgetOf(timeout); got != want {
+			t.Errorf("%q: got %v, want %v", timeout, got, want)
+		}
+	}
 }

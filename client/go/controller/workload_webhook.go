@@ -20,14 +20,14 @@ type workloadWebhook struct {
 	hasRollout func(ctx context.Context, workload *podplanv1.ObjectRef) (bool, error)
 	hold       func(ctx context.Context, edit *podplanv1.WorkloadEdit) (patch []byte, err error)
 	guard      *kruiseGuard
+	// Fails while podplan is being removed, when nothing would lift a new hold.
+	checkInstalled func() error
 }
 
 func (w *workloadWebhook) Handle(ctx context.Context, request admission.Request) admission.Response {
 	if request.Operation != admissionv1.Update || request.SubResource != "" || w.guard.yields() {
 		return admission.Allowed("")
 	}
-	ctx, cancel := context.WithTimeout(ctx, admissionTimeout)
-	defer cancel()
 	workload := &podplanv1.ObjectRef{Group: request.Kind.Group, Kind: request.Kind.Kind, Namespace: request.Namespace, Name: request.Name}
 	hasRollout, err := w.hasRollout(ctx, workload)
 	if err != nil {
@@ -38,10 +38,16 @@ func (w *workloadWebhook) Handle(ctx context.Context, request admission.Request)
 	}
 	edit := &podplanv1.WorkloadEdit{Object: sdk.Raw(request.Object.Raw), OldObject: sdk.Raw(request.OldObject.Raw)}
 	patch, err := w.hold(ctx, edit)
+	if err == nil && len(patch) > 0 {
+		err = w.checkInstalled()
+	}
 	if err != nil && !isInert(request.Object.Raw, request.OldObject.Raw) {
 		return failed(request, holdTask, err)
 	}
-	return patched(patch)
+	if err != nil || len(patch) == 0 {
+		return admission.Allowed("")
+	}
+	return overriding(request, patch)
 }
 
 // isInert reports whether an edit leaves alone all that a hold is made of. Such an edit, like the garbage collector's

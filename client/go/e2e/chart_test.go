@@ -1,6 +1,45 @@
 package e2e
 
-import "testing"
+import (
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"podplan/internal/testcluster"
+)
+
+func TestTheChartRefusesSlips(t *testing.T) {
+	s := beginWithoutProduct(t)
+	for value, named := range map[string]string{
+		"controller.image.tag=20260131": "want string", "planner.image.tag=1": "want string", "controller.replica=3": "replica",
+		"planner.metrics.podmonitor.enabled=true": "podmonitor", "controller.resources.request.cpu=1": "request",
+	} {
+		_, err := renderChart(value)
+		s.refused(err, named)
+	}
+}
+
+func TestTheChartRendersTheSameEachTime(t *testing.T) {
+	s := beginWithoutProduct(t)
+	first, err := renderChart("layout=service")
+	s.must(err)
+	second, err := renderChart("layout=service")
+	s.must(err)
+	s.equal("the second rendering", second, first)
+	s.equal("Secrets with data", strings.Count(first, "\ndata:"), 0)
+}
+
+func TestTheControllerHasTheVersionOfTheChartAndThePlanner(t *testing.T) {
+	s := beginWithoutProduct(t)
+	version := strings.Fields(s.run(filepath.Join(product.dir, "podplan-controller"), "--version"))[1]
+	text, err := os.ReadFile(filepath.Join(chart, "Chart.yaml"))
+	s.must(err)
+	s.must(lacks("Chart.yaml", string(text), "appVersion: "+version+"\n"))
+	planner, err := testcluster.Run("", serverProgram, "--version")
+	s.must(err)
+	s.equal("the planner's version", strings.Fields(planner)[1], version)
+}
 
 func TestChartPassesServerSideDryRun(t *testing.T) {
 	for _, layout := range []string{"sidecar", "service"} {

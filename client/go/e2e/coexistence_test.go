@@ -29,11 +29,29 @@ func (s *scenario) holdKruiseLease() (release func()) {
 	return release
 }
 
-// expectNoWrites fails if the CloneSet "web" has a pod, a revision, an Event or a status.
+// whileYielding runs something that the controller lets pass, as it does beside OpenKruise.
+func (s *scenario) whileYielding(action func()) {
+	s.Helper()
+	await := func(yields bool) {
+		for _, r := range []*replica{&product.controller, &product.standby} {
+			s.eventually(func() error {
+				mode, _ := httpGet("http://" + r.health + "/readyz")
+				return differs(r.name+" yields", strings.Contains(mode, "lease is live"), yields && r.Running())
+			})
+		}
+	}
+	release := s.holdKruiseLease()
+	await(true)
+	action()
+	release()
+	await(false)
+}
+
+// expectNoWrites fails if the CloneSet "web" has a pod, a revision, an Event or more status than its schema gives it.
 func (s *scenario) expectNoWrites() {
 	s.Helper()
 	s.equal("objects written", s.kubectl("get", "pods,controllerrevisions,events", "--output=name"), "")
-	s.equal("the CloneSet's status", s.fields(s.get(cloneSets, "web"), "{.status}"), "")
+	s.equal("the CloneSet's status", s.fields(s.get(cloneSets, "web"), "{.status}"), `{"observedGeneration":0}`)
 }
 
 func TestShadowMode(t *testing.T) {
@@ -52,9 +70,9 @@ func TestShadowMode(t *testing.T) {
 		}
 	}
 
-	s.apply(cloneSet(3, "app:1", ""))
+	s.apply(inBeta(cloneSet(3, "app:1", "")))
 	s.eventually(func() error {
-		plans, err := httpGet("http://" + product.debug + "/plans")
+		plans, err := httpGet("http://" + product.controller.debug + "/plans")
 		s.must(err)
 		return differs("creations reported", strings.Count(plans, "create Pod/"+s.namespace), 3)
 	})
@@ -66,8 +84,8 @@ func TestShadowMode(t *testing.T) {
 func TestKruiseLeaseStopsWrites(t *testing.T) {
 	s := beginWithoutProduct(t)
 	release := s.holdKruiseLease()
-	s.must(product.stopController())
-	s.apply(cloneSet(3, "app:1", ""))
+	s.must(product.stopControllers())
+	s.apply(inBeta(cloneSet(3, "app:1", "")))
 	s.must(product.ensure(mode{}))
 	s.eventually(func() error {
 		return lacks("the controller's log", product.controller.Output(), "leader lease is live")

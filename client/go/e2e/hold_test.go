@@ -54,7 +54,7 @@ func TestTemplateEditIsRefusedWhileNothingCanHoldIt(t *testing.T) {
 
 	product.planner.Kill()
 	s.must(lacks("an edit without a planner", errorText(s.edit(newImage)), "webhook"))
-	s.must(product.stopController())
+	s.must(product.stopControllers())
 	s.must(lacks("an edit without a controller", errorText(s.edit(newImage)), "webhook"))
 
 	s.must(product.ensure(mode{}))

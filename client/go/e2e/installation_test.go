@@ -1,19 +1,14 @@
 package e2e
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
-	"io"
-	"net/http"
-	"os"
 	"os/exec"
 	"path/filepath"
-	"regexp"
 	"strings"
 
-	corev1 "k8s.io/api/core/v1"
+	coordinationv1 "k8s.io/api/coordination/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -26,110 +21,106 @@ const (
 	kruiseNamespace = "kruise-system"
 )
 
+var chart = filepath.Join(root, "deploy/chart")
+
 // mode is how the controller runs.
 type mode struct {
 	shadow bool
 	// The API server's address, if not its own.
 	via string
 	ca  string
-	// One more flag for the controller.
-	flag string
+	// More flags for the controller, and more values for the chart.
+	flag, values string
 }
 
-// installation is the planner and the controller, run as the chart would run them but outside the cluster.
+// installation is the chart, installed by helm. Its pods run nothing, so the planner and the controller's replicas run
+// outside the cluster, with the chart's account and flags, behind a stand-in for its Service.
 type installation struct {
-	dir, socket            string
-	webhook, health, debug string
-	planner, controller    *testcluster.Process
-	mode                   mode
-	// The chart's objects that are in the cluster now.
+	dir, socket         string
+	service             *testcluster.Service
+	planner             *testcluster.Process
+	controller, standby replica
+	mode                mode
+	// The values of the release that is in the cluster now.
 	installed string
+	// The version in which the tests read podplan's kinds, and whether the controller is to add the other.
+	version  string
+	converts bool
 }
 
-func newInstallation(dir string) (*installation, error) {
+func newInstallation(ctx context.Context, dir string) (i *installation, err error) {
 	build := exec.Command("go", "build", "-o", dir, "podplan/cmd/podplan-controller")
 	if output, err := build.CombinedOutput(); err != nil {
 		return nil, fmt.Errorf("building the controller: %w\n%s", err, output)
 	}
-	return &installation{dir: dir, socket: filepath.Join(dir, "planner.sock")}, nil
+	i = &installation{dir: dir, socket: filepath.Join(dir, "planner.sock")}
+	i.controller.name, i.standby.name = "controller", "standby"
+	i.service, err = testcluster.StartService(ctx)
+	return i, err
 }
 
 func (i *installation) kill() {
 	i.controller.Kill()
+	i.standby.Kill()
 	i.planner.Kill()
 }
 
 func renderChart(values ...string) (string, error) {
-	arguments := []string{"template", release, filepath.Join(root, "deploy/chart"), "--namespace", ownNamespace}
+	arguments := []string{"template", release, chart, "--namespace", ownNamespace}
 	for _, value := range values {
 		arguments = append(arguments, "--set", value)
 	}
 	return testcluster.Run("", "helm", arguments...)
 }
 
-var accessKinds = regexp.MustCompile(
-	`(?m)^kind: (ServiceAccount|Secret|(Cluster)?Role(Binding)?|MutatingWebhookConfiguration)$`)
-
-// install applies the chart's identity, rights and webhooks in place of those that were there.
-func (i *installation) install(shadow bool) error {
-	if i.webhook == "" {
-		addresses, err := testcluster.FreeAddresses(3)
-		if err != nil {
-			return err
-		}
-		i.webhook, i.health, i.debug = addresses[0], addresses[1], addresses[2]
-	}
-	chart, err := renderChart("webhook.url=https://"+i.webhook, fmt.Sprint("shadow=", shadow))
-	if err != nil {
-		return err
-	}
-	var wanted string
-	for document := range strings.SplitSeq(chart, "\n---\n") {
-		if accessKinds.MatchString(document) {
-			wanted += document + "\n---\n"
-		}
-	}
-	if wanted == i.installed {
+func (i *installation) install(wanted mode) error {
+	values := fmt.Sprintf("webhook.url=https://%s,shadow=%t,controller.drainSeconds=1,%s", i.service.Address, wanted.shadow, wanted.values)
+	if values == i.installed {
 		return nil
 	}
-	if err := i.uninstall(); err != nil {
-		return err
-	}
-	i.installed = wanted
-	_, err = cluster.Kubectl(wanted, "apply", "-f", "-")
+	i.installed = values
+	_, err := cluster.Helm("upgrade", "--install", release, chart, "--namespace", ownNamespace, "--set", strings.TrimSuffix(values, ","))
 	return err
 }
 
 // uninstall leaves the cluster with no controller and no webhooks.
 func (i *installation) uninstall() error {
-	if err := i.stopController(); err != nil || i.installed == "" {
+	if err := i.stopControllers(); err != nil || i.installed == "" {
 		return err
 	}
-	_, err := cluster.Kubectl(i.installed, "delete", "--ignore-not-found", "--wait=false", "-f", "-")
 	i.installed = ""
+	_, err := cluster.Helm("uninstall", release, "--namespace", ownNamespace, "--no-hooks", "--ignore-not-found")
 	return err
 }
 
-func (i *installation) stopController() error {
+func (i *installation) stopControllers() error {
+	i.standby.Stop()
 	i.controller.Stop()
 	// The next controller need not wait for the lease of one that a test has killed.
 	leases := cluster.Client.CoordinationV1().Leases(ownNamespace)
 	return client.IgnoreNotFound(leases.Delete(context.Background(), "podplan-controller", metav1.DeleteOptions{}))
 }
 
-// ensure has both programs running in the wanted mode, whatever the last test left behind.
+// ensure has the planner and one replica running in the wanted mode, whatever the last test left behind.
 func (i *installation) ensure(wanted mode) error {
 	if err := i.ensurePlanner(); err != nil {
 		return err
 	}
 	if i.controller.Running() && i.mode == wanted {
-		return i.controller.Await(i.serves)
+		return i.controller.Await(i.admits)
 	}
-	if err := errors.Join(i.stopController(), i.install(wanted.shadow)); err != nil {
+	if err := errors.Join(i.stopControllers(), i.install(wanted)); err != nil {
 		return err
 	}
 	i.mode = wanted
 	return i.startController()
+}
+
+func (i *installation) startController() error {
+	if err := i.controller.start(); err != nil {
+		return err
+	}
+	return i.controller.Await(i.admits)
 }
 
 func (i *installation) ensurePlanner() (err error) {
@@ -143,74 +134,70 @@ func (i *installation) ensurePlanner() (err error) {
 	return i.planner.Await(func() error { return testcluster.Dial("unix", i.socket) })
 }
 
-// kubeconfig has no rights but those that the chart gives to its ServiceAccount.
-func (i *installation) kubeconfig(endpoint testcluster.Endpoint) (string, error) {
-	token, err := cluster.Kubectl("", "create", "token", release, "--namespace", ownNamespace)
-	if err != nil {
-		return "", err
-	}
-	path := filepath.Join(i.dir, "controller.kubeconfig")
-	return path, endpoint.WriteKubeconfig(path, strings.TrimSpace(token))
-}
-
-func (i *installation) startController() error {
-	endpoint := testcluster.Endpoint{
-		URL: cmp.Or(i.mode.via, cluster.Endpoint.URL),
-		CA:  []byte(cmp.Or(i.mode.ca, string(cluster.Endpoint.CA))),
-	}
-	kubeconfig, err := i.kubeconfig(endpoint)
-	if err != nil {
-		return err
-	}
-	arguments := []string{"--planner=unix://" + i.socket, "--kubeconfig=" + kubeconfig, "--namespace=" + ownNamespace,
-		"--health-listen=" + i.health, "--debug-listen=" + i.debug, "--metrics-listen="}
-	if i.mode.shadow {
-		arguments = append(arguments, "--shadow", "--webhook-listen=")
-	} else {
-		arguments = append(arguments, "--webhook-listen="+i.webhook, "--webhook-hosts=127.0.0.1",
-			"--webhook-secret=podplan-webhook", "--webhook-config="+release)
-	}
-	command := exec.Command(filepath.Join(i.dir, "podplan-controller"), append(arguments, strings.Fields(i.mode.flag)...)...)
-	command.Env = append(os.Environ(), "KUBECONFIG="+kubeconfig)
-	if i.controller, err = testcluster.StartProcess(filepath.Join(i.dir, "controller.log"), command); err != nil {
-		return err
-	}
-	return i.controller.Await(i.serves)
-}
-
-// startRival runs one more controller until the test ends. It serves nothing, so stopping it blocks no admission.
-func (s *scenario) startRival() *testcluster.Process {
-	s.Helper()
-	kubeconfig, err := product.kubeconfig(cluster.Endpoint)
-	s.must(err)
-	command := exec.Command(filepath.Join(product.dir, "podplan-controller"),
-		"--planner=unix://"+product.socket, "--kubeconfig="+kubeconfig, "--namespace="+ownNamespace,
-		"--health-listen=", "--debug-listen=", "--metrics-listen=", "--webhook-listen=")
-	rival, err := testcluster.StartProcess(filepath.Join(s.TempDir(), "rival.log"), command)
-	s.must(err)
-	s.Cleanup(rival.Kill)
-	return rival
-}
-
-// serves returns nil once the controller is ready, and the API server can call its webhook.
+// serves returns nil once the controller is ready, and the API server can call its webhooks.
 func (i *installation) serves() error {
-	if _, err := httpGet("http://" + i.health + "/readyz"); err != nil {
+	if err := i.controller.isReady(); err != nil || i.mode.shadow {
 		return err
 	}
-	options := metav1.CreateOptions{DryRun: []string{metav1.DryRunAll}}
-	_, err := cluster.Client.CoreV1().Pods(corev1.NamespaceDefault).Create(context.Background(), barePod("probe"), options)
+	probe := &coordinationv1.Lease{ObjectMeta: metav1.ObjectMeta{Name: "probe", Labels: map[string]string{"podplan/probe": "true"}}}
+	probe, err := cluster.Client.CoordinationV1().Leases(ownNamespace).Create(context.Background(), probe, metav1.CreateOptions{DryRun: []string{metav1.DryRunAll}})
+	if err != nil {
+		return err
+	}
+	return differs("annotations from the webhook", len(probe.Annotations), 1)
+}
+
+// admits also waits for the planner, and for the definitions to be upgraded.
+func (i *installation) admits() error {
+	if err := i.serves(); err != nil || i.mode.shadow {
+		return err
+	}
+	if i.converts && i.version != "v1beta1" {
+		stored, err := cluster.Kubectl("", "get", "crd", "-o", "jsonpath={.items[*].status.storedVersions[*]}")
+		if err = errors.Join(err, differs("stored versions", stored, "v1beta1 v1beta1 v1beta1 v1beta1"), cluster.ForgetDiscovery()); err != nil {
+			return err
+		}
+		i.version = "v1beta1"
+	}
+	probe := strings.NewReplacer("v1alpha1", i.version, "name: log}", "name: probe}", "app: web", "app: probe").Replace(sidecarSet("name: a, image: a"))
+	_, err := cluster.Kubectl(probe, "create", "--dry-run=server", "--validate=false", "-f", "-")
 	return err
 }
 
-func httpGet(url string) (string, error) {
-	response, err := (&http.Client{Timeout: testcluster.Patience}).Get(url)
+// define creates definitions of one version in place of those that were there, and so without any object.
+func (i *installation) define(manifests, version string) error {
+	if err := i.uninstall(); err != nil {
+		return err
+	}
+	if i.version != "" {
+		names, err := cluster.Kubectl("", "get", "rollouts.rollouts.kruise.io", "-A", "-o", `jsonpath={range .items[*]}{.metadata.namespace} {.metadata.name}{"\n"}{end}`)
+		for line := range strings.Lines(names) {
+			at := strings.Fields(line)
+			// It may have gone with its namespace.
+			_, _ = cluster.Kubectl("", "patch", "rollouts.rollouts.kruise.io", "-n", at[0], at[1], "--type=merge", `-p={"metadata":{"finalizers":null}}`)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	i.version, i.converts = version, strings.Contains(manifests, "podplan\n") || strings.Contains(manifests, "[podplan]")
+	_, deleteErr := cluster.Kubectl("", "delete", "crd", "--all")
+	_, applyErr := cluster.Kubectl(manifests, "apply", "-f", "-")
+	return errors.Join(deleteErr, applyErr, cluster.ForgetDiscovery(), testcluster.Eventually(func() error {
+		_, err := cluster.Kubectl("", "get", "clonesets,sidecarsets,workloadspreads,rollouts.rollouts.kruise.io")
+		return errors.Join(err, cluster.ForgetDiscovery())
+	}))
+}
+
+// definitionsIn joins the files of a folder.
+func definitionsIn(folder string) (string, error) {
+	return testcluster.Run("", "sh", "-c", `for file in "$0"/*.yaml; do echo ---; cat "$file"; done`, folder)
+}
+
+func (i *installation) defineAsShipped() error {
+	manifests, err := definitionsIn(filepath.Join(root, "deploy/crds"))
 	if err != nil {
-		return "", err
+		return err
 	}
-	defer response.Body.Close()
-	body, err := io.ReadAll(response.Body)
-	if err == nil && response.StatusCode != http.StatusOK {
-		err = fmt.Errorf("GET %s: %s: %s", url, response.Status, body)
-	}
-	return string(body), err
+	return i.define(manifests, "v1alpha1")
 }

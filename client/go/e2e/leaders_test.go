@@ -65,7 +65,7 @@ func (s *scenario) sixPods(manifest string) (cheap, costly []string) {
 
 func TestALeaderThatWakesWithoutItsLeaseWritesNothing(t *testing.T) {
 	s := begin(t)
-	s.must(product.stopController())
+	s.must(product.stopControllers())
 	sleeper := s.startRival()
 	s.must(sleeper.Await(func() error { return lacks("its log", sleeper.Output(), "successfully acquired lease") }))
 	s.must(product.startController())
@@ -114,12 +114,14 @@ func TestANewSpecIsNotPlannedAgainstOlderPods(t *testing.T) {
 }
 
 func TestACleanShutdownLogsNoError(t *testing.T) {
-	s := begin(t)
-	s.apply(cloneSet(1, "app:1", ""))
-	s.awaitFields(cloneSets, "web", plannedReason, "Done")
-	before := len(product.controller.Output())
-	product.controller.Stop()
-	farewell := product.controller.Output()[before:]
-	s.must(lacks("the log", farewell, "Stopping and waiting"))
-	s.equal("errors in "+farewell, strings.Count(farewell, "level=ERROR"), 0)
+	s := beginWithTwo(t, mode{})
+	s.apply(cloneSet(30, "app:1", ""))
+	s.eventually(func() error { return differs("pods are being made", len(s.pods.created()) > 0, true) })
+	for _, r := range []*replica{&product.standby, &product.controller} {
+		before := len(r.Output())
+		r.Stop()
+		farewell := r.Output()[before:]
+		s.must(lacks("the log", farewell, "Stopping and waiting"))
+		s.equal("errors in "+farewell, strings.Count(farewell, "level=ERROR"), 0)
+	}
 }

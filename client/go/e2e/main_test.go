@@ -7,6 +7,7 @@ package e2e
 import (
 	"cmp"
 	"context"
+	"errors"
 	"flag"
 	"fmt"
 	"os"
@@ -75,7 +76,9 @@ func runOnControlPlane(m *testing.M) (int, error) {
 		return 0, err
 	}
 	defer os.RemoveAll(dir)
-	if product, err = newInstallation(dir); err != nil {
+	ctx, cancel := context.WithCancel(context.Background())
+	defer cancel()
+	if product, err = newInstallation(ctx, dir); err != nil {
 		return 0, err
 	}
 	if cluster, err = testcluster.Start(dir); err != nil {
@@ -84,14 +87,11 @@ func runOnControlPlane(m *testing.M) (int, error) {
 	defer cluster.Stop()
 	defer product.kill()
 	for _, namespace := range []string{ownNamespace, kruiseNamespace} {
-		if err := cluster.EnsureNamespace(context.Background(), namespace); err != nil {
+		if err := cluster.EnsureNamespace(ctx, namespace); err != nil {
 			return 0, err
 		}
 	}
-	if _, err := cluster.Kubectl("", "apply", "-f", filepath.Join(root, "deploy/crds")); err != nil {
-		return 0, err
-	}
-	if _, err := cluster.Kubectl("", "wait", "--for=condition=Established", "--timeout=80s", "crd", "--all"); err != nil {
+	if err := errors.Join(product.defineAsShipped(), product.ensure(mode{})); err != nil {
 		return 0, err
 	}
 	return m.Run(), nil

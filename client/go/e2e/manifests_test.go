@@ -2,6 +2,7 @@ package e2e
 
 import (
 	"fmt"
+	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -58,6 +59,39 @@ spec:
       requiredNodeSelectorTerm:
         matchExpressions: [{key: kubernetes.io/hostname, operator: In, values: [b-1]}]
 `, apiVersion, kind, first, second)
+}
+
+// inBeta is for a manifest that reads the same in both versions, where nothing runs that could convert it.
+func inBeta(manifest string) string {
+	return strings.Replace(manifest, "kruise.io/v1alpha1", "kruise.io/v1beta1", 1)
+}
+
+// stepped is the Rollout "web", whose first step is one pod.
+func stepped(apiVersion, kind string) string {
+	return fmt.Sprintf(`
+apiVersion: rollouts.kruise.io/v1beta1
+kind: Rollout
+metadata: {name: web}
+spec:
+  workloadRef: {apiVersion: %s, kind: %s, name: web}
+  strategy: {canary: {steps: [{replicas: 1}, {replicas: 100%%}]}}
+`, apiVersion, kind)
+}
+
+// deployment is the Deployment "web", of five pods that must all stay available.
+func deployment(image string) string {
+	return fmt.Sprintf(`
+apiVersion: apps/v1
+kind: Deployment
+metadata: {name: web}
+spec:
+  replicas: 5
+  strategy: {type: RollingUpdate, rollingUpdate: {maxSurge: 2, maxUnavailable: 0}}
+  selector: {matchLabels: {app: web}}
+  template:
+    metadata: {labels: {app: web}}
+    spec: {containers: [{name: app, image: %q}]}
+`, image)
 }
 
 // barePod has no owner, and the label app=NAME.

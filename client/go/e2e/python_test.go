@@ -25,8 +25,12 @@ func (s *scenario) start(command *exec.Cmd) *testcluster.Process {
 
 func TestPythonController(t *testing.T) {
 	skipOrFail(t, findPrograms(pythonProgram))
-	s := beginWithoutProduct(t)
-	s.must(product.uninstall())
+	// The Go controller only converts between API versions.
+	s := begin(t)
+	s.whileYielding(s.rollOutInPython)
+}
+
+func (s *scenario) rollOutInPython() {
 	addresses, err := testcluster.FreeAddresses(1)
 	s.must(err)
 	planner := s.start(exec.Command(serverProgram, "--listen", addresses[0]))

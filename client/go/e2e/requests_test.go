@@ -14,15 +14,26 @@ var encodedObject = regexp.MustCompile(`[A-Za-z0-9+/]{40,}=*`)
 func (s *scenario) awaitRequest(kind, name, text string) (request string) {
 	s.Helper()
 	s.eventually(func() (err error) {
-		request, err = httpGet(fmt.Sprintf("http://%s/requests/%s/%s/%s", product.debug, kind, s.namespace, name))
-		if err != nil {
-			return err
+		// Only the leader has it.
+		for _, r := range []*replica{&product.controller, &product.standby} {
+			if r.Running() && (request == "" || err != nil) {
+				request, err = httpGet(fmt.Sprintf("http://%s/requests/%s/%s/%s", r.debug, kind, s.namespace, name))
+			}
 		}
-		decoded := encodedObject.ReplaceAllStringFunc(request, func(encoded string) string {
-			object, _ := base64.StdEncoding.DecodeString(encoded)
-			return string(object)
-		})
-		return lacks("the last request", decoded, text)
+		if err == nil {
+			err = lacks("the last request", decodeObjects(request), text)
+		}
+		if err != nil {
+			request = ""
+		}
+		return err
 	})
 	return request
+}
+
+func decodeObjects(request string) string {
+	return encodedObject.ReplaceAllStringFunc(request, func(encoded string) string {
+		object, _ := base64.StdEncoding.DecodeString(encoded)
+		return string(object)
+	})
 }

@@ -19,10 +19,10 @@ import (
 )
 
 var (
-	cloneSets   = schema.GroupVersionResource{Group: "apps.kruise.io", Version: "v1alpha1", Resource: "clonesets"}
-	sidecarSets = schema.GroupVersionResource{Group: "apps.kruise.io", Version: "v1alpha1", Resource: "sidecarsets"}
-	spreads     = schema.GroupVersionResource{Group: "apps.kruise.io", Version: "v1alpha1", Resource: "workloadspreads"}
-	rollouts    = schema.GroupVersionResource{Group: "rollouts.kruise.io", Version: "v1alpha1", Resource: "rollouts"}
+	cloneSets   = schema.GroupVersionResource{Group: "apps.kruise.io", Resource: "clonesets"}
+	sidecarSets = schema.GroupVersionResource{Group: "apps.kruise.io", Resource: "sidecarsets"}
+	spreads     = schema.GroupVersionResource{Group: "apps.kruise.io", Resource: "workloadspreads"}
+	rollouts    = schema.GroupVersionResource{Group: "rollouts.kruise.io", Resource: "rollouts"}
 	deployments = schema.GroupVersionResource{Group: "apps", Version: "v1", Resource: "deployments"}
 	revisions   = schema.GroupVersionResource{Group: "apps", Version: "v1", Resource: "controllerrevisions"}
 )
@@ -37,7 +37,18 @@ type scenario struct {
 // begin gives a test a running controller and planner, and a namespace.
 func begin(t *testing.T) *scenario {
 	s := beginWithoutProduct(t)
+	if product.standby.Running() {
+		s.must(product.stopControllers())
+	}
 	s.must(product.ensure(mode{}))
+	return s
+}
+
+// beginWithTwo is begin with two replicas, either of which may lead.
+func beginWithTwo(t *testing.T, wanted mode) *scenario {
+	s := beginWithoutProduct(t)
+	s.must(product.ensure(wanted))
+	s.startStandby()
 	return s
 }
 
@@ -47,7 +58,7 @@ func beginBehind(t *testing.T, faults testcluster.Faults) *scenario {
 	proxy, stop, err := cluster.Proxy(faults)
 	s.must(err)
 	t.Cleanup(func() {
-		product.controller.Stop()
+		s.must(product.stopControllers())
 		stop()
 	})
 	s.must(product.ensure(mode{via: proxy.URL, ca: string(proxy.CA)}))
@@ -69,13 +80,13 @@ func (s *scenario) end() {
 	if breaches := s.pods.breaches(); len(breaches) > 0 {
 		s.Errorf("%d breaches of the limits. The first: %s", len(breaches), breaches[0])
 	}
-	if strings.Contains(product.controller.Output(), `User \"system:serviceaccount:`+ownNamespace) {
+	if strings.Contains(product.controller.Output()+product.standby.Output(), `User \"system:serviceaccount:`+ownNamespace) {
 		s.Error("the chart's RBAC refused one of the controller's requests")
 	}
 	if s.Failed() {
 		s.report()
 		// The next test starts with a fresh controller and a fresh log.
-		product.controller.Stop()
+		s.must(product.stopControllers())
 	}
 	// A SidecarSet would reach into the next test. The rest only costs time there.
 	ctx, everything := context.Background(), metav1.ListOptions{}
@@ -91,6 +102,7 @@ func (s *scenario) report() {
 	s.Logf("statuses and conditions (%v):\n%s", err, subjects)
 	s.Logf("last pod events:\n%s", s.pods.lastEvents(30))
 	s.Logf("controller:\n%s", product.controller.Tail(30))
+	s.Logf("standby:\n%s", product.standby.Tail(15))
 	s.Logf("planner:\n%s", product.planner.Tail(10))
 }
 
@@ -134,8 +146,20 @@ func (s *scenario) kubectl(arguments ...string) string {
 
 func (s *scenario) apply(manifests ...string) {
 	s.Helper()
-	_, err := cluster.Kubectl(strings.Join(manifests, "\n---\n"), "apply", "--namespace", s.namespace, "-f", "-")
-	s.must(err)
+	s.must(s.tryApply(nil, manifests...))
+}
+
+func (s *scenario) tryApply(flags []string, manifests ...string) error {
+	_, err := cluster.Kubectl(strings.Join(manifests, "\n---\n"), append([]string{"apply", "--namespace", s.namespace, "-f", "-"}, flags...)...)
+	return err
+}
+
+// refused fails unless there is an error with all these parts.
+func (s *scenario) refused(err error, parts ...string) {
+	s.Helper()
+	for _, part := range parts {
+		s.must(lacks("the refusal", errorText(err), part))
+	}
 }
 
 func (s *scenario) applyExample(name string) {
@@ -144,7 +168,11 @@ func (s *scenario) applyExample(name string) {
 }
 
 func (s *scenario) resource(kind schema.GroupVersionResource) dynamic.ResourceInterface {
-	if kind == sidecarSets {
+	isNamespaced := kind != sidecarSets
+	if strings.HasSuffix(kind.Group, "kruise.io") {
+		kind.Version = product.version
+	}
+	if !isNamespaced {
 		return cluster.Dynamic.Resource(kind)
 	}
 	return cluster.Dynamic.Resource(kind).Namespace(s.namespace)

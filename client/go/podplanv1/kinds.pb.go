@@ -88,6 +88,8 @@ const (
 	AdmissionRole_ADMISSION_ROLE_HOLDS_EDITS AdmissionRole = 3
 	// Its objects can be the target of one that holds edits.
 	AdmissionRole_ADMISSION_ROLE_IS_HELD AdmissionRole = 4
+	// Its objects go to Review when they are created or changed, and to Convert. It has a `definition`.
+	AdmissionRole_ADMISSION_ROLE_IS_REVIEWED AdmissionRole = 5
 )
 
 // Enum value maps for AdmissionRole.
@@ -98,6 +100,7 @@ var (
 		2: "ADMISSION_ROLE_PLACES_PODS",
 		3: "ADMISSION_ROLE_HOLDS_EDITS",
 		4: "ADMISSION_ROLE_IS_HELD",
+		5: "ADMISSION_ROLE_IS_REVIEWED",
 	}
 	AdmissionRole_value = map[string]int32{
 		"ADMISSION_ROLE_UNSPECIFIED":  0,
@@ -105,6 +108,7 @@ var (
 		"ADMISSION_ROLE_PLACES_PODS":  2,
 		"ADMISSION_ROLE_HOLDS_EDITS":  3,
 		"ADMISSION_ROLE_IS_HELD":      4,
+		"ADMISSION_ROLE_IS_REVIEWED":  5,
 	}
 )
 
@@ -213,11 +217,13 @@ func (Relation) EnumDescriptor() ([]byte, []int) {
 	return file_podplan_v1_kinds_proto_rawDescGZIP(), []int{2}
 }
 
-// It has no fields.
+// What to describe.
 type DescribeRequest struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Whether to send each custom kind's `definition`, which is large. Absent: no.
+	WithDefinitions bool `protobuf:"varint,1,opt,name=with_definitions,json=withDefinitions,proto3" json:"with_definitions,omitempty"`
+	unknownFields   protoimpl.UnknownFields
+	sizeCache       protoimpl.SizeCache
 }
 
 func (x *DescribeRequest) Reset() {
@@ -250,6 +256,344 @@ func (*DescribeRequest) Descriptor() ([]byte, []int) {
 	return file_podplan_v1_kinds_proto_rawDescGZIP(), []int{0}
 }
 
+func (x *DescribeRequest) GetWithDefinitions() bool {
+	if x != nil {
+		return x.WithDefinitions
+	}
+	return false
+}
+
+// An object that is being created, changed or deleted.
+type ReviewRequest struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Defaults by option name, as its plans will have them. An unknown name is an error, even without an object.
+	Options map[string]string `protobuf:"bytes,2,rep,name=options,proto3" json:"options,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
+	// What `plan.needs` asks for. Its subject is not read. Absent: nothing is listed.
+	Objects *Objects `protobuf:"bytes,3,opt,name=objects,proto3" json:"objects,omitempty"`
+	// The object as submitted. Absent: it is being deleted.
+	Object *Json `protobuf:"bytes,5,opt,name=object,proto3" json:"object,omitempty"`
+	// The object as stored. Absent: it is being created.
+	OldObject     *Json `protobuf:"bytes,6,opt,name=old_object,json=oldObject,proto3" json:"old_object,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ReviewRequest) Reset() {
+	*x = ReviewRequest{}
+	mi := &file_podplan_v1_kinds_proto_msgTypes[1]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ReviewRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ReviewRequest) ProtoMessage() {}
+
+func (x *ReviewRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_podplan_v1_kinds_proto_msgTypes[1]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ReviewRequest.ProtoReflect.Descriptor instead.
+func (*ReviewRequest) Descriptor() ([]byte, []int) {
+	return file_podplan_v1_kinds_proto_rawDescGZIP(), []int{1}
+}
+
+func (x *ReviewRequest) GetOptions() map[string]string {
+	if x != nil {
+		return x.Options
+	}
+	return nil
+}
+
+func (x *ReviewRequest) GetObjects() *Objects {
+	if x != nil {
+		return x.Objects
+	}
+	return nil
+}
+
+func (x *ReviewRequest) GetObject() *Json {
+	if x != nil {
+		return x.Object
+	}
+	return nil
+}
+
+func (x *ReviewRequest) GetOldObject() *Json {
+	if x != nil {
+		return x.OldObject
+	}
+	return nil
+}
+
+// Whether the object may be stored.
+type ReviewResponse struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Its warnings are for the sender of the object, and its needs for the caller. Always set.
+	Plan *Plan `protobuf:"bytes,1,opt,name=plan,proto3" json:"plan,omitempty"`
+	// Why it must not be stored. Absent: it may be, unless `plan.needs` is set.
+	Refusal *Reason `protobuf:"bytes,2,opt,name=refusal,proto3" json:"refusal,omitempty"`
+	// The JSON Patch (RFC 6902) that fills in its defaults. It does not depend on `plan.needs`. Absent: it has them all,
+	// or has a mistake.
+	Patch         *Json `protobuf:"bytes,3,opt,name=patch,proto3" json:"patch,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ReviewResponse) Reset() {
+	*x = ReviewResponse{}
+	mi := &file_podplan_v1_kinds_proto_msgTypes[2]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ReviewResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ReviewResponse) ProtoMessage() {}
+
+func (x *ReviewResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_podplan_v1_kinds_proto_msgTypes[2]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ReviewResponse.ProtoReflect.Descriptor instead.
+func (*ReviewResponse) Descriptor() ([]byte, []int) {
+	return file_podplan_v1_kinds_proto_rawDescGZIP(), []int{2}
+}
+
+func (x *ReviewResponse) GetPlan() *Plan {
+	if x != nil {
+		return x.Plan
+	}
+	return nil
+}
+
+func (x *ReviewResponse) GetRefusal() *Reason {
+	if x != nil {
+		return x.Refusal
+	}
+	return nil
+}
+
+func (x *ReviewResponse) GetPatch() *Json {
+	if x != nil {
+		return x.Patch
+	}
+	return nil
+}
+
+// Objects to convert.
+type ConvertRequest struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// "v1alpha1" or "v1beta1". With a group before it, as in an apiVersion, only that group is converted. Required.
+	Version string `protobuf:"bytes,1,opt,name=version,proto3" json:"version,omitempty"`
+	// Whole objects, and no Lists. Only `items` and `answer_encoding` are read. Absent: none.
+	Objects       *Objects `protobuf:"bytes,3,opt,name=objects,proto3" json:"objects,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ConvertRequest) Reset() {
+	*x = ConvertRequest{}
+	mi := &file_podplan_v1_kinds_proto_msgTypes[3]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ConvertRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ConvertRequest) ProtoMessage() {}
+
+func (x *ConvertRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_podplan_v1_kinds_proto_msgTypes[3]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ConvertRequest.ProtoReflect.Descriptor instead.
+func (*ConvertRequest) Descriptor() ([]byte, []int) {
+	return file_podplan_v1_kinds_proto_rawDescGZIP(), []int{3}
+}
+
+func (x *ConvertRequest) GetVersion() string {
+	if x != nil {
+		return x.Version
+	}
+	return ""
+}
+
+func (x *ConvertRequest) GetObjects() *Objects {
+	if x != nil {
+		return x.Objects
+	}
+	return nil
+}
+
+// The converted objects.
+type ConvertResponse struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// In the request's order. An object of a kind without a `definition` is unchanged. Absent: none were sent.
+	Items         []*Json `protobuf:"bytes,1,rep,name=items,proto3" json:"items,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ConvertResponse) Reset() {
+	*x = ConvertResponse{}
+	mi := &file_podplan_v1_kinds_proto_msgTypes[4]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ConvertResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ConvertResponse) ProtoMessage() {}
+
+func (x *ConvertResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_podplan_v1_kinds_proto_msgTypes[4]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ConvertResponse.ProtoReflect.Descriptor instead.
+func (*ConvertResponse) Descriptor() ([]byte, []int) {
+	return file_podplan_v1_kinds_proto_rawDescGZIP(), []int{4}
+}
+
+func (x *ConvertResponse) GetItems() []*Json {
+	if x != nil {
+		return x.Items
+	}
+	return nil
+}
+
+// Objects to mask.
+type MaskRequest struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// All that belong to one plan. Only `items` is read. Absent: none.
+	Objects       *Objects `protobuf:"bytes,3,opt,name=objects,proto3" json:"objects,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *MaskRequest) Reset() {
+	*x = MaskRequest{}
+	mi := &file_podplan_v1_kinds_proto_msgTypes[5]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *MaskRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*MaskRequest) ProtoMessage() {}
+
+func (x *MaskRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_podplan_v1_kinds_proto_msgTypes[5]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use MaskRequest.ProtoReflect.Descriptor instead.
+func (*MaskRequest) Descriptor() ([]byte, []int) {
+	return file_podplan_v1_kinds_proto_rawDescGZIP(), []int{5}
+}
+
+func (x *MaskRequest) GetObjects() *Objects {
+	if x != nil {
+		return x.Objects
+	}
+	return nil
+}
+
+// The masked objects.
+type MaskResponse struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Raw, in the request's order. Absent: none were sent.
+	Items         []*Json `protobuf:"bytes,1,rep,name=items,proto3" json:"items,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *MaskResponse) Reset() {
+	*x = MaskResponse{}
+	mi := &file_podplan_v1_kinds_proto_msgTypes[6]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *MaskResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*MaskResponse) ProtoMessage() {}
+
+func (x *MaskResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_podplan_v1_kinds_proto_msgTypes[6]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use MaskResponse.ProtoReflect.Descriptor instead.
+func (*MaskResponse) Descriptor() ([]byte, []int) {
+	return file_podplan_v1_kinds_proto_rawDescGZIP(), []int{6}
+}
+
+func (x *MaskResponse) GetItems() []*Json {
+	if x != nil {
+		return x.Items
+	}
+	return nil
+}
+
 // The table of kinds.
 type DescribeResponse struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -263,7 +607,7 @@ type DescribeResponse struct {
 
 func (x *DescribeResponse) Reset() {
 	*x = DescribeResponse{}
-	mi := &file_podplan_v1_kinds_proto_msgTypes[1]
+	mi := &file_podplan_v1_kinds_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -275,7 +619,7 @@ func (x *DescribeResponse) String() string {
 func (*DescribeResponse) ProtoMessage() {}
 
 func (x *DescribeResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_podplan_v1_kinds_proto_msgTypes[1]
+	mi := &file_podplan_v1_kinds_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -288,7 +632,7 @@ func (x *DescribeResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DescribeResponse.ProtoReflect.Descriptor instead.
 func (*DescribeResponse) Descriptor() ([]byte, []int) {
-	return file_podplan_v1_kinds_proto_rawDescGZIP(), []int{1}
+	return file_podplan_v1_kinds_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *DescribeResponse) GetKinds() []*Kind {
@@ -336,14 +680,17 @@ type Kind struct {
 	// The admissions that concern it. Absent: none.
 	Admissions []AdmissionRole `protobuf:"varint,13,rep,packed,name=admissions,proto3,enum=podplan.v1.AdmissionRole" json:"admissions,omitempty"`
 	// The kind that controls a workload's pods: its own, or one whose objects it owns. Absent: it is no workload.
-	PodOwner      *KindRef `protobuf:"bytes,14,opt,name=pod_owner,json=podOwner,proto3" json:"pod_owner,omitempty"`
+	PodOwner *KindRef `protobuf:"bytes,14,opt,name=pod_owner,json=podOwner,proto3" json:"pod_owner,omitempty"`
+	// Its CustomResourceDefinition, raw, with both API versions and without `spec.conversion`. Absent: it was not asked
+	// for, or podplan defines no such kind.
+	Definition    *Json `protobuf:"bytes,15,opt,name=definition,proto3" json:"definition,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Kind) Reset() {
 	*x = Kind{}
-	mi := &file_podplan_v1_kinds_proto_msgTypes[2]
+	mi := &file_podplan_v1_kinds_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -355,7 +702,7 @@ func (x *Kind) String() string {
 func (*Kind) ProtoMessage() {}
 
 func (x *Kind) ProtoReflect() protoreflect.Message {
-	mi := &file_podplan_v1_kinds_proto_msgTypes[2]
+	mi := &file_podplan_v1_kinds_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -368,7 +715,7 @@ func (x *Kind) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Kind.ProtoReflect.Descriptor instead.
 func (*Kind) Descriptor() ([]byte, []int) {
-	return file_podplan_v1_kinds_proto_rawDescGZIP(), []int{2}
+	return file_podplan_v1_kinds_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *Kind) GetGroup() string {
@@ -469,6 +816,13 @@ func (x *Kind) GetPodOwner() *KindRef {
 	return nil
 }
 
+func (x *Kind) GetDefinition() *Json {
+	if x != nil {
+		return x.Definition
+	}
+	return nil
+}
+
 // Names a kind.
 type KindRef struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -482,7 +836,7 @@ type KindRef struct {
 
 func (x *KindRef) Reset() {
 	*x = KindRef{}
-	mi := &file_podplan_v1_kinds_proto_msgTypes[3]
+	mi := &file_podplan_v1_kinds_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -494,7 +848,7 @@ func (x *KindRef) String() string {
 func (*KindRef) ProtoMessage() {}
 
 func (x *KindRef) ProtoReflect() protoreflect.Message {
-	mi := &file_podplan_v1_kinds_proto_msgTypes[3]
+	mi := &file_podplan_v1_kinds_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -507,7 +861,7 @@ func (x *KindRef) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use KindRef.ProtoReflect.Descriptor instead.
 func (*KindRef) Descriptor() ([]byte, []int) {
-	return file_podplan_v1_kinds_proto_rawDescGZIP(), []int{3}
+	return file_podplan_v1_kinds_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *KindRef) GetGroup() string {
@@ -543,7 +897,7 @@ type Reach struct {
 
 func (x *Reach) Reset() {
 	*x = Reach{}
-	mi := &file_podplan_v1_kinds_proto_msgTypes[4]
+	mi := &file_podplan_v1_kinds_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -555,7 +909,7 @@ func (x *Reach) String() string {
 func (*Reach) ProtoMessage() {}
 
 func (x *Reach) ProtoReflect() protoreflect.Message {
-	mi := &file_podplan_v1_kinds_proto_msgTypes[4]
+	mi := &file_podplan_v1_kinds_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -568,7 +922,7 @@ func (x *Reach) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Reach.ProtoReflect.Descriptor instead.
 func (*Reach) Descriptor() ([]byte, []int) {
-	return file_podplan_v1_kinds_proto_rawDescGZIP(), []int{4}
+	return file_podplan_v1_kinds_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *Reach) GetPodSelector() string {
@@ -625,7 +979,7 @@ type Right struct {
 
 func (x *Right) Reset() {
 	*x = Right{}
-	mi := &file_podplan_v1_kinds_proto_msgTypes[5]
+	mi := &file_podplan_v1_kinds_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -637,7 +991,7 @@ func (x *Right) String() string {
 func (*Right) ProtoMessage() {}
 
 func (x *Right) ProtoReflect() protoreflect.Message {
-	mi := &file_podplan_v1_kinds_proto_msgTypes[5]
+	mi := &file_podplan_v1_kinds_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -650,7 +1004,7 @@ func (x *Right) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Right.ProtoReflect.Descriptor instead.
 func (*Right) Descriptor() ([]byte, []int) {
-	return file_podplan_v1_kinds_proto_rawDescGZIP(), []int{5}
+	return file_podplan_v1_kinds_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *Right) GetKind() *KindRef {
@@ -693,11 +1047,34 @@ var File_podplan_v1_kinds_proto protoreflect.FileDescriptor
 const file_podplan_v1_kinds_proto_rawDesc = "" +
 	"\n" +
 	"\x16podplan/v1/kinds.proto\x12\n" +
-	"podplan.v1\x1a\x15podplan/v1/plan.proto\"\x11\n" +
-	"\x0fDescribeRequest\"c\n" +
+	"podplan.v1\x1a\x18podplan/v1/objects.proto\x1a\x15podplan/v1/plan.proto\x1a\x17podplan/v1/reason.proto\"<\n" +
+	"\x0fDescribeRequest\x12)\n" +
+	"\x10with_definitions\x18\x01 \x01(\bR\x0fwithDefinitions\"\x97\x02\n" +
+	"\rReviewRequest\x12@\n" +
+	"\aoptions\x18\x02 \x03(\v2&.podplan.v1.ReviewRequest.OptionsEntryR\aoptions\x12-\n" +
+	"\aobjects\x18\x03 \x01(\v2\x13.podplan.v1.ObjectsR\aobjects\x12(\n" +
+	"\x06object\x18\x05 \x01(\v2\x10.podplan.v1.JsonR\x06object\x12/\n" +
+	"\n" +
+	"old_object\x18\x06 \x01(\v2\x10.podplan.v1.JsonR\toldObject\x1a:\n" +
+	"\fOptionsEntry\x12\x10\n" +
+	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\x8c\x01\n" +
+	"\x0eReviewResponse\x12$\n" +
+	"\x04plan\x18\x01 \x01(\v2\x10.podplan.v1.PlanR\x04plan\x12,\n" +
+	"\arefusal\x18\x02 \x01(\v2\x12.podplan.v1.ReasonR\arefusal\x12&\n" +
+	"\x05patch\x18\x03 \x01(\v2\x10.podplan.v1.JsonR\x05patch\"Y\n" +
+	"\x0eConvertRequest\x12\x18\n" +
+	"\aversion\x18\x01 \x01(\tR\aversion\x12-\n" +
+	"\aobjects\x18\x03 \x01(\v2\x13.podplan.v1.ObjectsR\aobjects\"9\n" +
+	"\x0fConvertResponse\x12&\n" +
+	"\x05items\x18\x01 \x03(\v2\x10.podplan.v1.JsonR\x05items\"<\n" +
+	"\vMaskRequest\x12-\n" +
+	"\aobjects\x18\x03 \x01(\v2\x13.podplan.v1.ObjectsR\aobjects\"6\n" +
+	"\fMaskResponse\x12&\n" +
+	"\x05items\x18\x01 \x03(\v2\x10.podplan.v1.JsonR\x05items\"c\n" +
 	"\x10DescribeResponse\x12&\n" +
 	"\x05kinds\x18\x01 \x03(\v2\x10.podplan.v1.KindR\x05kinds\x12'\n" +
-	"\x0fplanner_version\x18\x02 \x01(\tR\x0eplannerVersion\"\xe2\x03\n" +
+	"\x0fplanner_version\x18\x02 \x01(\tR\x0eplannerVersion\"\x94\x04\n" +
 	"\x04Kind\x12\x14\n" +
 	"\x05group\x18\x01 \x01(\tR\x05group\x12\x12\n" +
 	"\x04kind\x18\x02 \x01(\tR\x04kind\x12\x1a\n" +
@@ -718,7 +1095,10 @@ const file_podplan_v1_kinds_proto_rawDesc = "" +
 	"\n" +
 	"admissions\x18\r \x03(\x0e2\x19.podplan.v1.AdmissionRoleR\n" +
 	"admissions\x120\n" +
-	"\tpod_owner\x18\x0e \x01(\v2\x13.podplan.v1.KindRefR\bpodOwner\"3\n" +
+	"\tpod_owner\x18\x0e \x01(\v2\x13.podplan.v1.KindRefR\bpodOwner\x120\n" +
+	"\n" +
+	"definition\x18\x0f \x01(\v2\x10.podplan.v1.JsonR\n" +
+	"definition\"3\n" +
 	"\aKindRef\x12\x14\n" +
 	"\x05group\x18\x01 \x01(\tR\x05group\x12\x12\n" +
 	"\x04kind\x18\x02 \x01(\tR\x04kind\"\xad\x01\n" +
@@ -737,13 +1117,14 @@ const file_podplan_v1_kinds_proto_rawDesc = "" +
 	"\vPlanningRpc\x12\x1c\n" +
 	"\x18PLANNING_RPC_UNSPECIFIED\x10\x00\x12\x17\n" +
 	"\x13PLANNING_RPC_UPDATE\x10\x01\x12\x17\n" +
-	"\x13PLANNING_RPC_SPREAD\x10\x02*\xac\x01\n" +
+	"\x13PLANNING_RPC_SPREAD\x10\x02*\xcc\x01\n" +
 	"\rAdmissionRole\x12\x1e\n" +
 	"\x1aADMISSION_ROLE_UNSPECIFIED\x10\x00\x12\x1f\n" +
 	"\x1bADMISSION_ROLE_INJECTS_PODS\x10\x01\x12\x1e\n" +
 	"\x1aADMISSION_ROLE_PLACES_PODS\x10\x02\x12\x1e\n" +
 	"\x1aADMISSION_ROLE_HOLDS_EDITS\x10\x03\x12\x1a\n" +
-	"\x16ADMISSION_ROLE_IS_HELD\x10\x04*\xd3\x01\n" +
+	"\x16ADMISSION_ROLE_IS_HELD\x10\x04\x12\x1e\n" +
+	"\x1aADMISSION_ROLE_IS_REVIEWED\x10\x05*\xd3\x01\n" +
 	"\bRelation\x12\x18\n" +
 	"\x14RELATION_UNSPECIFIED\x10\x00\x12\x13\n" +
 	"\x0fRELATION_ITSELF\x10\x01\x12\x12\n" +
@@ -753,9 +1134,12 @@ const file_podplan_v1_kinds_proto_rawDesc = "" +
 	"\x0fRELATION_TARGET\x10\x05\x12\x17\n" +
 	"\x13RELATION_DESCENDANT\x10\x06\x12\x13\n" +
 	"\x0fRELATION_MEMBER\x10\a\x12\x15\n" +
-	"\x11RELATION_LABELLED\x10\b2S\n" +
+	"\x11RELATION_LABELLED\x10\b2\xa2\x02\n" +
 	"\x05Kinds\x12J\n" +
-	"\bDescribe\x12\x1b.podplan.v1.DescribeRequest\x1a\x1c.podplan.v1.DescribeResponse\"\x03\x90\x02\x01B\x82\x01\n" +
+	"\bDescribe\x12\x1b.podplan.v1.DescribeRequest\x1a\x1c.podplan.v1.DescribeResponse\"\x03\x90\x02\x01\x12D\n" +
+	"\x06Review\x12\x19.podplan.v1.ReviewRequest\x1a\x1a.podplan.v1.ReviewResponse\"\x03\x90\x02\x01\x12G\n" +
+	"\aConvert\x12\x1a.podplan.v1.ConvertRequest\x1a\x1b.podplan.v1.ConvertResponse\"\x03\x90\x02\x01\x12>\n" +
+	"\x04Mask\x12\x17.podplan.v1.MaskRequest\x1a\x18.podplan.v1.MaskResponse\"\x03\x90\x02\x01B\x82\x01\n" +
 	"\x0ecom.podplan.v1B\n" +
 	"KindsProtoP\x01Z\x1bpodplan/podplanv1;podplanv1\xa2\x02\x03PXX\xaa\x02\n" +
 	"Podplan.V1\xca\x02\n" +
@@ -774,36 +1158,65 @@ func file_podplan_v1_kinds_proto_rawDescGZIP() []byte {
 }
 
 var file_podplan_v1_kinds_proto_enumTypes = make([]protoimpl.EnumInfo, 3)
-var file_podplan_v1_kinds_proto_msgTypes = make([]protoimpl.MessageInfo, 6)
+var file_podplan_v1_kinds_proto_msgTypes = make([]protoimpl.MessageInfo, 13)
 var file_podplan_v1_kinds_proto_goTypes = []any{
 	(PlanningRpc)(0),         // 0: podplan.v1.PlanningRpc
 	(AdmissionRole)(0),       // 1: podplan.v1.AdmissionRole
 	(Relation)(0),            // 2: podplan.v1.Relation
 	(*DescribeRequest)(nil),  // 3: podplan.v1.DescribeRequest
-	(*DescribeResponse)(nil), // 4: podplan.v1.DescribeResponse
-	(*Kind)(nil),             // 5: podplan.v1.Kind
-	(*KindRef)(nil),          // 6: podplan.v1.KindRef
-	(*Reach)(nil),            // 7: podplan.v1.Reach
-	(*Right)(nil),            // 8: podplan.v1.Right
-	(Verb)(0),                // 9: podplan.v1.Verb
+	(*ReviewRequest)(nil),    // 4: podplan.v1.ReviewRequest
+	(*ReviewResponse)(nil),   // 5: podplan.v1.ReviewResponse
+	(*ConvertRequest)(nil),   // 6: podplan.v1.ConvertRequest
+	(*ConvertResponse)(nil),  // 7: podplan.v1.ConvertResponse
+	(*MaskRequest)(nil),      // 8: podplan.v1.MaskRequest
+	(*MaskResponse)(nil),     // 9: podplan.v1.MaskResponse
+	(*DescribeResponse)(nil), // 10: podplan.v1.DescribeResponse
+	(*Kind)(nil),             // 11: podplan.v1.Kind
+	(*KindRef)(nil),          // 12: podplan.v1.KindRef
+	(*Reach)(nil),            // 13: podplan.v1.Reach
+	(*Right)(nil),            // 14: podplan.v1.Right
+	nil,                      // 15: podplan.v1.ReviewRequest.OptionsEntry
+	(*Objects)(nil),          // 16: podplan.v1.Objects
+	(*Json)(nil),             // 17: podplan.v1.Json
+	(*Plan)(nil),             // 18: podplan.v1.Plan
+	(*Reason)(nil),           // 19: podplan.v1.Reason
+	(Verb)(0),                // 20: podplan.v1.Verb
 }
 var file_podplan_v1_kinds_proto_depIdxs = []int32{
-	5,  // 0: podplan.v1.DescribeResponse.kinds:type_name -> podplan.v1.Kind
-	0,  // 1: podplan.v1.Kind.rpc:type_name -> podplan.v1.PlanningRpc
-	8,  // 2: podplan.v1.Kind.rights:type_name -> podplan.v1.Right
-	7,  // 3: podplan.v1.Kind.reach:type_name -> podplan.v1.Reach
-	1,  // 4: podplan.v1.Kind.admissions:type_name -> podplan.v1.AdmissionRole
-	6,  // 5: podplan.v1.Kind.pod_owner:type_name -> podplan.v1.KindRef
-	6,  // 6: podplan.v1.Right.kind:type_name -> podplan.v1.KindRef
-	2,  // 7: podplan.v1.Right.relation:type_name -> podplan.v1.Relation
-	9,  // 8: podplan.v1.Right.verbs:type_name -> podplan.v1.Verb
-	3,  // 9: podplan.v1.Kinds.Describe:input_type -> podplan.v1.DescribeRequest
-	4,  // 10: podplan.v1.Kinds.Describe:output_type -> podplan.v1.DescribeResponse
-	10, // [10:11] is the sub-list for method output_type
-	9,  // [9:10] is the sub-list for method input_type
-	9,  // [9:9] is the sub-list for extension type_name
-	9,  // [9:9] is the sub-list for extension extendee
-	0,  // [0:9] is the sub-list for field type_name
+	15, // 0: podplan.v1.ReviewRequest.options:type_name -> podplan.v1.ReviewRequest.OptionsEntry
+	16, // 1: podplan.v1.ReviewRequest.objects:type_name -> podplan.v1.Objects
+	17, // 2: podplan.v1.ReviewRequest.object:type_name -> podplan.v1.Json
+	17, // 3: podplan.v1.ReviewRequest.old_object:type_name -> podplan.v1.Json
+	18, // 4: podplan.v1.ReviewResponse.plan:type_name -> podplan.v1.Plan
+	19, // 5: podplan.v1.ReviewResponse.refusal:type_name -> podplan.v1.Reason
+	17, // 6: podplan.v1.ReviewResponse.patch:type_name -> podplan.v1.Json
+	16, // 7: podplan.v1.ConvertRequest.objects:type_name -> podplan.v1.Objects
+	17, // 8: podplan.v1.ConvertResponse.items:type_name -> podplan.v1.Json
+	16, // 9: podplan.v1.MaskRequest.objects:type_name -> podplan.v1.Objects
+	17, // 10: podplan.v1.MaskResponse.items:type_name -> podplan.v1.Json
+	11, // 11: podplan.v1.DescribeResponse.kinds:type_name -> podplan.v1.Kind
+	0,  // 12: podplan.v1.Kind.rpc:type_name -> podplan.v1.PlanningRpc
+	14, // 13: podplan.v1.Kind.rights:type_name -> podplan.v1.Right
+	13, // 14: podplan.v1.Kind.reach:type_name -> podplan.v1.Reach
+	1,  // 15: podplan.v1.Kind.admissions:type_name -> podplan.v1.AdmissionRole
+	12, // 16: podplan.v1.Kind.pod_owner:type_name -> podplan.v1.KindRef
+	17, // 17: podplan.v1.Kind.definition:type_name -> podplan.v1.Json
+	12, // 18: podplan.v1.Right.kind:type_name -> podplan.v1.KindRef
+	2,  // 19: podplan.v1.Right.relation:type_name -> podplan.v1.Relation
+	20, // 20: podplan.v1.Right.verbs:type_name -> podplan.v1.Verb
+	3,  // 21: podplan.v1.Kinds.Describe:input_type -> podplan.v1.DescribeRequest
+	4,  // 22: podplan.v1.Kinds.Review:input_type -> podplan.v1.ReviewRequest
+	6,  // 23: podplan.v1.Kinds.Convert:input_type -> podplan.v1.ConvertRequest
+	8,  // 24: podplan.v1.Kinds.Mask:input_type -> podplan.v1.MaskRequest
+	10, // 25: podplan.v1.Kinds.Describe:output_type -> podplan.v1.DescribeResponse
+	5,  // 26: podplan.v1.Kinds.Review:output_type -> podplan.v1.ReviewResponse
+	7,  // 27: podplan.v1.Kinds.Convert:output_type -> podplan.v1.ConvertResponse
+	9,  // 28: podplan.v1.Kinds.Mask:output_type -> podplan.v1.MaskResponse
+	25, // [25:29] is the sub-list for method output_type
+	21, // [21:25] is the sub-list for method input_type
+	21, // [21:21] is the sub-list for extension type_name
+	21, // [21:21] is the sub-list for extension extendee
+	0,  // [0:21] is the sub-list for field type_name
 }
 
 func init() { file_podplan_v1_kinds_proto_init() }
@@ -811,14 +1224,16 @@ func file_podplan_v1_kinds_proto_init() {
 	if File_podplan_v1_kinds_proto != nil {
 		return
 	}
+	file_podplan_v1_objects_proto_init()
 	file_podplan_v1_plan_proto_init()
+	file_podplan_v1_reason_proto_init()
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_podplan_v1_kinds_proto_rawDesc), len(file_podplan_v1_kinds_proto_rawDesc)),
 			NumEnums:      3,
-			NumMessages:   6,
+			NumMessages:   13,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

@@ -20,16 +20,32 @@ const _ = grpc.SupportPackageIsVersion9
 
 const (
 	Kinds_Describe_FullMethodName = "/podplan.v1.Kinds/Describe"
+	Kinds_Review_FullMethodName   = "/podplan.v1.Kinds/Review"
+	Kinds_Convert_FullMethodName  = "/podplan.v1.Kinds/Convert"
+	Kinds_Mask_FullMethodName     = "/podplan.v1.Kinds/Mask"
 )
 
 // KindsClient is the client API for Kinds service.
 //
 // For semantics around ctx use and closing/ending streaming RPCs, please refer to https://pkg.go.dev/google.golang.org/grpc/?tab=doc#ClientConn.NewStream.
 //
-// What a controller would otherwise have to know about kinds. It keeps no state.
+// What a controller would otherwise have to know about kinds. It keeps no state. Its errors and limits are those of
+// Planner.
 type KindsClient interface {
 	// Lists every kind that plans read or write. The answer changes only with the planner's version.
 	Describe(ctx context.Context, in *DescribeRequest, opts ...grpc.CallOption) (*DescribeResponse, error)
+	// Says whether an object may be stored, and which defaults it gets. It refuses what a plan would, and also unknown
+	// fields, changes of immutable fields, and conflicts with other objects. A mistake that the stored object has too is
+	// only a warning. A kind without a `definition` passes.
+	//
+	// The caller must: send what `plan.needs` asks for, unless there is a refusal already.
+	Review(ctx context.Context, in *ReviewRequest, opts ...grpc.CallOption) (*ReviewResponse, error)
+	// Converts objects to another API version. Converting them back loses nothing: where the two versions spell a thing
+	// differently, the annotation podplan.state/spelling notes how it was written.
+	Convert(ctx context.Context, in *ConvertRequest, opts ...grpc.CallOption) (*ConvertResponse, error)
+	// Replaces env values, commands, arguments and header values by numbered masks, so that a request can be shared. Equal
+	// values get equal masks, so the objects give the same plan. Annotations and messages are left as they are.
+	Mask(ctx context.Context, in *MaskRequest, opts ...grpc.CallOption) (*MaskResponse, error)
 }
 
 type kindsClient struct {
@@ -50,14 +66,57 @@ func (c *kindsClient) Describe(ctx context.Context, in *DescribeRequest, opts ..
 	return out, nil
 }
 
+func (c *kindsClient) Review(ctx context.Context, in *ReviewRequest, opts ...grpc.CallOption) (*ReviewResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(ReviewResponse)
+	err := c.cc.Invoke(ctx, Kinds_Review_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *kindsClient) Convert(ctx context.Context, in *ConvertRequest, opts ...grpc.CallOption) (*ConvertResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(ConvertResponse)
+	err := c.cc.Invoke(ctx, Kinds_Convert_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *kindsClient) Mask(ctx context.Context, in *MaskRequest, opts ...grpc.CallOption) (*MaskResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(MaskResponse)
+	err := c.cc.Invoke(ctx, Kinds_Mask_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
 // KindsServer is the server API for Kinds service.
 // All implementations must embed UnimplementedKindsServer
 // for forward compatibility.
 //
-// What a controller would otherwise have to know about kinds. It keeps no state.
+// What a controller would otherwise have to know about kinds. It keeps no state. Its errors and limits are those of
+// Planner.
 type KindsServer interface {
 	// Lists every kind that plans read or write. The answer changes only with the planner's version.
 	Describe(context.Context, *DescribeRequest) (*DescribeResponse, error)
+	// Says whether an object may be stored, and which defaults it gets. It refuses what a plan would, and also unknown
+	// fields, changes of immutable fields, and conflicts with other objects. A mistake that the stored object has too is
+	// only a warning. A kind without a `definition` passes.
+	//
+	// The caller must: send what `plan.needs` asks for, unless there is a refusal already.
+	Review(context.Context, *ReviewRequest) (*ReviewResponse, error)
+	// Converts objects to another API version. Converting them back loses nothing: where the two versions spell a thing
+	// differently, the annotation podplan.state/spelling notes how it was written.
+	Convert(context.Context, *ConvertRequest) (*ConvertResponse, error)
+	// Replaces env values, commands, arguments and header values by numbered masks, so that a request can be shared. Equal
+	// values get equal masks, so the objects give the same plan. Annotations and messages are left as they are.
+	Mask(context.Context, *MaskRequest) (*MaskResponse, error)
 	mustEmbedUnimplementedKindsServer()
 }
 
@@ -70,6 +129,15 @@ type UnimplementedKindsServer struct{}
 
 func (UnimplementedKindsServer) Describe(context.Context, *DescribeRequest) (*DescribeResponse, error) {
 	return nil, status.Errorf(codes.Unimplemented, "method Describe not implemented")
+}
+func (UnimplementedKindsServer) Review(context.Context, *ReviewRequest) (*ReviewResponse, error) {
+	return nil, status.Errorf(codes.Unimplemented, "method Review not implemented")
+}
+func (UnimplementedKindsServer) Convert(context.Context, *ConvertRequest) (*ConvertResponse, error) {
+	return nil, status.Errorf(codes.Unimplemented, "method Convert not implemented")
+}
+func (UnimplementedKindsServer) Mask(context.Context, *MaskRequest) (*MaskResponse, error) {
+	return nil, status.Errorf(codes.Unimplemented, "method Mask not implemented")
 }
 func (UnimplementedKindsServer) mustEmbedUnimplementedKindsServer() {}
 func (UnimplementedKindsServer) testEmbeddedByValue()               {}
@@ -110,6 +178,60 @@ func _Kinds_Describe_Handler(srv interface{}, ctx context.Context, dec func(inte
 	return interceptor(ctx, in, info, handler)
 }
 
+func _Kinds_Review_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(ReviewRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(KindsServer).Review(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: Kinds_Review_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(KindsServer).Review(ctx, req.(*ReviewRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _Kinds_Convert_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(ConvertRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(KindsServer).Convert(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: Kinds_Convert_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(KindsServer).Convert(ctx, req.(*ConvertRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _Kinds_Mask_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(MaskRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(KindsServer).Mask(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: Kinds_Mask_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(KindsServer).Mask(ctx, req.(*MaskRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
 // Kinds_ServiceDesc is the grpc.ServiceDesc for Kinds service.
 // It's only intended for direct use with grpc.RegisterService,
 // and not to be introspected or modified (even as a copy)
@@ -120,6 +242,18 @@ var Kinds_ServiceDesc = grpc.ServiceDesc{
 		{
 			MethodName: "Describe",
 			Handler:    _Kinds_Describe_Handler,
+		},
+		{
+			MethodName: "Review",
+			Handler:    _Kinds_Review_Handler,
+		},
+		{
+			MethodName: "Convert",
+			Handler:    _Kinds_Convert_Handler,
+		},
+		{
+			MethodName: "Mask",
+			Handler:    _Kinds_Mask_Handler,
 		},
 	},
 	Streams:  []grpc.StreamDesc{},

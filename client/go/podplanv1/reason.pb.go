@@ -155,6 +155,8 @@ const (
 	ReasonCode_REASON_CODE_SUBSET_UNSCHEDULABLE ReasonCode = 130
 	// Some subsets hold more than their share, and others less.
 	ReasonCode_REASON_CODE_LAYOUT_DRIFTED ReasonCode = 131
+	// The stored subject has a mistake, so no pod is updated. Lost pods are still replaced. Also the refusal of a review.
+	ReasonCode_REASON_CODE_SPEC_INVALID ReasonCode = 132
 	// A field has no effect in podplan.
 	ReasonCode_REASON_CODE_FIELD_IGNORED ReasonCode = 200
 	// A change cannot be made in place, so pods are recreated.
@@ -167,7 +169,7 @@ const (
 	ReasonCode_REASON_CODE_CAPS_TOO_LOW ReasonCode = 204
 	// A Rollout's last step covers only some pods; the rest follow it without a pause.
 	ReasonCode_REASON_CODE_LAST_STEP_PARTIAL ReasonCode = 205
-	// An object other than the subject is invalid, and was left out.
+	// An object other than the subject is invalid. It was left out, or what was last good of it was used. Also a finding.
 	ReasonCode_REASON_CODE_OBJECT_INVALID ReasonCode = 206
 	// A change reaches only pods created from now on.
 	ReasonCode_REASON_CODE_NEW_PODS_ONLY ReasonCode = 207
@@ -283,6 +285,7 @@ var (
 		129: "REASON_CODE_RESERVATIONS_PENDING",
 		130: "REASON_CODE_SUBSET_UNSCHEDULABLE",
 		131: "REASON_CODE_LAYOUT_DRIFTED",
+		132: "REASON_CODE_SPEC_INVALID",
 		200: "REASON_CODE_FIELD_IGNORED",
 		201: "REASON_CODE_RECREATE_FALLBACK",
 		202: "REASON_CODE_REVISION_MISSING",
@@ -379,6 +382,7 @@ var (
 		"REASON_CODE_RESERVATIONS_PENDING":    129,
 		"REASON_CODE_SUBSET_UNSCHEDULABLE":    130,
 		"REASON_CODE_LAYOUT_DRIFTED":          131,
+		"REASON_CODE_SPEC_INVALID":            132,
 		"REASON_CODE_FIELD_IGNORED":           200,
 		"REASON_CODE_RECREATE_FALLBACK":       201,
 		"REASON_CODE_REVISION_MISSING":        202,
@@ -501,7 +505,7 @@ const file_podplan_v1_reason_proto_rawDesc = "" +
 	"podplan.v1\"N\n" +
 	"\x06Reason\x12*\n" +
 	"\x04code\x18\x01 \x01(\x0e2\x16.podplan.v1.ReasonCodeR\x04code\x12\x18\n" +
-	"\amessage\x18\x02 \x01(\tR\amessage*\xe2\x17\n" +
+	"\amessage\x18\x02 \x01(\tR\amessage*\x81\x18\n" +
 	"\n" +
 	"ReasonCode\x12\x1b\n" +
 	"\x17REASON_CODE_UNSPECIFIED\x10\x00\x12\x19\n" +
@@ -569,7 +573,8 @@ const file_podplan_v1_reason_proto_rawDesc = "" +
 	" REASON_CODE_HOT_UPGRADE_HANDOVER\x10\x80\x01\x12%\n" +
 	" REASON_CODE_RESERVATIONS_PENDING\x10\x81\x01\x12%\n" +
 	" REASON_CODE_SUBSET_UNSCHEDULABLE\x10\x82\x01\x12\x1f\n" +
-	"\x1aREASON_CODE_LAYOUT_DRIFTED\x10\x83\x01\x12\x1e\n" +
+	"\x1aREASON_CODE_LAYOUT_DRIFTED\x10\x83\x01\x12\x1d\n" +
+	"\x18REASON_CODE_SPEC_INVALID\x10\x84\x01\x12\x1e\n" +
 	"\x19REASON_CODE_FIELD_IGNORED\x10\xc8\x01\x12\"\n" +
 	"\x1dREASON_CODE_RECREATE_FALLBACK\x10\xc9\x01\x12!\n" +
 	"\x1cREASON_CODE_REVISION_MISSING\x10\xca\x01\x12!\n" +

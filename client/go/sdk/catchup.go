@@ -33,6 +33,36 @@ type checkpoint struct {
 	uids   map[string]bool
 }
 
+// CatchUp returns once the views of the listings hold every change from before this call, a new
+// CustomResourceDefinition included. It costs a list of metadata for each.
+func (s *Store) CatchUp(ctx context.Context, listings ...*pb.Listing) error {
+	since := time.Now()
+	for _, listing := range listings {
+		if err := s.collection(listing).confirmAbsence(ctx, since); err != nil {
+			return err
+		}
+	}
+	return s.catchUp(ctx, listings, since, checkpointTimeout)
+}
+
+// confirmAbsence looks again for a kind that the cluster did not serve.
+func (c *collection) confirmAbsence(ctx context.Context, since time.Time) error {
+	return c.await(ctx, func() bool {
+		if c.listedAt.IsZero() || c.listedAt.After(since) || c.failure != nil {
+			return true
+		}
+		if c.resource != nil {
+			// A watch that has begun has a version. One that was just found has yet to list.
+			return c.version > 0
+		}
+		select {
+		case c.rediscover <- struct{}{}:
+		default:
+		}
+		return false
+	})
+}
+
 // catchUp returns once the views of the listings hold every change from before since. It asks the API server only
 // where that is not known yet. After patience it returns errBehind, and the next call goes on waiting.
 func (s *Store) catchUp(ctx context.Context, listings []*pb.Listing, since time.Time, patience time.Duration) error {

@@ -2,29 +2,46 @@ package sdk
 
 import (
 	"context"
+	"crypto/tls"
 	"fmt"
 	"math"
+	"strings"
 	"time"
 
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/backoff"
+	"google.golang.org/grpc/credentials"
 	"google.golang.org/grpc/credentials/insecure"
+	_ "google.golang.org/grpc/health" // Registers the client side of health checks.
+	"google.golang.org/grpc/keepalive"
 	"google.golang.org/grpc/metadata"
 
 	pb "podplan/podplanv1"
 )
 
-// Planning has no side effects, so any call may be retried, on whichever replica is next.
+// No call has side effects, so any may be retried, on whichever replica is next.
 const serviceConfig = `{
-	"loadBalancingConfig": [{"round_robin": {}}],
+	"loadBalancingConfig": [{"round_robin": {}}], %s
 	"methodConfig": [{
-		"name": [{"service": "podplan.v1.Planner"}],
+		"name": [{"service": "podplan.v1.Planner"}, {"service": "podplan.v1.Kinds"}],
 		"retryPolicy": {
 			"maxAttempts": 5, "initialBackoff": "0.05s", "maxBackoff": "1s", "backoffMultiplier": 2,
 			"retryableStatusCodes": ["UNAVAILABLE", "RESOURCE_EXHAUSTED"]
 		}
 	}]
 }`
+
+// serviceConfigFor heeds gRPC health, except on a Unix socket: a draining planner there still answers, and has no
+// other replica beside it.
+func serviceConfigFor(target string) string {
+	if strings.HasPrefix(target, "unix:") {
+		return fmt.Sprintf(serviceConfig, "")
+	}
+	return fmt.Sprintf(serviceConfig, `"healthCheckConfig": {"serviceName": ""},`)
+}
+
+// pings drop a connection that has been silent for 15 seconds. gRPC allows no shorter interval.
+var pings = keepalive.ClientParameters{Time: 10 * time.Second, Timeout: 5 * time.Second, PermitWithoutStream: true}
 
 const (
 	defaultTimeout = 10 * time.Second
@@ -43,7 +60,8 @@ type Client struct {
 
 type dialing struct {
 	Client
-	tls   *TLSFiles
+	tls   func() (*tls.Config, error)
+	fault error
 	extra []grpc.DialOption
 }
 
@@ -52,7 +70,15 @@ type Option func(*dialing)
 
 // WithTLS connects over TLS. The files are read anew for each connection, so rotation needs no restart.
 func WithTLS(files TLSFiles) Option {
-	return func(d *dialing) { d.tls = &files }
+	return func(d *dialing) {
+		d.tls = files.load
+		_, d.fault = files.load()
+	}
+}
+
+// WithTLSConfig connects over TLS, and calls current for each connection. While that fails, so do connections.
+func WithTLSConfig(current func() (*tls.Config, error)) Option {
+	return func(d *dialing) { d.tls, d.fault = current, nil }
 }
 
 // WithTimeout sets the deadline of each call, retries included. The default is 10 seconds.
@@ -80,18 +106,18 @@ func Dial(target string, options ...Option) (*Client, error) {
 	if d.timeout <= 0 {
 		return nil, fmt.Errorf("the planner's timeout must be positive, not %s", d.timeout)
 	}
+	if d.fault != nil {
+		return nil, d.fault
+	}
 	transport := insecure.NewCredentials()
 	if d.tls != nil {
-		current, err := d.tls.load()
-		if err != nil {
-			return nil, err
-		}
-		transport = reloading{TransportCredentials: current, files: *d.tls}
+		transport = reloading{TransportCredentials: credentials.NewTLS(nil), current: d.tls}
 	}
 	conn, err := grpc.NewClient(target, append([]grpc.DialOption{
 		grpc.WithTransportCredentials(transport),
 		grpc.WithDisableServiceConfig(),
-		grpc.WithDefaultServiceConfig(serviceConfig),
+		grpc.WithDefaultServiceConfig(serviceConfigFor(target)),
+		grpc.WithKeepaliveParams(pings),
 		grpc.WithIdleTimeout(0),
 		grpc.WithConnectParams(grpc.ConnectParams{
 			Backoff:           backoff.Config{BaseDelay: 50 * time.Millisecond, Multiplier: 1.6, Jitter: 0.2, MaxDelay: 2 * time.Second},
@@ -153,6 +179,21 @@ func (c *Client) Plan(ctx context.Context, request *Request) (*pb.Plan, error) {
 		response, err := c.PlanUpdate(ctx, request)
 		return response.GetPlan(), err
 	}
+}
+
+// Review sends a request whose message is a ReviewRequest. [Admitter.Review] also sends what it needs.
+func (c *Client) Review(ctx context.Context, request *Request) (*pb.ReviewResponse, error) {
+	return call[*pb.ReviewRequest, pb.ReviewResponse](ctx, c, pb.Kinds_Review_FullMethodName, request)
+}
+
+// Convert sends a request whose message is a ConvertRequest.
+func (c *Client) Convert(ctx context.Context, request *Request) (*pb.ConvertResponse, error) {
+	return call[*pb.ConvertRequest, pb.ConvertResponse](ctx, c, pb.Kinds_Convert_FullMethodName, request)
+}
+
+// Mask sends a request whose message is a MaskRequest.
+func (c *Client) Mask(ctx context.Context, request *Request) (*pb.MaskResponse, error) {
+	return call[*pb.MaskRequest, pb.MaskResponse](ctx, c, pb.Kinds_Mask_FullMethodName, request)
 }
 
 func call[Message, Response any](ctx context.Context, c *Client, method string, request *Request) (*Response, error) {

@@ -34,6 +34,8 @@ type collection struct {
 	resource *served
 	// relist ends the current watch, which is then started again from a list.
 	relist func()
+	// rediscover cuts short the pause before the next attempt to list.
+	rediscover chan struct{}
 	// progress is closed at the next change. It is nil while nobody waits.
 	progress      chan struct{}
 	subscriptions map[topic]map[*subscription]struct{}
@@ -63,7 +65,7 @@ func (s *subscription) topic() topic {
 func newCollection(key collectionKey) *collection {
 	return &collection{
 		key: key, objects: newIndex(nil), trim: generatedTrims[key.kind], currentAt: map[string]time.Time{},
-		subscriptions: map[topic]map[*subscription]struct{}{}, relist: func() {},
+		subscriptions: map[topic]map[*subscription]struct{}{}, relist: func() {}, rediscover: make(chan struct{}, 1),
 	}
 }
 

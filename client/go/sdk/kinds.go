@@ -42,6 +42,11 @@ var generatedKinds = func() *Kinds {
 	return newKinds(table.GetKinds(), "")
 }()
 
+// GeneratedKinds returns the table that was generated with this package.
+func GeneratedKinds() *Kinds {
+	return generatedKinds
+}
+
 func newKinds(all []*pb.Kind, plannerVersion string) *Kinds {
 	k := &Kinds{plannerVersion: plannerVersion, all: all, byName: map[schema.GroupKind]*pb.Kind{}}
 	for _, kind := range all {
@@ -62,6 +67,11 @@ func groupKindIn(kind interface {
 // Find returns what the table says of a kind, or nil. The result must not be changed.
 func (k *Kinds) Find(kind schema.GroupKind) *pb.Kind {
 	return k.byName[kind]
+}
+
+// All returns every kind. The kinds must not be changed.
+func (k *Kinds) All() []*pb.Kind {
+	return slices.Clone(k.all)
 }
 
 // Subjects returns the kinds that a controller reconciles: all that are planned for, except Kubernetes' own.

@@ -1,11 +1,11 @@
 package sdk
 
 import (
+	"cmp"
 	"strings"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
-
-	pb "podplan/podplanv1"
 )
 
 // reach is what an object says that it acts on.
@@ -71,11 +71,23 @@ func (k *Kinds) withUsualGroup(kind schema.GroupKind) schema.GroupKind {
 	return kind
 }
 
-// Governs tells whether an object, given as the content of an Unstructured, is switched on and has this target.
-func (k *Kinds) Governs(content map[string]any, target *pb.ObjectRef) bool {
-	object := describe(content)
-	r := k.reachIn(object, content)
-	return !object.Terminating && !r.isDisabled && r.targetKind == groupKindIn(target) && r.targetName == target.GetName()
+// Reach is what an object says that it acts on. Its selectors are as the object states them, and may be invalid.
+type Reach struct {
+	Pods, Namespaces []metav1.LabelSelectorRequirement
+	// Namespace is the only one that it acts in. Empty: any.
+	Namespace  string
+	TargetKind schema.GroupKind
+	TargetName string
+	IsDisabled bool
+}
+
+// ReachOf reads an object by the paths in the table.
+func (k *Kinds) ReachOf(object *Object) Reach {
+	r := k.reachOf(object)
+	return Reach{
+		Pods: r.pods.requirements(), Namespaces: r.namespaces.requirements(), Namespace: cmp.Or(object.Namespace, r.namespace),
+		TargetKind: r.targetKind, TargetName: r.targetName, IsDisabled: r.isDisabled,
+	}
 }
 
 // valueAt follows a dotted path. It finds nothing at an empty one.

@@ -27,7 +27,7 @@ const (
 
 // Request is a message together with parts that are encoded already. Sending it passes their bytes on and does no more.
 type Request struct {
-	// Message is a PlanUpdateRequest, a PlanSpreadRequest or a PlanInjectionRequest.
+	// Message is the request of any RPC that takes objects or facts.
 	Message proto.Message
 	// Objects are added to the message's `objects.items`, and how they were trimmed to `objects.trimmed`. The
 	// planner is fastest with pods by namespace and name.
@@ -97,7 +97,7 @@ func (r *Request) form() (protowire.Number, error) {
 		hasFacts = message.GetFacts() != nil
 	case *pb.PlanSpreadRequest:
 		hasFacts = message.GetFacts() != nil
-	case *pb.PlanInjectionRequest:
+	case *pb.PlanInjectionRequest, *pb.ReviewRequest, *pb.ConvertRequest, *pb.MaskRequest:
 	default:
 		return 0, fmt.Errorf("a %T is no request of the planner", r.Message)
 	}

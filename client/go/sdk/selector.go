@@ -1,6 +1,11 @@
 package sdk
 
-import "slices"
+import (
+	"slices"
+	"strings"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+)
 
 // labelList holds labels in less memory than a map, and is as quick to search at their usual number.
 type labelList []label
@@ -58,6 +63,15 @@ func selectorOf(content map[string]any) (s selector) {
 		s = append(s, next)
 	}
 	return s
+}
+
+// requirements come in a fixed order, which a map of labels does not give.
+func (s selector) requirements() (all []metav1.LabelSelectorRequirement) {
+	for _, r := range s {
+		all = append(all, metav1.LabelSelectorRequirement{Key: r.key, Operator: metav1.LabelSelectorOperator(r.operator), Values: r.values})
+	}
+	slices.SortStableFunc(all, func(a, b metav1.LabelSelectorRequirement) int { return strings.Compare(a.Key, b.Key) })
+	return all
 }
 
 func (s selector) matches(labels labelList) bool {

@@ -27,6 +27,8 @@ type Store struct {
 	metadata  metadata.Interface
 	discovery discovery.DiscoveryInterface
 	pauses    *pauseWatch
+	// prefersVersions is set by [WithPreferredVersions].
+	prefersVersions bool
 
 	mutex       sync.RWMutex
 	collections map[collectionKey]*collection
@@ -45,8 +47,17 @@ func (k collectionKey) fieldSelector() string {
 	return fields.OneTermEqualSelector("metadata.name", k.only.name).String()
 }
 
+// StoreOption configures [NewStore].
+type StoreOption func(*Store)
+
+// WithPreferredVersions watches the planner's kinds in the version that the cluster prefers, whichever one a listing
+// names. That is the stored one, so reading and writing need no conversion webhook.
+func WithPreferredVersions() StoreOption {
+	return func(s *Store) { s.prefersVersions = true }
+}
+
 // NewStore makes a store whose watches last until ctx ends.
-func NewStore(ctx context.Context, config *rest.Config) (*Store, error) {
+func NewStore(ctx context.Context, config *rest.Config, options ...StoreOption) (*Store, error) {
 	config = rest.CopyConfig(config)
 	if config.QPS == 0 && config.RateLimiter == nil {
 		// The default of 5 a second would set the pace of every rollout. Config.Concurrency bounds the load.
@@ -65,10 +76,14 @@ func NewStore(ctx context.Context, config *rest.Config) (*Store, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Store{
+	store := &Store{
 		ctx: ctx, client: client, metadata: heads, discovery: resources, pauses: watchForPauses(ctx),
 		collections: map[collectionKey]*collection{},
-	}, nil
+	}
+	for _, option := range options {
+		option(store)
+	}
+	return store, nil
 }
 
 // NewMemoryStore makes a store without a cluster, for tests and benchmarks. It holds what [Store.Put] gives it, and

@@ -1,6 +1,7 @@
 package sdk
 
 import (
+	"cmp"
 	"context"
 	"crypto/tls"
 	"crypto/x509"
@@ -22,7 +23,7 @@ type TLSFiles struct {
 	ServerName string
 }
 
-func (f TLSFiles) load() (credentials.TransportCredentials, error) {
+func (f TLSFiles) load() (*tls.Config, error) {
 	config := &tls.Config{MinVersion: tls.VersionTLS12, ServerName: f.ServerName}
 	if f.CA != "" {
 		pem, err := os.ReadFile(f.CA)
@@ -44,23 +45,23 @@ func (f TLSFiles) load() (credentials.TransportCredentials, error) {
 		}
 		config.Certificates = []tls.Certificate{pair}
 	}
-	return credentials.NewTLS(config), nil
+	return config, nil
 }
 
-// reloading reads the files for each handshake. One that catches them half rotated fails, and gRPC tries again.
+// reloading takes new settings for each handshake. One that catches files half rotated fails, and gRPC tries again.
 type reloading struct {
 	credentials.TransportCredentials
-	files TLSFiles
+	current func() (*tls.Config, error)
 }
 
 func (r reloading) ClientHandshake(ctx context.Context, authority string, conn net.Conn) (net.Conn, credentials.AuthInfo, error) {
-	current, err := r.files.load()
+	config, err := r.current()
 	if err != nil {
 		return nil, nil, err
 	}
-	return current.ClientHandshake(ctx, authority, conn)
+	return credentials.NewTLS(config).ClientHandshake(ctx, cmp.Or(config.ServerName, authority), conn)
 }
 
 func (r reloading) Clone() credentials.TransportCredentials {
-	return reloading{TransportCredentials: r.TransportCredentials.Clone(), files: r.files}
+	return reloading{TransportCredentials: r.TransportCredentials.Clone(), current: r.current}
 }

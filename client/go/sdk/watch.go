@@ -3,16 +3,13 @@ package sdk
 import (
 	"context"
 	"fmt"
-	"strings"
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/watch"
 	"k8s.io/client-go/dynamic"
-	"k8s.io/client-go/metadata"
 	"k8s.io/client-go/tools/cache"
 	watchtools "k8s.io/client-go/tools/watch"
 	"sigs.k8s.io/controller-runtime/pkg/log"
@@ -26,19 +23,13 @@ const (
 	pageSize        = 500
 )
 
-// served is the way to the objects of a kind.
-type served struct {
-	dynamic.NamespaceableResourceInterface
-	metadata metadata.Getter
-}
-
 // watch keeps a collection up to date for as long as the store lasts.
 func (s *Store) watch(c *collection, apiVersion string) {
 	for pause := shortestPause; ; pause = min(2*pause, longestPause) {
 		began := time.Now()
 		resource, err := s.discover(apiVersion, c.key.kind)
 		if err == nil {
-			err = c.follow(s.ctx, resource)
+			err = c.follow(s.ctx, resource, func() bool { return s.hasMoved(resource, apiVersion) })
 		}
 		if s.ctx.Err() != nil {
 			err = s.ctx.Err()
@@ -51,7 +42,10 @@ func (s *Store) watch(c *collection, apiVersion string) {
 		} else if time.Since(began) > longestPause {
 			pause = shortestPause
 		}
-		if sleep(s.ctx, pause) != nil {
+		select {
+		case <-time.After(pause):
+		case <-c.rediscover:
+		case <-s.ctx.Done():
 			return
 		}
 	}
@@ -69,50 +63,9 @@ func sleep(ctx context.Context, duration time.Duration) error {
 	}
 }
 
-// discover finds a kind in the version asked for, or else in any other. It returns nil if none is served.
-func (s *Store) discover(apiVersion string, kind schema.GroupKind) (*served, error) {
-	if resource, err := s.discoverIn(apiVersion, kind.Kind); resource != nil || err != nil {
-		return resource, err
-	}
-	groups, err := s.discovery.ServerGroups()
-	if err != nil {
-		return nil, err
-	}
-	for _, group := range groups.Groups {
-		for _, version := range group.Versions {
-			if group.Name != kind.Group || version.GroupVersion == apiVersion {
-				continue
-			}
-			if resource, err := s.discoverIn(version.GroupVersion, kind.Kind); resource != nil || err != nil {
-				return resource, err
-			}
-		}
-	}
-	return nil, nil
-}
-
-func (s *Store) discoverIn(apiVersion, kind string) (*served, error) {
-	version, err := schema.ParseGroupVersion(apiVersion)
-	if err != nil {
-		return nil, err
-	}
-	listed, err := s.discovery.ServerResourcesForGroupVersion(apiVersion)
-	if apierrors.IsNotFound(err) {
-		return nil, nil
-	} else if err != nil {
-		return nil, err
-	}
-	for _, resource := range listed.APIResources {
-		if resource.Kind == kind && !strings.Contains(resource.Name, "/") {
-			found := version.WithResource(resource.Name)
-			return &served{s.client.Resource(found), s.metadata.Resource(found)}, nil
-		}
-	}
-	return nil, nil
-}
-
-// follow lists, and then watches until a new list is needed.
-func (c *collection) follow(ctx context.Context, resource *served) error {
+// follow lists, and then watches until a new list is needed. A change of a CustomResourceDefinition ends its watches,
+// so hasMoved is asked before each.
+func (c *collection) follow(ctx context.Context, resource *served, hasMoved func() bool) error {
 	ctx, relist := context.WithCancel(ctx)
 	defer relist()
 	// A list that is under way is what relist asks for, so it is left to finish.
@@ -130,6 +83,10 @@ func (c *collection) follow(ctx context.Context, resource *served) error {
 	c.update(func() { c.relist = relist })
 	watcher, err := watchtools.NewRetryWatcherWithContext(ctx, version, &cache.ListWatch{
 		WatchFuncWithContext: func(ctx context.Context, options metav1.ListOptions) (watch.Interface, error) {
+			if hasMoved() {
+				relist()
+				return watch.NewEmptyWatch(), nil
+			}
 			options.FieldSelector = only
 			events, err := client.Watch(ctx, options)
 			c.noteAttempt(err)

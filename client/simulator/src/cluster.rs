@@ -196,14 +196,18 @@ impl Cluster {
         let Request { actor, action, key, subresource, body } = request;
         Ok(match action {
             Action::Create => {
-                let object = if key.is("Pod") { self.admit_pod(body, false)? } else { body };
+                let object = match actor {
+                    _ if key.is("Pod") => self.admit_pod(body, false)?,
+                    Actor::User => self.admit_object(&key, None, body)?,
+                    _ => body,
+                };
                 self.api.create(&key, object, self.now).inspect_err(|_| self.checker.see_refusal(&key, self.now))?
             }
             Action::Patch => {
                 let old = self.api.stored(&key)?;
                 let mut new = patched(&key, old.json.clone(), &body)?;
                 if actor == Actor::User && subresource.is_empty() {
-                    new = self.admit_edit(&old, new)?;
+                    new = self.admit_edit(&old, self.admit_object(&key, Some(&old), new)?)?;
                 }
                 self.api.update(&old, new, &subresource)?
             }

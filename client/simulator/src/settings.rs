@@ -21,6 +21,8 @@ pub struct Settings {
     pub view_lag: Seconds,
     /// Whether a user's edit of a workload that has a Rollout goes through PlanUpdate's `edit`. On by default.
     pub admit_edits: bool,
+    /// Whether what users apply goes through Review, which fills in defaults and refuses mistakes. Off by default.
+    pub review_objects: bool,
     /// How long other controllers take to answer a lifecycle hook. `None`: they never do.
     pub hook_seconds: Option<u16>,
 }
@@ -33,6 +35,7 @@ impl Default for Settings {
             perform_first: None,
             view_lag: 0,
             admit_edits: true,
+            review_objects: false,
             hook_seconds: None,
         }
     }

@@ -35,7 +35,7 @@ terminationGracePeriodSeconds: {{ add $drain.delaySeconds $drain.timeoutSeconds 
 imagePullSecrets: {{ toJson $root.Values.imagePullSecrets }}
 nodeSelector: {{ toJson $own.nodeSelector }}
 tolerations: {{ toJson $own.tolerations }}
-{{- with $own.priorityClassName }}
+{{- with $own.priorityClassName | default (ternary "" $root.Release.Name $root.Values.shadow) }}
 priorityClassName: {{ quote . }}
 {{- end }}
 {{- end }}
@@ -56,6 +56,11 @@ securityContext:
 {{ .Release.Name }}-planner.{{ .Release.Namespace }}.svc
 {{- end }}
 
+{{/* "true" if the controller issues the certificates for mTLS with the planner. */}}
+{{- define "podplan.issuesPlannerSecrets" -}}
+{{- if and (eq .Values.layout "service") (not .Values.planner.tls.serverSecret) }}true{{ end }}
+{{- end }}
+
 {{/* A Kubernetes quantity of memory, in MiB. */}}
 {{- define "podplan.mebibytes" -}}
 {{- $unit := regexFind "[kKMGT]i?$" (toString .) }}
@@ -73,6 +78,12 @@ securityContext:
 {{- with ($resources.limits).memory }}
 {{- if lt (include "podplan.mebibytes" . | int64) $needed }}
 {{- fail (printf "planner.limits can need %dMi of memory: raise planner.resources.limits.memory, or lower them" $needed) }}
+{{- end }}
+{{- end }}
+{{- /* The default request may be above a small limit that the user has set. */}}
+{{- with ($resources.limits).memory }}
+{{- if gt (include "podplan.mebibytes" (($resources.requests).memory | default 0) | int64) (include "podplan.mebibytes" . | int64) }}
+{{- $_ := set $resources.requests "memory" . }}
 {{- end }}
 {{- end }}
 {{- $requested := include "podplan.mebibytes" (($resources.requests).memory | default 0) }}

@@ -36,12 +36,15 @@
 - {apiGroups: ["apps.kruise.io"], resources: [sidecarsets], verbs: [patch]}
 - {apiGroups: ["apps.kruise.io"], resources: [sidecarsets/finalizers], verbs: [update]}
 - {apiGroups: ["apps.kruise.io"], resources: [sidecarsets/status], verbs: [patch]}
+- {apiGroups: ["apps.kruise.io"], resources: [workloadspreads], verbs: [patch]}
 - {apiGroups: ["apps.kruise.io"], resources: [workloadspreads/status], verbs: [patch]}
 - {apiGroups: ["rollouts.kruise.io"], resources: [rollouts], verbs: [patch]}
 - {apiGroups: ["rollouts.kruise.io"], resources: [rollouts/status], verbs: [patch]}
 {{- end }}
 
-{{- define "podplan.editRules" -}}
-- {apiGroups: ["apps"], apiVersions: [v1], resources: [deployments], operations: [UPDATE], scope: Namespaced}
-- {apiGroups: ["apps.kruise.io"], apiVersions: [v1alpha1, v1beta1], resources: [clonesets], operations: [UPDATE], scope: Namespaced}
+{{- define "podplan.definitions" -}}
+- clonesets.apps.kruise.io
+- sidecarsets.apps.kruise.io
+- workloadspreads.apps.kruise.io
+- rollouts.rollouts.kruise.io
 {{- end }}

@@ -3,6 +3,11 @@
 {{- if hasKey .Values.options "kruise-namespace" }}
 {{- fail "set kruiseNamespace, not options.kruise-namespace: the lease is looked for there too" }}
 {{- end }}
+{{- if ne (empty .Values.planner.tls.serverSecret) (empty .Values.planner.tls.clientSecret) }}
+{{- fail "set both planner.tls.serverSecret and planner.tls.clientSecret, or neither" }}
+{{- end }}
+{{- $plannerSecret := eq .Values.layout "service" | ternary .Values.planner.tls.clientSecret "" }}
+{{- $clientCA := .Values.shadow | ternary "" .Values.webhook.clientCASecret }}
 {{- $replicas := ternary 1 (int .Values.controller.replicas) .Values.shadow }}
 apiVersion: apps/v1
 kind: Deployment
@@ -20,7 +25,7 @@ spec:
     metadata:
       labels:
         {{- include "podplan.labels" $component | nindent 8 }}
-        podplan/webhook: {{ not .Values.shadow | quote }}
+        podplan/admission: {{ not .Values.shadow | quote }}
       annotations: {{ toJson (merge (dict "kubectl.kubernetes.io/default-container" "controller") .Values.controller.podAnnotations) }}
     spec:
       serviceAccountName: {{ $name }}
@@ -39,23 +44,31 @@ spec:
             {{- else }}
             - --planner=dns:///{{ include "podplan.plannerHost" . }}:50051
             - --planner-server-name={{ include "podplan.plannerHost" . }}
+            {{- if $plannerSecret }}
             - --planner-ca=/etc/podplan/tls/ca.crt
             - --planner-cert=/etc/podplan/tls/tls.crt
             - --planner-key=/etc/podplan/tls/tls.key
+            {{- else }}
+            - --planner-secrets={{ $name }}-planner
             {{- end }}
+            {{- end }}
+            - --webhook-secret={{ $name }}-webhook
             {{- if .Values.shadow }}
             - --shadow
             - --leader-elect=false
             - --webhook-listen=
             {{- else }}
             - --webhook-listen=:9443
-            {{- $hosts := list (printf "%s-webhook.%s.svc" $name .Release.Namespace) }}
+            {{- $hosts := list (printf "%s-admission.%s.svc" $name .Release.Namespace) }}
             {{- with .Values.webhook.url }}
             {{- $hosts = append $hosts (urlParse .).hostname }}
             {{- end }}
             - --webhook-hosts={{ join "," $hosts }}
-            - --webhook-secret={{ $name }}-webhook
             - --webhook-config={{ $name }}
+            - --drain-delay={{ dig "drainSeconds" 5 .Values.controller | int }}s
+            {{- if $clientCA }}
+            - --webhook-client-ca=/etc/podplan/client-ca/ca.crt
+            {{- end }}
             {{- end }}
             {{- if .Values.ignoreKruiseLease }}
             - --ignore-kruise-lease
@@ -74,34 +87,38 @@ spec:
             {{- end }}
           readinessProbe:
             httpGet: {path: /readyz, port: health}
-            periodSeconds: 5
+            periodSeconds: 2
             timeoutSeconds: 3
           livenessProbe:
             httpGet: {path: /healthz, port: health}
             timeoutSeconds: 5
             failureThreshold: 6
-          {{- if and (eq .Values.layout "service") (not .Values.shadow) (semverCompare ">=1.30.0-0" .Capabilities.KubeVersion.Version) }}
-          # The webhook answers until the API server has stopped sending to this pod.
-          lifecycle:
-            preStop:
-              sleep: {seconds: 5}
-          {{- end }}
           volumeMounts:
             {{- if eq .Values.layout "sidecar" }}
             - {name: socket, mountPath: /run/podplan}
-        # Not an init container: a planner that cannot start must not keep the webhook from starting.
+            {{- end }}
+            {{- if $plannerSecret }}
+            - {name: tls, mountPath: /etc/podplan/tls, readOnly: true}
+            {{- end }}
+            {{- if $clientCA }}
+            - {name: client-ca, mountPath: /etc/podplan/client-ca, readOnly: true}
+            {{- end }}
+        {{- if eq .Values.layout "sidecar" }}
         - {{ include "podplan.plannerContainer" . | indent 10 | trim }}
+        {{- end }}
       volumes:
+        {{- if eq .Values.layout "sidecar" }}
         - name: socket
           emptyDir: {medium: Memory, sizeLimit: 1Mi}
-            {{- else }}
-            - {name: tls, mountPath: /etc/podplan/tls, readOnly: true}
-      volumes:
+        {{- end }}
+        {{- with $plannerSecret }}
         - name: tls
-          secret:
-            secretName: {{ .Values.planner.tls.clientSecret | default (printf "%s-planner-client" $name) }}
-            defaultMode: 0440
-            {{- end }}
+          secret: {secretName: {{ quote . }}, defaultMode: 0440}
+        {{- end }}
+        {{- with $clientCA }}
+        - name: client-ca
+          secret: {secretName: {{ quote . }}, items: [{key: ca.crt, path: ca.crt}]}
+        {{- end }}
 {{- if gt $replicas 1 }}
 ---
 apiVersion: policy/v1
@@ -112,6 +129,7 @@ metadata:
   labels: {{- include "podplan.labels" $component | nindent 4 }}
 spec:
   maxUnavailable: 1
+  unhealthyPodEvictionPolicy: AlwaysAllow
   selector:
     matchLabels: {{- include "podplan.selector" $component | nindent 6 }}
 {{- end }}

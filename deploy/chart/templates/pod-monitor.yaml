@@ -1,18 +1,26 @@
 {{- if and .Values.planner.metrics.enabled .Values.planner.metrics.podMonitor.enabled }}
-{{- $host := eq .Values.layout "sidecar" | ternary "controller" "planner" }}
+{{- range $component := list "controller" "planner" }}
+---
 apiVersion: monitoring.coreos.com/v1
 kind: PodMonitor
 metadata:
-  name: {{ .Release.Name }}-planner
-  namespace: {{ .Release.Namespace }}
+  name: {{ $.Release.Name }}-{{ $component }}
+  namespace: {{ $.Release.Namespace }}
   labels:
-    {{- include "podplan.labels" (list . "planner") | nindent 4 }}
-    {{- range $name, $value := .Values.planner.metrics.podMonitor.labels }}
+    {{- include "podplan.labels" (list $ $component) | nindent 4 }}
+    {{- range $name, $value := $.Values.planner.metrics.podMonitor.labels }}
     {{ quote $name }}: {{ quote $value }}
     {{- end }}
 spec:
   selector:
-    matchLabels: {{- include "podplan.selector" (list . $host) | nindent 6 }}
+    matchLabels: {{- include "podplan.selector" (list $ (eq $.Values.layout "sidecar" | ternary "controller" $component)) | nindent 6 }}
   podMetricsEndpoints:
+    {{- if eq $component "planner" }}
     - port: planner-metrics
+    {{- else }}
+    - port: metrics
+      # The label `namespace` is the subject's.
+      honorLabels: true
+    {{- end }}
+{{- end }}
 {{- end }}

@@ -32,9 +32,14 @@ rules:
     resources: [events]
     verbs: [create, patch]
   - apiGroups: [admissionregistration.k8s.io]
-    resources: [mutatingwebhookconfigurations]
+    resources: [mutatingwebhookconfigurations, validatingwebhookconfigurations]
     resourceNames: [{{ $name }}]
-    verbs: [get, patch]
+    verbs: [get, patch, update]
+  # To serve both API versions, and to move objects to the stored one.
+  - apiGroups: [apiextensions.k8s.io]
+    resources: [customresourcedefinitions, customresourcedefinitions/status]
+    resourceNames: {{- include "podplan.definitions" . | nindent 6 }}
+    verbs: [get, patch, update]
   {{- end }}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
@@ -45,7 +50,7 @@ metadata:
 roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: {{ $name }}}
 subjects:
   - {kind: ServiceAccount, name: {{ $name }}, namespace: {{ .Release.Namespace }}}
-{{- if not .Values.shadow }}
+{{- if or (not .Values.shadow) (include "podplan.issuesPlannerSecrets" .) }}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: Role
@@ -54,7 +59,12 @@ metadata:
   namespace: {{ .Release.Namespace }}
   labels: {{- $labels | nindent 4 }}
 rules:
+  - apiGroups: [""]
+    resources: [secrets]
+    resourceNames: [{{ $name }}-webhook]
+    verbs: [get, update]
   # A creation cannot be limited to a name.
+  {{- if not .Values.shadow }}
   - apiGroups: [coordination.k8s.io]
     resources: [leases]
     verbs: [create]
@@ -62,10 +72,17 @@ rules:
     resources: [leases]
     resourceNames: [podplan-controller]
     verbs: [get, update]
+  {{- end }}
+  {{- if include "podplan.issuesPlannerSecrets" . }}
   - apiGroups: [""]
     resources: [secrets]
-    resourceNames: [{{ $name }}-webhook]
-    verbs: [get, update]
+    verbs: [create]
+  # Some clusters ask for the right to delete an object before it may get an owner.
+  - apiGroups: [""]
+    resources: [secrets]
+    resourceNames: [{{ $name }}-planner-server, {{ $name }}-planner-client]
+    verbs: [get, update, delete]
+  {{- end }}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: RoleBinding

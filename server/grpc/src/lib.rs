@@ -6,7 +6,6 @@ mod connection;
 mod deadline;
 mod failure;
 mod health;
-mod kinds;
 mod lanes;
 mod limit;
 mod listener;

@@ -3,14 +3,17 @@
 mod admission;
 mod allowance;
 pub mod cost;
+mod custom;
 mod error;
 pub mod input;
 pub mod kinds;
+mod mask;
 mod options;
 pub mod parallel;
 pub mod plan;
 pub mod podspec;
 pub mod resources;
+mod review;
 pub mod spelling;
 mod workload;
 
@@ -19,7 +22,9 @@ pub use allowance::{Allowance, Cost, Halt, Overrun, Share};
 pub use error::{Invalid, Name, Result};
 #[doc(hidden)]
 pub use kinds::ResourceExpression;
+pub use mask::mask;
 pub use options::Options;
+pub use review::{Reviewed, convert, review, reviewable};
 
 use input::Object;
 use kinds::{Rpc, TABLE};

@@ -6,7 +6,8 @@ const ANNOTATION_PREFIX: &str = "podplan/";
 const KRUISE_NAMESPACE: &str = "kruise-namespace";
 const ONE_DOMAIN: &str = "one-domain-at-a-time";
 /// These describe or guard the whole cluster, so no object may set them.
-const REQUEST_ONLY: [&str; 3] = [KRUISE_NAMESPACE, "native-deployments", "require-annotation-allow-list"];
+const REQUEST_ONLY: [&str; 4] =
+    [KRUISE_NAMESPACE, "native-deployments", "ready-conditions", "require-annotation-allow-list"];
 
 macro_rules! options {
     ($($(#[$doc:meta])* $field:ident: $name:literal = $default:literal,)*) => {
@@ -57,7 +58,7 @@ options! {
     exclude_preparing_delete: "exclude-preparing-delete" = false,
     /// A CloneSet's template gets OpenKruise's defaults.
     template_defaults: "template-defaults" = true,
-    /// Those defaults are written into the stored object, which OpenKruise needs before it takes over.
+    /// Plans write those defaults into the stored object, for a controller that has no webhook on Review.
     store_defaults: "store-defaults" = false,
     /// A SidecarSet's pinned revision goes to every new pod.
     strict_pin: "strict-pin" = false,
@@ -73,6 +74,12 @@ options! {
     rebalance: "rebalance" = false,
     /// Kubernetes' own Deployment controller runs, so a Deployment is written to only while a Rollout holds it.
     native_deployments: "native-deployments" = false,
+    /// The controller keeps the condition Ready, so the status that observes a new generation takes it back.
+    ready_conditions: "ready-conditions" = false,
+}
+
+fn overrides<'o>(object: &'o Object<'_>) -> impl Iterator<Item = (&'o str, &'o str)> {
+    object.meta.annotations.iter().filter(|(key, _)| key.starts_with(ANNOTATION_PREFIX))
 }
 
 impl Options {
@@ -87,16 +94,24 @@ impl Options {
     /// These options as the object's annotations override them.
     pub fn for_object(&self, object: &Object<'_>) -> Result<Self> {
         let mut options = self.clone();
-        for (key, value) in object.meta.annotations.iter() {
-            let Some(name) = key.strip_prefix(ANNOTATION_PREFIX) else { continue };
-            let outcome = if REQUEST_ONLY.contains(&name) {
-                Err("can be set only in the request".to_owned())
-            } else {
-                options.set(name, value)
-            };
-            outcome.map_err(|problem| object.invalid(format!("metadata.annotations[{key:?}]"), problem))?;
-        }
+        overrides(object).try_for_each(|(key, value)| options.override_with(object, key, value))?;
         Ok(options)
+    }
+
+    /// As [`Options::for_object`], passing over the annotations that are wrong.
+    #[must_use]
+    pub fn for_faulty_object(&self, object: &Object<'_>) -> Self {
+        let mut options = self.clone();
+        overrides(object).for_each(|(key, value)| drop(options.override_with(object, key, value)));
+        options
+    }
+
+    fn override_with(&mut self, object: &Object<'_>, key: &str, value: &str) -> Result<()> {
+        let outcome = match key.trim_start_matches(ANNOTATION_PREFIX) {
+            name if REQUEST_ONLY.contains(&name) => Err("can be set only in the request".to_owned()),
+            name => self.set(name, value),
+        };
+        outcome.map_err(|problem| object.invalid(format!("metadata.annotations[{key:?}]"), problem))
     }
 
     fn set(&mut self, name: &str, value: &str) -> std::result::Result<(), String> {

@@ -81,6 +81,7 @@ codes! {
     ReservationsPending = 129,
     SubsetUnschedulable = 130,
     LayoutDrifted = 131,
+    SpecInvalid = 132,
     // Warnings.
     FieldIgnored = 200,
     RecreateFallback = 201,

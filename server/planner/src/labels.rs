@@ -70,6 +70,21 @@ impl Selector {
         self.first_unmet(labels).is_none()
     }
 
+    /// Whether some labels match both.
+    pub fn overlaps(&self, other: &Self) -> bool {
+        let all = || self.0.iter().chain(&other.0);
+        all().all(|Requirement { key, rule }| {
+            let is_admitted = |value| all().filter(|other| other.key == *key).all(|other| other.rule.admits(value));
+            match rule {
+                Rule::Equals(value) => is_admitted(Some(value)),
+                Rule::In(values) => values.iter().any(|value| is_admitted(Some(value))),
+                Rule::DoesNotExist => is_admitted(None),
+                // Some value is in no list. Any other rule for the key has its own turn.
+                Rule::NotIn(_) | Rule::Exists => true,
+            }
+        })
+    }
+
     pub fn first_unmet(&self, labels: &[Label<'_>]) -> Option<&Requirement> {
         self.0.iter().find(|requirement| !requirement.rule.admits(label(labels, &requirement.key)))
     }
@@ -140,6 +155,22 @@ fn word(text: &str) -> Result<String, NotASelector> {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn selectors_overlap_unless_one_key_cannot_satisfy_both() {
+        for (a, b, overlap) in [
+            ("app=a", "tier=web", true),
+            ("app=a", "app=b", false),
+            ("app in (a,b)", "app!=a", true),
+            ("app in (a,b)", "app notin (a,b)", false),
+            ("app", "!app", false),
+            ("app!=a", "!app", true),
+            ("app=a", "tier", true),
+        ] {
+            let [a, b] = [a, b].map(|text| text.parse::<Selector>().unwrap());
+            assert_eq!([a.overlaps(&b), b.overlaps(&a)], [overlap; 2], "{a} and {b}");
+        }
+    }
 
     #[test]
     fn selectors_parse_print_and_match() {

@@ -10,6 +10,7 @@ use tracing::info_span;
 use crate::{
     InvalidRequest, Result,
     payload::{HasFacts, Payload},
+    review,
     wire::{Fields, Value},
 };
 
@@ -21,23 +22,47 @@ pub enum Rpc {
     PlanUpdate,
     PlanInjection,
     PlanSpread,
+    Describe,
+    Review,
+    Convert,
+    Mask,
 }
 
 impl Rpc {
-    pub const ALL: [Self; 3] = [Self::PlanUpdate, Self::PlanInjection, Self::PlanSpread];
+    pub const ALL: [Self; 7] = [
+        Self::PlanUpdate,
+        Self::PlanInjection,
+        Self::PlanSpread,
+        Self::Describe,
+        Self::Review,
+        Self::Convert,
+        Self::Mask,
+    ];
+
+    pub fn service(self) -> &'static str {
+        match self {
+            Self::PlanUpdate | Self::PlanInjection | Self::PlanSpread => v1::planner_server::SERVICE_NAME,
+            Self::Describe | Self::Review | Self::Convert | Self::Mask => v1::kinds_server::SERVICE_NAME,
+        }
+    }
 
     pub fn name(self) -> &'static str {
         match self {
             Self::PlanUpdate => "PlanUpdate",
             Self::PlanInjection => "PlanInjection",
             Self::PlanSpread => "PlanSpread",
+            Self::Describe => "Describe",
+            Self::Review => "Review",
+            Self::Convert => "Convert",
+            Self::Mask => "Mask",
         }
     }
 
     /// Whether a webhook is waiting for the answer to this encoded request.
     pub fn is_admission(self, request: &[u8]) -> bool {
         let admitted = match self {
-            Self::PlanInjection => return true,
+            Self::PlanInjection | Self::Review | Self::Convert => return true,
+            Self::Describe | Self::Mask => return false,
             Self::PlanUpdate => numbers::plan_update_request::EDIT,
             Self::PlanSpread => numbers::plan_spread_request::PODS,
         };
@@ -103,6 +128,10 @@ pub fn call(
         Rpc::PlanUpdate => update(&request, now, &allowance),
         Rpc::PlanInjection => injection(&request, now, &allowance),
         Rpc::PlanSpread => spread(&request, now, &allowance),
+        Rpc::Describe => about_kinds(&request, &allowance, |request, _, _| Ok(crate::describe(request))),
+        Rpc::Review => about_kinds(&request, &allowance, review::reviewed),
+        Rpc::Convert => about_kinds(&request, &allowance, review::converted),
+        Rpc::Mask => about_kinds(&request, &allowance, review::masked),
     };
     // Checked even after a success, since an admission turns some errors into the refusal of one pod.
     match allowance.halt() {
@@ -150,6 +179,15 @@ fn spread(request: &[u8], now: SystemTime, allowance: &Allowance<'_>) -> Result<
         tally.operations += decisions.deletion_costs.len();
     }
     Ok(tally.finish(response.plan.as_ref(), &response.pods, &response))
+}
+
+fn about_kinds<Request: Message + Default, Response: Message>(
+    request: &[u8],
+    allowance: &Allowance<'_>,
+    answer: fn(&Request, &Payload<'_>, &Allowance<'_>) -> Result<Response>,
+) -> Result<Answered> {
+    let (request, payload) = Payload::split(request, HasFacts::No, allowance)?;
+    Ok(Tally::of(&payload).finish(None, &[], &answer(&request, &payload, allowance)?))
 }
 
 struct Tally {

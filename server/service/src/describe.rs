@@ -6,12 +6,15 @@ use podplan_kubernetes::{
     resources::{self, Kind, PodOwner},
 };
 
-use crate::{VERSION, answer};
+use crate::{VERSION, answer, json};
 
 /// Answers `Kinds/Describe`.
-pub fn describe() -> v1::DescribeResponse {
+pub fn describe(request: &v1::DescribeRequest) -> v1::DescribeResponse {
     let described = |kind: &&Kind| match TABLE.iter().find(|entry| entry.kind == *kind) {
-        Some(entry) => subject(entry),
+        Some(entry) => {
+            let definition = request.with_definitions.then(|| entry.custom_resource_definition()).flatten();
+            v1::Kind { definition: definition.map(|it| json::encode(&it, v1::Encoding::Raw)), ..subject(entry) }
+        }
         None => resource(kind),
     };
     v1::DescribeResponse { kinds: resources::ALL.iter().map(described).collect(), planner_version: VERSION.to_owned() }
@@ -52,6 +55,7 @@ fn subject(entry: &Entry) -> v1::Kind {
         admissions: role
             .into_iter()
             .chain(entry.is_held().then_some(v1::AdmissionRole::IsHeld))
+            .chain(entry.is_reviewed().then_some(v1::AdmissionRole::IsReviewed))
             .map(i32::from)
             .collect(),
         ..resource(entry.kind)

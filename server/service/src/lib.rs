@@ -10,6 +10,7 @@ mod facts;
 mod json;
 mod payload;
 mod request;
+mod review;
 mod wire;
 
 use podplan_api::v1::{self, plan_spread_request, plan_update_request};
@@ -23,6 +24,7 @@ pub use differential::reader_difference;
 pub use error::InvalidRequest;
 pub use kubernetes::{Cost, Overrun, Share, input::MAX_NESTING, kinds, resources, spelling};
 pub use podplan_planner::printable;
+pub use review::{convert, mask, review};
 
 use answer::Answer;
 use payload::Payload;

@@ -24,10 +24,13 @@ const PODS: u32 = numbers::update_facts::PODS;
 const ITEMS: u32 = numbers::objects::ITEMS;
 const RAW: u32 = numbers::json::RAW;
 
-// One reader serves all three requests.
+// One reader serves every request.
 const _: () = assert!(
     OBJECTS == numbers::plan_injection_request::OBJECTS
         && OBJECTS == numbers::plan_spread_request::OBJECTS
+        && OBJECTS == numbers::review_request::OBJECTS
+        && OBJECTS == numbers::convert_request::OBJECTS
+        && OBJECTS == numbers::mask_request::OBJECTS
         && FACTS == numbers::plan_spread_request::FACTS
         && PODS == numbers::spread_facts::PODS
 );

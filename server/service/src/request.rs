@@ -66,25 +66,23 @@ impl<'a> Common<'a> {
         plan: impl FnOnce(Context<'_>, Option<&Name>) -> Result<T>,
     ) -> Result<T> {
         let objects = Objects::parse(items, self.allowance)?;
-        let listed: Vec<Listing> = given.listed.iter().enumerate().map(listing).collect::<Result<_>>()?;
-        let trimmed = trims(&given.trimmed)?;
+        let coverage = Self::coverage(given)?;
         let subject = given.subject.as_ref().map(|it| Name::new(&it.kind, &it.namespace, &it.name).in_group(&it.group));
+        plan(self.context(&objects, &coverage), subject.as_ref())
+    }
+
+    pub fn coverage(given: &v1::Objects) -> Result<Coverage> {
+        Ok((given.listed.iter().enumerate().map(listing).collect::<Result<_>>()?, trims(&given.trimmed)?))
+    }
+
+    pub fn context<'c>(&'c self, objects: &'c Objects<'c>, (listed, trimmed): &'c Coverage) -> Context<'c> {
         let Self { now, ref options, max_operations, ref failures, allowance } = *self;
-        plan(
-            Context {
-                now,
-                objects: &objects,
-                listed: &listed,
-                trimmed: &trimmed,
-                options,
-                failures,
-                max_operations,
-                allowance,
-            },
-            subject.as_ref(),
-        )
+        Context { now, objects, listed, trimmed, options, failures, max_operations, allowance }
     }
 }
+
+/// What a request lists in full, and what it has trimmed.
+type Coverage = (Vec<Listing>, Vec<Trim>);
 
 pub fn time(timestamp: Timestamp) -> Time {
     Time(timestamp.seconds.clamp(VALID_SECONDS.start, VALID_SECONDS.end))

@@ -45,6 +45,7 @@ fn behaviour(rng: &mut Rng, options: BTreeMap<String, String>) -> Script {
         perform_first: pick(rng, &[None, None, None, Some(1), Some(2)]),
         view_lag: pick(rng, &[0, 0, 0, 1, 3]),
         hook_seconds: Some(pick(rng, &[1, 6, 30])),
+        review_objects: rng.bool(),
         ..Settings::default()
     };
     let kubelet = Quirks {

@@ -14,7 +14,7 @@ pub struct Field {
 }
 
 /// Each with the value that differs from its default.
-pub const OPTIONS: [(&str, &str); 19] = [
+pub const OPTIONS: [(&str, &str); 20] = [
     ("count-terminating", "true"),
     ("honour-disruption-budgets", "true"),
     ("short-hash", "true"),
@@ -32,6 +32,7 @@ pub const OPTIONS: [(&str, &str); 19] = [
     ("name-more-pods", "true"),
     ("rebalance", "true"),
     ("native-deployments", "true"),
+    ("ready-conditions", "true"),
     ("kruise-namespace", "sidecars"),
     ("one-domain-at-a-time", ZONE),
 ];

@@ -7,6 +7,8 @@ mod save;
 mod shrink;
 mod world;
 
+pub use world::World;
+
 use std::collections::BTreeMap;
 
 use podplan_simulator::{Cluster, Error, InProcess, Incident, Planner, Script};
@@ -26,7 +28,7 @@ pub struct Run {
 impl Run {
     /// The seed alone decides the run.
     pub fn from_seed(seed: u64) -> Self {
-        events::run(world::World::new(seed))
+        events::run(World::new(seed))
     }
 
     pub fn play(&self) -> Result<(), Error> {

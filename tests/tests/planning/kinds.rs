@@ -120,7 +120,12 @@ fn a_failure_holds_back_writes_in_its_own_group_only() {
 #[test]
 fn a_field_that_was_trimmed_away_is_asked_for() {
     let plan = |trimmed| plan_update(v1::Objects { trimmed, ..complete(&[clone_set("app:1", "a")]) }).unwrap();
-    let read = podplan_service::describe().kinds.into_iter().find(|kind| kind.kind == "Pod").unwrap().fields;
+    let read = podplan_service::describe(&v1::DescribeRequest::default())
+        .kinds
+        .into_iter()
+        .find(|kind| kind.kind == "Pod")
+        .unwrap()
+        .fields;
     assert_eq!(plan(vec![trim("Pod", &read)]), plan(Vec::new()));
     for dropped in &read {
         let kept: Vec<_> = read.iter().filter(|field| *field != dropped).collect();

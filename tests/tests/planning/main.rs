@@ -2,13 +2,16 @@
 
 mod clone_set;
 mod consent;
+mod conversion;
 mod deadlines;
 mod deployment;
 mod explore;
 mod facts;
 mod injection;
 mod kinds;
+mod mistakes;
 mod restarts;
+mod review;
 mod rollout;
 mod sidecar_upgrade;
 mod spread;

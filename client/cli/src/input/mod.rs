@@ -35,13 +35,17 @@ pub fn is_stdin(path: &Path) -> bool {
 /// The documents of files, folders and standard input, in the order given.
 pub fn read(paths: &[PathBuf]) -> Result<Vec<Document>, Error> {
     let mut documents = Vec::new();
-    for path in paths {
-        let files = if !is_stdin(path) && path.is_dir() { manifests_in(path)? } else { vec![path.clone()] };
-        for file in files {
-            documents.extend(read_file(&file)?);
-        }
+    for file in files(paths)? {
+        documents.extend(read_file(&file)?);
     }
     Ok(documents)
+}
+
+/// The paths, with each folder replaced by its files.
+pub fn files(paths: &[PathBuf]) -> Result<Vec<PathBuf>, Error> {
+    let expand =
+        |path: &PathBuf| if !is_stdin(path) && path.is_dir() { manifests_in(path) } else { Ok(vec![path.clone()]) };
+    Ok(paths.iter().map(expand).collect::<Result<Vec<_>, _>>()?.concat())
 }
 
 /// As with kubectl, folders within the folder are not entered.

@@ -57,6 +57,12 @@ pub fn stage(cluster: &Cluster, manifests: &[Value]) -> Result<(), Halt> {
         if kind != "SidecarSet" && changes("selector") {
             return Err(Halt::Input(format!("{kind}/{name}: spec.selector cannot be changed")));
         }
+        // The manifest is applied over what is stored, so it may leave fields out.
+        let mut applied = stored.json.clone();
+        json_patch::merge(&mut applied, &serde_json::json!({"spec": manifest["spec"]}));
+        if applied["apiVersion"] == manifest["apiVersion"] {
+            cluster.review(Some(stored), &applied).map_err(|mistake| Halt::Input(mistake.to_string()))?;
+        }
         if NEVER_UPDATED.contains(&kind) && changes("template") {
             return Err(Halt::Input(format!(
                 "{kind}/{name}: spec.template changes, and updates of this kind are not simulated"

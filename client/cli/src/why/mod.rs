@@ -2,7 +2,6 @@
 
 mod cluster;
 mod kubectl;
-mod mask;
 mod remedy;
 mod report;
 mod save;

@@ -8,11 +8,11 @@ use std::{
 
 use podplan_api::v1;
 
-use super::{kubectl::quote, mask, snapshot::Snapshot};
+use super::{kubectl::quote, snapshot::Snapshot};
 use crate::{error::Error, kinds, terminal};
 
 pub fn write(snapshot: &Snapshot, path: &Path) -> Result<(), Error> {
-    let masked = mask::masked(snapshot);
+    let masked = snapshot.masked()?;
     let text = terminal::json(&masked.request().to_protojson()?);
     (create_private(path).and_then(|mut file| file.write_all(text.as_bytes())))
         .map_err(|error| Error::at(format!("cannot save to {}", path.display()), error))?;

@@ -13,7 +13,7 @@ use super::{
     cluster::{Cluster, Listed},
     text_at,
 };
-use crate::{call, error::Error, kinds, origins::Origins, request::Request};
+use crate::{call, error::Error, kinds, origins::Origins, protojson, request::Request};
 
 /// Far more than the longest chain of owners and references.
 const MAX_ROUNDS: usize = 16;
@@ -53,12 +53,16 @@ impl Snapshot {
         Err(Error::Failed(format!("the plan still lacks objects after {MAX_ROUNDS} rounds of listing")))
     }
 
-    /// One object that is all there is, to learn what the planner makes of it.
-    pub fn of_only(object: Value) -> Self {
-        let [kind, namespace, name, group] = key(&object);
-        let mut snapshot = Self { subject: ObjectRef { kind, namespace, name, group }, ..Self::default() };
-        snapshot.add(Listing { kind: "*".to_owned(), ..Listing::default() }, vec![object]);
-        snapshot
+    /// Without env values, and with the same plan.
+    pub fn masked(&self) -> Result<Self, Error> {
+        let objects = v1::Objects { items: self.objects.values().map(raw).collect(), ..Default::default() };
+        let failed = |error: &dyn std::error::Error| Error::failed("cannot mask the objects", error);
+        let masked = podplan_service::mask(&v1::MaskRequest { objects: Some(objects) }).map_err(|it| failed(&it))?;
+        let mut snapshot = self.clone();
+        for (object, json) in snapshot.objects.values_mut().zip(&masked.items) {
+            *object = serde_json::from_str(protojson::text(json)?).map_err(|it| failed(&it))?;
+        }
+        Ok(snapshot)
     }
 
     async fn read_subject(&mut self, cluster: &mut Cluster) -> Result<(), Error> {
@@ -104,7 +108,6 @@ impl Snapshot {
     }
 
     pub fn request(&self) -> Request {
-        let raw = |object: &Value| v1::Json { form: Some(v1::json::Form::Raw(object.to_string().into())) };
         let objects = v1::Objects {
             items: self.objects.values().map(raw).collect(),
             subject: Some(self.subject.clone()),
@@ -140,6 +143,10 @@ impl Snapshot {
             })
         })
     }
+}
+
+fn raw(object: &Value) -> v1::Json {
+    v1::Json { form: Some(v1::json::Form::Raw(object.to_string().into())) }
 }
 
 fn key(object: &Value) -> [String; 4] {

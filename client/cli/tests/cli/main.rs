@@ -9,6 +9,7 @@ mod reading;
 mod requests;
 mod server;
 mod simulate;
+mod validate;
 
 use std::{
     fs,

@@ -25,12 +25,20 @@ func main() {
 		fmt.Fprintf(os.Stderr, "podplan-controller: %v\nSee podplan-controller --help.\n", err)
 		os.Exit(2)
 	}
-	handler := slog.NewTextHandler(os.Stderr, &slog.HandlerOptions{Level: config.LogLevel})
+	if config.PrintsVersion {
+		fmt.Println("podplan-controller", controller.Version)
+		return
+	}
+	ctx := signals.SetupSignalHandler()
+	handler := quietStop{slog.NewTextHandler(os.Stderr, &slog.HandlerOptions{Level: config.LogLevel}), ctx}
 	slog.SetDefault(slog.New(handler))
 	log.SetLogger(logr.FromSlogHandler(handler))
 	klog.SetLogger(logr.FromSlogHandler(handler))
-	if err := controller.Run(signals.SetupSignalHandler(), config); err != nil {
+	if err := controller.Run(ctx, config); err != nil {
 		slog.Error("stopped", "error", err)
+		if errors.Is(err, controller.ErrOptions) {
+			os.Exit(2)
+		}
 		os.Exit(1)
 	}
 }

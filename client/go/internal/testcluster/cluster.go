@@ -88,7 +88,7 @@ func (c *Cluster) run(program string, arguments ...string) (*Process, error) {
 
 func (c *Cluster) startAPIServer(ctx context.Context) error {
 	token := rand.Text()
-	if err := c.writeCredentials(token); err != nil {
+	if err := errors.Join(c.writeCredentials(token), c.writeAdmissionConfiguration()); err != nil {
 		return err
 	}
 	addresses, err := FreeAddresses(3)
@@ -109,7 +109,7 @@ func (c *Cluster) startAPIServer(ctx context.Context) error {
 	server, err := c.run("kube-apiserver", "--etcd-servers="+store, "--bind-address="+host, "--secure-port="+port,
 		"--advertise-address="+host, "--endpoint-reconciler-type=none", "--cert-dir=certs",
 		"--service-cluster-ip-range=10.0.0.0/24", "--token-auth-file=tokens.csv", "--authorization-mode=RBAC",
-		"--enable-admission-plugins=OwnerReferencesPermissionEnforcement",
+		"--enable-admission-plugins=OwnerReferencesPermissionEnforcement", "--admission-control-config-file=admission.yaml",
 		"--service-account-issuer=https://kubernetes.default.svc", "--service-account-key-file=sa.key",
 		"--service-account-signing-key-file=sa.key", "--profiling=false")
 	if err != nil {
@@ -188,6 +188,16 @@ func (c *Cluster) EnsureNamespace(ctx context.Context, name string) error {
 func (c *Cluster) Kubectl(input string, arguments ...string) (string, error) {
 	own := []string{"--kubeconfig=" + c.Kubeconfig, "--cache-dir=" + filepath.Join(c.dir, "kubectl-cache")}
 	return Run(input, "kubectl", append(own, arguments...)...)
+}
+
+// Helm runs helm as the administrator.
+func (c *Cluster) Helm(arguments ...string) (string, error) {
+	return Run("", "env", append([]string{"KUBECONFIG=" + c.Kubeconfig, "KUBECACHEDIR=" + filepath.Join(c.dir, "kubectl-cache"), "helm"}, arguments...)...)
+}
+
+// ForgetDiscovery makes kubectl and helm ask again which versions are served.
+func (c *Cluster) ForgetDiscovery() error {
+	return os.RemoveAll(filepath.Join(c.dir, "kubectl-cache", "discovery"))
 }
 
 // Run runs a short-lived program and returns its standard output. An error holds its standard error.

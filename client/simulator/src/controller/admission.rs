@@ -1,4 +1,4 @@
-//! The controller's webhooks: for new pods, and for edits of a workload that has a Rollout.
+//! The controller's webhooks: for new pods, for podplan's own kinds, and for edits of a workload that has a Rollout.
 
 use podplan_api::v1::{self, Admission, AdmissionResult, Plan};
 use serde_json::Value;
@@ -104,6 +104,23 @@ impl Cluster {
                 planner.plan_spread(v1::PlanSpreadRequest { now, options, form, pods, ..Default::default() })?;
             Ok((answer.plan, answer.pods))
         })
+    }
+
+    /// The patch of defaults for an object, or its mistake. Conflicts with other objects are not looked for.
+    pub fn review(&self, stored: Option<&Object>, object: &Value) -> Result<Option<v1::Json>, Error> {
+        let request = v1::ReviewRequest {
+            options: self.settings.options.clone(),
+            objects: Some(v1::Objects { answer_encoding: v1::Encoding::Raw.into(), ..Default::default() }),
+            object: Some(encode(object)),
+            old_object: stored.map(|stored| encode(stored)),
+        };
+        let answer = podplan_service::review(&request).map_err(|invalid| Error::Input(invalid.to_string()))?;
+        answer.refusal.map_or(Ok(answer.patch), |refusal| Err(Error::Input(refusal.message)))
+    }
+
+    pub(crate) fn admit_object(&self, key: &Key, stored: Option<&Object>, object: Value) -> Result<Value, Error> {
+        let patch = if self.settings.review_objects { self.review(stored, &object)? } else { None };
+        with_patch(key, object, patch.as_ref())
     }
 
     /// Holds a workload for its Rollout, if it has one.

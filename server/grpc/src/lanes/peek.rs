@@ -14,7 +14,8 @@ const LONGEST_NUMBER_FIELD: u64 = 6;
 /// `head` is the start of a large message of `length` bytes. `None`: the class depends on what follows.
 pub fn class(rpc: Rpc, mut head: &[u8], length: usize) -> Option<Class> {
     let (admitted, facts) = match rpc {
-        Rpc::PlanInjection => return Some(Class::Admission),
+        Rpc::PlanInjection | Rpc::Review | Rpc::Convert => return Some(Class::Admission),
+        Rpc::Describe | Rpc::Mask => return Some(Class::Large),
         Rpc::PlanUpdate => (update::EDIT, update::FACTS),
         Rpc::PlanSpread => (spread::PODS, spread::FACTS),
     };

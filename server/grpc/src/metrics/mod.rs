@@ -37,7 +37,7 @@ type Series<M> = Family<Labels, M, fn() -> M>;
 pub struct Metrics {
     registry: Registry,
     /// In the order of `Rpc`.
-    rpcs: [OfRpc; 3],
+    rpcs: [OfRpc; Rpc::ALL.len()],
     /// By the number of the reason's code.
     reasons: Vec<Option<Counter>>,
 }

@@ -5,7 +5,6 @@ mod trace;
 use std::sync::Arc;
 
 use axum::{Router, extract::Request, response::IntoResponse};
-use podplan_api::v1::{kinds_server::KindsServer, planner_server::SERVICE_NAME};
 use podplan_service::Rpc;
 use tonic::{codec::CompressionEncoding::Gzip, service::Routes};
 use tonic_reflection::server::{Builder, Error};
@@ -16,16 +15,15 @@ use crate::{
     call::{Call, Next, observe},
     failure::Failure,
     health::Health,
-    kinds::Kinds,
     lanes::{self, Lanes, PlanFn},
     metrics::Metrics,
     settings::Settings,
 };
 
-/// Requests for health, reflection and kinds hold one name at most.
+/// Requests for health and reflection hold one name at most.
 const MAX_OTHER_BYTES: usize = 16 << 10;
 
-/// Adds the planner's RPCs. A call passes the layers from top to bottom.
+/// Adds the RPCs of `podplan.v1`. A call passes the layers from top to bottom.
 pub fn with_planner(
     routes: Routes,
     plan: &PlanFn,
@@ -44,10 +42,9 @@ pub fn with_planner(
             .layer(CatchPanicLayer::custom(|_| Failure::Panicked.into_response()))
             .layer_fn(|plan| lanes::service(plan, lanes, settings))
             .service(Arc::clone(plan));
-        router.route_service(&format!("/{SERVICE_NAME}/{}", rpc.name()), stack)
+        router.route_service(&format!("/{}/{}", rpc.service(), rpc.name()), stack)
     };
-    let kinds = KindsServer::new(Kinds).accept_compressed(Gzip).max_decoding_message_size(MAX_OTHER_BYTES);
-    Rpc::ALL.into_iter().fold(routes.add_service(kinds).into_axum_router(), route).into()
+    Rpc::ALL.into_iter().fold(routes.into_axum_router(), route).into()
 }
 
 fn traced(next: impl Next) -> impl Next {

@@ -11,7 +11,6 @@ use opentelemetry::{
 };
 use opentelemetry_http::HeaderExtractor;
 use opentelemetry_sdk::propagation::TraceContextPropagator;
-use podplan_api::v1::planner_server::SERVICE_NAME;
 use tonic::Code;
 use tracing::{Instrument, Span, field};
 use tracing_opentelemetry::OpenTelemetrySpanExt;
@@ -24,13 +23,14 @@ use crate::{
 
 /// The span continues the caller's trace. Without an exporter there is no span, and the log has the caller's trace id.
 pub async fn trace(request: Request, next: impl Next) -> Result<Response, Infallible> {
-    let method = Call::of(&request).rpc.name();
+    let rpc = Call::of(&request).rpc;
+    let (service, method) = (rpc.service(), rpc.name());
     let span = tracing::info_span!(
         "call",
-        otel.name = format!("{SERVICE_NAME}/{method}"),
+        otel.name = format!("{service}/{method}"),
         otel.kind = "server",
         rpc.system = "grpc",
-        rpc.service = SERVICE_NAME,
+        rpc.service = service,
         rpc.method = method,
     );
     let mut context =

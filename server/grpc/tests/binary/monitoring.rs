@@ -77,7 +77,11 @@ async fn every_metric_that_the_dashboard_alerts_and_manual_name_exists() {
         let words = text.split(|c: char| !c.is_ascii_alphanumeric() && c != '_');
         let names: Vec<_> = words.filter(|word| word.starts_with("podplan_") || word.starts_with("process_")).collect();
         assert!(names.len() > 3);
-        names.iter().for_each(|name| assert!(exists(name), "{file} names {name}"));
+        // The controller's tests look for its own.
+        names
+            .iter()
+            .filter(|name| !name.starts_with("podplan_subject_"))
+            .for_each(|name| assert!(exists(name), "{file} names {name}"));
     }
 }
 

@@ -148,7 +148,7 @@ impl<'v> Field<'v> {
     /// For a spec that later versions may extend: a misspelt key is an error, and any other a warning.
     pub fn mostly(&self, known: &[&str]) -> Result<Vec<Reason>> {
         let unknown: Vec<&str> = self.keys()?.into_iter().filter(|key| !known.contains(key)).collect();
-        if let Some(key) = unknown.iter().find(|key| nearest(key, known).is_some()) {
+        if let Some(key) = unknown.iter().find(|key| is_misspelt(key, known)) {
             return Err(self.get(key).invalid(format!("is not a known field; {}", suggestion(key, known))));
         }
         let named = unknown.into_iter().take(MOST_UNKNOWN_FIELDS_NAMED);
@@ -213,6 +213,10 @@ fn nearest<'k>(word: &str, known: &[&'k str]) -> Option<&'k str> {
     let comparable = known.iter().filter(is_near);
     let distances = comparable.map(|known| (strsim::osa_distance(&word.to_lowercase(), &known.to_lowercase()), *known));
     distances.min().filter(|(distance, _)| *distance <= MISSPELT_WITHIN).map(|(_, known)| known)
+}
+
+pub fn is_misspelt(word: &str, known: &[&str]) -> bool {
+    nearest(word, known).is_some()
 }
 
 /// What to write instead of an unknown word.

@@ -16,7 +16,7 @@ mod time;
 mod value;
 
 pub use annotations::Annotations;
-pub use field::{Field, suggestion};
+pub use field::{Field, is_misspelt, suggestion};
 pub use limits::{LONGEST_NAME, MOST_CONTAINERS, light_value, shortened};
 pub use meta::{Meta, OwnerReference};
 pub use object::{MAX_NESTING, Object, entries_of};

@@ -62,6 +62,16 @@ impl<'a> Object<'a> {
         Ok(object)
     }
 
+    #[must_use]
+    pub fn charged_to(self, allowance: &'a Allowance<'a>) -> Self {
+        Self { allowance: Some(allowance), ..self }
+    }
+
+    /// Whether an API server has accepted it. A manifest has no uid.
+    pub fn is_stored(&self) -> bool {
+        !self.meta.uid.is_empty()
+    }
+
     pub fn is(&self, kind: &Kind) -> bool {
         kind.is(&self.api_version, &self.kind)
     }

@@ -4,6 +4,7 @@ use podplan_planner::{Wait, retry::Verb};
 
 use crate::{
     Result,
+    custom::Definition,
     input::Object,
     plan::{Cure, Operation, Planning},
     resources::Kind,
@@ -11,6 +12,8 @@ use crate::{
 };
 
 type PlanFn = for<'a> fn(&'a Object<'a>, &mut Planning<'a>) -> Result<()>;
+/// False if there is nothing good to go by.
+type SalvageFn = for<'a> fn(&'a Object<'a>, &mut Planning<'a>) -> Result<bool>;
 type CureFn = fn(&Wait, &Object<'_>, &Planning<'_>) -> Option<Cure>;
 
 pub struct Entry {
@@ -27,7 +30,11 @@ pub struct Entry {
     pub(super) rights: &'static [Right],
     /// What the plans of its Rollout may write, besides the Rollout.
     pub(super) release_rights: &'static [Right],
+    /// `None` for a kind of Kubernetes' own.
+    pub(crate) definition: Option<&'static Definition>,
     pub(super) plan: PlanFn,
+    /// Plans for a stored object that has a mistake, without updating any pod.
+    pub(super) salvage: Option<SalvageFn>,
     /// The change to one of its objects that ends a wait.
     pub(super) cure: CureFn,
     pub(super) workload: Option<&'static dyn Workload>,

@@ -7,17 +7,18 @@ mod rollout;
 mod sidecar_set;
 mod workload_spread;
 
-use podplan_planner::Wait;
+use podplan_planner::{Code, Verdict, Wait};
+use serde_json::Value;
 
 pub use entry::{AdmissionRole, Entry, Reach, Relation, Right, Rpc};
 pub(crate) use rollout::hold_edit;
 #[doc(hidden)]
 pub use sidecar_set::Expression as ResourceExpression;
-pub(crate) use sidecar_set::inject;
+pub(crate) use sidecar_set::{hashes_in as sidecar_hashes, inject};
 pub(crate) use workload_spread::admit as place;
 
 use crate::{
-    Name, Result,
+    Invalid, Name, Result,
     input::{Object, Objects},
     plan::{Context, Cure, Listing, Plan, Planning},
     resources::{Kind, ROLLOUT},
@@ -32,7 +33,7 @@ pub static TABLE: [&Entry; 5] =
     [&clone_set::ENTRY, &sidecar_set::ENTRY, &deployment::ENTRY, &rollout::ENTRY, &workload_spread::ENTRY];
 
 impl Entry {
-    fn of(object: &Object<'_>) -> Option<&'static Self> {
+    pub(crate) fn of(object: &Object<'_>) -> Option<&'static Self> {
         TABLE.into_iter().find(|entry| object.is(entry.kind))
     }
 
@@ -45,6 +46,15 @@ impl Entry {
     pub fn rights(&self) -> impl Iterator<Item = &'static Right> {
         let held = TABLE.into_iter().filter(|_| self.admission == Some(AdmissionRole::HoldsEdits));
         self.rights.iter().chain(held.flat_map(|workload| workload.release_rights))
+    }
+
+    pub fn is_reviewed(&self) -> bool {
+        self.definition.is_some()
+    }
+
+    /// With both API versions, and without a conversion webhook. `None` for a kind of Kubernetes' own.
+    pub fn custom_resource_definition(&self) -> Option<Value> {
+        self.definition.map(|definition| definition.custom_resource_definition(self.kind))
     }
 
     /// Whether a Rollout holds its edits at admission.
@@ -63,8 +73,25 @@ fn is_native(object: &Object<'_>) -> bool {
     Entry::of(object).is_some_and(|entry| entry.is_native)
 }
 
-/// Plans for a subject. Asking about a native workload or about its Rollout gives the same answer.
 pub(crate) fn plan<'a>(subject: &'a Object<'a>, context: Context<'a>) -> Result<Plan> {
+    plan_as_written(subject, context).or_else(|invalid| salvage(subject, &invalid, context).ok_or(invalid))
+}
+
+/// A mistake that got stored stops the subject's update, and nothing else.
+fn salvage<'a>(subject: &'a Object<'a>, invalid: &Invalid, context: Context<'a>) -> Option<Plan> {
+    let is_its_own = invalid.object.as_deref() == Some(&subject.name()) && !invalid.field.starts_with("status");
+    let salvage = Entry::of(subject)?.salvage.filter(|_| is_its_own && subject.is_stored())?;
+    let mut plan = Planning::for_faulty_subject(context, subject);
+    plan.wait(Code::SpecInvalid, Verdict::Stuck, invalid.to_string());
+    salvage(subject, &mut plan).ok()?.then(|| {
+        // It is planned as if it were paused, which nobody has asked for.
+        plan.waits.retain(|wait| wait.code != Code::Paused);
+        plan.finish()
+    })
+}
+
+/// Asking about a native workload or about its Rollout gives the same answer.
+fn plan_as_written<'a>(subject: &'a Object<'a>, context: Context<'a>) -> Result<Plan> {
     let (mut plan, mut planned) = (Planning::for_subject(context, subject)?, subject);
     if !plan.require_untrimmed(subject) {
         return Ok(plan.finish());

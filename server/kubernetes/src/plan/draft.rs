@@ -88,6 +88,18 @@ pub fn set_at(root: &mut Value, path: &[&str], value: impl Into<Value>) {
     }
 }
 
+/// As [`set_at`], unless there is a value.
+pub fn fill_at(root: &mut Value, path: &[&str], default: impl Into<Value>) {
+    if value_at(root, path).is_null() {
+        set_at(root, path, default);
+    }
+}
+
+/// `null` if there is none.
+pub fn value_at<'v>(root: &'v Value, path: &[&str]) -> &'v Value {
+    path.iter().fold(root, |value, key| &value[key])
+}
+
 pub fn remove_at(root: &mut Value, path: &[&str]) -> Option<Value> {
     let (key, parents) = path.split_last()?;
     parents.iter().try_fold(root, |value, parent| value.get_mut(parent))?.as_object_mut()?.remove(*key)

@@ -90,12 +90,16 @@ impl<'a> Planning<'a> {
     }
 
     pub fn for_subject(context: Context<'a>, subject: &Object<'_>) -> Result<Self> {
-        Ok(Self {
-            options: context.options.for_object(subject)?,
-            subject: Some(subject.name()),
-            max_operations: context.max_operations as usize,
-            ..Self::for_admission(context)
-        })
+        Ok(Self::with_subject(context, subject, context.options.for_object(subject)?))
+    }
+
+    pub fn for_faulty_subject(context: Context<'a>, subject: &Object<'_>) -> Self {
+        Self::with_subject(context, subject, context.options.for_faulty_object(subject))
+    }
+
+    fn with_subject(context: Context<'a>, subject: &Object<'_>, options: Options) -> Self {
+        let max_operations = context.max_operations as usize;
+        Self { options, subject: Some(subject.name()), max_operations, ..Self::for_admission(context) }
     }
 
     /// `now` as objects record it.

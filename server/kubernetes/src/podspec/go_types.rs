@@ -1,6 +1,7 @@
-//! The Go types behind a pod in Kubernetes 1.32 to 1.34 (`k8s.io/api/core/v1`), and OpenKruise's sidecar container.
+//! The Go types behind a pod in Kubernetes 1.32 to 1.37 (`k8s.io/api/core/v1`), and OpenKruise's sidecar container.
 //!
 //! Fields are in declaration order, with inlined structs spelled out. A field is `omitempty` unless it is `Always`.
+//! Fields newer than 1.34 are `Opaque` and last, so that they are hashed as they are written.
 
 use super::schema::Kind::{
     self, Always, Extended, Flag, Int32, Int64, IntOrString, Keyed, List, Map, Opaque, Ptr, Quantity, Struct, Text,
@@ -68,7 +69,7 @@ structs! {
     CONTAINER_RESTART_RULE_ON_EXIT_CODES { operator: Text, values: List(&Int32) }
     VOLUME_MOUNT {
         name: Always(&Text), readOnly: Flag, recursiveReadOnly: Ptr(&Text), mountPath: Always(&Text), subPath: Text,
-        mountPropagation: Ptr(&Text), subPathExpr: Text,
+        mountPropagation: Ptr(&Text), subPathExpr: Text, bindMountOptions: Opaque,
     }
     VOLUME_DEVICE { name: Always(&Text), devicePath: Always(&Text) }
     PROBE {
@@ -79,10 +80,11 @@ structs! {
     EXEC_ACTION { command: List(&Text) }
     HTTP_GET_ACTION {
         path: Text, port: Always(&IntOrString), host: Text, scheme: Text, httpHeaders: List(&HTTP_HEADER),
+        protocol: Opaque,
     }
     HTTP_HEADER { name: Always(&Text), value: Always(&Text) }
     TCP_SOCKET_ACTION { port: Always(&IntOrString), host: Text }
-    GRPC_ACTION { port: Always(&Int32), service: Always(&Ptr(&Text)) }
+    GRPC_ACTION { port: Always(&Int32), service: Always(&Ptr(&Text)), mode: Opaque }
     LIFECYCLE { postStart: Ptr(&LIFECYCLE_HANDLER), preStop: Ptr(&LIFECYCLE_HANDLER), stopSignal: Ptr(&Text) }
     LIFECYCLE_HANDLER {
         exec: Ptr(&EXEC_ACTION), httpGet: Ptr(&HTTP_GET_ACTION), tcpSocket: Ptr(&TCP_SOCKET_ACTION),
@@ -124,12 +126,15 @@ structs! {
         ephemeral: Ptr(&EPHEMERAL_VOLUME_SOURCE), image: Ptr(&IMAGE_VOLUME_SOURCE),
     }
     HOST_PATH_VOLUME_SOURCE { path: Always(&Text), type: Ptr(&Text) }
-    EMPTY_DIR_VOLUME_SOURCE { medium: Text, sizeLimit: Ptr(&Quantity) }
+    EMPTY_DIR_VOLUME_SOURCE { medium: Text, sizeLimit: Ptr(&Quantity), mode: Opaque }
     GCE_PERSISTENT_DISK_VOLUME_SOURCE { pdName: Always(&Text), fsType: Text, partition: Int32, readOnly: Flag }
     AWS_ELASTIC_BLOCK_STORE_VOLUME_SOURCE { volumeID: Always(&Text), fsType: Text, partition: Int32, readOnly: Flag }
     GIT_REPO_VOLUME_SOURCE { repository: Always(&Text), revision: Text, directory: Text }
-    SECRET_VOLUME_SOURCE { secretName: Text, items: List(&KEY_TO_PATH), defaultMode: Ptr(&Int32), optional: Ptr(&Flag) }
-    KEY_TO_PATH { key: Always(&Text), path: Always(&Text), mode: Ptr(&Int32) }
+    SECRET_VOLUME_SOURCE {
+        secretName: Text, items: List(&KEY_TO_PATH), defaultMode: Ptr(&Int32), optional: Ptr(&Flag),
+        defaultUser: Opaque,
+    }
+    KEY_TO_PATH { key: Always(&Text), path: Always(&Text), mode: Ptr(&Int32), user: Opaque }
     NFS_VOLUME_SOURCE { server: Always(&Text), path: Always(&Text), readOnly: Flag }
     ISCSI_VOLUME_SOURCE {
         targetPortal: Always(&Text), iqn: Always(&Text), lun: Always(&Int32), iscsiInterface: Text, fsType: Text,
@@ -155,14 +160,16 @@ structs! {
         secretRef: Ptr(&LOCAL_OBJECT_REFERENCE), readOnly: Flag,
     }
     FLOCKER_VOLUME_SOURCE { datasetName: Text, datasetUUID: Text }
-    DOWNWARD_API_VOLUME_SOURCE { items: List(&DOWNWARD_API_VOLUME_FILE), defaultMode: Ptr(&Int32) }
+    DOWNWARD_API_VOLUME_SOURCE { items: List(&DOWNWARD_API_VOLUME_FILE), defaultMode: Ptr(&Int32), defaultUser: Opaque }
     DOWNWARD_API_VOLUME_FILE {
         path: Always(&Text), fieldRef: Ptr(&OBJECT_FIELD_SELECTOR), resourceFieldRef: Ptr(&RESOURCE_FIELD_SELECTOR),
-        mode: Ptr(&Int32),
+        mode: Ptr(&Int32), user: Opaque,
     }
     FC_VOLUME_SOURCE { targetWWNs: List(&Text), lun: Ptr(&Int32), fsType: Text, readOnly: Flag, wwids: List(&Text) }
     AZURE_FILE_VOLUME_SOURCE { secretName: Always(&Text), shareName: Always(&Text), readOnly: Flag }
-    CONFIG_MAP_VOLUME_SOURCE { name: Text, items: List(&KEY_TO_PATH), defaultMode: Ptr(&Int32), optional: Ptr(&Flag) }
+    CONFIG_MAP_VOLUME_SOURCE {
+        name: Text, items: List(&KEY_TO_PATH), defaultMode: Ptr(&Int32), optional: Ptr(&Flag), defaultUser: Opaque,
+    }
     VSPHERE_VIRTUAL_DISK_VOLUME_SOURCE {
         volumePath: Always(&Text), fsType: Text, storagePolicyName: Text, storagePolicyID: Text,
     }
@@ -174,7 +181,9 @@ structs! {
         readOnly: Ptr(&Flag), kind: Ptr(&Text),
     }
     PHOTON_PERSISTENT_DISK_VOLUME_SOURCE { pdID: Always(&Text), fsType: Text }
-    PROJECTED_VOLUME_SOURCE { sources: Always(&List(&VOLUME_PROJECTION)), defaultMode: Ptr(&Int32) }
+    PROJECTED_VOLUME_SOURCE {
+        sources: Always(&List(&VOLUME_PROJECTION)), defaultMode: Ptr(&Int32), defaultUser: Opaque,
+    }
     VOLUME_PROJECTION {
         secret: Ptr(&SECRET_PROJECTION), downwardAPI: Ptr(&DOWNWARD_API_PROJECTION),
         configMap: Ptr(&CONFIG_MAP_PROJECTION), serviceAccountToken: Ptr(&SERVICE_ACCOUNT_TOKEN_PROJECTION),
@@ -183,16 +192,18 @@ structs! {
     SECRET_PROJECTION { name: Text, items: List(&KEY_TO_PATH), optional: Ptr(&Flag) }
     DOWNWARD_API_PROJECTION { items: List(&DOWNWARD_API_VOLUME_FILE) }
     CONFIG_MAP_PROJECTION { name: Text, items: List(&KEY_TO_PATH), optional: Ptr(&Flag) }
-    SERVICE_ACCOUNT_TOKEN_PROJECTION { audience: Text, expirationSeconds: Ptr(&Int64), path: Always(&Text) }
+    SERVICE_ACCOUNT_TOKEN_PROJECTION {
+        audience: Text, expirationSeconds: Ptr(&Int64), path: Always(&Text), user: Opaque,
+    }
     CLUSTER_TRUST_BUNDLE_PROJECTION {
         name: Ptr(&Text), signerName: Ptr(&Text), labelSelector: Ptr(&LABEL_SELECTOR), optional: Ptr(&Flag),
-        path: Always(&Text),
+        path: Always(&Text), user: Opaque,
     }
     LABEL_SELECTOR { matchLabels: Map(&Text), matchExpressions: List(&LABEL_SELECTOR_REQUIREMENT) }
     LABEL_SELECTOR_REQUIREMENT { key: Always(&Text), operator: Always(&Text), values: List(&Text) }
     POD_CERTIFICATE_PROJECTION {
         signerName: Text, keyType: Text, maxExpirationSeconds: Ptr(&Int32), credentialBundlePath: Text, keyPath: Text,
-        certificateChainPath: Text,
+        certificateChainPath: Text, user: Opaque, userAnnotations: Opaque,
     }
     PORTWORX_VOLUME_SOURCE { volumeID: Always(&Text), fsType: Text, readOnly: Flag }
     SCALE_IO_VOLUME_SOURCE {
@@ -214,6 +225,9 @@ structs! {
         volumeName: Text, storageClassName: Ptr(&Text), volumeMode: Ptr(&Text),
         dataSource: Ptr(&TYPED_LOCAL_OBJECT_REFERENCE), dataSourceRef: Ptr(&TYPED_OBJECT_REFERENCE),
         volumeAttributesClassName: Ptr(&Text),
+    }
+    PERSISTENT_VOLUME_CLAIM {
+        kind: Text, apiVersion: Text, metadata: OBJECT_META, spec: PERSISTENT_VOLUME_CLAIM_SPEC, status: Opaque,
     }
     VOLUME_RESOURCE_REQUIREMENTS { limits: Map(&Quantity), requests: Map(&Quantity) }
     TYPED_LOCAL_OBJECT_REFERENCE { apiGroup: Always(&Ptr(&Text)), kind: Always(&Text), name: Always(&Text) }
@@ -241,7 +255,7 @@ structs! {
         topologySpreadConstraints: Keyed("topologyKey", &TOPOLOGY_SPREAD_CONSTRAINT), setHostnameAsFQDN: Ptr(&Flag),
         os: Ptr(&POD_OS), hostUsers: Ptr(&Flag), schedulingGates: Keyed("name", &POD_SCHEDULING_GATE),
         resourceClaims: Keyed("name", &POD_RESOURCE_CLAIM), resources: Ptr(&RESOURCE_REQUIREMENTS),
-        hostnameOverride: Ptr(&Text),
+        hostnameOverride: Ptr(&Text), evictionResponders: Opaque, schedulingGroup: Opaque, workloadRef: Opaque,
     }
     POD_SECURITY_CONTEXT {
         seLinuxOptions: Ptr(&SELINUX_OPTIONS), windowsOptions: Ptr(&WINDOWS_SECURITY_CONTEXT_OPTIONS),

@@ -4,16 +4,19 @@
 
 mod canonical;
 mod defaults;
+mod descriptions;
 mod go_json;
 mod go_types;
 mod image;
 mod malformed;
 mod merge;
+mod openapi;
 mod pod_resources;
 mod quantity;
 mod schema;
 #[cfg(test)]
 mod tests;
+mod unknown;
 mod variables;
 
 pub use canonical::canonical;
@@ -24,7 +27,9 @@ pub use go_json::{go_json_declared, go_json_sorted, revision_hash};
 pub use image::same_image;
 pub use malformed::Malformed;
 pub use merge::{repeated_items, strategic_merge};
+pub use openapi::openapi;
 pub use pod_resources::{all_containers, cover_requests, fit_under_limits, limit_above_pods};
 pub use quantity::{Format, Quantity, QuantityError};
 pub use schema::Shape;
+pub use unknown::{Unknown, check_fields};
 pub use variables::{count_references, order_variables, references};

@@ -11,6 +11,11 @@ pub enum Shape {
     /// An entry of a SidecarSet: a container followed by OpenKruise's own fields.
     SidecarContainer,
     Volume,
+    Claim,
+    Selector,
+    NodeSelectorTerm,
+    PreferredTerm,
+    Toleration,
 }
 
 impl Shape {
@@ -21,6 +26,11 @@ impl Shape {
             Self::Container => &go_types::CONTAINER,
             Self::SidecarContainer => &go_types::SIDECAR_CONTAINER,
             Self::Volume => &go_types::VOLUME,
+            Self::Claim => &go_types::PERSISTENT_VOLUME_CLAIM,
+            Self::Selector => &go_types::LABEL_SELECTOR,
+            Self::NodeSelectorTerm => &go_types::NODE_SELECTOR_TERM,
+            Self::PreferredTerm => &go_types::PREFERRED_SCHEDULING_TERM,
+            Self::Toleration => &go_types::TOLERATION,
         }
     }
 }

@@ -3,7 +3,7 @@
 use podplan_planner::printable;
 use serde_json::{Value, json};
 
-use crate::plan::{map_at, remove_at, set_at};
+use crate::plan::{Planning, map_at, remove_at, set_at};
 
 #[derive(Clone, Copy, Debug)]
 pub struct Condition<'c> {
@@ -68,6 +68,24 @@ pub fn remove(status: &mut Value, kind: &str) {
     list.retain(|condition| condition["type"] != kind);
     if list.is_empty() && before > 0 {
         remove_at(status, &["conditions"]);
+    }
+}
+
+/// Says that the status is about this generation. In the same write, a `Ready` of an earlier one is taken back, or
+/// tools that wait for the object would find it done before the controller has had its say.
+pub fn observe(status: &mut Value, generation: i64, plan: &Planning<'_>) {
+    if generation == 0 || status["observedGeneration"] == generation {
+        return;
+    }
+    set_at(status, &["observedGeneration"], generation);
+    if plan.options.ready_conditions {
+        remove(status, "Stalled");
+        for (kind, truth) in [("Ready", "False"), ("Reconciling", "True")] {
+            let begun = Condition { kind, status: truth, reason: "Progressing", message: "the spec is new" };
+            if let Some(condition) = set(status, begun, &plan.stamp()) {
+                set_at(condition, &["observedGeneration"], generation);
+            }
+        }
     }
 }
 

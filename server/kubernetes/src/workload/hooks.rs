@@ -71,7 +71,6 @@ pub struct Hooks<'a> {
 
 impl<'a> Hooks<'a> {
     pub fn read(lifecycle: &Field<'a>) -> Result<Self> {
-        lifecycle.only(&["preNormal", "inPlaceUpdate", "preDelete"])?;
         Ok(Self {
             pre_normal: Hook::read(&lifecycle.get("preNormal"))?,
             in_place: Hook::read(&lifecycle.get("inPlaceUpdate"))?,
@@ -103,7 +102,6 @@ impl<'a> Hooks<'a> {
 
 impl<'a> Hook<'a> {
     fn read(hook: &Field<'a>) -> Result<Self> {
-        hook.only(&["labelsHandler", "finalizersHandler", "markPodNotReady"])?;
         Ok(Self {
             labels: hook.get("labelsHandler").pairs()?,
             finalizers: hook.get("finalizersHandler").texts()?,

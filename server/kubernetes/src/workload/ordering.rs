@@ -13,11 +13,10 @@ pub fn read(strategy: &Field<'_>) -> Result<Ordering> {
 }
 
 fn priority(strategy: &Field<'_>) -> Result<Priority> {
-    strategy.only(&["weightPriority", "orderPriority"])?;
     let (weights, keys) = (strategy.get("weightPriority").items()?, strategy.get("orderPriority").items()?);
-    let key = |term: &Field<'_>| Ok(term.only(&["orderedKey"])?.get("orderedKey").required_text()?.to_owned());
+    let key = |term: &Field<'_>| Ok(term.get("orderedKey").required_text()?.to_owned());
     let weighted = |term: &Field<'_>| {
-        let weight = term.only(&["weight", "matchSelector"])?.get("weight");
+        let weight = term.get("weight");
         match weight.count()?.unwrap_or(0) {
             points @ 0..=100 => Ok((points, term.get("matchSelector").required_selector()?)),
             _ => Err(weight.mistaken("must be from 0 to 100")),
@@ -34,7 +33,7 @@ fn priority(strategy: &Field<'_>) -> Result<Priority> {
 fn scatter(strategy: &Field<'_>) -> Result<Vec<ScatterTerm>> {
     let mut terms = Vec::new();
     for field in strategy.items()? {
-        let key = field.only(&["key", "value"])?.get("key").required_text()?.to_owned();
+        let key = field.get("key").required_text()?.to_owned();
         let term = ScatterTerm { key, value: field.get("value").text()?.to_owned() };
         if terms.contains(&term) {
             return Err(field.invalid("repeats an earlier term; list each key and value once"));

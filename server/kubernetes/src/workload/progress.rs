@@ -1,7 +1,7 @@
 //! What counts as progress against `progressDeadlineSeconds`: getting further than ever before with this revision. So a
 //! pod that turns ready again and again is progress once.
 //!
-//! The marks end the message of the condition `Progressing`, whose `lastUpdateTime` is when they last moved.
+//! The marks end the message of a condition. The `lastUpdateTime` of `Progressing` is when they last moved.
 
 use std::fmt;
 

@@ -35,7 +35,11 @@ struct Workload<'a> {
     common: &'a Common<'a>,
 }
 
-pub fn plan_update(facts: &v1::UpdateFacts, encoded: Vec<&[u8]>, common: &Common<'_>) -> Result<v1::PlanUpdateResponse> {
+pub fn plan_update(
+    facts: &v1::UpdateFacts,
+    encoded: Vec<&[u8]>,
+    common: &Common<'_>,
+) -> Result<v1::PlanUpdateResponse> {
     read::required(&facts.name, || "facts.name".to_owned())?;
     read::required(&facts.update_revision, || "facts.updateRevision".to_owned())?;
     let pods = Pods::read(&encoded, common.allowance)?;

@@ -19,6 +19,35 @@ fn the_deadline_runs_from_the_last_progress() -> TestResult {
 }
 
 #[test]
+fn progressing_has_the_messages_that_tools_compare() -> TestResult {
+    let beta = json!({"apiVersion": "apps.kruise.io/v1beta1"});
+    for (version, strategy, reason, message) in [
+        (json!({}), json!({}), "CloneSetAvailable", "CloneSet is available"),
+        (json!({}), json!({"paused": true}), "CloneSetPaused", "CloneSet is paused"),
+        (
+            json!({}),
+            json!({"partition": 1}),
+            "ProgressPartitionAvailable",
+            "CloneSet has been paused due to partition ready",
+        ),
+        (beta, json!({"type": "OnDelete"}), "CloneSetUpdated", "CloneSet is progressing"),
+    ] {
+        let set = clone_set(2, json!({"progressDeadlineSeconds": 60, "updateStrategy": strategy}));
+        let mut cluster = settled([merged(set, version)])?;
+        let found = condition(cluster.set_image(WEB, "app:2")?.settle()?.run(120)?, "Progressing")?;
+        assert_eq!([&found["reason"], &found["message"]], [reason, message]);
+    }
+    let mut cluster = settled([clone_set(2, json!({"progressDeadlineSeconds": 60}))])?;
+    cluster.break_image("app:2").set_image(WEB, "app:2")?.run(120)?;
+    let revision = cluster.get(WEB)?["status"]["updateRevision"].as_str().unwrap_or_default().to_owned();
+    assert_eq!(
+        condition(&cluster, "Progressing")?["message"],
+        format!("CloneSet revision {revision} has timed out progressing")
+    );
+    Ok(())
+}
+
+#[test]
 fn a_crashing_revision_never_becomes_the_current_one() -> TestResult {
     let mut cluster = settled([strategy(2, json!({"maxUnavailable": 2}))])?;
     let good = cluster.get(WEB)?["status"]["currentRevision"].clone();

@@ -23,7 +23,7 @@ fn steps_and_a_hotfix_move_the_partition_with_or_without_admission() -> TestResu
         assert_eq!(cluster.set_image(WEB, "app:3")?.settle()?.images("app").last(), Some(&("app:3", 1)));
         cluster.approve(ROLLOUT)?.settle()?.approve(ROLLOUT)?.settle()?;
         assert_eq!(cluster.images("app"), [("app:3", 6)]);
-        assert!(!cluster.get(WEB)?["spec"].to_string().contains("partition"));
+        assert!(cluster.get(WEB)?["spec"].to_string().contains(r#""partition":0"#));
         assert_eq!(cluster.get(ROLLOUT)?["status"]["phase"], "Healthy");
     }
     Ok(())

@@ -14,7 +14,7 @@ use super::{
 use crate::{
     Result,
     input::{Meta, Object, Pod},
-    plan::{After, Draft, Planning, Write, set_at},
+    plan::{After, Draft, Planning, Write, remove_at, set_at, value_at},
     resources::{CLAIM, POD},
 };
 
@@ -111,14 +111,7 @@ impl<'a> Claims<'a> {
             let owner = set.object.controller_reference();
             let mut claim =
                 json!({"metadata": {"name": name, "namespace": &*meta.namespace, "ownerReferences": [owner]}});
-            for path in
-                [&["spec"][..], &["metadata", "labels"], &["metadata", "annotations"], &["metadata", "finalizers"]]
-            {
-                let given = path.iter().fold(template, |value, key| &value[key]);
-                if !given.is_null() {
-                    set_at(&mut claim, path, given.clone());
-                }
-            }
+            copy_template(template, &mut claim);
             for (key, value) in set.spec.match_labels.iter().copied().chain([(INSTANCE_LABEL, id)]) {
                 set_at(&mut claim, &["metadata", "labels", key], value);
             }
@@ -198,6 +191,21 @@ impl Orphan<'_> {
     /// Whether its pod went because someone asked for that, and not for an update or by accident.
     fn is_discarded(&self, set: &CloneSet<'_, '_>, instances: &Instances) -> bool {
         instances.discards(self.id) || self.pod.is_some_and(|pod| pod.meta.is_terminating() && is_named(pod, set.spec))
+    }
+}
+
+fn copy_template(template: &Value, claim: &mut Value) {
+    const PARTS: [&[&str]; 4] =
+        [&["spec"], &["metadata", "labels"], &["metadata", "annotations"], &["metadata", "finalizers"]];
+    // Another pod's claim, standing in for a template that has a mistake, must not pass on its volume.
+    let is_stand_in = template["metadata"]["ownerReferences"].is_array() && template["metadata"]["uid"].is_string();
+    for path in &PARTS[..if is_stand_in { 1 } else { PARTS.len() }] {
+        if let Some(given) = Some(value_at(template, path)).filter(|given| !given.is_null()) {
+            set_at(claim, path, given.clone());
+        }
+    }
+    if is_stand_in {
+        remove_at(claim, &["spec", "volumeName"]);
     }
 }
 

@@ -21,7 +21,9 @@ pub static ENTRY: Entry = Entry {
         Right::all(&CONTROLLER_REVISION, Relation::Orphan),
     ],
     release_rights: &[Right::patch(&CLONE_SET, Relation::Target)],
+    definition: Some(&super::definition::DEFINITION),
     plan: super::plan,
+    salvage: Some(super::salvage::plan),
     cure: cures::cure,
     workload: Some(&Handle),
 };

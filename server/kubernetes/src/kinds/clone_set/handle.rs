@@ -10,7 +10,7 @@ use super::{
 use crate::{
     Result,
     input::{Object, Pod},
-    plan::{After, Draft, Planning, remove_at, set_at},
+    plan::{After, Draft, Planning, set_at},
     workload::{
         handle::{Claims, Edit, Hold, Workload, replicas},
         keys::{REVISION_LABEL, short_hash},
@@ -84,7 +84,7 @@ impl Hold for Handle {
     }
 
     fn lift(&self, edit: &Edit<'_>, held: &mut Value) -> Result<()> {
-        remove_at(held, partition_path(edit.edited.is_beta()?));
+        set_at(held, partition_path(edit.edited.is_beta()?), 0);
         Ok(())
     }
 

@@ -231,6 +231,11 @@ pub fn lower<'a>(set: &CloneSet<'_, 'a>, plan: &mut Planning<'a>) -> Result<Roll
     let pods: Vec<&Pod<'_>> = set.members.pods.iter().map(|member| member.pod).collect();
     lowering::apply_options(&mut rollout, &pods, plan)?;
     layout::apply(set.object, &mut rollout, &pods, plan);
+    if !spec.may_remove() {
+        let live = u32::try_from(set.members.active().count()).unwrap_or(u32::MAX);
+        rollout.limits.replicas = rollout.limits.replicas.max(live);
+        rollout.pods.iter_mut().for_each(|pod| pod.hold = rollout::Hold::ForNow);
+    }
     Ok(rollout)
 }
 

@@ -2,16 +2,21 @@
 
 mod claim_change;
 mod claims;
+mod conversion;
 mod cost;
 mod creation;
 mod cures;
+mod definition;
 mod entry;
 mod handle;
 mod ids;
 mod instances;
 mod members;
+mod progress;
 mod release;
 mod revisions;
+mod salvage;
+mod schema;
 mod spec;
 mod status;
 mod steps;
@@ -41,18 +46,21 @@ struct CloneSet<'s, 'a> {
 }
 
 fn plan<'a>(subject: &'a Object<'a>, plan: &mut Planning<'a>) -> Result<()> {
-    let spec = Spec::read(subject, plan)?;
-    require_objects(subject, &spec, plan)?;
+    plan_with(subject, &Spec::read(subject, plan)?, plan)
+}
+
+fn plan_with<'a>(subject: &'a Object<'a>, spec: &Spec<'a>, plan: &mut Planning<'a>) -> Result<()> {
+    require_objects(subject, spec, plan)?;
     if plan.lacks_objects() {
         return Ok(());
     }
     let owned = members::owned(subject, plan);
-    cost::charge_members(&spec, &owned, plan)?;
-    let revisions = Revisions::find(subject, &spec, &owned, plan)?;
-    let members = Members::new(owned, &spec, &revisions, plan);
+    cost::charge_members(spec, &owned, plan)?;
+    let revisions = Revisions::find(subject, spec, &owned, plan)?;
+    let members = Members::new(owned, spec, &revisions, plan);
     plan.allowance.go_on()?;
     let claims = Claims::new(subject, plan);
-    let set = CloneSet { object: subject, spec: &spec, revisions: &revisions, members: &members, claims: &claims };
+    let set = CloneSet { object: subject, spec, revisions: &revisions, members: &members, claims: &claims };
     waits::warn_of_missing_objects(&set, plan)?;
 
     let mut draft = Draft::of(&CLONE_SET, subject)?;
@@ -98,9 +106,11 @@ impl<'a> CloneSet<'_, 'a> {
         let stepped = steps::write(self, &decision, (&instances, recorded), &groundwork, plan)?;
         let used_ids = creation::write(self, &rollout, &decision, (&stepped, &instances, recorded), &groundwork, plan)?;
         upkeep::write(self, &stepped, plan)?;
-        self.claims.tidy(self, &instances, &used_ids, plan)?;
-        self.tidy_spec(draft, plan);
-        self.revisions.prune(self.spec, self.members, plan);
+        if self.spec.may_remove() {
+            self.claims.tidy(self, &instances, &used_ids, plan)?;
+            self.tidy_spec(draft, plan);
+            self.revisions.prune(self.spec, self.members, plan);
+        }
         waits::add(self, &rollout, &decision, plan);
         plan.counts = Some(decision.counts);
         Ok(())

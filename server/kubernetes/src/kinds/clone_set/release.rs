@@ -88,7 +88,7 @@ pub fn plan<'a>(
         plan.patch(&mut draft, Write::new(Code::WorkloadHeld, message).after([secured]));
         plan.waits.extend(unavailable);
     } else if workload.is_held && release.hands_back(&state, plan) {
-        draft.remove(path);
+        draft.set(path, 0);
         hold::unmark(&mut draft.body, object);
         handed_back = plan.patch(&mut draft, Write::new(Code::WorkloadReleased, "the release is over"));
     }

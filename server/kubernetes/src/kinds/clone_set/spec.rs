@@ -9,37 +9,19 @@ use podplan_planner::{
 };
 use serde_json::Value;
 
+use super::definition::DEFINITION;
 use crate::{
     Result, cost,
+    custom::Version,
     input::{Field, Object},
     plan::Planning,
     podspec::{Shape, canonical},
     workload::{hooks::Hooks, ordering, switches},
 };
 
-const EXCLUDE_DRAINING_LABEL: &str = "apps.kruise.io/cloneset-scaling-exclude-preparing-delete";
+pub const EXCLUDE_DRAINING_LABEL: &str = "apps.kruise.io/cloneset-scaling-exclude-preparing-delete";
+const DEFAULT_UNAVAILABLE: Amount = Amount::percent(20);
 const NO_DEADLINE: u32 = i32::MAX as u32;
-const SPEC_FIELDS: &[&str] = &[
-    "replicas",
-    "selector",
-    "template",
-    "volumeClaimTemplates",
-    "scaleStrategy",
-    "updateStrategy",
-    "revisionHistoryLimit",
-    "minReadySeconds",
-    "progressDeadlineSeconds",
-    "lifecycle",
-];
-const ROLLING_FIELDS: [&str; 7] = [
-    "partition",
-    "maxUnavailable",
-    "maxSurge",
-    "paused",
-    "priorityStrategy",
-    "scatterStrategy",
-    "inPlaceUpdateStrategy",
-];
 const PRE_DOWNLOAD_FIELDS: [&str; 3] =
     ["imagePreDownloadParallelism", "imagePreDownloadTimeoutSeconds", "imagePreDownloadMinUpdatedReadyPods"];
 
@@ -61,6 +43,17 @@ pub struct Spec<'a> {
     pub replaces_changed_claims: bool,
     pub replaces_draining: bool,
     pub update: Update,
+    /// `None` for a spec without a mistake.
+    pub salvaged: Option<Salvaged>,
+}
+
+/// What a spec with a mistake can still be trusted for.
+#[derive(Clone, Copy, Debug)]
+pub struct Salvaged {
+    /// If not, the last one that was recorded stands in.
+    pub has_template: bool,
+    /// Whether all that decides how a pod and its claims go is sound.
+    pub may_remove: bool,
 }
 
 #[derive(Debug)]
@@ -89,40 +82,74 @@ const POLICIES: [(&str, Policy); 3] = [
 
 impl<'a> Spec<'a> {
     pub fn read(object: &'a Object<'a>, plan: &mut Planning<'_>) -> Result<Self> {
-        let (spec, is_beta) = (object.root()?.get("spec"), object.is_beta()?);
-        plan.warn_all(spec.mostly(SPEC_FIELDS)?);
-        let replicas = spec.get("replicas").count()?.unwrap_or(1);
-        let selector = spec.get("selector").required_selector()?;
+        let spec = &object.root()?.get("spec");
+        plan.warn_all(DEFINITION.schema(Version::of(object)?).check_spec(spec)?);
+        let (selector, is_beta) = (spec.get("selector").required_selector()?, object.is_beta()?);
         let template = read_template(&spec.get("template"), &selector, plan)?;
-        let constraints = spec.get("template.spec.topologySpreadConstraints").items()?;
+        let mut read = Self::bare(spec, selector, template, plan)?;
+        read.update = Update::read(&spec.get("updateStrategy"), is_beta, read.update.limits.replicas, plan)?;
+        read.read_template_parts(spec)?;
+        read.read_times(spec)?;
+        read.read_removal(object, spec, plan)?;
+        Ok(read)
+    }
 
-        let scale = spec.get("scaleStrategy");
-        let reuse_field = if is_beta { "enablePVCReuse" } else { "disablePVCReuse" };
-        scale.only(&["podsToDelete", "maxUnavailable", reuse_field, "excludePreparingDelete"])?;
-        let update = Update::read(&spec.get("updateStrategy"), is_beta, replicas, plan)?;
+    /// With only what a CloneSet cannot be planned without. It keeps every claim.
+    pub fn bare(spec: &Field<'a>, selector: Selector, template: Value, plan: &Planning<'_>) -> Result<Self> {
         Ok(Self {
             match_labels: spec.get("selector.matchLabels").pairs()?,
+            update: Update::default_for(spec.get("replicas").count()?.unwrap_or(1)),
             selector,
             template,
-            topology_keys: constraints.iter().map(|c| c.get("topologyKey").required_text()).collect::<Result<_>>()?,
-            claim_templates: read_claims(&spec.get("volumeClaimTemplates"))?,
-            history_limit: spec.get("revisionHistoryLimit").count()?.unwrap_or(10),
-            min_ready_seconds: spec.get("minReadySeconds").count()?.unwrap_or(0),
-            deadline_seconds: spec.get("progressDeadlineSeconds").count()?.filter(|&seconds| seconds != NO_DEADLINE),
-            hooks: Hooks::read(&spec.get("lifecycle"))?,
-            pods_to_delete: scale.get("podsToDelete").texts()?.into_iter().collect(),
-            max_starting: scale.get("maxUnavailable").amount()?.map(|amount| amount.of(replicas, Round::Up)),
-            reuses_claims: scale.get(reuse_field).flag()? == is_beta,
-            replaces_draining: scale.get("excludePreparingDelete").flag()?
-                || object.meta.labels.get(EXCLUDE_DRAINING_LABEL) == Some("true")
-                || plan.options.exclude_preparing_delete,
-            replaces_changed_claims: plan.options.recreate_on_claim_change && update.policy != Policy::InPlaceOnly,
-            update,
+            topology_keys: Vec::new(),
+            claim_templates: Vec::new(),
+            history_limit: u32::MAX,
+            min_ready_seconds: 0,
+            deadline_seconds: None,
+            hooks: Hooks::default(),
+            pods_to_delete: BTreeSet::new(),
+            max_starting: None,
+            reuses_claims: true,
+            replaces_changed_claims: false,
+            replaces_draining: plan.options.exclude_preparing_delete,
+            salvaged: None,
         })
+    }
+
+    pub fn may_remove(&self) -> bool {
+        self.salvaged.is_none_or(|salvaged| salvaged.may_remove)
+    }
+
+    pub fn read_template_parts(&mut self, spec: &Field<'a>) -> Result<()> {
+        let constraints = spec.get("template.spec.topologySpreadConstraints").items()?;
+        self.topology_keys = constraints.iter().map(|c| c.get("topologyKey").required_text()).collect::<Result<_>>()?;
+        Ok(())
+    }
+
+    pub fn read_times(&mut self, spec: &Field<'a>) -> Result<()> {
+        self.min_ready_seconds = spec.get("minReadySeconds").count()?.unwrap_or(0);
+        self.history_limit = spec.get("revisionHistoryLimit").count()?.unwrap_or(10);
+        self.deadline_seconds = spec.get("progressDeadlineSeconds").count()?.filter(|&seconds| seconds != NO_DEADLINE);
+        Ok(())
+    }
+
+    /// The claims, the hooks and the scale strategy.
+    pub fn read_removal(&mut self, object: &Object<'_>, spec: &Field<'a>, plan: &Planning<'_>) -> Result<()> {
+        let (scale, is_beta, replicas) = (spec.get("scaleStrategy"), object.is_beta()?, self.update.limits.replicas);
+        self.claim_templates = read_claims(&spec.get("volumeClaimTemplates"))?;
+        self.hooks = Hooks::read(&spec.get("lifecycle"))?;
+        self.pods_to_delete = scale.get("podsToDelete").texts()?.into_iter().collect();
+        self.max_starting = scale.get("maxUnavailable").amount()?.map(|amount| amount.of(replicas, Round::Up));
+        self.reuses_claims = scale.get(if is_beta { "enablePVCReuse" } else { "disablePVCReuse" }).flag()? == is_beta;
+        self.replaces_draining |= scale.get("excludePreparingDelete").flag()?
+            || object.meta.labels.get(EXCLUDE_DRAINING_LABEL) == Some("true");
+        self.replaces_changed_claims =
+            plan.options.recreate_on_claim_change && self.update.policy != Policy::InPlaceOnly;
+        Ok(())
     }
 }
 
-fn read_template(template: &Field<'_>, selector: &Selector, plan: &mut Planning<'_>) -> Result<Value> {
+pub fn read_template(template: &Field<'_>, selector: &Selector, plan: &mut Planning<'_>) -> Result<Value> {
     let value = template.value().ok_or_else(|| template.invalid("is required"))?;
     let stored = canonical(Shape::PodTemplate, value).map_err(|malformed| template.malformed(malformed))?;
     let labels = template.get("metadata.labels");
@@ -156,11 +183,21 @@ fn read_claims<'a>(templates: &Field<'a>) -> Result<Vec<(&'a str, &'a Value)>> {
 }
 
 impl Update {
-    fn read(strategy: &Field<'_>, is_beta: bool, replicas: u32, plan: &mut Planning<'_>) -> Result<Self> {
+    fn default_for(replicas: u32) -> Self {
+        Self {
+            limits: Limits::resolve(replicas, Amount::ZERO, Amount::ZERO, DEFAULT_UNAVAILABLE),
+            has_partition: false,
+            pace: Pace::Rolling,
+            policy: Policy::Recreate,
+            ordering: Ordering::default(),
+            grace_seconds: 0,
+        }
+    }
+
+    pub fn read(strategy: &Field<'_>, is_beta: bool, replicas: u32, plan: &mut Planning<'_>) -> Result<Self> {
         let (rolling, policy_field) =
             if is_beta { (strategy.get("rollingUpdate"), "podUpdatePolicy") } else { (strategy.clone(), "type") };
         let (is_manual, policy) = if is_beta {
-            strategy.only(&["type", "rollingUpdate"])?;
             let is_manual = strategy.get("type").one_of(&[("RollingUpdate", false), ("OnDelete", true)])?;
             (is_manual.unwrap_or(false), rolling.get(policy_field).one_of(&POLICIES)?)
         } else {
@@ -168,11 +205,9 @@ impl Update {
             let chosen = strategy.get("type").one_of(&[a, b, c, ("OnDelete", None)])?;
             (chosen == Some(None), chosen.flatten())
         };
-        rolling.only(&[&ROLLING_FIELDS[..], &[policy_field]].concat())?;
         let policy = policy.unwrap_or(Policy::Recreate);
 
         let in_place = rolling.get("inPlaceUpdateStrategy");
-        in_place.only(&[&PRE_DOWNLOAD_FIELDS[..], &["gracePeriodSeconds"]].concat())?;
         let pre_downloads = PRE_DOWNLOAD_FIELDS.map(|name| in_place.get(name)).into_iter().filter(Field::is_set);
         plan.warn_all(pre_downloads.map(|field| field.ignored("pulling images early needs OpenKruise's node daemon")));
         Ok(Self {
@@ -193,7 +228,7 @@ impl Update {
 fn read_limits(rolling: &Field<'_>, replicas: u32, policy: Policy, is_manual: bool) -> Result<Limits> {
     let (surge_field, unavailable_field) = (rolling.get("maxSurge"), rolling.get("maxUnavailable"));
     let surge = surge_field.amount()?.unwrap_or(Amount::ZERO);
-    let unavailable = unavailable_field.amount()?.unwrap_or(Amount::percent(20));
+    let unavailable = unavailable_field.amount()?.unwrap_or(DEFAULT_UNAVAILABLE);
     if surge.is_zero() && unavailable.is_zero() && replicas > 0 && !is_manual {
         return Err(
             unavailable_field.invalid("and maxSurge are both 0, so no pod could be updated; raise one to 1 or more")

@@ -15,7 +15,9 @@ pub static ENTRY: Entry = Entry {
     admission: None,
     rights: &[Right::patch(&DEPLOYMENT, Relation::Itself).and(&["status"]), SETS, ADOPTION, DELETION_COSTS],
     release_rights: &[Right::patch(&DEPLOYMENT, Relation::Target).and(&["status"]), SETS, ADOPTION, DELETION_COSTS],
+    definition: None,
     plan: super::plan,
+    salvage: None,
     cure: cures::cure,
     workload: Some(&Handle),
 };

@@ -114,7 +114,7 @@ impl<'a> Origins<'_, 'a> {
         if target.is_paused && !target.is_held && (sets.has_active_old() || sets.current.is_none()) {
             let advice = match object.meta.annotations.get(SAVED_STRATEGY) {
                 Some(_) => {
-                    "is held for a Rollout that was not given; create that again, since resuming it by hand would recreate every pod"
+                    "is held for a Rollout that was not given; create that again, or restore its strategy as you resume it"
                 }
                 None => "is paused; set spec.paused to false",
             };

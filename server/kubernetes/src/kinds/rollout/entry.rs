@@ -23,7 +23,9 @@ pub static ENTRY: Entry = Entry {
     admission: Some(AdmissionRole::HoldsEdits),
     rights: &[Right::patch(&ROLLOUT, Relation::Itself).and(&["status"])],
     release_rights: &[],
+    definition: Some(&super::definition::DEFINITION),
     plan: super::plan,
+    salvage: None,
     cure,
     workload: None,
 };

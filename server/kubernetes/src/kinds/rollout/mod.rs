@@ -1,7 +1,10 @@
 //! The partition-style Rollout. What a release does to its workload is with the workload's kind, behind its `Hold`.
 
 mod admission;
+mod conversion;
+mod definition;
 mod entry;
+mod schema;
 mod spec;
 mod status;
 
@@ -26,8 +29,7 @@ fn plan<'a>(subject: &'a Object<'a>, plan: &mut Planning<'a>) -> Result<()> {
     let (kind, hold) = match workload {
         Ok(workload) => workload,
         Err(feature) => {
-            let message = format!("podplan drives only partition-style Rollouts without traffic routing; {feature}");
-            plan.wait(Code::Unsupported, Verdict::Stuck, message);
+            plan.wait(Code::Unsupported, Verdict::Stuck, unsupported(&feature));
             return Ok(());
         }
     };
@@ -64,4 +66,8 @@ fn plan<'a>(subject: &'a Object<'a>, plan: &mut Planning<'a>) -> Result<()> {
         status::write(&release, &state, &mut draft, plan)?;
     }
     Ok(())
+}
+
+fn unsupported(feature: &str) -> String {
+    format!("podplan drives only partition-style Rollouts without traffic routing; {feature}")
 }

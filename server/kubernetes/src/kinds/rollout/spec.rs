@@ -8,6 +8,7 @@ use podplan_planner::{
     steps::{Step, Steps},
 };
 
+use super::schema;
 use crate::{
     Result,
     input::{Field, Object},
@@ -20,20 +21,13 @@ use crate::{
     },
 };
 
-const STYLE: &str = "rollouts.kruise.io/rolling-style";
+pub const STYLE: &str = "rollouts.kruise.io/rolling-style";
 const ROLLBACK_IN_BATCH: &str = "rollouts.kruise.io/rollback-in-batch";
-const TRAFFIC_ROUTING: &str = "rollouts.kruise.io/trafficrouting";
+pub const TRAFFIC_ROUTING: &str = "rollouts.kruise.io/trafficrouting";
+/// The controller may read a Rollout in another version than its manifest's.
+const PARTITION_STYLE: &str = "in v1alpha1 that takes the annotation rollouts.kruise.io/rolling-style: partition, and in \
+                               v1beta1 spec.strategy.canary.enableExtraWorkloadForCanary must be false";
 const MOST_STEPS: usize = 50;
-const CANARY_FIELDS: [&str; 7] = [
-    "steps",
-    "failureThreshold",
-    "trafficRoutings",
-    "trafficRoutingRef",
-    "enableExtraWorkloadForCanary",
-    "patchPodTemplateMetadata",
-    "disableGenerateCanaryService",
-];
-const STEP_FIELDS: [&str; 6] = ["replicas", "pause", "weight", "traffic", "matches", "requestHeaderModifier"];
 
 pub struct Spec {
     pub strategy: Strategy,
@@ -47,14 +41,12 @@ impl Spec {
     pub fn read(rollout: &Object<'_>, plan: &mut Planning<'_>) -> Result<Self> {
         let (spec, is_beta) = (rollout.root()?.get("spec"), rollout.is_beta()?);
         let (strategy, canary) = (spec.get("strategy"), spec.get("strategy.canary"));
-        let reference = if is_beta { "workloadRef" } else { "objectRef" };
-        plan.warn_all(spec.mostly(&[reference, "strategy", "disabled", "rolloutID"])?);
-        strategy.only(&["paused", "canary", "blueGreen"])?;
-        canary.only(&CANARY_FIELDS)?;
+        let checked = if is_beta { schema::BETA } else { schema::ALPHA }.check_spec(&spec);
+        // No slip in a Rollout may keep its workload from being handed back.
+        plan.warn_all(checked.or_else(|invalid| if is_off(rollout) { Ok(Vec::new()) } else { Err(invalid) })?);
         spec.get("disabled").flag()?;
 
         let workload = driven(rollout, &strategy, is_beta)?;
-        // A fault in the steps must not keep a workload from being handed back.
         let has_steps = workload.is_ok() && !is_off(rollout);
         let steps = if has_steps { read_steps(&canary.get("steps"), is_beta, plan)? } else { Vec::new() };
         for field in [spec.get("rolloutID"), canary.get("patchPodTemplateMetadata")] {
@@ -89,14 +81,8 @@ fn driven(rollout: &Object<'_>, strategy: &Field<'_>, is_beta: bool) -> Result<D
     let features = [
         (strategy.get("blueGreen").is_set(), "this one has spec.strategy.blueGreen"),
         (routes, "this one routes traffic"),
-        (
-            hold.has_canary_style() && is_beta && canary.get("enableExtraWorkloadForCanary").flag()?,
-            "set spec.strategy.canary.enableExtraWorkloadForCanary to false",
-        ),
-        (
-            hold.has_canary_style() && !is_beta && !is_partitioned,
-            "in v1alpha1 that takes the annotation rollouts.kruise.io/rolling-style: partition",
-        ),
+        (hold.has_canary_style() && is_beta && canary.get("enableExtraWorkloadForCanary").flag()?, PARTITION_STYLE),
+        (hold.has_canary_style() && !is_beta && !is_partitioned, PARTITION_STYLE),
     ];
     Ok(features
         .into_iter()
@@ -113,7 +99,6 @@ fn read_steps(list: &Field<'_>, is_beta: bool, plan: &mut Planning<'_>) -> Resul
     }
     let mut steps: Vec<Step> = Vec::new();
     for item in &items {
-        item.only(&STEP_FIELDS)?.get("pause").only(&["duration"])?;
         let (replicas, weight) = (item.get("replicas"), item.get("weight"));
         let is_weighted = !is_beta && !replicas.is_set() && weight.is_set();
         let (field, size) =
@@ -126,7 +111,9 @@ fn read_steps(list: &Field<'_>, is_beta: bool, plan: &mut Planning<'_>) -> Resul
             return Err(field.mistaken(format!("counts all updated pods, so it must be at least {earlier}")));
         }
         for key in ["weight", "traffic", "matches", "requestHeaderModifier"] {
-            if item.get(key).is_set() && !(is_weighted && key == "weight") {
+            // A weight that stands for the size is converted to a share of the traffic too.
+            let is_size = if key == "weight" { is_weighted } else { item.get(key).value() == replicas.value() };
+            if item.get(key).is_set() && !is_size {
                 plan.warn_all([item.get(key).ignored("the Rollout routes no traffic")]);
             }
         }

@@ -10,7 +10,7 @@ use serde_json::Value;
 use crate::{
     Result,
     input::format_time,
-    plan::{Draft, Planning, set_at},
+    plan::{Draft, Planning, fill_at, set_at},
     workload::{
         conditions::{self, Condition},
         release::{
@@ -39,7 +39,8 @@ pub fn write(release: &Release<'_>, state: &ReleaseState, draft: &mut Draft, pla
     };
     set_at(&mut status, &["phase"], phase);
     set_at(&mut status, &["message"], printable(message.as_str()));
-    set_at(&mut status, &["observedGeneration"], release.object.meta.generation);
+    conditions::observe(&mut status, release.object.meta.generation, plan);
+    fill_canary(&mut status);
     if release.object.is_beta()? {
         for (key, unset) in [("currentStepIndex", Value::from(0)), ("currentStepState", Value::from(""))] {
             let copy = Some(status[CANARY][key].clone()).filter(|copy| !copy.is_null());
@@ -50,11 +51,19 @@ pub fn write(release: &Release<'_>, state: &ReleaseState, draft: &mut Draft, pla
     Ok(())
 }
 
+/// Argo CD reads `canaryStatus` before any release, and OpenKruise's schema requires these fields in it.
+fn fill_canary(status: &mut Value) {
+    for key in ["currentStepState", "finalisingStep", "podTemplateHash", "canaryRevision"] {
+        fill_at(status, &[CANARY, key], "");
+    }
+    for (key, unset) in [("nextStepIndex", -1), ("canaryReplicas", 0), ("canaryReadyReplicas", 0)] {
+        fill_at(status, &[CANARY, key], unset);
+    }
+}
+
 fn end(status: &mut Value, succeeded: Option<bool>, now: &str) {
     // An approval that comes too late must not linger.
-    if status[CANARY].is_object() {
-        set_at(status, &[CANARY, "currentStepState"], "Completed");
-    }
+    set_at(status, &[CANARY, "currentStepState"], "Completed");
     let Some(succeeded) = succeeded else { return };
     let (truth, message) =
         if succeeded { ("True", "the release is complete") } else { ("False", "the release was cancelled") };
@@ -78,7 +87,7 @@ fn record(release: &Release<'_>, running: &Running, status: &mut Value, now: &st
     conditions::set_dated(status, Condition { kind: PROGRESSING, status: "True", reason, message: &message }, now);
     conditions::remove(status, SUCCEEDED);
 
-    let has_revision = status[CANARY]["canaryRevision"].is_string();
+    let has_revision = status[CANARY]["canaryRevision"].as_str().is_some_and(|revision| !revision.is_empty());
     let mut set = |key: &str, value: Value| set_at(status, &[CANARY, key], value);
     set("canaryReplicas", progress.updated.into());
     set("canaryReadyReplicas", progress.updated_available.into());

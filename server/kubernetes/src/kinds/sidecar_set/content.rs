@@ -8,10 +8,11 @@ use sha2::{Digest, Sha256};
 
 use super::{patches::Patch, sidecar::Sidecar};
 use crate::{
-    Result,
+    Name, Result,
     input::{Field, MOST_CONTAINERS},
     plan::remove_at,
     podspec::{Shape, canonical, default_volume, go_json_declared},
+    resources::SIDECAR_SET,
     workload::switches,
 };
 
@@ -122,6 +123,13 @@ impl Content {
             Some(earlier) => fixed_change(old[earlier], sidecar).map(|key| format!("{}.{key} changed", place(sidecar))),
         })
     }
+}
+
+/// Both hashes of a SidecarSet, or of a revision of one.
+pub fn hashes_in(object: &Value) -> Option<[String; 2]> {
+    let spec = if object["kind"] == SIDECAR_SET.kind { object.get("spec") } else { object.pointer("/data/spec") };
+    let Hashes { full, without_image } = Content::read(&Field::root(&Name::default(), spec?)).ok()?.hashes;
+    Some([full, without_image])
 }
 
 /// A field that differs, and that no running container can change.

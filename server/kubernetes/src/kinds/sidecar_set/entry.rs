@@ -15,6 +15,7 @@ pub static ENTRY: Entry = Entry {
         pod_selector: "spec.selector",
         namespace: "spec.namespace",
         namespace_selector: "spec.namespaceSelector",
+        disabled: "spec.injectionStrategy.paused",
         ..Reach::NONE
     },
     admission: Some(AdmissionRole::InjectsPods),
@@ -24,7 +25,9 @@ pub static ENTRY: Entry = Entry {
         Right::all(&CONTROLLER_REVISION, Relation::Labelled(SET_LABEL)),
     ],
     release_rights: &[],
+    definition: Some(&super::definition::DEFINITION),
     plan: upgrade::plan_upgrade,
+    salvage: Some(upgrade::salvage),
     cure: cures::cure,
     workload: None,
 };

@@ -1,8 +1,10 @@
 //! SidecarSet: injection at admission, and the upgrade of injected pods.
 
+mod conflicts;
 mod content;
 mod cost;
 mod cures;
+mod definition;
 mod entry;
 mod expression;
 mod inject;
@@ -12,11 +14,13 @@ mod pattern;
 mod reservations;
 mod resources;
 mod revisions;
+mod schema;
 mod scope;
 mod sidecar;
 mod spec;
 mod upgrade;
 
+pub use content::hashes_in;
 pub use entry::ENTRY;
 pub use expression::Expression;
 pub use inject::inject;

@@ -36,7 +36,6 @@ impl Patch {
     pub fn read_all(list: &Field<'_>) -> Result<Vec<Self>> {
         let (mut patches, mut seen) = (Vec::new(), BTreeSet::new());
         for entry in list.items()? {
-            entry.only(&["annotations", "patchPolicy"])?;
             let policy = entry.get("patchPolicy").one_of(&POLICIES)?.unwrap_or(Policy::Retain);
             let (map, mut annotations) = (entry.get("annotations"), Vec::new());
             for (key, value) in map.pairs()? {

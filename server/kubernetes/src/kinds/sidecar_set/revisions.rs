@@ -136,6 +136,9 @@ impl<'a> Revisions<'a> {
         let is_equal = |content: &Content| content.hashes == set.content.hashes && content.lists() == lists;
         let position = self.readable().find(|(_, content)| is_equal(content)).map(|(position, _)| position);
         let collision_count = set.object.root()?.get("status.collisionCount").count()?.unwrap_or(0);
+        if let Some(name) = set.last_good {
+            return Ok(Current { name: name.to_owned(), collision_count, recorded: After::Nothing });
+        }
         let version = self.version_for(position, set, plan).map(label_value);
         let version = version.as_deref();
         let Some(revision) = position.map(|position| &self.history.0[position]) else {
@@ -202,9 +205,15 @@ fn metadata(set: &Set<'_>, version: Option<&str>) -> (Map<String, Value>, Map<St
 
 /// Says that a pin cannot be resolved.
 pub fn missing(target: Target<'_>, set: &Set<'_>) -> String {
+    let (field, problem) = missing_field(target);
+    set.object.invalid(field, problem).to_string()
+}
+
+/// The field of a pin that cannot be resolved, and the problem.
+pub fn missing_field(target: Target<'_>) -> (String, String) {
     let (field, value) = match target {
         Target::Revision(name) => ("revisionName", name),
         Target::Version(version) => ("customVersion", version),
     };
-    format!("{}: spec.injectionStrategy.revision.{field} is {value:?}, and it has no such revision", set.object.name())
+    (format!("spec.injectionStrategy.revision.{field}"), format!("is {value:?}, and it has no such revision"))
 }

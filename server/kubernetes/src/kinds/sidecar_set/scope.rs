@@ -15,7 +15,7 @@ use crate::{
     workload::memo::Memo,
 };
 
-const NAME_LABEL: &str = "kubernetes.io/metadata.name";
+pub const NAME_LABEL: &str = "kubernetes.io/metadata.name";
 const VALUES_SHOWN: usize = 16;
 
 thread_local! {
@@ -91,6 +91,12 @@ impl Scope {
             .map(crate::cost::terms)
             .iter()
             .sum()
+    }
+
+    /// Whether some pod could be selected by both.
+    pub fn overlaps(&self, other: &Self) -> bool {
+        let namespaces = |scope: &Self| Selector::new([&scope.by_name, scope.by_labels.requirements()].concat());
+        self.selector.overlaps(&other.selector) && namespaces(self).overlaps(&namespaces(other))
     }
 
     pub fn names_its_namespaces(&self) -> bool {

@@ -7,7 +7,7 @@ use super::resources::{EVERY_NAME, ResourcesPolicy};
 use crate::{
     Result,
     input::{Field, Meta},
-    plan::set_at,
+    plan::{set_at, value_at},
     podspec::{Shape, canonical, default_sidecar_container},
 };
 
@@ -61,8 +61,6 @@ enum Source {
 
 impl Sidecar {
     pub fn read(entry: &Field<'_>, is_init: bool) -> Result<Self> {
-        // Fields of a later Kubernetes pass through to the pod, so only a misspelling matters here.
-        entry.mostly(&EXTRA_FIELDS)?;
         let name = entry.get("name").required_text()?.to_owned();
         let goes_first = entry.get("podInjectPolicy").one_of(&[(BEFORE, true), (AFTER, false)])?.unwrap_or(!is_init);
         let ends_before_the_app = is_init && entry.get("restartPolicy").text()? != "Always";
@@ -82,7 +80,7 @@ impl Sidecar {
             shares_devices: is_enabled(&entry.get("shareVolumeDevicePolicy"))?,
             transfers: entry.get("transferEnv").items()?.iter().map(Transfer::read).collect::<Result<_>>()?,
             resources: policy.is_set().then(|| ResourcesPolicy::read(&policy)).transpose()?,
-            stored: with_defaults(entry, goes_first)?,
+            stored: with_defaults(entry, is_init)?,
             name,
         })
     }
@@ -113,21 +111,25 @@ fn is_enabled(policy: &Field<'_>) -> Result<bool> {
     Ok(policy.only(&["type"])?.get("type").one_of(&[("enabled", true), ("disabled", false)])?.unwrap_or(false))
 }
 
-fn with_defaults(entry: &Field<'_>, goes_first: bool) -> Result<Value> {
+fn with_defaults(entry: &Field<'_>, is_init: bool) -> Result<Value> {
     let mut stored = entry.value().cloned().unwrap_or_default();
-    default_sidecar_container(&mut stored);
-    set_at(&mut stored, &["podInjectPolicy"], if goes_first { BEFORE } else { AFTER });
-    for (parent, key, default) in [
-        ("upgradeStrategy", "upgradeType", "ColdUpgrade"),
-        ("shareVolumePolicy", "type", "disabled"),
-        ("resourcesPolicy", "targetContainersNameRegex", EVERY_NAME),
+    fill_sidecar_defaults(&mut stored, is_init);
+    canonical(Shape::SidecarContainer, &stored).map_err(|malformed| entry.malformed(malformed))
+}
+
+pub fn fill_sidecar_defaults(sidecar: &mut Value, is_init: bool) {
+    default_sidecar_container(sidecar);
+    for (path, default) in [
+        (&["podInjectPolicy"][..], if is_init { AFTER } else { BEFORE }),
+        (&["upgradeStrategy", "upgradeType"], "ColdUpgrade"),
+        (&["shareVolumePolicy", "type"], "disabled"),
+        (&["resourcesPolicy", "targetContainersNameRegex"], EVERY_NAME),
     ] {
-        let applies = parent != "resourcesPolicy" || stored[parent].is_object();
-        if applies && stored[parent][key].as_str().is_none_or(str::is_empty) {
-            set_at(&mut stored, &[parent, key], default);
+        let applies = path[0] != "resourcesPolicy" || sidecar[path[0]].is_object();
+        if applies && value_at(sidecar, path).as_str().is_none_or(str::is_empty) {
+            set_at(sidecar, path, default);
         }
     }
-    canonical(Shape::SidecarContainer, &stored).map_err(|malformed| entry.malformed(malformed))
 }
 
 impl HotPair {

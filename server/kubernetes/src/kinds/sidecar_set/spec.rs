@@ -4,7 +4,7 @@ use std::{ops::Deref, rc::Rc};
 
 use podplan_planner::{Amount, Reason, Selector, order::Ordering, rollout::Pace};
 
-use super::content::Content;
+use super::{content::Content, revisions::Revisions, schema};
 use crate::{
     Result,
     input::{Field, Object},
@@ -15,20 +15,6 @@ pub const VERSION_LABEL: &str = "apps.kruise.io/sidecarset-custom-version";
 pub const DEFAULT_HISTORY_LIMIT: u32 = 10;
 const CANARY: &str = "apps.kruise.io/sidecarset-canary";
 const CANARY_BASE: &str = "apps.kruise.io/sidecarset-base";
-const FIELDS: [&str; 12] = [
-    "selector",
-    "namespace",
-    "namespaceSelector",
-    "containers",
-    "initContainers",
-    "volumes",
-    "imagePullSecrets",
-    "patchPodMetadata",
-    "revisionHistoryLimit",
-    "injectionStrategy",
-    "updateStrategy",
-    "customVersion",
-];
 
 thread_local! {
     static SPECS: Memo<Spec> = const { Memo::new() };
@@ -40,6 +26,8 @@ pub struct Set<'a> {
     pub object: &'a Object<'a>,
     spec: Rc<Spec>,
     is_beta: bool,
+    /// The revision that stands in for a spec with a mistake.
+    pub last_good: Option<&'a str>,
 }
 
 #[derive(Debug)]
@@ -87,16 +75,20 @@ impl Spec {
     fn read(object: &Object<'_>) -> Result<Self> {
         let (name, root) = (object.name(), object.spec_alone()?);
         let spec = Field::root(&name, &root).get("spec");
-        let warnings = spec.mostly(&FIELDS)?;
+        let (warnings, strategy) = match schema::SPEC.check_spec(&spec) {
+            // The schema has it last, so all else has passed.
+            Err(invalid) if invalid.field.starts_with("spec.updateStrategy.") => (Vec::new(), Err(invalid)),
+            checked => (checked?, Strategy::read(&spec.get("updateStrategy"))),
+        };
         let limit = spec.get("revisionHistoryLimit").integer()?;
         let injection = spec.get("injectionStrategy");
-        injection.only(&["paused", "revision"])?.get("paused").flag()?;
+        injection.get("paused").flag()?;
         Ok(Self {
             custom_version: spec.get("customVersion").text()?.to_owned(),
             content: Content::read(&spec)?,
             pin: Pin::read(&injection.get("revision"))?,
             history_limit: limit.map_or(DEFAULT_HISTORY_LIMIT, |limit| limit.max(1).try_into().unwrap_or(u32::MAX)),
-            strategy: Strategy::read(&spec.get("updateStrategy")),
+            strategy,
             warnings,
         })
     }
@@ -119,7 +111,22 @@ impl<'a> Set<'a> {
         object.charge_spec()?;
         let spec = SPECS.with(|memo| memo.get(&object.meta.name, object.spec_json(), || Spec::read(object)))?;
         super::cost::charge_patterns(&spec.content, object.allowance())?;
-        Ok(Self { object, spec, is_beta })
+        Ok(Self { object, spec, is_beta, last_good: None })
+    }
+
+    /// The set as its newest revision has it, with its upgrade paused. A pin that can still be read holds.
+    pub fn last_good(object: &'a Object<'a>, revisions: &Revisions<'a>) -> Option<Self> {
+        let revision = revisions.history.0[revisions.readable().next()?.0].object;
+        let pin = object.root().ok().and_then(|root| Pin::read(&root.get("spec.injectionStrategy.revision")).ok());
+        let spec = Spec {
+            content: Content::read(&revision.root().ok()?.get("data.spec")).ok()?,
+            history_limit: u32::MAX,
+            warnings: Vec::new(),
+            strategy: Ok(Strategy::paused()),
+            custom_version: String::new(),
+            pin: pin.flatten(),
+        };
+        Some(Self { object, spec: Rc::new(spec), is_beta: false, last_good: Some(&revision.meta.name) })
     }
 
     /// Empty if it has none.
@@ -141,6 +148,9 @@ impl<'a> Set<'a> {
 
     /// The name of the spec's revision, if the status is recent enough to know it.
     pub fn latest_revision(&self) -> String {
+        if let Some(name) = self.last_good {
+            return name.to_owned();
+        }
         let status = self.object.status();
         let is_recent = status["observedGeneration"].as_i64().unwrap_or(0) >= self.object.meta.generation;
         status["latestRevision"].as_str().filter(|_| is_recent).unwrap_or_default().to_owned()
@@ -154,7 +164,6 @@ pub fn canary_base<'o>(set: &'o Object<'_>) -> Option<&'o str> {
 
 impl Pin {
     fn read(pin: &Field<'_>) -> Result<Option<Self>> {
-        pin.only(&["revisionName", "customVersion", "policy"])?;
         let (revision, version) = match (pin.get("revisionName").text()?, pin.get("customVersion").text()?) {
             ("", "") if pin.is_set() => return Err(pin.invalid("must have revisionName or customVersion")),
             ("", "") => return Ok(None),
@@ -166,16 +175,12 @@ impl Pin {
 }
 
 impl Strategy {
+    fn paused() -> Self {
+        let (partition, max_unavailable, ordering) = (Amount::ZERO, Amount::Pods(1), Ordering::default());
+        Self { is_rolling: true, is_paused: true, selector: None, partition, max_unavailable, ordering }
+    }
+
     fn read(strategy: &Field<'_>) -> Result<Self> {
-        strategy.only(&[
-            "type",
-            "paused",
-            "selector",
-            "partition",
-            "maxUnavailable",
-            "priorityStrategy",
-            "scatterStrategy",
-        ])?;
         let selector = strategy.get("selector");
         Ok(Self {
             is_rolling: strategy.get("type").one_of(&[("RollingUpdate", true), ("NotUpdate", false)])?.unwrap_or(true),

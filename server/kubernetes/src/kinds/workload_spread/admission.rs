@@ -52,8 +52,9 @@ pub fn admit<'a>(
     for (name, (spread, indexes)) in batches {
         let batch: Vec<_> = indexes.iter().map(|&index| &pods[index]).collect();
         let placed = admit_batch(spread, &batch, plan).or_else(|invalid| {
-            let refusal = broken(&name, &invalid);
-            refusal.charge(batch.len(), plan.allowance).map(|()| vec![refusal; batch.len()])
+            let is_its_own = spread.is_stored() && invalid.object.as_deref() == Some(&name);
+            let outcome = if is_its_own { unplaced(&name, &invalid, plan) } else { broken(&name, &invalid) };
+            outcome.charge(batch.len(), plan.allowance).map(|()| vec![outcome; batch.len()])
         })?;
         for (index, result) in indexes.into_iter().zip(placed) {
             results[index] = result;
@@ -102,7 +103,7 @@ fn owning<'a>(pod: &Pod<'_>, spreads: &Spreads<'a>, plan: &mut Planning<'a>) -> 
     chain.into_iter().filter_map(spread_of).collect()
 }
 
-/// A filter that cannot be read selects the pod, which is then refused with the fault.
+/// A filter that cannot be read selects the pod, which is then told of the fault.
 fn selects(spread: &Object<'_>, pod: &Pod<'_>) -> bool {
     spec::filter_of(spread).map_or(true, |filter| filter.matches(&pod.meta.labels))
 }
@@ -127,9 +128,20 @@ fn broken(spread: &Name, invalid: &Invalid) -> Admitted {
     refused(spread, Reason::new(Code::SourceInvalid, invalid.to_string()))
 }
 
+/// A mistake that got stored must not stop lost pods from being replaced.
+fn unplaced(spread: &Name, invalid: &Invalid, plan: &mut Planning<'_>) -> Admitted {
+    let reason = Reason::new(Code::ObjectInvalid, format!("{invalid}; its pods are not placed"));
+    plan.warn_all([reason.clone()]);
+    Admitted { findings: vec![Finding::new(spread, false, reason)], ..Admitted::default() }
+}
+
 /// One result for each pod, or none while the plan lacks objects.
 fn admit_batch<'a>(object: &'a Object<'a>, pods: &[&Admission<'_>], plan: &mut Planning<'a>) -> Result<Vec<Admitted>> {
-    let spread = Spread::read(object)?;
+    let spread = Spread::read(object).or_else(|invalid| {
+        let salvaged = Spread::salvage(object).ok_or_else(|| invalid.clone())?;
+        plan.warn(Code::ObjectInvalid, format!("{invalid}; pods are placed without it"));
+        Ok::<_, Invalid>(salvaged)
+    })?;
     plan.warn_all(spread.warnings.iter().cloned());
     charges::charge_placements(&spread, pods.len())?;
     let earlier: Vec<_> = pods.iter().map(|admission| already_admitted(&spread, &admission.pod)).collect();

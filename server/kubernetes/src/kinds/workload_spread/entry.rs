@@ -22,7 +22,9 @@ pub static ENTRY: Entry = Entry {
         Right { verbs: &[Verb::Patch, Verb::Delete], ..Right::all(&POD, Relation::Member) },
     ],
     release_rights: &[],
+    definition: Some(&super::definition::DEFINITION),
     plan: upkeep::plan_upkeep,
+    salvage: Some(upkeep::salvage),
     cure,
     workload: None,
 };

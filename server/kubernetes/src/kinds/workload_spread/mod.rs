@@ -4,6 +4,7 @@ mod admission;
 mod adoption;
 mod charges;
 mod costs;
+mod definition;
 mod entry;
 mod futile;
 mod mutation;

@@ -8,7 +8,7 @@ use serde_json::{Map, Value, json};
 use super::roster::Roster;
 use crate::{
     input::format_time,
-    plan::{remove_at, set_at},
+    plan::{Planning, remove_at, set_at},
     workload::{
         conditions::{self, Condition},
         layout::{
@@ -75,8 +75,8 @@ pub fn with_reservations<'v>(spread: &Spread<'_>, roster: &Roster<'_>, ledger: &
 }
 
 /// The status of a recount. The ledger holds what is to be kept.
-pub fn recounted<'v>(spread: &Spread<'_>, roster: &Roster<'v>, ledger: &Ledger<'v>, now: Time) -> Value {
-    let (mut status, mut versions) = (ledger.status.clone(), Versions::of(spread, ledger));
+pub fn recounted<'v>(spread: &Spread<'_>, roster: &Roster<'v>, ledger: &Ledger<'v>, plan: &Planning<'_>) -> Value {
+    let (mut status, mut versions, now) = (ledger.status.clone(), Versions::of(spread, ledger), plan.now);
     let mut overall = vec![Row::default(); spread.subsets.len()];
     for member in &roster.members {
         let list = versions.list(membership::version(member.pod));
@@ -93,9 +93,7 @@ pub fn recounted<'v>(spread: &Spread<'_>, roster: &Roster<'v>, ledger: &Ledger<'
             },
         )
         .collect();
-    if spread.object.meta.generation > 0 {
-        set_at(&mut status, &["observedGeneration"], spread.object.meta.generation);
-    }
+    conditions::observe(&mut status, spread.object.meta.generation, plan);
     set_at(&mut status, &[OVERALL], render(spread, roster, &overall, &conditions));
     versions.write(&mut status, |rows| render(spread, roster, rows, &conditions));
     status

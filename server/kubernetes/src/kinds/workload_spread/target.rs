@@ -29,20 +29,27 @@ pub fn require_object<'a>(spread: &Spread<'a>, plan: &mut Planning<'a>) -> Resul
     Ok(spread.target.find(plan.objects, spread.namespace()))
 }
 
+/// What the allow-list says of the target's kind. `None` for a kind that needs no entry, or while the list is lacking.
+pub fn custom_kind(spread: &Spread<'_>, plan: &mut Planning<'_>) -> Result<Option<CustomKind>> {
+    let allowed = if spread.target.is_custom() { owners::custom_kinds(plan)? } else { return Ok(None) };
+    let custom = allowed.into_iter().find(|custom| custom.is(spread.target));
+    if custom.is_none() && !plan.lacks_objects() {
+        return Err(spread.object.root()?.get("spec.targetRef.kind").mistaken(format!(
+            "must be Deployment, ReplicaSet, CloneSet, Job or StatefulSet with the apiVersion of that kind, or be \
+             listed under {ALLOW_LIST} in the ConfigMap {CONFIGURATION}"
+        )));
+    }
+    Ok(custom)
+}
+
 impl<'a> Target<'a> {
     /// `None` while the plan lacks objects.
     pub fn gather(spread: &Spread<'a>, plan: &mut Planning<'a>) -> Result<Option<Self>> {
         let (object, namespace) = (require_object(spread, plan)?, spread.namespace());
-        let custom_kinds = if spread.target.is_custom() { owners::custom_kinds(plan)? } else { Vec::new() };
+        let custom = custom_kind(spread, plan)?;
+        let custom = custom.as_ref();
         if plan.lacks_objects() {
             return Ok(None);
-        }
-        let custom = custom_kinds.iter().find(|custom| custom.is(spread.target));
-        if spread.target.is_custom() && custom.is_none() {
-            return Err(spread.object.root()?.get("spec.targetRef.kind").mistaken(format!(
-                "must be Deployment, ReplicaSet, CloneSet, Job or StatefulSet with the apiVersion of that kind, or be \
-                 listed under {ALLOW_LIST} in the ConfigMap {CONFIGURATION}"
-            )));
         }
         let mut between = custom.map(|custom| custom.between.clone()).unwrap_or_default();
         let mut pods = Listing::of(&POD, namespace);

@@ -33,7 +33,17 @@ use crate::{
 };
 
 pub fn plan_upkeep<'a>(subject: &'a Object<'a>, plan: &mut Planning<'a>) -> Result<()> {
-    let spread = Spread::read(subject)?;
+    plan_for(Spread::read(subject)?, plan)
+}
+
+/// Keeps the status true, which admissions go by.
+pub fn salvage<'a>(subject: &'a Object<'a>, plan: &mut Planning<'a>) -> Result<bool> {
+    plan.options.rebalance = false;
+    Spread::salvage(subject).map_or(Ok(false), |spread| plan_for(spread, plan).map(|()| true))
+}
+
+fn plan_for<'a>(spread: Spread<'a>, plan: &mut Planning<'a>) -> Result<()> {
+    let subject = spread.object;
     plan.warn_all(spread.warnings.iter().cloned());
     if subject.meta.is_terminating() {
         plan.wait(Code::SubjectDeleted, Verdict::Held, "the WorkloadSpread is being deleted");
@@ -44,8 +54,7 @@ pub fn plan_upkeep<'a>(subject: &'a Object<'a>, plan: &mut Planning<'a>) -> Resu
     let Some(roster) = Roster::gather(&spread, plan)?.filter(|_| !plan.lacks_objects()) else { return Ok(()) };
     let spreads = spec::by_target(plan.objects, spread.namespace());
     if let Some(rival) = spreads.get(&spread.target).filter(|first| first.meta.name != subject.meta.name) {
-        let problem = format!("names the target of {}; a workload can have only one", rival.name());
-        return Err(subject.invalid("spec.targetRef", problem));
+        return Err(spread.second_to(rival));
     }
     match roster.workload {
         Some(workload) => plan.warn_all(mutation::check_patches(&spread, workload)?),
@@ -162,7 +171,7 @@ impl<'r, 'a> Recount<'r, 'a> {
             self.ledger.deletions.entry(pod.meta.name.to_string()).or_insert(entry);
         }
         super::charges::charge_status(self.spread, self.roster, &self.ledger)?;
-        let status = status::recounted(self.spread, self.roster, &self.ledger, plan.now);
+        let status = status::recounted(self.spread, self.roster, &self.ledger, plan);
         let message = plan.summary.clone();
         Ok(plan.write_status(&mut Draft::of(&WORKLOAD_SPREAD, self.spread.object)?, status, message))
     }

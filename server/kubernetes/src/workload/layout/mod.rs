@@ -2,6 +2,7 @@
 
 pub mod ledger;
 pub mod membership;
+pub mod schema;
 pub mod spec;
 
 use podplan_planner::{

@@ -4,8 +4,9 @@ use std::{borrow::Cow, collections::BTreeMap};
 
 use podplan_planner::{Amount, Reason, Selector, printable};
 
+use super::schema::{self, ALPHA_TERMS, BETA_TERMS};
 use crate::{
-    Result,
+    Invalid, Result,
     input::{Field, Object, Objects, Pod},
     resources::WORKLOAD_SPREAD,
     spelling,
@@ -73,9 +74,19 @@ pub fn filter_of(spread: &Object<'_>) -> Result<Selector> {
 
 impl<'a> Spread<'a> {
     pub fn read(object: &'a Object<'a>) -> Result<Self> {
+        let schema = if object.is_beta()? { schema::BETA } else { schema::ALPHA };
+        Self::read_known_fields(object, schema.check_spec(&object.root()?.get("spec"))?)
+    }
+
+    /// A stored spread that has been valid, without its unknown fields. It moves no pod. `None` if that does not help.
+    pub fn salvage(object: &'a Object<'a>) -> Option<Self> {
+        let has_been_valid = object.is_stored() && object.status()["subsetStatuses"].is_array();
+        let spread = Self::read_known_fields(object, Vec::new()).ok().filter(|_| has_been_valid)?;
+        Some(Self { patience: None, ..spread })
+    }
+
+    fn read_known_fields(object: &'a Object<'a>, mut warnings: Vec<Reason>) -> Result<Self> {
         let (spec, is_beta) = (object.root()?.get("spec"), object.is_beta()?);
-        let mut warnings = spec.mostly(&["targetRef", "targetFilter", "subsets", "scheduleStrategy"])?;
-        spec.get("targetFilter").only(&["selector", "replicasPathList"])?;
         let (target, listed) = (target_of(object)?, spec.get("subsets").items()?);
         if listed.is_empty() {
             return Err(spec.get("subsets").invalid("must list at least one subset"));
@@ -104,6 +115,11 @@ impl<'a> Spread<'a> {
         })
     }
 
+    pub fn second_to(&self, rival: &Object<'_>) -> Invalid {
+        let problem = format!("names the target of {}; a workload can have only one", rival.name());
+        self.object.invalid("spec.targetRef", problem)
+    }
+
     pub fn name(&self) -> &'a str {
         &self.object.meta.name
     }
@@ -128,12 +144,7 @@ impl<'a> Spread<'a> {
 
 impl<'a> Subset<'a> {
     fn read(field: &Field<'a>, is_beta: bool) -> Result<Self> {
-        let [required, preferred] = if is_beta {
-            ["requiredNodeSelector", "preferredNodeSelector"]
-        } else {
-            ["requiredNodeSelectorTerm", "preferredNodeSelectorTerms"]
-        };
-        field.only(&["name", required, preferred, "tolerations", "maxReplicas", "patch"])?;
+        let [required, preferred] = if is_beta { BETA_TERMS } else { ALPHA_TERMS };
         let (preferred, patch) = (field.get(preferred).items()?, field.get("patch"));
         patch.keys()?;
         Ok(Self {
@@ -170,9 +181,7 @@ fn check_caps(subsets: &[Subset<'_>], fields: &[Field<'_>], target: Reference<'_
 }
 
 fn patience(strategy: &Field<'_>, subsets: &[Subset<'_>], warnings: &mut Vec<Reason>) -> Result<Option<u32>> {
-    strategy.only(&["type", "adaptive"])?;
     let (kind, adaptive) = (strategy.get("type"), strategy.get("adaptive"));
-    adaptive.only(&["disableSimulationSchedule", "rescheduleCriticalSeconds"])?;
     if kind.one_of(&[("Fixed", false), ("Adaptive", true)])? != Some(true) {
         return if adaptive.is_set() { Err(kind.mistaken("must be Adaptive where adaptive is set")) } else { Ok(None) };
     }

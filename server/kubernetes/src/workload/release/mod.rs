@@ -47,10 +47,18 @@ impl<'a> WorkloadRef<'a> {
         kind.is(self.api_version, self.kind)
     }
 
+    pub fn is_same(&self, other: &WorkloadRef<'_>) -> bool {
+        let versions = [self.api_version, other.api_version];
+        let is_in_group = versions.contains(&"") || group_of(versions[0]) == group_of(versions[1]);
+        (self.kind, self.name) == (other.kind, other.name) && is_in_group
+    }
+
     fn names(&self, workload: &Object<'_>) -> bool {
-        let is_in_group = [self.api_version, &workload.api_version].contains(&"")
-            || group_of(self.api_version) == group_of(&workload.api_version);
-        workload.meta.name == self.name && workload.kind == self.kind && is_in_group
+        self.is_same(&WorkloadRef {
+            api_version: &workload.api_version,
+            kind: &workload.kind,
+            name: &workload.meta.name,
+        })
     }
 }
 

@@ -24,7 +24,7 @@ use crate::{
 /// The sets of a request, by name. Each is read in full only once a pod needs it.
 struct Sets<'a> {
     all: Vec<(&'a Object<'a>, Result<Rc<Scope>>)>,
-    sources: BTreeMap<usize, Result<Source<'a>>>,
+    sources: BTreeMap<usize, std::result::Result<Source<'a>, Reason>>,
 }
 
 pub fn inject(pods: &[Admission<'_>], plan: &mut Planning<'_>) -> Result<Vec<Admitted>> {
@@ -145,7 +145,7 @@ impl<'a> Sets<'a> {
                 findings[index] = Some(finding);
                 continue;
             }
-            let source = source.as_mut().map_err(|invalid| invalid_source(invalid));
+            let source = source.as_mut().map_err(|reason| reason.clone());
             match source.and_then(|source| source.offer(admission, scope, plan)) {
                 Ok(offer) => offers.push((index, offer)),
                 Err(reason) => findings[index] = Some(Finding::new(&set.name(), false, reason)),
@@ -155,9 +155,10 @@ impl<'a> Sets<'a> {
     }
 }
 
-/// A set that selects a pod and cannot be applied refuses it: the pod must not run without its sidecar.
+/// A set that selects a pod and cannot be applied refuses it: the pod must not run without its sidecar. That
+/// leaves out a stored set that has never been valid, and so has never given a pod one.
 fn refusal(finding: &Finding) -> Option<Reason> {
-    (!finding.applied).then(|| finding.reason.clone())
+    (!finding.applied && finding.reason.code != Code::ObjectInvalid).then(|| finding.reason.clone())
 }
 
 fn left_out(scope: &Result<Rc<Scope>>, pod: &Pod<'_>, plan: &mut Planning<'_>) -> Option<Reason> {

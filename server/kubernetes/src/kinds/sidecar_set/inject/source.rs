@@ -49,7 +49,25 @@ pub struct Offer {
 }
 
 impl<'a> Source<'a> {
-    pub fn read(object: &'a Object<'a>, plan: &mut Planning<'a>) -> Result<Self> {
+    /// A mistake that got stored must not stop the pods that the set selects from being created.
+    pub fn read(object: &'a Object<'a>, plan: &mut Planning<'a>) -> std::result::Result<Self, Reason> {
+        let invalid = match Self::read_as_written(object, plan) {
+            Err(invalid) if object.is_stored() && invalid.object.as_deref() == Some(&object.name()) => invalid,
+            read => return read.map_err(|invalid| invalid_source(&invalid)),
+        };
+        let revisions = Revisions::require(object, plan).map_err(|invalid| invalid_source(&invalid))?;
+        let set = revisions.as_ref().and_then(|revisions| Set::last_good(object, revisions));
+        let outcome = if set.is_some() { "its last good revision is injected" } else { "nothing is injected" };
+        let reason = Reason::new(Code::ObjectInvalid, format!("{invalid}; {outcome}"));
+        plan.warn_all([reason.clone()]);
+        Ok(Self::new(set.ok_or(reason)?, plan.options.for_faulty_object(object).strict_pin, revisions))
+    }
+
+    fn new(set: Set<'a>, is_strict: bool, revisions: Option<Revisions<'a>>) -> Self {
+        Self { latest_revision: set.latest_revision(), set, is_strict, revisions, count: None, allowed: Vec::new() }
+    }
+
+    fn read_as_written(object: &'a Object<'a>, plan: &mut Planning<'a>) -> Result<Self> {
         let set = Set::read(object)?;
         plan.warn_all(set.warnings.iter().cloned());
         let is_strict = plan.options.for_object(object)?.strict_pin;
@@ -63,7 +81,7 @@ impl<'a> Source<'a> {
                 None
             }
         };
-        Ok(Self { latest_revision: set.latest_revision(), set, is_strict, revisions, count: None, allowed: Vec::new() })
+        Ok(Self::new(set, is_strict, revisions))
     }
 
     /// The answer means nothing while the plan lacks objects.

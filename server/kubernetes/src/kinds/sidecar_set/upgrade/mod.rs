@@ -12,7 +12,7 @@ use podplan_planner::{
 
 use self::member::{Judge, Member};
 use super::{
-    cost, patches,
+    cost, definition, patches,
     reservations::Reservations,
     revisions::Revisions,
     scope::Scope,
@@ -27,7 +27,18 @@ use crate::{
 };
 
 pub fn plan_upgrade<'a>(subject: &'a Object<'a>, plan: &mut Planning<'a>) -> Result<()> {
-    let (set, scope) = (Set::read(subject)?, Scope::read(subject)?);
+    plan_for(Set::read(subject)?, plan)
+}
+
+/// Keeps the status true, and finishes hot upgrades that were begun.
+pub fn salvage<'a>(subject: &'a Object<'a>, plan: &mut Planning<'a>) -> Result<bool> {
+    subject.root()?.get("status.latestRevision").required_text()?;
+    let Some(revisions) = Revisions::require(subject, plan)? else { return Ok(true) };
+    Set::last_good(subject, &revisions).map_or(Ok(false), |set| plan_for(set, plan).map(|()| true))
+}
+
+fn plan_for<'a>(set: Set<'a>, plan: &mut Planning<'a>) -> Result<()> {
+    let (subject, scope) = (set.object, Scope::read(set.object)?);
     let strategy = set.strategy.as_ref().map_err(Clone::clone)?;
     plan.warn_all(set.warnings.iter().cloned());
     plan.warn_all(set.content.warnings.iter().cloned());
@@ -82,8 +93,9 @@ pub fn plan_upgrade<'a>(subject: &'a Object<'a>, plan: &mut Planning<'a>) -> Res
     if let Some(end) = reservations.next_end() {
         plan.requeue_by(end);
     }
-    if plan.options.store_defaults {
-        upkeep::store_defaults(&set, &mut draft, plan);
+    if plan.options.store_defaults && set.last_good.is_none() {
+        definition::fill_defaults(&set, &mut draft.body);
+        plan.patch(&mut draft, Write::housekeeping(Code::Bookkeeping, "store the defaults that OpenKruise expects"));
     }
     for (member, _) in members.iter().zip(is_written).filter(|(_, is_written)| !is_written) {
         if member.obstacle.is_none() || (rollout.pace == Pace::Rolling && is_selected(member.pod, strategy)) {

@@ -1,43 +1,19 @@
-//! What an upgrade plan does besides upgrading: the set's status, its stored defaults, its history, and warnings.
+//! What an upgrade plan does besides upgrading: the set's status, its history, and warnings.
 
 use std::collections::{BTreeMap, BTreeSet};
 
 use podplan_planner::{Code, count_of};
-use serde_json::json;
 
 use super::member::Member;
 use crate::{
     Result,
     kinds::sidecar_set::{
-        marks,
         revisions::{self, Current, Resolved, Revisions},
-        spec::{DEFAULT_HISTORY_LIMIT, Set},
+        spec::Set,
     },
-    plan::{Draft, Planning, Write, set_at},
-    workload::conditions::set_count,
+    plan::{Draft, Planning, set_at},
+    workload::conditions::{observe, set_count},
 };
-
-/// Writes what OpenKruise's webhook would have, and what its controller relies on.
-pub fn store_defaults(set: &Set<'_>, draft: &mut Draft, plan: &mut Planning<'_>) {
-    for (key, list) in set.content.lists().into_iter().filter(|(_, list)| !list.is_null()) {
-        draft.set(&["spec", key], list);
-    }
-    let mut defaults = vec![
-        (vec!["spec", "revisionHistoryLimit"], json!(DEFAULT_HISTORY_LIMIT)),
-        (vec!["spec", "updateStrategy", "type"], json!("RollingUpdate")),
-        (vec!["spec", "updateStrategy", "partition"], json!(0)),
-        (vec!["spec", "updateStrategy", "maxUnavailable"], json!(1)),
-    ];
-    defaults.extend(set.pin().map(|_| (vec!["spec", "injectionStrategy", "revision", "policy"], json!("Always"))));
-    for (path, default) in defaults {
-        if path.iter().fold(&draft.body, |value, key| &value[key]).is_null() {
-            draft.set(&path, default);
-        }
-    }
-    draft.set_annotation(marks::HASH, &set.content.hashes.full);
-    draft.set_annotation(marks::HASH_WITHOUT_IMAGE, &set.content.hashes.without_image);
-    plan.patch(draft, Write::housekeeping(Code::Bookkeeping, "store the defaults and hashes that OpenKruise expects"));
-}
 
 pub fn write_status(
     set: &Set<'_>,
@@ -57,8 +33,8 @@ pub fn write_status(
     set_count(&mut status, "updatedReadyPods", count(|pod| pod.is_updated && pod.is_ready()), false);
     set_count(&mut status, "collisionCount", current.collision_count, true);
     set_at(&mut status, &["latestRevision"], current.name.as_str());
-    if set.object.meta.generation > 0 {
-        set_at(&mut status, &["observedGeneration"], set.object.meta.generation);
+    if set.last_good.is_none() {
+        observe(&mut status, set.object.meta.generation, plan);
     }
     plan.write_status(draft, status, format!("{} matched, {updated} updated, {ready} ready", count_of(matched, "pod")));
 }

@@ -1,33 +1,43 @@
-//! Taking env values out of a snapshot without changing its plan.
+//! Taking env values out of objects without changing their plan.
 //!
 //! Values are numbered as they are met, so a mask tells which values are equal and nothing else.
 
 use std::collections::BTreeMap;
 
-use serde_json::{Value, json};
+use serde_json::Value;
 
-use super::{snapshot::Snapshot, text_at};
-use crate::protojson;
+use crate::{Allowance, Cost, Invalid, Result, kinds::sidecar_hashes, plan::text_weight};
 
-const SIDECAR_HASHES: [&str; 2] = ["kruise.io/sidecarset-hash", "kruise.io/sidecarset-hash-without-image"];
 const SIDECAR_HASH_LENGTH: usize = 64;
 const SIDECAR_HASH_DIGITS: &str = "2456789bcdfvwxz";
+const PURPOSE: &str = "objects to mask";
 
-pub fn masked(snapshot: &Snapshot) -> Snapshot {
-    let (mut masked, mut values) = (snapshot.clone(), Masks::default());
-    masked.objects.values_mut().for_each(|object| mask_env(object, &mut values));
-
+/// The objects as JSON text, in their order.
+pub fn mask(objects: &[impl AsRef<[u8]>], allowance: &Allowance<'_>) -> Result<Vec<String>> {
+    let parse = |item: usize, json: &[u8]| {
+        let invalid = || Invalid { item: Some(item), ..Invalid::request("", "must be UTF-8 JSON") };
+        let json = str::from_utf8(json).map_err(|_| invalid())?;
+        allowance.go_on()?;
+        allowance.borrow(2 * text_weight(json), PURPOSE)?;
+        serde_json::from_str::<Value>(json).map_err(|_| invalid())
+    };
     // A pod is matched to its sidecars by hashes that cover their env, and that a guess could be checked against.
-    let mut hashes = Masks::default();
-    for (before, after) in snapshot.objects.values().zip(masked.objects.values()) {
-        if let Some(old) = sidecar_hashes(before)
-            && let Some(new) = sidecar_hashes(after)
-        {
-            hashes.0.extend(old.into_iter().zip(new));
-        }
+    let (mut values, mut hashes, mut masked) = (Masks::default(), Masks::default(), Vec::new());
+    for (item, json) in objects.iter().enumerate() {
+        let mut object = parse(item, json.as_ref())?;
+        let before = sidecar_hashes(&object);
+        mask_env(&mut object, &mut values);
+        hashes.0.extend(before.into_iter().flatten().zip(sidecar_hashes(&object).into_iter().flatten()));
+        let text = object.to_string();
+        allowance.charge(Cost::Answer, &[text.len()], PURPOSE)?;
+        masked.push(text);
     }
-    masked.objects.values_mut().for_each(|object| replace_hashes(object, &mut hashes));
-    masked
+    for (item, text) in masked.iter_mut().enumerate() {
+        let mut object = parse(item, text.as_bytes())?;
+        replace_hashes(&mut object, &mut hashes);
+        *text = object.to_string();
+    }
+    Ok(masked)
 }
 
 #[derive(Default)]
@@ -76,30 +86,6 @@ fn mask_variable(variable: &mut Value, masks: &mut Masks) {
     if let Some(value) = variable.get_mut("value").filter(|value| !value.is_null() && value.as_str() != Some("")) {
         *value = masks.of(value.to_string()).into();
     }
-}
-
-/// The hashes of a SidecarSet or of a revision of one: those that the planner would record for a set like it.
-fn sidecar_hashes(object: &Value) -> Option<[String; 2]> {
-    let spec = match text_at(object, "/kind") {
-        "SidecarSet" => &object["spec"],
-        "ControllerRevision" if object.pointer("/data/spec/template").is_none() => &object["data"]["spec"],
-        _ => return None,
-    };
-    let set = json!({
-        "apiVersion": "apps.kruise.io/v1alpha1",
-        "kind": "SidecarSet",
-        "metadata": {"name": "sidecars"},
-        "spec": {
-            "selector": {"matchLabels": {"app": "any"}},
-            "containers": spec["containers"],
-            "initContainers": spec["initContainers"],
-        },
-    });
-    let plan = Snapshot::of_only(set).replan().ok()?;
-    let body = plan.operations.iter().find(|operation| operation.kind == "ControllerRevision")?.body.as_ref()?;
-    let revision: Value = serde_json::from_str(protojson::text(body).ok()?).ok()?;
-    let [full, without_image] = SIDECAR_HASHES.map(|key| revision["metadata"]["annotations"][key].as_str());
-    Some([full?.to_owned(), without_image?.to_owned()])
 }
 
 /// A hash whose content is gone gets a mask like any value.

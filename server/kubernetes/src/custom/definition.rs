@@ -1,0 +1,112 @@
+//! What the table says of a custom kind, and the CustomResourceDefinition that follows from it.
+
+use serde_json::{Value, json};
+
+use super::{Property, Schema, Version, property};
+use crate::{
+    Result,
+    input::Object,
+    plan::{Planning, set_at},
+    resources::Kind,
+};
+
+/// An object that is being created or changed.
+#[derive(Clone, Copy)]
+pub struct Review<'a> {
+    pub object: &'a Object<'a>,
+    pub stored: Option<&'a Object<'a>>,
+}
+
+pub struct Definition {
+    pub description: &'static str,
+    pub short_names: &'static [&'static str],
+    pub alpha: Schema,
+    pub beta: Schema,
+    /// The fields that people read. Any other is kept too.
+    pub status: &'static [Property],
+    /// Those before the verdict.
+    pub columns: &'static [Column],
+    /// Adds what a schema cannot say to one entry of `versions`.
+    pub refine: fn(&mut Value),
+    /// Fails with what a plan would refuse, with a change that is not allowed, or with a conflict.
+    pub check: for<'a> fn(Review<'a>, &mut Planning<'a>) -> Result<()>,
+    /// Fills in OpenKruise's defaults, in a copy of a valid object.
+    pub fill_defaults: fn(&Object<'_>, &mut Value, &Planning<'_>) -> Result<()>,
+    /// Each keeps the object's meaning, mistakes included.
+    pub to_beta: fn(&mut Value),
+    pub to_alpha: fn(&mut Value),
+}
+
+/// A heading, a type and a JSONPath, for `kubectl get`.
+pub type Column = [&'static str; 3];
+
+const LAST_COLUMNS: [Column; 2] = [
+    ["Planned", "string", r#".status.conditions[?(@.type=="Planned")].reason"#],
+    ["Age", "date", ".metadata.creationTimestamp"],
+];
+const WHY: &str = r#".status.conditions[?(@.type=="Planned")].message"#;
+const OBSERVED: Property = property("observedGeneration", Schema::Integer, "The generation that this status is about.");
+
+impl Definition {
+    pub fn schema(&self, version: Version) -> &Schema {
+        if version == Version::Beta { &self.beta } else { &self.alpha }
+    }
+
+    /// It serves both versions and stores `v1beta1`, which is the one that Kubernetes' own controllers ask for. The
+    /// caller adds the way to a conversion webhook.
+    pub fn custom_resource_definition(&self, kind: &Kind) -> Value {
+        let mut names = json!({
+            "kind": kind.kind, "listKind": format!("{}List", kind.kind), "plural": kind.resource,
+            "singular": kind.kind.to_lowercase(), "categories": ["podplan"],
+        });
+        if !self.short_names.is_empty() {
+            set_at(&mut names, &["shortNames"], self.short_names);
+        }
+        json!({
+            "apiVersion": "apiextensions.k8s.io/v1",
+            "kind": "CustomResourceDefinition",
+            "metadata": {"name": format!("{}.{}", kind.resource, kind.group())},
+            "spec": {
+                "group": kind.group(),
+                "scope": if kind.is_namespaced { "Namespaced" } else { "Cluster" },
+                "names": names,
+                "versions": [self.version(Version::Alpha), self.version(Version::Beta)],
+            },
+        })
+    }
+
+    fn version(&self, version: Version) -> Value {
+        let column = |[name, kind, path]: &Column| json!({"name": name, "type": kind, "jsonPath": path});
+        let why = json!({"name": "Why", "type": "string", "jsonPath": WHY, "priority": 1});
+        let mut spec = self.schema(version).openapi();
+        set_at(&mut spec, &["description"], "What is wanted.");
+        let mut entry = json!({
+            "name": version.name(), "served": true, "storage": version == Version::Beta,
+            "subresources": {"status": {}},
+            "additionalPrinterColumns": Value::from_iter(self.columns.iter().chain(&LAST_COLUMNS).map(column).chain([why])),
+            "schema": {"openAPIV3Schema": {
+                "description": self.description, "type": "object", "required": ["spec"],
+                "properties": {"spec": spec, "status": self.status_schema()},
+            }},
+        });
+        (self.refine)(&mut entry);
+        entry
+    }
+
+    fn status_schema(&self) -> Value {
+        let mut status = Schema::Fields(&[&[OBSERVED]]).openapi();
+        for known in self.status {
+            set_at(&mut status, &["properties", known.name()], known.openapi());
+        }
+        let conditions = json!({
+            "description": "Planned gives the verdict and what it waits for. Ready is true once the spec is met.",
+            "type": "array", "items": {"type": "object", "x-kubernetes-preserve-unknown-fields": true},
+        });
+        set_at(&mut status, &["properties", "conditions"], conditions);
+        set_at(&mut status, &["description"], "What the controller last saw.");
+        set_at(&mut status, &["x-kubernetes-preserve-unknown-fields"], true);
+        // Tools that wait for an object take one without a status for ready.
+        set_at(&mut status, &["default", "observedGeneration"], 0);
+        status
+    }
+}

@@ -1,0 +1,10 @@
+//! Custom kinds: their schemas, their CustomResourceDefinitions, and conversion between their two API versions.
+
+mod conversion;
+mod definition;
+pub mod parts;
+mod schema;
+
+pub use conversion::{Version, move_value};
+pub use definition::{Definition, Review};
+pub use schema::{Property, Schema, property};

@@ -1,0 +1,96 @@
+//! What `kubectl explain` says of a pod's and a container's own fields. For those below, it can explain the kind Pod.
+
+use super::schema::Kind;
+
+pub(super) fn of(parent: &Kind, field: &str) -> Option<&'static str> {
+    let has = |name: &str| parent.fields().any(|(own, _)| *own == name);
+    let rows = [("containers", POD), ("imagePullPolicy", CONTAINER)].into_iter().find(|(mark, _)| has(mark))?.1;
+    rows.iter().find(|(name, _)| *name == field).map(|(_, description)| *description)
+}
+
+const POD: &[(&str, &str)] = &[
+    ("volumes", "Storage that the containers can mount."),
+    (
+        "initContainers",
+        "Containers that run in turn before the others start. With restartPolicy Always, one keeps running.",
+    ),
+    ("containers", "The containers that run side by side. At least one is required."),
+    ("ephemeralContainers", "Containers for debugging. They cannot be given when a pod is created."),
+    ("restartPolicy", "What happens when a container ends. A workload's pods need Always, the default."),
+    ("terminationGracePeriodSeconds", "How long a stopping pod has before it is killed. Default: 30."),
+    ("activeDeadlineSeconds", "How long the pod may run at most. It does not suit a workload's pods."),
+    ("dnsPolicy", "Where names are resolved. Default: ClusterFirst."),
+    ("nodeSelector", "Labels that the pod's node must have."),
+    ("serviceAccountName", "The identity that the pod runs under."),
+    ("serviceAccount", "The older name of serviceAccountName."),
+    ("automountServiceAccountToken", "Whether the containers get a token for the API server."),
+    ("nodeName", "Binds the pod to this node, without the scheduler."),
+    ("hostNetwork", "Whether the pod shares its node's network."),
+    ("hostPID", "Whether the pod sees its node's processes."),
+    ("hostIPC", "Whether the pod shares its node's IPC namespace."),
+    ("shareProcessNamespace", "Whether the containers see each other's processes."),
+    ("securityContext", "The user, groups and security profiles of all containers."),
+    ("imagePullSecrets", "Secrets with the credentials for pulling the images."),
+    ("hostname", "The pod's host name, in place of its own name."),
+    ("subdomain", "The headless Service under which the host name resolves."),
+    ("affinity", "The nodes and pods that the pod seeks or avoids."),
+    ("schedulerName", "The scheduler that places the pod."),
+    ("tolerations", "The taints of nodes that the pod accepts."),
+    ("hostAliases", "Lines to add to /etc/hosts."),
+    ("priorityClassName", "The PriorityClass that ranks the pod against others."),
+    ("priority", "The value of that class. The API server fills it in."),
+    ("dnsConfig", "Name servers, search domains and resolver options to add."),
+    ("readinessGates", "Further conditions that must be true before the pod is ready."),
+    ("runtimeClassName", "The RuntimeClass that runs the containers."),
+    ("enableServiceLinks", "Whether the containers get a variable for each Service of the namespace."),
+    ("preemptionPolicy", "Whether the pod may displace pods of a lower priority."),
+    ("overhead", "What the runtime itself uses. The API server fills it in."),
+    ("topologySpreadConstraints", "How evenly like pods must lie over zones or nodes. Scaling in keeps to these too."),
+    ("setHostnameAsFQDN", "Whether the host name includes the domain."),
+    ("os", "The operating system that the containers need."),
+    ("hostUsers", "False gives the pod a user namespace of its own."),
+    ("schedulingGates", "The pod is not scheduled until all of these are removed."),
+    ("resourceClaims", "Devices that the containers can claim."),
+    ("resources", "Requests and limits for the pod as a whole."),
+    ("hostnameOverride", "The host name as the containers see it, which DNS does not follow."),
+];
+
+const CONTAINER: &[(&str, &str)] = &[
+    ("name", "Tells the container from the pod's others."),
+    ("image", "The image to run. An update in place can change it."),
+    ("command", "Replaces the image's entry point."),
+    ("args", "Replaces the image's arguments."),
+    ("workingDir", "The folder that the process starts in."),
+    ("ports", "The ports that it listens on."),
+    ("envFrom", "ConfigMaps and Secrets whose keys all become variables."),
+    ("env", "Environment variables. A value may refer to an earlier one as $(NAME)."),
+    ("resources", "What is reserved for it, and the most that it may use."),
+    ("resizePolicy", "Which changes of its resources need a restart."),
+    ("restartPolicy", "Always makes an init container a sidecar that keeps running."),
+    ("restartPolicyRules", "Exit codes that override the restart policy."),
+    ("volumeMounts", "Where the pod's volumes appear."),
+    ("volumeDevices", "Where the pod's block volumes appear."),
+    ("livenessProbe", "A check whose failure restarts the container."),
+    ("readinessProbe", "A check whose failure takes the pod out of service."),
+    ("startupProbe", "A check that holds the other two back until it passes."),
+    ("lifecycle", "What to run after it starts, and before it stops."),
+    ("terminationMessagePath", "The file in which it leaves its last message."),
+    ("terminationMessagePolicy", "Whether the end of its log stands in for that message after a failure."),
+    ("imagePullPolicy", "Always, IfNotPresent or Never. In a CloneSet the default is Always."),
+    ("securityContext", "Its user, privileges and security profiles."),
+    ("stdin", "Whether it has a standard input."),
+    ("stdinOnce", "Whether that closes after the first session."),
+    ("tty", "Whether it has a terminal."),
+    (
+        "podInjectPolicy",
+        "BeforeAppContainer or AfterAppContainer. An init container goes after by default, others before.",
+    ),
+    (
+        "upgradeStrategy",
+        "The upgradeType HotUpgrade runs two halves that take turns, with hotUpgradeEmptyImage in the idle one.",
+    ),
+    ("shareVolumePolicy", "With the type enabled, it gets the mounts of the pod's own containers."),
+    ("shareVolumeDevicePolicy", "With the type enabled, it gets their block devices."),
+    ("transferEnv", "Variables to copy from one of the pod's containers."),
+    ("resourcesPolicy", "Its resources, as formulas over those of the pod's containers."),
+];
