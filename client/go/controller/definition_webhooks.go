@@ -25,6 +25,9 @@ func (p *process) keepVersions(_ context.Context, request admission.Request) adm
 	if p.guard.yields() || !applied.isOwn() || stored.GetAnnotations()[schemaKey] == "" || !stored.hasWebhook() {
 		return admission.Allowed("")
 	}
+	if err := (definition{stored.DeepCopy()}).storeAs(applied.GetAnnotations()[storageKey]); err != nil {
+		return admission.Denied(err.Error())
+	}
 	if len(applied.versions()) < len(stored.versions()) {
 		// The API server would refuse this too, and takes no patch from one schema to two.
 		return admission.Denied("podplan now serves both API versions of " + stored.GetName() + ", and keeps it up to date. " +

@@ -35,6 +35,8 @@ type definitions struct {
 	stored storedObjects
 	// By name: what a definition and the settings were when it was last seen to, and when to do so again all the same.
 	seen map[string]seenDefinition
+	// By kind: the objects that the log has last named.
+	mistaken map[string][]string
 }
 
 type seenDefinition struct {
@@ -44,7 +46,7 @@ type seenDefinition struct {
 
 func (d *definitions) run(ctx context.Context) {
 	d.certificates.await(ctx)
-	d.seen = map[string]seenDefinition{}
+	d.seen, d.mistaken = map[string]seenDefinition{}, map[string][]string{}
 	pollFor(ctx, registryInterval, time.Hour, slog.LevelWarn, "cannot upgrade the CustomResourceDefinitions yet", func(ctx context.Context) error {
 		if d.registry.settings() == nil || d.mayWrite() != nil {
 			return nil
@@ -165,10 +167,11 @@ func (d *definitions) hasMistakes(ctx context.Context, kind *podplanv1.Kind) (bo
 		}
 		return err
 	})
-	if len(names) > 0 {
+	if last := d.mistaken[kind.GetKind()]; len(names) > 0 && !slices.Equal(names, last) {
 		slog.Warn("the schema stays open to unknown fields until these objects are mended; podplan validate names each mistake",
 			"definition", rules.DefinitionName(kind), "count", len(names), "first", names[:min(len(names), mostNamed)])
 	}
+	d.mistaken[kind.GetKind()] = names
 	return len(names) > 0, err
 }
 

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"reflect"
 	"slices"
+	"strconv"
 	"strings"
 
 	jsonpatch "github.com/evanphx/json-patch/v5"
@@ -28,7 +29,7 @@ func disownWrite(_ context.Context, request admission.Request) admission.Respons
 	return patchedWith(request, setManagedFields(written, append(appliers, kept...)))
 }
 
-// overriding answers with a patch that undoes part of what a user asked for. A manager that does not apply would own
+// overriding answers with a patch that changes part of what a user asked for. A manager that does not apply would own
 // such a field with a value that it never set, and the same manifest would conflict if another tool applied it.
 func overriding(request admission.Request, patch []byte) admission.Response {
 	decoded, err := jsonpatch.DecodePatch(patch)
@@ -89,15 +90,22 @@ func without(entries managedFields, path []string, isChosen func(metav1.ManagedF
 	return kept
 }
 
-// removeField also removes a parent that it empties, which would stand for owning that parent.
-func removeField(fields map[string]any, path []string) bool {
-	key := "f:" + path[0]
-	inner, isOwned := fields[key].(map[string]any)
-	if !isOwned || len(path) > 1 && !removeField(inner, path[1:]) {
-		return false
+// removeField also removes a list that is owned whole, and a parent that it empties, which would stand for owning that
+// parent. A position stands for every entry of a list.
+func removeField(fields map[string]any, path []string) (isChanged bool) {
+	_, notAPosition := strconv.Atoi(path[0])
+	for key, value := range fields {
+		inner, _ := value.(map[string]any)
+		if key != "f:"+path[0] && (notAPosition != nil || !strings.HasPrefix(key, "k:")) {
+			continue
+		}
+		isWhole := len(path) == 1 || len(inner) == 0
+		if isWhole || removeField(inner, path[1:]) {
+			isChanged = true
+			if isWhole || len(inner) == 0 {
+				delete(fields, key)
+			}
+		}
 	}
-	if len(path) == 1 || len(inner) == 0 {
-		delete(fields, key)
-	}
-	return true
+	return isChanged
 }

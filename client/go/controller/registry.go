@@ -67,17 +67,26 @@ func newRegistry(p *process) *registry {
 
 func (r *registry) follow(ctx context.Context) {
 	poll(ctx, registryInterval, "cannot read the webhooks' settings", func(ctx context.Context) error {
-		_, err := r.read(ctx)
+		validating, err := r.read(ctx)
+		// Configurations that were made anew must not wait for a leader to be elected.
+		if err == nil && validating.Name != "" && len(validating.Webhooks) == 0 && r.readiness.check() == nil {
+			err = r.keep(ctx)
+		}
 		return err
 	})
 }
 
 func (r *registry) lead(ctx context.Context) {
 	r.certificates.await(ctx)
-	poll(ctx, registryInterval, "cannot keep the webhooks' rules", func(ctx context.Context) error {
-		_, err := r.sync(ctx, nil)
+	poll(ctx, registryInterval, "cannot keep the webhooks' rules", r.keep)
+}
+
+func (r *registry) keep(ctx context.Context) error {
+	// A replica that starts reports that by itself.
+	if _, err := r.sync(ctx, nil); !errors.Is(err, errUnreachable) {
 		return err
-	})
+	}
+	return nil
 }
 
 // isWrittenByHand tells that the entries are someone else's, so their paths have no token.
@@ -145,6 +154,11 @@ func (r *registry) syncOnce(ctx context.Context, admitted []rules.Term) (int64, 
 		return 0, err
 	}
 	next, err := r.draft(ctx, &mutating, validating, admitted)
+	if err == nil && next.needsProof {
+		if err = r.prove(ctx, &mutating, next.mutating); err == nil {
+			next, err = r.draft(ctx, &mutating, validating, admitted)
+		}
+	}
 	if err == nil && next.mutating != nil {
 		// A view that lags would drop what another replica has registered, and has since stopped being pending.
 		if err = r.view.store.CatchUp(ctx, r.view.listings("", selectingRoles...)...); err == nil {
@@ -160,11 +174,29 @@ func (r *registry) syncOnce(ctx context.Context, admitted []rules.Term) (int64, 
 	return next.revision, err
 }
 
+// prove adds nothing but the probe, and fails until the API server can reach a replica by it.
+func (r *registry) prove(ctx context.Context, stored, wanted *registration.MutatingWebhookConfiguration) error {
+	probe := wanted.Webhooks[len(wanted.Webhooks)-1]
+	probe.ClientConfig = r.settings().Address(probe.ClientConfig.CABundle, rules.Probe, r.certificates.current.Load().token, "1")
+	if !slices.ContainsFunc(stored.Webhooks, func(entry registration.MutatingWebhook) bool { return entry.Name == probe.Name }) {
+		stored.Webhooks = append(stored.Webhooks, probe)
+		if err := r.cluster.Update(ctx, stored); err != nil {
+			return err
+		}
+	}
+	if revision, err := r.probe(ctx); revision == 0 {
+		return errors.Join(errUnreachable, err)
+	}
+	return nil
+}
+
 // draft has the configurations that must be written.
 type draft struct {
 	mutating   *registration.MutatingWebhookConfiguration
 	validating *registration.ValidatingWebhookConfiguration
 	revision   int64
+	// The first entries would refuse pods or edits, or replace entries that work, while no replica is reachable.
+	needsProof bool
 }
 
 func (r *registry) draft(
@@ -178,6 +210,7 @@ func (r *registry) draft(
 	}
 	if entries := wanted.Mutating(); mutating.Name != "" {
 		changed := mutating.DeepCopy()
+		next.needsProof = state.Hash == "" && len(wanted.Terms)+len(mutating.Webhooks) > 0
 		if hash := hashOf(entries); hash != state.Hash || len(mutating.Webhooks) != len(entries)+1 {
 			state.Hash, state.Revision = hash, mutating.Generation+1
 			changed.Webhooks = append(entries, wanted.Probe(state.Revision))
@@ -254,4 +287,7 @@ func encoded(value any) []byte {
 	return text
 }
 
-var errNoCertificate = errors.New("the webhooks have no certificate yet")
+var (
+	errNoCertificate = errors.New("the webhooks have no certificate yet")
+	errUnreachable   = errors.New("the API server cannot reach a replica yet")
+)

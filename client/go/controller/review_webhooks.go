@@ -26,7 +26,10 @@ func (w reviewWebhooks) fillDefaults(ctx context.Context, request admission.Requ
 	}
 	// The leader fills in later what is missed here.
 	reviewed, _ := w.admitter.ReviewAlone(ctx, request.Object.Raw, request.OldObject.Raw)
-	return patched(reviewed.GetPatch().GetRaw())
+	if reviewed.GetPatch() == nil {
+		return admission.Allowed("")
+	}
+	return overriding(request, reviewed.GetPatch().GetRaw())
 }
 
 func (w reviewWebhooks) review(ctx context.Context, request admission.Request) admission.Response {

@@ -2,6 +2,7 @@ package controller
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"slices"
@@ -40,8 +41,8 @@ func (r *registry) checkInstalled() error {
 	return nil
 }
 
-// uninstall sees the ConfigMap that Helm creates before it deletes the release, and so can stop that. A Job would need
-// an image and a node at the worst time.
+// uninstall sees the ConfigMap that Helm creates before it deletes the release or turns it to shadow mode, and
+// so can stop that. A Job would need an image and a node at the worst time.
 func (p *process) uninstall(ctx context.Context, request admission.Request) admission.Response {
 	if p.guard.yields() {
 		return admission.Allowed("")
@@ -57,8 +58,12 @@ func (p *process) uninstall(ctx context.Context, request admission.Request) admi
 		held = append(held[:mostNamed], fmt.Sprint(len(held)-mostNamed, " more"))
 	}
 	if len(held) > 0 {
+		var hook metav1.PartialObjectMetadata
+		// The advice is an extra.
+		_ = json.Unmarshal(request.Object.Raw, &hook)
 		return admission.Denied("podplan holds " + strings.Join(held, ", ") + " in mid-release, and nothing else would hand them back. " +
-			"Finish or revert each release, or delete its Rollout to let it run to its end, and then uninstall again.")
+			"Finish each release, apply its earlier template, or delete its Rollout to let it run to its end. Then try again. " +
+			printable(hook.Annotations["podplan/advice"]))
 	}
 	return admission.Allowed("")
 }

@@ -4,7 +4,9 @@ import (
 	"context"
 	"crypto/subtle"
 	"crypto/tls"
+	"errors"
 	"net/http"
+	"sync"
 	"time"
 
 	"k8s.io/client-go/util/cert"
@@ -46,8 +48,7 @@ func (p *process) startAdmitting(ctx context.Context, isChecked <-chan struct{})
 	go func() {
 		select {
 		case <-isChecked:
-			p.register(ctx, admitter)
-			isRegistered.pass()
+			p.register(ctx, admitter, sync.OnceFunc(isRegistered.pass))
 		case <-ctx.Done():
 		}
 	}()
@@ -55,18 +56,21 @@ func (p *process) startAdmitting(ctx context.Context, isChecked <-chan struct{})
 	return p.listeners.serve("webhook", p.config.WebhookListen, p.webhooks(admitter), secure)
 }
 
-// register is the last step before the replica is ready, so whoever waits for that finds the rules in place.
-func (p *process) register(ctx context.Context, admitter *sdk.Admitter) {
+// register is the last step before the replica is ready, so whoever waits for that finds the rules in place. Only where
+// the first rules could refuse something does it turn ready before them.
+func (p *process) register(ctx context.Context, admitter *sdk.Admitter, turnReady func()) {
 	p.certificates.await(ctx)
-	retry(ctx, time.Second/2, "cannot register the webhooks yet", func(ctx context.Context) error {
+	retry(ctx, time.Second/5, "cannot register the webhooks yet", func(ctx context.Context) error {
 		// Until a migration is over, listing needs the conversion webhook, which needs a ready replica.
-		isMigrating := anyListsByWebhook(ctx, p.cluster, p.planning.Client.Kinds(ctx))
+		if anyListsByWebhook(ctx, p.cluster, p.planning.Client.Kinds(ctx)) {
+			turnReady()
+		}
 		err := admitter.Warm(ctx)
 		if err == nil {
 			_, err = p.registry.sync(ctx, nil)
 		}
-		if isMigrating {
-			return nil
+		if err == nil || errors.Is(err, errUnreachable) {
+			turnReady()
 		}
 		return err
 	})

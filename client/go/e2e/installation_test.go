@@ -144,7 +144,9 @@ func (i *installation) serves() error {
 	if err != nil {
 		return err
 	}
-	return differs("annotations from the webhook", len(probe.Annotations), 1)
+	// Revision 1 has only the probe.
+	revision := probe.Annotations["podplan/probe"]
+	return differs("the rules are in force", revision != "" && revision != "1", true)
 }
 
 // admits also waits for the planner, and for the definitions to be upgraded.

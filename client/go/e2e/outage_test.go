@@ -181,6 +181,22 @@ func beginInMidRelease(t *testing.T) *scenario {
 	return s
 }
 
+func TestAStandbyRestoresTheRulesAfterTheEmergencyStep(t *testing.T) {
+	s := beginWithoutProduct(t)
+	s.must(product.stopControllers())
+	s.must(product.ensure(mode{}))
+	s.startStandby()
+	s.apply(logSidecarSet("log:1"))
+	product.controller.Kill()
+	s.kubectl("delete", "mutatingwebhookconfiguration,validatingwebhookconfiguration", release)
+	_, err := cluster.Helm("upgrade", release, chart, "-n", ownNamespace, "--reuse-values")
+	s.must(err)
+	s.eventually(func() error {
+		pod, err := tryPod(s.namespace, barePod("web"))
+		return errors.Join(err, differs("a new pod", images(pod), "log:1+app:1"))
+	})
+}
+
 func TestLosingPodplanInMidReleaseCostsNoAvailability(t *testing.T) {
 	s := beginInMidRelease(t)
 	s.must(product.uninstall())
@@ -201,8 +217,13 @@ func TestUninstallingWaitsForReleasesAndLeavesNoFinalizer(t *testing.T) {
 		_, err := cluster.Helm("uninstall", release, "-n", ownNamespace)
 		return err
 	}
-	s.refused(uninstall(), "Deployment/"+s.namespace+"/web", "in mid-release")
-	s.must(product.serves())
+	_, err := cluster.Helm("upgrade", release, chart, "-n", ownNamespace, "--reuse-values", "--set", "shadow=true")
+	s.refused(err, "in mid-release")
+	s.must(product.install(mode{values: "planner.logLevel=warn"}))
+	err = uninstall()
+	s.refused(err, "Deployment/"+s.namespace+"/web", "in mid-release")
+	_, err = cluster.Helm(strings.Fields(regexp.MustCompile(`rollback podplan \d+ --namespace [a-z-]+`).FindString(err.Error()))...)
+	s.must(errors.Join(err, product.install(mode{}), product.serves()))
 
 	s.approve()
 	s.awaitPods(census{"app:2": 5})

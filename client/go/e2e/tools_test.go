@@ -84,6 +84,22 @@ func TestAnotherToolCanApplyInMidRelease(t *testing.T) {
 	}
 }
 
+func TestDefaultsKeepNoToolFromApplyingTheSameManifest(t *testing.T) {
+	s := beginWithTwo(t, mode{})
+	const defaulted = "env: [{name: POD, valueFrom: {fieldRef: {fieldPath: metadata.name}}}], ports: [{containerPort: 80}], image:"
+	plain := []string{cloneSet(0, "app:1", ""), logSidecarSet("log:1")}
+	for _, manager := range []string{"kubectl", "helm"} {
+		s.must(s.tryApply([]string{"--server-side", "--field-manager=" + manager}, plain...))
+	}
+	for _, manifest := range plain {
+		manifest = strings.NewReplacer("image:", defaulted, "{name: web}", "{name: other}", "name: log", "name: other").Replace(manifest)
+		s.apply(manifest)
+		s.must(s.tryApply([]string{"--server-side", "--field-manager=helm"}, manifest))
+		_, err := cluster.Kubectl(manifest, "replace", "-n", s.namespace, "-f", "-")
+		s.must(errors.Join(err, s.tryApply([]string{"--server-side", "--field-manager=helm"}, manifest)))
+	}
+}
+
 func TestWaitingMeansDone(t *testing.T) {
 	s := beginWithTwo(t, mode{})
 	set := func(image, strategy string) string { return cloneSet(3, image, "maxUnavailable: 1, "+strategy) }

@@ -56,7 +56,9 @@ func TestEveryKindIsServedInBothVersions(t *testing.T) {
 		s.equal(field[0], s.inVersion(field[0], "v1beta1", field[1], "{.metadata.generation} {.spec}"), before)
 	}
 
-	_, err := cluster.Kubectl("", "apply", "-f", filepath.Join(root, "deploy/crds"))
+	_, err := cluster.Kubectl("", "annotate", "crd/clonesets.apps.kruise.io", "podplan/storage-version=v1alpha")
+	s.refused(err, "must be v1alpha1 or v1beta1")
+	_, err = cluster.Kubectl("", "apply", "-f", filepath.Join(root, "deploy/crds"))
 	s.refused(err, "deploy/crds/both")
 	for _, flag := range []string{"--server-side=false", "--server-side"} {
 		s.kubectl("apply", flag, "-f", filepath.Join(root, "deploy/crds/both"))
@@ -124,7 +126,13 @@ func (s *scenario) upgradeFrom(version string) {
 	s.must(product.install(mode{}))
 	s.equal("entries while only old pods run", entries(), "pods.podplan.internal workloads.podplan.internal")
 	s.kubectl("get", "services", "--all-namespaces", "--field-selector=metadata.name=podplan-webhook", "-o", "jsonpath={.items[0].spec.ports}")
-	product.version = "v1alpha1"
+	product.service.Cut(true)
+	defer product.service.Cut(false)
+	product.version, product.mode = "v1alpha1", mode{}
+	s.must(errors.Join(product.ensurePlanner(), product.controller.start()))
+	s.must(product.controller.Await(product.controller.isReady))
+	s.equal("entries while no new pod is reachable", entries(), "pods.podplan.internal workloads.podplan.internal probes.podplan.internal")
+	product.service.Cut(false)
 	s.must(product.ensure(mode{}))
 	s.startStandby()
 	s.must(lacks("the entries", entries(), "new-pods.podplan.internal"))

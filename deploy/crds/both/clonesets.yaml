@@ -1150,8 +1150,13 @@ spec:
                             workingDir:
                               description: The folder that the process starts in.
                               type: string
+                          required:
+                          - name
                           type: object
                         type: array
+                        x-kubernetes-list-map-keys:
+                        - name
+                        x-kubernetes-list-type: map
                       dnsConfig:
                         description: Name servers, search domains and resolver options to add.
                         properties:
@@ -2349,8 +2354,13 @@ spec:
                             workingDir:
                               description: The folder that the process starts in.
                               type: string
+                          required:
+                          - name
                           type: object
                         type: array
+                        x-kubernetes-list-map-keys:
+                        - name
+                        x-kubernetes-list-type: map
                       nodeName:
                         description: Binds the pod to this node, without the scheduler.
                         type: string
@@ -3295,8 +3305,13 @@ spec:
                                 volumePath:
                                   type: string
                               type: object
+                          required:
+                          - name
                           type: object
                         type: array
+                        x-kubernetes-list-map-keys:
+                        - name
+                        x-kubernetes-list-type: map
                       workloadRef:
                         x-kubernetes-preserve-unknown-fields: true
                     type: object
@@ -4753,8 +4768,13 @@ spec:
                             workingDir:
                               description: The folder that the process starts in.
                               type: string
+                          required:
+                          - name
                           type: object
                         type: array
+                        x-kubernetes-list-map-keys:
+                        - name
+                        x-kubernetes-list-type: map
                       dnsConfig:
                         description: Name servers, search domains and resolver options to add.
                         properties:
@@ -5952,8 +5972,13 @@ spec:
                             workingDir:
                               description: The folder that the process starts in.
                               type: string
+                          required:
+                          - name
                           type: object
                         type: array
+                        x-kubernetes-list-map-keys:
+                        - name
+                        x-kubernetes-list-type: map
                       nodeName:
                         description: Binds the pod to this node, without the scheduler.
                         type: string
@@ -6898,8 +6923,13 @@ spec:
                                 volumePath:
                                   type: string
                               type: object
+                          required:
+                          - name
                           type: object
                         type: array
+                        x-kubernetes-list-map-keys:
+                        - name
+                        x-kubernetes-list-type: map
                       workloadRef:
                         x-kubernetes-preserve-unknown-fields: true
                     type: object

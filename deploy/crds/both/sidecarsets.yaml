@@ -695,8 +695,13 @@ spec:
                     workingDir:
                       description: The folder that the process starts in.
                       type: string
+                  required:
+                  - name
                   type: object
                 type: array
+                x-kubernetes-list-map-keys:
+                - name
+                x-kubernetes-list-type: map
               customVersion:
                 description: A name for this revision, to pin it by. In v1alpha1, write it as a label.
                 type: string
@@ -1347,8 +1352,13 @@ spec:
                     workingDir:
                       description: The folder that the process starts in.
                       type: string
+                  required:
+                  - name
                   type: object
                 type: array
+                x-kubernetes-list-map-keys:
+                - name
+                x-kubernetes-list-type: map
               injectionStrategy:
                 description: Whether new pods get the sidecars, and in which revision.
                 properties:
@@ -2246,8 +2256,13 @@ spec:
                         volumePath:
                           type: string
                       type: object
+                  required:
+                  - name
                   type: object
                 type: array
+                x-kubernetes-list-map-keys:
+                - name
+                x-kubernetes-list-type: map
             required:
             - selector
             type: object
@@ -2967,8 +2982,13 @@ spec:
                     workingDir:
                       description: The folder that the process starts in.
                       type: string
+                  required:
+                  - name
                   type: object
                 type: array
+                x-kubernetes-list-map-keys:
+                - name
+                x-kubernetes-list-type: map
               customVersion:
                 description: A name for this revision, to pin it by. In v1alpha1, write it as a label.
                 type: string
@@ -3619,8 +3639,13 @@ spec:
                     workingDir:
                       description: The folder that the process starts in.
                       type: string
+                  required:
+                  - name
                   type: object
                 type: array
+                x-kubernetes-list-map-keys:
+                - name
+                x-kubernetes-list-type: map
               injectionStrategy:
                 description: Whether new pods get the sidecars, and in which revision.
                 properties:
@@ -4518,8 +4543,13 @@ spec:
                         volumePath:
                           type: string
                       type: object
+                  required:
+                  - name
                   type: object
                 type: array
+                x-kubernetes-list-map-keys:
+                - name
+                x-kubernetes-list-type: map
             required:
             - selector
             type: object

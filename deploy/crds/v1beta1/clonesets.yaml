@@ -1139,8 +1139,13 @@ spec:
                             workingDir:
                               description: The folder that the process starts in.
                               type: string
+                          required:
+                          - name
                           type: object
                         type: array
+                        x-kubernetes-list-map-keys:
+                        - name
+                        x-kubernetes-list-type: map
                       dnsConfig:
                         description: Name servers, search domains and resolver options to add.
                         properties:
@@ -2338,8 +2343,13 @@ spec:
                             workingDir:
                               description: The folder that the process starts in.
                               type: string
+                          required:
+                          - name
                           type: object
                         type: array
+                        x-kubernetes-list-map-keys:
+                        - name
+                        x-kubernetes-list-type: map
                       nodeName:
                         description: Binds the pod to this node, without the scheduler.
                         type: string
@@ -3284,8 +3294,13 @@ spec:
                                 volumePath:
                                   type: string
                               type: object
+                          required:
+                          - name
                           type: object
                         type: array
+                        x-kubernetes-list-map-keys:
+                        - name
+                        x-kubernetes-list-type: map
                       workloadRef:
                         x-kubernetes-preserve-unknown-fields: true
                     type: object

@@ -684,8 +684,13 @@ spec:
                     workingDir:
                       description: The folder that the process starts in.
                       type: string
+                  required:
+                  - name
                   type: object
                 type: array
+                x-kubernetes-list-map-keys:
+                - name
+                x-kubernetes-list-type: map
               customVersion:
                 description: A name for this revision, to pin it by. In v1alpha1, write it as a label.
                 type: string
@@ -1336,8 +1341,13 @@ spec:
                     workingDir:
                       description: The folder that the process starts in.
                       type: string
+                  required:
+                  - name
                   type: object
                 type: array
+                x-kubernetes-list-map-keys:
+                - name
+                x-kubernetes-list-type: map
               injectionStrategy:
                 description: Whether new pods get the sidecars, and in which revision.
                 properties:
@@ -2235,8 +2245,13 @@ spec:
                         volumePath:
                           type: string
                       type: object
+                  required:
+                  - name
                   type: object
                 type: array
+                x-kubernetes-list-map-keys:
+                - name
+                x-kubernetes-list-type: map
             required:
             - selector
             type: object

@@ -40,6 +40,8 @@ pub fn review<'a>(
         match check(definition, review, &mut plan) {
             Ok(()) => patch = defaults(definition, object, &plan)?,
             Err(invalid) if is_known(definition, review, &invalid, context) => {
+                // An unknown field may be all that is wrong, and OpenKruise needs the defaults all the same.
+                patch = defaults_if_planned(definition, object, context).unwrap_or_default();
                 plan.warn(Code::ObjectInvalid, invalid.to_string());
             }
             Err(invalid) => refusal = Some(Reason::new(Code::SpecInvalid, invalid.to_string())),
@@ -62,12 +64,45 @@ fn check<'a>(definition: &Definition, review: Review<'a>, plan: &mut Planning<'a
     (definition.check)(review, plan)
 }
 
-/// A mistake that is stored already must not keep its object from being scaled, labelled, tidied or deleted.
+/// A mistake that is stored already must not keep its object from being scaled, held, labelled, tidied or deleted. Any
+/// other edit must mend it, since a second mistake could hide behind the first.
 fn is_known<'a>(definition: &Definition, review: Review<'a>, invalid: &Invalid, context: Context<'a>) -> bool {
+    let substance = |object: &'a Object<'a>| {
+        let mut filled = object.value().ok()?.clone();
+        // A spec that cannot take its defaults is compared without.
+        let _ = (definition.fill_defaults)(object, &mut filled, &Planning::for_admission(context));
+        Some(without_controls(filled["spec"].take()))
+    };
     review.stored.is_some_and(|stored| {
         let unchanged = Review { object: stored, stored: Some(stored) };
         check(definition, unchanged, &mut Planning::for_admission(context)).as_ref().err() == Some(invalid)
+            && substance(stored) == substance(review.object)
     })
+}
+
+/// A spec without the fields that scale, hold or tidy its object.
+fn without_controls(mut spec: Value) -> Value {
+    const CONTROLS: [&str; 5] = ["replicas", "partition", "paused", "disabled", "podsToDelete"];
+    if let Value::Object(fields) = &mut spec {
+        fields.retain(|key, value| {
+            if key.ends_with("Strategy") || ["strategy", "rollingUpdate"].contains(&key.as_str()) {
+                *value = without_controls(value.take());
+            }
+            !CONTROLS.contains(&key.as_str()) && value.as_object().is_none_or(|inner| !inner.is_empty())
+        });
+    }
+    spec
+}
+
+fn defaults_if_planned<'a>(
+    definition: &Definition,
+    object: &'a Object<'a>,
+    context: Context<'a>,
+) -> Result<Vec<PatchStep>> {
+    let mut plan = Planning::for_admission(context);
+    plan.options = plan.options.for_object(object)?;
+    (definition.check)(Review { object, stored: None }, &mut plan)?;
+    defaults(definition, object, &plan)
 }
 
 fn defaults(definition: &Definition, object: &Object<'_>, plan: &Planning<'_>) -> Result<Vec<PatchStep>> {

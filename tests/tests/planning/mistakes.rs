@@ -76,3 +76,43 @@ fn a_set_or_spread_that_was_never_right_lets_pods_pass() -> TestResult {
     assert_eq!((&admitted["spec"]["affinity"], &admitted["spec"]["containers"][1]), (&Value::Null, &Value::Null));
     Ok(())
 }
+
+#[test]
+fn a_misspelt_namespace_or_pin_still_holds() -> TestResult {
+    let mut cluster = settled(sidecar_set(json!({"namespace": NAMESPACE})))?;
+    let pin = json!({"revisionName": cluster.get("SidecarSet/log")?["status"]["latestRevision"]});
+    let canary = json!({"containers": [{"name": "log", "image": "log:2"}], "injectionStrategy": {"revision": pin}});
+    cluster.edit("SidecarSet/log", json!({"spec": canary}))?.settle()?;
+    let slips =
+        json!({"namespace": null, "namespce": NAMESPACE, "injectionStrategy": {"revision": null, "revison": pin}});
+    cluster.edit("SidecarSet/log", json!({"spec": slips}))?.settle()?;
+    cluster.apply(json!({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": "bank"}}))?;
+    for (namespace, image) in [(NAMESPACE, "log:1"), ("bank", "app:1")] {
+        let admitted = cluster.admit(merged(pod(json!({})), json!({"metadata": {"namespace": namespace}})))?;
+        assert_eq!(admitted["spec"]["containers"][0]["image"], image);
+    }
+    Ok(())
+}
+
+#[test]
+fn sound_claim_templates_serve_beside_a_mistake() -> TestResult {
+    let claim = json!({"metadata": {"name": "data", "labels": {"backup": "yes"}}, "spec": {"resources": {"requests": {"storage": "1Gi"}}}});
+    let mut cluster = settled(clone_set(0, json!({"volumeClaimTemplates": [claim]})))?;
+    cluster.edit(WEB, json!({"spec": {"minReadySecond": 5, "replicas": 2}}))?.settle()?;
+    let claims = cluster.list("PersistentVolumeClaim");
+    assert_eq!(Vec::from_iter(claims.iter().map(|claim| claim.label("backup"))), [Some("yes"); 2]);
+    Ok(())
+}
+
+#[test]
+fn a_mistake_in_the_limits_takes_no_pod_of_a_surge_and_lets_a_set_at_rest_shrink() -> TestResult {
+    let set = || settled(clone_set(3, json!({"updateStrategy": {"maxSurge": 1, "maxUnavailable": 0}})));
+    let slip = json!({"maxSurge": null, "maxSurg": 1});
+    let mut cluster = set()?;
+    cluster.set_image(WEB, "app:2")?.run(1)?.edit(WEB, json!({"spec": {"updateStrategy": slip}}))?.settle()?;
+    assert_eq!(cluster.images("app"), [("app:1", 3), ("app:2", 1)]);
+    let mut cluster = set()?;
+    cluster.edit(WEB, json!({"spec": {"updateStrategy": slip, "replicas": 2}}))?.settle()?;
+    assert_eq!(cluster.images("app"), [("app:1", 2)]);
+    Ok(())
+}

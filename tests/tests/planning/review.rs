@@ -91,8 +91,54 @@ fn a_stored_mistake_only_warns_until_another_is_added() {
     let stored = clone_set(6, json!({"updateStrategy": {"maxUnavaliable": 1}}));
     let scaled = review(&merged(stored.clone(), json!({"spec": {"replicas": 2}})), Some(&stored), &[]);
     assert_eq!((scaled.refusal, warnings(&scaled.plan.unwrap())), (None, vec![ReasonCode::ObjectInvalid]));
-    let worse = merged(stored.clone(), json!({"spec": {"minReadySecond": 5}}));
-    assert!(refusal(&worse, Some(&stored), &[]).contains("minReadySeconds"));
+    let held = merged(stored.clone(), json!({"spec": {"updateStrategy": {"partition": "100%"}}}));
+    assert_eq!(refusal(&held, Some(&stored), &[]), "");
+
+    let stored = clone_set(6, json!({"later": 1}));
+    assert!(review(&stored, Some(&stored), &[]).patch.is_some());
+    for hidden in
+        [json!({"updateStrategy": {"maxSurge": "three"}}), json!({"selector": {"matchLabels": {"app": "db"}}})]
+    {
+        assert!(refusal(&merged(stored.clone(), json!({"spec": hidden})), Some(&stored), &[]).contains("spec.later"));
+    }
+}
+
+#[test]
+fn what_the_api_server_would_refuse_of_every_pod_is_refused_first() {
+    let mounts = json!([{"name": "a", "mountPath": "/a"}, {"name": "b", "mountPath": "/a"}]);
+    for (container, field) in [
+        (json!({"name": "Log_Agent"}), "name"),
+        (json!({"imagePullPolicy": "always"}), "imagePullPolicy"),
+        (json!({"ports": [{"containerPort": 80, "protocol": "tcp"}]}), "ports[0].protocol"),
+        (json!({"ports": [{"containerPort": 80_800}]}), "ports[0].containerPort"),
+        (json!({"ports": [{"containerPort": 80, "name": "prometheus-metrics"}]}), "ports[0].name"),
+        (json!({"resources": {"requests": {"memory": "1Gi"}, "limits": {"memory": "1G"}}}), "resources.requests"),
+        (json!({"readinessProbe": {"periodSeconds": 5}}), "readinessProbe"),
+        (json!({"volumeMounts": mounts}), "volumeMounts[1].mountPath"),
+        (json!({"env": [{"name": "A", "value": "hunter2", "valueFrom": {"fieldRef": {"fieldPath": "a"}}}]}), "env[0]"),
+    ] {
+        let sidecar = merged(json!({"name": "log", "image": "log:1"}), container.clone());
+        for object in [with_container(container), sidecar_set(json!({"containers": [sidecar]}))] {
+            let message = refusal(&object, None, &[]);
+            assert!(message.contains(&format!("containers[0].{field}")) && !message.contains("hunter2"), "{message}");
+        }
+    }
+    let mounting = with_container(json!({"volumeMounts": [{"name": "data", "mountPath": "/data"}]}));
+    assert!(refusal(&mounting, None, &[]).contains("must name a volume"));
+    let claims = json!({"spec": {"volumeClaimTemplates": [{"metadata": {"name": "data"}}]}});
+    assert_eq!(refusal(&merged(mounting, claims), None, &[]), "");
+}
+
+#[test]
+fn an_edit_that_in_place_only_cannot_make_is_a_warning() {
+    let in_place_only =
+        |container| merged(with_container(container), json!({"spec": {"updateStrategy": {"type": "InPlaceOnly"}}}));
+    let warned =
+        |container| warnings(&review(&in_place_only(container), Some(&in_place_only(json!({}))), &[]).plan.unwrap());
+    assert_eq!(
+        (warned(json!({"image": "app:2"})), warned(json!({"args": ["-v"]}))),
+        (vec![], vec![ReasonCode::NewPodsOnly])
+    );
 }
 
 #[test]

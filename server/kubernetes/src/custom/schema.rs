@@ -7,7 +7,7 @@ use crate::{
     Result,
     input::Field,
     plan::set_at,
-    podspec::{Shape, Unknown, canonical, check_fields, openapi},
+    podspec::{Shape, Unknown, canonical, check_fields, merge_by_name, openapi},
 };
 
 #[derive(Clone, Copy, Debug)]
@@ -115,7 +115,13 @@ impl Schema {
             Self::Count => json!({"type": "integer", "format": "int32", "minimum": 0}),
             Self::Amount => json!({"x-kubernetes-int-or-string": true}),
             Self::Choice(words) => json!({"type": "string", "enum": words}),
-            Self::List(item) => json!({"type": "array", "items": item.openapi()}),
+            Self::List(item) => {
+                let mut list = json!({"type": "array", "items": item.openapi()});
+                if matches!(item, Self::Kubernetes(Shape::SidecarContainer | Shape::Volume)) {
+                    merge_by_name(&mut list);
+                }
+                list
+            }
             Self::TextMap => json!({"type": "object", "additionalProperties": {"type": "string"}}),
             Self::Kubernetes(shape) => openapi(shape),
             Self::PodPatch => json!({"type": "object", "x-kubernetes-preserve-unknown-fields": true}),

@@ -36,6 +36,14 @@ impl<'v> Field<'v> {
         self.child(format!("{}[{key:?}]", self.path), self.value.and_then(|value| value.get(key)))
     }
 
+    /// The field of this key, or else of a misspelling of it. It is for making the best of a stored mistake.
+    #[must_use]
+    pub fn as_meant(&self, key: &str) -> Self {
+        let keys = self.keys().unwrap_or_default();
+        let misspelt = || keys.iter().find(|other| is_misspelt(other, &[key])).copied();
+        self.get(if keys.contains(&key) { key } else { misspelt().unwrap_or(key) })
+    }
+
     fn child(&self, path: String, value: Option<&'v Value>) -> Self {
         Self { owner: self.owner, path, value: value.filter(|value| !value.is_null()) }
     }

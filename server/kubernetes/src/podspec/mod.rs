@@ -27,7 +27,7 @@ pub use go_json::{go_json_declared, go_json_sorted, revision_hash};
 pub use image::same_image;
 pub use malformed::Malformed;
 pub use merge::{repeated_items, strategic_merge};
-pub use openapi::openapi;
+pub use openapi::{merge_by_name, openapi};
 pub use pod_resources::{all_containers, cover_requests, fit_under_limits, limit_above_pods};
 pub use quantity::{Format, Quantity, QuantityError};
 pub use schema::Shape;

@@ -9,6 +9,14 @@ pub fn openapi(shape: Shape) -> Value {
     schema_of(shape.kind())
 }
 
+/// Lets server-side apply own the fields of each entry. As one value, a list with defaults in it would differ from every
+/// manifest. Variables and ports stay whole, because Kubernetes lets them repeat.
+pub fn merge_by_name(list: &mut Value) {
+    set_at(list, &["x-kubernetes-list-type"], "map");
+    set_at(list, &["x-kubernetes-list-map-keys"], ["name"].as_slice());
+    set_at(list, &["items", "required"], ["name"].as_slice());
+}
+
 fn schema_of(kind: &Kind) -> Value {
     match kind {
         Kind::Ptr(inner) | Kind::Always(inner) => schema_of(inner),
@@ -27,6 +35,9 @@ fn schema_of(kind: &Kind) -> Value {
 fn properties(parent: &Kind) -> Map<String, Value> {
     let property = |(name, kind): &(&str, Kind)| {
         let mut schema = schema_of(kind);
+        if matches!(kind.bare(), Kind::Keyed(..)) && ["containers", "initContainers", "volumes"].contains(name) {
+            merge_by_name(&mut schema);
+        }
         if let Some(description) = descriptions::of(parent, name) {
             set_at(&mut schema, &["description"], description);
         }

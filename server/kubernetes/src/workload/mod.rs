@@ -17,6 +17,7 @@ pub mod nodes;
 pub mod ordering;
 pub mod owners;
 pub mod pod_conditions;
+pub mod pod_rules;
 pub mod progress;
 pub mod release;
 pub mod reserved;

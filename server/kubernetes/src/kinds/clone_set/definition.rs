@@ -1,14 +1,21 @@
 //! CloneSet as a custom kind: what is refused and what is filled in when one is applied.
 
+use podplan_planner::Code;
 use serde_json::{Value, json};
 
-use super::{conversion, schema, spec::Spec};
+use super::{
+    conversion,
+    revisions::comparable,
+    schema,
+    spec::{Policy, Spec},
+};
 use crate::{
     Result,
     custom::{Definition, Review},
     input::Object,
     plan::{Planning, fill_at, set_at},
     podspec::default_clone_set_template,
+    workload::{in_place::change::Change, pod_rules},
 };
 
 pub static DEFINITION: Definition = Definition {
@@ -47,10 +54,19 @@ fn refine(version: &mut Value) {
 }
 
 fn check<'a>(Review { object, stored }: Review<'a>, plan: &mut Planning<'a>) -> Result<()> {
-    let selector = Spec::read(object, plan)?.selector;
-    let before = stored.and_then(|stored| stored.root().ok()?.get("spec.selector").required_selector().ok());
-    if before.is_some_and(|before| before != selector) {
+    let (spec, template) = (Spec::read(object, plan)?, object.root()?.get("spec.template"));
+    let before = stored.and_then(|stored| Some(stored.root().ok()?.get("spec")));
+    let selector = before.as_ref().and_then(|before| before.get("selector").required_selector().ok());
+    if selector.is_some_and(|before| before != spec.selector) {
         return Err(object.invalid("spec.selector", IMMUTABLE));
+    }
+    pod_rules::check_complete(&template, spec.claim_templates.iter().map(|(name, _)| *name))?;
+    let earlier = before.and_then(|before| before.get("template").value());
+    if let Some(earlier) = earlier.filter(|_| spec.update.policy == Policy::InPlaceOnly)
+        && let Err(obstacle) = Change::between(&comparable(earlier), &comparable(&spec.template), &plan.options)
+    {
+        let message = format!("{}: InPlaceOnly cannot bring this change to running pods: {obstacle}", object.name());
+        plan.warn(Code::NewPodsOnly, message);
     }
     Ok(())
 }

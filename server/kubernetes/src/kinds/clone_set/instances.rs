@@ -78,7 +78,7 @@ impl Instances {
             decision.steps.iter().filter(is_deleted).map(|step| (&set.members.pods[step.pod], step.code)).collect();
         // Named pods count towards a scale-in first.
         deleted.sort_by_key(|(member, _)| !member.is_named(set.spec));
-        let (mut owed, mut spare) = (self.replicas - decision.counts.replicas, Vec::new());
+        let (mut owed, mut spare) = (self.replicas.saturating_sub(decision.counts.replicas), Vec::new());
         for (member, code) in deleted {
             let is_surplus = code == Code::ScaleIn || (member.state == State::PreparingDelete && !member.is_marked);
             let id = instance_id(&member.pod.meta).to_owned();

@@ -184,7 +184,9 @@ impl<'a> Revisions<'a> {
         if let Some(fresh) = &self.fresh {
             let labels = self.update.value["metadata"]["labels"].as_object().cloned().unwrap_or_else(Map::new);
             let mut annotations = history::inherited(&set.meta.annotations);
-            annotations.insert(CLAIMS_ANNOTATION.to_owned(), claims_digest(spec).into());
+            if spec.salvaged.is_none_or(|salvaged| salvaged.has_claim_templates) {
+                annotations.insert(CLAIMS_ANNOTATION.to_owned(), claims_digest(spec).into());
+            }
             return Ok(self.history.create(fresh, set, (labels, annotations), plan));
         }
         if let Some(reused) = self.history.named(&self.update.name).filter(|revision| !self.history.is_newest(revision))

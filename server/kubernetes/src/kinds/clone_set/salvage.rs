@@ -6,7 +6,7 @@ use serde_json::Value;
 use super::{
     claims::instance_id,
     definition::DEFINITION,
-    spec::{Salvaged, Spec, Update, read_template},
+    spec::{Salvaged, Spec, Update, read_claims, read_template},
 };
 use crate::{
     Result,
@@ -31,17 +31,22 @@ pub fn plan<'a>(set: &'a Object<'a>, plan: &mut Planning<'a>) -> Result<bool> {
     let Some(template) = own.or_else(|| recorded_template(set, last, plan)) else { return Ok(false) };
 
     let mut spec = Spec::bare(&fields, selector, template, plan)?;
-    if let Ok(update) = Update::read(&fields.get("updateStrategy"), set.is_beta()?, spec.update.limits.replicas, plan) {
+    let update = Update::read(&fields.get("updateStrategy"), set.is_beta()?, spec.update.limits.replicas, plan);
+    // Without its own limits, a surge could not be told from a scale-in.
+    let knows_limits = (update.is_ok() && is_sound(set, &fields, |key| key == "updateStrategy")?)
+        || root.get("status.currentRevision").text()? == last;
+    if let Ok(update) = update {
         spec.update = update;
     }
     // A fault leaves these with their defaults.
     let _ = (spec.read_template_parts(&fields), spec.read_times(&fields));
-    let may_remove = spec.read_removal(set, &fields, plan).is_ok() && is_removal_sound(set, &fields)?;
-    if !may_remove {
-        keep_claims(&mut spec, set, plan);
-    }
+    // An unknown field anywhere else may be a misspelt hook or claim.
+    let may_remove = spec.read_removal(set, &fields, plan).is_ok()
+        && is_sound(set, &fields, |key| !["template", "updateStrategy"].contains(&key))?
+        && knows_limits;
+    let has_claim_templates = may_remove || keep_claims(&mut spec, set, plan)?;
     (spec.update.pace, spec.replaces_changed_claims) = (Pace::Paused, false);
-    spec.salvaged = Some(Salvaged { has_template, may_remove });
+    spec.salvaged = Some(Salvaged { has_template, has_claim_templates, may_remove });
     plan.options.store_defaults = false;
     super::plan_with(set, &spec, plan).map(|()| true)
 }
@@ -58,19 +63,24 @@ fn recorded_template(set: &Object<'_>, name: &str, plan: &Planning<'_>) -> Optio
     canonical(Shape::PodTemplate, &template).ok()
 }
 
-/// An unknown field anywhere but in the template and the update strategy may be a misspelt hook or claim.
-fn is_removal_sound(set: &Object<'_>, spec: &Field<'_>) -> Result<bool> {
-    let mut rest = spec.value().cloned().unwrap_or_default();
-    for key in ["template", "updateStrategy"] {
-        remove_at(&mut rest, &[key]);
-    }
-    Ok(DEFINITION.schema(Version::of(set)?).check_spec(&Field::root(&set.name(), &rest)).is_ok())
+/// Whether the chosen fields of the spec are free of unknown ones.
+fn is_sound(set: &Object<'_>, spec: &Field<'_>, is_chosen: impl Fn(&str) -> bool) -> Result<bool> {
+    let all = spec.value().and_then(Value::as_object).into_iter().flatten();
+    let chosen = all.filter(|(key, _)| is_chosen(key)).map(|(key, value)| (key.clone(), value.clone())).collect();
+    Ok(DEFINITION.schema(Version::of(set)?).check_spec(&Field::root(&set.name(), &chosen)).is_ok())
 }
 
-/// The claims that pods have stand in for the templates, so that no pod comes up without its volumes.
-fn keep_claims<'a>(spec: &mut Spec<'a>, set: &'a Object<'a>, plan: &Planning<'a>) {
-    (spec.reuses_claims, spec.claim_templates) = (true, Vec::new());
+/// Says whether the spec's claim templates are used. If not, the claims that pods have stand in for them, so that no
+/// pod comes up without its volumes.
+fn keep_claims<'a>(spec: &mut Spec<'a>, set: &'a Object<'a>, plan: &Planning<'a>) -> Result<bool> {
+    const KEY: &str = "volumeClaimTemplates";
+    let fields = set.root()?.get("spec");
+    spec.reuses_claims = true;
     spec.pods_to_delete.clear();
+    spec.claim_templates = read_claims(&fields.as_meant(KEY)).unwrap_or_default();
+    if !spec.claim_templates.is_empty() && is_sound(set, &fields, |key| key == KEY)? {
+        return Ok(true);
+    }
     let claims = plan.objects.in_namespace(&CLAIM, &set.meta.namespace).filter(|it| it.meta.is_controlled_by(set));
     let mut templates = std::collections::BTreeMap::new();
     for claim in claims {
@@ -79,5 +89,6 @@ fn keep_claims<'a>(spec: &mut Spec<'a>, set: &'a Object<'a>, plan: &Planning<'a>
             templates.extend(claim.value().ok().map(|claim| (volume, claim)));
         }
     }
-    spec.claim_templates.extend(templates);
+    spec.claim_templates = templates.into_iter().collect();
+    Ok(spec.claim_templates.is_empty())
 }

@@ -16,7 +16,7 @@ use crate::{
     input::{Field, Object},
     plan::Planning,
     podspec::{Shape, canonical},
-    workload::{hooks::Hooks, ordering, switches},
+    workload::{hooks::Hooks, ordering, pod_rules, switches},
 };
 
 pub const EXCLUDE_DRAINING_LABEL: &str = "apps.kruise.io/cloneset-scaling-exclude-preparing-delete";
@@ -52,6 +52,8 @@ pub struct Spec<'a> {
 pub struct Salvaged {
     /// If not, the last one that was recorded stands in.
     pub has_template: bool,
+    /// If not, claims stand in.
+    pub has_claim_templates: bool,
     /// Whether all that decides how a pod and its claims go is sound.
     pub may_remove: bool,
 }
@@ -164,12 +166,13 @@ pub fn read_template(template: &Field<'_>, selector: &Selector, plan: &mut Plann
         container.get("name").required_text()?;
         container.get("image").required_text()?;
     }
+    pod_rules::check_template(template)?;
     template.get("spec.restartPolicy").one_of(&[("Always", ())])?;
     plan.warn_all(switches::ignored_in_template(template));
     Ok(stored)
 }
 
-fn read_claims<'a>(templates: &Field<'a>) -> Result<Vec<(&'a str, &'a Value)>> {
+pub fn read_claims<'a>(templates: &Field<'a>) -> Result<Vec<(&'a str, &'a Value)>> {
     let (mut claims, mut names) = (Vec::new(), BTreeSet::new());
     for template in templates.items()? {
         let field = template.get("metadata.name");

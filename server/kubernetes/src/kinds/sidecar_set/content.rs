@@ -13,7 +13,7 @@ use crate::{
     plan::remove_at,
     podspec::{Shape, canonical, default_volume, go_json_declared},
     resources::SIDECAR_SET,
-    workload::switches,
+    workload::{pod_rules, switches},
 };
 
 #[derive(Debug)]
@@ -44,6 +44,7 @@ impl Content {
                     return Err(entry.invalid(format!("is above the limit of {} sidecars", MOST_CONTAINERS / 2)));
                 }
                 let sidecar = Sidecar::read(&entry, is_init)?;
+                pod_rules::check_container(&entry)?;
                 if !sidecar.container_names().iter().all(|name| names.insert(name.clone())) {
                     return Err(entry.get("name").mistaken("must differ from the names of the other containers"));
                 }
@@ -53,6 +54,7 @@ impl Content {
         if sidecars.is_empty() {
             return Err(spec.get("containers").invalid("must list a container, unless initContainers does"));
         }
+        pod_rules::check_volumes(&spec.get("volumes"))?;
         let secret = |entry: &Field<'_>| Ok(json!({"name": entry.get("name").required_text()?}));
         Ok(Self {
             volumes: spec.get("volumes").items()?.iter().map(volume).collect::<Result<_>>()?,

@@ -10,7 +10,7 @@ use super::marks;
 use crate::{
     Allowance, Result,
     input::{Field, Object, Objects, Pod, light_value, shortened},
-    plan::{Listing, Planning, set_at},
+    plan::{Listing, Planning},
     resources::{NAMESPACE, POD},
     workload::memo::Memo,
 };
@@ -61,27 +61,30 @@ impl Scope {
         let Head { spec } = serde_json::from_str(set.json).map_err(|_| {
             set.invalid("spec", "must be a map, with each key once, and within the limit for an object")
         })?;
-        let (name, mut head) = (set.name(), json!({}));
-        let parts = [
-            ("selector", spec.selector),
-            ("namespace", spec.namespace),
-            ("namespaceSelector", spec.namespace_selector),
-        ];
-        for (key, value) in parts.into_iter().filter(|(_, value)| !value.is_null()) {
-            set_at(&mut head, &["spec", key], value);
-        }
-        let root = Field::root(&name, &head);
-        let namespaces = root.get("spec.namespaceSelector");
-        let namespaces = if namespaces.is_set() { namespaces.selector()? } else { None }.unwrap_or_default();
+        let injection = spec.injection_strategy.and_then(|text| light_value(&*text).ok());
+        let is_injection_paused = injection.is_some_and(|injection| injection["paused"] == true);
+        let head = json!({"spec": {
+            "selector": spec.selector, "namespace": spec.namespace, "namespaceSelector": spec.namespace_selector,
+        }});
+        Self::of_spec(&Field::root(&set.name(), &head).get("spec"), is_injection_paused)
+    }
+
+    /// The scope of a set with a mistake. A misspelt field must not widen it.
+    pub fn as_meant(set: &Object<'_>) -> Result<Self> {
+        let spec = set.root()?.get("spec");
+        let scope = Self::of_spec(&spec, spec.as_meant("injectionStrategy").as_meant("paused").flag()?)?;
+        super::cost::charge_scope(&scope, set.allowance()).map(|()| scope)
+    }
+
+    fn of_spec(spec: &Field<'_>, is_injection_paused: bool) -> Result<Self> {
+        let namespaces = spec.as_meant("namespaceSelector").selector()?.unwrap_or_default();
         let (mut by_name, by_labels): (Vec<_>, Vec<_>) =
             namespaces.requirements().iter().cloned().partition(|requirement| requirement.key == NAME_LABEL);
-        match root.get("spec.namespace").text()? {
+        match spec.as_meant("namespace").text()? {
             "" => {}
             only => by_name.push(Requirement { key: NAME_LABEL.to_owned(), rule: Rule::Equals(only.to_owned()) }),
         }
-        let selector = root.get("spec.selector").required_selector()?;
-        let injection = spec.injection_strategy.and_then(|text| light_value(&*text).ok());
-        let is_injection_paused = injection.is_some_and(|injection| injection["paused"] == true);
+        let selector = spec.get("selector").required_selector()?;
         Ok(Self { selector, by_name, by_labels: Selector::new(by_labels), is_injection_paused })
     }
 

@@ -7,7 +7,7 @@ use podplan_planner::{Amount, Reason, Selector, order::Ordering, rollout::Pace};
 use super::{content::Content, revisions::Revisions, schema};
 use crate::{
     Result,
-    input::{Field, Object},
+    input::{Field, Object, is_misspelt},
     workload::{memo::Memo, ordering},
 };
 
@@ -114,17 +114,20 @@ impl<'a> Set<'a> {
         Ok(Self { object, spec, is_beta, last_good: None })
     }
 
-    /// The set as its newest revision has it, with its upgrade paused. A pin that can still be read holds.
+    /// The set as its newest revision has it, with its upgrade paused. Its pin holds, so without a readable
+    /// one there is no telling which revision is the good one.
     pub fn last_good(object: &'a Object<'a>, revisions: &Revisions<'a>) -> Option<Self> {
         let revision = revisions.history.0[revisions.readable().next()?.0].object;
-        let pin = object.root().ok().and_then(|root| Pin::read(&root.get("spec.injectionStrategy.revision")).ok());
+        let injection = object.root().ok()?.get("spec").as_meant("injectionStrategy");
+        let is_understood = |key: &&str| is_misspelt(key, &["paused", "revision"]);
+        injection.keys().ok()?.iter().all(is_understood).then_some(())?;
         let spec = Spec {
             content: Content::read(&revision.root().ok()?.get("data.spec")).ok()?,
             history_limit: u32::MAX,
             warnings: Vec::new(),
             strategy: Ok(Strategy::paused()),
             custom_version: String::new(),
-            pin: pin.flatten(),
+            pin: Pin::read(&injection.as_meant("revision")).ok()?,
         };
         Some(Self { object, spec: Rc::new(spec), is_beta: false, last_good: Some(&revision.meta.name) })
     }
@@ -164,7 +167,7 @@ pub fn canary_base<'o>(set: &'o Object<'_>) -> Option<&'o str> {
 
 impl Pin {
     fn read(pin: &Field<'_>) -> Result<Option<Self>> {
-        let (revision, version) = match (pin.get("revisionName").text()?, pin.get("customVersion").text()?) {
+        let (revision, version) = match (pin.as_meant("revisionName").text()?, pin.as_meant("customVersion").text()?) {
             ("", "") if pin.is_set() => return Err(pin.invalid("must have revisionName or customVersion")),
             ("", "") => return Ok(None),
             (revision, version) => (revision.to_owned(), version.to_owned()),

@@ -30,6 +30,8 @@ pub struct Source<'a> {
     count: Option<Count>,
     /// The contents whose annotations the allow-list has passed.
     allowed: Vec<Option<usize>>,
+    /// Only a set with a mistake has one besides that which selected the pod.
+    meant_scope: Option<Scope>,
 }
 
 /// The set's pods, kept up to date over the admissions of one call.
@@ -56,15 +58,27 @@ impl<'a> Source<'a> {
             read => return read.map_err(|invalid| invalid_source(&invalid)),
         };
         let revisions = Revisions::require(object, plan).map_err(|invalid| invalid_source(&invalid))?;
-        let set = revisions.as_ref().and_then(|revisions| Set::last_good(object, revisions));
+        let meant_scope = Scope::as_meant(object).ok();
+        let set = revisions.as_ref().filter(|_| meant_scope.is_some()).and_then(|all| Set::last_good(object, all));
         let outcome = if set.is_some() { "its last good revision is injected" } else { "nothing is injected" };
         let reason = Reason::new(Code::ObjectInvalid, format!("{invalid}; {outcome}"));
         plan.warn_all([reason.clone()]);
-        Ok(Self::new(set.ok_or(reason)?, plan.options.for_faulty_object(object).strict_pin, revisions))
+        Ok(Self {
+            meant_scope,
+            ..Self::new(set.ok_or(reason)?, plan.options.for_faulty_object(object).strict_pin, revisions)
+        })
     }
 
     fn new(set: Set<'a>, is_strict: bool, revisions: Option<Revisions<'a>>) -> Self {
-        Self { latest_revision: set.latest_revision(), set, is_strict, revisions, count: None, allowed: Vec::new() }
+        Self {
+            latest_revision: set.latest_revision(),
+            set,
+            is_strict,
+            revisions,
+            count: None,
+            allowed: Vec::new(),
+            meant_scope: None,
+        }
     }
 
     fn read_as_written(object: &'a Object<'a>, plan: &mut Planning<'a>) -> Result<Self> {
@@ -91,6 +105,13 @@ impl<'a> Source<'a> {
         scope: &Scope,
         plan: &mut Planning<'a>,
     ) -> std::result::Result<Offer, Reason> {
+        if self
+            .meant_scope
+            .as_ref()
+            .is_some_and(|it| it.is_injection_paused || it.mismatch(&admission.pod, plan).is_some())
+        {
+            return Err(Reason::new(Code::ObjectInvalid, "a field that it misspells would leave this pod out"));
+        }
         let (choice, token) = self.choose(admission, scope, plan).map_err(|invalid| invalid_source(&invalid))?;
         let mut offer = Offer { choice, revision: self.latest_revision.clone(), recorded: None, token };
         if let (Some(pin), Some(revisions), false) = (self.set.pin(), &self.revisions, offer.choice.is_latest) {
