@@ -40,6 +40,7 @@ type process struct {
 	drivers   map[string]*sdk.Driver
 	listeners listeners
 	readiness readiness
+	hasRules  milestone
 }
 
 // Run works until ctx ends or the leader lease is lost.
@@ -65,6 +66,13 @@ func Run(ctx context.Context, config Config) error {
 		return err
 	}
 	isChecked.pass()
+	// A pod that it made before the rules are in force would get no sidecars.
+	select {
+	case <-p.hasRules.done:
+	case <-ctx.Done():
+		p.drain()
+		return nil
+	}
 	return p.lead(ctx, lifetime)
 }
 
@@ -106,6 +114,7 @@ func connect(ctx context.Context, config Config) (*process, error) {
 	}
 	p := &process{
 		config: config, drivers: map[string]*sdk.Driver{}, journal: &journal{entries: map[subjectName]journalEntry{}},
+		hasRules: milestone{make(chan struct{})},
 		planning: sdk.Config{Options: config.Options, ReadOnly: config.Shadow},
 	}
 	if p.host, err = sdk.NewManager(access, manager.Options{

@@ -37,6 +37,7 @@ func (p *process) startAdmitting(ctx context.Context, isChecked <-chan struct{})
 		go p.certificates.run(ctx)
 	}
 	if !hasWebhooks {
+		p.hasRules.pass()
 		return nil
 	}
 	if _, err := p.serverTLS(nil); err != nil {
@@ -49,6 +50,7 @@ func (p *process) startAdmitting(ctx context.Context, isChecked <-chan struct{})
 		select {
 		case <-isChecked:
 			p.register(ctx, admitter, sync.OnceFunc(isRegistered.pass))
+			p.hasRules.pass()
 		case <-ctx.Done():
 		}
 	}()
@@ -60,6 +62,7 @@ func (p *process) startAdmitting(ctx context.Context, isChecked <-chan struct{})
 // the first rules could refuse something does it turn ready before them.
 func (p *process) register(ctx context.Context, admitter *sdk.Admitter, turnReady func()) {
 	p.certificates.await(ctx)
+	var revision int64
 	retry(ctx, time.Second/5, "cannot register the webhooks yet", func(ctx context.Context) error {
 		// Until a migration is over, listing needs the conversion webhook, which needs a ready replica.
 		if anyListsByWebhook(ctx, p.cluster, p.planning.Client.Kinds(ctx)) {
@@ -67,13 +70,19 @@ func (p *process) register(ctx context.Context, admitter *sdk.Admitter, turnRead
 		}
 		err := admitter.Warm(ctx)
 		if err == nil {
-			_, err = p.registry.sync(ctx, nil)
+			revision, err = p.registry.sync(ctx, nil)
 		}
 		if err == nil || errors.Is(err, errUnreachable) {
 			turnReady()
 		}
 		return err
 	})
+	if revision > 0 {
+		ctx, cancel := context.WithTimeout(ctx, registryInterval)
+		defer cancel()
+		// By then the API server has the rules even if it cannot reach a replica yet, and they fail closed.
+		_ = p.registry.awaitRevision(ctx, revision)
+	}
 }
 
 // serverTLS reads the clients' authority for each connection, so that replacing it needs no restart.
