@@ -6,6 +6,7 @@ mod corpus;
 mod cost;
 mod differential;
 mod huge;
+mod kinds;
 mod mutate;
 mod mutations;
 
