@@ -22,13 +22,72 @@ const (
 	_ = protoimpl.EnforceVersion(protoimpl.MaxVersion - 20)
 )
 
+// How a rollout goes through its slots.
+type SlotMode int32
+
+const (
+	// Not valid.
+	SlotMode_SLOT_MODE_UNSPECIFIED SlotMode = 0
+	// One at a time. A slot is filled once all before it are available, and a pod that serves is taken once all are. The
+	// first pod that is down is replaced if it is outdated. The partition keeps the first slots. There is no surge.
+	SlotMode_SLOT_MODE_ORDERED SlotMode = 1
+	// As many at once as the limits allow, pods that are down first. The partition keeps the first slots.
+	SlotMode_SLOT_MODE_PARALLEL SlotMode = 2
+	// The same, but `ordering` comes before the order of the slots, and the partition keeps whichever are left.
+	SlotMode_SLOT_MODE_UNORDERED SlotMode = 3
+)
+
+// Enum value maps for SlotMode.
+var (
+	SlotMode_name = map[int32]string{
+		0: "SLOT_MODE_UNSPECIFIED",
+		1: "SLOT_MODE_ORDERED",
+		2: "SLOT_MODE_PARALLEL",
+		3: "SLOT_MODE_UNORDERED",
+	}
+	SlotMode_value = map[string]int32{
+		"SLOT_MODE_UNSPECIFIED": 0,
+		"SLOT_MODE_ORDERED":     1,
+		"SLOT_MODE_PARALLEL":    2,
+		"SLOT_MODE_UNORDERED":   3,
+	}
+)
+
+func (x SlotMode) Enum() *SlotMode {
+	p := new(SlotMode)
+	*p = x
+	return p
+}
+
+func (x SlotMode) String() string {
+	return protoimpl.X.EnumStringOf(x.Descriptor(), protoreflect.EnumNumber(x))
+}
+
+func (SlotMode) Descriptor() protoreflect.EnumDescriptor {
+	return file_podplan_v1_facts_proto_enumTypes[0].Descriptor()
+}
+
+func (SlotMode) Type() protoreflect.EnumType {
+	return &file_podplan_v1_facts_proto_enumTypes[0]
+}
+
+func (x SlotMode) Number() protoreflect.EnumNumber {
+	return protoreflect.EnumNumber(x)
+}
+
+// Deprecated: Use SlotMode.Descriptor instead.
+func (SlotMode) EnumDescriptor() ([]byte, []int) {
+	return file_podplan_v1_facts_proto_rawDescGZIP(), []int{0}
+}
+
 // The Facts form of PlanUpdate, for an operator with its own resource type. The caller sets every field. Defaults and
 // rounding are a CloneSet's. An "amount" is a whole number ("3") or a percentage of the replicas ("25%").
 type UpdateFacts struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// The workload's name, which new pods' names start with. Required.
 	Name string `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
-	// Pods wanted. Required, since taking absence for 0 would delete every pod.
+	// Pods wanted. Required, since taking absence for 0 would delete every pod. With `slots` it must be absent, so that a
+	// planner that does not know them refuses the request.
 	Replicas *uint32 `protobuf:"varint,2,opt,name=replicas,proto3,oneof" json:"replicas,omitempty"`
 	// The revision being rolled out. Required.
 	UpdateRevision string `protobuf:"bytes,3,opt,name=update_revision,json=updateRevision,proto3" json:"update_revision,omitempty"`
@@ -39,7 +98,7 @@ type UpdateFacts struct {
 	Partition string `protobuf:"bytes,5,opt,name=partition,proto3" json:"partition,omitempty"`
 	// An amount of pods that may exist beyond the replicas. Absent: 0.
 	MaxSurge string `protobuf:"bytes,6,opt,name=max_surge,json=maxSurge,proto3" json:"max_surge,omitempty"`
-	// An amount of pods that may be unavailable. Absent: "20%".
+	// An amount of pods that may be unavailable. Absent: "20%", or 1 with `slots`.
 	MaxUnavailable string `protobuf:"bytes,7,opt,name=max_unavailable,json=maxUnavailable,proto3" json:"max_unavailable,omitempty"`
 	// Start no update. Scaling goes on.
 	Paused bool `protobuf:"varint,8,opt,name=paused,proto3" json:"paused,omitempty"`
@@ -59,7 +118,9 @@ type UpdateFacts struct {
 	MaxStarting string `protobuf:"bytes,15,opt,name=max_starting,json=maxStarting,proto3" json:"max_starting,omitempty"`
 	// A number that rises with each change of the replicas, such as `metadata.generation`. New pods' names follow from
 	// it. Absent: a scale-out may use a name again that a scale-in has freed.
-	Generation    int64 `protobuf:"varint,16,opt,name=generation,proto3" json:"generation,omitempty"`
+	Generation int64 `protobuf:"varint,16,opt,name=generation,proto3" json:"generation,omitempty"`
+	// Places that each want one pod. Cannot be combined with `subsets`. Absent: any pod can stand in for any other.
+	Slots         *SlotFacts `protobuf:"bytes,17,opt,name=slots,proto3" json:"slots,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -206,6 +267,73 @@ func (x *UpdateFacts) GetGeneration() int64 {
 	return 0
 }
 
+func (x *UpdateFacts) GetSlots() *SlotFacts {
+	if x != nil {
+		return x.Slots
+	}
+	return nil
+}
+
+// Places, such as ordinals or nodes, that each want one pod. Their number is the replicas.
+//
+// A slot gets a new pod only once its last one is gone, terminating or not. `max_surge` is the number of slots that may
+// hold two pods instead; then terminating ones count only under the option `count-terminating`. The floor counts each
+// slot once. Pods of other slots are deleted within the floor, and do not count against the ceiling.
+type SlotFacts struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The wanted slots, each once. They are filled from the first, and updated from the last. Absent: none, so every pod
+	// is deleted.
+	Names []string `protobuf:"bytes,1,rep,name=names,proto3" json:"names,omitempty"`
+	// Required.
+	Mode          SlotMode `protobuf:"varint,2,opt,name=mode,proto3,enum=podplan.v1.SlotMode" json:"mode,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *SlotFacts) Reset() {
+	*x = SlotFacts{}
+	mi := &file_podplan_v1_facts_proto_msgTypes[1]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *SlotFacts) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*SlotFacts) ProtoMessage() {}
+
+func (x *SlotFacts) ProtoReflect() protoreflect.Message {
+	mi := &file_podplan_v1_facts_proto_msgTypes[1]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use SlotFacts.ProtoReflect.Descriptor instead.
+func (*SlotFacts) Descriptor() ([]byte, []int) {
+	return file_podplan_v1_facts_proto_rawDescGZIP(), []int{1}
+}
+
+func (x *SlotFacts) GetNames() []string {
+	if x != nil {
+		return x.Names
+	}
+	return nil
+}
+
+func (x *SlotFacts) GetMode() SlotMode {
+	if x != nil {
+		return x.Mode
+	}
+	return SlotMode_SLOT_MODE_UNSPECIFIED
+}
+
 // One pod.
 type PodFacts struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -240,14 +368,17 @@ type PodFacts struct {
 	// Its containers have not started yet, so it goes before other pods that are not ready. Absent: they have.
 	Pending bool `protobuf:"varint,15,opt,name=pending,proto3" json:"pending,omitempty"`
 	// The most restarts of any of its containers. Among otherwise equal pods, more go first. Absent: 0.
-	Restarts      uint32 `protobuf:"varint,16,opt,name=restarts,proto3" json:"restarts,omitempty"`
+	Restarts uint32 `protobuf:"varint,16,opt,name=restarts,proto3" json:"restarts,omitempty"`
+	// Its slot. Of those that are not wanted, the longest name goes first, and then the last in the alphabet. Required with
+	// `UpdateFacts.slots`, and not read without.
+	Slot          string `protobuf:"bytes,17,opt,name=slot,proto3" json:"slot,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *PodFacts) Reset() {
 	*x = PodFacts{}
-	mi := &file_podplan_v1_facts_proto_msgTypes[1]
+	mi := &file_podplan_v1_facts_proto_msgTypes[2]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -259,7 +390,7 @@ func (x *PodFacts) String() string {
 func (*PodFacts) ProtoMessage() {}
 
 func (x *PodFacts) ProtoReflect() protoreflect.Message {
-	mi := &file_podplan_v1_facts_proto_msgTypes[1]
+	mi := &file_podplan_v1_facts_proto_msgTypes[2]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -272,7 +403,7 @@ func (x *PodFacts) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use PodFacts.ProtoReflect.Descriptor instead.
 func (*PodFacts) Descriptor() ([]byte, []int) {
-	return file_podplan_v1_facts_proto_rawDescGZIP(), []int{1}
+	return file_podplan_v1_facts_proto_rawDescGZIP(), []int{2}
 }
 
 func (x *PodFacts) GetName() string {
@@ -387,6 +518,13 @@ func (x *PodFacts) GetRestarts() uint32 {
 	return 0
 }
 
+func (x *PodFacts) GetSlot() string {
+	if x != nil {
+		return x.Slot
+	}
+	return ""
+}
+
 // One node.
 type NodeFacts struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -400,7 +538,7 @@ type NodeFacts struct {
 
 func (x *NodeFacts) Reset() {
 	*x = NodeFacts{}
-	mi := &file_podplan_v1_facts_proto_msgTypes[2]
+	mi := &file_podplan_v1_facts_proto_msgTypes[3]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -412,7 +550,7 @@ func (x *NodeFacts) String() string {
 func (*NodeFacts) ProtoMessage() {}
 
 func (x *NodeFacts) ProtoReflect() protoreflect.Message {
-	mi := &file_podplan_v1_facts_proto_msgTypes[2]
+	mi := &file_podplan_v1_facts_proto_msgTypes[3]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -425,7 +563,7 @@ func (x *NodeFacts) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use NodeFacts.ProtoReflect.Descriptor instead.
 func (*NodeFacts) Descriptor() ([]byte, []int) {
-	return file_podplan_v1_facts_proto_rawDescGZIP(), []int{2}
+	return file_podplan_v1_facts_proto_rawDescGZIP(), []int{3}
 }
 
 func (x *NodeFacts) GetName() string {
@@ -460,7 +598,7 @@ type Ordering struct {
 
 func (x *Ordering) Reset() {
 	*x = Ordering{}
-	mi := &file_podplan_v1_facts_proto_msgTypes[3]
+	mi := &file_podplan_v1_facts_proto_msgTypes[4]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -472,7 +610,7 @@ func (x *Ordering) String() string {
 func (*Ordering) ProtoMessage() {}
 
 func (x *Ordering) ProtoReflect() protoreflect.Message {
-	mi := &file_podplan_v1_facts_proto_msgTypes[3]
+	mi := &file_podplan_v1_facts_proto_msgTypes[4]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -485,7 +623,7 @@ func (x *Ordering) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Ordering.ProtoReflect.Descriptor instead.
 func (*Ordering) Descriptor() ([]byte, []int) {
-	return file_podplan_v1_facts_proto_rawDescGZIP(), []int{3}
+	return file_podplan_v1_facts_proto_rawDescGZIP(), []int{4}
 }
 
 func (x *Ordering) GetWeights() []*WeightedSelector {
@@ -529,7 +667,7 @@ type WeightedSelector struct {
 
 func (x *WeightedSelector) Reset() {
 	*x = WeightedSelector{}
-	mi := &file_podplan_v1_facts_proto_msgTypes[4]
+	mi := &file_podplan_v1_facts_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -541,7 +679,7 @@ func (x *WeightedSelector) String() string {
 func (*WeightedSelector) ProtoMessage() {}
 
 func (x *WeightedSelector) ProtoReflect() protoreflect.Message {
-	mi := &file_podplan_v1_facts_proto_msgTypes[4]
+	mi := &file_podplan_v1_facts_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -554,7 +692,7 @@ func (x *WeightedSelector) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use WeightedSelector.ProtoReflect.Descriptor instead.
 func (*WeightedSelector) Descriptor() ([]byte, []int) {
-	return file_podplan_v1_facts_proto_rawDescGZIP(), []int{4}
+	return file_podplan_v1_facts_proto_rawDescGZIP(), []int{5}
 }
 
 func (x *WeightedSelector) GetWeight() uint32 {
@@ -584,7 +722,7 @@ type Census struct {
 
 func (x *Census) Reset() {
 	*x = Census{}
-	mi := &file_podplan_v1_facts_proto_msgTypes[5]
+	mi := &file_podplan_v1_facts_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -596,7 +734,7 @@ func (x *Census) String() string {
 func (*Census) ProtoMessage() {}
 
 func (x *Census) ProtoReflect() protoreflect.Message {
-	mi := &file_podplan_v1_facts_proto_msgTypes[5]
+	mi := &file_podplan_v1_facts_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -609,7 +747,7 @@ func (x *Census) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Census.ProtoReflect.Descriptor instead.
 func (*Census) Descriptor() ([]byte, []int) {
-	return file_podplan_v1_facts_proto_rawDescGZIP(), []int{5}
+	return file_podplan_v1_facts_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *Census) GetRevision() string {
@@ -641,7 +779,7 @@ type SubsetFacts struct {
 
 func (x *SubsetFacts) Reset() {
 	*x = SubsetFacts{}
-	mi := &file_podplan_v1_facts_proto_msgTypes[6]
+	mi := &file_podplan_v1_facts_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -653,7 +791,7 @@ func (x *SubsetFacts) String() string {
 func (*SubsetFacts) ProtoMessage() {}
 
 func (x *SubsetFacts) ProtoReflect() protoreflect.Message {
-	mi := &file_podplan_v1_facts_proto_msgTypes[6]
+	mi := &file_podplan_v1_facts_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -666,7 +804,7 @@ func (x *SubsetFacts) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SubsetFacts.ProtoReflect.Descriptor instead.
 func (*SubsetFacts) Descriptor() ([]byte, []int) {
-	return file_podplan_v1_facts_proto_rawDescGZIP(), []int{6}
+	return file_podplan_v1_facts_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *SubsetFacts) GetName() string {
@@ -709,7 +847,7 @@ type UpdateDecisions struct {
 
 func (x *UpdateDecisions) Reset() {
 	*x = UpdateDecisions{}
-	mi := &file_podplan_v1_facts_proto_msgTypes[7]
+	mi := &file_podplan_v1_facts_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -721,7 +859,7 @@ func (x *UpdateDecisions) String() string {
 func (*UpdateDecisions) ProtoMessage() {}
 
 func (x *UpdateDecisions) ProtoReflect() protoreflect.Message {
-	mi := &file_podplan_v1_facts_proto_msgTypes[7]
+	mi := &file_podplan_v1_facts_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -734,7 +872,7 @@ func (x *UpdateDecisions) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use UpdateDecisions.ProtoReflect.Descriptor instead.
 func (*UpdateDecisions) Descriptor() ([]byte, []int) {
-	return file_podplan_v1_facts_proto_rawDescGZIP(), []int{7}
+	return file_podplan_v1_facts_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *UpdateDecisions) GetDeletions() []*PodDecision {
@@ -789,7 +927,7 @@ type PodDecision struct {
 
 func (x *PodDecision) Reset() {
 	*x = PodDecision{}
-	mi := &file_podplan_v1_facts_proto_msgTypes[8]
+	mi := &file_podplan_v1_facts_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -801,7 +939,7 @@ func (x *PodDecision) String() string {
 func (*PodDecision) ProtoMessage() {}
 
 func (x *PodDecision) ProtoReflect() protoreflect.Message {
-	mi := &file_podplan_v1_facts_proto_msgTypes[8]
+	mi := &file_podplan_v1_facts_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -814,7 +952,7 @@ func (x *PodDecision) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use PodDecision.ProtoReflect.Descriptor instead.
 func (*PodDecision) Descriptor() ([]byte, []int) {
-	return file_podplan_v1_facts_proto_rawDescGZIP(), []int{8}
+	return file_podplan_v1_facts_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *PodDecision) GetName() string {
@@ -848,7 +986,7 @@ func (x *PodDecision) GetFailedAttempts() uint32 {
 // A pod to create.
 type Creation struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
-	// A name that no pod of the request has. Always set.
+	// A name that no pod of the request has. With slots and no surge it is NAME-SLOT, if that is free. Always set.
 	Name string `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
 	// Always set.
 	Revision string `protobuf:"bytes,2,opt,name=revision,proto3" json:"revision,omitempty"`
@@ -861,13 +999,15 @@ type Creation struct {
 	AfterDeleting string `protobuf:"bytes,5,opt,name=after_deleting,json=afterDeleting,proto3" json:"after_deleting,omitempty"`
 	// How often creating a pod was tried before and failed. Absent: never.
 	FailedAttempts uint32 `protobuf:"varint,6,opt,name=failed_attempts,json=failedAttempts,proto3" json:"failed_attempts,omitempty"`
-	unknownFields  protoimpl.UnknownFields
-	sizeCache      protoimpl.SizeCache
+	// Where it goes. Absent: the request has no slots.
+	Slot          string `protobuf:"bytes,7,opt,name=slot,proto3" json:"slot,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Creation) Reset() {
 	*x = Creation{}
-	mi := &file_podplan_v1_facts_proto_msgTypes[9]
+	mi := &file_podplan_v1_facts_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -879,7 +1019,7 @@ func (x *Creation) String() string {
 func (*Creation) ProtoMessage() {}
 
 func (x *Creation) ProtoReflect() protoreflect.Message {
-	mi := &file_podplan_v1_facts_proto_msgTypes[9]
+	mi := &file_podplan_v1_facts_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -892,7 +1032,7 @@ func (x *Creation) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Creation.ProtoReflect.Descriptor instead.
 func (*Creation) Descriptor() ([]byte, []int) {
-	return file_podplan_v1_facts_proto_rawDescGZIP(), []int{9}
+	return file_podplan_v1_facts_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *Creation) GetName() string {
@@ -937,6 +1077,13 @@ func (x *Creation) GetFailedAttempts() uint32 {
 	return 0
 }
 
+func (x *Creation) GetSlot() string {
+	if x != nil {
+		return x.Slot
+	}
+	return ""
+}
+
 // The Facts form of PlanSpread. The caller sets every field.
 type SpreadFacts struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -959,7 +1106,7 @@ type SpreadFacts struct {
 
 func (x *SpreadFacts) Reset() {
 	*x = SpreadFacts{}
-	mi := &file_podplan_v1_facts_proto_msgTypes[10]
+	mi := &file_podplan_v1_facts_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -971,7 +1118,7 @@ func (x *SpreadFacts) String() string {
 func (*SpreadFacts) ProtoMessage() {}
 
 func (x *SpreadFacts) ProtoReflect() protoreflect.Message {
-	mi := &file_podplan_v1_facts_proto_msgTypes[10]
+	mi := &file_podplan_v1_facts_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -984,7 +1131,7 @@ func (x *SpreadFacts) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SpreadFacts.ProtoReflect.Descriptor instead.
 func (*SpreadFacts) Descriptor() ([]byte, []int) {
-	return file_podplan_v1_facts_proto_rawDescGZIP(), []int{10}
+	return file_podplan_v1_facts_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *SpreadFacts) GetReplicas() uint32 {
@@ -1046,7 +1193,7 @@ type SpreadDecisions struct {
 
 func (x *SpreadDecisions) Reset() {
 	*x = SpreadDecisions{}
-	mi := &file_podplan_v1_facts_proto_msgTypes[11]
+	mi := &file_podplan_v1_facts_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1058,7 +1205,7 @@ func (x *SpreadDecisions) String() string {
 func (*SpreadDecisions) ProtoMessage() {}
 
 func (x *SpreadDecisions) ProtoReflect() protoreflect.Message {
-	mi := &file_podplan_v1_facts_proto_msgTypes[11]
+	mi := &file_podplan_v1_facts_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1071,7 +1218,7 @@ func (x *SpreadDecisions) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SpreadDecisions.ProtoReflect.Descriptor instead.
 func (*SpreadDecisions) Descriptor() ([]byte, []int) {
-	return file_podplan_v1_facts_proto_rawDescGZIP(), []int{11}
+	return file_podplan_v1_facts_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *SpreadDecisions) GetPlacements() []*Placement {
@@ -1117,7 +1264,7 @@ type Placement struct {
 
 func (x *Placement) Reset() {
 	*x = Placement{}
-	mi := &file_podplan_v1_facts_proto_msgTypes[12]
+	mi := &file_podplan_v1_facts_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1129,7 +1276,7 @@ func (x *Placement) String() string {
 func (*Placement) ProtoMessage() {}
 
 func (x *Placement) ProtoReflect() protoreflect.Message {
-	mi := &file_podplan_v1_facts_proto_msgTypes[12]
+	mi := &file_podplan_v1_facts_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1142,7 +1289,7 @@ func (x *Placement) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Placement.ProtoReflect.Descriptor instead.
 func (*Placement) Descriptor() ([]byte, []int) {
-	return file_podplan_v1_facts_proto_rawDescGZIP(), []int{12}
+	return file_podplan_v1_facts_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *Placement) GetName() string {
@@ -1179,7 +1326,7 @@ type DeletionCost struct {
 
 func (x *DeletionCost) Reset() {
 	*x = DeletionCost{}
-	mi := &file_podplan_v1_facts_proto_msgTypes[13]
+	mi := &file_podplan_v1_facts_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1191,7 +1338,7 @@ func (x *DeletionCost) String() string {
 func (*DeletionCost) ProtoMessage() {}
 
 func (x *DeletionCost) ProtoReflect() protoreflect.Message {
-	mi := &file_podplan_v1_facts_proto_msgTypes[13]
+	mi := &file_podplan_v1_facts_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1204,7 +1351,7 @@ func (x *DeletionCost) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DeletionCost.ProtoReflect.Descriptor instead.
 func (*DeletionCost) Descriptor() ([]byte, []int) {
-	return file_podplan_v1_facts_proto_rawDescGZIP(), []int{13}
+	return file_podplan_v1_facts_proto_rawDescGZIP(), []int{14}
 }
 
 func (x *DeletionCost) GetName() string {
@@ -1238,7 +1385,7 @@ type SubsetCount struct {
 
 func (x *SubsetCount) Reset() {
 	*x = SubsetCount{}
-	mi := &file_podplan_v1_facts_proto_msgTypes[14]
+	mi := &file_podplan_v1_facts_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1250,7 +1397,7 @@ func (x *SubsetCount) String() string {
 func (*SubsetCount) ProtoMessage() {}
 
 func (x *SubsetCount) ProtoReflect() protoreflect.Message {
-	mi := &file_podplan_v1_facts_proto_msgTypes[14]
+	mi := &file_podplan_v1_facts_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1263,7 +1410,7 @@ func (x *SubsetCount) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SubsetCount.ProtoReflect.Descriptor instead.
 func (*SubsetCount) Descriptor() ([]byte, []int) {
-	return file_podplan_v1_facts_proto_rawDescGZIP(), []int{14}
+	return file_podplan_v1_facts_proto_rawDescGZIP(), []int{15}
 }
 
 func (x *SubsetCount) GetName() string {
@@ -1299,7 +1446,7 @@ var File_podplan_v1_facts_proto protoreflect.FileDescriptor
 const file_podplan_v1_facts_proto_rawDesc = "" +
 	"\n" +
 	"\x16podplan/v1/facts.proto\x12\n" +
-	"podplan.v1\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x17podplan/v1/reason.proto\"\xf4\x04\n" +
+	"podplan.v1\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x17podplan/v1/reason.proto\"\xa1\x05\n" +
 	"\vUpdateFacts\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x1f\n" +
 	"\breplicas\x18\x02 \x01(\rH\x00R\breplicas\x88\x01\x01\x12'\n" +
@@ -1319,8 +1466,12 @@ const file_podplan_v1_facts_proto_rawDesc = "" +
 	"\fmax_starting\x18\x0f \x01(\tR\vmaxStarting\x12\x1e\n" +
 	"\n" +
 	"generation\x18\x10 \x01(\x03R\n" +
-	"generationB\v\n" +
-	"\t_replicas\"\xb4\x04\n" +
+	"generation\x12+\n" +
+	"\x05slots\x18\x11 \x01(\v2\x15.podplan.v1.SlotFactsR\x05slotsB\v\n" +
+	"\t_replicas\"K\n" +
+	"\tSlotFacts\x12\x14\n" +
+	"\x05names\x18\x01 \x03(\tR\x05names\x12(\n" +
+	"\x04mode\x18\x02 \x01(\x0e2\x14.podplan.v1.SlotModeR\x04mode\"\xc8\x04\n" +
 	"\bPodFacts\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x1a\n" +
 	"\brevision\x18\x02 \x01(\tR\brevision\x12\x16\n" +
@@ -1341,7 +1492,8 @@ const file_podplan_v1_facts_proto_rawDesc = "" +
 	"created_at\x18\r \x01(\v2\x1a.google.protobuf.TimestampR\tcreatedAt\x12$\n" +
 	"\runschedulable\x18\x0e \x01(\bR\runschedulable\x12\x18\n" +
 	"\apending\x18\x0f \x01(\bR\apending\x12\x1a\n" +
-	"\brestarts\x18\x10 \x01(\rR\brestarts\"7\n" +
+	"\brestarts\x18\x10 \x01(\rR\brestarts\x12\x12\n" +
+	"\x04slot\x18\x11 \x01(\tR\x04slot\"7\n" +
 	"\tNodeFacts\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x16\n" +
 	"\x06labels\x18\x02 \x03(\tR\x06labels\"\xa4\x01\n" +
@@ -1373,14 +1525,15 @@ const file_podplan_v1_facts_proto_rawDesc = "" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x1a\n" +
 	"\brevision\x18\x02 \x01(\tR\brevision\x12*\n" +
 	"\x06reason\x18\x03 \x01(\v2\x12.podplan.v1.ReasonR\x06reason\x12'\n" +
-	"\x0ffailed_attempts\x18\x04 \x01(\rR\x0efailedAttempts\"\xce\x01\n" +
+	"\x0ffailed_attempts\x18\x04 \x01(\rR\x0efailedAttempts\"\xe2\x01\n" +
 	"\bCreation\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x1a\n" +
 	"\brevision\x18\x02 \x01(\tR\brevision\x12\x16\n" +
 	"\x06subset\x18\x03 \x01(\tR\x06subset\x12*\n" +
 	"\x06reason\x18\x04 \x01(\v2\x12.podplan.v1.ReasonR\x06reason\x12%\n" +
 	"\x0eafter_deleting\x18\x05 \x01(\tR\rafterDeleting\x12'\n" +
-	"\x0ffailed_attempts\x18\x06 \x01(\rR\x0efailedAttempts\"\xb3\x02\n" +
+	"\x0ffailed_attempts\x18\x06 \x01(\rR\x0efailedAttempts\x12\x12\n" +
+	"\x04slot\x18\a \x01(\tR\x04slot\"\xb3\x02\n" +
 	"\vSpreadFacts\x12\x1f\n" +
 	"\breplicas\x18\x01 \x01(\rH\x00R\breplicas\x88\x01\x01\x121\n" +
 	"\asubsets\x18\x02 \x03(\v2\x17.podplan.v1.SubsetFactsR\asubsets\x12(\n" +
@@ -1410,7 +1563,12 @@ const file_podplan_v1_facts_proto_rawDesc = "" +
 	"allocation\x18\x02 \x01(\rR\n" +
 	"allocation\x12\x12\n" +
 	"\x04pods\x18\x03 \x01(\rR\x04pods\x12K\n" +
-	"\x13unschedulable_since\x18\x04 \x01(\v2\x1a.google.protobuf.TimestampR\x12unschedulableSinceB\x82\x01\n" +
+	"\x13unschedulable_since\x18\x04 \x01(\v2\x1a.google.protobuf.TimestampR\x12unschedulableSince*m\n" +
+	"\bSlotMode\x12\x19\n" +
+	"\x15SLOT_MODE_UNSPECIFIED\x10\x00\x12\x15\n" +
+	"\x11SLOT_MODE_ORDERED\x10\x01\x12\x16\n" +
+	"\x12SLOT_MODE_PARALLEL\x10\x02\x12\x17\n" +
+	"\x13SLOT_MODE_UNORDERED\x10\x03B\x82\x01\n" +
 	"\x0ecom.podplan.v1B\n" +
 	"FactsProtoP\x01Z\x1bpodplan/podplanv1;podplanv1\xa2\x02\x03PXX\xaa\x02\n" +
 	"Podplan.V1\xca\x02\n" +
@@ -1428,58 +1586,63 @@ func file_podplan_v1_facts_proto_rawDescGZIP() []byte {
 	return file_podplan_v1_facts_proto_rawDescData
 }
 
-var file_podplan_v1_facts_proto_msgTypes = make([]protoimpl.MessageInfo, 16)
+var file_podplan_v1_facts_proto_enumTypes = make([]protoimpl.EnumInfo, 1)
+var file_podplan_v1_facts_proto_msgTypes = make([]protoimpl.MessageInfo, 17)
 var file_podplan_v1_facts_proto_goTypes = []any{
-	(*UpdateFacts)(nil),           // 0: podplan.v1.UpdateFacts
-	(*PodFacts)(nil),              // 1: podplan.v1.PodFacts
-	(*NodeFacts)(nil),             // 2: podplan.v1.NodeFacts
-	(*Ordering)(nil),              // 3: podplan.v1.Ordering
-	(*WeightedSelector)(nil),      // 4: podplan.v1.WeightedSelector
-	(*Census)(nil),                // 5: podplan.v1.Census
-	(*SubsetFacts)(nil),           // 6: podplan.v1.SubsetFacts
-	(*UpdateDecisions)(nil),       // 7: podplan.v1.UpdateDecisions
-	(*PodDecision)(nil),           // 8: podplan.v1.PodDecision
-	(*Creation)(nil),              // 9: podplan.v1.Creation
-	(*SpreadFacts)(nil),           // 10: podplan.v1.SpreadFacts
-	(*SpreadDecisions)(nil),       // 11: podplan.v1.SpreadDecisions
-	(*Placement)(nil),             // 12: podplan.v1.Placement
-	(*DeletionCost)(nil),          // 13: podplan.v1.DeletionCost
-	(*SubsetCount)(nil),           // 14: podplan.v1.SubsetCount
-	nil,                           // 15: podplan.v1.Census.ClassesEntry
-	(*timestamppb.Timestamp)(nil), // 16: google.protobuf.Timestamp
-	(*Reason)(nil),                // 17: podplan.v1.Reason
+	(SlotMode)(0),                 // 0: podplan.v1.SlotMode
+	(*UpdateFacts)(nil),           // 1: podplan.v1.UpdateFacts
+	(*SlotFacts)(nil),             // 2: podplan.v1.SlotFacts
+	(*PodFacts)(nil),              // 3: podplan.v1.PodFacts
+	(*NodeFacts)(nil),             // 4: podplan.v1.NodeFacts
+	(*Ordering)(nil),              // 5: podplan.v1.Ordering
+	(*WeightedSelector)(nil),      // 6: podplan.v1.WeightedSelector
+	(*Census)(nil),                // 7: podplan.v1.Census
+	(*SubsetFacts)(nil),           // 8: podplan.v1.SubsetFacts
+	(*UpdateDecisions)(nil),       // 9: podplan.v1.UpdateDecisions
+	(*PodDecision)(nil),           // 10: podplan.v1.PodDecision
+	(*Creation)(nil),              // 11: podplan.v1.Creation
+	(*SpreadFacts)(nil),           // 12: podplan.v1.SpreadFacts
+	(*SpreadDecisions)(nil),       // 13: podplan.v1.SpreadDecisions
+	(*Placement)(nil),             // 14: podplan.v1.Placement
+	(*DeletionCost)(nil),          // 15: podplan.v1.DeletionCost
+	(*SubsetCount)(nil),           // 16: podplan.v1.SubsetCount
+	nil,                           // 17: podplan.v1.Census.ClassesEntry
+	(*timestamppb.Timestamp)(nil), // 18: google.protobuf.Timestamp
+	(*Reason)(nil),                // 19: podplan.v1.Reason
 }
 var file_podplan_v1_facts_proto_depIdxs = []int32{
-	3,  // 0: podplan.v1.UpdateFacts.ordering:type_name -> podplan.v1.Ordering
-	6,  // 1: podplan.v1.UpdateFacts.subsets:type_name -> podplan.v1.SubsetFacts
-	1,  // 2: podplan.v1.UpdateFacts.pods:type_name -> podplan.v1.PodFacts
-	5,  // 3: podplan.v1.UpdateFacts.census:type_name -> podplan.v1.Census
-	2,  // 4: podplan.v1.UpdateFacts.nodes:type_name -> podplan.v1.NodeFacts
-	16, // 5: podplan.v1.PodFacts.ready_since:type_name -> google.protobuf.Timestamp
-	16, // 6: podplan.v1.PodFacts.created_at:type_name -> google.protobuf.Timestamp
-	4,  // 7: podplan.v1.Ordering.weights:type_name -> podplan.v1.WeightedSelector
-	15, // 8: podplan.v1.Census.classes:type_name -> podplan.v1.Census.ClassesEntry
-	16, // 9: podplan.v1.SubsetFacts.unschedulable_since:type_name -> google.protobuf.Timestamp
-	8,  // 10: podplan.v1.UpdateDecisions.deletions:type_name -> podplan.v1.PodDecision
-	8,  // 11: podplan.v1.UpdateDecisions.updates:type_name -> podplan.v1.PodDecision
-	9,  // 12: podplan.v1.UpdateDecisions.creations:type_name -> podplan.v1.Creation
-	5,  // 13: podplan.v1.UpdateDecisions.census:type_name -> podplan.v1.Census
-	17, // 14: podplan.v1.PodDecision.reason:type_name -> podplan.v1.Reason
-	17, // 15: podplan.v1.Creation.reason:type_name -> podplan.v1.Reason
-	6,  // 16: podplan.v1.SpreadFacts.subsets:type_name -> podplan.v1.SubsetFacts
-	1,  // 17: podplan.v1.SpreadFacts.pods:type_name -> podplan.v1.PodFacts
-	1,  // 18: podplan.v1.SpreadFacts.arrivals:type_name -> podplan.v1.PodFacts
-	12, // 19: podplan.v1.SpreadDecisions.placements:type_name -> podplan.v1.Placement
-	13, // 20: podplan.v1.SpreadDecisions.deletion_costs:type_name -> podplan.v1.DeletionCost
-	8,  // 21: podplan.v1.SpreadDecisions.deletions:type_name -> podplan.v1.PodDecision
-	14, // 22: podplan.v1.SpreadDecisions.subsets:type_name -> podplan.v1.SubsetCount
-	17, // 23: podplan.v1.Placement.reason:type_name -> podplan.v1.Reason
-	16, // 24: podplan.v1.SubsetCount.unschedulable_since:type_name -> google.protobuf.Timestamp
-	25, // [25:25] is the sub-list for method output_type
-	25, // [25:25] is the sub-list for method input_type
-	25, // [25:25] is the sub-list for extension type_name
-	25, // [25:25] is the sub-list for extension extendee
-	0,  // [0:25] is the sub-list for field type_name
+	5,  // 0: podplan.v1.UpdateFacts.ordering:type_name -> podplan.v1.Ordering
+	8,  // 1: podplan.v1.UpdateFacts.subsets:type_name -> podplan.v1.SubsetFacts
+	3,  // 2: podplan.v1.UpdateFacts.pods:type_name -> podplan.v1.PodFacts
+	7,  // 3: podplan.v1.UpdateFacts.census:type_name -> podplan.v1.Census
+	4,  // 4: podplan.v1.UpdateFacts.nodes:type_name -> podplan.v1.NodeFacts
+	2,  // 5: podplan.v1.UpdateFacts.slots:type_name -> podplan.v1.SlotFacts
+	0,  // 6: podplan.v1.SlotFacts.mode:type_name -> podplan.v1.SlotMode
+	18, // 7: podplan.v1.PodFacts.ready_since:type_name -> google.protobuf.Timestamp
+	18, // 8: podplan.v1.PodFacts.created_at:type_name -> google.protobuf.Timestamp
+	6,  // 9: podplan.v1.Ordering.weights:type_name -> podplan.v1.WeightedSelector
+	17, // 10: podplan.v1.Census.classes:type_name -> podplan.v1.Census.ClassesEntry
+	18, // 11: podplan.v1.SubsetFacts.unschedulable_since:type_name -> google.protobuf.Timestamp
+	10, // 12: podplan.v1.UpdateDecisions.deletions:type_name -> podplan.v1.PodDecision
+	10, // 13: podplan.v1.UpdateDecisions.updates:type_name -> podplan.v1.PodDecision
+	11, // 14: podplan.v1.UpdateDecisions.creations:type_name -> podplan.v1.Creation
+	7,  // 15: podplan.v1.UpdateDecisions.census:type_name -> podplan.v1.Census
+	19, // 16: podplan.v1.PodDecision.reason:type_name -> podplan.v1.Reason
+	19, // 17: podplan.v1.Creation.reason:type_name -> podplan.v1.Reason
+	8,  // 18: podplan.v1.SpreadFacts.subsets:type_name -> podplan.v1.SubsetFacts
+	3,  // 19: podplan.v1.SpreadFacts.pods:type_name -> podplan.v1.PodFacts
+	3,  // 20: podplan.v1.SpreadFacts.arrivals:type_name -> podplan.v1.PodFacts
+	14, // 21: podplan.v1.SpreadDecisions.placements:type_name -> podplan.v1.Placement
+	15, // 22: podplan.v1.SpreadDecisions.deletion_costs:type_name -> podplan.v1.DeletionCost
+	10, // 23: podplan.v1.SpreadDecisions.deletions:type_name -> podplan.v1.PodDecision
+	16, // 24: podplan.v1.SpreadDecisions.subsets:type_name -> podplan.v1.SubsetCount
+	19, // 25: podplan.v1.Placement.reason:type_name -> podplan.v1.Reason
+	18, // 26: podplan.v1.SubsetCount.unschedulable_since:type_name -> google.protobuf.Timestamp
+	27, // [27:27] is the sub-list for method output_type
+	27, // [27:27] is the sub-list for method input_type
+	27, // [27:27] is the sub-list for extension type_name
+	27, // [27:27] is the sub-list for extension extendee
+	0,  // [0:27] is the sub-list for field type_name
 }
 
 func init() { file_podplan_v1_facts_proto_init() }
@@ -1489,20 +1652,21 @@ func file_podplan_v1_facts_proto_init() {
 	}
 	file_podplan_v1_reason_proto_init()
 	file_podplan_v1_facts_proto_msgTypes[0].OneofWrappers = []any{}
-	file_podplan_v1_facts_proto_msgTypes[10].OneofWrappers = []any{}
-	file_podplan_v1_facts_proto_msgTypes[13].OneofWrappers = []any{}
+	file_podplan_v1_facts_proto_msgTypes[11].OneofWrappers = []any{}
+	file_podplan_v1_facts_proto_msgTypes[14].OneofWrappers = []any{}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_podplan_v1_facts_proto_rawDesc), len(file_podplan_v1_facts_proto_rawDesc)),
-			NumEnums:      0,
-			NumMessages:   16,
+			NumEnums:      1,
+			NumMessages:   17,
 			NumExtensions: 0,
 			NumServices:   0,
 		},
 		GoTypes:           file_podplan_v1_facts_proto_goTypes,
 		DependencyIndexes: file_podplan_v1_facts_proto_depIdxs,
+		EnumInfos:         file_podplan_v1_facts_proto_enumTypes,
 		MessageInfos:      file_podplan_v1_facts_proto_msgTypes,
 	}.Build()
 	File_podplan_v1_facts_proto = out.File

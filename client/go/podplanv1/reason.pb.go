@@ -91,6 +91,12 @@ const (
 	ReasonCode_REASON_CODE_RESCHEDULED ReasonCode = 32
 	// A pod of an overfull subset is replaced.
 	ReasonCode_REASON_CODE_REBALANCED ReasonCode = 33
+	// A pod is created for a slot that has none.
+	ReasonCode_REASON_CODE_SLOT_EMPTY ReasonCode = 34
+	// A pod is deleted because its slot is no longer wanted.
+	ReasonCode_REASON_CODE_SLOT_REMOVED ReasonCode = 35
+	// A pod is deleted because another in its slot serves at least as well.
+	ReasonCode_REASON_CODE_SLOT_SHARED ReasonCode = 36
 	// The plan depends on objects that were not listed.
 	ReasonCode_REASON_CODE_OBJECTS_MISSING ReasonCode = 100
 	// Taking another pod would go below the floor.
@@ -157,6 +163,8 @@ const (
 	ReasonCode_REASON_CODE_LAYOUT_DRIFTED ReasonCode = 131
 	// The stored subject has a mistake, so no pod is updated. Lost pods are still replaced. Also the refusal of a review.
 	ReasonCode_REASON_CODE_SPEC_INVALID ReasonCode = 132
+	// Slots are handled one at a time, and an earlier one is not done.
+	ReasonCode_REASON_CODE_SLOT_ORDER ReasonCode = 133
 	// A field has no effect in podplan.
 	ReasonCode_REASON_CODE_FIELD_IGNORED ReasonCode = 200
 	// A change cannot be made in place, so pods are recreated.
@@ -253,6 +261,9 @@ var (
 		31:  "REASON_CODE_DELETION_COST",
 		32:  "REASON_CODE_RESCHEDULED",
 		33:  "REASON_CODE_REBALANCED",
+		34:  "REASON_CODE_SLOT_EMPTY",
+		35:  "REASON_CODE_SLOT_REMOVED",
+		36:  "REASON_CODE_SLOT_SHARED",
 		100: "REASON_CODE_OBJECTS_MISSING",
 		101: "REASON_CODE_BUDGET_SPENT",
 		102: "REASON_CODE_SURGE_FULL",
@@ -286,6 +297,7 @@ var (
 		130: "REASON_CODE_SUBSET_UNSCHEDULABLE",
 		131: "REASON_CODE_LAYOUT_DRIFTED",
 		132: "REASON_CODE_SPEC_INVALID",
+		133: "REASON_CODE_SLOT_ORDER",
 		200: "REASON_CODE_FIELD_IGNORED",
 		201: "REASON_CODE_RECREATE_FALLBACK",
 		202: "REASON_CODE_REVISION_MISSING",
@@ -350,6 +362,9 @@ var (
 		"REASON_CODE_DELETION_COST":           31,
 		"REASON_CODE_RESCHEDULED":             32,
 		"REASON_CODE_REBALANCED":              33,
+		"REASON_CODE_SLOT_EMPTY":              34,
+		"REASON_CODE_SLOT_REMOVED":            35,
+		"REASON_CODE_SLOT_SHARED":             36,
 		"REASON_CODE_OBJECTS_MISSING":         100,
 		"REASON_CODE_BUDGET_SPENT":            101,
 		"REASON_CODE_SURGE_FULL":              102,
@@ -383,6 +398,7 @@ var (
 		"REASON_CODE_SUBSET_UNSCHEDULABLE":    130,
 		"REASON_CODE_LAYOUT_DRIFTED":          131,
 		"REASON_CODE_SPEC_INVALID":            132,
+		"REASON_CODE_SLOT_ORDER":              133,
 		"REASON_CODE_FIELD_IGNORED":           200,
 		"REASON_CODE_RECREATE_FALLBACK":       201,
 		"REASON_CODE_REVISION_MISSING":        202,
@@ -505,7 +521,7 @@ const file_podplan_v1_reason_proto_rawDesc = "" +
 	"podplan.v1\"N\n" +
 	"\x06Reason\x12*\n" +
 	"\x04code\x18\x01 \x01(\x0e2\x16.podplan.v1.ReasonCodeR\x04code\x12\x18\n" +
-	"\amessage\x18\x02 \x01(\tR\amessage*\x81\x18\n" +
+	"\amessage\x18\x02 \x01(\tR\amessage*\xf5\x18\n" +
 	"\n" +
 	"ReasonCode\x12\x1b\n" +
 	"\x17REASON_CODE_UNSPECIFIED\x10\x00\x12\x19\n" +
@@ -541,7 +557,10 @@ const file_podplan_v1_reason_proto_rawDesc = "" +
 	"\x1aREASON_CODE_SUBSET_ADOPTED\x10\x1e\x12\x1d\n" +
 	"\x19REASON_CODE_DELETION_COST\x10\x1f\x12\x1b\n" +
 	"\x17REASON_CODE_RESCHEDULED\x10 \x12\x1a\n" +
-	"\x16REASON_CODE_REBALANCED\x10!\x12\x1f\n" +
+	"\x16REASON_CODE_REBALANCED\x10!\x12\x1a\n" +
+	"\x16REASON_CODE_SLOT_EMPTY\x10\"\x12\x1c\n" +
+	"\x18REASON_CODE_SLOT_REMOVED\x10#\x12\x1b\n" +
+	"\x17REASON_CODE_SLOT_SHARED\x10$\x12\x1f\n" +
 	"\x1bREASON_CODE_OBJECTS_MISSING\x10d\x12\x1c\n" +
 	"\x18REASON_CODE_BUDGET_SPENT\x10e\x12\x1a\n" +
 	"\x16REASON_CODE_SURGE_FULL\x10f\x12 \n" +
@@ -574,7 +593,8 @@ const file_podplan_v1_reason_proto_rawDesc = "" +
 	" REASON_CODE_RESERVATIONS_PENDING\x10\x81\x01\x12%\n" +
 	" REASON_CODE_SUBSET_UNSCHEDULABLE\x10\x82\x01\x12\x1f\n" +
 	"\x1aREASON_CODE_LAYOUT_DRIFTED\x10\x83\x01\x12\x1d\n" +
-	"\x18REASON_CODE_SPEC_INVALID\x10\x84\x01\x12\x1e\n" +
+	"\x18REASON_CODE_SPEC_INVALID\x10\x84\x01\x12\x1b\n" +
+	"\x16REASON_CODE_SLOT_ORDER\x10\x85\x01\x12\x1e\n" +
 	"\x19REASON_CODE_FIELD_IGNORED\x10\xc8\x01\x12\"\n" +
 	"\x1dREASON_CODE_RECREATE_FALLBACK\x10\xc9\x01\x12!\n" +
 	"\x1cREASON_CODE_REVISION_MISSING\x10\xca\x01\x12!\n" +

@@ -48,6 +48,9 @@ codes! {
     DeletionCost = 31,
     Rescheduled = 32,
     Rebalanced = 33,
+    SlotEmpty = 34,
+    SlotRemoved = 35,
+    SlotShared = 36,
     // Reasons for waits.
     ObjectsMissing = 100,
     BudgetSpent = 101,
@@ -82,6 +85,7 @@ codes! {
     SubsetUnschedulable = 130,
     LayoutDrifted = 131,
     SpecInvalid = 132,
+    SlotOrder = 133,
     // Warnings.
     FieldIgnored = 200,
     RecreateFallback = 201,

@@ -28,6 +28,8 @@ pub struct Pod<'a> {
     pub restarts: u32,
     pub created_at: Time,
     pub deletion_cost: i32,
+    /// Read only in a rollout with slots. One at or above the replicas is not wanted.
+    pub slot: u32,
     /// A position in the rollout's layout.
     pub subset: Option<usize>,
     /// Positions in the rollout's disruption budgets.
@@ -123,6 +125,7 @@ impl<'a> Pod<'a> {
             restarts: 0,
             created_at: Time::default(),
             deletion_cost: 0,
+            slot: 0,
             subset: None,
             budgets: Vec::new(),
         }

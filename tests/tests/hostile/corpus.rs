@@ -113,6 +113,7 @@ pub fn record() -> TestResult<Corpus> {
         steps(&recorder, kind)?;
     }
     recorder.keep(update_request(update_facts()), None);
+    recorder.keep(update_request(slotted_facts()), None);
     recorder.keep(spread_request(spread_facts()), None);
     Ok(recorder.0.take())
 }
@@ -267,9 +268,18 @@ fn subsets() -> Vec<v1::SubsetFacts> {
     vec![subset("a", "30%", None), subset("b", "30%", Some(timestamp(NOW - 5))), subset("c", "", None)]
 }
 
+fn slotted_facts() -> v1::UpdateFacts {
+    let slots =
+        v1::SlotFacts { names: (0..5).map(|slot| slot.to_string()).collect(), mode: v1::SlotMode::Unordered.into() };
+    let mut facts = v1::UpdateFacts { slots: Some(slots), replicas: None, subsets: Vec::new(), ..update_facts() };
+    facts.pods.iter_mut().zip([0, 1, 1, 3, 3, 9]).for_each(|(pod, slot)| pod.slot = slot.to_string());
+    facts
+}
+
 pub fn update_facts() -> v1::UpdateFacts {
     v1::UpdateFacts {
         generation: 3,
+        slots: None,
         name: "web".into(),
         replicas: Some(7),
         update_revision: "v2".into(),

@@ -14,4 +14,5 @@ mod restarts;
 mod review;
 mod rollout;
 mod sidecar_upgrade;
+mod slots;
 mod spread;

@@ -29,6 +29,12 @@ struct Urgency {
     is_serving: bool,
 }
 
+impl Urgency {
+    fn of(pod: &Pod<'_>) -> Self {
+        Self { is_not_begun: pod.standing != Standing::Begun, is_serving: pod.serving() != Health::Down }
+    }
+}
+
 /// How much is lost with a pod. The fields decide in their order, and in each the smaller goes first.
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
 struct Rank<'p> {
@@ -49,10 +55,7 @@ struct Rank<'p> {
 impl<'p> Rank<'p> {
     fn of(pod: &'p Pod<'_>, index: usize, for_good: bool) -> Self {
         Self {
-            urgency: Urgency {
-                is_not_begun: pod.standing != Standing::Begun,
-                is_serving: pod.serving() != Health::Down,
-            },
+            urgency: Urgency::of(pod),
             is_scheduled: !pod.node.is_empty(),
             phase: pod.phase,
             health: pod.serving(),
@@ -99,9 +102,15 @@ impl<'r> Ranking<'r> {
         census: Option<Census>,
         shrinks: bool,
     ) -> Vec<usize> {
+        let ranked: Vec<usize> = self.ranks(candidates, shrinks).into_iter().map(|rank| rank.index).collect();
+        self.by_turn(&ranked, order, census)
+    }
+
+    /// Candidates that neither urgency nor the user's order tells apart keep their order.
+    pub fn by_turn(&self, candidates: &[usize], order: &Ordering, census: Option<Census>) -> Vec<usize> {
         let mut pattern = scatter::Pattern::new(order, census, self.pods, candidates);
-        let ranks = self.ranks(candidates, shrinks).into_iter();
-        let mut turns: Vec<_> = ranks.map(|rank| (rank.urgency, pattern.next_place(rank.index), rank.index)).collect();
+        let turn = |&index: &usize| (Urgency::of(&self.pods[index]), pattern.next_place(index), index);
+        let mut turns: Vec<_> = candidates.iter().map(turn).collect();
         turns.sort_by_key(|&(urgency, place, _)| (urgency, place));
         turns.into_iter().map(|(.., index)| index).collect()
     }

@@ -35,12 +35,12 @@ impl Budget {
         }
     }
 
-    /// How many pods like this one can be taken: at least 1, or why none.
-    pub fn affords(&self, pod: &Pod<'_>) -> Result<u32, Refusal> {
-        let mut affordable = self.above_floor(pod);
+    /// How many pods like this one can be taken: at least 1, or why none. The floor may not count them.
+    pub fn affords(&self, pod: &Pod<'_>, holds_floor: bool) -> Result<u32, Refusal> {
         if pod.serving() == Health::Down {
-            return Ok(affordable);
+            return Ok(u32::MAX);
         }
+        let mut affordable = if holds_floor { self.above_floor(pod) } else { u32::MAX };
         if affordable == 0 {
             return Err(Refusal::Floor);
         }
@@ -53,18 +53,20 @@ impl Budget {
         Ok(affordable)
     }
 
-    pub fn spend(&mut self, pod: &Pod<'_>, count: u32) {
-        if pod.serving() == Health::Down {
-            return;
+    pub fn spend(&mut self, pod: &Pod<'_>, count: u32, holds_floor: bool) {
+        if holds_floor {
+            self.discount(pod, count);
         }
-        self.ready -= i64::from(count);
-        if pod.serving() == Health::Available {
-            self.available -= i64::from(count);
-        }
-        for &budget in &pod.budgets {
+        for &budget in pod.budgets.iter().filter(|_| pod.serving() != Health::Down) {
             if let Some(allowed) = self.disruptions.get_mut(budget) {
                 *allowed = allowed.saturating_sub(count);
             }
         }
+    }
+
+    /// The floor no longer counts these pods.
+    pub fn discount(&mut self, pod: &Pod<'_>, count: u32) {
+        self.ready -= i64::from(count) * i64::from(pod.serving() >= Health::Ready);
+        self.available -= i64::from(count) * i64::from(pod.serving() == Health::Available);
     }
 }

@@ -45,6 +45,8 @@ pub struct Creation {
     pub revision: Revision,
     pub count: u32,
     pub code: Code,
+    /// In a rollout with slots, where its one pod goes.
+    pub slot: Option<u32>,
 }
 
 /// What stopped work that was otherwise due.
@@ -58,6 +60,9 @@ pub(super) struct Obstacles {
     pub step_limit: bool,
     pub ceiling: bool,
     pub throttle: bool,
+    pub slot_order: bool,
+    /// Positions of the terminating pods that keep a slot from being filled, or the next from being emptied.
+    pub lingering: Vec<usize>,
 }
 
 impl Decision {
@@ -78,6 +83,8 @@ impl Decision {
         let why = match (step.code, step.action) {
             (Code::ScaleIn, _) => &pods_for(live, replicas),
             (Code::MarkedForDeletion, _) => "marked for deletion",
+            (Code::SlotRemoved, _) => "its slot is no longer wanted",
+            (Code::SlotShared, _) => "another pod serves in its slot",
             (Code::RollBack, _) => "the partition moves it back to the stable revision",
             (_, Action::Delete) => "outdated",
             (_, Action::UpdateInPlace(_)) => "outdated, and can be updated in place",
@@ -94,6 +101,7 @@ impl Decision {
         let why = match creation.code {
             Code::Surge => format!("surge ahead of a pod that is to go; ceiling {ceiling}"),
             Code::Replacement => "takes the place of a pod that goes".to_owned(),
+            Code::SlotEmpty => "its slot has no pod".to_owned(),
             Code::StableGrows => return Reason::new(creation.code, "the new revision has unavailable pods"),
             _ => pods_for(live, replicas),
         };

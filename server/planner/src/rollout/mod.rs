@@ -7,11 +7,13 @@ mod budget;
 mod counts;
 mod decision;
 mod fill;
+mod slots;
 mod waits;
 mod walk;
 
 pub use counts::Counts;
 pub use decision::{Action, Creation, Decision, Step};
+pub use slots::Slots;
 pub use waits::Diagnose;
 
 pub use crate::pod::{Health, Hold, Method, Phase, Pod, Revision, Standing};
@@ -43,6 +45,8 @@ pub struct RollingUpdate<'a> {
     /// Update one of its domains at a time.
     pub one_domain_at_a_time: Option<Topology<'a>>,
     pub layout: Option<Layout>,
+    /// `None`: any pod can stand in for any other. With slots there is no layout, and nothing is rolled back.
+    pub slots: Option<Slots>,
     pub budgets: Vec<DisruptionBudget>,
     pub pods: Vec<Pod<'a>>,
 }

@@ -21,6 +21,7 @@ impl Decision {
         let explainer = Explainer { decision: self, rollout, diagnose };
         let mut waits = Vec::new();
         waits.extend(explainer.availability());
+        waits.extend(explainer.slots());
         waits.extend(explainer.other_limits());
         waits.extend(explainer.untouchable());
         waits.extend(explainer.on_purpose());
@@ -87,9 +88,34 @@ impl<D: Diagnose> Explainer<'_, D> {
 
     /// Stuck unless something is under way that frees the budget by itself.
     fn outlook(&self, unavailable: &[usize]) -> Verdict {
-        let makes_room = self.rollout.counts_terminating && self.decision.counts.terminating > 0;
+        let makes_room = (self.rollout.counts_terminating && self.decision.counts.terminating > 0)
+            || !self.decision.obstacles.lingering.is_empty();
         let recovers = unavailable.iter().any(|&index| !self.diagnose.is_stuck(index));
         if recovers || makes_room || !self.decision.is_empty() { Verdict::Progressing } else { Verdict::Stuck }
+    }
+
+    fn slots(&self) -> Vec<Wait> {
+        let (obstacles, pods) = (&self.decision.obstacles, &self.rollout.pods);
+        let is_kept = |pod: &Pod<'_>| {
+            pod.slot >= self.decision.counts.replicas && pod.is_staying() && pod.hold == Hold::LeftAlone
+        };
+        let kept = if self.rollout.slots.is_some() { self.pods_where(is_kept) } else { Vec::new() };
+        let (lingering, mut waits) = (&obstacles.lingering, Vec::new());
+        if !lingering.is_empty() {
+            let message = format!("{} must be gone first", count_of(lingering.len(), "terminating pod"));
+            waits.push(self.about(Wait::new(Code::PodsTerminating, Verdict::Progressing, message), lingering.clone()));
+        }
+        if obstacles.slot_order {
+            // Whether the pod that it waits for will ever come is for the other waits to say.
+            let is_moving = !lingering.is_empty() || pods.iter().any(|pod| pod.hold == Hold::ForNow);
+            let verdict = if is_moving { Verdict::Progressing } else { Verdict::Held };
+            waits.push(Wait::new(Code::SlotOrder, verdict, "the next slot waits until an earlier one is done"));
+        }
+        if !kept.is_empty() {
+            let message = format!("{} left alone in a slot that is not wanted", count_of(kept.len(), "pod"));
+            waits.push(self.about(Wait::new(Code::LeftAlone, Verdict::Held, message), kept));
+        }
+        waits
     }
 
     fn other_limits(&self) -> Vec<Wait> {

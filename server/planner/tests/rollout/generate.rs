@@ -86,6 +86,7 @@ pub fn cluster() -> BoxedStrategy<Cluster> {
         let budget = |disruptions_allowed| DisruptionBudget { name: "budget".to_owned(), disruptions_allowed };
         let half = limits.replicas / 2;
         Cluster::new(RollingUpdate {
+            slots: None,
             limits,
             pace,
             stable: (!lacks_stable).then_some(Stable { rolls_back, floor: stable_floor }),

@@ -27,7 +27,8 @@ fn longest_name(subsets: &[v1::SubsetFacts]) -> usize {
 impl DecisionCost {
     pub fn of_update(facts: &v1::UpdateFacts, common: &Common<'_>) -> Self {
         let revision = facts.update_revision.len().max(facts.stable_revision.len());
-        let bytes = DECISION_BYTES + facts.name.len() + revision + longest_name(&facts.subsets);
+        let slot = facts.slots.iter().flat_map(|slots| &slots.names).map(String::len).max().unwrap_or(0);
+        let bytes = DECISION_BYTES + facts.name.len() + revision + longest_name(&facts.subsets) + 2 * slot;
         let refusals = common.failures.iter().filter(|failure| failure.refuses_new_pods()).count();
         Self { bytes, steps: bytes + facts.subsets.len() * PLACEMENT + refusals * 3 * COMPARISON }
     }

@@ -4,6 +4,7 @@ mod cost;
 mod pod;
 mod pods;
 mod read;
+mod slots;
 mod spread;
 mod strategy;
 mod update;

@@ -14,7 +14,7 @@ use crate::{
     wire::{Fields, Value},
 };
 
-/// `v1::PodFacts`, without its labels.
+/// `v1::PodFacts`, without its labels and its slot.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Facts<'a> {
     pub name: &'a str,
@@ -58,6 +58,7 @@ impl<'a> Facts<'a> {
                 field::UNSCHEDULABLE => pod.unschedulable = flag()?,
                 field::PENDING => pod.pending = flag()?,
                 field::RESTARTS => pod.restarts = value.number()? as u32,
+                field::SLOT => drop(value.text()?),
                 _ => {}
             }
         }
@@ -84,6 +85,17 @@ impl<'a> Facts<'a> {
             ..Pod::ready_since(self.name, revision, ready_since, min_ready_seconds, now)
         }
     }
+}
+
+/// Read apart, so that fleets without slots need no memory for them.
+pub fn slot_of(encoded: &[u8]) -> Option<&str> {
+    let (mut slot, mut fields) = ("", Fields(encoded));
+    while !fields.is_empty() {
+        if let (field::SLOT, value) = fields.read()? {
+            slot = value.text()?;
+        }
+    }
+    Some(slot)
 }
 
 /// A message that is given twice is merged, so one without seconds keeps the `earlier` ones.
@@ -114,5 +126,6 @@ pub fn decode_in_place(encoded: &[u8]) -> Option<v1::PodFacts> {
         unschedulable: pod.unschedulable,
         pending: pod.pending,
         restarts: pod.restarts,
+        slot: slot_of(encoded)?.to_owned(),
     })
 }

@@ -9,16 +9,19 @@ use podplan_planner::{
 
 use super::{
     cost::{self, DecisionCost},
-    read,
+    read, slots,
 };
 use crate::{InvalidRequest, Result, request::Common};
 
 /// A rollout without its pods and its layout.
 pub fn read<'a>(facts: &'a v1::UpdateFacts, common: &Common<'_>) -> Result<RollingUpdate<'a>> {
     let amount = |text: &str, field: &str| read::amount(text, || format!("facts.{field}"));
-    let replicas = read::replicas(facts.replicas)?;
     let surge = amount(&facts.max_surge, "maxSurge")?.unwrap_or(Amount::ZERO);
-    let unavailable = amount(&facts.max_unavailable, "maxUnavailable")?.unwrap_or(Amount::percent(20));
+    let (replicas, usually_unavailable) = match &facts.slots {
+        Some(slots) => (slots::replicas(slots), Amount::Pods(1)),
+        None => (read::replicas(facts.replicas)?, Amount::percent(20)),
+    };
+    let unavailable = amount(&facts.max_unavailable, "maxUnavailable")?.unwrap_or(usually_unavailable);
     if surge.is_zero() && unavailable.is_zero() && replicas > 0 {
         let problem = "and maxSurge are both 0, so no pod could be updated; raise one to 1 or more";
         return Err(InvalidRequest::field("facts.maxUnavailable", problem));
@@ -32,7 +35,9 @@ pub fn read<'a>(facts: &'a v1::UpdateFacts, common: &Common<'_>) -> Result<Rolli
     Ok(RollingUpdate {
         limits: Limits::resolve(replicas, partition, surge, unavailable),
         pace: if facts.paused { Pace::Paused } else { Pace::Rolling },
-        stable: has_stable.then_some(Stable { rolls_back: common.options.partition_rollback, floor: 0 }),
+        stable: has_stable
+            .then_some(Stable { rolls_back: common.options.partition_rollback && facts.slots.is_none(), floor: 0 }),
+        slots: slots::mode(facts, surge)?,
         counts_terminating: common.options.count_terminating,
         max_starting: amount(&facts.max_starting, "maxStarting")?.map(|amount| amount.of(replicas, Round::Up)),
         max_steps: Some(DecisionCost::of_update(facts, common).room(common)),

@@ -18,7 +18,7 @@ use podplan_planner::{
     spread::{Occupancy, Placer, Subset},
 };
 
-use super::{cost::DecisionCost, pod::Facts, pods::Pods, read, spread::read_subsets, strategy};
+use super::{cost::DecisionCost, pod::Facts, pods::Pods, read, slots, spread::read_subsets, strategy};
 use crate::{
     Result,
     answer::{Answer, reason},
@@ -43,8 +43,12 @@ pub fn plan_update(
     read::required(&facts.name, || "facts.name".to_owned())?;
     read::required(&facts.update_revision, || "facts.updateRevision".to_owned())?;
     let pods = Pods::read(&encoded, common.allowance)?;
-    drop(encoded);
+    // They are kept only for their slots, since a large fleet's take much memory.
+    let encoded = Some(encoded).filter(|_| facts.slots.is_some());
     let mut lowered = pods.lower(facts.min_ready_seconds, common.now, placing(facts));
+    if let Some((slots, encoded)) = facts.slots.as_ref().zip(encoded) {
+        slots::number(slots, &encoded, &mut lowered, common)?;
+    }
 
     let (objects, Common { now, options, max_operations, allowance, .. }) = (Objects::default(), common);
     let context = Context {
@@ -197,11 +201,14 @@ impl<'a> Workload<'a> {
             if self.common.allowance.go_on().is_err() {
                 break;
             }
-            let Some(name) = names.find(|name| !self.has_pod(name) && !failures.is_name_taken(POD.kind, "", name))
-            else {
-                break;
-            };
+            let slot = creation.slot.and_then(|slot| self.facts.slots.as_ref()?.names.get(slot as usize));
+            let generated = || names.find(|name| !self.has_pod(name) && !failures.is_name_taken(POD.kind, "", name));
+            let Some(name) = slot.and_then(|slot| self.name_in(slot)).or_else(generated) else { break };
             let Some(failed_attempts) = failures.attempt(Verb::Create, &Name::new(POD.kind, "", &name), "") else {
+                // Another slot's pod may well be accepted.
+                if slot.is_some() {
+                    continue;
+                }
                 break;
             };
             let revision = self.revision_name(creation.revision);
@@ -215,9 +222,16 @@ impl<'a> Workload<'a> {
                 reason: Some(reason(decision.reason_for_creation(creation))),
                 after_deleting: after_deleting.copied().unwrap_or_default().to_owned(),
                 failed_attempts,
+                slot: slot.cloned().unwrap_or_default(),
             });
         }
         creations
+    }
+
+    /// Without a surge a slot has one pod at a time, which can always have the same name.
+    fn name_in(&self, slot: &str) -> Option<String> {
+        let name = format!("{}-{slot}", self.facts.name);
+        (self.rollout.limits.max_surge == 0 && !self.has_pod(&name)).then_some(name)
     }
 }
 
@@ -226,6 +240,7 @@ impl Diagnose for Workload<'_> {
         let pod = self.pod(pod);
         let (cause, since) = match pod.ready_since {
             _ if wait == Code::LeftAlone => ("to be left alone", None),
+            _ if pod.terminating => ("terminating", None),
             _ if pod.updating => ("being updated in place", None),
             Some(since) => ("ready, and waiting out minReadySeconds", Some(since)),
             None => ("not ready", None),

@@ -114,7 +114,12 @@ fn replacing_starting_pods_for_ever_is_caught() {
             starting.filter(|_| decision.is_empty() && rollout.pods.len() as u32 > rollout.limits.replicas)
         {
             decision.steps.push(deletion(pod));
-            decision.creations.push(Creation { revision: Revision::Update, count: 1, code: Code::Replacement });
+            decision.creations.push(Creation {
+                revision: Revision::Update,
+                count: 1,
+                code: Code::Replacement,
+                slot: None,
+            });
         }
         decision
     });

@@ -10,6 +10,7 @@ mod placements;
 mod releases;
 mod replica_sets;
 mod search;
+mod slots;
 mod state;
 
 use std::{
@@ -77,6 +78,22 @@ fn prove_deployments(replicas: u32) {
 
 fn prove_releases(replicas: u32) {
     prove(&format!("release states up to {replicas} replicas"), || releases::check(replicas, |_| {}));
+}
+
+fn prove_slots(replicas: usize, disturbances: u8) {
+    let what = format!("states of up to {replicas} slots, with {disturbances} disturbances");
+    prove(&what, || slots::check(replicas, disturbances, |_| {}));
+}
+
+#[test]
+fn quick_slots() {
+    prove_slots(2, 1);
+}
+
+#[test]
+#[ignore = "run by scripts/prove"]
+fn deep_slots() {
+    prove_slots(3, 2);
 }
 
 #[test]

@@ -66,7 +66,7 @@ proptest! {
         let encoded = v1::PodFacts {
             name: name.clone(), revision: revision.clone(), subset: subset.clone(), node: node.clone(),
             labels: labels.iter().map(|(key, value)| format!("{key}={value}")).collect(),
-            ready_since: stamp(ready_since), created_at: stamp(created_at), deletion_cost, restarts,
+            ready_since: stamp(ready_since), created_at: stamp(created_at), deletion_cost, restarts, slot: node.clone(),
             terminating, updating, updatable_in_place, leave_alone, marked_for_deletion, unschedulable, pending,
         }.encode_to_vec();
         let wanted: Facts<'_> = Facts {
@@ -75,6 +75,7 @@ proptest! {
             terminating, updating, updatable_in_place, leave_alone, marked_for_deletion, unschedulable, pending,
         };
         let labels: Vec<Label<'_>> = labels.iter().map(|(key, value)| (key.into(), value.into())).collect();
+        prop_assert_eq!(crate::facts::pod::slot_of(&encoded), Some(node.as_str()));
         let encoded = [encoded];
         let pods = read(&encoded).unwrap();
         prop_assert_eq!(*pods.get(pods.position(name).unwrap()), wanted);

@@ -1,5 +1,9 @@
 //! The walk: marked pods, then the surplus of scaling in, then the update, then creations.
 
+mod slotted;
+
+use std::collections::BTreeSet;
+
 use super::{
     Action, Counts, Creation, Decision, Health, Hold, Method, Pace, Pod, Revision, RollingUpdate, Standing, Step,
     budget::{Budget, Refusal},
@@ -12,14 +16,11 @@ use crate::Code;
 
 pub(super) fn decide(rollout: &RollingUpdate<'_>) -> Decision {
     let mut walk = Walk::new(rollout);
-    let (room, staying) = (walk.room, walk.targets.staying());
-    walk.delete_marked();
-    walk.scale_in();
-    if rollout.pace == Pace::Rolling {
-        walk.update();
-    }
-    walk.get_under_ceiling();
-    let creations = walk.create(staying);
+    let (room, creations) = match rollout.slots {
+        // No pod makes room for another, since each waits for its own slot.
+        Some(slots) => (i64::MAX, walk.through_slots(slots)),
+        None => (walk.room, walk.through_pods()),
+    };
     let Walk { steps, counts, targets: left, untouched, obstacles, .. } = walk;
     Decision { steps, creations, counts, room, left, untouched, obstacles }
 }
@@ -41,6 +42,8 @@ struct Walk<'r, 'a> {
     fill: Option<Fill>,
     /// Of each entry, the pods that no step has taken.
     untouched: Vec<u32>,
+    /// The pods that the floor does not count, because another serves in their slot or it is not wanted.
+    uncounted: BTreeSet<usize>,
     room: i64,
     unavailable: i64,
     steps_left: u32,
@@ -66,6 +69,7 @@ impl<'r, 'a> Walk<'r, 'a> {
             budget: Budget::new(rollout, &counts),
             fill: rollout.layout.as_ref().map(|layout| Fill::new(layout, counts.replicas, &rollout.pods)),
             untouched: rollout.pods.iter().map(|pod| pod.count).collect(),
+            uncounted: BTreeSet::new(),
             room: i64::from(counts.ceiling) - occupied,
             unavailable: i64::from(counts.live) - i64::from(counts.available),
             steps_left: rollout.max_steps.unwrap_or(u32::MAX),
@@ -73,6 +77,17 @@ impl<'r, 'a> Walk<'r, 'a> {
             steps: Vec::new(),
             obstacles: Obstacles::default(),
         }
+    }
+
+    fn through_pods(&mut self) -> Vec<Creation> {
+        let staying = self.targets.staying();
+        self.delete_marked();
+        self.scale_in();
+        if self.rollout.pace == Pace::Rolling {
+            self.update();
+        }
+        self.get_under_ceiling();
+        self.create(staying)
     }
 
     fn pods_where(&self, wanted: impl Fn(&Pod<'_>) -> bool) -> Vec<usize> {
@@ -233,7 +248,8 @@ impl<'r, 'a> Walk<'r, 'a> {
     fn take_some(&mut self, index: usize, wanted: u32, action: Action, code: Code) -> bool {
         let pod = &self.rollout.pods[index];
         let is_harmless = action != Action::Delete && pod.method == Method::Harmless;
-        let affordable = if is_harmless { Ok(u32::MAX) } else { self.budget.affords(pod) };
+        let holds_floor = !self.uncounted.contains(&index);
+        let affordable = if is_harmless { Ok(u32::MAX) } else { self.budget.affords(pod, holds_floor) };
         let count = match affordable {
             // Half of the steps at a time, since each deletion may set one aside for its replacement.
             Ok(affordable) => affordable.min(wanted).min(self.steps_left.div_ceil(2)),
@@ -252,11 +268,12 @@ impl<'r, 'a> Walk<'r, 'a> {
             return false;
         }
         if !is_harmless {
-            self.budget.spend(pod, count);
+            self.budget.spend(pod, count, holds_floor);
         }
         let frees_room = action == Action::Delete
+            && self.rollout.slots.is_none()
             && if pod.lingers { self.rollout.replaces_draining } else { !self.rollout.counts_terminating };
-        let is_free = is_harmless || pod.serving() == Health::Down;
+        let is_free = is_harmless || pod.serving() == Health::Down || !holds_floor;
         self.record(Step { pod: index, count, action, code, is_free, frees_room });
         true
     }
@@ -338,7 +355,7 @@ impl<'r, 'a> Walk<'r, 'a> {
                 _ => Code::Surge,
             };
             let revision = if run[0] < stable { Revision::Stable } else { Revision::Update };
-            Creation { revision, count: clamp(run[1] - run[0]), code }
+            Creation { revision, count: clamp(run[1] - run[0]), code, slot: None }
         });
         runs.collect()
     }
