@@ -986,7 +986,8 @@ func (x *PodDecision) GetFailedAttempts() uint32 {
 // A pod to create.
 type Creation struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
-	// A name that no pod of the request has. With slots and no surge it is NAME-SLOT, if that is free. Always set.
+	// A name that no pod of the request has. With slots and no surge it is NAME-SLOT if it can be, with a digest for a
+	// slot that is no DNS subdomain. Always set.
 	Name string `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
 	// Always set.
 	Revision string `protobuf:"bytes,2,opt,name=revision,proto3" json:"revision,omitempty"`

@@ -33,6 +33,29 @@ fn facts(
     }
 }
 
+fn after_refusal(facts: UpdateFacts, pod: &str, reason: &str) -> (Plan, Vec<String>) {
+    let failure = v1::Failure {
+        verb: v1::Verb::Create.into(),
+        target: Some(v1::ObjectRef { kind: "Pod".into(), name: pod.into(), ..Default::default() }),
+        status_reason: reason.into(),
+        attempts: 5,
+        failed_at: Some(timestamp(NOW)),
+        ..Default::default()
+    };
+    let (now, form) = (Some(timestamp(NOW)), Some(v1::plan_update_request::Form::Facts(facts)));
+    let request = v1::PlanUpdateRequest { now, form, failures: vec![failure], ..Default::default() };
+    let answer = podplan_service::plan_update(&request).unwrap();
+    (answer.plan.unwrap(), answer.decisions.unwrap().creations.into_iter().map(|pod| pod.name).collect())
+}
+
+fn named(name: &str, pod: PodFacts) -> PodFacts {
+    PodFacts { name: name.into(), ..pod }
+}
+
+fn with_surge(surge: u32, facts: UpdateFacts) -> UpdateFacts {
+    UpdateFacts { max_surge: surge.to_string(), max_unavailable: "0".into(), ..facts }
+}
+
 fn answer(facts: UpdateFacts, options: &[(&str, &str)]) -> Result<v1::PlanUpdateResponse, String> {
     let (now, form) = (Some(timestamp(NOW)), Some(v1::plan_update_request::Form::Facts(facts)));
     let options = options.iter().map(|&(name, value)| (name.into(), value.into())).collect();
@@ -174,5 +197,76 @@ fn a_slip_that_would_delete_pods_is_refused() {
     ] {
         let message = answer(wrong, &[]).unwrap_err();
         assert!(message.contains(field), "{field}: {message}");
+    }
+}
+
+#[test]
+fn a_slot_whose_pod_is_refused_is_named_and_holds_up_no_other() {
+    for reason in ["AlreadyExists", "Invalid"] {
+        for mode in [SlotMode::Ordered, SlotMode::Parallel] {
+            let (plan, created) = after_refusal(facts(mode, 0..1, []), "db-0", reason);
+            assert_eq!(
+                (plan.verdict(), waits(&plan), created),
+                (Verdict::Stuck, vec![ReasonCode::OperationFailed], vec![])
+            );
+        }
+        let throttled = UpdateFacts { max_starting: "1".into(), ..facts(SlotMode::Parallel, 0..3, []) };
+        assert_eq!(after_refusal(throttled, "db-0", reason).1, ["db-1"]);
+        assert!(after_refusal(facts(SlotMode::Ordered, 0..3, []), "db-0", reason).1.is_empty());
+    }
+    assert!(after_refusal(facts(SlotMode::Parallel, 0..3, []), "db-0", "Forbidden").1.is_empty());
+}
+
+#[test]
+fn any_slot_gives_a_name_that_kubernetes_takes() {
+    let slots = ["node-1.zone".to_owned(), "Node_A".to_owned(), "a/b".to_owned(), "n".repeat(251)];
+    let creations = answer(facts(SlotMode::Parallel, slots, []), &[]).unwrap().decisions.unwrap().creations;
+    assert_eq!((creations.len(), &*creations[0].name), (4, "db-node-1.zone"));
+    for pod in &creations[1..] {
+        assert!(pod.name.len() == 19 && pod.name[3..].bytes().all(|byte| byte.is_ascii_hexdigit()), "{}", pod.name);
+    }
+}
+
+#[test]
+fn a_marked_pod_that_the_floor_keeps_is_relieved_by_a_surge() {
+    let marked = PodFacts { marked_for_deletion: true, ..ready(0, "new") };
+    for mode in [SlotMode::Parallel, SlotMode::Unordered] {
+        for (beside, wanted) in [(None, "+0:new"), (Some(down(0, "new")), ""), (Some(ready(0, "new")), "-db-0")] {
+            let pods = [marked.clone(), ready(1, "old")].into_iter().chain(beside.map(|pod| named("db-x", pod)));
+            assert_eq!(moves(with_surge(1, facts(mode, 0..2, pods))), wanted);
+        }
+    }
+}
+
+#[test]
+fn raising_the_partition_takes_a_successor_that_has_not_started_and_keeps_the_old_pod() {
+    for mode in [SlotMode::Parallel, SlotMode::Unordered] {
+        let begun = facts(mode, 0..2, [old(0..2), vec![named("db-x", down(0, "new"))]].concat());
+        assert_eq!(moves(UpdateFacts { max_surge: "1".into(), partition: "2".into(), ..begun }), "-db-x");
+    }
+}
+
+#[test]
+fn pods_that_are_left_alone_beside_another_are_named_and_use_up_the_surge() {
+    let kept = |name, revision| PodFacts { leave_alone: true, ..named(name, ready(0, revision)) };
+    let plan = plan_of(facts(SlotMode::Parallel, 0..1, [ready(0, "new"), kept("db-x", "old")]));
+    assert_eq!((plan.verdict(), waits(&plan)), (Verdict::Held, vec![ReasonCode::LeftAlone]));
+    let crowded = [ready(0, "new"), kept("db-x", "new"), kept("db-y", "new"), ready(1, "old")];
+    assert_eq!(moves(with_surge(2, facts(SlotMode::Parallel, 0..2, crowded))), "");
+}
+
+#[test]
+fn slots_that_are_not_wanted_count_once_and_prove_no_revision() {
+    let leaving = [ready(7, "new"), named("db-x", ready(7, "new")), ready(8, "new")];
+    assert_eq!(moves(facts(SlotMode::Parallel, 0..3, leaving)), "-db-x +0:new +1:new +2:new");
+    let moving = facts(SlotMode::Parallel, 0..2, [down(0, "new"), ready(7, "new")]);
+    assert_eq!(answer(moving, &[]).unwrap().decisions.unwrap().stable_revision, "old");
+}
+
+#[test]
+fn options_that_slots_do_not_follow_get_a_warning() {
+    for option in [("partition-rollback", "true"), ("one-domain-at-a-time", "zone")] {
+        let plan = answer(facts(SlotMode::Ordered, 0..2, old(0..2)), &[option]).unwrap().plan.unwrap();
+        assert!(plan.warnings[0].message.starts_with(option.0), "{plan:?}");
     }
 }

@@ -69,6 +69,17 @@ impl Failures {
         self.reported[self.on("Pod", namespace, pod)].iter().rfind(|failure| failure.is_refused_resize())
     }
 
+    /// Where each pod has its own place, one that is invalid says nothing of the others.
+    pub fn confine_invalid_pods(&mut self) {
+        self.refusals.retain(|&index| self.reported[index].status_reason != "Invalid");
+    }
+
+    /// The failure to create this object, while it is backed off.
+    pub fn refusal_of(&self, kind: &str, namespace: &str, name: &str) -> Option<&Failure> {
+        let waiting = self.on(kind, namespace, name).filter(|&index| self.is_waiting(index));
+        waiting.map(|index| &self.reported[index]).find(|failure| failure.verb == Verb::Create)
+    }
+
     pub fn are_new_pods_backed_off(&self) -> bool {
         self.refusals.iter().any(|&index| self.is_waiting(index))
     }

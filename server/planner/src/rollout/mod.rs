@@ -14,6 +14,8 @@ mod walk;
 pub use counts::Counts;
 pub use decision::{Action, Creation, Decision, Step};
 pub use slots::Slots;
+
+use std::collections::BTreeSet;
 pub use waits::Diagnose;
 
 pub use crate::pod::{Health, Hold, Method, Phase, Pod, Revision, Standing};
@@ -47,6 +49,8 @@ pub struct RollingUpdate<'a> {
     pub layout: Option<Layout>,
     /// `None`: any pod can stand in for any other. With slots there is no layout, and nothing is rolled back.
     pub slots: Option<Slots>,
+    /// Empty slots that get no pod in this plan. The caller explains why.
+    pub refused_slots: BTreeSet<u32>,
     pub budgets: Vec<DisruptionBudget>,
     pub pods: Vec<Pod<'a>>,
 }
@@ -111,6 +115,12 @@ impl Limits {
 }
 
 impl RollingUpdate<'_> {
+    /// Whether each wanted slot has a pod. True without slots.
+    pub fn fills_its_slots(&self) -> bool {
+        let live = self.pods.iter().filter(|pod| pod.is_live() && pod.slot < self.limits.replicas);
+        self.slots.is_none() || BTreeSet::from_iter(live.map(|pod| pod.slot)).len() == self.limits.replicas as usize
+    }
+
     pub fn decide(&self) -> Decision {
         walk::decide(self)
     }

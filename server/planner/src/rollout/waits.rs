@@ -1,5 +1,7 @@
 //! Why a decision leaves work undone.
 
+use std::collections::BTreeMap;
+
 use super::{Counts, Decision, Health, Hold, Method, Pace, Pod, RollingUpdate};
 use crate::{Blocker, Code, Time, Verdict, Wait, count_of};
 
@@ -96,10 +98,7 @@ impl<D: Diagnose> Explainer<'_, D> {
 
     fn slots(&self) -> Vec<Wait> {
         let (obstacles, pods) = (&self.decision.obstacles, &self.rollout.pods);
-        let is_kept = |pod: &Pod<'_>| {
-            pod.slot >= self.decision.counts.replicas && pod.is_staying() && pod.hold == Hold::LeftAlone
-        };
-        let kept = if self.rollout.slots.is_some() { self.pods_where(is_kept) } else { Vec::new() };
+        let kept = if self.rollout.slots.is_some() { self.left_in_excess() } else { Vec::new() };
         let (lingering, mut waits) = (&obstacles.lingering, Vec::new());
         if !lingering.is_empty() {
             let message = format!("{} must be gone first", count_of(lingering.len(), "terminating pod"));
@@ -112,10 +111,20 @@ impl<D: Diagnose> Explainer<'_, D> {
             waits.push(Wait::new(Code::SlotOrder, verdict, "the next slot waits until an earlier one is done"));
         }
         if !kept.is_empty() {
-            let message = format!("{} left alone in a slot that is not wanted", count_of(kept.len(), "pod"));
+            let message =
+                format!("{} left alone in a slot that is not wanted, or has another", count_of(kept.len(), "pod"));
             waits.push(self.about(Wait::new(Code::LeftAlone, Verdict::Held, message), kept));
         }
         waits
+    }
+
+    fn left_in_excess(&self) -> Vec<usize> {
+        let mut occupants = BTreeMap::<u32, u32>::new();
+        for index in self.pods_where(|pod| pod.is_staying()) {
+            *occupants.entry(self.rollout.pods[index].slot).or_default() += 1;
+        }
+        let is_excess = |slot: u32| slot >= self.decision.counts.replicas || occupants.get(&slot) > Some(&1);
+        self.pods_where(|pod| pod.is_staying() && pod.hold == Hold::LeftAlone && is_excess(pod.slot))
     }
 
     fn other_limits(&self) -> Vec<Wait> {

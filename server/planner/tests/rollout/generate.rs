@@ -87,6 +87,7 @@ pub fn cluster() -> BoxedStrategy<Cluster> {
         let half = limits.replicas / 2;
         Cluster::new(RollingUpdate {
             slots: None,
+            refused_slots: Default::default(),
             limits,
             pace,
             stable: (!lacks_stable).then_some(Stable { rolls_back, floor: stable_floor }),

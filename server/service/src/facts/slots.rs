@@ -6,10 +6,13 @@ use podplan_api::v1::{self, SlotMode};
 use podplan_kubernetes::{
     Cost,
     cost::{MAP_ACCESS, MAP_ENTRY},
+    plan::Planning,
+    resources::POD,
 };
 use podplan_planner::{
-    Amount,
-    rollout::{Pod, Slots},
+    Amount, Code, Wait,
+    names::digest,
+    rollout::{Pod, RollingUpdate, Slots},
 };
 
 use super::{pod::slot_of, read};
@@ -62,6 +65,47 @@ pub fn number(slots: &v1::SlotFacts, encoded: &[&[u8]], pods: &mut [Pod<'_>], co
         pod.slot = numbers.get(name).copied().unwrap_or_default();
     }
     Ok(())
+}
+
+/// The name of a slot's pod where there is no surge. A slot that cannot be part of a pod's name gives its digest.
+pub fn pod_name(workload: &str, slot: &str) -> String {
+    const LONGEST_NAME: usize = 253;
+    let is_label = |part: &str| {
+        let is_plain = part.bytes().all(|byte| matches!(byte, b'a'..=b'z' | b'0'..=b'9' | b'-'));
+        is_plain && !part.is_empty() && !part.starts_with('-') && !part.ends_with('-')
+    };
+    if workload.len() + slot.len() < LONGEST_NAME && slot.split('.').all(is_label) {
+        return format!("{workload}-{slot}");
+    }
+    format!("{workload}-{:016x}", digest(&[slot]))
+}
+
+/// Passes over the empty slots whose pod was just refused, so that they hold up no other. A name that is taken is not
+/// traded for another, since its holder may be running in that slot. Returns the waits that say so.
+pub fn skip_refused(facts: &v1::UpdateFacts, rollout: &mut RollingUpdate<'_>, plan: &mut Planning<'_>) -> Vec<Wait> {
+    const NAMES_EXPLAINED: usize = 3;
+    let Some(slots) = facts.slots.as_ref().filter(|_| rollout.limits.max_surge == 0) else { return Vec::new() };
+    plan.failures.confine_invalid_pods();
+    let (filled, mut waits) = (BTreeSet::from_iter(rollout.pods.iter().map(|pod| pod.slot)), Vec::new());
+    for (slot, number) in slots.names.iter().zip(0..).filter(|(_, number)| !filled.contains(number)) {
+        let Some(failure) = plan.failures.refusal_of(POD.kind, "", &pod_name(&facts.name, slot)) else { continue };
+        rollout.refused_slots.insert(number);
+        // Other failures are shown anyway.
+        if failure.is_name_taken() && waits.len() < NAMES_EXPLAINED {
+            waits.push(failure.wait());
+        }
+    }
+    waits
+}
+
+/// Options are defaults for every subject of a controller, so those that slots do not follow are no error.
+pub fn warn_of_options(mode: Slots, plan: &mut Planning<'_>) {
+    if plan.options.partition_rollback {
+        plan.warn(Code::FieldIgnored, "partition-rollback is ignored: with slots, a partition takes no pod back");
+    }
+    if mode == Slots::Ordered && plan.options.one_domain_at_a_time.is_some() {
+        plan.warn(Code::FieldIgnored, "one-domain-at-a-time is ignored: SLOT_MODE_ORDERED fixes the order");
+    }
 }
 
 /// No request has room for more.

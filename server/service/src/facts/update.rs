@@ -79,6 +79,10 @@ pub fn plan_update(
     let mut rollout = RollingUpdate { pods: lowered, ..strategy::read(facts, common)? };
     allowance.go_on()?;
     charge_ordering(&rollout, allowance)?;
+    let taken_names = slots::skip_refused(facts, &mut rollout, &mut plan);
+    if let Some(mode) = rollout.slots {
+        slots::warn_of_options(mode, &mut plan);
+    }
     let subsets = if facts.subsets.is_empty() { Vec::new() } else { read_subsets(&facts.subsets, None, *now)?.subsets };
     let layout = Workload { facts, pods: &pods, rollout: &rollout, common }.placer(&subsets, &[]);
     rollout.layout = layout.map(|placer| Layout { allocation: placer.allocation().to_vec() });
@@ -88,7 +92,7 @@ pub fn plan_update(
     let creations: usize = decision.creations.iter().map(|creation| creation.count as usize).sum();
     DecisionCost::of_update(facts, common).charge(decision.steps.len() + creations, "decisions", common)?;
     let decisions = workload.decisions(&decision, workload.placer(&subsets, &decision.steps), &mut plan.failures);
-    plan.waits = decision.waits(&rollout, &workload);
+    plan.waits = [taken_names, decision.waits(&rollout, &workload)].concat();
     plan.counts = Some(decision.counts);
     let mut plan = plan.finish();
     if decisions.deletions.len() + decisions.updates.len() + decisions.creations.len() > 0 {
@@ -157,7 +161,9 @@ impl<'a> Workload<'a> {
         let (rollout, counts) = (self.rollout, decision.counts);
         let is_held = self.facts.paused || self.facts.partition.parse().is_ok_and(|kept: Amount| !kept.is_zero());
         let is_proved = rollout.stable.is_none()
-            || (!is_held && rollout.limits.is_proved_by(counts.live, counts.updated, counts.available));
+            || (!is_held
+                && rollout.fills_its_slots()
+                && rollout.limits.is_proved_by(counts.live, counts.updated, counts.available));
         let deletions = decision.steps.iter().filter(|step| step.action == Action::Delete).count();
         let mut decisions = v1::UpdateDecisions {
             deletions: Vec::with_capacity(deletions),
@@ -205,10 +211,6 @@ impl<'a> Workload<'a> {
             let generated = || names.find(|name| !self.has_pod(name) && !failures.is_name_taken(POD.kind, "", name));
             let Some(name) = slot.and_then(|slot| self.name_in(slot)).or_else(generated) else { break };
             let Some(failed_attempts) = failures.attempt(Verb::Create, &Name::new(POD.kind, "", &name), "") else {
-                // Another slot's pod may well be accepted.
-                if slot.is_some() {
-                    continue;
-                }
                 break;
             };
             let revision = self.revision_name(creation.revision);
@@ -230,7 +232,7 @@ impl<'a> Workload<'a> {
 
     /// Without a surge a slot has one pod at a time, which can always have the same name.
     fn name_in(&self, slot: &str) -> Option<String> {
-        let name = format!("{}-{slot}", self.facts.name);
+        let name = slots::pod_name(&self.facts.name, slot);
         (self.rollout.limits.max_surge == 0 && !self.has_pod(&name)).then_some(name)
     }
 }

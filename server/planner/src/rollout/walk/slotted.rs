@@ -1,7 +1,7 @@
 //! The walk where each pod has a slot. It takes pods as the other does, within the same budgets. What differs is which
 //! pods are due, and that a new pod waits for its own slot to be free.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use super::Walk;
 use crate::{
@@ -16,6 +16,7 @@ use crate::{
 struct Board {
     mode: Slots,
     wanted: BTreeMap<u32, Slot>,
+    others: BTreeMap<u32, Slot>,
     /// The pods of the other slots, terminating ones too, from the last slot down.
     unwanted: Vec<usize>,
     /// The outdated pods that the partition does not keep by their slot, from the last slot down.
@@ -24,6 +25,19 @@ struct Board {
     quota: u32,
     /// How many of the empty slots get the stable revision, where the partition is a count.
     stable_missing: u32,
+    /// How many slots have the new revision beyond what the partition allows, where that is a count.
+    overshoot: u32,
+}
+
+/// What the taking of pods leaves for the creations.
+#[derive(Default)]
+struct Taken {
+    /// How much of the quota is begun.
+    updated: u32,
+    /// The slots whose marked pod can go only once another serves.
+    relieved: BTreeSet<u32>,
+    /// The slots whose outdated pod gets a successor.
+    surging: Vec<u32>,
 }
 
 impl Walk<'_, '_> {
@@ -31,13 +45,15 @@ impl Walk<'_, '_> {
         let board = self.board(mode);
         self.discount_shared(&board);
         self.targets = self.targets_of(&board, 0);
-        let (updated, surging) =
-            if mode == Slots::Ordered { (self.take_next(&board), Vec::new()) } else { self.take_all(&board) };
-        let mut creations = self.fill_empty(&board);
-        for slot in surging {
+        let taken = match mode {
+            Slots::Ordered => Taken { updated: self.take_next(&board), ..Taken::default() },
+            Slots::Parallel | Slots::Unordered => self.take_all(&board),
+        };
+        let mut creations = self.fill_empty(&board, &taken.relieved);
+        for slot in taken.surging {
             creations.extend(self.create_in(slot, Revision::Update, Code::Surge));
         }
-        self.targets = self.targets_of(&board, updated);
+        self.targets = self.targets_of(&board, taken.updated);
         creations
     }
 
@@ -49,13 +65,14 @@ impl Walk<'_, '_> {
             others.values().rev().flat_map(|slot| slot.live().chain(slot.terminating.iter().copied())).collect();
         let first_due = if mode == Slots::Unordered { 0 } else { partition };
         let due: Vec<usize> = wanted.range(first_due..).rev().filter_map(|(_, slot)| slot.outdated(pods)).collect();
-        let (mut quota, mut stable_missing) = (count(due.len()), 0);
+        let (mut quota, mut stable_missing, mut overshoot) = (count(due.len()), 0, 0);
         if mode == Slots::Unordered {
             let updated = count(wanted.values().filter(|slot| slot.keeper.is_some()).count()) - quota;
             stable_missing = partition.min(replicas - updated).saturating_sub(quota);
+            overshoot = partition.saturating_sub(replicas - updated);
             quota = quota.saturating_sub(partition);
         }
-        Board { mode, wanted, unwanted, due, quota, stable_missing }
+        Board { mode, wanted, others, unwanted, due, quota, stable_missing, overshoot }
     }
 
     /// What the waits go by, once `updated` of the quota is under way.
@@ -75,7 +92,7 @@ impl Walk<'_, '_> {
 
     /// Two pods in one slot serve it no better than one.
     fn discount_shared(&mut self, board: &Board) {
-        for slot in board.wanted.values() {
+        for slot in board.wanted.values().chain(board.others.values()) {
             let serving = slot.serving(&self.rollout.pods);
             slot.live().filter(|&index| Some(index) != serving).for_each(|index| self.discount(index));
         }
@@ -87,23 +104,49 @@ impl Walk<'_, '_> {
         }
     }
 
-    /// Returns how much of the quota it has begun on, and the slots that get a surge pod.
-    fn take_all(&mut self, board: &Board) -> (u32, Vec<u32>) {
+    fn take_all(&mut self, board: &Board) -> Taken {
         for &index in &board.unwanted {
             self.delete(index, Code::SlotRemoved);
         }
         // A pod that is to go must not hold the floor up for those that stay.
         board.unwanted.iter().for_each(|&index| self.discount(index));
         self.clear_slots(board, |_| true);
+        let extra_pods = board.wanted.values().map(|slot| self.occupants(slot).saturating_sub(1)).sum();
+        let surge = self.rollout.limits.max_surge.saturating_sub(count(extra_pods));
+        let relieved: BTreeSet<u32> = self.held_by_marked(board).take(surge as usize).collect();
         if self.rollout.pace != Pace::Rolling {
-            return (0, Vec::new());
+            return Taken { relieved, ..Taken::default() };
         }
-        let succeeded =
-            board.wanted.values().rev().filter(|slot| slot.successor.is_some()).filter_map(|slot| slot.keeper);
-        for keeper in succeeded {
-            self.delete(keeper, Code::Outdated);
+        self.settle_successors(board);
+        let (updated, surging) = self.update_due(board, surge - count(relieved.len()));
+        Taken { updated, relieved, surging }
+    }
+
+    /// The slots whose only pod is marked, and kept by a limit.
+    fn held_by_marked(&self, board: &Board) -> impl Iterator<Item = u32> {
+        let is_kept = |&index: &usize| {
+            let pod = &self.rollout.pods[index];
+            pod.standing == Standing::Marked && pod.hold != Hold::ForNow && self.untouched[index] > 0
+        };
+        let is_held = move |slot: &Slot| self.occupants(slot) == 1 && slot.leaving.iter().any(is_kept);
+        board.wanted.iter().rev().filter(move |(_, slot)| is_held(slot)).map(|(&number, _)| number)
+    }
+
+    /// A successor replaces its keeper, unless the partition has since been raised to keep that slot.
+    fn settle_successors(&mut self, board: &Board) {
+        let pairs = board.wanted.iter().filter_map(|(&number, slot)| Some((number, slot.keeper?, slot.successor?)));
+        let pairs: Vec<_> = pairs.collect();
+        for (position, &(number, keeper, successor)) in pairs.iter().enumerate().rev() {
+            let is_kept = match board.mode {
+                Slots::Unordered => count(position) < board.overshoot,
+                Slots::Ordered | Slots::Parallel => number < self.counts.partition,
+            };
+            if is_kept && self.rollout.stable.is_some() {
+                self.delete(successor, Code::SlotShared);
+            } else {
+                self.delete(keeper, Code::Outdated);
+            }
         }
-        self.update_due(board)
     }
 
     /// Deletes the pods of wanted slots that are marked, or more than their slot needs.
@@ -119,10 +162,8 @@ impl Walk<'_, '_> {
         }
     }
 
-    fn update_due(&mut self, board: &Board) -> (u32, Vec<u32>) {
+    fn update_due(&mut self, board: &Board, mut surge: u32) -> (u32, Vec<u32>) {
         let pods = &self.rollout.pods;
-        let shared = board.wanted.values().filter(|slot| self.is_shared(slot)).count();
-        let mut surge = self.rollout.limits.max_surge.saturating_sub(count(shared));
         let (mut updated, mut surging) = (0, Vec::new());
         for index in self.in_order_of_update(board) {
             let slot = pods[index].slot;
@@ -130,7 +171,7 @@ impl Walk<'_, '_> {
                 break;
             } else if self.update_pod(index) {
                 updated += 1;
-            } else if surge > 0 && !board.wanted.get(&slot).is_some_and(|slot| self.is_shared(slot)) {
+            } else if surge > 0 && board.wanted.get(&slot).is_some_and(|slot| self.occupants(slot) == 1) {
                 (updated, surge) = (updated + 1, surge - 1);
                 surging.push(slot);
             }
@@ -138,8 +179,8 @@ impl Walk<'_, '_> {
         (updated, surging)
     }
 
-    fn is_shared(&self, slot: &Slot) -> bool {
-        slot.live().count() + self.blockers(slot).len() > 1
+    fn occupants(&self, slot: &Slot) -> usize {
+        slot.live().count() + self.blockers(slot).len()
     }
 
     /// The terminating pods that still take up a slot.
@@ -240,12 +281,13 @@ impl Walk<'_, '_> {
         pod.hold == Hold::None && self.take(index, 1, Action::UpdateInPlace(Revision::Update), Code::UpdateInPlace)
     }
 
-    fn fill_empty(&mut self, board: &Board) -> Vec<Creation> {
+    fn fill_empty(&mut self, board: &Board, relieved: &BTreeSet<u32>) -> Vec<Creation> {
         let turn = (board.mode == Slots::Ordered).then(|| self.first_unsettled(board));
         let (mut creations, mut stable_missing) = (Vec::new(), board.stable_missing);
         for number in 0..self.counts.replicas {
             let slot = board.wanted.get(&number);
-            if slot.is_some_and(|slot| slot.live().next().is_some()) {
+            let is_filled = slot.is_some_and(|slot| slot.live().next().is_some());
+            if (is_filled && !relieved.contains(&number)) || self.rollout.refused_slots.contains(&number) {
                 continue;
             }
             let blockers = slot.map_or(&[][..], |slot| self.blockers(slot));
@@ -260,7 +302,8 @@ impl Walk<'_, '_> {
             let is_kept =
                 if board.mode == Slots::Unordered { stable_missing > 0 } else { number < self.counts.partition };
             stable_missing = stable_missing.saturating_sub(1);
-            let Some(creation) = self.create_in(number, self.revision_for(is_kept), Code::SlotEmpty) else { break };
+            let code = if is_filled { Code::Surge } else { Code::SlotEmpty };
+            let Some(creation) = self.create_in(number, self.revision_for(is_kept), code) else { break };
             creations.push(creation);
         }
         creations

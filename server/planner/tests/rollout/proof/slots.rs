@@ -197,6 +197,12 @@ impl State {
                 || (self.mode != Slots::Unordered && slot < self.partition.into()))
         {
             Err("Consent: a pod is taken that is up to date, paused or kept")
+        } else if self.mode == Slots::Parallel
+            && self.template != 0
+            && slot < replicas.min(self.partition.into())
+            && own.live().filter(|&(_, other)| other >= health).count() == 1
+        {
+            Err("Consent: a slot that is kept loses its best pod")
         } else if health == Health::Available
             && self.mode != Slots::Unordered
             && is_later_due
