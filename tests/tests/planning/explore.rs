@@ -77,5 +77,5 @@ fn the_search_catches_a_planner_that_breaks_a_guarantee() {
 /// that went to and fro while the status could not be written.
 #[test]
 fn seeds_that_once_failed_keep_every_guarantee() {
-    [4334, 6340, 7476].into_iter().for_each(|seed| play(seed..seed + 1));
+    [1301, 4334, 6340, 7476, 8533].into_iter().for_each(|seed| play(seed..seed + 1));
 }

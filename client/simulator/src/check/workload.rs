@@ -45,6 +45,8 @@ pub(super) struct Member {
     pub hash: String,
     pub state: String,
     is_labelled_to_go: bool,
+    /// That label is not the one that a plan leaves on an outdated pod while a hook keeps it.
+    is_named: bool,
     /// A restart of its sidecars spends their set's budget, and this one only once its kubelet reports it.
     in_service_since: Option<Seconds>,
 }
@@ -56,7 +58,8 @@ impl Member {
         let is_sidecar = |container: &Value| items(&container["env"]).iter().any(|it| it["name"] == "IS_INJECTED");
         let in_service_since = pod.serving_but_for(is_sidecar).filter(|_| !is_out);
         let is_labelled_to_go = pod.label(DELETE_LABEL).is_some();
-        Self { hash: pod.revision_hash().to_owned(), state, is_labelled_to_go, in_service_since }
+        let is_named = pod.label(DELETE_LABEL).is_some_and(|value| value != "update");
+        Self { hash: pod.revision_hash().to_owned(), state, is_labelled_to_go, is_named, in_service_since }
     }
 
     fn is_available(&self, min_ready: Seconds, now: Seconds) -> bool {
@@ -132,11 +135,12 @@ impl Workload {
         if cause != Cause::Plan {
             self.surprises.add(&pod.key, moment);
         }
-        if cause == Cause::User && after.as_ref().is_some_and(|pod| pod.is_labelled_to_go) {
+        if cause == Cause::User && after.as_ref().is_some_and(|pod| pod.is_named) {
             self.data.name(pod.name());
         }
         if cause != Cause::Plan && before.is_some() && after.is_none() {
             self.await_return(pod);
+            self.excuse_unmovable(moment);
         }
         self.update_consent(moment.now);
         verdict
@@ -159,6 +163,13 @@ impl Workload {
             self.terminating.entry(pod.key.clone()).or_insert((moment.seen_at(), pod.revision_hash().to_owned()));
         }
         (before, after)
+    }
+
+    /// A pod that is placed before its predecessor is seen to be gone can be moved only if the floor lets one go.
+    fn excuse_unmovable(&mut self, moment: Moment) {
+        if moment.seen_at() > moment.now && self.terms.current.limits.floor >= self.replicas() {
+            self.unsettled_until = self.unsettled_until.max(moment.now);
+        }
     }
 
     fn await_return(&mut self, pod: &Object) {
