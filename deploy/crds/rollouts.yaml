@@ -39,7 +39,7 @@ spec:
     name: v1alpha1
     schema:
       openAPIV3Schema:
-        description: The steps in which a Deployment or a CloneSet is released.
+        description: The steps in which a workload is released.
         properties:
           spec:
             description: What is wanted.

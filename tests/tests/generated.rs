@@ -65,11 +65,14 @@ fn chart() -> String {
 }
 
 fn reads(kinds: &[Kind]) -> Vec<String> {
-    let rule = |Kind { group, resource, only_name, .. }: &Kind| {
-        let names = if only_name.is_empty() { String::new() } else { format!(" resourceNames: [{only_name}],") };
-        format!("- {{apiGroups: [{group:?}], resources: [{resource}],{names} verbs: [get, list, watch]}}")
+    let rules = |Kind { group, resource, only_name, .. }: &Kind| {
+        let rule = |rest: &str| format!("- {{apiGroups: [{group:?}], resources: [{resource}], {rest}}}");
+        match only_name.as_str() {
+            "" => vec![rule("verbs: [get, list, watch]")],
+            name => vec![rule(&format!("resourceNames: [{name}], verbs: [list, watch]")), rule("verbs: [get]")],
+        }
     };
-    kinds.iter().map(rule).collect()
+    kinds.iter().flat_map(rules).collect()
 }
 
 fn writes(kinds: &[Kind]) -> Vec<String> {

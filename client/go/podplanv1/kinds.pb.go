@@ -9,6 +9,7 @@ package podplanv1
 import (
 	protoreflect "google.golang.org/protobuf/reflect/protoreflect"
 	protoimpl "google.golang.org/protobuf/runtime/protoimpl"
+	timestamppb "google.golang.org/protobuf/types/known/timestamppb"
 	reflect "reflect"
 	sync "sync"
 	unsafe "unsafe"
@@ -90,6 +91,8 @@ const (
 	AdmissionRole_ADMISSION_ROLE_IS_HELD AdmissionRole = 4
 	// Its objects go to Review when they are created or changed, and to Convert. It has a `definition`.
 	AdmissionRole_ADMISSION_ROLE_IS_REVIEWED AdmissionRole = 5
+	// The eviction, deletion or change of a pod that one of its objects selects or targets goes to Review.
+	AdmissionRole_ADMISSION_ROLE_GUARDS_PODS AdmissionRole = 6
 )
 
 // Enum value maps for AdmissionRole.
@@ -101,6 +104,7 @@ var (
 		3: "ADMISSION_ROLE_HOLDS_EDITS",
 		4: "ADMISSION_ROLE_IS_HELD",
 		5: "ADMISSION_ROLE_IS_REVIEWED",
+		6: "ADMISSION_ROLE_GUARDS_PODS",
 	}
 	AdmissionRole_value = map[string]int32{
 		"ADMISSION_ROLE_UNSPECIFIED":  0,
@@ -109,6 +113,7 @@ var (
 		"ADMISSION_ROLE_HOLDS_EDITS":  3,
 		"ADMISSION_ROLE_IS_HELD":      4,
 		"ADMISSION_ROLE_IS_REVIEWED":  5,
+		"ADMISSION_ROLE_GUARDS_PODS":  6,
 	}
 )
 
@@ -158,7 +163,7 @@ const (
 	Relation_RELATION_TARGET Relation = 5
 	// Its owners lead to the subject's target, or to a subject that has none.
 	Relation_RELATION_DESCENDANT Relation = 6
-	// As RELATION_DESCENDANT. But a target of a kind that is not in this table may have any pod, by its selector alone.
+	// As RELATION_DESCENDANT. But a target of a kind without a `pod_owner` may have any pod, by its selector alone.
 	Relation_RELATION_MEMBER Relation = 7
 	// It is in the namespace of the option kruise-namespace, and is owned by the subject or has its name in `label`.
 	Relation_RELATION_LABELLED Relation = 8
@@ -263,17 +268,23 @@ func (x *DescribeRequest) GetWithDefinitions() bool {
 	return false
 }
 
-// An object that is being created, changed or deleted.
+// An object that is being created, changed, deleted or evicted.
 type ReviewRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
+	// Only the review of a pod depends on it. Absent: the server's time.
+	Now *timestamppb.Timestamp `protobuf:"bytes,1,opt,name=now,proto3" json:"now,omitempty"`
 	// Defaults by option name, as its plans will have them. An unknown name is an error, even without an object.
 	Options map[string]string `protobuf:"bytes,2,rep,name=options,proto3" json:"options,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
 	// What `plan.needs` asks for. Its subject is not read. Absent: nothing is listed.
 	Objects *Objects `protobuf:"bytes,3,opt,name=objects,proto3" json:"objects,omitempty"`
-	// The object as submitted. Absent: it is being deleted.
+	// The object as submitted. Absent: it is being deleted or evicted.
 	Object *Json `protobuf:"bytes,5,opt,name=object,proto3" json:"object,omitempty"`
 	// The object as stored. Absent: it is being created.
-	OldObject     *Json `protobuf:"bytes,6,opt,name=old_object,json=oldObject,proto3" json:"old_object,omitempty"`
+	OldObject *Json `protobuf:"bytes,6,opt,name=old_object,json=oldObject,proto3" json:"old_object,omitempty"`
+	// Of a pod: "eviction", "resize" or "status". Absent: the object itself.
+	Subresource string `protobuf:"bytes,7,opt,name=subresource,proto3" json:"subresource,omitempty"`
+	// Whether the change will not be stored, and so needs no reservation. Absent: it will.
+	DryRun        bool `protobuf:"varint,8,opt,name=dry_run,json=dryRun,proto3" json:"dry_run,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -308,6 +319,13 @@ func (*ReviewRequest) Descriptor() ([]byte, []int) {
 	return file_podplan_v1_kinds_proto_rawDescGZIP(), []int{1}
 }
 
+func (x *ReviewRequest) GetNow() *timestamppb.Timestamp {
+	if x != nil {
+		return x.Now
+	}
+	return nil
+}
+
 func (x *ReviewRequest) GetOptions() map[string]string {
 	if x != nil {
 		return x.Options
@@ -336,10 +354,24 @@ func (x *ReviewRequest) GetOldObject() *Json {
 	return nil
 }
 
+func (x *ReviewRequest) GetSubresource() string {
+	if x != nil {
+		return x.Subresource
+	}
+	return ""
+}
+
+func (x *ReviewRequest) GetDryRun() bool {
+	if x != nil {
+		return x.DryRun
+	}
+	return false
+}
+
 // Whether the object may be stored.
 type ReviewResponse struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
-	// Its warnings are for the sender of the object, and its needs for the caller. Always set.
+	// Its warnings are for the sender of the object, and its needs and operations for the caller. Always set.
 	Plan *Plan `protobuf:"bytes,1,opt,name=plan,proto3" json:"plan,omitempty"`
 	// Why it must not be stored. Absent: it may be, unless `plan.needs` is set.
 	Refusal *Reason `protobuf:"bytes,2,opt,name=refusal,proto3" json:"refusal,omitempty"`
@@ -673,7 +705,8 @@ type Kind struct {
 	Rights []*Right `protobuf:"bytes,9,rep,name=rights,proto3" json:"rights,omitempty"`
 	// The fields that plans read, as `Trim.kept` has them. Absent: the whole object.
 	Fields []string `protobuf:"bytes,10,rep,name=fields,proto3" json:"fields,omitempty"`
-	// The name of the only object that plans read, which may not exist. Absent: they may read any.
+	// The name of the only object that is worth watching, which may not exist. Plans need any other by its name, and
+	// only to write it. Absent: any may be.
 	OnlyName string `protobuf:"bytes,11,opt,name=only_name,json=onlyName,proto3" json:"only_name,omitempty"`
 	// Where its objects say what they act on. Absent: on what they own.
 	Reach *Reach `protobuf:"bytes,12,opt,name=reach,proto3" json:"reach,omitempty"`
@@ -683,7 +716,9 @@ type Kind struct {
 	PodOwner *KindRef `protobuf:"bytes,14,opt,name=pod_owner,json=podOwner,proto3" json:"pod_owner,omitempty"`
 	// Its CustomResourceDefinition, raw, with both API versions and without `spec.conversion`. Absent: it was not asked
 	// for, or podplan defines no such kind.
-	Definition    *Json `protobuf:"bytes,15,opt,name=definition,proto3" json:"definition,omitempty"`
+	Definition *Json `protobuf:"bytes,15,opt,name=definition,proto3" json:"definition,omitempty"`
+	// Only an object whose JSON holds this text needs plans. It gets no condition. Absent: each does, if `rpc` is set.
+	SubjectMark   string `protobuf:"bytes,16,opt,name=subject_mark,json=subjectMark,proto3" json:"subject_mark,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -821,6 +856,13 @@ func (x *Kind) GetDefinition() *Json {
 		return x.Definition
 	}
 	return nil
+}
+
+func (x *Kind) GetSubjectMark() string {
+	if x != nil {
+		return x.SubjectMark
+	}
+	return ""
 }
 
 // Names a kind.
@@ -1047,15 +1089,18 @@ var File_podplan_v1_kinds_proto protoreflect.FileDescriptor
 const file_podplan_v1_kinds_proto_rawDesc = "" +
 	"\n" +
 	"\x16podplan/v1/kinds.proto\x12\n" +
-	"podplan.v1\x1a\x18podplan/v1/objects.proto\x1a\x15podplan/v1/plan.proto\x1a\x17podplan/v1/reason.proto\"<\n" +
+	"podplan.v1\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x18podplan/v1/objects.proto\x1a\x15podplan/v1/plan.proto\x1a\x17podplan/v1/reason.proto\"<\n" +
 	"\x0fDescribeRequest\x12)\n" +
-	"\x10with_definitions\x18\x01 \x01(\bR\x0fwithDefinitions\"\x97\x02\n" +
-	"\rReviewRequest\x12@\n" +
+	"\x10with_definitions\x18\x01 \x01(\bR\x0fwithDefinitions\"\x80\x03\n" +
+	"\rReviewRequest\x12,\n" +
+	"\x03now\x18\x01 \x01(\v2\x1a.google.protobuf.TimestampR\x03now\x12@\n" +
 	"\aoptions\x18\x02 \x03(\v2&.podplan.v1.ReviewRequest.OptionsEntryR\aoptions\x12-\n" +
 	"\aobjects\x18\x03 \x01(\v2\x13.podplan.v1.ObjectsR\aobjects\x12(\n" +
 	"\x06object\x18\x05 \x01(\v2\x10.podplan.v1.JsonR\x06object\x12/\n" +
 	"\n" +
-	"old_object\x18\x06 \x01(\v2\x10.podplan.v1.JsonR\toldObject\x1a:\n" +
+	"old_object\x18\x06 \x01(\v2\x10.podplan.v1.JsonR\toldObject\x12 \n" +
+	"\vsubresource\x18\a \x01(\tR\vsubresource\x12\x17\n" +
+	"\adry_run\x18\b \x01(\bR\x06dryRun\x1a:\n" +
 	"\fOptionsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\x8c\x01\n" +
@@ -1074,7 +1119,7 @@ const file_podplan_v1_kinds_proto_rawDesc = "" +
 	"\x05items\x18\x01 \x03(\v2\x10.podplan.v1.JsonR\x05items\"c\n" +
 	"\x10DescribeResponse\x12&\n" +
 	"\x05kinds\x18\x01 \x03(\v2\x10.podplan.v1.KindR\x05kinds\x12'\n" +
-	"\x0fplanner_version\x18\x02 \x01(\tR\x0eplannerVersion\"\x94\x04\n" +
+	"\x0fplanner_version\x18\x02 \x01(\tR\x0eplannerVersion\"\xb7\x04\n" +
 	"\x04Kind\x12\x14\n" +
 	"\x05group\x18\x01 \x01(\tR\x05group\x12\x12\n" +
 	"\x04kind\x18\x02 \x01(\tR\x04kind\x12\x1a\n" +
@@ -1098,7 +1143,8 @@ const file_podplan_v1_kinds_proto_rawDesc = "" +
 	"\tpod_owner\x18\x0e \x01(\v2\x13.podplan.v1.KindRefR\bpodOwner\x120\n" +
 	"\n" +
 	"definition\x18\x0f \x01(\v2\x10.podplan.v1.JsonR\n" +
-	"definition\"3\n" +
+	"definition\x12!\n" +
+	"\fsubject_mark\x18\x10 \x01(\tR\vsubjectMark\"3\n" +
 	"\aKindRef\x12\x14\n" +
 	"\x05group\x18\x01 \x01(\tR\x05group\x12\x12\n" +
 	"\x04kind\x18\x02 \x01(\tR\x04kind\"\xad\x01\n" +
@@ -1117,14 +1163,15 @@ const file_podplan_v1_kinds_proto_rawDesc = "" +
 	"\vPlanningRpc\x12\x1c\n" +
 	"\x18PLANNING_RPC_UNSPECIFIED\x10\x00\x12\x17\n" +
 	"\x13PLANNING_RPC_UPDATE\x10\x01\x12\x17\n" +
-	"\x13PLANNING_RPC_SPREAD\x10\x02*\xcc\x01\n" +
+	"\x13PLANNING_RPC_SPREAD\x10\x02*\xec\x01\n" +
 	"\rAdmissionRole\x12\x1e\n" +
 	"\x1aADMISSION_ROLE_UNSPECIFIED\x10\x00\x12\x1f\n" +
 	"\x1bADMISSION_ROLE_INJECTS_PODS\x10\x01\x12\x1e\n" +
 	"\x1aADMISSION_ROLE_PLACES_PODS\x10\x02\x12\x1e\n" +
 	"\x1aADMISSION_ROLE_HOLDS_EDITS\x10\x03\x12\x1a\n" +
 	"\x16ADMISSION_ROLE_IS_HELD\x10\x04\x12\x1e\n" +
-	"\x1aADMISSION_ROLE_IS_REVIEWED\x10\x05*\xd3\x01\n" +
+	"\x1aADMISSION_ROLE_IS_REVIEWED\x10\x05\x12\x1e\n" +
+	"\x1aADMISSION_ROLE_GUARDS_PODS\x10\x06*\xd3\x01\n" +
 	"\bRelation\x12\x18\n" +
 	"\x14RELATION_UNSPECIFIED\x10\x00\x12\x13\n" +
 	"\x0fRELATION_ITSELF\x10\x01\x12\x12\n" +
@@ -1160,63 +1207,65 @@ func file_podplan_v1_kinds_proto_rawDescGZIP() []byte {
 var file_podplan_v1_kinds_proto_enumTypes = make([]protoimpl.EnumInfo, 3)
 var file_podplan_v1_kinds_proto_msgTypes = make([]protoimpl.MessageInfo, 13)
 var file_podplan_v1_kinds_proto_goTypes = []any{
-	(PlanningRpc)(0),         // 0: podplan.v1.PlanningRpc
-	(AdmissionRole)(0),       // 1: podplan.v1.AdmissionRole
-	(Relation)(0),            // 2: podplan.v1.Relation
-	(*DescribeRequest)(nil),  // 3: podplan.v1.DescribeRequest
-	(*ReviewRequest)(nil),    // 4: podplan.v1.ReviewRequest
-	(*ReviewResponse)(nil),   // 5: podplan.v1.ReviewResponse
-	(*ConvertRequest)(nil),   // 6: podplan.v1.ConvertRequest
-	(*ConvertResponse)(nil),  // 7: podplan.v1.ConvertResponse
-	(*MaskRequest)(nil),      // 8: podplan.v1.MaskRequest
-	(*MaskResponse)(nil),     // 9: podplan.v1.MaskResponse
-	(*DescribeResponse)(nil), // 10: podplan.v1.DescribeResponse
-	(*Kind)(nil),             // 11: podplan.v1.Kind
-	(*KindRef)(nil),          // 12: podplan.v1.KindRef
-	(*Reach)(nil),            // 13: podplan.v1.Reach
-	(*Right)(nil),            // 14: podplan.v1.Right
-	nil,                      // 15: podplan.v1.ReviewRequest.OptionsEntry
-	(*Objects)(nil),          // 16: podplan.v1.Objects
-	(*Json)(nil),             // 17: podplan.v1.Json
-	(*Plan)(nil),             // 18: podplan.v1.Plan
-	(*Reason)(nil),           // 19: podplan.v1.Reason
-	(Verb)(0),                // 20: podplan.v1.Verb
+	(PlanningRpc)(0),              // 0: podplan.v1.PlanningRpc
+	(AdmissionRole)(0),            // 1: podplan.v1.AdmissionRole
+	(Relation)(0),                 // 2: podplan.v1.Relation
+	(*DescribeRequest)(nil),       // 3: podplan.v1.DescribeRequest
+	(*ReviewRequest)(nil),         // 4: podplan.v1.ReviewRequest
+	(*ReviewResponse)(nil),        // 5: podplan.v1.ReviewResponse
+	(*ConvertRequest)(nil),        // 6: podplan.v1.ConvertRequest
+	(*ConvertResponse)(nil),       // 7: podplan.v1.ConvertResponse
+	(*MaskRequest)(nil),           // 8: podplan.v1.MaskRequest
+	(*MaskResponse)(nil),          // 9: podplan.v1.MaskResponse
+	(*DescribeResponse)(nil),      // 10: podplan.v1.DescribeResponse
+	(*Kind)(nil),                  // 11: podplan.v1.Kind
+	(*KindRef)(nil),               // 12: podplan.v1.KindRef
+	(*Reach)(nil),                 // 13: podplan.v1.Reach
+	(*Right)(nil),                 // 14: podplan.v1.Right
+	nil,                           // 15: podplan.v1.ReviewRequest.OptionsEntry
+	(*timestamppb.Timestamp)(nil), // 16: google.protobuf.Timestamp
+	(*Objects)(nil),               // 17: podplan.v1.Objects
+	(*Json)(nil),                  // 18: podplan.v1.Json
+	(*Plan)(nil),                  // 19: podplan.v1.Plan
+	(*Reason)(nil),                // 20: podplan.v1.Reason
+	(Verb)(0),                     // 21: podplan.v1.Verb
 }
 var file_podplan_v1_kinds_proto_depIdxs = []int32{
-	15, // 0: podplan.v1.ReviewRequest.options:type_name -> podplan.v1.ReviewRequest.OptionsEntry
-	16, // 1: podplan.v1.ReviewRequest.objects:type_name -> podplan.v1.Objects
-	17, // 2: podplan.v1.ReviewRequest.object:type_name -> podplan.v1.Json
-	17, // 3: podplan.v1.ReviewRequest.old_object:type_name -> podplan.v1.Json
-	18, // 4: podplan.v1.ReviewResponse.plan:type_name -> podplan.v1.Plan
-	19, // 5: podplan.v1.ReviewResponse.refusal:type_name -> podplan.v1.Reason
-	17, // 6: podplan.v1.ReviewResponse.patch:type_name -> podplan.v1.Json
-	16, // 7: podplan.v1.ConvertRequest.objects:type_name -> podplan.v1.Objects
-	17, // 8: podplan.v1.ConvertResponse.items:type_name -> podplan.v1.Json
-	16, // 9: podplan.v1.MaskRequest.objects:type_name -> podplan.v1.Objects
-	17, // 10: podplan.v1.MaskResponse.items:type_name -> podplan.v1.Json
-	11, // 11: podplan.v1.DescribeResponse.kinds:type_name -> podplan.v1.Kind
-	0,  // 12: podplan.v1.Kind.rpc:type_name -> podplan.v1.PlanningRpc
-	14, // 13: podplan.v1.Kind.rights:type_name -> podplan.v1.Right
-	13, // 14: podplan.v1.Kind.reach:type_name -> podplan.v1.Reach
-	1,  // 15: podplan.v1.Kind.admissions:type_name -> podplan.v1.AdmissionRole
-	12, // 16: podplan.v1.Kind.pod_owner:type_name -> podplan.v1.KindRef
-	17, // 17: podplan.v1.Kind.definition:type_name -> podplan.v1.Json
-	12, // 18: podplan.v1.Right.kind:type_name -> podplan.v1.KindRef
-	2,  // 19: podplan.v1.Right.relation:type_name -> podplan.v1.Relation
-	20, // 20: podplan.v1.Right.verbs:type_name -> podplan.v1.Verb
-	3,  // 21: podplan.v1.Kinds.Describe:input_type -> podplan.v1.DescribeRequest
-	4,  // 22: podplan.v1.Kinds.Review:input_type -> podplan.v1.ReviewRequest
-	6,  // 23: podplan.v1.Kinds.Convert:input_type -> podplan.v1.ConvertRequest
-	8,  // 24: podplan.v1.Kinds.Mask:input_type -> podplan.v1.MaskRequest
-	10, // 25: podplan.v1.Kinds.Describe:output_type -> podplan.v1.DescribeResponse
-	5,  // 26: podplan.v1.Kinds.Review:output_type -> podplan.v1.ReviewResponse
-	7,  // 27: podplan.v1.Kinds.Convert:output_type -> podplan.v1.ConvertResponse
-	9,  // 28: podplan.v1.Kinds.Mask:output_type -> podplan.v1.MaskResponse
-	25, // [25:29] is the sub-list for method output_type
-	21, // [21:25] is the sub-list for method input_type
-	21, // [21:21] is the sub-list for extension type_name
-	21, // [21:21] is the sub-list for extension extendee
-	0,  // [0:21] is the sub-list for field type_name
+	16, // 0: podplan.v1.ReviewRequest.now:type_name -> google.protobuf.Timestamp
+	15, // 1: podplan.v1.ReviewRequest.options:type_name -> podplan.v1.ReviewRequest.OptionsEntry
+	17, // 2: podplan.v1.ReviewRequest.objects:type_name -> podplan.v1.Objects
+	18, // 3: podplan.v1.ReviewRequest.object:type_name -> podplan.v1.Json
+	18, // 4: podplan.v1.ReviewRequest.old_object:type_name -> podplan.v1.Json
+	19, // 5: podplan.v1.ReviewResponse.plan:type_name -> podplan.v1.Plan
+	20, // 6: podplan.v1.ReviewResponse.refusal:type_name -> podplan.v1.Reason
+	18, // 7: podplan.v1.ReviewResponse.patch:type_name -> podplan.v1.Json
+	17, // 8: podplan.v1.ConvertRequest.objects:type_name -> podplan.v1.Objects
+	18, // 9: podplan.v1.ConvertResponse.items:type_name -> podplan.v1.Json
+	17, // 10: podplan.v1.MaskRequest.objects:type_name -> podplan.v1.Objects
+	18, // 11: podplan.v1.MaskResponse.items:type_name -> podplan.v1.Json
+	11, // 12: podplan.v1.DescribeResponse.kinds:type_name -> podplan.v1.Kind
+	0,  // 13: podplan.v1.Kind.rpc:type_name -> podplan.v1.PlanningRpc
+	14, // 14: podplan.v1.Kind.rights:type_name -> podplan.v1.Right
+	13, // 15: podplan.v1.Kind.reach:type_name -> podplan.v1.Reach
+	1,  // 16: podplan.v1.Kind.admissions:type_name -> podplan.v1.AdmissionRole
+	12, // 17: podplan.v1.Kind.pod_owner:type_name -> podplan.v1.KindRef
+	18, // 18: podplan.v1.Kind.definition:type_name -> podplan.v1.Json
+	12, // 19: podplan.v1.Right.kind:type_name -> podplan.v1.KindRef
+	2,  // 20: podplan.v1.Right.relation:type_name -> podplan.v1.Relation
+	21, // 21: podplan.v1.Right.verbs:type_name -> podplan.v1.Verb
+	3,  // 22: podplan.v1.Kinds.Describe:input_type -> podplan.v1.DescribeRequest
+	4,  // 23: podplan.v1.Kinds.Review:input_type -> podplan.v1.ReviewRequest
+	6,  // 24: podplan.v1.Kinds.Convert:input_type -> podplan.v1.ConvertRequest
+	8,  // 25: podplan.v1.Kinds.Mask:input_type -> podplan.v1.MaskRequest
+	10, // 26: podplan.v1.Kinds.Describe:output_type -> podplan.v1.DescribeResponse
+	5,  // 27: podplan.v1.Kinds.Review:output_type -> podplan.v1.ReviewResponse
+	7,  // 28: podplan.v1.Kinds.Convert:output_type -> podplan.v1.ConvertResponse
+	9,  // 29: podplan.v1.Kinds.Mask:output_type -> podplan.v1.MaskResponse
+	26, // [26:30] is the sub-list for method output_type
+	22, // [22:26] is the sub-list for method input_type
+	22, // [22:22] is the sub-list for extension type_name
+	22, // [22:22] is the sub-list for extension extendee
+	0,  // [0:22] is the sub-list for field type_name
 }
 
 func init() { file_podplan_v1_kinds_proto_init() }

@@ -38,7 +38,10 @@ type KindsClient interface {
 	// fields, changes of immutable fields, and conflicts with other objects. A mistake that the stored object has too is
 	// only a warning. A kind without a `definition` passes.
 	//
-	// The caller must: send what `plan.needs` asks for, unless there is a refusal already.
+	// For a pod that is evicted, deleted or changed, it says whether the pod's PodUnavailableBudgets allow that.
+	//
+	// The caller must: send what `plan.needs` asks for, unless there is a refusal already; perform `plan.operations`
+	// before it admits the change, and review again if one fails; and refuse an eviction with the status 429.
 	Review(ctx context.Context, in *ReviewRequest, opts ...grpc.CallOption) (*ReviewResponse, error)
 	// Converts objects to another API version. Converting them back loses nothing: where the two versions spell a thing
 	// differently, the annotation podplan.state/spelling notes how it was written.
@@ -109,7 +112,10 @@ type KindsServer interface {
 	// fields, changes of immutable fields, and conflicts with other objects. A mistake that the stored object has too is
 	// only a warning. A kind without a `definition` passes.
 	//
-	// The caller must: send what `plan.needs` asks for, unless there is a refusal already.
+	// For a pod that is evicted, deleted or changed, it says whether the pod's PodUnavailableBudgets allow that.
+	//
+	// The caller must: send what `plan.needs` asks for, unless there is a refusal already; perform `plan.operations`
+	// before it admits the change, and review again if one fails; and refuse an eviction with the status 429.
 	Review(context.Context, *ReviewRequest) (*ReviewResponse, error)
 	// Converts objects to another API version. Converting them back loses nothing: where the two versions spell a thing
 	// differently, the annotation podplan.state/spelling notes how it was written.

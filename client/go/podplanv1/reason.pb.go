@@ -97,6 +97,20 @@ const (
 	ReasonCode_REASON_CODE_SLOT_REMOVED ReasonCode = 35
 	// A pod is deleted because another in its slot serves at least as well.
 	ReasonCode_REASON_CODE_SLOT_SHARED ReasonCode = 36
+	// A claim's owner is set, so that it goes or stays as the retention policy says.
+	ReasonCode_REASON_CODE_CLAIM_RETENTION ReasonCode = 37
+	// A claim asks for the larger size of its template.
+	ReasonCode_REASON_CODE_CLAIM_EXPANDED ReasonCode = 38
+	// A workload is created for a subset of a UnitedDeployment.
+	ReasonCode_REASON_CODE_SUBSET_CREATED ReasonCode = 39
+	// A subset's workload gets another size or partition.
+	ReasonCode_REASON_CODE_SUBSET_RESIZED ReasonCode = 40
+	// A subset's workload gets a new template or patch.
+	ReasonCode_REASON_CODE_SUBSET_UPDATED ReasonCode = 41
+	// A workload that no subset needs has no pods left, and is deleted.
+	ReasonCode_REASON_CODE_SUBSET_REMOVED ReasonCode = 42
+	// The next containers of a pod may start.
+	ReasonCode_REASON_CODE_LAUNCH_BARRIER ReasonCode = 43
 	// The plan depends on objects that were not listed.
 	ReasonCode_REASON_CODE_OBJECTS_MISSING ReasonCode = 100
 	// Taking another pod would go below the floor.
@@ -165,6 +179,12 @@ const (
 	ReasonCode_REASON_CODE_SPEC_INVALID ReasonCode = 132
 	// Slots are handled one at a time, and an earlier one is not done.
 	ReasonCode_REASON_CODE_SLOT_ORDER ReasonCode = 133
+	// A claim has yet to grow, or must be gone before its pod is made.
+	ReasonCode_REASON_CODE_CLAIM_PENDING ReasonCode = 134
+	// An object that the subject does not own has a name that it needs.
+	ReasonCode_REASON_CODE_NAME_TAKEN ReasonCode = 135
+	// Containers start once those of a higher priority are ready.
+	ReasonCode_REASON_CODE_LAUNCH_ORDER ReasonCode = 136
 	// A field has no effect in podplan.
 	ReasonCode_REASON_CODE_FIELD_IGNORED ReasonCode = 200
 	// A change cannot be made in place, so pods are recreated.
@@ -223,6 +243,8 @@ const (
 	ReasonCode_REASON_CODE_VOLUME_SHARED ReasonCode = 319
 	// A SidecarSet's volume is added under another name, because it or the pod's volume of that name may hold secrets.
 	ReasonCode_REASON_CODE_VOLUME_RENAMED ReasonCode = 320
+	// A container's KRUISE_CONTAINER_PRIORITY is no whole number.
+	ReasonCode_REASON_CODE_LAUNCH_PRIORITY_INVALID ReasonCode = 321
 )
 
 // Enum value maps for ReasonCode.
@@ -264,6 +286,13 @@ var (
 		34:  "REASON_CODE_SLOT_EMPTY",
 		35:  "REASON_CODE_SLOT_REMOVED",
 		36:  "REASON_CODE_SLOT_SHARED",
+		37:  "REASON_CODE_CLAIM_RETENTION",
+		38:  "REASON_CODE_CLAIM_EXPANDED",
+		39:  "REASON_CODE_SUBSET_CREATED",
+		40:  "REASON_CODE_SUBSET_RESIZED",
+		41:  "REASON_CODE_SUBSET_UPDATED",
+		42:  "REASON_CODE_SUBSET_REMOVED",
+		43:  "REASON_CODE_LAUNCH_BARRIER",
 		100: "REASON_CODE_OBJECTS_MISSING",
 		101: "REASON_CODE_BUDGET_SPENT",
 		102: "REASON_CODE_SURGE_FULL",
@@ -298,6 +327,9 @@ var (
 		131: "REASON_CODE_LAYOUT_DRIFTED",
 		132: "REASON_CODE_SPEC_INVALID",
 		133: "REASON_CODE_SLOT_ORDER",
+		134: "REASON_CODE_CLAIM_PENDING",
+		135: "REASON_CODE_NAME_TAKEN",
+		136: "REASON_CODE_LAUNCH_ORDER",
 		200: "REASON_CODE_FIELD_IGNORED",
 		201: "REASON_CODE_RECREATE_FALLBACK",
 		202: "REASON_CODE_REVISION_MISSING",
@@ -327,6 +359,7 @@ var (
 		318: "REASON_CODE_NOT_TARGETED",
 		319: "REASON_CODE_VOLUME_SHARED",
 		320: "REASON_CODE_VOLUME_RENAMED",
+		321: "REASON_CODE_LAUNCH_PRIORITY_INVALID",
 	}
 	ReasonCode_value = map[string]int32{
 		"REASON_CODE_UNSPECIFIED":             0,
@@ -365,6 +398,13 @@ var (
 		"REASON_CODE_SLOT_EMPTY":              34,
 		"REASON_CODE_SLOT_REMOVED":            35,
 		"REASON_CODE_SLOT_SHARED":             36,
+		"REASON_CODE_CLAIM_RETENTION":         37,
+		"REASON_CODE_CLAIM_EXPANDED":          38,
+		"REASON_CODE_SUBSET_CREATED":          39,
+		"REASON_CODE_SUBSET_RESIZED":          40,
+		"REASON_CODE_SUBSET_UPDATED":          41,
+		"REASON_CODE_SUBSET_REMOVED":          42,
+		"REASON_CODE_LAUNCH_BARRIER":          43,
 		"REASON_CODE_OBJECTS_MISSING":         100,
 		"REASON_CODE_BUDGET_SPENT":            101,
 		"REASON_CODE_SURGE_FULL":              102,
@@ -399,6 +439,9 @@ var (
 		"REASON_CODE_LAYOUT_DRIFTED":          131,
 		"REASON_CODE_SPEC_INVALID":            132,
 		"REASON_CODE_SLOT_ORDER":              133,
+		"REASON_CODE_CLAIM_PENDING":           134,
+		"REASON_CODE_NAME_TAKEN":              135,
+		"REASON_CODE_LAUNCH_ORDER":            136,
 		"REASON_CODE_FIELD_IGNORED":           200,
 		"REASON_CODE_RECREATE_FALLBACK":       201,
 		"REASON_CODE_REVISION_MISSING":        202,
@@ -428,6 +471,7 @@ var (
 		"REASON_CODE_NOT_TARGETED":            318,
 		"REASON_CODE_VOLUME_SHARED":           319,
 		"REASON_CODE_VOLUME_RENAMED":          320,
+		"REASON_CODE_LAUNCH_PRIORITY_INVALID": 321,
 	}
 )
 
@@ -521,7 +565,7 @@ const file_podplan_v1_reason_proto_rawDesc = "" +
 	"podplan.v1\"N\n" +
 	"\x06Reason\x12*\n" +
 	"\x04code\x18\x01 \x01(\x0e2\x16.podplan.v1.ReasonCodeR\x04code\x12\x18\n" +
-	"\amessage\x18\x02 \x01(\tR\amessage*\xf5\x18\n" +
+	"\amessage\x18\x02 \x01(\tR\amessage*\xdc\x1b\n" +
 	"\n" +
 	"ReasonCode\x12\x1b\n" +
 	"\x17REASON_CODE_UNSPECIFIED\x10\x00\x12\x19\n" +
@@ -561,6 +605,13 @@ const file_podplan_v1_reason_proto_rawDesc = "" +
 	"\x16REASON_CODE_SLOT_EMPTY\x10\"\x12\x1c\n" +
 	"\x18REASON_CODE_SLOT_REMOVED\x10#\x12\x1b\n" +
 	"\x17REASON_CODE_SLOT_SHARED\x10$\x12\x1f\n" +
+	"\x1bREASON_CODE_CLAIM_RETENTION\x10%\x12\x1e\n" +
+	"\x1aREASON_CODE_CLAIM_EXPANDED\x10&\x12\x1e\n" +
+	"\x1aREASON_CODE_SUBSET_CREATED\x10'\x12\x1e\n" +
+	"\x1aREASON_CODE_SUBSET_RESIZED\x10(\x12\x1e\n" +
+	"\x1aREASON_CODE_SUBSET_UPDATED\x10)\x12\x1e\n" +
+	"\x1aREASON_CODE_SUBSET_REMOVED\x10*\x12\x1e\n" +
+	"\x1aREASON_CODE_LAUNCH_BARRIER\x10+\x12\x1f\n" +
 	"\x1bREASON_CODE_OBJECTS_MISSING\x10d\x12\x1c\n" +
 	"\x18REASON_CODE_BUDGET_SPENT\x10e\x12\x1a\n" +
 	"\x16REASON_CODE_SURGE_FULL\x10f\x12 \n" +
@@ -595,6 +646,9 @@ const file_podplan_v1_reason_proto_rawDesc = "" +
 	"\x1aREASON_CODE_LAYOUT_DRIFTED\x10\x83\x01\x12\x1d\n" +
 	"\x18REASON_CODE_SPEC_INVALID\x10\x84\x01\x12\x1b\n" +
 	"\x16REASON_CODE_SLOT_ORDER\x10\x85\x01\x12\x1e\n" +
+	"\x19REASON_CODE_CLAIM_PENDING\x10\x86\x01\x12\x1b\n" +
+	"\x16REASON_CODE_NAME_TAKEN\x10\x87\x01\x12\x1d\n" +
+	"\x18REASON_CODE_LAUNCH_ORDER\x10\x88\x01\x12\x1e\n" +
 	"\x19REASON_CODE_FIELD_IGNORED\x10\xc8\x01\x12\"\n" +
 	"\x1dREASON_CODE_RECREATE_FALLBACK\x10\xc9\x01\x12!\n" +
 	"\x1cREASON_CODE_REVISION_MISSING\x10\xca\x01\x12!\n" +
@@ -623,7 +677,8 @@ const file_podplan_v1_reason_proto_rawDesc = "" +
 	"\x15REASON_CODE_NO_SUBSET\x10\xbd\x02\x12\x1d\n" +
 	"\x18REASON_CODE_NOT_TARGETED\x10\xbe\x02\x12\x1e\n" +
 	"\x19REASON_CODE_VOLUME_SHARED\x10\xbf\x02\x12\x1f\n" +
-	"\x1aREASON_CODE_VOLUME_RENAMED\x10\xc0\x02B\x83\x01\n" +
+	"\x1aREASON_CODE_VOLUME_RENAMED\x10\xc0\x02\x12(\n" +
+	"#REASON_CODE_LAUNCH_PRIORITY_INVALID\x10\xc1\x02B\x83\x01\n" +
 	"\x0ecom.podplan.v1B\vReasonProtoP\x01Z\x1bpodplan/podplanv1;podplanv1\xa2\x02\x03PXX\xaa\x02\n" +
 	"Podplan.V1\xca\x02\n" +
 	"Podplan\\V1\xe2\x02\x16Podplan\\V1\\GPBMetadata\xea\x02\vPodplan::V1b\x06proto3"

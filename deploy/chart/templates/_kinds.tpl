@@ -4,40 +4,59 @@
 - {apiGroups: [""], resources: [pods], verbs: [get, list, watch]}
 - {apiGroups: [""], resources: [nodes], verbs: [get, list, watch]}
 - {apiGroups: [""], resources: [namespaces], verbs: [get, list, watch]}
-- {apiGroups: [""], resources: [configmaps], resourceNames: [kruise-configuration], verbs: [get, list, watch]}
+- {apiGroups: [""], resources: [configmaps], resourceNames: [kruise-configuration], verbs: [list, watch]}
+- {apiGroups: [""], resources: [configmaps], verbs: [get]}
 - {apiGroups: [""], resources: [persistentvolumeclaims], verbs: [get, list, watch]}
 - {apiGroups: ["apps"], resources: [controllerrevisions], verbs: [get, list, watch]}
 - {apiGroups: ["apps"], resources: [deployments], verbs: [get, list, watch]}
 - {apiGroups: ["apps"], resources: [replicasets], verbs: [get, list, watch]}
 - {apiGroups: ["apps"], resources: [statefulsets], verbs: [get, list, watch]}
+- {apiGroups: ["apps"], resources: [daemonsets], verbs: [get, list, watch]}
 - {apiGroups: ["batch"], resources: [jobs], verbs: [get, list, watch]}
 - {apiGroups: ["policy"], resources: [poddisruptionbudgets], verbs: [get, list, watch]}
 - {apiGroups: ["apps.kruise.io"], resources: [clonesets], verbs: [get, list, watch]}
 - {apiGroups: ["apps.kruise.io"], resources: [sidecarsets], verbs: [get, list, watch]}
 - {apiGroups: ["apps.kruise.io"], resources: [workloadspreads], verbs: [get, list, watch]}
 - {apiGroups: ["apps.kruise.io"], resources: [statefulsets], verbs: [get, list, watch]}
+- {apiGroups: ["apps.kruise.io"], resources: [daemonsets], verbs: [get, list, watch]}
+- {apiGroups: ["apps.kruise.io"], resources: [uniteddeployments], verbs: [get, list, watch]}
 - {apiGroups: ["policy.kruise.io"], resources: [podunavailablebudgets], verbs: [get, list, watch]}
 - {apiGroups: ["rollouts.kruise.io"], resources: [rollouts], verbs: [get, list, watch]}
 {{- end }}
 
 {{- define "podplan.writeRules" -}}
+- {apiGroups: [""], resources: [configmaps], verbs: [create, patch]}
 - {apiGroups: [""], resources: [persistentvolumeclaims], verbs: [create, delete, patch]}
 - {apiGroups: [""], resources: [pods], verbs: [create, delete, patch]}
+- {apiGroups: [""], resources: [pods/finalizers], verbs: [update]}
 - {apiGroups: [""], resources: [pods/resize], verbs: [patch]}
 - {apiGroups: [""], resources: [pods/status], verbs: [patch]}
 - {apiGroups: ["apps"], resources: [controllerrevisions], verbs: [create, delete, patch]}
-- {apiGroups: ["apps"], resources: [deployments], verbs: [patch]}
+- {apiGroups: ["apps"], resources: [daemonsets], verbs: [patch]}
+- {apiGroups: ["apps"], resources: [deployments], verbs: [create, delete, patch]}
 - {apiGroups: ["apps"], resources: [deployments/finalizers], verbs: [update]}
 - {apiGroups: ["apps"], resources: [deployments/status], verbs: [patch]}
 - {apiGroups: ["apps"], resources: [replicasets], verbs: [create, delete, patch]}
-- {apiGroups: ["apps.kruise.io"], resources: [clonesets], verbs: [patch]}
+- {apiGroups: ["apps"], resources: [statefulsets], verbs: [create, delete, patch]}
+- {apiGroups: ["apps.kruise.io"], resources: [clonesets], verbs: [create, delete, patch]}
 - {apiGroups: ["apps.kruise.io"], resources: [clonesets/finalizers], verbs: [update]}
 - {apiGroups: ["apps.kruise.io"], resources: [clonesets/status], verbs: [patch]}
+- {apiGroups: ["apps.kruise.io"], resources: [daemonsets], verbs: [patch]}
+- {apiGroups: ["apps.kruise.io"], resources: [daemonsets/finalizers], verbs: [update]}
+- {apiGroups: ["apps.kruise.io"], resources: [daemonsets/status], verbs: [patch]}
 - {apiGroups: ["apps.kruise.io"], resources: [sidecarsets], verbs: [patch]}
 - {apiGroups: ["apps.kruise.io"], resources: [sidecarsets/finalizers], verbs: [update]}
 - {apiGroups: ["apps.kruise.io"], resources: [sidecarsets/status], verbs: [patch]}
+- {apiGroups: ["apps.kruise.io"], resources: [statefulsets], verbs: [create, delete, patch]}
+- {apiGroups: ["apps.kruise.io"], resources: [statefulsets/finalizers], verbs: [update]}
+- {apiGroups: ["apps.kruise.io"], resources: [statefulsets/status], verbs: [patch]}
+- {apiGroups: ["apps.kruise.io"], resources: [uniteddeployments], verbs: [patch]}
+- {apiGroups: ["apps.kruise.io"], resources: [uniteddeployments/finalizers], verbs: [update]}
+- {apiGroups: ["apps.kruise.io"], resources: [uniteddeployments/status], verbs: [patch]}
 - {apiGroups: ["apps.kruise.io"], resources: [workloadspreads], verbs: [patch]}
 - {apiGroups: ["apps.kruise.io"], resources: [workloadspreads/status], verbs: [patch]}
+- {apiGroups: ["policy.kruise.io"], resources: [podunavailablebudgets], verbs: [patch]}
+- {apiGroups: ["policy.kruise.io"], resources: [podunavailablebudgets/status], verbs: [patch]}
 - {apiGroups: ["rollouts.kruise.io"], resources: [rollouts], verbs: [patch]}
 - {apiGroups: ["rollouts.kruise.io"], resources: [rollouts/status], verbs: [patch]}
 {{- end }}
@@ -46,5 +65,9 @@
 - clonesets.apps.kruise.io
 - sidecarsets.apps.kruise.io
 - workloadspreads.apps.kruise.io
+- statefulsets.apps.kruise.io
+- daemonsets.apps.kruise.io
+- uniteddeployments.apps.kruise.io
+- podunavailablebudgets.policy.kruise.io
 - rollouts.rollouts.kruise.io
 {{- end }}

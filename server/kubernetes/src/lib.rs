@@ -24,15 +24,18 @@ pub use error::{Invalid, Name, Result};
 pub use kinds::ResourceExpression;
 pub use mask::mask;
 pub use options::Options;
-pub use review::{Reviewed, convert, review, reviewable};
+pub use review::{PodChange, Reviewed, convert, review, review_pod, reviewable};
 
 use input::Object;
 use kinds::{Rpc, TABLE};
 use plan::{Context, PatchStep, Plan, Planning};
-use resources::ROLLOUT;
+use resources::{POD, ROLLOUT};
 
 /// Plans for a subject of any kind that this RPC plans for.
 pub fn plan_subject(rpc: Rpc, context: Context<'_>, subject: Option<&Name>) -> Result<Plan> {
+    if let Some(pod) = subject.filter(|name| name.kind == POD.kind && name.group.is_empty() && rpc == Rpc::Update) {
+        return kinds::launching_pod::plan(pod, context);
+    }
     if subject.is_none() {
         // Each native workload is looked for among the Rollouts.
         let count = |kind: &str| context.objects.with_kind(kind).len();

@@ -6,8 +6,8 @@ const ANNOTATION_PREFIX: &str = "podplan/";
 const KRUISE_NAMESPACE: &str = "kruise-namespace";
 const ONE_DOMAIN: &str = "one-domain-at-a-time";
 /// These describe or guard the whole cluster, so no object may set them.
-const REQUEST_ONLY: [&str; 4] =
-    [KRUISE_NAMESPACE, "native-deployments", "ready-conditions", "require-annotation-allow-list"];
+const REQUEST_ONLY: [&str; 5] =
+    [KRUISE_NAMESPACE, "launch-priority", "native-deployments", "ready-conditions", "require-annotation-allow-list"];
 
 macro_rules! options {
     ($($(#[$doc:meta])* $field:ident: $name:literal = $default:literal,)*) => {
@@ -42,7 +42,7 @@ macro_rules! options {
 options! {
     /// Terminating pods count against the surge.
     count_terminating: "count-terminating" = false,
-    /// Updates also stay within the PodDisruptionBudgets and PodUnavailableBudgets that select their pods.
+    /// Updates also stay within PodDisruptionBudgets, and within PodUnavailableBudgets whatever operations those guard.
     honour_disruption_budgets: "honour-disruption-budgets" = false,
     /// `controller-revision-hash` holds only the hash.
     short_hash: "short-hash" = false,
@@ -74,6 +74,8 @@ options! {
     rebalance: "rebalance" = false,
     /// Kubernetes' own Deployment controller runs, so a Deployment is written to only while a Rollout holds it.
     native_deployments: "native-deployments" = false,
+    /// Admission gives containers their launch order, which needs a controller that plans for such pods.
+    launch_priority: "launch-priority" = true,
     /// The controller keeps the condition Ready, so the status that observes a new generation takes it back.
     ready_conditions: "ready-conditions" = false,
 }

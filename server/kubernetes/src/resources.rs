@@ -10,7 +10,7 @@ pub struct Kind {
     pub is_namespaced: bool,
     /// Paths as `Trim.kept` of the API has them. Empty: the whole object.
     pub fields: &'static [&'static str],
-    /// The name of the one object that is read. Empty: any may be.
+    /// The name of the one object that is worth watching. Empty: any may be.
     pub only_name: &'static str,
     /// For a workload, the kind that controls its pods.
     pub pod_owner: Option<PodOwner>,
@@ -49,6 +49,7 @@ pub const DEPLOYMENT: Kind =
     Kind { pod_owner: Some(PodOwner::Through(&REPLICA_SET)), ..kind("apps/v1", "Deployment", "deployments") };
 pub const REPLICA_SET: Kind = workload("apps/v1", "ReplicaSet", "replicasets");
 pub const STATEFUL_SET: Kind = workload("apps/v1", "StatefulSet", "statefulsets");
+pub const DAEMON_SET: Kind = workload("apps/v1", "DaemonSet", "daemonsets");
 pub const JOB: Kind = workload("batch/v1", "Job", "jobs");
 pub const DISRUPTION_BUDGET: Kind = kind("policy/v1", "PodDisruptionBudget", "poddisruptionbudgets");
 pub const CLONE_SET: Kind = workload("apps.kruise.io/v1alpha1", "CloneSet", "clonesets");
@@ -56,10 +57,13 @@ pub const SIDECAR_SET: Kind =
     Kind { is_namespaced: false, ..kind("apps.kruise.io/v1alpha1", "SidecarSet", "sidecarsets") };
 pub const WORKLOAD_SPREAD: Kind = kind("apps.kruise.io/v1alpha1", "WorkloadSpread", "workloadspreads");
 pub const ADVANCED_STATEFUL_SET: Kind = workload("apps.kruise.io/v1beta1", "StatefulSet", "statefulsets");
+pub const ADVANCED_DAEMON_SET: Kind = workload("apps.kruise.io/v1alpha1", "DaemonSet", "daemonsets");
+/// It owns workloads of any of four kinds, and those own the pods.
+pub const UNITED_DEPLOYMENT: Kind = kind("apps.kruise.io/v1alpha1", "UnitedDeployment", "uniteddeployments");
 pub const UNAVAILABLE_BUDGET: Kind = kind("policy.kruise.io/v1alpha1", "PodUnavailableBudget", "podunavailablebudgets");
 pub const ROLLOUT: Kind = kind("rollouts.kruise.io/v1beta1", "Rollout", "rollouts");
 
-pub const ALL: [&Kind; 17] = [
+pub const ALL: [&Kind; 20] = [
     &POD,
     &NODE,
     &NAMESPACE,
@@ -69,18 +73,21 @@ pub const ALL: [&Kind; 17] = [
     &DEPLOYMENT,
     &REPLICA_SET,
     &STATEFUL_SET,
+    &DAEMON_SET,
     &JOB,
     &DISRUPTION_BUDGET,
     &CLONE_SET,
     &SIDECAR_SET,
     &WORKLOAD_SPREAD,
     &ADVANCED_STATEFUL_SET,
+    &ADVANCED_DAEMON_SET,
+    &UNITED_DEPLOYMENT,
     &UNAVAILABLE_BUDGET,
     &ROLLOUT,
 ];
 
 /// Env values, and the message that a container leaves when it ends, may be secret. No plan reads them.
-const POD_FIELDS: [&str; 43] = [
+const POD_FIELDS: [&str; 44] = [
     "metadata.name",
     "metadata.namespace",
     "metadata.uid",
@@ -92,6 +99,7 @@ const POD_FIELDS: [&str; 43] = [
     "metadata.ownerReferences",
     "metadata.finalizers",
     "spec.nodeName",
+    "spec.affinity.nodeAffinity.requiredDuringSchedulingIgnoredDuringExecution.nodeSelectorTerms.matchFields",
     "spec.readinessGates",
     "spec.resources",
     "spec.terminationGracePeriodSeconds",

@@ -6,7 +6,7 @@ use serde_json::Value;
 use crate::{
     Allowance, Cost, Invalid, Result,
     custom::{Definition, Review, Version},
-    input::Object,
+    input::{Object, Pod},
     kinds::Entry,
     plan::{Context, PatchStep, Plan, Planning, json_patch, set_at, text_weight},
     podspec::Unknown,
@@ -26,6 +26,31 @@ pub struct Reviewed {
 /// Reads an object to review, or the one that it replaces.
 pub fn reviewable<'a>(json: &'a str, allowance: &'a Allowance<'a>) -> Result<Object<'a>> {
     Object::parse(json).map(|object| object.charged_to(allowance))
+}
+
+/// A pod that is being evicted, deleted or changed.
+#[derive(Clone, Copy, Debug)]
+pub struct PodChange<'a> {
+    pub stored: &'a Pod<'a>,
+    /// `None`: it is being evicted or deleted.
+    pub submitted: Option<&'a Pod<'a>>,
+    pub subresource: &'a str,
+    pub is_dry_run: bool,
+}
+
+/// Holds a change of a pod against its budgets.
+pub fn review_pod<'a>(context: Context<'a>, change: &PodChange<'a>) -> Result<Reviewed> {
+    let mut plan = Planning::for_admission(context);
+    let refusal = crate::kinds::guard(change, &mut plan)?.filter(|_| !plan.lacks_objects());
+    Ok(Reviewed { plan: plan.finish(), refusal, patch: Vec::new() })
+}
+
+/// Checks an object that a plan would make, as its own review will.
+pub(crate) fn check_made(made: &Value, plan: &mut Planning<'_>) -> Result<()> {
+    let json = made.to_string();
+    let object = reviewable(&json, plan.allowance)?;
+    let Some(definition) = Entry::of(&object).and_then(|entry| entry.definition) else { return Ok(()) };
+    check(definition, Review { object: &object, stored: None }, &mut plan.aside())
 }
 
 /// Reviews an object that is created, or that replaces `stored`. A kind that is not podplan's passes.

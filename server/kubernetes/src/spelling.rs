@@ -4,8 +4,13 @@
 use crate::resources::{self, Kind, group_of};
 
 /// No other project has kinds of these names.
-const ONLY_IN_KRUISE: [&Kind; 4] =
-    [&resources::CLONE_SET, &resources::SIDECAR_SET, &resources::WORKLOAD_SPREAD, &resources::UNAVAILABLE_BUDGET];
+const ONLY_IN_KRUISE: [&Kind; 5] = [
+    &resources::CLONE_SET,
+    &resources::SIDECAR_SET,
+    &resources::WORKLOAD_SPREAD,
+    &resources::UNITED_DEPLOYMENT,
+    &resources::UNAVAILABLE_BUDGET,
+];
 const KRUISE: &str = "kruise";
 const KUBERNETES_VERSIONS: [&str; 3] = ["v1", "v1beta1", "v1beta2"];
 

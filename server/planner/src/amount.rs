@@ -17,6 +17,8 @@ pub enum Amount {
 pub enum Round {
     Up,
     Down,
+    /// Halves go up.
+    Nearest,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
@@ -50,6 +52,7 @@ impl Amount {
                 let pods = match round {
                     Round::Up => scaled.div_ceil(WHOLE.into()),
                     Round::Down => scaled / u128::from(WHOLE),
+                    Round::Nearest => (scaled + u128::from(WHOLE / 2)) / u128::from(WHOLE),
                 };
                 u32::try_from(pods).unwrap_or(u32::MAX)
             }

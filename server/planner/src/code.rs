@@ -51,6 +51,13 @@ codes! {
     SlotEmpty = 34,
     SlotRemoved = 35,
     SlotShared = 36,
+    ClaimRetention = 37,
+    ClaimExpanded = 38,
+    SubsetCreated = 39,
+    SubsetResized = 40,
+    SubsetUpdated = 41,
+    SubsetRemoved = 42,
+    LaunchBarrier = 43,
     // Reasons for waits.
     ObjectsMissing = 100,
     BudgetSpent = 101,
@@ -86,6 +93,9 @@ codes! {
     LayoutDrifted = 131,
     SpecInvalid = 132,
     SlotOrder = 133,
+    ClaimPending = 134,
+    NameTaken = 135,
+    LaunchOrder = 136,
     // Warnings.
     FieldIgnored = 200,
     RecreateFallback = 201,
@@ -117,4 +127,5 @@ codes! {
     NotTargeted = 318,
     VolumeShared = 319,
     VolumeRenamed = 320,
+    LaunchPriorityInvalid = 321,
 }

@@ -5,6 +5,7 @@
 
 mod amount;
 mod code;
+pub mod disruption;
 mod explain;
 mod labels;
 pub mod names;
@@ -15,6 +16,7 @@ pub mod release;
 pub mod replica_sets;
 pub mod retry;
 pub mod rollout;
+pub mod shares;
 pub mod spread;
 pub mod steps;
 mod text;

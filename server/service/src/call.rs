@@ -129,9 +129,16 @@ pub fn call(
         Rpc::PlanInjection => injection(&request, now, &allowance),
         Rpc::PlanSpread => spread(&request, now, &allowance),
         Rpc::Describe => about_kinds(&request, &allowance, |request, _, _| Ok(crate::describe(request))),
-        Rpc::Review => about_kinds(&request, &allowance, review::reviewed),
-        Rpc::Convert => about_kinds(&request, &allowance, review::converted),
-        Rpc::Mask => about_kinds(&request, &allowance, review::masked),
+        Rpc::Review => about_kinds(&request, &allowance, |request: &mut v1::ReviewRequest, payload, allowance| {
+            request.now.get_or_insert_with(|| now.into());
+            review::reviewed(request, payload, allowance)
+        }),
+        Rpc::Convert => about_kinds(&request, &allowance, |request, payload, allowance| {
+            review::converted(request, payload, allowance)
+        }),
+        Rpc::Mask => {
+            about_kinds(&request, &allowance, |request, payload, allowance| review::masked(request, payload, allowance))
+        }
     };
     // Checked even after a success, since an admission turns some errors into the refusal of one pod.
     match allowance.halt() {
@@ -184,10 +191,10 @@ fn spread(request: &[u8], now: SystemTime, allowance: &Allowance<'_>) -> Result<
 fn about_kinds<Request: Message + Default, Response: Message>(
     request: &[u8],
     allowance: &Allowance<'_>,
-    answer: fn(&Request, &Payload<'_>, &Allowance<'_>) -> Result<Response>,
+    answer: impl FnOnce(&mut Request, &Payload<'_>, &Allowance<'_>) -> Result<Response>,
 ) -> Result<Answered> {
-    let (request, payload) = Payload::split(request, HasFacts::No, allowance)?;
-    Ok(Tally::of(&payload).finish(None, &[], &answer(&request, &payload, allowance)?))
+    let (mut request, payload) = Payload::split(request, HasFacts::No, allowance)?;
+    Ok(Tally::of(&payload).finish(None, &[], &answer(&mut request, &payload, allowance)?))
 }
 
 struct Tally {

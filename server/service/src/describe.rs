@@ -2,7 +2,7 @@
 
 use podplan_api::v1;
 use podplan_kubernetes::{
-    kinds::{AdmissionRole, Entry, Reach, Relation, Right, Rpc, TABLE},
+    kinds::{AdmissionRole, DRIVEN, Entry, Reach, Relation, Right, Rpc, TABLE, launching_pod},
     resources::{self, Kind, PodOwner},
 };
 
@@ -15,9 +15,22 @@ pub fn describe(request: &v1::DescribeRequest) -> v1::DescribeResponse {
             let definition = request.with_definitions.then(|| entry.custom_resource_definition()).flatten();
             v1::Kind { definition: definition.map(|it| json::encode(&it, v1::Encoding::Raw)), ..subject(entry) }
         }
-        None => resource(kind),
+        None => other(kind),
     };
     v1::DescribeResponse { kinds: resources::ALL.iter().map(described).collect(), planner_version: VERSION.to_owned() }
+}
+
+fn other(kind: &Kind) -> v1::Kind {
+    let mut described = resource(kind);
+    if DRIVEN.iter().any(|driven| driven.kind == kind) {
+        described.push_admissions(v1::AdmissionRole::IsHeld);
+    }
+    if *kind == resources::POD {
+        described.set_rpc(v1::PlanningRpc::Update);
+        described.rights = launching_pod::RIGHTS.iter().map(right).collect();
+        launching_pod::MARK.clone_into(&mut described.subject_mark);
+    }
+    described
 }
 
 fn resource(kind: &Kind) -> v1::Kind {
@@ -42,6 +55,7 @@ fn subject(entry: &Entry) -> v1::Kind {
         AdmissionRole::InjectsPods => v1::AdmissionRole::InjectsPods,
         AdmissionRole::PlacesPods => v1::AdmissionRole::PlacesPods,
         AdmissionRole::HoldsEdits => v1::AdmissionRole::HoldsEdits,
+        AdmissionRole::GuardsPods => v1::AdmissionRole::GuardsPods,
     });
     v1::Kind {
         short_names: texts(entry.short_names),

@@ -1,7 +1,11 @@
 //! The RPCs of `Kinds` that take objects.
 
 use podplan_api::v1;
-use podplan_kubernetes::{self as kubernetes, Allowance, Invalid, input::Objects};
+use podplan_kubernetes::{
+    self as kubernetes, Allowance, Invalid, PodChange,
+    input::{Objects, Pod},
+    resources::POD,
+};
 use prost_types::Timestamp;
 
 use crate::{
@@ -42,8 +46,6 @@ pub fn reviewed(
     payload: &Payload<'_>,
     allowance: &Allowance<'_>,
 ) -> Result<v1::ReviewResponse> {
-    // No review depends on the time.
-    let common = Common::read(Some(Timestamp::default()), &request.options, 0, &[], allowance)?;
     let nothing = v1::Objects::default();
     let given = request.objects.as_ref().unwrap_or(&nothing);
     let text = |json, field: &str| Option::map(json, |json| json::text(Some(json), || field.to_owned())).transpose();
@@ -52,8 +54,23 @@ pub fn reviewed(
     let object = object.map_err(|invalid| invalid.within("object"))?;
     // What is stored may be past a limit, and must still be replaceable.
     let stored = old.as_deref().and_then(|json| kubernetes::reviewable(json, allowance).ok());
+    // Only the review of a pod depends on the time.
+    let stored_pod = stored.as_ref().filter(|stored| stored.is(&POD));
+    let now = if stored_pod.is_some() { request.now } else { Some(Timestamp::default()) };
+    let common = Common::read(now, &request.options, 0, &[], allowance)?;
     let (objects, coverage) = (Objects::parse(&payload.items, allowance)?, Common::coverage(given)?);
-    let outcome = kubernetes::review(common.context(&objects, &coverage), object.as_ref(), stored.as_ref())?;
+    let context = common.context(&objects, &coverage);
+    let outcome = match stored_pod {
+        None => kubernetes::review(context, object.as_ref(), stored.as_ref())?,
+        Some(stored) => {
+            let (stored, submitted) = (Pod::parse(stored.json)?, new.as_deref().map(Pod::parse).transpose()?);
+            let (subresource, is_dry_run) = (&request.subresource, request.dry_run);
+            kubernetes::review_pod(
+                context,
+                &PodChange { stored: &stored, submitted: submitted.as_ref(), subresource, is_dry_run },
+            )?
+        }
+    };
     let answer = Answer::new(common.now, given.answer_encoding());
     Ok(v1::ReviewResponse {
         plan: Some(v1::Plan { planned_at: None, ..answer.plan(outcome.plan) }),

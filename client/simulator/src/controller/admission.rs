@@ -113,6 +113,7 @@ impl Cluster {
             objects: Some(v1::Objects { answer_encoding: v1::Encoding::Raw.into(), ..Default::default() }),
             object: Some(encode(object)),
             old_object: stored.map(|stored| encode(stored)),
+            ..Default::default()
         };
         let answer = podplan_service::review(&request).map_err(|invalid| Error::Input(invalid.to_string()))?;
         answer.refusal.map_or(Ok(answer.patch), |refusal| Err(Error::Input(refusal.message)))

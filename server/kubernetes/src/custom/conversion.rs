@@ -8,10 +8,11 @@ use serde_json::{Value, json};
 use super::Definition;
 use crate::{
     Result,
-    input::Object,
-    plan::{remove_at, set_at},
+    input::{CARRIED, Object},
+    plan::{remove_at, set_at, value_at},
 };
 
+const CARRIER: [&str; 3] = ["metadata", "annotations", CARRIED];
 const SPELLING: [&str; 3] = ["metadata", "annotations", "podplan.state/spelling"];
 /// An object's annotations may take 256 KiB together.
 const LONGEST_NOTE: usize = 32 << 10;
@@ -127,5 +128,32 @@ fn note_differences(path: &mut Vec<String>, original: &Value, returned: &Value, 
 pub fn move_value(object: &mut Value, from: &[&str], to: &[&str]) {
     if let Some(value) = remove_at(object, from).filter(|value| !value.is_null()) {
         set_at(object, to, value);
+    }
+}
+
+/// Puts these fields of the spec in an annotation, on the way to a version that lacks them.
+pub fn carry(object: &mut Value, keys: &[&str]) {
+    let mut carried = Value::Null;
+    for key in keys {
+        if let Some(value) = remove_at(object, &["spec", key]) {
+            set_at(&mut carried, &["spec", key], value);
+        }
+    }
+    remove_at(object, &CARRIER);
+    if !carried.is_null() {
+        set_at(object, &CARRIER, carried.to_string());
+    }
+}
+
+/// Undoes [`carry`].
+pub fn deliver(object: &mut Value, keys: &[&str]) {
+    let Ok(mut carried) = serde_json::from_str::<Value>(value_at(object, &CARRIER).as_str().unwrap_or_default()) else {
+        return;
+    };
+    remove_at(object, &CARRIER);
+    for key in keys {
+        if let Some(value) = remove_at(&mut carried, &["spec", key]) {
+            set_at(object, &["spec", key], value);
+        }
     }
 }

@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 use super::{Property, Schema, Version, property};
 use crate::{
     Result,
-    input::Object,
+    input::{Field, Object},
     plan::{Planning, set_at},
     resources::Kind,
 };
@@ -50,6 +50,13 @@ const OBSERVED: Property = property("observedGeneration", Schema::Integer, "The 
 impl Definition {
     pub fn schema(&self, version: Version) -> &Schema {
         if version == Version::Beta { &self.beta } else { &self.alpha }
+    }
+
+    /// Whether the chosen fields of a spec are free of unknown ones.
+    pub fn is_sound(&self, object: &Object<'_>, is_chosen: impl Fn(&str) -> bool) -> Result<bool> {
+        let all = object.value()?["spec"].as_object().into_iter().flatten();
+        let chosen = all.filter(|(key, _)| is_chosen(key)).map(|(key, value)| (key.clone(), value.clone())).collect();
+        Ok(self.schema(Version::of(object)?).check_spec(&Field::root(&object.name(), &chosen)).is_ok())
     }
 
     /// It serves both versions and stores `v1beta1`, which is the one that Kubernetes' own controllers ask for. The
@@ -109,4 +116,30 @@ impl Definition {
         set_at(&mut status, &["default", "observedGeneration"], 0);
         status
     }
+}
+
+/// Gives one entry of `versions` the scale subresource.
+pub fn make_scalable(version: &mut Value) {
+    let scale = json!({
+        "specReplicasPath": ".spec.replicas",
+        "statusReplicasPath": ".status.replicas",
+        "labelSelectorPath": ".status.labelSelector",
+    });
+    set_at(version, &["subresources", "scale"], scale);
+}
+
+/// Adds to the schema of one field of the spec, in one entry of `versions`.
+pub fn refine_field(version: &mut Value, field: &str, key: &str, value: impl Into<Value>) {
+    set_at(version, &["schema", "openAPIV3Schema", "properties", "spec", "properties", field, key], value);
+}
+
+/// Has the API server itself refuse a change of the selector.
+pub fn fix_selector(version: &mut Value, message: &str) {
+    refine_field(version, "selector", "x-kubernetes-map-type", "atomic");
+    refine_field(
+        version,
+        "selector",
+        "x-kubernetes-validations",
+        json!([{"rule": "self == oldSelf", "message": message}]),
+    );
 }

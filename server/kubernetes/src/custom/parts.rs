@@ -2,7 +2,7 @@
 
 use super::{
     Property,
-    Schema::{self, Count, Fields, Flag, Kubernetes, List, Text, TextMap},
+    Schema::{self, Amount, Choice, Count, Fields, Flag, Kubernetes, List, Text, TextMap},
     property,
 };
 use crate::podspec::Shape;
@@ -20,7 +20,7 @@ pub const ORDERING: &[Property] = &[
     property("scatterStrategy", List(&SCATTER), "Labels whose pods are spread evenly over the whole update."),
 ];
 
-const PRIORITY: Schema = Fields(&[&[
+pub const PRIORITY: Schema = Fields(&[&[
     property("weightPriority", List(&WEIGHT), "The pod with the highest sum of matching weights goes first."),
     property("orderPriority", List(&KEY), "Pods go by the number at the end of a label, the highest first."),
 ]]);
@@ -43,4 +43,18 @@ const HOOK: Schema = Fields(&[&[
     property("labelsHandler", TextMap, "Labels that another controller sets and removes."),
     property("finalizersHandler", List(&Text), "Finalizers that another controller sets and removes."),
     property("markPodNotReady", Flag, "Whether a pod leaves service while it waits."),
+]]);
+
+pub const POLICY: Property = property(
+    "podUpdatePolicy",
+    Choice(&["ReCreate", "InPlaceIfPossible", "InPlaceOnly"]),
+    "How a pod is updated. Default: ReCreate.",
+);
+
+const NO_DAEMON: &str = "It has no effect: pulling images early needs OpenKruise's node daemon.";
+pub const IN_PLACE: Schema = Fields(&[&[
+    property("gracePeriodSeconds", Count, "How long a pod is out of service before its containers restart."),
+    property("imagePreDownloadParallelism", Amount, NO_DAEMON),
+    property("imagePreDownloadTimeoutSeconds", Count, NO_DAEMON),
+    property("imagePreDownloadMinUpdatedReadyPods", Count, NO_DAEMON),
 ]]);

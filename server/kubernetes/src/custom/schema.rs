@@ -19,6 +19,8 @@ pub enum Schema {
     Count,
     /// A count or a percentage.
     Amount,
+    /// Its reader checks it.
+    NumberOrText,
     Choice(&'static [&'static str]),
     List(&'static Schema),
     TextMap,
@@ -27,6 +29,8 @@ pub enum Schema {
     Kubernetes(Shape),
     /// A strategic merge patch of a pod.
     PodPatch,
+    /// A map that its reader checks.
+    Open,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -47,7 +51,7 @@ impl Property {
         Self { is_required: true, ..self }
     }
 
-    pub(super) fn name(&self) -> &'static str {
+    pub fn name(&self) -> &'static str {
         self.name
     }
 
@@ -88,6 +92,8 @@ impl Schema {
             }
             Self::Kubernetes(shape) => check_fields(shape, value, refused).map_err(malformed),
             _ if refused == Unknown::Misspelt => Ok(()),
+            Self::NumberOrText => Ok(()),
+            Self::Open => field.keys().map(drop),
             Self::Text => field.text().map(drop),
             Self::Flag => field.flag().map(drop),
             Self::Integer => field.integer().map(drop),
@@ -113,7 +119,7 @@ impl Schema {
             Self::Flag => json!({"type": "boolean"}),
             Self::Integer => json!({"type": "integer"}),
             Self::Count => json!({"type": "integer", "format": "int32", "minimum": 0}),
-            Self::Amount => json!({"x-kubernetes-int-or-string": true}),
+            Self::Amount | Self::NumberOrText => json!({"x-kubernetes-int-or-string": true}),
             Self::Choice(words) => json!({"type": "string", "enum": words}),
             Self::List(item) => {
                 let mut list = json!({"type": "array", "items": item.openapi()});
@@ -124,7 +130,7 @@ impl Schema {
             }
             Self::TextMap => json!({"type": "object", "additionalProperties": {"type": "string"}}),
             Self::Kubernetes(shape) => openapi(shape),
-            Self::PodPatch => json!({"type": "object", "x-kubernetes-preserve-unknown-fields": true}),
+            Self::PodPatch | Self::Open => json!({"type": "object", "x-kubernetes-preserve-unknown-fields": true}),
             Self::Fields(_) => self.openapi_of_object(),
         }
     }

@@ -19,7 +19,7 @@ pub use annotations::Annotations;
 pub use field::{Field, is_misspelt, suggestion};
 pub use limits::{LONGEST_NAME, MOST_CONTAINERS, light_value, shortened};
 pub use meta::{Meta, OwnerReference};
-pub use object::{MAX_NESTING, Object, entries_of};
+pub use object::{CARRIED, MAX_NESTING, Object, entries_of};
 pub use objects::Objects;
 pub use pod::{Container, Pod};
 pub use status::{Condition, ContainerStatus};

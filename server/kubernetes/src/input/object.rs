@@ -16,6 +16,8 @@ use crate::{
 
 /// serde_json's limit, which also bounds every recursion over an object. A field that no plan reads may nest deeper.
 pub const MAX_NESTING: usize = 127;
+/// On a `v1alpha1` object: `{"spec": ...}`, with the fields that only `v1beta1` has.
+pub const CARRIED: &str = "podplan.state/v1beta1";
 
 #[derive(Debug, Default, Deserialize)]
 #[serde(default, rename_all = "camelCase", bound = "'de: 'a", expecting = "a Kubernetes object")]
@@ -33,6 +35,8 @@ pub struct Object<'a> {
     parsed: OnceCell<(Name, Result<Value>)>,
     #[serde(skip)]
     target: OnceCell<Box<Result<[String; 3]>>>,
+    #[serde(skip)]
+    carried: OnceCell<Box<Result<Value>>>,
     /// `None` for an object that is read apart from any call's objects.
     #[serde(skip)]
     pub(super) allowance: Option<&'a Allowance<'a>>,
@@ -149,6 +153,20 @@ impl<'a> Object<'a> {
     /// The whole object, for reading fields with errors that name them.
     pub fn root(&self) -> Result<Field<'_>> {
         Ok(Field::root(&self.parsed().0, self.value()?))
+    }
+
+    /// A field of the spec that `v1alpha1` lacks, and so carries in an annotation.
+    pub fn beta_field(&self, key: &str) -> Result<Field<'_>> {
+        let Some(text) = self.meta.annotations.get(CARRIED).filter(|_| self.is_beta() == Ok(false)) else {
+            return Ok(self.root()?.get("spec").get(key));
+        };
+        let parse = || {
+            let invalid =
+                |_| self.invalid(format!("metadata.annotations[{CARRIED:?}]"), "must be JSON, as conversion writes it");
+            self.charge_tree(text).and_then(|()| serde_json::from_str(text).map_err(invalid))
+        };
+        let carried = Result::as_ref(self.carried.get_or_init(|| parse().into())).map_err(Invalid::clone)?;
+        Ok(Field::root(&self.parsed().0, carried).get("spec").get(key))
     }
 
     /// The `apiVersion`, `kind` and `name` of the one workload that it refers to, at this path below `spec`. Nothing

@@ -8,7 +8,7 @@ use crate::{
     input::Object,
     plan::{Cure, Operation, Planning},
     resources::Kind,
-    workload::handle::Workload,
+    workload::handle::{Hold, Workload},
 };
 
 type PlanFn = for<'a> fn(&'a Object<'a>, &mut Planning<'a>) -> Result<()>;
@@ -40,6 +40,13 @@ pub struct Entry {
     pub(super) workload: Option<&'static dyn Workload>,
 }
 
+/// A workload of Kubernetes' own that is no subject, and that a Rollout can drive.
+pub struct Driven {
+    pub kind: &'static Kind,
+    pub(super) release_rights: &'static [Right],
+    pub(super) hold: &'static dyn Hold,
+}
+
 /// The RPC that plans for a subject.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Rpc {
@@ -52,6 +59,7 @@ pub enum AdmissionRole {
     InjectsPods,
     PlacesPods,
     HoldsEdits,
+    GuardsPods,
 }
 
 /// The paths at which an object says what it acts on. An empty one is not there.

@@ -1,20 +1,28 @@
 //! One folder for each kind of subject, and the table of them. A kind never imports another: it asks the table.
 
 mod clone_set;
+mod daemon_set;
 mod deployment;
 mod entry;
+pub mod launching_pod;
+mod native_daemon_set;
+mod native_stateful_set;
 mod rollout;
 mod sidecar_set;
+mod stateful_set;
+mod unavailable_budget;
+mod united_deployment;
 mod workload_spread;
 
 use podplan_planner::{Code, Verdict, Wait};
 use serde_json::Value;
 
-pub use entry::{AdmissionRole, Entry, Reach, Relation, Right, Rpc};
+pub use entry::{AdmissionRole, Driven, Entry, Reach, Relation, Right, Rpc};
 pub(crate) use rollout::hold_edit;
 #[doc(hidden)]
 pub use sidecar_set::Expression as ResourceExpression;
 pub(crate) use sidecar_set::{hashes_in as sidecar_hashes, inject};
+pub(crate) use unavailable_budget::guard;
 pub(crate) use workload_spread::admit as place;
 
 use crate::{
@@ -29,8 +37,19 @@ use crate::{
     },
 };
 
-pub static TABLE: [&Entry; 5] =
-    [&clone_set::ENTRY, &sidecar_set::ENTRY, &deployment::ENTRY, &rollout::ENTRY, &workload_spread::ENTRY];
+pub static TABLE: [&Entry; 9] = [
+    &clone_set::ENTRY,
+    &sidecar_set::ENTRY,
+    &deployment::ENTRY,
+    &rollout::ENTRY,
+    &workload_spread::ENTRY,
+    &stateful_set::ENTRY,
+    &daemon_set::ENTRY,
+    &united_deployment::ENTRY,
+    &unavailable_budget::ENTRY,
+];
+
+pub static DRIVEN: [&Driven; 2] = [&native_stateful_set::DRIVEN, &native_daemon_set::DRIVEN];
 
 impl Entry {
     pub(crate) fn of(object: &Object<'_>) -> Option<&'static Self> {
@@ -44,8 +63,9 @@ impl Entry {
 
     /// What its plans may write. A kind that holds workloads may write what their releases do.
     pub fn rights(&self) -> impl Iterator<Item = &'static Right> {
-        let held = TABLE.into_iter().filter(|_| self.admission == Some(AdmissionRole::HoldsEdits));
-        self.rights.iter().chain(held.flat_map(|workload| workload.release_rights))
+        let held =
+            TABLE.into_iter().map(|entry| entry.release_rights).chain(DRIVEN.map(|driven| driven.release_rights));
+        self.rights.iter().chain(held.flatten().filter(|_| self.admission == Some(AdmissionRole::HoldsEdits)))
     }
 
     pub fn is_reviewed(&self) -> bool {
@@ -66,7 +86,26 @@ impl Entry {
 /// The object `named` or, without a name, the only candidate for this RPC. A Rollout stands for its native workload.
 pub(crate) fn subject<'a>(rpc: Rpc, objects: &'a Objects<'a>, named: Option<&Name>) -> Result<&'a Object<'a>> {
     let kinds: Vec<&Kind> = TABLE.iter().filter(|entry| entry.rpc == rpc).map(|entry| entry.kind).collect();
-    objects.subject(&kinds, named, |object| !is_native(object) || rollout_of(objects, object).is_none())
+    // A budget, or a workload that another subject owns, usually comes along for the sake of that other.
+    let is_candidate = |object: &Object<'_>| !is_native(object) || rollout_of(objects, object).is_none();
+    let is_guard =
+        |object: &Object<'_>| Entry::of(object).is_some_and(|it| it.admission == Some(AdmissionRole::GuardsPods));
+    let is_owned = |object: &Object<'_>| {
+        let owner =
+            object.meta.controller().and_then(|owner| Reference::of(owner).find(objects, &object.meta.namespace));
+        owner.and_then(Entry::of).is_some()
+    };
+    let has_others = named.is_none() && kinds.iter().flat_map(|kind| objects.all(kind)).any(|it| !is_guard(it));
+    let found =
+        objects.subject(&kinds, named, |it| is_candidate(it) && !is_owned(it) && !(has_others && is_guard(it)))?;
+    let mut namesakes = objects.named(&found.kind, &found.meta.namespace, &found.meta.name);
+    if named.is_some_and(|named| named.group.is_empty())
+        && namesakes.any(|it| DRIVEN.iter().any(|driven| it.is(driven.kind)) && it.group() != found.group())
+    {
+        let problem = format!("names two kinds of {0}; write {0}.{1}", found.kind, found.group());
+        return Err(Invalid::request("objects.subject", problem));
+    }
+    Ok(found)
 }
 
 fn is_native(object: &Object<'_>) -> bool {
@@ -127,9 +166,14 @@ fn workload(reference: Reference<'_>) -> &'static dyn Workload {
 
 /// The workloads that a Rollout can drive.
 fn held() -> impl Iterator<Item = (&'static Kind, &'static dyn Hold)> {
-    TABLE.iter().rev().filter_map(|entry| Some((entry.kind, entry.workload?.as_held()?)))
+    TABLE
+        .iter()
+        .rev()
+        .filter_map(|entry| Some((entry.kind, entry.workload?.as_held()?)))
+        .chain(DRIVEN.map(|driven| (driven.kind, driven.hold)))
 }
 
 fn held_in_words() -> String {
-    held().map(|(kind, _)| kind.kind).collect::<Vec<_>>().join(" or ")
+    let kinds: std::collections::BTreeSet<&str> = held().map(|(kind, _)| kind.kind).collect();
+    Vec::from_iter(kinds).join(" or ")
 }

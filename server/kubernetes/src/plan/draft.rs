@@ -54,6 +54,13 @@ impl Draft {
         self.remove(&["metadata", "annotations", key]);
     }
 
+    /// Makes `owner` its controller.
+    pub fn adopt(&mut self, owner: &Object<'_>) {
+        let mut references = self.body["metadata"]["ownerReferences"].as_array().cloned().unwrap_or_default();
+        references.push(owner.controller_reference());
+        self.set(&["metadata", "ownerReferences"], references);
+    }
+
     /// A pod's container.
     pub fn container(&mut self, name: &str) -> Option<&mut Value> {
         let containers = self.body.get_mut("spec")?.get_mut("containers")?.as_array_mut()?;

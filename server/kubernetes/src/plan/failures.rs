@@ -64,6 +64,13 @@ impl Failures {
         self.on(kind, namespace, name).any(|index| self.reported[index].is_name_taken())
     }
 
+    /// As [`Failures::is_name_taken`], once a view that lags can no longer be the cause.
+    pub fn has_name_stayed_taken(&self, kind: &str, namespace: &str, name: &str) -> bool {
+        self.reported[self.on(kind, namespace, name)]
+            .iter()
+            .any(|failure| failure.is_name_taken() && failure.attempts > 2)
+    }
+
     /// The API server's refusal to resize this pod.
     pub fn refused_resize(&self, namespace: &str, pod: &str) -> Option<&Failure> {
         self.reported[self.on("Pod", namespace, pod)].iter().rfind(|failure| failure.is_refused_resize())

@@ -97,6 +97,25 @@ impl<'a> Planning<'a> {
         Self::with_subject(context, subject, context.options.for_faulty_object(subject))
     }
 
+    pub fn for_pod(context: Context<'a>, pod: Name) -> Self {
+        Self { subject: Some(pod), max_operations: context.max_operations as usize, ..Self::for_admission(context) }
+    }
+
+    /// A plan over the same objects, for a question whose warnings and needs are not this one's.
+    pub fn aside(&self) -> Planning<'_> {
+        let Self { now, objects, listed, trimmed, allowance, ref options, .. } = *self;
+        Planning::for_admission(Context {
+            now,
+            objects,
+            listed,
+            trimmed,
+            options,
+            failures: &[],
+            max_operations: 0,
+            allowance,
+        })
+    }
+
     fn with_subject(context: Context<'a>, subject: &Object<'_>, options: Options) -> Self {
         let max_operations = context.max_operations as usize;
         Self { options, subject: Some(subject.name()), max_operations, ..Self::for_admission(context) }

@@ -3,7 +3,10 @@
 use podplan_planner::{Code, Verdict, Wait};
 use serde_json::Value;
 
-use super::release::hold::{self, SAVED_STRATEGY};
+use super::{
+    release::hold::{self, SAVED_STRATEGY},
+    revisions::{Defaults, recorded_template},
+};
 use crate::{
     input::Object,
     plan::{Cure, PatchStep, Planning},
@@ -19,6 +22,20 @@ pub fn is_held(workload: &Object<'_>) -> bool {
     hold::is_marked(workload) || workload.meta.annotations.get(SAVED_STRATEGY).is_some()
 }
 
+/// For a workload that has its pause and its partition under `spec.updateStrategy.rollingUpdate`.
+pub fn lift_hold(wait: &Wait, set: &Object<'_>, plan: &Planning<'_>) -> Option<Cure> {
+    match wait.code {
+        _ if is_held(set) => None,
+        Code::Paused => Cure::set(RESUME, set, "spec.updateStrategy.rollingUpdate.paused", false),
+        // A Rollout moves the partition itself, and lowering it would skip the steps.
+        Code::Partition if super::release::rollout_of(plan.objects, set).is_none() => {
+            Cure::set(LOWER_PARTITION, set, "spec.updateStrategy.rollingUpdate.partition", 0)
+        }
+        Code::ManualUpdate => Cure::set(AUTOMATE, set, "spec.updateStrategy.type", "RollingUpdate"),
+        _ => None,
+    }
+}
+
 /// Whether the wait is for a new revision whose pods do not come up.
 pub fn is_for_broken_revision(wait: &Wait, plan: &Planning<'_>) -> bool {
     use Code::{
@@ -29,6 +46,13 @@ pub fn is_for_broken_revision(wait: &Wait, plan: &Planning<'_>) -> bool {
         || matches!(wait.code, StableGrows | DeadlineExceeded | DomainInProgress | HotUpgradeHandover);
     let has_unavailable = plan.counts.as_ref().is_some_and(|counts| counts.updated > counts.updated_available);
     is_for_pods && wait.verdict == Verdict::Stuck && has_unavailable
+}
+
+/// [`earlier_images`], from the ControllerRevision named `stable`.
+pub fn revert(set: &Object<'_>, stable: &str, defaults: Defaults, plan: &Planning<'_>) -> Option<Cure> {
+    let earlier = recorded_template(set, stable, plan)?;
+    let [now, earlier] = [&set.value().ok()?["spec"]["template"], &earlier].map(|it| defaults.comparable(it));
+    earlier_images(set, "/spec/template/spec", [&now, &earlier], "/spec")
 }
 
 /// Puts back the images of an earlier revision, unless anything else differs: old images with new settings would be a

@@ -12,6 +12,9 @@ const STARTS_WITHIN_SECONDS: u32 = 600;
 /// An autoscaler usually brings a node within this time.
 const SCHEDULED_WITHIN_SECONDS: u32 = 120;
 
+/// A pod that outlives its termination grace period by this long will not go by itself.
+const GONE_WITHIN_SECONDS: u32 = 300;
+
 pub fn blocker(pod: &Pod<'_>, cause: impl Into<String>, since: Option<Time>) -> Blocker {
     Blocker { namespace: pod.meta.namespace.to_string(), name: pod.meta.name.to_string(), cause: cause.into(), since }
 }
@@ -47,11 +50,28 @@ pub fn turns_stuck(pod: &Pod<'_>, now: Time) -> Option<Time> {
     overdue_at(pod).filter(|_| pod.ready_since().is_none() && !is_stuck(pod, now))
 }
 
+/// When a terminating pod should be gone.
+pub fn gone_by(pod: &Pod<'_>) -> Option<Time> {
+    pod.meta.deletion_timestamp.0.map(|end| end.plus(GONE_WITHIN_SECONDS))
+}
+
+/// What a terminating pod waits for.
+pub fn lingering(pod: &Pod<'_>) -> Blocker {
+    let cause = match pod.meta.finalizers.first() {
+        Some(finalizer) => format!("deleted, and held by finalizer {finalizer}"),
+        None => format!("deleted, and node {} has not confirmed that it stopped", pod.spec.node_name),
+    };
+    blocker(pod, cause, pod.meta.deletion_timestamp.0)
+}
+
 pub fn unavailable(pod: &Pod<'_>) -> Blocker {
     blocker(pod, cause(pod), since(pod))
 }
 
 fn cause(pod: &Pod<'_>) -> String {
+    if pod.is_finished() {
+        return format!("{} soon after it was made, and will be replaced", pod.status.phase);
+    }
     if let Some((status, reason)) = failing(pod) {
         let restarts = if status.restart_count > 0 {
             format!(" after {}", count_of(status.restart_count, "restart"))

@@ -3,7 +3,7 @@
 use podplan_planner::{Round, release::ReleaseState};
 use serde_json::Value;
 
-use super::release::Release;
+use super::{owners::Reference, release::Release};
 use crate::{
     Result,
     input::{Object, Pod},
@@ -11,7 +11,15 @@ use crate::{
 };
 
 pub fn replicas(workload: &Object<'_>) -> Result<u32> {
-    Ok(workload.root()?.get("spec.replicas").count()?.unwrap_or(1))
+    let count = |path: &str| workload.root()?.get(path).count();
+    if Reference::to(workload).is_daemon_set() {
+        // A template that fits no node leaves it with pods all the same.
+        return Ok(count("status.desiredNumberScheduled")?
+            .filter(|&nodes| nodes > 0)
+            .or(count("status.numberMisscheduled")?)
+            .unwrap_or(0));
+    }
+    Ok(count("spec.replicas")?.unwrap_or(1))
 }
 
 /// The defaults suit a workload that podplan does not plan for, such as a StatefulSet or a custom kind.
@@ -72,7 +80,7 @@ pub struct Edit<'e> {
 }
 
 /// A workload that a Rollout can hold, and release in steps.
-pub trait Hold {
+pub trait Hold: Sync {
     /// The pod template with the kind's defaults, which a manifest may leave out.
     fn template(&self, workload: &Object<'_>) -> Result<Value>;
 

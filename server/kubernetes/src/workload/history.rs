@@ -1,4 +1,4 @@
-//! The ControllerRevisions of a CloneSet or a SidecarSet, kept as OpenKruise keeps them.
+//! The ControllerRevisions of a subject, kept as OpenKruise keeps them.
 
 use podplan_planner::Code;
 use serde_json::{Map, Value, json};

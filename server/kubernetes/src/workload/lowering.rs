@@ -38,21 +38,19 @@ pub fn require_for_options(namespace: &str, plan: &mut Planning<'_>) -> Result<(
     if plan.options.one_domain_at_a_time.is_some() {
         plan.require(Listing::all(&NODE))?;
     }
-    if plan.options.honour_disruption_budgets {
-        budgets::require(namespace, plan)?;
-    }
-    Ok(())
+    budgets::require(namespace, plan)
 }
 
-/// Applies the options that every kind has. `pods` are those of the rollout, in its order; it may have more after them.
-pub fn apply_options<'a>(rollout: &mut RollingUpdate<'a>, pods: &[&Pod<'_>], plan: &Planning<'a>) -> Result<()> {
+/// Applies the options and the budgets that every kind has. `pods` are those of the rollout, in its order; it may have more after them.
+pub fn apply_options<'a, 'p: 'a>(
+    rollout: &mut RollingUpdate<'a>,
+    pods: &[&Pod<'_>],
+    plan: &mut Planning<'p>,
+) -> Result<()> {
     cost::charge_ordering(rollout, plan.allowance)?;
     rollout.counts_terminating |= plan.options.count_terminating;
     rollout.one_domain_at_a_time = plan.options.one_domain_at_a_time.as_deref().map(|key| topology(key, plan));
-    if plan.options.honour_disruption_budgets {
-        budgets::apply(rollout, pods, plan)?;
-    }
-    Ok(())
+    budgets::apply(rollout, pods, plan)
 }
 
 pub fn topology<'a>(key: &str, plan: &Planning<'a>) -> Topology<'a> {

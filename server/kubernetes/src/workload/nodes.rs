@@ -2,23 +2,29 @@
 
 use std::cell::LazyCell;
 
-use serde_json::Value;
+use serde_json::{Value, json};
 
+use super::in_place::change::items;
 use crate::{
     Result,
     input::{Field, Object},
+    plan::{map_at, remove_at, set_at},
 };
 
 /// The two lists of a term.
 pub const TERM_LISTS: [&str; 2] = ["matchExpressions", "matchFields"];
+pub const REQUIRED_TERMS: [&str; 5] =
+    ["spec", "affinity", "nodeAffinity", "requiredDuringSchedulingIgnoredDuringExecution", "nodeSelectorTerms"];
 const NAME_FIELD: &str = "metadata.name";
 
+#[derive(Clone)]
 pub struct Term<'a> {
     pub json: &'a Value,
     labels: Vec<Requirement<'a>>,
     fields: Vec<Requirement<'a>>,
 }
 
+#[derive(Clone)]
 struct Requirement<'a> {
     key: &'a str,
     operator: Operator,
@@ -44,6 +50,11 @@ impl<'a> Term<'a> {
             labels: labels.items()?.iter().map(Requirement::read).collect::<Result<_>>()?,
             fields: fields.items()?.iter().map(Requirement::read_field).collect::<Result<_>>()?,
         })
+    }
+
+    /// How many comparisons with each of a node's labels it takes at most.
+    pub fn cost(&self) -> usize {
+        self.labels.iter().chain(&self.fields).map(|requirement| 1 + requirement.values.len() / 2).sum()
     }
 
     pub fn is_empty(&self) -> bool {
@@ -143,11 +154,36 @@ pub fn tolerated_taints(node: &LazyCell<Value, impl FnOnce() -> Value>, tolerati
     lasting.filter(|taint| tolerations.iter().any(|toleration| tolerates(toleration, taint))).count()
 }
 
-fn tolerates(toleration: &Value, taint: &Value) -> bool {
+pub fn tolerates(toleration: &Value, taint: &Value) -> bool {
     ["key", "effect"].iter().all(|key| ["", text(taint, key)].contains(&text(toleration, key)))
         && (toleration["operator"] == "Exists" || text(toleration, "value") == text(taint, "value"))
 }
 
 fn text<'v>(value: &'v Value, key: &str) -> &'v str {
     value[key].as_str().unwrap_or_default()
+}
+
+/// Narrows a pod's required node affinity by the term. What it has already is not repeated.
+pub fn require_term(pod: &mut Value, required: &Term<'_>) {
+    let stored = remove_at(pod, &REQUIRED_TERMS).unwrap_or_default();
+    let mut terms = if items(&stored).is_empty() { vec![json!({})] } else { items(&stored).to_vec() };
+    // Terms are alternatives, so each must carry the requirements.
+    for term in &mut terms {
+        for list in TERM_LISTS {
+            add_missing(term, &[list], items(&required.json[list]));
+        }
+    }
+    set_at(pod, &REQUIRED_TERMS, terms);
+}
+
+/// Adds to the list at `path` the entries that it lacks.
+pub fn add_missing<'v>(root: &mut Value, path: &[&str], wanted: impl IntoIterator<Item = &'v Value>) {
+    let Some((key, parents)) = path.split_last() else { return };
+    for item in wanted {
+        match map_at(root, parents).entry(*key).or_insert(Value::Null) {
+            Value::Array(list) if list.contains(item) => {}
+            Value::Array(list) => list.push(item.clone()),
+            other => *other = json!([item]),
+        }
+    }
 }

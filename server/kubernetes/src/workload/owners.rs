@@ -6,7 +6,10 @@ use crate::{
     Result,
     input::{Meta, Object, Objects, OwnerReference},
     plan::{Listing, Planning},
-    resources::{self, ADVANCED_STATEFUL_SET, CONFIG_MAP, DEPLOYMENT, Kind, REPLICA_SET, STATEFUL_SET},
+    resources::{
+        self, ADVANCED_DAEMON_SET, ADVANCED_STATEFUL_SET, CONFIG_MAP, DAEMON_SET, DEPLOYMENT, Kind, REPLICA_SET,
+        STATEFUL_SET,
+    },
     workload::keys::TEMPLATE_HASH_LABEL,
 };
 
@@ -53,8 +56,13 @@ impl<'a> Reference<'a> {
         self.is(&STATEFUL_SET) || self.is(&ADVANCED_STATEFUL_SET)
     }
 
+    pub fn is_daemon_set(self) -> bool {
+        self.is(&DAEMON_SET) || self.is(&ADVANCED_DAEMON_SET)
+    }
+
+    /// Whether a WorkloadSpread must be told how it counts its replicas.
     pub fn is_custom(self) -> bool {
-        !resources::ALL.iter().any(|kind| self.is(kind) && kind.pod_owner.is_some())
+        self.is_daemon_set() || !resources::ALL.iter().any(|kind| self.is(kind) && kind.pod_owner.is_some())
     }
 
     pub fn find(self, objects: &'a Objects<'a>, namespace: &str) -> Option<&'a Object<'a>> {

@@ -1,4 +1,4 @@
-//! The two readiness gates of a CloneSet's pods.
+//! The two readiness gates of a fleet's pods.
 
 use serde_json::{Value, json};
 

@@ -5,6 +5,7 @@ use std::collections::BTreeSet;
 
 use podplan_planner::names::{LONGEST_LABEL, label_value};
 
+use super::launch;
 use crate::{Result, input::Field, podspec::Quantity};
 
 const CONTAINER_LISTS: [&str; 2] = ["spec.initContainers", "spec.containers"];
@@ -39,6 +40,12 @@ pub fn check_complete<'v>(template: &Field<'v>, claims: impl Iterator<Item = &'v
     let volumes: BTreeSet<&str> =
         own.iter().map(|it| it.get("name").text()).chain(claims.map(Ok)).collect::<Result<_>>()?;
     for container in containers_of(template)? {
+        if container.value().is_some_and(|container| launch::stated_priority(container).is_none()) {
+            return Err(container
+                .get("env")
+                .key(launch::PRIORITY)
+                .invalid("must have a whole number in quotes as its value"));
+        }
         for name in container.get("volumeMounts").items()?.iter().map(|mount| mount.get("name")) {
             if !volumes.contains(name.text()?) {
                 return Err(name.mistaken("must name a volume or a claim template"));
@@ -78,7 +85,7 @@ pub fn check_volumes(list: &Field<'_>) -> Result<()> {
     check_distinct(&volumes, "name")
 }
 
-fn check_name(field: &Field<'_>, longest: usize) -> Result<()> {
+pub fn check_name(field: &Field<'_>, longest: usize) -> Result<()> {
     let name = field.required_text()?;
     let is_plain = name.bytes().all(|byte| byte.is_ascii_lowercase() || byte.is_ascii_digit() || byte == b'-');
     if is_plain && name.len() <= longest && name.trim_matches('-') == name {

@@ -3,6 +3,7 @@
 use podplan_planner::Reason;
 use serde_json::Value;
 
+use super::launch;
 use crate::{
     Cost, Result,
     input::{Field, Pod, shortened},
@@ -10,15 +11,11 @@ use crate::{
 };
 
 const VARIABLE_PREFIX: &str = "KRUISE_";
-/// An update in place reads it, to restart containers in their order.
-const BARRIER: &str = "KRUISE_CONTAINER_BARRIER";
-const LAUNCH_PRIORITY: &str = "apps.kruise.io/container-launch-priority";
-const NO_LAUNCH_ORDER: &str = "ordering the start of containers needs OpenKruise's own webhook";
 const MOST_WARNINGS: usize = 32;
 
 /// For a pod being admitted. Few pods have any, so the others are not parsed for it.
 pub fn warn_of_pod(pod: &Pod<'_>, plan: &mut Planning<'_>) -> Result<()> {
-    if !pod.json.contains(VARIABLE_PREFIX) && pod.meta.annotations.get(LAUNCH_PRIORITY).is_none() {
+    if !pod.json.contains(VARIABLE_PREFIX) && pod.meta.annotations.get(launch::ANNOTATION).is_none() {
         return Ok(());
     }
     let (Ok(whole), mut name) = (pod.value(), pod.name()) else { return Ok(()) };
@@ -34,8 +31,9 @@ pub fn warn_of_pod(pod: &Pod<'_>, plan: &mut Planning<'_>) -> Result<()> {
 /// The warnings for a pod's template, or for a patch of a pod.
 pub fn ignored_in_template(template: &Field<'_>) -> Vec<Reason> {
     let mut warnings = ignored_variables(&template.get("spec"));
-    let launch_priority = template.get("metadata.annotations").key(LAUNCH_PRIORITY);
-    warnings.extend(launch_priority.is_set().then(|| launch_priority.ignored(NO_LAUNCH_ORDER)));
+    let launch_priority = template.get("metadata.annotations").key(launch::ANNOTATION);
+    let is_unknown = launch_priority.value().is_some_and(|value| value != launch::ORDERED);
+    warnings.extend(is_unknown.then(|| launch_priority.ignored("its only value is Ordered")));
     warnings
 }
 
@@ -45,7 +43,8 @@ pub fn ignored_variables(spec: &Field<'_>) -> Vec<Reason> {
     let of_container = |container: Field<'_>| {
         let env = container.get("env");
         let names = env.value().and_then(Value::as_array).into_iter().flatten().filter_map(|it| it["name"].as_str());
-        let ignored = names.filter(|name| name.starts_with(VARIABLE_PREFIX) && *name != BARRIER);
+        let ignored = names
+            .filter(|name| name.starts_with(VARIABLE_PREFIX) && ![launch::BARRIER, launch::PRIORITY].contains(name));
         ignored.take(MOST_WARNINGS).map(|name| env.key(name).ignored(why_ignored(name))).collect::<Vec<_>>()
     };
     containers.flat_map(of_container).take(MOST_WARNINGS).collect()
@@ -53,7 +52,6 @@ pub fn ignored_variables(spec: &Field<'_>) -> Vec<Reason> {
 
 fn why_ignored(variable: &str) -> &'static str {
     match variable {
-        "KRUISE_CONTAINER_PRIORITY" => NO_LAUNCH_ORDER,
         _ if variable.starts_with("KRUISE_TERMINATE_SIDECAR") => {
             "podplan stops no sidecar when a Job's work ends; use an init container with restartPolicy: Always"
         }

@@ -7,7 +7,7 @@ use crate::{
     input::Field,
     plan::remove_at,
     podspec::{Quantity, Shape, canonical, default_kubernetes_template},
-    workload::keys::TEMPLATE_HASH_LABEL,
+    workload::{keys::TEMPLATE_HASH_LABEL, revisions::Defaults},
 };
 
 /// The fields of a pod spec that hold a quantity, or a map of them.
@@ -25,6 +25,12 @@ pub fn comparable(template: &Field<'_>) -> Result<Value> {
         unify_quantities(spec, false);
     }
     Ok(value)
+}
+
+/// As [`comparable`], for a kind whose templates get OpenKruise's defaults.
+pub fn with_kruise_defaults(template: &Field<'_>) -> Result<Value> {
+    let valid = comparable(template)?;
+    Ok(template.value().map_or(valid, |template| Value::clone(&Defaults::OpenKruise.comparable(template))))
 }
 
 /// `1Ki` and `1024` are stored as written, and mean the same.

@@ -13,7 +13,7 @@ mod walk;
 
 pub use counts::Counts;
 pub use decision::{Action, Creation, Decision, Step};
-pub use slots::Slots;
+pub use slots::{Slots, keep_within};
 
 use std::collections::BTreeSet;
 pub use waits::Diagnose;

@@ -1,7 +1,10 @@
 //! Slots: places, such as ordinals or nodes, that each want one pod. They are numbered from 0, and the first `replicas`
 //! are wanted.
 
-use std::{cmp::Reverse, collections::BTreeMap};
+use std::{
+    cmp::Reverse,
+    collections::{BTreeMap, BTreeSet},
+};
 
 use super::{Health, Pod};
 
@@ -76,4 +79,12 @@ impl Slot {
     pub fn outdated(&self, pods: &[Pod<'_>]) -> Option<usize> {
         self.keeper.filter(|&keeper| self.successor.is_none() && !pods[keeper].is_updated())
     }
+}
+
+/// The lowest partition by slot, from `partition` up, at which no more pods are updated than at `partition` by count.
+/// A scale-out leaves `updated` slots below the partition, and those count against a step too.
+pub fn keep_within(partition: u32, replicas: u32, updated: impl Iterator<Item = u32>) -> u32 {
+    let updated: BTreeSet<u32> = updated.filter(|&slot| slot < replicas).collect();
+    // It is found once it has as many slots below it that are not updated.
+    updated.into_iter().fold(partition, |kept, slot| kept.saturating_add((slot < kept).into())).min(replicas)
 }

@@ -102,7 +102,11 @@ impl<D: Diagnose> Explainer<'_, D> {
         let (lingering, mut waits) = (&obstacles.lingering, Vec::new());
         if !lingering.is_empty() {
             let message = format!("{} must be gone first", count_of(lingering.len(), "terminating pod"));
-            waits.push(self.about(Wait::new(Code::PodsTerminating, Verdict::Progressing, message), lingering.clone()));
+            let is_stuck = lingering.iter().all(|&index| self.diagnose.is_stuck(index));
+            let wait =
+                Wait::new(Code::PodsTerminating, if is_stuck { Verdict::Stuck } else { Verdict::Progressing }, message);
+            let given_up = lingering.iter().filter_map(|&index| self.diagnose.turns_stuck(index)).max();
+            waits.push(self.about(wait.until(given_up), lingering.clone()));
         }
         if obstacles.slot_order {
             // Whether the pod that it waits for will ever come is for the other waits to say.

@@ -121,7 +121,7 @@ impl<'a> Workload<'a> {
 
     fn overdue_at(&self, position: usize) -> Option<Time> {
         let pod = self.pod(position);
-        let created_at = pod.created_at.filter(|_| pod.ready_since.is_none() && !pod.updating)?;
+        let created_at = pod.created_at.filter(|_| pod.ready_since.is_none() && !pod.updating && !pod.terminating)?;
         Some(created_at.plus(STARTS_WITHIN_SECONDS + 1))
     }
 

@@ -1,19 +1,53 @@
 //! Which claims the option `recreate-on-claim-change` replaces: those that a changed template asks something else of.
 
+use std::collections::BTreeSet;
+
 use podplan_planner::{Code, count_of, names::digest};
 use serde_json::Value;
 
-use super::{
-    CloneSet,
-    claims::{claim_name, instance_id},
+use super::{CloneSet, claims::instance_id, spec::Spec};
+use crate::{
+    input::Object,
+    plan::Planning,
+    podspec::Quantity,
+    workload::{fleet::creation::claim_name, revisions::Revisions},
 };
-use crate::{input::Object, plan::Planning, podspec::Quantity};
 
+/// On a revision. OpenKruise's own digest of the claim templates is of a Go value, which no other language can repeat.
+const CLAIMS_ANNOTATION: &str = "podplan.state/claim-templates";
+const KRUISE_CLAIMS_ANNOTATION: &str = "kruise.io/cloneset-volumeclaimtemplate-hash";
 /// On a claim, the digest of the template that it was made from.
 pub const MADE_FROM: &str = "podplan.state/claim-template";
 
 pub fn digest_of(template: &Value) -> String {
     format!("{:016x}", digest(&[&template["spec"].to_string()]))
+}
+
+fn digest_of_all(spec: &Spec<'_>) -> String {
+    let templates: Vec<String> =
+        spec.claim_templates.iter().map(|(name, claim)| format!("{name}{}", claim["spec"])).collect();
+    format!("{:016x}", digest(&templates.iter().map(String::as_str).collect::<Vec<_>>()))
+}
+
+/// The annotation by which a new revision remembers the claim templates.
+pub fn note(spec: &Spec<'_>) -> Option<(&'static str, String)> {
+    spec.salvaged.is_none_or(|salvaged| salvaged.has_claim_templates).then(|| (CLAIMS_ANNOTATION, digest_of_all(spec)))
+}
+
+/// Rules an update in place out, if the claim templates are known to have changed since the revision with this hash.
+pub fn obstacle(spec: &Spec<'_>, revisions: &Revisions<'_>, hash: &str) -> Option<String> {
+    let by_kruise = |hash: &str| revisions.annotation(hash, KRUISE_CLAIMS_ANNOTATION);
+    let have_changed = || match revisions.annotation(hash, CLAIMS_ANNOTATION) {
+        Some(recorded) => recorded != digest_of_all(spec),
+        None => by_kruise(hash).zip(by_kruise(revisions.update.hash())).is_some_and(|(old, new)| old != new),
+    };
+    (spec.replaces_changed_claims && have_changed()).then(|| "volumeClaimTemplates changed".to_owned())
+}
+
+fn have_ever_changed(spec: &Spec<'_>, revisions: &Revisions<'_>) -> bool {
+    let digest = digest_of_all(spec);
+    revisions.annotations(CLAIMS_ANNOTATION).any(|earlier| earlier != digest)
+        || revisions.annotations(KRUISE_CLAIMS_ANNOTATION).collect::<BTreeSet<_>>().len() > 1
 }
 
 pub struct ClaimChange<'c> {
@@ -27,7 +61,7 @@ impl<'c> ClaimChange<'c> {
     pub fn of(set: &'c CloneSet<'c, 'c>) -> Self {
         let templates = set.spec.claim_templates.iter().filter(|_| set.spec.replaces_changed_claims);
         let templates: Vec<_> = templates.map(|&(name, it)| (name, &it["spec"], digest_of(it))).collect();
-        let has_ever_changed = !templates.is_empty() && set.revisions.have_claims_ever_changed(set.spec);
+        let has_ever_changed = !templates.is_empty() && have_ever_changed(set.spec, set.revisions);
         Self { set, templates, has_ever_changed }
     }
 

@@ -9,13 +9,13 @@ use super::{
     CloneSet,
     claim_change::{self, ClaimChange},
     instances::Instances,
-    members::is_named,
 };
 use crate::{
     Result,
     input::{Meta, Object, Pod},
-    plan::{After, Draft, Planning, Write, remove_at, set_at, value_at},
+    plan::{After, Draft, Planning, Write, set_at},
     resources::{CLAIM, POD},
+    workload::fleet::creation::{claim_name, new_claim},
 };
 
 pub const INSTANCE_LABEL: &str = "apps.kruise.io/cloneset-instance-id";
@@ -36,10 +36,6 @@ pub struct Orphan<'a> {
 
 pub fn instance_id<'m>(meta: &'m Meta<'_>) -> &'m str {
     meta.labels.get(INSTANCE_LABEL).unwrap_or_default()
-}
-
-pub fn claim_name(template: &str, pod: &str) -> String {
-    format!("{template}-{pod}")
 }
 
 impl<'a> Claims<'a> {
@@ -108,13 +104,9 @@ impl<'a> Claims<'a> {
             if plan.is_full() {
                 return vec![After::Withheld];
             }
-            let owner = set.object.controller_reference();
-            let mut claim =
-                json!({"metadata": {"name": name, "namespace": &*meta.namespace, "ownerReferences": [owner]}});
-            copy_template(template, &mut claim);
-            for (key, value) in set.spec.match_labels.iter().copied().chain([(INSTANCE_LABEL, id)]) {
-                set_at(&mut claim, &["metadata", "labels", key], value);
-            }
+            let labels = set.spec.match_labels.iter().copied().chain([(INSTANCE_LABEL, id)]);
+            let mut claim = new_claim(&meta.namespace, &name, template, labels);
+            set_at(&mut claim, &["metadata", "ownerReferences"], vec![set.object.controller_reference()]);
             set_at(
                 &mut claim,
                 &["metadata", "annotations", claim_change::MADE_FROM],
@@ -190,22 +182,7 @@ impl<'a> Claims<'a> {
 impl Orphan<'_> {
     /// Whether its pod went because someone asked for that, and not for an update or by accident.
     fn is_discarded(&self, set: &CloneSet<'_, '_>, instances: &Instances) -> bool {
-        instances.discards(self.id) || self.pod.is_some_and(|pod| pod.meta.is_terminating() && is_named(pod, set.spec))
-    }
-}
-
-fn copy_template(template: &Value, claim: &mut Value) {
-    const PARTS: [&[&str]; 4] =
-        [&["spec"], &["metadata", "labels"], &["metadata", "annotations"], &["metadata", "finalizers"]];
-    // Another pod's claim, standing in for a template that has a mistake, must not pass on its volume.
-    let is_stand_in = template["metadata"]["ownerReferences"].is_array() && template["metadata"]["uid"].is_string();
-    for path in &PARTS[..if is_stand_in { 1 } else { PARTS.len() }] {
-        if let Some(given) = Some(value_at(template, path)).filter(|given| !given.is_null()) {
-            set_at(claim, path, given.clone());
-        }
-    }
-    if is_stand_in {
-        remove_at(claim, &["spec", "volumeName"]);
+        instances.discards(self.id) || self.pod.is_some_and(|pod| pod.meta.is_terminating() && set.spec.names(pod))
     }
 }
 

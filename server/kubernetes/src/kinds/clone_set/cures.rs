@@ -3,14 +3,13 @@
 use podplan_planner::{Code, Wait};
 use serde_json::Value;
 
-use super::revisions::comparable;
 use crate::{
     input::Object,
-    plan::{Cure, Planning, remove_at},
-    resources::CONTROLLER_REVISION,
+    plan::{Cure, Planning},
     workload::{
         cures::{self, AUTOMATE, LOWER_PARTITION, RESUME},
         release::rollout_of,
+        revisions::Defaults,
     },
 };
 
@@ -32,17 +31,9 @@ pub fn cure(wait: &Wait, set: &Object<'_>, plan: &Planning<'_>) -> Option<Cure> 
             let field = if is_beta { "podUpdatePolicy" } else { "type" };
             rolling("Allow pods to be recreated", field, "InPlaceIfPossible".into())
         }
-        _ if cures::is_for_broken_revision(wait, plan) => revert(set, plan),
+        _ if cures::is_for_broken_revision(wait, plan) => {
+            cures::revert(set, set.status()["currentRevision"].as_str()?, Defaults::OpenKruise, plan)
+        }
         _ => None,
     }
-}
-
-fn revert(set: &Object<'_>, plan: &Planning<'_>) -> Option<Cure> {
-    let whole = set.value().ok()?;
-    let stable = whole["status"]["currentRevision"].as_str()?;
-    let revision = plan.objects.get(&CONTROLLER_REVISION, &set.meta.namespace, stable)?;
-    let mut earlier = revision.value().ok()?["data"]["spec"]["template"].clone();
-    remove_at(&mut earlier, &["$patch"]);
-    let [now, earlier] = [&whole["spec"]["template"], &earlier].map(comparable);
-    cures::earlier_images(set, "/spec/template/spec", [&now, &earlier], "/spec")
 }

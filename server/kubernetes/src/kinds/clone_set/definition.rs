@@ -1,21 +1,18 @@
 //! CloneSet as a custom kind: what is refused and what is filled in when one is applied.
 
-use podplan_planner::Code;
 use serde_json::{Value, json};
 
-use super::{
-    conversion,
-    revisions::comparable,
-    schema,
-    spec::{Policy, Spec},
-};
+use super::{conversion, schema, spec::Spec};
 use crate::{
     Result,
-    custom::{Definition, Review},
+    custom::{Definition, Review, fix_selector, make_scalable, refine_field},
     input::Object,
-    plan::{Planning, fill_at, set_at},
+    plan::{Planning, fill_at},
     podspec::default_clone_set_template,
-    workload::{in_place::change::Change, pod_rules},
+    workload::{
+        fleet::spec::{IMMUTABLE_SELECTOR, Policy, check_selector_is_kept, warn_of_new_pods_only},
+        pod_rules,
+    },
 };
 
 pub static DEFINITION: Definition = Definition {
@@ -37,36 +34,18 @@ pub static DEFINITION: Definition = Definition {
     to_alpha: conversion::to_alpha,
 };
 
-const IMMUTABLE: &str = "cannot be changed, because the running pods would be let go";
-
 fn refine(version: &mut Value) {
-    let scale = json!({
-        "specReplicasPath": ".spec.replicas", "statusReplicasPath": ".status.replicas",
-        "labelSelectorPath": ".status.labelSelector",
-    });
-    set_at(version, &["subresources", "scale"], scale);
-    let mut set = |field, key, value: Value| {
-        set_at(version, &["schema", "openAPIV3Schema", "properties", "spec", "properties", field, key], value);
-    };
-    set("replicas", "default", 1.into());
-    set("selector", "x-kubernetes-map-type", "atomic".into());
-    set("selector", "x-kubernetes-validations", json!([{"rule": "self == oldSelf", "message": IMMUTABLE}]));
+    make_scalable(version);
+    refine_field(version, "replicas", "default", 1);
+    fix_selector(version, IMMUTABLE_SELECTOR);
 }
 
-fn check<'a>(Review { object, stored }: Review<'a>, plan: &mut Planning<'a>) -> Result<()> {
-    let (spec, template) = (Spec::read(object, plan)?, object.root()?.get("spec.template"));
-    let before = stored.and_then(|stored| Some(stored.root().ok()?.get("spec")));
-    let selector = before.as_ref().and_then(|before| before.get("selector").required_selector().ok());
-    if selector.is_some_and(|before| before != spec.selector) {
-        return Err(object.invalid("spec.selector", IMMUTABLE));
-    }
+fn check<'a>(review: Review<'a>, plan: &mut Planning<'a>) -> Result<()> {
+    let (spec, template) = (Spec::read(review.object, plan)?, review.object.root()?.get("spec.template"));
+    check_selector_is_kept(review)?;
     pod_rules::check_complete(&template, spec.claim_templates.iter().map(|(name, _)| *name))?;
-    let earlier = before.and_then(|before| before.get("template").value());
-    if let Some(earlier) = earlier.filter(|_| spec.update.policy == Policy::InPlaceOnly)
-        && let Err(obstacle) = Change::between(&comparable(earlier), &comparable(&spec.template), &plan.options)
-    {
-        let message = format!("{}: InPlaceOnly cannot bring this change to running pods: {obstacle}", object.name());
-        plan.warn(Code::NewPodsOnly, message);
+    if spec.update.policy == Policy::InPlaceOnly {
+        warn_of_new_pods_only(review, &spec.template, plan);
     }
     Ok(())
 }

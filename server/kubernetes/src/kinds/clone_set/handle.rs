@@ -1,20 +1,19 @@
 //! A CloneSet as a Rollout and a WorkloadSpread see it.
 
-use podplan_planner::release::ReleaseState;
 use serde_json::Value;
 
-use super::{
-    release::{self, partition_path},
-    revisions,
-};
 use crate::{
     Result,
     input::{Object, Pod},
-    plan::{After, Draft, Planning, set_at},
+    plan::Planning,
+    resources::{CLONE_SET, Kind},
     workload::{
-        handle::{Claims, Edit, Hold, Workload, replicas},
+        handle::{Claims, Hold, Workload},
         keys::{REVISION_LABEL, short_hash},
-        release::{Release, hold, limit},
+        release::{
+            observe::Standing,
+            partition::{self, Partitioned},
+        },
         template,
     },
 };
@@ -57,48 +56,24 @@ impl Workload for Handle {
     }
 }
 
-impl Hold for Handle {
-    fn template(&self, workload: &Object<'_>) -> Result<Value> {
-        let template = workload.root()?.get("spec.template");
-        let valid = template::comparable(&template)?;
-        Ok(template.value().map_or(valid, |template| Value::clone(&revisions::comparable(template))))
+impl Partitioned for Handle {
+    fn kind(&self) -> &'static Kind {
+        &CLONE_SET
     }
 
-    fn hold(&self, edit: &Edit<'_>, held: &mut Value, _: &mut Planning<'_>) -> Result<()> {
-        let path = partition_path(edit.edited.is_beta()?);
-        let replicas = replicas(edit.edited)?;
-        if edit.changes_template {
-            hold::restore_marks(held, edit.stored.value()?);
-            hold::mark(held, edit.rollout);
-            set_at(held, path, "100%");
-        } else if edit.is_driven {
-            hold::restore_marks(held, edit.stored.value()?);
-            let partition = |workload: &Value| path.iter().fold(workload, |value, key| &value[key]).clone();
-            let ordered = limit::of(edit.edited).map(|limit| replicas - limit.wanted(replicas));
-            let before = partition(edit.stored.value()?);
-            if ordered.is_none_or(|ordered| partition(held) != ordered) && !before.is_null() {
-                set_at(held, path, before);
-            }
-        }
-        Ok(())
+    fn template(&self, set: &Object<'_>) -> Result<Value> {
+        template::with_kruise_defaults(&set.root()?.get("spec.template"))
     }
 
-    fn lift(&self, edit: &Edit<'_>, held: &mut Value) -> Result<()> {
-        set_at(held, partition_path(edit.edited.is_beta()?), 0);
-        Ok(())
+    fn standing<'a>(&self, set: &'a Object<'a>, plan: &mut Planning<'a>) -> Result<Option<Standing<'a>>> {
+        Standing::in_status(set, "spec.minReadySeconds", plan)
     }
 
-    fn release<'a>(
-        &self,
-        release: &Release<'a>,
-        workload: &'a Object<'a>,
-        rollout: &mut Draft,
-        plan: &mut Planning<'a>,
-    ) -> Result<Option<(ReleaseState, After)>> {
-        release::plan(release, workload, rollout, plan)
+    fn path(&self, set: &Object<'_>) -> Result<&'static [&'static str]> {
+        Ok(if set.is_beta()? { partition::PATH } else { &["spec", "updateStrategy", "partition"] })
     }
 
-    fn rolls_back_in_steps(&self) -> bool {
-        true
+    fn whole(&self) -> Value {
+        "100%".into()
     }
 }

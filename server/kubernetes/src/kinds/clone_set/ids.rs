@@ -8,23 +8,17 @@ use podplan_planner::{
 };
 use serde_json::Value;
 
-use super::{
-    CloneSet,
-    claim_change::ClaimChange,
-    claims::{Orphan, claim_name},
-    instances::Instances,
-    revisions::Template,
-    steps::Stepped,
-};
+use super::{CloneSet, claim_change::ClaimChange, claims::Orphan, instances::Instances, steps::Stepped};
 use crate::{
     input::Pod,
     plan::{Planning, Write},
     resources::{CLAIM, POD},
-    workload::diagnosis::blocker,
+    workload::{
+        diagnosis::{blocker, gone_by, lingering},
+        fleet::creation::claim_name,
+        revisions::Template,
+    },
 };
-
-/// A pod that outlives its termination grace period by this long will not go by itself.
-const GONE_WITHIN_SECONDS: u32 = 300;
 
 pub struct Ids<'a> {
     reusable: std::vec::IntoIter<&'a str>,
@@ -90,23 +84,16 @@ impl<'a> Ids<'a> {
 
 /// The wait of `count` new pods for the pods whose names and claims they take.
 fn wait_for_names(count: usize, pods: &[&Pod<'_>], now: Time) -> Wait {
-    let overdue_at = |pod: &Pod<'_>| pod.meta.deletion_timestamp.0.map(|end| end.plus(GONE_WITHIN_SECONDS));
     let (overdue, timely): (Vec<&Pod<'_>>, Vec<&Pod<'_>>) =
-        pods.iter().partition(|pod| overdue_at(pod).is_some_and(|at| at <= now));
+        pods.iter().partition(|pod| gone_by(pod).is_some_and(|at| at <= now));
     let verdict = if overdue.is_empty() { Verdict::Progressing } else { Verdict::Stuck };
-    let stuck = overdue.iter().map(|pod| {
-        let cause = match pod.meta.finalizers.first() {
-            Some(finalizer) => format!("deleted, and held by finalizer {finalizer}"),
-            None => format!("deleted, and node {} has not confirmed that it stopped", pod.spec.node_name),
-        };
-        blocker(pod, cause, pod.meta.deletion_timestamp.0)
-    });
+    let stuck = overdue.iter().map(|pod| lingering(pod));
     let message =
         format!("{} will take over the name and claims of one that is not gone yet", count_of(count, "new pod"));
     let blockers = stuck.chain(timely.iter().map(|pod| blocker(pod, "shutting down", None)));
     Wait::new(Code::PodsTerminating, verdict, message)
         .about(count, blockers)
-        .until(timely.iter().filter_map(|pod| overdue_at(pod)).min())
+        .until(timely.iter().filter_map(|pod| gone_by(pod)).min())
 }
 
 impl CloneSet<'_, '_> {

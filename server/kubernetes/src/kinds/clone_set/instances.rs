@@ -12,11 +12,11 @@ use podplan_planner::{
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
-use super::{CloneSet, claims::instance_id, members::Member};
+use super::{CloneSet, claims::instance_id};
 use crate::{
     Result,
     plan::{After, Draft, Planning, Write},
-    workload::hooks::State,
+    workload::{fleet::Member, hooks::State},
 };
 
 const ANNOTATION: &str = "podplan.state/instances";
@@ -77,12 +77,12 @@ impl Instances {
         let mut deleted: Vec<(&Member<'_>, Code)> =
             decision.steps.iter().filter(is_deleted).map(|step| (&set.members.pods[step.pod], step.code)).collect();
         // Named pods count towards a scale-in first.
-        deleted.sort_by_key(|(member, _)| !member.is_named(set.spec));
+        deleted.sort_by_key(|(member, _)| !set.spec.names(member.pod));
         let (mut owed, mut spare) = (self.replicas.saturating_sub(decision.counts.replicas), Vec::new());
         for (member, code) in deleted {
             let is_surplus = code == Code::ScaleIn || (member.state == State::PreparingDelete && !member.is_marked);
             let id = instance_id(&member.pod.meta).to_owned();
-            if member.is_named(set.spec) || (is_surplus && owed > 0) {
+            if set.spec.names(member.pod) || (is_surplus && owed > 0) {
                 owed = owed.saturating_sub(1);
                 self.leaving.insert(id);
             } else if set.claims.is_intact(&id) {

@@ -3,7 +3,6 @@
 mod claim_change;
 mod claims;
 mod conversion;
-mod cost;
 mod creation;
 mod cures;
 mod definition;
@@ -13,33 +12,34 @@ mod ids;
 mod instances;
 mod members;
 mod progress;
-mod release;
-mod revisions;
 mod salvage;
 mod schema;
 mod spec;
 mod status;
 mod steps;
-mod upkeep;
-mod waits;
 
-use podplan_planner::{Code, Verdict};
+use podplan_planner::{Code, rollout::Pace};
 use serde_json::Value;
 
 pub use self::entry::ENTRY;
-use self::{claims::Claims, instances::Instances, members::Members, revisions::Revisions, spec::Spec};
+use self::{claims::Claims, instances::Instances, spec::Spec};
 use crate::{
     Result,
     input::Object,
     plan::{Draft, Listing, Planning, Write},
-    resources::{CLAIM, CLONE_SET, CONTROLLER_REVISION, NODE, POD, ROLLOUT, WORKLOAD_SPREAD},
-    workload::{census, lowering},
+    resources::{CLAIM, CLONE_SET, NODE, WORKLOAD_SPREAD},
+    workload::{
+        census,
+        fleet::{self, Fleet, Members},
+        revisions::{Declared, Revisions},
+    },
 };
 
 /// A CloneSet with all that it owns.
 struct CloneSet<'s, 'a> {
     object: &'a Object<'a>,
     spec: &'s Spec<'a>,
+    fleet: &'s Fleet<'s, 'a>,
     revisions: &'s Revisions<'a>,
     members: &'s Members<'a>,
     claims: &'s Claims<'a>,
@@ -54,23 +54,16 @@ fn plan_with<'a>(subject: &'a Object<'a>, spec: &Spec<'a>, plan: &mut Planning<'
     if plan.lacks_objects() {
         return Ok(());
     }
-    let owned = members::owned(subject, plan);
-    cost::charge_members(spec, &owned, plan)?;
-    let revisions = Revisions::find(subject, spec, &owned, plan)?;
-    let members = Members::new(owned, spec, &revisions, plan);
-    plan.allowance.go_on()?;
-    let claims = Claims::new(subject, plan);
-    let set = CloneSet { object: subject, spec, revisions: &revisions, members: &members, claims: &claims };
-    waits::warn_of_missing_objects(&set, plan)?;
-
+    let (rules, update) = (spec.rules(), &spec.update);
+    let is_free = update.limits.replicas == 0 || (!update.has_partition && update.pace != Pace::Paused);
+    let declared = Declared::in_status(subject, rules, &spec.template, is_free)?;
+    let veto = |revisions: &Revisions<'_>, hash: &str| claim_change::obstacle(spec, revisions, hash);
+    let mut fleet = Fleet::new(subject, (rules, declared), fleet::pods(subject, |_| false, plan), veto, plan)?;
+    members::recall_draining(&mut fleet.members, spec);
+    let (fleet, claims) = (&fleet, &Claims::new(subject, plan));
+    let set = CloneSet { object: subject, spec, fleet, revisions: &fleet.revisions, members: &fleet.members, claims };
     let mut draft = Draft::of(&CLONE_SET, subject)?;
-    if subject.meta.is_terminating() {
-        plan.wait(
-            Code::SubjectDeleted,
-            Verdict::Held,
-            "the CloneSet is being deleted, so its pods are left as they are",
-        );
-    } else {
+    if !fleet.is_being_deleted(plan) {
         set.reconcile(&mut draft, plan)?;
     }
     status::write(&set, &mut draft, plan)
@@ -78,22 +71,20 @@ fn plan_with<'a>(subject: &'a Object<'a>, spec: &Spec<'a>, plan: &mut Planning<'
 
 fn require_objects(subject: &Object<'_>, spec: &Spec<'_>, plan: &mut Planning<'_>) -> Result<()> {
     let namespace = subject.meta.namespace.as_str();
-    // By owner and not by selector, since a pod whose labels no longer match has to be released.
-    plan.require(Listing::of(&POD, namespace).owned_by(subject))?;
     plan.require(Listing::of(&CLAIM, namespace).owned_by(subject))?;
-    plan.require(Listing::of(&CONTROLLER_REVISION, namespace).matching(&spec.selector))?;
     plan.require_leniently(Listing::of(&WORKLOAD_SPREAD, namespace));
-    plan.require(Listing::of(&ROLLOUT, namespace))?;
     if !spec.topology_keys.is_empty() {
         plan.require(Listing::all(&NODE))?;
     }
-    lowering::require_for_options(namespace, plan)
+    fleet::require(subject, spec.rules(), plan)
 }
 
 impl<'a> CloneSet<'_, 'a> {
     fn reconcile(&self, draft: &mut Draft, plan: &mut Planning<'a>) -> Result<()> {
         let mut rollout = members::lower(self, plan)?;
-        let revision = self.revisions.record(self.object, self.spec, plan)?;
+        let note = claim_change::note(self.spec);
+        let revision =
+            self.revisions.record(self.object, [None, note.as_ref().map(|(key, text)| (*key, &**text))], plan)?;
         let census = census::record(&rollout, &self.revisions.update.name, draft, plan);
         let groundwork = [revision, census];
 
@@ -105,14 +96,12 @@ impl<'a> CloneSet<'_, 'a> {
         let recorded = instances.store(self, draft, plan)?;
         let stepped = steps::write(self, &decision, (&instances, recorded), &groundwork, plan)?;
         let used_ids = creation::write(self, &rollout, &decision, (&stepped, &instances, recorded), &groundwork, plan)?;
-        upkeep::write(self, &stepped, plan)?;
+        self.fleet.conclude(&rollout, &decision, plan)?;
         if self.spec.may_remove() {
             self.claims.tidy(self, &instances, &used_ids, plan)?;
             self.tidy_spec(draft, plan);
-            self.revisions.prune(self.spec, self.members, plan);
+            self.fleet.prune(self.spec.history_limit, plan);
         }
-        waits::add(self, &rollout, &decision, plan);
-        plan.counts = Some(decision.counts);
         Ok(())
     }
 
@@ -128,13 +117,6 @@ impl<'a> CloneSet<'_, 'a> {
         }
         plan.patch(draft, Write::housekeeping(Code::Bookkeeping, "drop the pods that are gone from podsToDelete"));
 
-        // OpenKruise compares the stored template with its revisions byte for byte.
-        if plan.options.store_defaults && !self.revisions.is_stored_exactly(self.spec) {
-            draft.set(&["spec", "template"], self.revisions.update.template_to_store());
-        }
-        plan.patch(
-            draft,
-            Write::housekeeping(Code::Bookkeeping, "store the template's defaults, as OpenKruise expects"),
-        );
+        self.fleet.store_defaults(&self.spec.template, draft, plan);
     }
 }

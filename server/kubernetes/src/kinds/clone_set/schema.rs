@@ -4,7 +4,7 @@ use crate::{
     custom::{
         Property,
         Schema::{self, Amount, Choice, Count, Fields, Flag, Kubernetes, List, Text},
-        parts::{LIFECYCLE, ORDERING, SELECTOR},
+        parts::{IN_PLACE, LIFECYCLE, ORDERING, POLICY, SELECTOR},
         property,
     },
     podspec::Shape,
@@ -63,12 +63,6 @@ const BETA_UPDATE: Schema = Fields(&[&[
     ),
     property("rollingUpdate", Fields(&[&[POLICY], ROLLING, ORDERING]), "The method, limits and order of an update."),
 ]]);
-const POLICY: Property = property(
-    "podUpdatePolicy",
-    Choice(&["ReCreate", "InPlaceIfPossible", "InPlaceOnly"]),
-    "How a pod is updated. Default: ReCreate.",
-);
-
 const ROLLING: &[Property] = &[
     property("partition", Amount, "How many pods, or what percentage, stay on old revisions. Default: 0."),
     property("maxUnavailable", Amount, "How far the available pods may fall below the replicas. Default: 20%."),
@@ -76,14 +70,6 @@ const ROLLING: &[Property] = &[
     property("paused", Flag, "Whether no further pod is updated. Scaling goes on."),
     property("inPlaceUpdateStrategy", IN_PLACE, "Settings for updates in place."),
 ];
-const NO_DAEMON: &str = "It has no effect: pulling images early needs OpenKruise's node daemon.";
-const IN_PLACE: Schema = Fields(&[&[
-    property("gracePeriodSeconds", Count, "How long a pod is out of service before its containers restart."),
-    property("imagePreDownloadParallelism", Amount, NO_DAEMON),
-    property("imagePreDownloadTimeoutSeconds", Count, NO_DAEMON),
-    property("imagePreDownloadMinUpdatedReadyPods", Count, NO_DAEMON),
-]]);
-
 pub const STATUS: &[Property] = &[
     property("replicas", Count, "The pods that are neither finished nor terminating."),
     property("readyReplicas", Count, "Those that are ready."),

@@ -11,20 +11,25 @@ use serde_json::Value;
 
 use super::definition::DEFINITION;
 use crate::{
-    Result, cost,
+    Result,
     custom::Version,
-    input::{Field, Object},
+    input::{Field, Object, Pod},
     plan::Planning,
-    podspec::{Shape, canonical},
-    workload::{hooks::Hooks, ordering, pod_rules, switches},
+    workload::{
+        fleet::{
+            FOR_UPDATE, Identity, Rules,
+            spec::{POLICIES, Policy, read_claims, read_grace, read_template},
+        },
+        hooks::Hooks,
+        keys::DELETE_LABEL,
+        ordering,
+        revisions::Defaults,
+    },
 };
 
 pub const EXCLUDE_DRAINING_LABEL: &str = "apps.kruise.io/cloneset-scaling-exclude-preparing-delete";
 const DEFAULT_UNAVAILABLE: Amount = Amount::percent(20);
 const NO_DEADLINE: u32 = i32::MAX as u32;
-const PRE_DOWNLOAD_FIELDS: [&str; 3] =
-    ["imagePreDownloadParallelism", "imagePreDownloadTimeoutSeconds", "imagePreDownloadMinUpdatedReadyPods"];
-
 #[derive(Debug)]
 pub struct Spec<'a> {
     pub selector: Selector,
@@ -69,19 +74,6 @@ pub struct Update {
     pub grace_seconds: u32,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Policy {
-    Recreate,
-    InPlaceIfPossible,
-    InPlaceOnly,
-}
-
-const POLICIES: [(&str, Policy); 3] = [
-    ("ReCreate", Policy::Recreate),
-    ("InPlaceIfPossible", Policy::InPlaceIfPossible),
-    ("InPlaceOnly", Policy::InPlaceOnly),
-];
-
 impl<'a> Spec<'a> {
     pub fn read(object: &'a Object<'a>, plan: &mut Planning<'_>) -> Result<Self> {
         let spec = &object.root()?.get("spec");
@@ -118,6 +110,25 @@ impl<'a> Spec<'a> {
         })
     }
 
+    pub fn rules(&self) -> Rules<'_> {
+        Rules {
+            identity: Identity::Instance,
+            defaults: Defaults::OpenKruise,
+            selector: &self.selector,
+            hooks: &self.hooks,
+            policy: self.update.policy,
+            grace_seconds: self.update.grace_seconds,
+            min_ready_seconds: self.min_ready_seconds,
+            pods_to_delete: Some(&self.pods_to_delete),
+        }
+    }
+
+    /// Whether the user has asked for this pod's deletion.
+    pub fn names(&self, pod: &Pod<'_>) -> bool {
+        pod.meta.labels.get(DELETE_LABEL).is_some_and(|value| value != FOR_UPDATE)
+            || self.pods_to_delete.contains(pod.meta.name.as_str())
+    }
+
     pub fn may_remove(&self) -> bool {
         self.salvaged.is_none_or(|salvaged| salvaged.may_remove)
     }
@@ -151,40 +162,6 @@ impl<'a> Spec<'a> {
     }
 }
 
-pub fn read_template(template: &Field<'_>, selector: &Selector, plan: &mut Planning<'_>) -> Result<Value> {
-    let value = template.value().ok_or_else(|| template.invalid("is required"))?;
-    let stored = canonical(Shape::PodTemplate, value).map_err(|malformed| template.malformed(malformed))?;
-    let labels = template.get("metadata.labels");
-    if let Some(unmet) = cost::unmet_by_template(selector, &labels, plan.allowance)? {
-        return Err(labels.invalid(format!("must match spec.selector, which requires {unmet}")));
-    }
-    let containers = template.get("spec.containers");
-    if containers.items()?.is_empty() {
-        return Err(containers.invalid("must list at least one container"));
-    }
-    for container in containers.items()? {
-        container.get("name").required_text()?;
-        container.get("image").required_text()?;
-    }
-    pod_rules::check_template(template)?;
-    template.get("spec.restartPolicy").one_of(&[("Always", ())])?;
-    plan.warn_all(switches::ignored_in_template(template));
-    Ok(stored)
-}
-
-pub fn read_claims<'a>(templates: &Field<'a>) -> Result<Vec<(&'a str, &'a Value)>> {
-    let (mut claims, mut names) = (Vec::new(), BTreeSet::new());
-    for template in templates.items()? {
-        let field = template.get("metadata.name");
-        let name = field.required_text()?;
-        if !names.insert(name) {
-            return Err(field.mistaken("must differ from the names of the other claim templates"));
-        }
-        claims.push((name, template.value().unwrap_or(&Value::Null)));
-    }
-    Ok(claims)
-}
-
 impl Update {
     fn default_for(replicas: u32) -> Self {
         Self {
@@ -210,9 +187,6 @@ impl Update {
         };
         let policy = policy.unwrap_or(Policy::Recreate);
 
-        let in_place = rolling.get("inPlaceUpdateStrategy");
-        let pre_downloads = PRE_DOWNLOAD_FIELDS.map(|name| in_place.get(name)).into_iter().filter(Field::is_set);
-        plan.warn_all(pre_downloads.map(|field| field.ignored("pulling images early needs OpenKruise's node daemon")));
         Ok(Self {
             limits: read_limits(&rolling, replicas, policy, is_manual)?,
             has_partition: rolling.get("partition").amount()?.is_some_and(|kept| !kept.is_zero()),
@@ -223,7 +197,7 @@ impl Update {
             },
             policy,
             ordering: ordering::read(&rolling)?,
-            grace_seconds: in_place.get("gracePeriodSeconds").count()?.unwrap_or(0),
+            grace_seconds: read_grace(&rolling.get("inPlaceUpdateStrategy"), plan)?,
         })
     }
 }

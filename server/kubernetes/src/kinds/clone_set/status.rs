@@ -1,29 +1,16 @@
 //! A CloneSet's status. It counts the pods as they are before the plan's own writes.
 
-use podplan_planner::{
-    Code,
-    retry::{Failure, Verb},
-    rollout::{Health, Pace, Revision},
-};
-use serde_json::Value;
+use podplan_planner::rollout::Pace;
 
-use super::{CloneSet, progress, release};
+use super::{CloneSet, progress};
 use crate::{
     Result,
     plan::{Draft, Planning, set_at},
-    resources::{CLAIM, POD},
-    workload::conditions::{self, Condition},
+    workload::{conditions, release::partition},
 };
 
-#[derive(Clone, Copy, Debug, Default)]
-struct Tally {
-    pods: u32,
-    ready: u32,
-    available: u32,
-}
-
 pub fn write(set: &CloneSet<'_, '_>, draft: &mut Draft, plan: &mut Planning<'_>) -> Result<()> {
-    let (all, updated) = tally(set, plan);
+    let (all, updated) = set.fleet.tally(plan);
     let (limits, revisions) = (set.spec.update.limits, set.revisions);
     let is_proved = !is_held_back(set) && limits.is_proved_by(all.pods, updated.pods, updated.available);
     let is_complete = all.pods == limits.replicas && updated.available == limits.replicas;
@@ -49,7 +36,7 @@ pub fn write(set: &CloneSet<'_, '_>, draft: &mut Draft, plan: &mut Planning<'_>)
     if set.spec.salvaged.is_none_or(|salvaged| salvaged.has_template) {
         conditions::observe(&mut status, set.object.meta.generation, plan);
     }
-    set_failures(&mut status, plan);
+    set.fleet.show_failures(["FailedScale", "FailedUpdate"], &mut status, plan);
     if set.spec.salvaged.is_none() {
         progress::set(set, (stored, &mut status), is_complete, updated.available, plan);
     }
@@ -64,41 +51,5 @@ fn is_held_back(set: &CloneSet<'_, '_>) -> bool {
     update.limits.replicas == 0
         || update.has_partition
         || update.pace == Pace::Paused
-        || release::holds_back(set.object, &set.revisions.update.name)
-}
-
-fn tally(set: &CloneSet<'_, '_>, plan: &Planning<'_>) -> (Tally, Tally) {
-    let (mut all, mut updated) = (Tally::default(), Tally::default());
-    for member in set.members.active() {
-        let (reported, _) = Health::at(member.pod.ready_since(), set.spec.min_ready_seconds, plan.now);
-        let add = |tally: &mut Tally| {
-            tally.pods += 1;
-            tally.ready += u32::from(reported != Health::Down);
-            tally.available += u32::from(member.health(reported) == Health::Available);
-        };
-        add(&mut all);
-        if member.revision == Revision::Update {
-            add(&mut updated);
-        }
-    }
-    (all, updated)
-}
-
-fn set_failures(status: &mut Value, plan: &Planning<'_>) {
-    let is_scaling =
-        |failure: &&Failure| failure.verb != Verb::Patch && [POD.kind, CLAIM.kind].contains(&&*failure.kind);
-    let is_updating = |failure: &&Failure| failure.kind != super::CLONE_SET.kind && !is_scaling(failure);
-    let impossible = plan.waits.iter().find(|wait| wait.code == Code::NotUpdatable);
-    let impossible =
-        impossible.and_then(|wait| Some(format!("pods cannot be updated in place: {}", wait.pods.first()?.cause)));
-    let scaling = plan.failures.all().find(is_scaling).map(Failure::describe);
-    let updating = plan.failures.all().find(is_updating).map(Failure::describe).or(impossible);
-    for (kind, failure) in [("FailedScale", scaling), ("FailedUpdate", updating)] {
-        match &failure {
-            Some(message) => {
-                conditions::set_dated(status, Condition { kind, status: "True", reason: "", message }, &plan.stamp())
-            }
-            None => conditions::remove(status, kind),
-        }
-    }
+        || partition::holds_back(set.object, &set.revisions.update.name)
 }

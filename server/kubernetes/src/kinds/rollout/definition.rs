@@ -17,7 +17,7 @@ use crate::{
 };
 
 pub static DEFINITION: Definition = Definition {
-    description: "The steps in which a Deployment or a CloneSet is released.",
+    description: "The steps in which a workload is released.",
     short_names: &["kro"],
     alpha: schema::ALPHA,
     beta: schema::BETA,

@@ -14,7 +14,7 @@ use crate::{
 pub const INJECTED_LIST: &str = "kruise.io/sidecarset-injected-list";
 pub const HASH: &str = "kruise.io/sidecarset-hash";
 pub const HASH_WITHOUT_IMAGE: &str = "kruise.io/sidecarset-hash-without-image";
-pub const UPDATE_STATE: &str = "kruise.io/sidecarset-inplace-update-state";
+pub const UPDATE_STATE: &str = crate::workload::in_place::SIDECARS_STATE;
 pub const WORKING_HALVES: &str = "kruise.io/sidecarset-working-hotupgrade-container";
 /// The version of a hot-upgrade half that runs the empty image.
 pub const IDLE_VERSION: &str = "0";

@@ -8,7 +8,7 @@ use podplan_planner::{
     spread::{Placement, Placer, place_by_rank},
 };
 
-use super::{charges, mutation, ordinals::Ordinals, ownership::Ownership, roster::Roster, status, target};
+use super::{charges, mutation, ownership::Ownership, roster::Roster, status, target};
 use crate::{
     Admission, Admitted, Finding, Invalid, Name, Result,
     input::{Object, Pod},
@@ -20,6 +20,7 @@ use crate::{
             membership,
             spec::{self, Spread},
         },
+        ordinals::Ordinals,
         owners::{self, Reference},
         switches,
     },

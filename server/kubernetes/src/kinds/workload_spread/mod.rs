@@ -8,7 +8,6 @@ mod definition;
 mod entry;
 mod futile;
 mod mutation;
-mod ordinals;
 mod ownership;
 mod rebalance;
 mod roster;

@@ -3,25 +3,22 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use podplan_planner::Reason;
-use serde_json::{Value, json};
+use serde_json::Value;
 
 use super::ownership::Ownership;
 use crate::{
     Result,
     input::Object,
-    plan::{map_at, remove_at, set_at},
+    plan::remove_at,
     podspec::{Shape, canonical, cover_requests, limit_above_pods, order_variables, strategic_merge},
     workload::{
         layout::spec::{Spread, Subset},
-        nodes::TERM_LISTS,
+        nodes::{add_missing, require_term},
     },
 };
 
 const TOLERATIONS: [&str; 2] = ["spec", "tolerations"];
 const PREFERRED: [&str; 4] = ["spec", "affinity", "nodeAffinity", "preferredDuringSchedulingIgnoredDuringExecution"];
-const REQUIRED: [&str; 5] =
-    ["spec", "affinity", "nodeAffinity", "requiredDuringSchedulingIgnoredDuringExecution", "nodeSelectorTerms"];
-
 /// The pod with the subset's tolerations, terms and patch.
 pub fn apply(subset: &Subset<'_>, pod: &Value) -> Result<Value> {
     let steered = steer(subset, pod);
@@ -59,15 +56,7 @@ fn steer(subset: &Subset<'_>, pod: &Value) -> Value {
     add_missing(&mut pod, &TOLERATIONS, subset.tolerations.iter().copied());
     add_missing(&mut pod, &PREFERRED, subset.preferences.iter().copied());
     if let Some(required) = &subset.required {
-        let stored = remove_at(&mut pod, &REQUIRED).unwrap_or_default();
-        let mut terms = if items(&stored).is_empty() { vec![json!({})] } else { items(&stored).to_vec() };
-        // Terms are alternatives, so each must carry the subset's requirements.
-        for term in &mut terms {
-            for list in TERM_LISTS {
-                add_missing(term, &[list], items(&required.json[list]));
-            }
-        }
-        set_at(&mut pod, &REQUIRED, terms);
+        require_term(&mut pod, required);
     }
     pod
 }
@@ -123,17 +112,6 @@ fn check_images(subset: &Subset<'_>, before: &Value, after: &Value) -> Result<()
         }
     }
     Ok(())
-}
-
-fn add_missing<'v>(root: &mut Value, path: &[&str], wanted: impl IntoIterator<Item = &'v Value>) {
-    let Some((key, parents)) = path.split_last() else { return };
-    for item in wanted {
-        match map_at(root, parents).entry(*key).or_insert(Value::Null) {
-            Value::Array(list) if list.contains(item) => {}
-            Value::Array(list) => list.push(item.clone()),
-            other => *other = json!([item]),
-        }
-    }
 }
 
 pub fn items(list: &Value) -> &[Value] {

@@ -7,7 +7,7 @@ use podplan_planner::{
     spread::{Subset, misplaced, place_by_rank},
 };
 
-use super::{ordinals::Ordinals, roster::Roster};
+use super::roster::Roster;
 use crate::{
     Result,
     input::{Object, Pod},
@@ -18,6 +18,7 @@ use crate::{
         keys::IN_RELEASE,
         layout::{membership, spec::Spread},
         lowering,
+        ordinals::Ordinals,
     },
 };
 
@@ -38,7 +39,7 @@ pub fn assess<'a>(
     roster: &Roster<'a>,
     (subsets, allocation): (&[Subset], &[u32]),
     pods: &Vec<rollout::Pod<'a>>,
-    plan: &Planning<'a>,
+    plan: &mut Planning<'a>,
 ) -> Result<Drift> {
     let Some(workload) = roster.workload else { return Ok(Drift::default()) };
     // Deleting claims is for the user to ask for, and only where claims go with their pods.
@@ -74,7 +75,7 @@ fn affordable<'a>(
     roster: &Roster<'a>,
     pods: &[rollout::Pod<'a>],
     movable: &[usize],
-    plan: &Planning<'a>,
+    plan: &mut Planning<'a>,
 ) -> Result<Vec<usize>> {
     let limits =
         Limits { replicas: roster.replicas, max_unavailable: budget(workload, roster, plan)?, ..Limits::default() };

@@ -147,7 +147,7 @@ impl<'r, 'a> Recount<'r, 'a> {
         Ok(())
     }
 
-    fn drift(&self, subsets: &[Subset], plan: &Planning<'a>) -> Result<Drift> {
+    fn drift(&self, subsets: &[Subset], plan: &mut Planning<'a>) -> Result<Drift> {
         let subsets = futile::closed_too(subsets, &self.ledger);
         let allocation = allocate(self.roster.replicas, &subsets, &self.roster.occupancy(|_| true));
         rebalance::assess(self.spread, self.roster, (&subsets, &allocation), &self.pods, plan)

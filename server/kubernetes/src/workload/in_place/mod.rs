@@ -18,6 +18,7 @@ use crate::{
     plan::{After, Draft, Planning, Write, set_at},
     podspec::strategic_merge,
     workload::{
+        launch,
         pod_conditions::{self, IN_PLACE_GATE},
         restart::{Replaced, Restart},
     },
@@ -25,6 +26,7 @@ use crate::{
 
 /// Each with the key that early releases of OpenKruise used.
 const STATE: [&str; 2] = ["apps.kruise.io/inplace-update-state", "inplace-update-state"];
+pub const SIDECARS_STATE: &str = "kruise.io/sidecarset-inplace-update-state";
 const GRACE: [&str; 2] = ["apps.kruise.io/inplace-update-grace", "inplace-update-grace"];
 
 #[derive(Debug, Default, Deserialize, Serialize)]
@@ -108,6 +110,17 @@ pub fn merge_metadata(pod: &Pod<'_>, draft: &mut Draft, patch: &Value) -> Result
         draft.set(&["metadata"], merged.get_mut("metadata").map(Value::take).unwrap_or_default());
     }
     Ok(())
+}
+
+/// How far the containers that SidecarSets have patched are with their restart.
+pub fn restart_of_sidecars(pod: &Pod<'_>, now: Time) -> Restart {
+    let by_set: Option<BTreeMap<String, State>> =
+        pod.meta.annotations.read(SIDECARS_STATE).and_then(|text| serde_json::from_str(&text).ok());
+    let restart = |state: &State| {
+        let awaited = state.last_container_statuses.iter().flatten();
+        awaited.map(|(name, last)| last.restart(pod, name, parse_time(&state.update_timestamp), now)).max()
+    };
+    by_set.iter().flat_map(BTreeMap::values).filter_map(restart).max().unwrap_or(Restart::Done)
 }
 
 fn annotation<T: DeserializeOwned>(pod: &Pod<'_>, keys: [&str; 2]) -> Option<T> {
@@ -280,7 +293,8 @@ impl<'p> Update<'p> {
             self.state.next_container_images.keys().chain(self.state.next_container_resources.keys()).collect();
         names.sort();
         names.dedup();
-        let priorities: Vec<Option<i64>> = names.iter().map(|name| launch_priority(draft.container(name)?)).collect();
+        let priorities: Vec<Option<i64>> =
+            names.iter().map(|name| launch::barrier_priority(draft.container(name)?)).collect();
         let highest = priorities.iter().max().copied().flatten();
         let due = names.into_iter().zip(priorities).filter(|(_, priority)| priority.is_none() || *priority == highest);
         due.map(|(name, _)| name.clone()).collect()
@@ -313,10 +327,4 @@ impl<'p> Update<'p> {
             draft.set_annotation(GRACE[0], &serde_json::to_string(grace).unwrap_or_default());
         }
     }
-}
-
-/// OpenKruise's webhook orders containers through a variable that reads the ConfigMap key `p_PRIORITY`.
-fn launch_priority(container: &Value) -> Option<i64> {
-    let barrier = items(&container["env"]).iter().find(|variable| variable["name"] == "KRUISE_CONTAINER_BARRIER")?;
-    barrier["valueFrom"]["configMapKeyRef"]["key"].as_str()?.strip_prefix("p_")?.parse().ok()
 }

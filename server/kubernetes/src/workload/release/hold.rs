@@ -12,13 +12,18 @@ use crate::{
 pub const STABLE_LABEL: &str = "rollouts.kruise.io/stable-revision";
 /// Where a Rollout keeps a Deployment's own limits while `spec.strategy` serves its hold.
 pub const SAVED_STRATEGY: &str = "rollouts.kruise.io/deployment-strategy";
+/// Where a Rollout keeps the type of a native DaemonSet's strategy while that is `OnDelete`.
+pub const SAVED_TYPE: &str = "rollouts.kruise.io/daemonset-original-update-strategy";
 pub const CONTROL_LABEL: &str = "rollouts.kruise.io/controlled-by-advanced-deployment-controller";
 /// The generation that was handed back, by which admission tells that write from a manifest without the marks.
 const HANDED_BACK: &str = "podplan.state/handed-back";
-const ANNOTATIONS: [&str; 5] = [
+const ANNOTATIONS: [&str; 8] = [
     IN_RELEASE,
     LIMIT,
     SAVED_STRATEGY,
+    SAVED_TYPE,
+    "rollouts.kruise.io/daemonset-revision",
+    "rollouts.kruise.io/daemonset-advanced-control",
     "batchrelease.rollouts.kruise.io/control-info",
     "rollouts.kruise.io/deployment-extra-status",
 ];

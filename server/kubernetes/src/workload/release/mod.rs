@@ -5,6 +5,8 @@
 pub mod explain;
 pub mod hold;
 pub mod limit;
+pub mod observe;
+pub mod partition;
 pub mod status;
 
 use podplan_planner::{
@@ -17,7 +19,7 @@ use crate::{
     Result,
     input::{Object, Objects},
     plan::{After, Draft, Planning, Write},
-    resources::{Kind, ROLLOUT, group_of},
+    resources::{self, Kind, ROLLOUT, group_of},
 };
 
 const FINALIZER: &str = "rollouts.kruise.io/rollout";
@@ -44,13 +46,16 @@ impl<'a> WorkloadRef<'a> {
     }
 
     pub fn is(&self, kind: &Kind) -> bool {
-        kind.is(self.api_version, self.kind)
+        kind.kind == self.kind && kind.group() == self.group()
     }
 
     pub fn is_same(&self, other: &WorkloadRef<'_>) -> bool {
-        let versions = [self.api_version, other.api_version];
-        let is_in_group = versions.contains(&"") || group_of(versions[0]) == group_of(versions[1]);
-        (self.kind, self.name) == (other.kind, other.name) && is_in_group
+        (self.kind, self.name) == (other.kind, other.name) && self.group() == other.group()
+    }
+
+    /// Without an `apiVersion`, a kind is Kubernetes' own if that has one of the name.
+    fn group(&self) -> &'a str {
+        resources::find(self.api_version, self.kind).map_or(group_of(self.api_version), |kind| kind.group())
     }
 
     fn names(&self, workload: &Object<'_>) -> bool {

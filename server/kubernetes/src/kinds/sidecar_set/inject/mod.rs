@@ -18,7 +18,7 @@ use crate::{
     plan::{Listing, Planning, json_patch},
     podspec::all_containers,
     resources::SIDECAR_SET,
-    workload::switches,
+    workload::{launch, switches},
 };
 
 /// The sets of a request, by name. Each is read in full only once a pod needs it.
@@ -77,18 +77,8 @@ impl<'a> Sets<'a> {
             return Ok(admitted);
         }
         admitted.refusal = selecting.iter().filter_map(|&index| findings[index].as_ref()).find_map(refusal);
-        if admitted.refusal.is_none() && !offers.is_empty() {
-            let original = pod.value()?;
-            let parts: Vec<_> = offers.iter().filter_map(|(index, offer)| self.source(*index)?.part(offer)).collect();
-            cost::charge_injection(parts.iter().map(|part| part.content), (pod, &original), plan.allowance)?;
-            match assemble::assemble(pod, &original, &parts, plan) {
-                Ok(injected) => {
-                    admitted.patch = json_patch(&original, &injected.pod);
-                    admitted.findings = injected.findings.into_iter().map(further_finding).collect();
-                    plan.warn_all(injected.warnings);
-                }
-                Err(reason) => admitted.refusal = Some(reason),
-            }
+        if admitted.refusal.is_none() && (!offers.is_empty() || launch::may_be_asked_for(pod.json)) {
+            self.mutate(admission, &offers, &mut admitted, plan)?;
         }
         let refusal_bytes = admitted.refusal.as_ref().map_or(0, |refusal| refusal.message.len());
         plan.allowance.borrow(refusal_bytes * offers.len(), "findings")?;
@@ -105,6 +95,35 @@ impl<'a> Sets<'a> {
         admitted.findings.splice(..0, findings.into_iter().flatten());
         admitted.charge(1, plan.allowance)?;
         Ok(admitted)
+    }
+
+    /// Adds the sidecars, and then gives all containers their launch order.
+    fn mutate(
+        &self,
+        admission: &Admission<'_>,
+        offers: &[(usize, Offer)],
+        admitted: &mut Admitted,
+        plan: &mut Planning<'a>,
+    ) -> Result<()> {
+        let (pod, original) = (&admission.pod, admission.pod.value()?);
+        let parts: Vec<_> = offers.iter().filter_map(|(index, offer)| self.source(*index)?.part(offer)).collect();
+        cost::charge_injection(parts.iter().map(|part| part.content), (pod, &original), plan.allowance)?;
+        let injected = (!parts.is_empty()).then(|| assemble::assemble(pod, &original, &parts, plan)).transpose();
+        let outcome = injected.and_then(|injected| {
+            let (mut mutated, findings, warnings) = injected
+                .map_or_else(|| (original.clone(), Vec::new(), Vec::new()), |it| (it.pod, it.findings, it.warnings));
+            if plan.options.launch_priority && pod.is_active() {
+                launch::order(&mut mutated, admission, plan.now)?;
+            }
+            admitted.findings = findings.into_iter().map(further_finding).collect();
+            plan.warn_all(warnings);
+            Ok(json_patch(&original, &mutated))
+        });
+        match outcome {
+            Ok(patch) => admitted.patch = patch,
+            Err(reason) => admitted.refusal = Some(reason),
+        }
+        Ok(())
     }
 
     fn source(&self, index: usize) -> Option<&Source<'a>> {

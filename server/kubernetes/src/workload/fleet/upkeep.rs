@@ -1,9 +1,9 @@
 //! What pods need besides the decision's steps: updates under way are finished or undone, gates opened, states moved.
 
-use podplan_planner::{Code, Time, Verdict, Wait, count_of};
+use podplan_planner::{Code, Time, Verdict, Wait, count_of, rollout::Decision};
 use serde_json::Value;
 
-use super::{CloneSet, members::Member, steps::Stepped};
+use super::{Fleet, Member};
 use crate::{
     Result,
     input::Pod,
@@ -17,17 +17,21 @@ use crate::{
     },
 };
 
-pub fn write(set: &CloneSet<'_, '_>, stepped: &Stepped<'_>, plan: &mut Planning<'_>) -> Result<()> {
-    let mut in_grace: Vec<(&Pod<'_>, Time)> = Vec::new();
-    let untaken = set.members.pods.iter().zip(&stepped.is_taken).filter(|(member, taken)| !**taken && member.is_active);
-    for (member, _) in untaken {
+pub(super) fn write(fleet: &Fleet<'_, '_>, decision: &Decision, plan: &mut Planning<'_>) -> Result<()> {
+    let (mut in_grace, mut is_taken) = (Vec::<(&Pod<'_>, Time)>::new(), vec![false; fleet.members.pods.len()]);
+    decision.steps.iter().for_each(|step| is_taken[step.pod] = true);
+    for (member, _) in fleet.members.pods.iter().zip(is_taken).filter(|(_, is_taken)| !is_taken) {
+        if member.is_orphan || !member.is_active {
+            adopt(fleet, member, plan)?;
+            continue;
+        }
         let is_updating = member.state == State::Updating || member.gate == Some(false);
         if !is_updating {
-            settle(set, member, plan)?;
+            settle(fleet, member, plan)?;
             continue;
         }
         if member.resize_failure.is_some() {
-            serve_on(set, member, plan)?;
+            serve_on(fleet, member, plan)?;
             continue;
         }
         let update = Update::of(member.pod);
@@ -38,7 +42,7 @@ pub fn write(set: &CloneSet<'_, '_>, stepped: &Stepped<'_>, plan: &mut Planning<
                     Write::new(Code::InPlaceContinued, "its grace period or its last batch of containers is over");
                 update.advance(&mut Draft::of_pod(member.pod)?, write, plan)?;
             }
-            Progress::Complete => settle(set, member, plan)?,
+            Progress::Complete => settle(fleet, member, plan)?,
             Progress::Restarting { until: Some(time) } => plan.requeue_by(time),
             _ => {}
         }
@@ -50,35 +54,35 @@ pub fn write(set: &CloneSet<'_, '_>, stepped: &Stepped<'_>, plan: &mut Planning<
         plan.waits
             .push(Wait::new(Code::GracePeriod, Verdict::Progressing, message).about(in_grace.len(), pods).until(until));
     }
-    set.members.strays.iter().try_for_each(|pod| release(set, pod, plan))
+    fleet.members.strays.iter().try_for_each(|pod| release(fleet, pod, plan))
 }
 
 /// Puts a pod with no update under way into service. That also undoes an update that was begun and is not wanted now.
-fn settle(set: &CloneSet<'_, '_>, member: &Member<'_>, plan: &mut Planning<'_>) -> Result<()> {
-    let (pod, hooks) = (member.pod, &set.spec.hooks);
+fn settle(fleet: &Fleet<'_, '_>, member: &Member<'_>, plan: &mut Planning<'_>) -> Result<()> {
+    let (pod, hooks) = (member.pod, fleet.rules.hooks);
     let state = match member.state {
         State::Updating | State::PreparingUpdate => hooks.settled(pod, State::Updated),
         other => other,
     };
-    enter_service(set, member, (state, state), plan)
+    enter_service(fleet, member, (state, state), plan)
 }
 
 /// A pod whose resize has failed, and that is not replaced now, serves with what it has. Its update stays open and
 /// spends the budget, so that no other pod is taken out for the same resize.
-fn serve_on(set: &CloneSet<'_, '_>, member: &Member<'_>, plan: &mut Planning<'_>) -> Result<()> {
-    enter_service(set, member, (State::Updated, member.labelled_state), plan)
+fn serve_on(fleet: &Fleet<'_, '_>, member: &Member<'_>, plan: &mut Planning<'_>) -> Result<()> {
+    enter_service(fleet, member, (State::Updated, member.labelled_state), plan)
 }
 
 /// Gives the pod the gates of the first state, and the label of the second.
 fn enter_service(
-    set: &CloneSet<'_, '_>,
+    fleet: &Fleet<'_, '_>,
     member: &Member<'_>,
     (gated_as, state): (State, State),
     plan: &mut Planning<'_>,
 ) -> Result<()> {
     let pod = member.pod;
     let opens = member.gate != Some(true) && pod.has_gate(IN_PLACE_GATE);
-    let entries = pod_conditions::hook_entries(pod, gated_as, &set.spec.hooks);
+    let entries = pod_conditions::hook_entries(pod, gated_as, fleet.rules.hooks);
     if !(opens || entries.is_some() || member.lacks_template_hash || state != member.labelled_state) || plan.is_full() {
         return Ok(());
     }
@@ -105,10 +109,19 @@ fn enter_service(
     Ok(())
 }
 
-fn release(set: &CloneSet<'_, '_>, pod: &Pod<'_>, plan: &mut Planning<'_>) -> Result<()> {
+fn adopt(fleet: &Fleet<'_, '_>, member: &Member<'_>, plan: &mut Planning<'_>) -> Result<()> {
+    if member.is_orphan && !member.pod.meta.is_terminating() && !plan.is_full() {
+        let mut draft = Draft::of_pod(member.pod)?;
+        draft.adopt(fleet.object);
+        plan.patch(&mut draft, Write::new(Code::Adopted, "it matches the selector, and has no controller"));
+    }
+    Ok(())
+}
+
+fn release(fleet: &Fleet<'_, '_>, pod: &Pod<'_>, plan: &mut Planning<'_>) -> Result<()> {
     let mut draft = Draft::of_pod(pod)?;
     if let Some(references) = draft.body.pointer_mut("/metadata/ownerReferences").and_then(Value::as_array_mut) {
-        let mut is_ours = pod.meta.owner_references.iter().map(|reference| reference.points_at(set.object));
+        let mut is_ours = pod.meta.owner_references.iter().map(|reference| reference.points_at(fleet.object));
         references.retain(|_| is_ours.next() != Some(true));
     }
     plan.patch(

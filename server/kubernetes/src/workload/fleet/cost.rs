@@ -1,23 +1,23 @@
-//! What a CloneSet's plan charges, where its spec multiplies its pods or its revisions.
+//! What a fleet's plan charges, where its spec multiplies its pods or its revisions.
 
 use std::collections::BTreeSet;
 
-use super::{revisions::hash_of, spec::Spec};
+use super::Rules;
 use crate::{
     Cost, Result,
     cost::{COMPARISON, MAP_ACCESS, charge_merge, charge_selector},
     input::Pod,
     plan::{Planning, lookups, weight},
     resources::CONTROLLER_REVISION,
-    workload::in_place::change::Change,
+    workload::{in_place::change::Change, revisions::hash_of},
 };
 
 /// For finding the state of each pod, and the way from each revision to the template.
-pub fn charge_members(spec: &Spec<'_>, pods: &[&Pod<'_>], plan: &Planning<'_>) -> Result<()> {
+pub fn charge_members(rules: Rules<'_>, pods: &[&Pod<'_>], plan: &Planning<'_>) -> Result<()> {
     let (allowance, history) = (plan.allowance, plan.objects.with_kind(CONTROLLER_REVISION.kind));
     let metas = pods.iter().map(|pod| &pod.meta);
-    charge_selector(&spec.selector, metas.clone().chain(history.iter().map(|revision| &revision.meta)), allowance)?;
-    let handlers = spec.hooks.handlers();
+    charge_selector(rules.selector, metas.clone().chain(history.iter().map(|revision| &revision.meta)), allowance)?;
+    let handlers = rules.hooks.handlers();
     if handlers > 0 {
         let held = metas.map(|meta| meta.labels.len() + meta.finalizers.len() + 1).sum();
         allowance.charge(Cost::Work, &[handlers, held, COMPARISON], "lifecycle hooks and their pods")?;
@@ -39,18 +39,18 @@ pub fn charge_change(from: &serde_json::Value, to: &serde_json::Value, plan: &Pl
     plan.allowance.charge(Cost::Memory, &[weight(&to["metadata"])], PURPOSE)
 }
 
-pub fn charge_update(change: &Change, spec: &Spec<'_>, pod: &Pod<'_>, plan: &Planning<'_>) -> Result<()> {
+pub fn charge_update(change: &Change, rules: Rules<'_>, pod: &Pod<'_>, plan: &Planning<'_>) -> Result<()> {
     const PURPOSE: &str = "updates in place";
     let (containers, finalizers) = (change.images.len() + change.resources.len(), pod.meta.finalizers.len());
-    let searches = containers * (pod.spec.containers.len() + 1) * 8 + spec.hooks.handlers() * (finalizers + 8);
+    let searches = containers * (pod.spec.containers.len() + 1) * 8 + rules.hooks.handlers() * (finalizers + 8);
     plan.allowance.charge(Cost::Work, &[searches + lookups(&change.metadata) * finalizers, COMPARISON], PURPOSE)?;
     plan.allowance.charge(Cost::Work, &[change.images.values().map(String::len).sum::<usize>()], PURPOSE)?;
     charge_merge([&change.metadata].into_iter().chain(change.resources.values()), PURPOSE, plan.allowance)
 }
 
 /// For naming one new pod's claims, and putting them in the place of its volumes.
-pub fn charge_claims(spec: &Spec<'_>, template: &serde_json::Value, plan: &Planning<'_>) -> Result<()> {
+pub fn charge_claims(claims: usize, template: &serde_json::Value, plan: &Planning<'_>) -> Result<()> {
     let volumes = template["spec"]["volumes"].as_array().map_or(0, Vec::len);
     let for_each_claim = MAP_ACCESS + volumes * 2 * COMPARISON;
-    plan.allowance.charge(Cost::Work, &[spec.claim_templates.len(), for_each_claim], "claim templates")
+    plan.allowance.charge(Cost::Work, &[claims, for_each_claim], "claim templates")
 }

@@ -1,0 +1,92 @@
+//! The Advanced DaemonSet: a fleet whose slots are nodes.
+
+mod definition;
+mod entry;
+mod pods;
+mod salvage;
+mod schema;
+mod sites;
+mod spec;
+mod stable;
+mod status;
+
+use podplan_planner::rollout::{RollingUpdate, Slots};
+
+pub use self::entry::ENTRY;
+use self::{sites::Sites, spec::Spec};
+use crate::{
+    Result,
+    input::Object,
+    plan::{Draft, Listing, Planning},
+    resources::{ADVANCED_DAEMON_SET, NODE},
+    workload::{
+        fleet::{self, Fleet},
+        keys::REVISION_LABEL,
+        release::hold,
+        revisions::Declared,
+    },
+};
+
+/// A DaemonSet with its pods and their nodes.
+struct DaemonSet<'s, 'a> {
+    spec: &'s Spec<'a>,
+    fleet: Fleet<'s, 'a>,
+    sites: Sites<'a>,
+}
+
+fn plan<'a>(subject: &'a Object<'a>, plan: &mut Planning<'a>) -> Result<()> {
+    plan_with(subject, &Spec::read(subject, plan)?, plan)
+}
+
+fn plan_with<'a>(subject: &'a Object<'a>, spec: &Spec<'a>, plan: &mut Planning<'a>) -> Result<()> {
+    fleet::require(subject, spec.rules(), plan)?;
+    plan.require(Listing::all(&NODE))?;
+    if plan.lacks_objects() {
+        return Ok(());
+    }
+    let last_update = status::revision(subject)?;
+    let declared = Declared {
+        selector: &spec.selector,
+        template: &spec.template,
+        defaults: spec.rules().defaults,
+        current: stable::recorded(subject, last_update).unwrap_or_default(),
+        last_update,
+        is_blank: !spec.update.holds_back()
+            && !hold::is_marked(subject)
+            && subject.root()?.get("status.currentNumberScheduled").count()?.unwrap_or(0) == 0,
+    };
+    let pods = fleet::pods(subject, |pod| spec.selector.matches(&pod.meta.labels), plan);
+    let mut fleet = Fleet::new(subject, (spec.rules(), declared), pods, |_, _| None, plan)?;
+    let sites = Sites::arrange(&mut fleet, spec, plan)?;
+    let (set, mut draft) = (DaemonSet { spec, fleet, sites }, Draft::of(&ADVANCED_DAEMON_SET, subject)?);
+    if !set.fleet.is_being_deleted(plan) {
+        set.reconcile(&mut draft, plan)?;
+    }
+    status::write(&set, &mut draft, plan)
+}
+
+impl<'a> DaemonSet<'_, 'a> {
+    fn reconcile(&self, draft: &mut Draft, plan: &mut Planning<'a>) -> Result<()> {
+        let (fleet, update) = (&self.fleet, &self.spec.update);
+        let limits = update.limits(self.sites.replicas(), self.sites.partition);
+        let mut rollout =
+            RollingUpdate { limits, pace: update.pace, slots: Some(Slots::Parallel), ..RollingUpdate::default() };
+        pods::lower(self, &mut rollout, plan)?;
+        let label = Some((REVISION_LABEL, fleet.revisions.update.hash()));
+        let groundwork = [fleet.revisions.record(fleet.object, [label, None], plan)?];
+        stable::record(self, &rollout, draft, plan);
+        rollout.max_steps =
+            Some(self.spec.burst(limits.replicas).min(u32::try_from(plan.room().max(1)).unwrap_or(u32::MAX)));
+        let decision = rollout.decide();
+        for step in &decision.steps {
+            fleet.take_step(&decision, step, &groundwork, plan)?;
+        }
+        pods::create(self, &decision, &groundwork, plan)?;
+        fleet.conclude(&rollout, &decision, plan)?;
+        self.sites.explain(fleet, self.spec, plan);
+        if self.spec.trust.may_remove {
+            fleet.prune(self.spec.history_limit, plan);
+        }
+        Ok(())
+    }
+}

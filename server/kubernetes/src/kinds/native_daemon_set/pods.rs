@@ -1,0 +1,73 @@
+//! The deletions of a step. Kubernetes fills each empty node, and always with the newest template.
+
+use podplan_planner::{
+    Amount, Blocker, Code, Round, Time, Verdict,
+    rollout::{self, Diagnose, Limits, Revision, RollingUpdate, Slots},
+};
+
+use crate::{
+    Result,
+    input::{Object, Pod},
+    plan::Planning,
+    resources::POD,
+    workload::{diagnosis, lowering, placement::node_of, release::observe::Standing, revisions::hash_of},
+};
+
+struct Diagnosis<'d> {
+    pods: &'d [&'d Pod<'d>],
+    now: Time,
+}
+
+impl Diagnose for Diagnosis<'_> {
+    fn describe(&self, pod: usize, _: Code) -> Blocker {
+        diagnosis::unavailable(self.pods[pod])
+    }
+
+    fn is_stuck(&self, pod: usize) -> bool {
+        diagnosis::is_stuck(self.pods[pod], self.now)
+    }
+
+    fn turns_stuck(&self, pod: usize) -> Option<Time> {
+        diagnosis::turns_stuck(self.pods[pod], self.now)
+    }
+}
+
+/// Deletes old pods until `wanted` of the eligible `nodes` have none, within the set's own `maxUnavailable`.
+pub fn delete_due<'a>(
+    set: &Object<'_>,
+    standing: &Standing<'a>,
+    nodes: &[&str],
+    wanted: u32,
+    plan: &mut Planning<'a>,
+) -> Result<()> {
+    let (replicas, field) = (standing.replicas, set.root()?.get("spec.updateStrategy.rollingUpdate.maxUnavailable"));
+    let max_unavailable = field.amount()?.unwrap_or(Amount::Pods(1)).of(replicas, Round::Up);
+    let lower = |&pod: &&'a Pod<'a>| {
+        let revision = if hash_of(pod) == standing.revision { Revision::Update } else { Revision::Other };
+        let slot = nodes.binary_search(&&*node_of(pod)).ok().and_then(|slot| slot.try_into().ok()).unwrap_or(0);
+        rollout::Pod { slot, ..lowering::pod(pod, revision, standing.min_ready_seconds, plan) }
+    };
+    let mut rollout = RollingUpdate {
+        limits: Limits { replicas, partition: replicas - wanted, max_surge: 0, max_unavailable },
+        slots: Some(Slots::Unordered),
+        pods: standing.pods.iter().map(lower).collect(),
+        max_steps: u32::try_from(plan.room().max(1)).ok(),
+        ..RollingUpdate::default()
+    };
+    lowering::apply_options(&mut rollout, &standing.pods, plan)?;
+    let decision = rollout.decide();
+    for step in &decision.steps {
+        plan.delete(&POD, &standing.pods[step.pod].meta, decision.reason_for_step(step).into());
+    }
+    let waits = decision.waits(&rollout, &Diagnosis { pods: &standing.pods, now: plan.now });
+    if max_unavailable == 0 && waits.iter().any(|wait| wait.code == Code::BudgetSpent) {
+        let message = format!(
+            "{} has maxUnavailable 0, and a Rollout cannot give it a surge; raise that, or delete the Rollout",
+            set.name()
+        );
+        plan.wait(Code::Unsupported, Verdict::Stuck, message);
+    }
+    // The Rollout says itself what its step keeps, and which new pods it waits for.
+    plan.waits.extend(waits.into_iter().filter(|wait| ![Code::Partition, Code::PodsUnavailable].contains(&wait.code)));
+    Ok(())
+}

@@ -1,0 +1,24 @@
+//! The edits of an Advanced StatefulSet that end its waits.
+
+use podplan_planner::{Code, Wait};
+
+use crate::{
+    input::Object,
+    plan::{Cure, Planning},
+    workload::{cures, revisions::Defaults},
+};
+
+pub fn cure(wait: &Wait, set: &Object<'_>, plan: &Planning<'_>) -> Option<Cure> {
+    match wait.code {
+        Code::NotUpdatable => Cure::set(
+            "Allow pods to be recreated",
+            set,
+            "spec.updateStrategy.rollingUpdate.podUpdatePolicy",
+            "InPlaceIfPossible",
+        ),
+        _ if cures::is_for_broken_revision(wait, plan) => {
+            cures::revert(set, set.status()["currentRevision"].as_str()?, Defaults::OpenKruise, plan)
+        }
+        _ => cures::lift_hold(wait, set, plan),
+    }
+}

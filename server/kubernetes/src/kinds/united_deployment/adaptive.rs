@@ -1,0 +1,95 @@
+//! The Adaptive strategy. Its only memory is each subset's condition `Schedulable`, and a label on reserved pods.
+
+use podplan_planner::{Code, Time, shares::Strategy};
+use serde_json::Value;
+
+use super::{United, children::Child, spec::Spec};
+use crate::{
+    Result,
+    input::{Pod, parse_time},
+    plan::{Draft, Planning, Write},
+    workload::{conditions, layout::ledger::SCHEDULABLE},
+};
+
+pub const RESERVED_LABEL: &str = "apps.kruise.io/united-deployment-reserved-pod";
+
+/// How a subset's pods fare with the scheduler.
+#[derive(Clone, Debug, Default)]
+pub struct Outlook {
+    /// Its replicas that have a node or may yet get one, and are not reserved.
+    pub placed: u32,
+    pub closed_since: Option<Time>,
+    /// For each of its pods, where pods are reserved.
+    pub reserved: Vec<bool>,
+}
+
+impl Outlook {
+    pub fn reserved_count(&self) -> u32 {
+        self.reserved.iter().map(|&is_reserved| u32::from(is_reserved)).sum()
+    }
+}
+
+/// When a pod that finds no node has waited long enough.
+fn stuck_at(pod: &Pod<'_>, spec: &Spec<'_>) -> Option<Time> {
+    let refusal = pod
+        .condition("PodScheduled")
+        .filter(|it| !it.is_true() && it.reason == "Unschedulable" && pod.spec.node_name.is_empty());
+    refusal.and(pod.meta.creation_timestamp.0).map(|made| made.plus(spec.patience_seconds.saturating_add(1)))
+}
+
+/// Whether that time has come. If it has not, the plan asks to be called then.
+fn has_come(time: Option<Time>, plan: &mut Planning<'_>) -> bool {
+    time.filter(|&time| time > plan.now).into_iter().for_each(|time| plan.requeue_by(time));
+    time.is_some_and(|time| time <= plan.now)
+}
+
+/// `entry` is the subset's in the stored status.
+pub fn judge(child: Option<&Child<'_>>, entry: &Value, spec: &Spec<'_>, plan: &mut Planning<'_>) -> Result<Outlook> {
+    let Some(child) = child.filter(|_| spec.strategy != Strategy::Fixed) else { return Ok(Outlook::default()) };
+    let closed = conditions::find(entry, SCHEDULABLE).filter(|condition| condition["status"] == "False");
+    let since = closed.and_then(|condition| parse_time(condition["lastTransitionTime"].as_str()?));
+    let stuck: Vec<bool> = child.pods.iter().map(|pod| has_come(stuck_at(pod, spec), plan)).collect();
+    if spec.strategy == Strategy::Reserving {
+        let mut is_reserved = |(pod, &is_stuck): (&&Pod<'_>, &bool)| match pod.meta.labels.get(RESERVED_LABEL) {
+            Some("true") => !has_come(pod.ready_since().map(|since| since.plus(spec.closed_seconds)), plan),
+            label => is_stuck || (label.is_none() && since.is_some()),
+        };
+        let mut outlook =
+            Outlook { reserved: child.pods.iter().zip(&stuck).map(&mut is_reserved).collect(), ..Outlook::default() };
+        outlook.placed = child.size.saturating_sub(outlook.reserved_count());
+        outlook.closed_since = (outlook.reserved_count() > 0).then(|| since.unwrap_or(plan.now));
+        return Ok(outlook);
+    }
+    let (now, count) = (plan.now, |pods: usize| u32::try_from(pods).unwrap_or(u32::MAX));
+    let placed = match count(stuck.iter().filter(|&&is_stuck| is_stuck).count()) {
+        0 => child.size,
+        // Shrinking takes the last ordinals, so it must stop at the last pod that has a node.
+        _ if child.form.has_ordinals() => {
+            child.places(|pod| stuck_at(pod, spec).is_none_or(|time| time > now))?.last().map_or(0, |last| last + 1)
+        }
+        stuck => count(child.pods.len()).max(child.size) - stuck,
+    };
+    let still_closed = since.filter(|since| !has_come(Some(since.plus(spec.closed_seconds)), plan));
+    let closed_since = still_closed.or((placed < child.size).then_some(now));
+    has_come(closed_since.map(|since| since.plus(spec.closed_seconds)), plan);
+    Ok(Outlook { placed: placed.min(child.size), closed_since, reserved: Vec::new() })
+}
+
+/// Labels every pod as reserved or not. The selector in the status goes by that, so that an autoscaler does too.
+pub fn label_pods(united: &United<'_, '_>, plan: &mut Planning<'_>) -> Result<()> {
+    for (child, subset) in united.children.of_subsets.iter().zip(&united.sizing.subsets) {
+        for (pod, is_reserved) in child.iter().flat_map(|child| &child.pods).zip(&subset.outlook.reserved) {
+            let (value, why) = if *is_reserved {
+                ("true", "it has a stand-in until it has proved itself")
+            } else {
+                ("false", "it counts")
+            };
+            if pod.meta.labels.get(RESERVED_LABEL) != Some(value) && !plan.is_full() {
+                let mut draft = Draft::of_pod(pod)?;
+                draft.set_label(RESERVED_LABEL, value);
+                plan.patch(&mut draft, Write::housekeeping(Code::Bookkeeping, why));
+            }
+        }
+    }
+    Ok(())
+}

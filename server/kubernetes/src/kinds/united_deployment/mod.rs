@@ -1,0 +1,100 @@
+//! UnitedDeployment: one workload for each subset. It writes their specs, and leaves their pods to their controllers.
+
+mod adaptive;
+mod children;
+mod conversion;
+mod definition;
+mod form;
+mod render;
+mod revisions;
+mod schema;
+mod sizing;
+mod spec;
+mod status;
+mod waits;
+mod writes;
+
+use podplan_planner::{Code, Verdict, Wait, retry::Verb};
+
+use self::{children::Children, revisions::Revisions, sizing::Sizing, spec::Spec};
+use crate::{
+    Result,
+    input::Object,
+    kinds::{Entry, Reach, Relation, Right, Rpc},
+    plan::{Cure, Planning},
+    resources::{
+        ADVANCED_STATEFUL_SET, CLONE_SET, CONTROLLER_REVISION, DEPLOYMENT, POD, STATEFUL_SET, UNITED_DEPLOYMENT,
+    },
+    workload::cures::LOWER_PARTITION,
+};
+
+pub static ENTRY: Entry = Entry {
+    kind: &UNITED_DEPLOYMENT,
+    short_names: &["ud"],
+    rpc: Rpc::Update,
+    is_native: false,
+    reach: Reach { pod_selector: "spec.selector", ..Reach::NONE },
+    admission: None,
+    rights: &[
+        Right::patch(&UNITED_DEPLOYMENT, Relation::Itself).and(&["status"]),
+        Right::all(&CONTROLLER_REVISION, Relation::Owned),
+        Right::all(&CLONE_SET, Relation::Owned),
+        Right::all(&DEPLOYMENT, Relation::Owned),
+        Right::all(&STATEFUL_SET, Relation::Owned),
+        Right::all(&ADVANCED_STATEFUL_SET, Relation::Owned),
+        Right::patch(&CLONE_SET, Relation::Orphan),
+        Right::patch(&DEPLOYMENT, Relation::Orphan),
+        Right::patch(&STATEFUL_SET, Relation::Orphan),
+        Right::patch(&ADVANCED_STATEFUL_SET, Relation::Orphan),
+        Right { verbs: &[Verb::Patch, Verb::Delete], ..Right::all(&POD, Relation::Selected) },
+    ],
+    release_rights: &[],
+    definition: Some(&definition::DEFINITION),
+    plan,
+    salvage: Some(status::salvage),
+    cure,
+    workload: None,
+};
+
+/// A UnitedDeployment with all that it owns.
+struct United<'s, 'a> {
+    object: &'a Object<'a>,
+    spec: &'s Spec<'a>,
+    revisions: Revisions<'a>,
+    children: Children<'a>,
+    sizing: Sizing,
+}
+
+fn plan<'a>(object: &'a Object<'a>, plan: &mut Planning<'a>) -> Result<()> {
+    let spec = &Spec::read(object, plan)?;
+    revisions::require(object, plan)?;
+    children::require(object, &spec.selector, Some(spec.form), plan)?;
+    if plan.lacks_objects() {
+        return Ok(());
+    }
+    let (revisions, children) = (Revisions::find(object, spec, plan)?, Children::find(object, spec, plan)?);
+    let sizing = Sizing::decide(object, spec, &children, plan)?;
+    let united = United { object, spec, revisions, children, sizing };
+    if object.meta.is_terminating() {
+        plan.wait(
+            Code::SubjectDeleted,
+            Verdict::Held,
+            "the UnitedDeployment is being deleted, so its workloads are left as they are",
+        );
+    } else {
+        writes::write(&united, plan)?;
+        adaptive::label_pods(&united, plan)?;
+        united.revisions.prune(spec.history_limit, plan);
+        waits::explain(&united, plan)?;
+    }
+    status::write(&united, plan)
+}
+
+fn cure(wait: &Wait, united: &Object<'_>, _: &Planning<'_>) -> Option<Cure> {
+    match wait.code {
+        Code::Partition => {
+            Cure::set(LOWER_PARTITION, united, "spec.updateStrategy.manualUpdate.partitions", serde_json::Value::Null)
+        }
+        _ => None,
+    }
+}

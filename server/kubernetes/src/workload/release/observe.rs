@@ -1,0 +1,167 @@
+//! How far a release has come, for a workload that owns its pods itself.
+
+use podplan_planner::{Code, Verdict, Wait, count_of, release::Observed, rollout::Health, steps::Progress};
+
+use super::{Release, hold, limit};
+use crate::{
+    Result,
+    input::{Object, Pod},
+    plan::{Listing, Planning},
+    resources::POD,
+    workload::{
+        diagnosis,
+        handle::replicas,
+        keys::{LIFECYCLE_LABEL, short_hash},
+        placement::node_of,
+        revisions::hash_of,
+    },
+};
+
+/// A workload as its status and its pods show it.
+pub struct Standing<'a> {
+    /// The hashes of its template's revision, which is empty until its controller has made that, and of the last good one.
+    pub revision: &'a str,
+    pub stable: &'a str,
+    pub replicas: u32,
+    pub min_ready_seconds: u32,
+    /// The active ones that an update concerns.
+    pub pods: Vec<&'a Pod<'a>>,
+    /// Whether its status counts old pods, which the view may lack.
+    pub counts_old_pods: bool,
+    /// The most updated pods that are ready. Only its controller knows when one has restarted in place.
+    pub restarted: u32,
+}
+
+/// Requires the workload's pods, and gives the active ones.
+pub fn pods_of<'a>(workload: &Object<'_>, plan: &mut Planning<'a>) -> Result<Vec<&'a Pod<'a>>> {
+    let namespace = &workload.meta.namespace;
+    plan.require(Listing::of(&POD, namespace).matching(&workload.root()?.get("spec.selector").required_selector()?))?;
+    Ok(plan
+        .objects
+        .pods_in(namespace)
+        .iter()
+        .filter(|pod| pod.is_active() && pod.meta.is_controlled_by(workload))
+        .collect())
+}
+
+impl<'a> Standing<'a> {
+    /// For a workload whose status names both revisions. `None` while the request lacks objects.
+    pub fn in_status(workload: &'a Object<'a>, min_ready_path: &str, plan: &mut Planning<'a>) -> Result<Option<Self>> {
+        let (root, pods) = (workload.root()?, pods_of(workload, plan)?);
+        if plan.lacks_objects() {
+            return Ok(None);
+        }
+        let counted = root.get("status.replicas").count()?.unwrap_or(0);
+        if counted > 0 && pods.is_empty() {
+            plan.warn(Code::InputIncomplete, format!("{} counts pods, and none is given", workload.name()));
+        }
+        Ok(Some(Self {
+            revision: short_hash(root.get("status.updateRevision").text()?),
+            stable: short_hash(root.get("status.currentRevision").text()?),
+            replicas: replicas(workload)?,
+            min_ready_seconds: root.get(min_ready_path).count()?.unwrap_or(0),
+            pods,
+            counts_old_pods: counted > root.get("status.updatedReplicas").count()?.unwrap_or(0),
+            restarted: root.get("status.updatedReadyReplicas").count()?.unwrap_or(0),
+        }))
+    }
+
+    /// Its status counts terminating pods too, and need not say how many updated ones are ready.
+    pub fn of_stateful_set(set: &'a Object<'a>, min_ready_path: &str, plan: &mut Planning<'a>) -> Result<Option<Self>> {
+        Ok(Self::in_status(set, min_ready_path, plan)?.map(|it| Self {
+            counts_old_pods: false,
+            restarted: u32::MAX,
+            ..it
+        }))
+    }
+
+    /// `nodes` are those that are eligible. Without a last good revision, that of the oldest old pod stands in.
+    pub fn of_daemon_set(
+        set: &'a Object<'a>,
+        (revision, stable): (&'a str, Option<&'a str>),
+        nodes: &[&str],
+        plan: &mut Planning<'a>,
+    ) -> Result<Self> {
+        let mut pods = pods_of(set, plan)?;
+        pods.retain(|pod| nodes.binary_search(&&*node_of(pod)).is_ok());
+        let oldest = pods.iter().filter(|pod| hash_of(pod) != revision).min_by_key(|pod| pod.meta.creation_timestamp.0);
+        Ok(Self {
+            revision,
+            stable: stable.or(oldest.map(|pod| hash_of(pod))).unwrap_or(revision),
+            replicas: u32::try_from(nodes.len()).unwrap_or(u32::MAX),
+            min_ready_seconds: set.root()?.get("spec.minReadySeconds").count()?.unwrap_or(0),
+            pods,
+            counts_old_pods: false,
+            restarted: u32::MAX,
+        })
+    }
+
+    pub fn updated(&self) -> impl Iterator<Item = &'a Pod<'a>> {
+        self.pods.iter().copied().filter(|pod| hash_of(pod) == self.revision)
+    }
+}
+
+/// Whether the release must wait for the workload's own controller, in which case the plan says so.
+pub fn is_behind(
+    release: &Release<'_>,
+    workload: &Object<'_>,
+    standing: &Standing<'_>,
+    plan: &mut Planning<'_>,
+) -> Result<bool> {
+    let observed = workload.root()?.get("status.observedGeneration").integer()?.unwrap_or(0);
+    let is_behind = (observed < workload.meta.generation || standing.revision.is_empty()) && !release.strategy.is_off;
+    if is_behind {
+        let message = format!("the status of {} does not show its latest spec yet", workload.name());
+        plan.wait(Code::WorkloadBehind, Verdict::Progressing, message);
+    }
+    Ok(is_behind)
+}
+
+/// The workload, and the wait for its updated pods that are not available.
+pub fn observe<'a>(
+    workload: &Object<'_>,
+    standing: &Standing<'a>,
+    plan: &Planning<'_>,
+) -> (Observed<'a>, Option<Wait>) {
+    let updated: Vec<&Pod<'_>> = standing.updated().collect();
+    let wait = unavailable(&updated, standing.min_ready_seconds, "updated pod", plan);
+    let count = |pods: usize| u32::try_from(pods).unwrap_or(u32::MAX);
+    let (old, down) = (standing.pods.len() - updated.len(), wait.as_ref().map_or(0, |wait| wait.pod_count));
+    let progress = Progress {
+        replicas: standing.replicas,
+        most_replicas: count(old),
+        updated: count(updated.len()),
+        updated_available: (count(updated.len()) - down).min(standing.restarted),
+        ..Progress::default()
+    };
+    let observed = Observed {
+        revision: standing.revision,
+        stable: standing.stable,
+        progress,
+        is_held: hold::is_marked(workload),
+        has_old_pods: old > 0 || standing.counts_old_pods,
+        is_being_stepped: false,
+        limit: limit::of(workload),
+    };
+    (observed, wait)
+}
+
+/// The health of a pod that another controller updates, and when time alone makes it available.
+pub fn health(pod: &Pod<'_>, min_ready_seconds: u32, plan: &Planning<'_>) -> (Health, Option<podplan_planner::Time>) {
+    let is_in_service = pod.meta.labels.get(LIFECYCLE_LABEL).is_none_or(|state| state == "Normal");
+    Health::at(pod.ready_since().filter(|_| is_in_service), min_ready_seconds, plan.now)
+}
+
+/// The wait for those of such pods that are not available. `noun` says what they are.
+pub fn unavailable(pods: &[&Pod<'_>], min_ready_seconds: u32, noun: &str, plan: &Planning<'_>) -> Option<Wait> {
+    let health = |pod: &Pod<'_>| health(pod, min_ready_seconds, plan);
+    let mut down: Vec<&Pod<'_>> = pods.iter().copied().filter(|pod| health(pod).0 != Health::Available).collect();
+    down.sort_by_key(|pod| !diagnosis::is_stuck(pod, plan.now));
+    let verdict = if diagnosis::is_stuck(down.first()?, plan.now) { Verdict::Stuck } else { Verdict::Progressing };
+    let changes_at = |pod: &&Pod<'_>| health(pod).1.or(diagnosis::turns_stuck(pod, plan.now));
+    let wait = Wait::new(Code::PodsUnavailable, verdict, format!("{} not available", count_of(down.len(), noun)));
+    Some(
+        wait.about(down.len(), down.iter().map(|pod| diagnosis::unavailable(pod)))
+            .until(down.iter().filter_map(changes_at).min()),
+    )
+}

@@ -1,0 +1,209 @@
+//! A release that moves its workload's partition. The workload's own controller moves the pods.
+
+use podplan_planner::{
+    Amount, Code, Verdict, count_of,
+    release::{self, ReleaseLimit, ReleaseState, Running},
+    rollout::keep_within,
+};
+use serde_json::Value;
+
+use super::{
+    Release, explain, hold, is_off,
+    limit::{self, LIMIT},
+    observe::{self, Standing},
+    rollout_of, status,
+};
+use crate::{
+    Result,
+    input::{Object, Objects},
+    plan::{After, Draft, Planning, Write, set_at, value_at},
+    resources::Kind,
+    workload::{
+        handle::{Edit, Hold, replicas},
+        keys::short_hash,
+        ordinals::Ordinals,
+    },
+};
+
+/// Where most workloads have their partition.
+pub const PATH: &[&str] = &["spec", "updateStrategy", "rollingUpdate", "partition"];
+
+/// A workload that a partition holds.
+pub trait Partitioned: Sync {
+    fn kind(&self) -> &'static Kind;
+
+    /// As [`Hold::template`].
+    fn template(&self, workload: &Object<'_>) -> Result<Value>;
+
+    /// How it stands. `None` while the request lacks objects.
+    fn standing<'a>(&self, workload: &'a Object<'a>, plan: &mut Planning<'a>) -> Result<Option<Standing<'a>>>;
+
+    fn path(&self, _workload: &Object<'_>) -> Result<&'static [&'static str]> {
+        Ok(PATH)
+    }
+
+    /// The partition that keeps every pod, as OpenKruise writes it.
+    fn whole(&self) -> Value {
+        i16::MAX.into()
+    }
+
+    /// Whether its strategy lets it have a partition.
+    fn has_partition(&self, _workload: &Value) -> bool {
+        true
+    }
+
+    /// Whether its partition keeps the first ordinals, and not whichever pods are left.
+    fn goes_by_ordinal(&self, _workload: &Value) -> bool {
+        false
+    }
+
+    /// What it needs besides its partition, while it is held.
+    fn assist(&self, _standing: &Standing<'_>, _workload: &Object<'_>, _plan: &mut Planning<'_>) -> Result<()> {
+        Ok(())
+    }
+
+    /// Whether its controller goes by the number in its spec alone, and knows nothing of the step.
+    fn is_native(&self) -> bool {
+        !self.kind().is_openkruise()
+    }
+
+    fn rolls_back_in_steps(&self) -> bool {
+        true
+    }
+}
+
+/// The partition that a workload's Rollout wants: all of the `replicas` for a revision that the Rollout has not
+/// seen yet, and otherwise what its step leaves of them, which holds even before the Rollout has noticed a scaling.
+/// `None` if no Rollout restricts it. The caller has required the namespace's Rollouts.
+pub fn rollout_partition<'a>(
+    objects: &'a Objects<'a>,
+    workload: &Object<'_>,
+    update_revision: &str,
+    replicas: u32,
+) -> Option<u32> {
+    let rollout = rollout_of(objects, workload).filter(|rollout| !is_off(rollout))?;
+    let revision = short_hash(update_revision);
+    match limit::of(workload) {
+        Some(limit) if limit.revision == revision => Some(replicas - limit.wanted(replicas)),
+        // Admission or OpenKruise holds it, by the partition in its spec.
+        None if hold::is_marked(workload) => None,
+        // It has been handed back, and its last pods may be yet to come.
+        None if status::read(rollout).is_ok_and(|stored| stored.has_released(revision)) => None,
+        _ => Some(replicas),
+    }
+}
+
+/// Whether a release keeps this revision from some of the workload's pods, at these replicas or at others.
+pub fn holds_back(workload: &Object<'_>, revision: &str) -> bool {
+    let allows_all = |limit: ReleaseLimit| {
+        limit.revision == short_hash(revision) && limit.size == Amount::ALL && limit.paused_at.is_none()
+    };
+    hold::is_marked(workload) && !limit::of(workload).is_some_and(allows_all)
+}
+
+impl<P: Partitioned> Hold for P {
+    fn template(&self, workload: &Object<'_>) -> Result<Value> {
+        Partitioned::template(self, workload)
+    }
+
+    fn hold(&self, edit: &Edit<'_>, held: &mut Value, _: &mut Planning<'_>) -> Result<()> {
+        let path = self.path(edit.edited)?;
+        if !self.has_partition(held) || !(edit.changes_template || edit.is_driven) {
+            return Ok(());
+        }
+        hold::restore_marks(held, edit.stored.value()?);
+        if edit.changes_template {
+            hold::mark(held, edit.rollout);
+            set_at(held, path, self.whole());
+        } else if let Some(partition) = partition_through(self, edit, path)? {
+            set_at(held, path, partition);
+        }
+        Ok(())
+    }
+
+    fn lift(&self, edit: &Edit<'_>, held: &mut Value) -> Result<()> {
+        if self.has_partition(held) {
+            set_at(held, self.path(edit.edited)?, 0);
+        }
+        Ok(())
+    }
+
+    fn release<'a>(
+        &self,
+        release: &Release<'a>,
+        workload: &'a Object<'a>,
+        rollout: &mut Draft,
+        plan: &mut Planning<'a>,
+    ) -> Result<Option<(ReleaseState, After)>> {
+        let Some(standing) = self.standing(workload, plan)? else { return Ok(None) };
+        let secured = release.secure(rollout, plan);
+        if observe::is_behind(release, workload, &standing, plan)? {
+            return Ok(Some((ReleaseState::Unknown, After::Nothing)));
+        }
+        let (mut draft, path) = (Draft::of(self.kind(), workload)?, self.path(workload)?);
+        let (observed, unavailable) = observe::observe(workload, &standing, plan);
+        let has_partition = self.has_partition(&draft.body);
+        let state = if has_partition || release.strategy.is_off {
+            release::decide(&release.strategy, &release.status, &observed, plan.now)
+        } else {
+            plan.wait(
+                Code::ManualUpdate,
+                Verdict::Held,
+                format!("{} is OnDelete, so it takes no steps", workload.name()),
+            );
+            ReleaseState::Idle { succeeded: release.status.is_running.then_some(false) }
+        };
+        explain::explain(release, &state, plan);
+        let mut handed_back = After::Nothing;
+        if let Some(running @ Running { limit, .. }) = state.holding() {
+            let mut partition = standing.replicas - limit.wanted(standing.replicas);
+            if self.goes_by_ordinal(&draft.body) {
+                let (ordinals, updated) = (Ordinals::of(Some(workload))?, standing.updated());
+                partition = keep_within(
+                    partition,
+                    standing.replicas,
+                    updated.filter_map(|pod| ordinals.slot_of(&pod.meta.name)),
+                );
+            }
+            hold::mark(&mut draft.body, release.object);
+            draft.set_annotation(LIMIT, &limit::text(limit));
+            draft.set(path, partition);
+            let message = format!("{} keeps {}", explain::stage(release, running), count_of(partition, "old pod"));
+            plan.patch(&mut draft, Write::new(Code::WorkloadHeld, message).after([secured]));
+            self.assist(&standing, workload, plan)?;
+            plan.waits.extend(unavailable);
+        } else if observed.is_held && release.hands_back(&state, plan) {
+            if has_partition {
+                draft.set(path, 0);
+            }
+            hold::unmark(&mut draft.body, workload);
+            handed_back = plan.patch(&mut draft, Write::new(Code::WorkloadReleased, "the release is over"));
+        }
+        Ok(Some((state, handed_back)))
+    }
+
+    fn rolls_back_in_steps(&self) -> bool {
+        Partitioned::rolls_back_in_steps(self)
+    }
+}
+
+/// The partition of a held workload after an edit that leaves its template alone. `None`: the one that it has.
+fn partition_through(kind: &impl Partitioned, edit: &Edit<'_>, path: &[&str]) -> Result<Option<Value>> {
+    let (replicas, earlier_replicas) = (replicas(edit.edited)?, replicas(edit.stored)?);
+    let (given, before) = (value_at(edit.edited.value()?, path), value_at(edit.stored.value()?, path));
+    let (limit, earlier_limit) = (limit::of(edit.edited), limit::of(edit.stored));
+    let is_by_ordinal = kind.goes_by_ordinal(edit.edited.value()?);
+    // Only the Rollout writes a limit, and a partition that allows no more than it.
+    let is_ordered = |limit: &ReleaseLimit| {
+        let least = u64::from(replicas - limit.wanted(replicas));
+        *given == least || (given.as_u64() > Some(least) && is_by_ordinal)
+    };
+    if kind.is_native() && replicas > earlier_replicas {
+        // Kubernetes would give every added pod the new revision.
+        let allowed = earlier_limit
+            .as_ref()
+            .map_or(0, |limit| limit.wanted(replicas).saturating_sub(limit.wanted(earlier_replicas)));
+        return Ok(Some(before.as_u64().unwrap_or(0).max((replicas.saturating_sub(allowed)).into()).into()));
+    }
+    Ok((!limit.as_ref().is_some_and(is_ordered) && !before.is_null()).then(|| before.clone()))
+}
