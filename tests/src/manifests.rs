@@ -6,6 +6,7 @@ use serde_json::{Value, json};
 pub const NAMESPACE: &str = "shop";
 pub const ZONE: &str = "topology.kubernetes.io/zone";
 const KRUISE: &str = "apps.kruise.io/v1alpha1";
+const KRUISE_BETA: &str = "apps.kruise.io/v1beta1";
 
 /// The object with a merge patch applied.
 pub fn merged(mut object: Value, patch: Value) -> Value {
@@ -55,6 +56,41 @@ pub fn stateful_set(replicas: u32, spec: Value) -> Value {
     workload("apps/v1", "StatefulSet", "web", replicas, spec)
 }
 
+pub fn advanced_stateful_set(replicas: u32, spec: Value) -> Value {
+    workload(KRUISE_BETA, "StatefulSet", "web", replicas, spec)
+}
+
+pub fn daemon_set(spec: Value) -> Value {
+    merged(workload("apps/v1", "DaemonSet", "web", 0, spec), json!({"spec": {"replicas": null}}))
+}
+
+pub fn advanced_daemon_set(spec: Value) -> Value {
+    merged(daemon_set(spec), json!({"apiVersion": KRUISE}))
+}
+
+/// `form` is such as "cloneSetTemplate". `subsets` has their further fields by their zone: `json!({"a": {}, "b": {}})`.
+pub fn united_deployment(form: &str, replicas: u32, subsets: Value, spec: Value) -> Value {
+    let subset = |(zone, fields): (&String, &Value)| {
+        merged(json!({"name": zone, "nodeSelectorTerm": in_zone(zone)}), fields.clone())
+    };
+    let subsets: Vec<Value> = subsets.as_object().into_iter().flatten().map(subset).collect();
+    let (labels, selector) = (json!({"app": "web"}), json!({"matchLabels": {"app": "web"}}));
+    let each = json!({"metadata": {"labels": labels}, "spec": {"selector": selector, "template": template()}});
+    let base =
+        json!({"replicas": replicas, "selector": selector, "template": {form: each}, "topology": {"subsets": subsets}});
+    namespaced(KRUISE, "UnitedDeployment", "web", merged(base, spec))
+}
+
+/// The PodUnavailableBudget "web", which selects `app=web`.
+pub fn unavailable_budget(spec: Value) -> Value {
+    let base = json!({"selector": {"matchLabels": {"app": "web"}}});
+    namespaced("policy.kruise.io/v1beta1", "PodUnavailableBudget", "web", merged(base, spec))
+}
+
+fn in_zone(zone: &str) -> Value {
+    json!({"matchExpressions": [{"key": ZONE, "operator": "In", "values": [zone]}]})
+}
+
 pub fn job(parallelism: u32, spec: Value) -> Value {
     namespaced("batch/v1", "Job", "web", merged(json!({"parallelism": parallelism, "template": template()}), spec))
 }
@@ -71,13 +107,15 @@ pub fn sidecar_set(spec: Value) -> Value {
     json!({"apiVersion": KRUISE, "kind": "SidecarSet", "metadata": {"name": "log"}, "spec": merged(base, spec)})
 }
 
+/// OpenKruise's StatefulSet and DaemonSet are written with "Advanced" before them.
 fn reference_to(kind: &str) -> Value {
     let api_version = match kind {
-        "CloneSet" => KRUISE,
+        "CloneSet" | "AdvancedDaemonSet" => KRUISE,
+        "AdvancedStatefulSet" => KRUISE_BETA,
         "Job" => "batch/v1",
         _ => "apps/v1",
     };
-    json!({"apiVersion": api_version, "kind": kind, "name": "web"})
+    json!({"apiVersion": api_version, "kind": kind.trim_start_matches("Advanced"), "name": "web"})
 }
 
 /// The partition-style Rollout "web" for the workload of this kind. `steps` lists their sizes, as in
@@ -93,8 +131,10 @@ pub fn rollout(kind: &str, steps: Value, spec: Value) -> Value {
 /// "zone-b" and "zone-c", as many as it lists, with null for no cap: `json!([2, null])`.
 pub fn workload_spread(kind: &str, caps: Value, spec: Value) -> Value {
     let subset = |(zone, cap): (&str, &Value)| {
-        let term = json!({"matchExpressions": [{"key": ZONE, "operator": "In", "values": [zone]}]});
-        merged(json!({"name": format!("zone-{zone}"), "requiredNodeSelectorTerm": term}), json!({"maxReplicas": cap}))
+        merged(
+            json!({"name": format!("zone-{zone}"), "requiredNodeSelectorTerm": in_zone(zone)}),
+            json!({"maxReplicas": cap}),
+        )
     };
     let subsets: Vec<Value> =
         ["a", "b", "c"].into_iter().zip(caps.as_array().into_iter().flatten()).map(subset).collect();

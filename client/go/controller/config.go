@@ -1,4 +1,4 @@
-// Package controller runs CloneSets, SidecarSets, WorkloadSpreads and Rollouts on a cluster. It decides nothing: every
+// Package controller runs the planner's kinds on a cluster. It decides nothing: every
 // write and every admission patch comes from the planner.
 package controller
 

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
@@ -83,6 +84,10 @@ func (r *reconciler) Reconcile(ctx context.Context, request reconcile.Request) (
 	if err != nil {
 		current = standingOfError(report.Err)
 	}
+	if r.isMarked() {
+		r.noteMarked(name, current, report)
+		return result, err
+	}
 	r.journal.record(name, current, report.Plan, report.Outcomes != nil)
 	again, showErr := r.show(ctx, report, current)
 	if showErr != nil {
@@ -94,6 +99,20 @@ func (r *reconciler) Reconcile(ctx context.Context, request reconcile.Request) (
 		return reconcile.Result{}, err
 	}
 	return reconcile.Result{RequeueAfter: sooner(result.RequeueAfter, again)}, nil
+}
+
+// isMarked tells a kind of which only some objects are subjects. They are not podplan's, so they get no condition.
+func (r *reconciler) isMarked() bool {
+	return r.planning.Client.KnownKinds().Find(r.kind.GroupKind()).GetSubjectMark() != ""
+}
+
+// noteMarked keeps such a subject in the journal only while it is stuck, since there may be one for each pod.
+func (r *reconciler) noteMarked(name subjectName, current standing, report sdk.Report) {
+	if current.status != metav1.ConditionTrue || r.config.Shadow && len(report.Plan.GetOperations()) > 0 {
+		r.journal.record(name, current, report.Plan, report.Outcomes != nil)
+	} else {
+		r.journal.forget(name)
+	}
 }
 
 // show writes the condition and Events, and returns how soon it must be called again, or 0.

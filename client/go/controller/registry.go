@@ -17,6 +17,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"podplan/rules"
+	"podplan/sdk"
 )
 
 const (
@@ -234,6 +235,7 @@ func (r *registry) rules(ctx context.Context, state *registered, admitted []rule
 		return rules.Rules{}, errNoCertificate
 	}
 	terms, hasHolders, err := r.view.terms(ctx)
+	evictions, evictionsErr := r.view.evictions(ctx)
 	state.Pending = slices.DeleteFunc(state.Pending, func(pending pendingTerm) bool {
 		age := time.Since(pending.Since.Time)
 		return age > longestPending || age > shortestPending && containsTerm(terms, pending.Term) || containsTerm(admitted, pending.Term)
@@ -243,13 +245,14 @@ func (r *registry) rules(ctx context.Context, state *registered, admitted []rule
 	}
 	wanted := rules.Rules{
 		Settings: r.settings(), Kinds: r.view.kinds(), Namespace: r.config.Namespace, Bundle: identity.bundle, Token: identity.token,
-		Terms: terms, HasFinalizers: hasHolders,
+		Terms: terms, Evictions: evictions, HasFinalizers: hasHolders,
+		OrdersLaunches: sdk.OrdersLaunches(r.config.Options),
 	}
 	for _, pending := range state.Pending {
 		wanted.Terms = append(wanted.Terms, pending.Term)
 		wanted.IsFresh, wanted.HasFinalizers = wanted.IsFresh || !pending.IsEdit, wanted.HasFinalizers || pending.IsEdit
 	}
-	return wanted, err
+	return wanted, errors.Join(err, evictionsErr)
 }
 
 func containsTerm(terms []rules.Term, term rules.Term) bool {

@@ -39,7 +39,7 @@ func (w reviewWebhooks) review(ctx context.Context, request admission.Request) a
 	reviewed, err := w.admitter.Review(ctx, request.Object.Raw, request.OldObject.Raw)
 	kind := w.kinds().Find(schema.GroupKind{Group: request.Kind.Group, Kind: request.Kind.Kind})
 	switch {
-	case err != nil && kind.GetPodOwner() != nil && !isInvalid(err):
+	case err != nil && w.kinds().IsWorkload(kind) && !isInvalid(err):
 		// A workload can be mended in an outage, as it can while no controller answers.
 		return admission.Allowed("").WithWarnings("podplan has not checked this object: " + firstLine(messageOf(err)))
 	case err != nil:

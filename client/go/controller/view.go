@@ -17,12 +17,13 @@ const (
 	injectsPods = podplanv1.AdmissionRole_ADMISSION_ROLE_INJECTS_PODS
 	placesPods  = podplanv1.AdmissionRole_ADMISSION_ROLE_PLACES_PODS
 	holdsEdits  = podplanv1.AdmissionRole_ADMISSION_ROLE_HOLDS_EDITS
+	guardsPods  = podplanv1.AdmissionRole_ADMISSION_ROLE_GUARDS_PODS
 	isHeld      = podplanv1.AdmissionRole_ADMISSION_ROLE_IS_HELD
 	isReviewed  = podplanv1.AdmissionRole_ADMISSION_ROLE_IS_REVIEWED
 )
 
 // selectingRoles are those of the kinds whose objects decide what must reach a webhook.
-var selectingRoles = []admissionRole{injectsPods, placesPods, holdsEdits}
+var selectingRoles = []admissionRole{injectsPods, placesPods, holdsEdits, guardsPods}
 
 // view answers the webhooks' questions about the objects that select pods and workloads.
 type view struct {
@@ -46,6 +47,36 @@ func (v view) listings(namespace string, roles ...admissionRole) (all []*podplan
 
 func (v view) catchUpForPods(ctx context.Context, namespace string) error {
 	return v.store.CatchUp(ctx, v.listings(namespace, injectsPods, placesPods)...)
+}
+
+// hasBudgets asks the API server first if a budget may be newer than the view.
+func (v view) hasBudgets(ctx context.Context, namespace string, isFresh bool) (bool, error) {
+	listings := v.listings(namespace, guardsPods)
+	if isFresh {
+		if err := v.store.CatchUp(ctx, listings...); err != nil {
+			return false, err
+		}
+	}
+	budgets, err := v.store.List(ctx, listings...)
+	return len(budgets) > 0, err
+}
+
+// evictions describes the pods under each budget by their names.
+func (v view) evictions(ctx context.Context) (terms []rules.Term, err error) {
+	budgets, err := v.store.List(ctx, v.listings("", guardsPods)...)
+	if err != nil {
+		return nil, err
+	}
+	for _, budget := range budgets {
+		selected, err := v.store.Selected(ctx, v.kinds(), budget)
+		if err != nil {
+			return nil, err
+		}
+		if term := rules.EvictionsOf(v.kinds().ReachOf(budget), selected); term != nil {
+			terms = append(terms, *term)
+		}
+	}
+	return terms, nil
 }
 
 // holders asks the API server first: one kubectl apply may create a Rollout and then edit its workload.
@@ -102,7 +133,7 @@ func (v view) terms(ctx context.Context) (terms []rules.Term, hasHolders bool, e
 func (v view) termOf(ctx context.Context, role admissionRole, object *sdk.Object) (_ *rules.Term, err error) {
 	var owned []*sdk.Object
 	reach := v.kinds().ReachOf(object)
-	if between, isIndirect := v.kinds().IntermediateOwner(reach.TargetKind); isIndirect && role == placesPods {
+	if between, isIndirect := v.kinds().IntermediateOwner(reach.TargetKind); isIndirect && role != holdsEdits {
 		if owned, err = v.store.List(ctx, sdk.ListingOf(between, object.Namespace, "")); err != nil {
 			return nil, err
 		}

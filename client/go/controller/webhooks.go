@@ -98,7 +98,7 @@ func (p *process) serverTLS(*tls.ClientHelloInfo) (config *tls.Config, err error
 
 func (p *process) webhooks(admitter *sdk.Admitter) http.Handler {
 	place := podStage{task: "place this pod for its WorkloadSpread", concerns: admitter.Selects, batches: newBatcher(admitter.Spread)}
-	inject := podStage{task: "inject this pod's sidecars", concerns: admitter.Selects, batches: newBatcher(admitter.Inject)}
+	inject := podStage{task: "inject this pod's sidecars or launch order", concerns: admitter.Selects, batches: newBatcher(admitter.Inject)}
 	view := view{p.planning.Store, p.planning.Client.KnownKinds}
 	reviews := reviewWebhooks{guard: p.guard, admitter: admitter, widen: p.registry.widen, kinds: view.kinds}
 	hooks := http.NewServeMux()
@@ -108,6 +108,7 @@ func (p *process) webhooks(admitter *sdk.Admitter) http.Handler {
 		rules.WorkloadEdit: &workloadWebhook{
 			guard: p.guard, hasRollout: view.hasRollout, hold: admitter.Edit, checkInstalled: p.registry.checkInstalled,
 		},
+		rules.Disruption:       &disruptionWebhook{guard: p.guard, cluster: p.cluster, hasBudgets: view.hasBudgets, reserve: admitter.Guard},
 		rules.Defaults:         admission.HandlerFunc(reviews.fillDefaults),
 		rules.Review:           admission.HandlerFunc(reviews.review),
 		rules.OwnWrite:         admission.HandlerFunc(disownWrite),

@@ -156,7 +156,7 @@ func (i *installation) admits() error {
 	}
 	if i.converts && i.version != "v1beta1" {
 		stored, err := cluster.Kubectl("", "get", "crd", "-o", "jsonpath={.items[*].status.storedVersions[*]}")
-		if err = errors.Join(err, differs("stored versions", stored, "v1beta1 v1beta1 v1beta1 v1beta1"), cluster.ForgetDiscovery()); err != nil {
+		if err = errors.Join(err, differs("some are stored as v1alpha1", strings.Contains(stored, "v1alpha1"), false), cluster.ForgetDiscovery()); err != nil {
 			return err
 		}
 		i.version = "v1beta1"

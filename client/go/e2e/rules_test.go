@@ -20,7 +20,7 @@ func TestTheAPIServerTakesTheRulesForAnyObjects(t *testing.T) {
 	settings, err := rules.ParseSettings(`{"clientConfig": {"url": "https://127.0.0.1:1"}}`)
 	s.must(err)
 	for _, count := range []int{1, 190, 5000} {
-		all := rules.Rules{Settings: settings, Kinds: sdk.GeneratedKinds(), Namespace: ownNamespace, Token: "token"}
+		all := rules.Rules{Settings: settings, Kinds: sdk.GeneratedKinds(), Namespace: ownNamespace, Token: "token", OrdersLaunches: true}
 		for number := range count {
 			text := []string{"a\"b\\\n\x00é\U0001f600", fmt.Sprint("name-", number), strings.Repeat("long", 1000)}[number%3]
 			requirement := []metav1.LabelSelectorRequirement{{Key: text, Operator: "In", Values: []string{text}}}
@@ -30,9 +30,11 @@ func TestTheAPIServerTakesTheRulesForAnyObjects(t *testing.T) {
 			}
 			for _, role := range []pb.AdmissionRole{
 				pb.AdmissionRole_ADMISSION_ROLE_INJECTS_PODS, pb.AdmissionRole_ADMISSION_ROLE_PLACES_PODS, pb.AdmissionRole_ADMISSION_ROLE_HOLDS_EDITS,
+				pb.AdmissionRole_ADMISSION_ROLE_GUARDS_PODS,
 			} {
 				all.Terms = append(all.Terms, *rules.TermOf(all.Kinds, role, reach, nil))
 			}
+			all.Evictions = append(all.Evictions, *rules.EvictionsOf(reach, nil))
 		}
 		configuration := &registration.MutatingWebhookConfiguration{ObjectMeta: metav1.ObjectMeta{Name: "dry-run"}, Webhooks: all.Mutating()}
 		_, err := cluster.Client.AdmissionregistrationV1().MutatingWebhookConfigurations().Create(s.Context(), configuration, dryRun)

@@ -19,12 +19,16 @@ import (
 )
 
 var (
-	cloneSets   = schema.GroupVersionResource{Group: "apps.kruise.io", Resource: "clonesets"}
-	sidecarSets = schema.GroupVersionResource{Group: "apps.kruise.io", Resource: "sidecarsets"}
-	spreads     = schema.GroupVersionResource{Group: "apps.kruise.io", Resource: "workloadspreads"}
-	rollouts    = schema.GroupVersionResource{Group: "rollouts.kruise.io", Resource: "rollouts"}
-	deployments = schema.GroupVersionResource{Group: "apps", Version: "v1", Resource: "deployments"}
-	revisions   = schema.GroupVersionResource{Group: "apps", Version: "v1", Resource: "controllerrevisions"}
+	cloneSets    = schema.GroupVersionResource{Group: "apps.kruise.io", Resource: "clonesets"}
+	sidecarSets  = schema.GroupVersionResource{Group: "apps.kruise.io", Resource: "sidecarsets"}
+	spreads      = schema.GroupVersionResource{Group: "apps.kruise.io", Resource: "workloadspreads"}
+	rollouts     = schema.GroupVersionResource{Group: "rollouts.kruise.io", Resource: "rollouts"}
+	statefulSets = schema.GroupVersionResource{Group: "apps.kruise.io", Resource: "statefulsets"}
+	daemonSets   = schema.GroupVersionResource{Group: "apps.kruise.io", Resource: "daemonsets"}
+	uniteds      = schema.GroupVersionResource{Group: "apps.kruise.io", Resource: "uniteddeployments"}
+	budgets      = schema.GroupVersionResource{Group: "policy.kruise.io", Resource: "podunavailablebudgets"}
+	deployments  = schema.GroupVersionResource{Group: "apps", Version: "v1", Resource: "deployments"}
+	revisions    = schema.GroupVersionResource{Group: "apps", Version: "v1", Resource: "controllerrevisions"}
 )
 
 // scenario is one test's namespace, with a watcher on its pods.
@@ -98,7 +102,7 @@ func (s *scenario) end() {
 func (s *scenario) report() {
 	const statuses = `jsonpath={range .items[*]}{.kind}/{.metadata.name}: {.status}{"\n"}{end}`
 	subjects, err := cluster.Kubectl("", "get", "-n", s.namespace, "-o", statuses,
-		"clonesets,sidecarsets,workloadspreads,rollouts,deployments")
+		"podplan,deployments")
 	s.Logf("statuses and conditions (%v):\n%s", err, subjects)
 	s.Logf("last pod events:\n%s", s.pods.lastEvents(30))
 	s.Logf("controller:\n%s", product.controller.Tail(30))

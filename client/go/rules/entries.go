@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"strconv"
+	"strings"
 
 	registration "k8s.io/api/admissionregistration/v1"
 	corev1 "k8s.io/api/core/v1"
@@ -19,6 +19,7 @@ const (
 	NewPod           = "mutate-pod"
 	NewPodSidecars   = "inject-pod"
 	WorkloadEdit     = "mutate-workload"
+	Disruption       = "guard-pod"
 	Defaults         = "defaults"
 	OwnWrite         = "own-write"
 	DefinitionEdit   = "mutate-definition"
@@ -40,6 +41,7 @@ const (
 
 	// mostSelectors bounds the entries for namespace selectors, each of which is one more call for a pod.
 	mostSelectors = 16
+	isOwn         = `request.?options.?fieldManager.orValue("") == "` + FieldManager + `"`
 	// changes lets the removal of a finalizer pass while podplan is down.
 	changes = "oldObject == null || object.?spec != oldObject.?spec || " +
 		"object.metadata.?labels != oldObject.metadata.?labels || object.metadata.?annotations != oldObject.metadata.?annotations"
@@ -54,7 +56,11 @@ type Rules struct {
 	Bundle    []byte
 	Token     string
 	Terms     []Term
+	// Evictions are about the names of guarded pods. See [EvictionsOf].
+	Evictions []Term
 	IsFresh   bool
+	// OrdersLaunches means that pods which ask for a launch order get one.
+	OrdersLaunches bool
 	// HasFinalizers means that objects exist which podplan must let go before it is removed.
 	HasFinalizers bool
 }
@@ -62,14 +68,13 @@ type Rules struct {
 // Mutating returns the entries in the order in which they are called, without [Rules.Probe].
 func (r Rules) Mutating() []registration.MutatingWebhook {
 	reviewed, held := r.where(isReviewed), r.where(hasRole(pb.AdmissionRole_ADMISSION_ROLE_IS_HELD))
-	entries := append(r.pods(), r.entry("defaults", Defaults, registration.Ignore, on(reviewed, registration.Create, registration.Update), changes))
+	entries := append(slices.Concat(r.pods(), r.disruptions()), r.entry("defaults", Defaults, registration.Ignore, on(reviewed, registration.Create, registration.Update), changes))
 	if edits := slices.DeleteFunc(slices.Clone(r.Terms), func(t Term) bool { return !t.IsEdit }); len(edits) > 0 {
 		// An edit that slipped past would be rolled out whole, so this fails closed, and is called again after others.
 		hold := r.entry("edits", WorkloadEdit, registration.Fail, on(held, registration.Update), anyOf(edits), changes)
 		hold.ReinvocationPolicy = new(registration.IfNeededReinvocationPolicy)
 		entries = append(entries, hold)
 	}
-	isOwn := `request.?options.?fieldManager.orValue("") == ` + strconv.Quote(FieldManager)
 	return append(entries,
 		r.entry("definitions", DefinitionEdit, registration.Ignore, onDefinitions(registration.Update), namesOneOf(reviewed), "!("+isOwn+")"),
 		r.entry("own-writes", OwnWrite, registration.Ignore,
@@ -80,8 +85,11 @@ func (r Rules) Mutating() []registration.MutatingWebhook {
 // pods has one entry for all that a match condition can tell, and one for each selector of namespaces' labels.
 func (r Rules) pods() (entries []registration.MutatingWebhook) {
 	groups := map[string][]Term{}
+	if r.OrdersLaunches {
+		groups[""] = []Term{}
+	}
 	for _, term := range r.Terms {
-		if selector := fmt.Sprint(term.Namespaces); !term.IsEdit {
+		if selector := fmt.Sprint(term.Namespaces); !term.IsEdit && !term.IsGuard {
 			if len(term.Namespaces) == 0 || groups[selector] == nil && len(groups) >= mostSelectors {
 				selector, term.Namespaces = "", nil
 			}
@@ -89,20 +97,41 @@ func (r Rules) pods() (entries []registration.MutatingWebhook) {
 		}
 	}
 	for position, selector := range slices.Sorted(maps.Keys(groups)) {
-		name, hook, terms := "new-pods", NewPod, groups[selector]
-		if selector != "" {
+		entry := r.podEntry("new-pods", NewPod, r.PodFailurePolicy, one("", "pods", registration.Create), r.newPods(groups[selector]))
+		if terms := groups[selector]; selector != "" {
 			// Placing a pod twice would reserve twice. Injecting twice changes nothing.
-			name, hook = fmt.Sprint("new-pods-", position), NewPodSidecars
-		}
-		entry := r.entry(name, hook, r.PodFailurePolicy, one("", "pods", registration.Create), anyOf(terms))
-		entry.SideEffects = new(registration.SideEffectClassNoneOnDryRun)
-		entry.NamespaceSelector.MatchExpressions = append(entry.NamespaceSelector.MatchExpressions, terms[0].Namespaces...)
-		if r.IsFresh {
-			entry.ClientConfig = r.Address(r.Bundle, hook, r.Token, Fresh)
+			entry = r.podEntry(fmt.Sprint("new-pods-", position), NewPodSidecars, r.PodFailurePolicy, entry.Rules, anyOf(terms))
+			entry.NamespaceSelector.MatchExpressions = append(entry.NamespaceSelector.MatchExpressions, terms[0].Namespaces...)
 		}
 		entries = append(entries, entry)
 	}
 	return entries
+}
+
+// newPods holds for the pods of the terms, and for those that ask for a launch order.
+func (r Rules) newPods(terms []Term) string {
+	var all []string
+	if len(terms) > 0 {
+		all = append(all, anyOf(terms))
+	}
+	if r.OrdersLaunches {
+		all = append(all, fmt.Sprintf(`size(object.spec.?containers.orValue([])) > 1 && (object.metadata.?annotations[?%q].orValue("") == %q || `+
+			`object.spec.containers.exists(c, c.?env.orValue([]).exists(e, e.?name.orValue("") == %q)))`,
+			sdk.LaunchAnnotation, sdk.LaunchOrdered, sdk.LaunchVariable))
+	}
+	return strings.Join(all, " || ")
+}
+
+// podEntry is for a webhook that may write a reservation.
+func (r Rules) podEntry(
+	name, hook string, policy registration.FailurePolicyType, rules []registration.RuleWithOperations, conditions ...string,
+) registration.MutatingWebhook {
+	entry := r.entry(name, hook, policy, rules, conditions...)
+	entry.SideEffects = new(registration.SideEffectClassNoneOnDryRun)
+	if r.IsFresh {
+		entry.ClientConfig = r.Address(r.Bundle, hook, r.Token, Fresh)
+	}
+	return entry
 }
 
 // Probe returns the entry whose path tells the revision of the others.
@@ -114,8 +143,8 @@ func (r Rules) Probe(revision int64) registration.MutatingWebhook {
 
 // Validating returns the entries that can only refuse.
 func (r Rules) Validating() (entries []registration.ValidatingWebhook) {
-	workloads := r.where(func(kind *pb.Kind) bool { return isReviewed(kind) && kind.GetPodOwner() != nil })
-	others := r.where(func(kind *pb.Kind) bool { return isReviewed(kind) && kind.GetPodOwner() == nil })
+	workloads := r.where(func(kind *pb.Kind) bool { return isReviewed(kind) && r.Kinds.IsWorkload(kind) })
+	others := r.where(func(kind *pb.Kind) bool { return isReviewed(kind) && !r.Kinds.IsWorkload(kind) })
 	all := []registration.MutatingWebhook{
 		// A workload can be mended in an outage. Any other object would be stored with rules that miss what it selects.
 		r.entry("workload-reviews", Review, registration.Ignore, on(workloads, registration.Create, registration.Update), changes),

@@ -50,7 +50,7 @@ func alternatives(terms []Term, blur func(Term) Term) (all []string) {
 		}
 	}
 	if len(keys) > 0 {
-		all = append(all, hasKey(terms[0].IsEdit, keys))
+		all = append(all, hasKey(terms[0], keys))
 	}
 	if len(namespaces) > 0 {
 		all = append(all, "request.namespace in "+list(namespaces))
@@ -64,16 +64,17 @@ func allOf(term Term) string {
 		tests = append(tests, "request.namespace == "+strconv.QuoteToASCII(term.Namespace))
 	}
 	if len(term.Keys) > 0 {
-		tests = append(tests, hasKey(term.IsEdit, term.Keys))
+		tests = append(tests, hasKey(term, term.Keys))
 	}
 	return strings.Join(append(tests, term.Tests...), " && ")
 }
 
-func hasKey(isEdit bool, keys []string) string {
-	if isEdit {
+// hasKey is for keys of terms like this one.
+func hasKey(like Term, keys []string) string {
+	if like.IsEdit {
 		return `request.namespace + "/" + request.kind.kind + "/" + request.name in ` + list(keys)
 	}
-	return `object.metadata.?ownerReferences.orValue([]).exists(o, ` +
+	return like.pod() + `.metadata.?ownerReferences.orValue([]).exists(o, ` +
 		`[string(o.?name.orValue(""))].exists(name, [name, name.substring(0, ("-" + name).lastIndexOf("-")) + "*"].exists(n, ` +
 		`request.namespace + "/" + o.?kind.orValue("") + "/" + n in ` + list(keys) + `)))`
 }

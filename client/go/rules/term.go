@@ -21,6 +21,8 @@ const longestRequirement = 2000
 type Term struct {
 	// IsEdit tells edits of workloads from new pods.
 	IsEdit bool `json:"edit,omitempty"`
+	// IsGuard tells disruptions of stored pods from both.
+	IsGuard bool `json:"guard,omitempty"`
 	// Namespace is empty for all.
 	Namespace string `json:"namespace,omitempty"`
 	// Keys name the workload, or the pod's owner, as NAMESPACE/KIND/NAME. None: any.
@@ -34,14 +36,19 @@ type Term struct {
 // TermOf returns nil for an object that acts on no admission. For a target whose pods belong to objects of another kind,
 // owned lists those of the namespace.
 func TermOf(kinds *sdk.Kinds, role pb.AdmissionRole, reach sdk.Reach, owned []*sdk.Object) *Term {
-	term := &Term{Namespace: reach.Namespace}
+	term := &Term{Namespace: reach.Namespace, IsGuard: role == pb.AdmissionRole_ADMISSION_ROLE_GUARDS_PODS}
 	switch {
 	case reach.IsDisabled:
 		return nil
 	case role == pb.AdmissionRole_ADMISSION_ROLE_HOLDS_EDITS:
 		term.IsEdit, term.Keys = true, []string{key(reach.Namespace, reach.TargetKind.Kind, reach.TargetName)}
 	case role == pb.AdmissionRole_ADMISSION_ROLE_PLACES_PODS:
-		term.placeFor(kinds, reach, owned)
+		if isValid(reach.Pods) {
+			term.requireLabels(reach.Pods)
+		}
+		term.requireOwner(kinds, reach, owned)
+	case term.IsGuard && reach.TargetName != "":
+		term.requireOwner(kinds, reach, owned)
 	case len(reach.Pods) == 0 || !isValid(reach.Pods):
 		// Such a selector selects none.
 		return nil
@@ -54,13 +61,18 @@ func TermOf(kinds *sdk.Kinds, role pb.AdmissionRole, reach sdk.Reach, owned []*s
 
 func key(namespace, kind, name string) string { return namespace + "/" + kind + "/" + name }
 
-func (t *Term) placeFor(kinds *sdk.Kinds, reach sdk.Reach, owned []*sdk.Object) {
-	if isValid(reach.Pods) {
-		t.requireLabels(reach.Pods)
+// pod is the CEL variable that has the pod.
+func (t Term) pod() string {
+	if t.IsGuard {
+		return "oldObject"
 	}
+	return "object"
+}
+
+func (t *Term) requireOwner(kinds *sdk.Kinds, reach sdk.Reach, owned []*sdk.Object) {
 	if kinds.Find(reach.TargetKind).GetPodOwner() == nil {
 		// Only the planner knows which kinds stand between a custom workload and its pods.
-		t.Tests = append(t.Tests, "has(object.metadata.ownerReferences)")
+		t.Tests = append(t.Tests, "has("+t.pod()+".metadata.ownerReferences)")
 		return
 	}
 	between, isIndirect := kinds.IntermediateOwner(reach.TargetKind)
@@ -84,7 +96,7 @@ func (t *Term) placeFor(kinds *sdk.Kinds, reach sdk.Reach, owned []*sdk.Object) 
 func (t *Term) requireLabels(requirements []metav1.LabelSelectorRequirement) {
 	for _, requirement := range requirements {
 		// No label has the value "?".
-		t.require(fmt.Sprintf(`object.metadata.?labels[?%s].orValue("?")`, strconv.QuoteToASCII(requirement.Key)), requirement)
+		t.require(fmt.Sprintf(`%s.metadata.?labels[?%s].orValue("?")`, t.pod(), strconv.QuoteToASCII(requirement.Key)), requirement)
 	}
 }
 

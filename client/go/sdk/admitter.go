@@ -25,10 +25,11 @@ const (
 	injectsPods = pb.AdmissionRole_ADMISSION_ROLE_INJECTS_PODS
 	placesPods  = pb.AdmissionRole_ADMISSION_ROLE_PLACES_PODS
 	holdsEdits  = pb.AdmissionRole_ADMISSION_ROLE_HOLDS_EDITS
+	guardsPods  = pb.AdmissionRole_ADMISSION_ROLE_GUARDS_PODS
 )
 
-// Admitter answers for a webhook. It calls the planner only for what a SidecarSet, a WorkloadSpread or a Rollout may
-// select, so all else is admitted even while the planner is down. It is safe for concurrent use, and on many replicas.
+// Admitter answers for a webhook. It calls the planner only for what it may change or refuse, so all
+// else is admitted even while the planner is down. It is safe for concurrent use, and on many replicas.
 type Admitter struct {
 	config   Config
 	sidecars atomic.Pointer[sidecarIndex]
@@ -39,7 +40,7 @@ type Admitter struct {
 	lanes map[string]*lane
 }
 
-// lane lets the spread admissions of a namespace take turns, where they would otherwise conflict on its reservations.
+// lane lets the admissions of one role in a namespace take turns, where they would otherwise conflict on its reservations.
 type lane struct {
 	turn   chan struct{}
 	writes *Writes
@@ -53,7 +54,7 @@ func NewAdmitter(config Config) *Admitter {
 // Warm starts the watches that every admission reads, and returns once they have listed.
 func (a *Admitter) Warm(ctx context.Context) error {
 	kinds := a.kinds()
-	_, err := a.config.Store.List(ctx, kinds.listingOf(injectsPods, ""), kinds.listingOf(placesPods, ""), kinds.listingOf(holdsEdits, ""))
+	_, err := a.config.Store.List(ctx, kinds.listingOf(injectsPods, ""), kinds.listingOf(placesPods, ""), kinds.listingOf(holdsEdits, ""), kinds.listingOf(guardsPods, ""))
 	return err
 }
 
@@ -74,10 +75,10 @@ type admission struct {
 	writes *Writes
 }
 
-// Inject returns the sidecars of each pod, once their reservations are written. With an error, the results of the pods
+// Inject returns the sidecars and launch order of each pod, once their reservations are written. With an error, the results of the pods
 // that a SidecarSet selects are nil, and the others stand.
 func (a *Admitter) Inject(ctx context.Context, pods []*pb.Admission) ([]*pb.AdmissionResult, error) {
-	b, err := choose(ctx, pods, a.sidecarSetsOf)
+	b, err := choose(ctx, pods, a.sidecarSetsOf, a.asksForOrder)
 	if len(b.pods) == 0 {
 		return b.results, err
 	}
@@ -99,7 +100,7 @@ func (a *Admitter) Inject(ctx context.Context, pods []*pb.Admission) ([]*pb.Admi
 // Spread returns the placement of each pod, once its reservation is written. With an error, the results of the pods
 // that could not be placed are nil, and the others stand.
 func (a *Admitter) Spread(ctx context.Context, pods []*pb.Admission) ([]*pb.AdmissionResult, error) {
-	b, err := choose(ctx, pods, a.spreadsOf)
+	b, err := choose(ctx, pods, a.spreadsOf, func(*pb.Admission) bool { return false })
 	for namespace, part := range b.byNamespace() {
 		err = errors.Join(err, part.finish(a.spreadIn(ctx, namespace, part)))
 	}
@@ -107,17 +108,10 @@ func (a *Admitter) Spread(ctx context.Context, pods []*pb.Admission) ([]*pb.Admi
 }
 
 func (a *Admitter) spreadIn(ctx context.Context, namespace string, b *batch) ([]*pb.AdmissionResult, error) {
-	lane := a.laneOf(namespace)
-	select {
-	case lane.turn <- struct{}{}:
-		defer func() { <-lane.turn }()
-	case <-ctx.Done():
-		return nil, ctx.Err()
-	}
 	all := a.kinds().listingOf(placesPods, namespace)
 	var response *pb.PlanSpreadResponse
-	err := a.admit(ctx, &admission{
-		likeness: b.likeness() + b.owners(), given: []*pb.Listing{all}, writes: lane.writes,
+	err := a.admitInTurn(ctx, &admission{
+		likeness: b.likeness() + b.owners(), given: []*pb.Listing{all},
 		choose: func() ([]*Object, error) { return a.config.Store.List(ctx, all) },
 		scope:  func(seen []*Object) Scope { return a.kinds().reservationScope(all, seen) },
 		call: func(request *Request, form *pb.Objects) (_ *pb.Plan, err error) {
@@ -128,10 +122,6 @@ func (a *Admitter) spreadIn(ctx context.Context, namespace string, b *batch) ([]
 			return response.GetPlan(), err
 		},
 	})
-	if err != nil {
-		// A reservation in doubt need not hold up the next admission, whose own has a precondition.
-		lane.writes = a.config.Store.NewWrites()
-	}
 	return response.GetPods(), err
 }
 
@@ -168,6 +158,24 @@ func (a *Admitter) Edit(ctx context.Context, edit *pb.WorkloadEdit) ([]byte, err
 		return nil, err
 	}
 	return Bytes(response.GetPatch())
+}
+
+// admitInTurn is admit in the lane of the objects that are given.
+func (a *Admitter) admitInTurn(ctx context.Context, ad *admission) error {
+	lane := a.laneOf(nameOf(ad.given[0].GetKind(), ad.given[0].GetNamespace(), ""))
+	select {
+	case lane.turn <- struct{}{}:
+		defer func() { <-lane.turn }()
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+	ad.writes = lane.writes
+	err := a.admit(ctx, ad)
+	if err != nil {
+		// A reservation in doubt need not hold up the next admission, whose own has a precondition.
+		lane.writes = a.config.Store.NewWrites()
+	}
+	return err
 }
 
 // admit plans and writes the reservations, again and again while other writers come first.
@@ -253,11 +261,11 @@ func (a *Admitter) note(likeness string, reads []*pb.Listing) {
 	a.reads[likeness] = reads
 }
 
-func (a *Admitter) laneOf(namespace string) *lane {
+func (a *Admitter) laneOf(name string) *lane {
 	a.mutex.Lock()
 	defer a.mutex.Unlock()
-	if a.lanes[namespace] == nil {
-		a.lanes[namespace] = &lane{turn: make(chan struct{}, 1), writes: a.config.Store.NewWrites()}
+	if a.lanes[name] == nil {
+		a.lanes[name] = &lane{turn: make(chan struct{}, 1), writes: a.config.Store.NewWrites()}
 	}
-	return a.lanes[namespace]
+	return a.lanes[name]
 }

@@ -24,8 +24,10 @@ type batch struct {
 	sources sorted
 }
 
-// choose answers for the pods that nothing applies to, and returns the others.
-func choose(ctx context.Context, pods []*pb.Admission, sourcesOf func(context.Context, *Object) ([]*Object, error)) (*batch, error) {
+// choose answers for the pods that nothing applies to and that ask for nothing, and returns the others.
+func choose(
+	ctx context.Context, pods []*pb.Admission, sourcesOf func(context.Context, *Object) ([]*Object, error), asks func(*pb.Admission) bool,
+) (*batch, error) {
 	b := &batch{results: make([]*pb.AdmissionResult, len(pods))}
 	var failures error
 	for position, pod := range pods {
@@ -37,7 +39,7 @@ func choose(ctx context.Context, pods []*pb.Admission, sourcesOf func(context.Co
 		switch {
 		case err != nil:
 			failures = errors.Join(failures, err)
-		case len(sources) == 0:
+		case len(sources) == 0 && !asks(pod):
 			b.results[position] = &pb.AdmissionResult{}
 		default:
 			b.add(position, pod, head)
@@ -79,9 +81,9 @@ func (b *batch) finish(results []*pb.AdmissionResult, failure error) error {
 }
 
 func (b *batch) likeness() string {
-	names := []string{b.sources[0].Kind, b.heads[0].Namespace}
+	names := []string{b.heads[0].Namespace}
 	for _, source := range b.sources {
-		names = append(names, source.Name)
+		names = append(names, source.Kind, source.Name)
 	}
 	return strings.Join(names, "/")
 }

@@ -37,6 +37,7 @@ type checkpoint struct {
 // CustomResourceDefinition included. It costs a list of metadata for each.
 func (s *Store) CatchUp(ctx context.Context, listings ...*pb.Listing) error {
 	since := time.Now()
+	listings, _ = partition(listings, s.isWatched)
 	for _, listing := range listings {
 		if err := s.collection(listing).confirmAbsence(ctx, since); err != nil {
 			return err
@@ -69,6 +70,7 @@ func (s *Store) catchUp(ctx context.Context, listings []*pb.Listing, since time.
 	if s.client == nil {
 		return nil
 	}
+	listings, _ = partition(listings, s.isWatched)
 	var waits sync.WaitGroup
 	failures := make([]error, len(listings))
 	for position, listing := range listings {

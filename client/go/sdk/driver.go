@@ -92,7 +92,11 @@ func (d *Driver) Source() source.Source {
 	return source.Func(func(ctx context.Context, queue workqueue.TypedRateLimitingInterface[reconcile.Request]) error {
 		d.queue.Store(&queue)
 		d.startedAt.Store(new(time.Now()))
-		wake := func(object *Object) { d.wake(types.NamespacedName{Namespace: object.Namespace, Name: object.Name}) }
+		wake := func(object *Object) {
+			if d.config.Client.KnownKinds().needsPlans(object) {
+				d.wake(types.NamespacedName{Namespace: object.Namespace, Name: object.Name})
+			}
+		}
 		all := ListingOf(d.kind, "", "")
 		cancel, err := d.config.Store.Subscribe([]*pb.Listing{all}, wake)
 		if err != nil {
@@ -131,7 +135,7 @@ func (d *Driver) Reconcile(ctx context.Context, request reconcile.Request) (reco
 		return resultOf(report, time.Now())
 	}
 	// The pods of a subject that is being deleted are the garbage collector's.
-	if report.Subject == nil || (d.facts != nil && report.Subject.Terminating) {
+	if report.Subject == nil || (d.facts != nil && report.Subject.Terminating) || !d.config.Client.KnownKinds().needsPlans(report.Subject) {
 		d.forget(s)
 		return reconcile.Result{}, nil
 	}

@@ -7,11 +7,11 @@ import (
 	pb "podplan/podplanv1"
 )
 
-// Selects tells, without the planner, whether a SidecarSet or a WorkloadSpread may apply to a pod.
+// Selects tells, without the planner, whether a SidecarSet, a WorkloadSpread or a launch order may apply to a pod.
 func (a *Admitter) Selects(ctx context.Context, pod *pb.Admission) (bool, error) {
 	head, err := headOf(pod.GetPod(), pod.GetNamespace())
-	if err != nil {
-		return false, err
+	if err != nil || a.asksForOrder(pod) {
+		return err == nil, err
 	}
 	if sets, err := a.sidecarSetsOf(ctx, head); len(sets) > 0 || err != nil {
 		return len(sets) > 0, err

@@ -39,7 +39,8 @@ func (d *Driver) gather(ctx context.Context, s *subject, listings []*pb.Listing,
 // listInStep never pairs a spec with objects from before it: a scale-in, planned against pods that have since gone,
 // would take the ones that are left. The specs are those that are read by name: the subject's and its workload's.
 func (s *Store) listInStep(ctx context.Context, listings []*pb.Listing, since time.Time) ([]*Object, error) {
-	named, others := partition(listings, func(listing *pb.Listing) bool { return listing.GetName() != "" })
+	watched, _ := partition(listings, s.isWatched)
+	named, others := partition(watched, func(listing *pb.Listing) bool { return listing.GetName() != "" })
 	if err := s.catchUp(ctx, named, since, awaitPatience); err != nil {
 		return nil, err
 	}

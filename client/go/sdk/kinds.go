@@ -1,6 +1,7 @@
 package sdk
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	_ "embed"
@@ -74,7 +75,8 @@ func (k *Kinds) All() []*pb.Kind {
 	return slices.Clone(k.all)
 }
 
-// Subjects returns the kinds that a controller reconciles: all that are planned for, except Kubernetes' own.
+// Subjects returns the kinds that a controller reconciles: all that are planned for, except those that Kubernetes has a
+// controller for.
 func (k *Kinds) Subjects() []schema.GroupVersionKind {
 	return k.where(func(kind *pb.Kind) bool {
 		return kind.GetRpc() != pb.PlanningRpc_PLANNING_RPC_UNSPECIFIED && !kind.GetNative()
@@ -86,7 +88,7 @@ func (k *Kinds) WithRole(role pb.AdmissionRole) []schema.GroupVersionKind {
 	return k.where(func(kind *pb.Kind) bool { return slices.Contains(kind.GetAdmissions(), role) })
 }
 
-// listingOf describes the objects of the one kind that injects, places or holds.
+// listingOf describes the objects of the one kind that injects, places, holds or guards.
 func (k *Kinds) listingOf(role pb.AdmissionRole, namespace string) *pb.Listing {
 	return ListingOf(slices.Concat(k.WithRole(role), generatedKinds.WithRole(role))[0], namespace, "")
 }
@@ -98,6 +100,18 @@ func (k *Kinds) where(holds func(*pb.Kind) bool) (found []schema.GroupVersionKin
 		}
 	}
 	return found
+}
+
+// IsWorkload tells whether the objects of a kind own pods, by themselves or through others.
+func (k *Kinds) IsWorkload(kind *pb.Kind) bool {
+	return kind.GetPodOwner() != nil || slices.ContainsFunc(kind.GetRights(), func(right *pb.Right) bool {
+		return right.GetRelation() == pb.Relation_RELATION_OWNED && k.Find(groupKindIn(right.GetKind())).GetPodOwner() != nil
+	})
+}
+
+// needsPlans is false for an object of a kind of which only some are subjects, unless it is one of those.
+func (k *Kinds) needsPlans(object *Object) bool {
+	return bytes.Contains(object.JSON(), []byte(k.Find(object.groupKind()).GetSubjectMark()))
 }
 
 // IntermediateOwner returns the kind whose objects stand between a workload and its pods, if there is one.

@@ -20,8 +20,14 @@ func TestThePlannersTableReplacesTheGeneratedCopy(t *testing.T) {
 func TestTheGeneratedCopyServesWhileThePlannerIsDown(t *testing.T) {
 	client := must(Dial("unix://" + t.TempDir() + "/none"))
 	defer client.Close()
-	if got, want := client.Kinds(t.Context()).Subjects(), []schema.GroupVersionKind{CloneSet, SidecarSet, WorkloadSpread, Rollout}; !slices.Equal(got, want) {
-		t.Errorf("got %v", got)
+	got := client.Kinds(t.Context()).Subjects()
+	for _, kind := range []schema.GroupVersionKind{CloneSet, SidecarSet, WorkloadSpread, Rollout} {
+		if !slices.Contains(got, kind) {
+			t.Errorf("no %v in %v", kind, got)
+		}
+	}
+	if slices.ContainsFunc(got, func(kind schema.GroupVersionKind) bool { return kind.Group == "apps" }) {
+		t.Errorf("Kubernetes' own workloads are among %v", got)
 	}
 }
 

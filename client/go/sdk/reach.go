@@ -2,6 +2,8 @@ package sdk
 
 import (
 	"cmp"
+	"context"
+	"slices"
 	"strings"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -88,6 +90,13 @@ func (k *Kinds) ReachOf(object *Object) Reach {
 		Pods: r.pods.requirements(), Namespaces: r.namespaces.requirements(), Namespace: cmp.Or(object.Namespace, r.namespace),
 		TargetKind: r.targetKind, TargetName: r.targetName, IsDisabled: r.isDisabled,
 	}
+}
+
+// Selected returns the pods that an object's selector matches.
+func (s *Store) Selected(ctx context.Context, kinds *Kinds, object *Object) ([]*Object, error) {
+	pods, err := s.List(ctx, ListingOf(podKind, object.Namespace, ""))
+	reach := kinds.reachOf(object)
+	return slices.DeleteFunc(pods, func(pod *Object) bool { return !reach.selects(pod) }), err
 }
 
 // valueAt follows a dotted path. It finds nothing at an empty one.

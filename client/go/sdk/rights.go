@@ -92,7 +92,7 @@ func (r relation) holds(right *pb.Right) bool {
 	case pb.Relation_RELATION_DESCENDANT:
 		return r.descendsFrom(reach)
 	case pb.Relation_RELATION_MEMBER:
-		isCustom := reach.targetName != "" && r.kinds.Find(reach.targetKind) == nil
+		isCustom := reach.targetName != "" && r.kinds.Find(reach.targetKind).GetPodOwner() == nil
 		return isCustom || r.descendsFrom(reach)
 	default:
 		return false

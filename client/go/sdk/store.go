@@ -1,6 +1,7 @@
 package sdk
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -114,6 +115,7 @@ func (s *Store) Remove(kind schema.GroupVersionKind, namespace, name string) err
 // List returns the objects of the listings, each once, with those of one listing by namespace and name. It waits for
 // the first list of a kind. A kind that the cluster does not serve has no objects until it does.
 func (s *Store) List(ctx context.Context, listings ...*pb.Listing) ([]*Object, error) {
+	listings, unwatched := partition(listings, s.isWatched)
 	sources, err := s.sources(listings)
 	if err != nil {
 		return nil, err
@@ -125,12 +127,17 @@ func (s *Store) List(ctx context.Context, listings ...*pb.Listing) ([]*Object, e
 		}
 		found = source.appendMatches(found, source.queries)
 	}
-	return found, nil
+	return s.appendFetched(ctx, found, unwatched)
 }
 
 // Get returns one object, or nil if there is none.
 func (s *Store) Get(ctx context.Context, kind schema.GroupVersionKind, namespace, name string) (*Object, error) {
-	c := s.collection(ListingOf(kind, namespace, name))
+	listing := ListingOf(kind, namespace, name)
+	if !s.isWatched(listing) {
+		found, err := s.appendFetched(ctx, nil, []*pb.Listing{listing})
+		return cmp.Or(found...), err
+	}
+	c := s.collection(listing)
 	if err := c.ready(ctx); err != nil {
 		return nil, err
 	}
@@ -224,6 +231,7 @@ func (s *Store) collection(listing *pb.Listing) *collection {
 // Subscribe calls changed with each object of the listings that comes, changes or goes, until cancel is called. It
 // calls from the watch, so changed must be quick.
 func (s *Store) Subscribe(listings []*pb.Listing, changed func(*Object)) (cancel func(), err error) {
+	listings, _ = partition(listings, s.isWatched)
 	sources, err := s.sources(listings)
 	if err != nil {
 		return nil, err

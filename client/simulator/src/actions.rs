@@ -70,6 +70,11 @@ impl Cluster {
         self.act(Action::Delete, name, "", Value::Null)
     }
 
+    /// Evicts the pod of this name, unless its PodUnavailableBudget refuses that.
+    pub fn evict(&mut self, pod: &str) -> Result<&mut Self, Error> {
+        self.act(Action::Delete, &format!("Pod/{pod}"), "eviction", Value::Null)
+    }
+
     /// Makes the pod of this name vanish at once.
     pub fn lose(&mut self, pod: &str) -> Result<&mut Self, Error> {
         let key = self.get(&format!("Pod/{pod}"))?.key.clone();

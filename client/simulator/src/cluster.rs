@@ -2,13 +2,14 @@
 
 use std::collections::{HashMap, VecDeque};
 
+use podplan_api::v1::ReasonCode::{SubsetCreated, SubsetResized, SubsetUpdated};
 use serde_json::{Value, json};
 
 use crate::agenda::Agenda;
 use crate::api::{ApiServer, Change, Written, patched};
 use crate::check::{Checker, Moment};
 use crate::controller::Controller;
-use crate::native::{Kubelet, Scheduler, workloads_of};
+use crate::native::{Kubelet, Scheduler};
 use crate::{Action, Actor, Error, Event, InProcess, Key, Object, Planner, Request, Seconds, Settings, events};
 
 /// A run in which no pod has changed for this long, and over this many wake-ups, is only retrying.
@@ -30,12 +31,13 @@ pub struct Cluster {
     /// How many pods mount each claim.
     pub(crate) mounts: HashMap<Key, usize>,
     pub(crate) unused_claims: VecDeque<Key>,
+    pub(crate) growing_claims: Agenda,
     pub(crate) checker: Checker,
     pub(crate) halts_at_breach: bool,
     pub(crate) events: Vec<Event>,
     pub(crate) last_applied: HashMap<Key, Value>,
     pub(crate) observer: Option<events::Observer>,
-    orphans: VecDeque<Key>,
+    pub(crate) garbage: VecDeque<Key>,
 }
 
 impl Default for Cluster {
@@ -62,7 +64,8 @@ impl Cluster {
             events: Vec::new(),
             last_applied: HashMap::new(),
             observer: None,
-            orphans: VecDeque::new(),
+            garbage: VecDeque::new(),
+            growing_claims: Agenda::default(),
         }
     }
 
@@ -120,6 +123,7 @@ impl Cluster {
             self.kubelet.agenda.next_time(),
             self.workloads.next_time(),
             self.hooks.next_time(),
+            self.growing_claims.next_time(),
             self.controller.next_time(),
         ]
         .into_iter()
@@ -134,19 +138,12 @@ impl Cluster {
             || self.step_scheduler()?
             || self.step_kubelet()?
             || self.step_claims()?
+            || self.step_growth()?
             || self.step_hooks()?
             || self.step_workloads()?
             || self.step_controller()?
         {}
         Ok(())
-    }
-
-    fn collect_garbage(&mut self) -> Result<bool, Error> {
-        let Some(key) = self.orphans.pop_front() else { return Ok(false) };
-        if self.api.objects.get(&key).is_some() {
-            self.write(Request::new(Actor::System, Action::Delete, &key, Value::Null))??;
-        }
-        Ok(true)
     }
 
     /// Takes a write through admission and the API server. The outer error ends the run; the inner one is a refusal.
@@ -158,7 +155,7 @@ impl Cluster {
             Err(Error::Refused(status)) => return Ok(Err(status)),
             Err(error) => return Err(error),
         };
-        if let Some((key, manifest)) = manifest {
+        if let Some((key, manifest)) = manifest.or_else(|| self.manifest_of_subset(written.as_ref()?)) {
             let key = written.as_ref().map_or(key, |change| change.key.clone());
             let moment = self.moment();
             self.checker.declare(&key, manifest, &self.settings, moment);
@@ -183,6 +180,19 @@ impl Cluster {
         Some((key.clone(), manifest?))
     }
 
+    /// A UnitedDeployment is to its workloads what a user is to others.
+    fn manifest_of_subset(&self, change: &Change) -> Option<(Key, Value)> {
+        let code = self.controller.performing.as_ref()?.1.code();
+        let written = change.new.as_ref().filter(|_| [SubsetCreated, SubsetUpdated, SubsetResized].contains(&code))?;
+        let mut manifest =
+            written.controller().is_some_and(|owner| owner.is("UnitedDeployment")).then(|| written.json.clone())?;
+        // Its own controller may have added defaults since.
+        if let Some(declared) = self.checker.manifest(&change.key).filter(|_| code == SubsetResized) {
+            *manifest.pointer_mut("/spec/template")? = declared["spec"]["template"].clone();
+        }
+        Some((change.key.clone(), manifest))
+    }
+
     pub(crate) fn moment(&self) -> Moment {
         Moment { now: self.now, lag: self.settings.view_lag }
     }
@@ -198,7 +208,7 @@ impl Cluster {
             Action::Create => {
                 let object = match actor {
                     _ if key.is("Pod") => self.admit_pod(body, false)?,
-                    Actor::User => self.admit_object(&key, None, body)?,
+                    Actor::User | Actor::Controller => self.admit_object(&key, None, body)?,
                     _ => body,
                 };
                 self.api.create(&key, object, self.now).inspect_err(|_| self.checker.see_refusal(&key, self.now))?
@@ -209,9 +219,13 @@ impl Cluster {
                 if actor == Actor::User && subresource.is_empty() {
                     new = self.admit_edit(&old, self.admit_object(&key, Some(&old), new)?)?;
                 }
+                self.guard_pod(&old, Some(&new), &subresource, actor)?;
                 self.api.update(&old, new, &subresource)?
             }
-            Action::Delete => self.api.delete(&key, &body, self.now)?,
+            Action::Delete => {
+                self.guard_pod(&*self.api.stored(&key)?, None, &subresource, actor)?;
+                self.api.delete(&key, &body, self.now)?
+            }
         })
     }
 
@@ -235,18 +249,15 @@ impl Cluster {
         }
         self.scheduler.observe(change);
         self.controller.observe(change, if actor == Actor::Controller { 0 } else { self.settings.view_lag }, now);
-        for workload in workloads_of(change) {
-            self.workloads.add(&workload, now);
-        }
-        if let (Some(gone), None) = (&change.old, &change.new) {
-            self.orphans.extend(self.api.objects.owned_by(gone.uid()).map(|orphan| orphan.key.clone()));
-            if gone.key.is("Node") {
-                let stranded = self.api.objects.list("Pod", "").filter(|pod| pod.node() == Some(gone.name()));
-                self.orphans.extend(stranded.map(|pod| pod.key.clone()));
-            }
-        }
+        self.observe_workloads(change);
+        self.observe_garbage(change, actor);
         self.track_claims(change.old.as_deref(), change.new.as_deref());
         self.checker.observe(change, actor, self.moment());
+        if let Some(pod) =
+            change.new.as_ref().filter(|_| change.key.is("ConfigMap")).and_then(|barrier| barrier.controller())
+        {
+            self.kubelet.agenda.add(&pod, now);
+        }
         if !change.key.is("Pod") {
             return self.halt_at_breach();
         }

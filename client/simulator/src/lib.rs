@@ -1,7 +1,7 @@
 //! A Kubernetes cluster in virtual time, driven by podplan.
 //!
-//! A [`Cluster`] has an API server, a scheduler, kubelets, Kubernetes' controllers for ReplicaSets, StatefulSets and
-//! Jobs, and a thin controller that asks a [`Planner`] about everything else. Time is in whole seconds, and jumps from
+//! A [`Cluster`] has an API server, a scheduler, kubelets, Kubernetes' controllers for ReplicaSets, StatefulSets,
+//! DaemonSets and Jobs, and a thin controller that asks a [`Planner`] about everything else. Time is in whole seconds, and jumps from
 //! one due event to the next. The same calls always give the same run. A checker judges every write by the guarantees.
 //!
 //! ```no_run

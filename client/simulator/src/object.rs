@@ -119,6 +119,12 @@ impl Object {
         self["spec"]["nodeName"].as_str()
     }
 
+    /// The node that a DaemonSet's pod is on, or is meant for.
+    pub(crate) fn home(&self) -> &str {
+        let required = &self["spec"]["affinity"]["nodeAffinity"]["requiredDuringSchedulingIgnoredDuringExecution"];
+        self.node().unwrap_or(text(&required["nodeSelectorTerms"][0]["matchFields"][0]["values"][0]))
+    }
+
     /// The image in a pod's spec for this container or init container.
     pub fn image(&self, container: &str) -> Option<&str> {
         ["containers", "initContainers"]

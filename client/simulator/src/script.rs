@@ -41,6 +41,7 @@ pub enum Incident {
     /// Approves steps, each once the cluster has settled, until none waits.
     ApproveAll,
     Lose(Nth),
+    /// A budget may refuse it.
     Evict(Nth),
     /// Its containers restart by themselves.
     Crash(Nth),
@@ -141,7 +142,10 @@ impl Cluster {
         let name = format!("{}/{}", pod.key.namespace, pod.name());
         match (incident, pod.controller().filter(|owner| owner.is("CloneSet"))) {
             (Incident::Lose(_), _) => self.lose(&name),
-            (Incident::Evict(_), _) => self.delete(&pod.key.path()),
+            (Incident::Evict(_), _) => match self.evict(&name).map(drop) {
+                Ok(()) | Err(Error::Refused(_)) => Ok(self),
+                Err(error) => Err(error),
+            },
             (Incident::Crash(_), _) => self.crash(&name),
             (Incident::Sicken(_), _) => self.set_sick(&name, true),
             (Incident::Name(_), Some(owner)) => {

@@ -4,6 +4,13 @@ use serde_json::Value;
 
 use crate::object::{items, text};
 
+/// Whether a LabelSelector matches an object. Null matches all.
+pub(crate) fn matches_labels(selector: &Value, object: &crate::Object) -> bool {
+    let mut expressions = items(&selector["matchExpressions"]).iter().map(Requirement::from_json);
+    selector["matchLabels"].as_object().into_iter().flatten().all(|(key, value)| object.label(key) == value.as_str())
+        && expressions.all(|requirement| requirement.accepts(object.label(requirement.key)))
+}
+
 /// One test of one label.
 #[derive(Debug)]
 pub(crate) struct Requirement<'a> {

@@ -6,7 +6,8 @@ use fastrand::Rng;
 use podplan_simulator::{ImageNames, Incident, Quirks, Resize, Script, Settings};
 use serde_json::{Value, json};
 
-use super::world::{Object, World, pick, set};
+use super::manifest::Object;
+use super::world::{World, pick, set};
 use super::{Run, fields};
 
 const REPOSITORIES: [&str; 3] = ["app", "log", "proxy"];
@@ -68,7 +69,7 @@ fn behaviour(rng: &mut Rng, options: BTreeMap<String, String>) -> Script {
 
 type Chapter = fn(&mut Story);
 
-const CHAPTERS: [Chapter; 15] = [
+const CHAPTERS: [Chapter; 16] = [
     Story::release,
     Story::edit,
     Story::edit,
@@ -82,6 +83,7 @@ const CHAPTERS: [Chapter; 15] = [
     Story::mark_pod,
     Story::refuse,
     Story::upheave,
+    Story::change_node,
     |story| story.events.push(Incident::Heal),
     |story| story.events.push(Incident::Rest),
 ];
@@ -116,8 +118,12 @@ impl Story {
         let (object, version) = (&mut self.world.objects[at], self.files.len());
         let is_sidecar = object.kind() == "SidecarSet";
         let image = choose(&mut self.world.rng, if is_sidecar { object.name() } else { "app" });
-        let path = if is_sidecar { "spec containers 0 image" } else { "spec template spec containers 0 image" };
-        set(&mut object.manifest, path, image.into());
+        let form = object.manifest["spec"]["template"]
+            .as_object()
+            .and_then(|forms| forms.keys().find(|key| key.ends_with("Template")));
+        let workload = form.map(|form| format!("spec template {form} ")).unwrap_or_default();
+        let pod = if is_sidecar { "" } else { "spec template " };
+        set(&mut object.manifest, &format!("{workload}{pod}spec containers 0 image"), image.into());
         if is_sidecar {
             set(&mut object.manifest, VERSION_LABEL, format!("v{version}").into());
         }
@@ -234,6 +240,32 @@ impl Story {
         }
     }
 
+    /// A node joins, leaves, or is tainted, cordoned, labelled or put right.
+    fn change_node(&mut self) {
+        if self.any_object(|object| ["DaemonSet", "UnitedDeployment"].contains(&object.kind())).is_none() {
+            return;
+        }
+        let (rng, taint) =
+            (&mut self.world.rng, |effect: &str| json!({"spec": {"taints": [{"key": "dedicated", "effect": effect}]}}));
+        let (zone, number) = (pick(rng, &["a", "b"]), rng.u32(1..=3));
+        let name = format!("{zone}-{number}");
+        let changes = [
+            json!({}),
+            taint("NoSchedule"),
+            taint("NoExecute"),
+            json!({"spec": {"unschedulable": true}}),
+            json!({"metadata": {"labels": {"pool": "spare"}}}),
+        ];
+        let Some(change) = changes.get(rng.usize(..=changes.len())) else {
+            return self.events.push(Incident::Delete(format!("Node/{name}")));
+        };
+        let node =
+            json!({"apiVersion": "v1", "kind": "Node", "metadata": {"name": name, "labels": {crate::ZONE: zone}}});
+        let file = format!("{:02}-node-{name}.yaml", self.files.len() + 1);
+        self.files.insert(file.clone(), vec![crate::merged(node, change.clone())]);
+        self.events.push(Incident::Apply(file));
+    }
+
     /// Lifts every hold, and releases images that run.
     fn finish(&mut self) {
         self.events.push(Incident::Rest);
@@ -244,6 +276,10 @@ impl Story {
                 ("/spec/strategy", "paused"),
                 ("/spec/updateStrategy", "paused"),
                 ("/spec/updateStrategy", "partition"),
+                ("/spec/updateStrategy", "manualUpdate"),
+                ("/spec/updateStrategy/rollingUpdate", "paused"),
+                ("/spec/updateStrategy/rollingUpdate", "partition"),
+                ("/spec/updateStrategy/rollingUpdate", "selector"),
             ] {
                 manifest.pointer_mut(parent).into_iter().for_each(|it| json_patch::merge(it, &json!({key: null})));
             }
@@ -259,5 +295,5 @@ impl Story {
 }
 
 fn is_updated(object: &Object) -> bool {
-    ["CloneSet", "Deployment", "SidecarSet"].contains(&object.kind())
+    ["CloneSet", "Deployment", "SidecarSet", "StatefulSet", "DaemonSet", "UnitedDeployment"].contains(&object.kind())
 }

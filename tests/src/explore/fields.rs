@@ -14,7 +14,8 @@ pub struct Field {
 }
 
 /// Each with the value that differs from its default.
-pub const OPTIONS: [(&str, &str); 20] = [
+pub const OPTIONS: [(&str, &str); 21] = [
+    ("launch-priority", "false"),
     ("count-terminating", "true"),
     ("honour-disruption-budgets", "true"),
     ("short-hash", "true"),
@@ -64,19 +65,27 @@ pub fn images(name: &str) -> Vec<String> {
 }
 
 fn template() -> Vec<Field> {
+    let own = fields([
+        ("spec minReadySeconds", json!([null, 4, 15])),
+        ("spec progressDeadlineSeconds", json!([null, 40, 600])),
+    ]);
+    own.into_iter().chain(pod_template()).collect()
+}
+
+/// What every workload has.
+fn pod_template() -> Vec<Field> {
     let sizes = |cpu: &str, memory: &str| json!({"cpu": cpu, "memory": memory});
     let (small, large) = (sizes("100m", "64Mi"), sizes("200m", "128Mi"));
     let tier = json!({"fieldRef": {"fieldPath": "metadata.labels['tier']"}});
     let spread = json!({"maxSkew": 1, "topologyKey": ZONE, "whenUnsatisfiable": "ScheduleAnyway"});
     fields([
-        ("spec minReadySeconds", json!([null, 4, 15])),
         ("spec revisionHistoryLimit", json!([null, 0, 1])),
-        ("spec progressDeadlineSeconds", json!([null, 40, 600])),
+        ("spec template metadata annotations apps.kruise.io/container-launch-priority", json!([null, "Ordered"])),
         ("spec template metadata labels tier", json!([null, "front", "back"])),
         ("spec template metadata annotations note", json!([null, "one", "two"])),
         (
             "spec template spec containers 0 env",
-            json!([null, [{"name": "MODE", "value": "fast"}], [{"name": "TIER", "valueFrom": tier}]]),
+            json!([null, [{"name": "MODE", "value": "fast"}], [{"name": "TIER", "valueFrom": tier}], [{"name": "KRUISE_CONTAINER_PRIORITY", "value": "1"}]]),
         ),
         (
             "spec template spec containers 0 resources",
@@ -106,6 +115,11 @@ fn ordering(strategy: &str) -> Vec<Field> {
     ])
 }
 
+fn hook(name: &str) -> Value {
+    let labels = json!({name: "on"});
+    json!([{"labelsHandler": labels}, {"labelsHandler": labels, "markPodNotReady": true}, {"finalizersHandler": [format!("example.com/{name}")]}, null])
+}
+
 pub fn clone_set() -> Vec<Field> {
     let claim = |name: &str, size: &str| json!({"metadata": {"name": name}, "spec": {"resources": {"requests": {"storage": size}}}});
     let claims = json!([
@@ -114,10 +128,6 @@ pub fn clone_set() -> Vec<Field> {
         [claim("data", "1Gi"), claim("logs", "1Gi")],
         [claim("data", "2Gi"), claim("logs", "1Gi")]
     ]);
-    let hook = |name: &str| {
-        let labels = json!({name: "on"});
-        json!([{"labelsHandler": labels}, {"labelsHandler": labels, "markPodNotReady": true}, {"finalizersHandler": [format!("example.com/{name}")]}, null])
-    };
     let own = fields([
         (
             "spec updateStrategy type",
@@ -216,6 +226,105 @@ pub fn sidecar_set(name: &str) -> Vec<Field> {
     own.into_iter().chain(ordering("spec updateStrategy")).collect()
 }
 
-pub fn budget() -> Vec<Field> {
-    fields([("spec maxUnavailable", json!([1, 1, 2, "50%", 0]))])
+pub fn budget(by_minimum: bool, is_kruise: bool) -> Vec<Field> {
+    let limit = if by_minimum {
+        ("spec minAvailable", json!([1, 2, "50%"]))
+    } else {
+        ("spec maxUnavailable", json!([1, 1, 2, "50%", 0]))
+    };
+    let further = fields([
+        ("spec protectOperations", json!([null, ["DELETE", "EVICT"], ["UPDATE", "RESIZE"]])),
+        ("spec protectTotalReplicas", json!([null, 3])),
+        ("spec ignoredPodSelector", json!([null, {"matchLabels": {"role": "leader"}}])),
+    ]);
+    fields([limit]).into_iter().chain(further.into_iter().filter(|_| is_kruise)).collect()
+}
+
+pub fn united_deployment(form: &str) -> Vec<Field> {
+    let subsets =
+        |zones: Value| crate::united_deployment(form, 1, zones, json!({}))["spec"]["topology"]["subsets"].take();
+    let layouts = [
+        json!({"a": {}, "b": {}}),
+        json!({"a": {}, "b": {}, "c": {}}),
+        json!({"a": {"replicas": "50%"}, "b": {}}),
+        json!({"b": {"replicas": "25%"}, "c": {"replicas": "75%"}}),
+        json!({"a": {"maxReplicas": 2}, "b": {}}),
+        json!({"a": {"minReplicas": 1, "maxReplicas": 3}, "b": {"maxReplicas": "50%"}, "c": {"minReplicas": 1}}),
+    ];
+    let adaptive = |reserves: bool| json!({"type": "Adaptive", "adaptive": {"rescheduleCriticalSeconds": 20, "unschedulableDuration": 100, "reserveUnschedulablePods": reserves}});
+    let limit = match form {
+        "cloneSetTemplate" => ("updateStrategy maxUnavailable", json!([null, 1, "50%"])),
+        "deploymentTemplate" => ("strategy rollingUpdate maxUnavailable", json!([null, 0, 1, "50%"])),
+        _ => ("revisionHistoryLimit", json!([null, 2])),
+    };
+    fields([
+        ("spec topology subsets", layouts.into_iter().map(subsets).collect()),
+        ("spec topology subsets 0 patch", json!([null, {"metadata": {"labels": {"place": "first"}}}])),
+        (
+            "spec topology scheduleStrategy",
+            json!([null, adaptive(false), adaptive(form == "cloneSetTemplate" || form == "deploymentTemplate")]),
+        ),
+        ("spec updateStrategy manualUpdate partitions", json!([null, {"b": 1}, {"b": 5}])),
+        ("spec revisionHistoryLimit", json!([null, 1])),
+        (&format!("spec template {form} spec {}", limit.0), limit.1),
+        (&format!("spec template {form} spec template metadata labels tier"), json!([null, "front", "back"])),
+    ])
+}
+
+pub fn stateful_set(has_claims: bool) -> Vec<Field> {
+    let rolling = |key: &str| format!("spec updateStrategy rollingUpdate {key}");
+    let by_weight = json!({"priorityStrategy": {"weightPriority": [{"weight": 50, "matchSelector": {"matchLabels": {"role": "leader"}}}]}});
+    let own = fields([
+        (&rolling("podUpdatePolicy"), json!([null, "InPlaceIfPossible", "InPlaceIfPossible", "InPlaceOnly"])),
+        (&rolling("partition"), json!([null, 1, 2, 4])),
+        (&rolling("maxUnavailable"), json!([null, 2, "50%"])),
+        (&rolling("paused"), json!([null, true])),
+        (&rolling("minReadySeconds"), json!([null, 4, 15])),
+        (&rolling("unorderedUpdate"), json!([null, {}, by_weight])),
+        (&rolling("inPlaceUpdateStrategy gracePeriodSeconds"), json!([null, 3, 12])),
+        ("spec updateStrategy type", json!([null, null, "OnDelete"])),
+        ("spec reserveOrdinals", json!([null, [1], [0, "2-3"]])),
+        ("spec ordinals start", json!([null, 2])),
+        ("spec scaleStrategy maxUnavailable", json!([null, 1, "50%"])),
+        ("spec lifecycle preNormal", hook("prepared")),
+        ("spec lifecycle inPlaceUpdate", hook("serving")),
+        ("spec lifecycle preDelete", hook("draining")),
+    ]);
+    let claims = fields([
+        ("spec persistentVolumeClaimRetentionPolicy whenScaled", json!([null, "Delete", "Delete"])),
+        ("spec persistentVolumeClaimRetentionPolicy whenDeleted", json!([null, "Delete"])),
+        ("spec volumeClaimUpdateStrategy type", json!([null, "OnPodRollingUpdate", "OnPodRollingUpdate"])),
+        ("spec volumeClaimTemplates 0 spec resources requests storage", json!(["1Gi", "2Gi", "3Gi"])),
+    ]);
+    own.into_iter().chain(claims.into_iter().filter(|_| has_claims)).chain(pod_template()).collect()
+}
+
+/// The checker knows only the nodes of the latest template, so a set has either holds or templates for other nodes.
+pub fn daemon_set(has_holds: bool) -> Vec<Field> {
+    let rolling = |key: &str| format!("spec updateStrategy rollingUpdate {key}");
+    let own = fields([
+        (&rolling("rollingUpdateType"), json!([null, "InPlaceIfPossible", "InPlaceIfPossible", "Surging"])),
+        (&rolling("maxUnavailable"), json!([null, 2, "50%"])),
+        (&rolling("maxSurge"), json!([null, 1, "50%"])),
+        ("spec minReadySeconds", json!([null, 4, 15])),
+        ("spec burstReplicas", json!([null, 1, "50%"])),
+        ("spec lifecycle preDelete", hook("draining")),
+    ]);
+    let holds = fields([
+        (&rolling("partition"), json!([null, 1, 4, "50%"])),
+        (&rolling("paused"), json!([null, true])),
+        (&rolling("selector"), json!([null, {"matchLabels": {ZONE: "a"}}])),
+        ("spec updateStrategy type", json!([null, null, "OnDelete"])),
+        ("metadata annotations daemonset.kruise.io/progressive-create-pod", json!([null, "true"])),
+    ]);
+    let placement = fields([
+        ("spec template spec nodeSelector", json!([null, {ZONE: "a"}, {"pool": "spare"}])),
+        ("spec template spec tolerations", json!([null, [{"key": "dedicated", "operator": "Exists"}]])),
+    ]);
+    [own, if has_holds { holds } else { placement }, pod_template()].into_iter().flatten().collect()
+}
+
+/// For a StatefulSet or a DaemonSet of Kubernetes' own.
+pub fn native_set() -> Vec<Field> {
+    fields([("spec minReadySeconds", json!([null, 4])), ("spec template metadata labels tier", json!([null, "front"]))])
 }

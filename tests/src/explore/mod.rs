@@ -3,6 +3,7 @@
 
 mod events;
 mod fields;
+mod manifest;
 mod save;
 mod shrink;
 mod world;

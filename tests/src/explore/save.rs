@@ -2,7 +2,7 @@
 
 use std::{fs, path::Path};
 
-use podplan_simulator::Script;
+use podplan_simulator::{Incident, Manifests, Script};
 use serde_json::{Value, json};
 
 use super::Run;
@@ -22,6 +22,21 @@ impl Run {
         let script = without_defaults(json!(self.script), &json!(Script::default()));
         fs::write(folder.join(EVENTS), serde_saphyr::to_string(&script)?)?;
         Ok(format!("podplan simulate -f {} --events {}", folder.join(START).display(), folder.join(EVENTS).display()))
+    }
+
+    /// Reads what [`Run::save`] has written.
+    pub fn load(folder: &Path) -> TestResult<Self> {
+        let manifests =
+            |name: &str| -> TestResult<Vec<Value>> { Ok(fs::read_to_string(folder.join(name))?.into_objects()?) };
+        let script: Value = serde_saphyr::from_str(&fs::read_to_string(folder.join(EVENTS))?)?;
+        let mut run =
+            Self { start: manifests(START)?, script: serde_json::from_value(script)?, files: Default::default() };
+        for event in &run.script.events {
+            if let Incident::Apply(file) = event {
+                run.files.insert(file.clone(), manifests(file)?);
+            }
+        }
+        Ok(run)
     }
 }
 

@@ -6,19 +6,16 @@ use fastrand::Rng;
 use serde_json::{Value, json};
 
 use super::fields::{self, Field, OPTIONS};
-use crate::{NAMESPACE, clone_set, deployment, job, merged, rollout, sidecar_set, stateful_set, workload_spread};
+use super::manifest::Object;
+use crate::{
+    NAMESPACE, advanced_daemon_set, advanced_stateful_set, clone_set, daemon_set, deployment, job, merged, rollout,
+    sidecar_set, stateful_set, united_deployment, workload_spread,
+};
 
 pub struct World {
     pub rng: Rng,
     pub objects: Vec<Object>,
     pub options: BTreeMap<String, String>,
-}
-
-pub struct Object {
-    /// In `v1alpha1`, where the kind has two versions.
-    pub manifest: Value,
-    pub fields: Vec<Field>,
-    is_beta: bool,
 }
 
 pub fn pick<T: Clone>(rng: &mut Rng, values: &[T]) -> T {
@@ -36,10 +33,6 @@ pub fn set(root: &mut Value, path: &str, value: Value) {
     json_patch::merge(parent, &json!({key: value}));
 }
 
-fn take(root: &mut Value, parent: &str, key: &str) -> Value {
-    root.pointer_mut(parent).and_then(|map| map.as_object_mut()?.remove(key)).unwrap_or_default()
-}
-
 impl World {
     pub fn new(seed: u64) -> Self {
         let mut rng = Rng::with_seed(seed);
@@ -55,7 +48,11 @@ impl World {
             world.add_workload(name);
         }
         // The simulator has no Deployment controller to work beside.
-        if world.objects.iter().any(|object| object.kind() == "Deployment") {
+        if world
+            .objects
+            .iter()
+            .any(|it| it.kind() == "Deployment" || it.manifest["spec"]["template"]["deploymentTemplate"].is_object())
+        {
             world.options.remove("native-deployments");
         }
         // The API server refuses limits beside the `Recreate` of a hold that has outlived its Rollout.
@@ -80,7 +77,7 @@ impl World {
         let fields =
             fields.into_iter().enumerate().filter(|(at, _)| *at < required || wanted[*at] || self.rng.f32() < share);
         let fields = fields.map(|(_, field)| field).collect();
-        let mut object = Object { manifest, fields, is_beta: self.rng.f32() < 0.3 };
+        let mut object = Object::new(manifest, fields, self.rng.f32() < 0.3);
         for field in 0..object.fields.len() {
             object.vary(field, &mut self.rng);
         }
@@ -101,116 +98,75 @@ impl World {
         // New pods have every hook's label, as users of hooks arrange.
         let labels = json!({"app": name, "team": "shop", "serving": "on", "draining": "on"});
         let spec = json!({"selector": selector, "template": {"metadata": {"labels": labels}}});
-        let (workload, fields, required) = match self.rng.u32(..20) {
-            0..12 => (clone_set(replicas, spec), fields::clone_set(), usize::from(self.rng.bool())),
-            12..18 => (deployment(replicas, spec), fields::deployment(), 0),
-            18 => (stateful_set(replicas, spec), Vec::new(), 0),
-            _ => (job(replicas, spec), Vec::new(), 0),
+        let (has_holds, management) =
+            (self.rng.bool(), json!({"podManagementPolicy": pick(&mut self.rng, &["OrderedReady", "Parallel"])}));
+        // The last two are the chances of a WorkloadSpread and of a Rollout.
+        let ((workload, fields), spread, stepped) = match self.rng.u32(..40) {
+            0..13 => ((clone_set(replicas, spec), fields::clone_set()), 0.3, 0.4),
+            13..19 => ((deployment(replicas, spec), fields::deployment()), 0.3, 0.4),
+            19..27 => (self.advanced_stateful_set(replicas, merged(spec, management)), 0.2, 0.3),
+            27..33 => {
+                ((advanced_daemon_set(spec), fields::daemon_set(has_holds)), 0.0, if has_holds { 0.4 } else { 0.0 })
+            }
+            33..37 => (self.united_deployment(replicas, &spec), 0.0, 0.0),
+            37 => ((stateful_set(replicas, merged(spec, management)), fields::native_set()), 0.3, 0.8),
+            38 => ((daemon_set(spec), fields::native_set()), 0.0, 0.9),
+            _ => ((job(replicas, spec), Vec::new()), 0.3, 0.0),
         };
-        let (kind, named) = (workload["kind"].as_str().unwrap_or_default().to_owned(), json!({"name": name}));
-        let rename = |manifest: Value, spec: Value| merged(manifest, json!({"metadata": named, "spec": spec}));
-        if self.rng.f32() < 0.3 {
-            let spread = workload_spread(&kind, json!([2, null]), json!({}));
-            self.add(rename(spread, json!({"targetRef": named})), fields::workload_spread(), 1);
+        let target = json!({"apiVersion": workload["apiVersion"], "kind": workload["kind"], "name": name});
+        let rename = |manifest: Value, spec: Value| merged(manifest, json!({"metadata": {"name": name}, "spec": spec}));
+        if self.rng.f32() < spread {
+            let spread = workload_spread("", json!([2, null]), json!({}));
+            self.add(rename(spread, json!({"targetRef": target})), fields::workload_spread(), 1);
         }
-        if !fields.is_empty() && self.rng.f32() < 0.4 {
-            let release = rollout(&kind, json!([2, "100%"]), json!({}));
-            self.add(rename(release, json!({"objectRef": {"workloadRef": named}})), fields::rollout(), 1);
+        if self.rng.f32() < stepped {
+            let release = rollout("", json!([2, "100%"]), json!({}));
+            self.add(rename(release, json!({"objectRef": {"workloadRef": target}})), fields::rollout(), 1);
         }
-        if self.rng.f32() < if self.options.contains_key("honour-disruption-budgets") { 0.8 } else { 0.05 } {
-            let kinds = [("policy/v1", "PodDisruptionBudget"), ("policy.kruise.io/v1alpha1", "PodUnavailableBudget")];
-            let (api_version, kind) = pick(&mut self.rng, &kinds);
-            let budget = json!({"apiVersion": api_version, "kind": kind, "metadata": {"namespace": NAMESPACE}});
-            self.add(rename(budget, json!({"selector": selector})), fields::budget(), 1);
+        if self.rng.f32() < if self.options.contains_key("honour-disruption-budgets") { 0.8 } else { 0.15 } {
+            self.add_budget(name, &selector, &target);
         }
+        let required = usize::from(workload["kind"] != "Deployment" && self.rng.bool());
         self.add(rename(workload, json!({})), fields, required);
     }
-}
 
-impl Object {
-    pub fn kind(&self) -> &str {
-        self.manifest["kind"].as_str().unwrap_or_default()
+    fn add_budget(&mut self, name: &str, selector: &Value, target: &Value) {
+        let is_kruise = !self.options.contains_key("honour-disruption-budgets") || self.rng.u32(..3) == 0;
+        let (api_version, kind) = if is_kruise {
+            ("policy.kruise.io/v1alpha1", "PodUnavailableBudget")
+        } else {
+            ("policy/v1", "PodDisruptionBudget")
+        };
+        let spec =
+            if is_kruise && self.rng.bool() { json!({"targetRef": target}) } else { json!({"selector": selector}) };
+        let budget = json!({"apiVersion": api_version, "kind": kind, "metadata": {"name": name, "namespace": NAMESPACE}, "spec": spec});
+        let fields = fields::budget(self.rng.u32(..4) == 0, is_kruise);
+        self.add(budget, fields, 1);
     }
 
-    pub fn name(&self) -> &str {
-        self.manifest["metadata"]["name"].as_str().unwrap_or_default()
-    }
-
-    /// Gives one of its fields another value, unless that makes a manifest that would be refused.
-    pub fn vary(&mut self, field: usize, rng: &mut Rng) {
-        let (Field { path, values }, mut manifest) = (&self.fields[field], self.manifest.clone());
-        set(&mut manifest, path, pick(rng, values));
-        if is_valid(&manifest) {
-            self.manifest = manifest;
+    fn advanced_stateful_set(&mut self, replicas: u32, mut spec: Value) -> (Value, Vec<Field>) {
+        let has_claims = self.rng.bool();
+        if has_claims {
+            spec["volumeClaimTemplates"] =
+                json!([{"metadata": {"name": "data"}, "spec": {"resources": {"requests": {"storage": "1Gi"}}}}]);
         }
-    }
-
-    /// The manifest as its user applies it.
-    pub fn render(&self) -> Value {
-        let mut manifest = self.manifest.clone();
-        match self.kind() {
-            // kubectl drops the limits with the type that has them.
-            "Deployment" if manifest["spec"]["strategy"]["type"] == "Recreate" => {
-                manifest["spec"]["strategy"]["rollingUpdate"] = Value::Null;
-                return manifest;
-            }
-            "CloneSet" if self.is_beta => clone_set_to_beta(&mut manifest),
-            "Rollout" if self.is_beta => rollout_to_beta(&mut manifest),
-            "WorkloadSpread" if self.is_beta => spread_to_beta(&mut manifest),
-            "SidecarSet" if self.is_beta => {}
-            _ => return manifest,
+        if self.rng.u32(..4) > 0 {
+            set(&mut spec, "template spec readinessGates", json!([{"conditionType": "InPlaceUpdateReady"}]));
         }
-        manifest["apiVersion"] = manifest["apiVersion"].as_str().unwrap_or_default().replace("alpha", "beta").into();
-        manifest
+        (
+            merged(advanced_stateful_set(replicas, spec), json!({"apiVersion": "apps.kruise.io/v1alpha1"})),
+            fields::stateful_set(has_claims),
+        )
     }
-}
 
-fn is_valid(manifest: &Value) -> bool {
-    let (spec, is_zero) = (&manifest["spec"], |value: &Value| *value == 0);
-    let (strategy, rolling) = (&spec["updateStrategy"], &spec["strategy"]["rollingUpdate"]);
-    match manifest["kind"].as_str() {
-        Some("CloneSet") if strategy["maxSurge"].is_null() => !is_zero(&strategy["maxUnavailable"]),
-        Some("CloneSet") => strategy["type"] != "InPlaceOnly",
-        Some("Deployment") => !is_zero(&rolling["maxSurge"]) || !is_zero(&rolling["maxUnavailable"]),
-        Some("WorkloadSpread") => {
-            let subsets = spec["subsets"].as_array().map_or(&[][..], Vec::as_slice);
-            let can_move = subsets.last().is_some_and(|last| last["maxReplicas"].is_null());
-            let by_ordinal = spec["targetRef"]["kind"] == "StatefulSet";
-            (can_move || spec["scheduleStrategy"]["type"] != "Adaptive")
-                && !(by_ordinal && subsets.iter().any(|subset| subset["maxReplicas"].is_string()))
-        }
-        _ => true,
-    }
-}
-
-fn clone_set_to_beta(manifest: &mut Value) {
-    let mut rolling = take(manifest, "/spec", "updateStrategy");
-    match take(&mut rolling, "", "type") {
-        manual if manual == "OnDelete" => set(manifest, "spec updateStrategy type", manual),
-        policy => set(&mut rolling, "podUpdatePolicy", policy),
-    }
-    set(manifest, "spec updateStrategy rollingUpdate", rolling);
-    let reuses = take(manifest, "/spec/scaleStrategy", "disablePVCReuse") != true;
-    set(manifest, "spec scaleStrategy enablePVCReuse", reuses.into());
-}
-
-fn rollout_to_beta(manifest: &mut Value) {
-    manifest["spec"]["workloadRef"] = take(manifest, "/spec", "objectRef")["workloadRef"].take();
-    for step in manifest["spec"]["strategy"]["canary"]["steps"].as_array_mut().into_iter().flatten() {
-        if let Some(weight) = take(step, "", "weight").as_u64() {
-            step["replicas"] = format!("{weight}%").into();
-        }
-    }
-}
-
-fn spread_to_beta(manifest: &mut Value) {
-    for subset in manifest["spec"]["subsets"].as_array_mut().into_iter().flatten() {
-        for (alpha, beta) in [
-            ("requiredNodeSelectorTerm", "requiredNodeSelector"),
-            ("preferredNodeSelectorTerms", "preferredNodeSelector"),
-        ] {
-            let value = take(subset, "", alpha);
-            set(subset, beta, value);
-        }
+    /// `each` is a merge patch for the spec of its workloads.
+    fn united_deployment(&mut self, replicas: u32, each: &Value) -> (Value, Vec<Field>) {
+        let form = pick(
+            &mut self.rng,
+            &["cloneSetTemplate", "deploymentTemplate", "statefulSetTemplate", "advancedStatefulSetTemplate"],
+        );
+        let template = json!({form: {"metadata": {"labels": each["selector"]["matchLabels"]}, "spec": each}});
+        let spec = json!({"selector": each["selector"], "template": template});
+        (united_deployment(form, replicas, json!({"a": {}, "b": {}}), spec), fields::united_deployment(form))
     }
 }

@@ -109,9 +109,11 @@ pub fn record() -> TestResult<Corpus> {
     clone_set_recreated_over_zones(&recorder)?;
     sidecars(&recorder)?;
     deployment_over_zones(&recorder)?;
-    for kind in ["CloneSet", "Deployment"] {
+    for kind in ["CloneSet", "Deployment", "StatefulSet", "DaemonSet"] {
         steps(&recorder, kind)?;
     }
+    slots_under_a_budget(&recorder)?;
+    subsets_that_launch_in_order(&recorder)?;
     recorder.keep(update_request(update_facts()), None);
     recorder.keep(update_request(slotted_facts()), None);
     recorder.keep(spread_request(spread_facts()), None);
@@ -223,12 +225,50 @@ fn deployment_over_zones(recorder: &Recorder) -> TestResult {
 }
 
 fn steps(recorder: &Recorder, kind: &str) -> TestResult {
-    let workload = if kind == "CloneSet" { clone_set(3, json!({})) } else { deployment(3, json!({})) };
+    let workload = match kind {
+        "CloneSet" => clone_set(3, json!({})),
+        "StatefulSet" => stateful_set(3, json!({})),
+        "DaemonSet" => daemon_set(json!({})),
+        _ => deployment(3, json!({})),
+    };
     let steps = json!([{"replicas": 1}, {"replicas": "60%", "pause": {"duration": 20}}, {"weight": 100}]);
     let rollout = rollout(kind, json!([]), json!({"strategy": {"canary": {"steps": steps}}}));
     let (mut cluster, name) = (recorder.cluster(&[], vec![workload, rollout])?, format!("{kind}/web"));
     cluster.set_image(&name, "app:2")?.settle()?.approve("Rollout/web")?.settle()?;
     cluster.set_image(&name, "app:3")?.settle()?.set_image(&name, "app:2")?.run(30)?.delete("Rollout/web")?.run(30)?;
+    Ok(())
+}
+
+fn slots_under_a_budget(recorder: &Recorder) -> TestResult {
+    let claim = json!({"metadata": {"name": "data"}, "spec": {"resources": {"requests": {"storage": "1Gi"}}}});
+    let ordinals = advanced_stateful_set(
+        3,
+        json!({
+            "volumeClaimTemplates": [claim], "reserveOrdinals": [1, "3-4"], "ordinals": {"start": 1},
+            "persistentVolumeClaimRetentionPolicy": {"whenScaled": "Delete", "whenDeleted": "Delete"},
+            "volumeClaimUpdateStrategy": {"type": "OnPodRollingUpdate"}, "updateStrategy": {"rollingUpdate": {"partition": 1}},
+        }),
+    );
+    let budget = unavailable_budget(
+        json!({"maxUnavailable": "40%", "protectOperations": ["DELETE"], "protectTotalReplicas": 3}),
+    );
+    let mut cluster = recorder.cluster(&[], vec![ordinals, budget])?;
+    cluster.set_image("StatefulSet/web", "app:2")?.settle()?.scale("StatefulSet/web", 2)?.settle()?;
+    let rolling = json!({"maxSurge": "30%", "partition": 2, "selector": {"matchExpressions": [{"key": ZONE, "operator": "In", "values": ["a", "b"]}]}});
+    let pod = json!({"spec": {"tolerations": [{"key": "spot", "operator": "Exists"}]}});
+    let nodes = advanced_daemon_set(json!({"updateStrategy": {"rollingUpdate": rolling}, "template": pod}));
+    recorder.cluster(&[], vec![nodes])?.set_image("DaemonSet/web", "app:2")?.run(15)?.lose_zone("a")?.settle()?;
+    Ok(())
+}
+
+fn subsets_that_launch_in_order(recorder: &Recorder) -> TestResult {
+    let ordered = json!({"metadata": {"annotations": {"apps.kruise.io/container-launch-priority": "Ordered"}}});
+    let subsets = json!({"a": {"maxReplicas": "50%", "patch": ordered}, "b": {"minReplicas": 1}});
+    let spec =
+        json!({"topology": {"scheduleStrategy": {"type": "Adaptive", "adaptive": {"reserveUnschedulablePods": true}}}});
+    let mut cluster =
+        recorder.cluster(&[], vec![sidecar_set(json!({})), united_deployment("cloneSetTemplate", 3, subsets, spec)])?;
+    cluster.lose_zone("a")?.run(60)?;
     Ok(())
 }
 

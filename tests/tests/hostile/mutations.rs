@@ -15,16 +15,21 @@ use crate::{
     mutate,
 };
 
-const CLASSES: [&str; 10] = [
+const CLASSES: [&str; 15] = [
     "PlanInjection at admission",
     "PlanSpread at admission",
     "PlanSpread of a WorkloadSpread",
     "PlanSpread of facts",
     "PlanUpdate at admission",
     "PlanUpdate of a CloneSet",
+    "PlanUpdate of a DaemonSet",
     "PlanUpdate of a Deployment",
+    "PlanUpdate of a Pod",
+    "PlanUpdate of a PodUnavailableBudget",
     "PlanUpdate of a Rollout",
     "PlanUpdate of a SidecarSet",
+    "PlanUpdate of a StatefulSet",
+    "PlanUpdate of a UnitedDeployment",
     "PlanUpdate of facts",
 ];
 

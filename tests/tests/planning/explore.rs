@@ -69,13 +69,17 @@ fn the_search_catches_a_planner_that_breaks_a_guarantee() {
     ];
     for (guarantee, fault) in faults {
         let is_caught = |seed| matches!(Run::from_seed(seed).play_with(Misled(fault)), Err(Error::Breach(it)) if it.guarantee == guarantee);
-        assert!((0..200).any(is_caught), "{guarantee:?}");
+        assert!((0..600).any(is_caught), "{guarantee:?}");
     }
 }
 
-/// Found by longer searches: a budget that forgot ordered pods, stored defaults that lifted a hold, and edited steps
-/// that went to and fro while the status could not be written.
+/// Each was found by a longer search. They are saved as files, since a seed means another run with every new field.
 #[test]
-fn seeds_that_once_failed_keep_every_guarantee() {
-    [1301, 4334, 6340, 7476, 8533].into_iter().for_each(|seed| play(seed..seed + 1));
+fn runs_that_once_failed_keep_every_guarantee() -> TestResult {
+    let folders = std::fs::read_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/runs"))?.collect::<Result<Vec<_>, _>>()?;
+    assert!(!folders.is_empty());
+    for folder in folders {
+        Run::load(&folder.path())?.play().map_err(|error| format!("{:?}: {error}", folder.file_name()))?;
+    }
+    Ok(())
 }

@@ -46,7 +46,12 @@ fn a_listing_covers_its_own_group_only() {
             "apiVersion": "apps.kruise.io/v1alpha1", "kind": "WorkloadSpread", "metadata": {"name": "db"},
             "spec": {"targetRef": target, "subsets": [{"name": "a"}]},
         });
-        let listed = vec![listing(stateful_sets, "StatefulSet"), listing("", "Pod"), listing("", "WorkloadSpread")];
+        let listed = vec![
+            listing(stateful_sets, "StatefulSet"),
+            listing("", "Pod"),
+            listing("", "WorkloadSpread"),
+            listing("", "PodUnavailableBudget"),
+        ];
         let form = Some(v1::plan_spread_request::Form::Objects(v1::Objects { listed, ..complete(&[spread]) }));
         let request = v1::PlanSpreadRequest { now: Some(timestamp(1_800_000_000)), form, ..Default::default() };
         let needs = podplan_service::plan_spread(&request).unwrap().plan.unwrap().needs;
@@ -62,7 +67,7 @@ fn a_listing_of_every_kind_of_one_group_covers_no_other_group() {
     let listed = vec![listing("apps.kruise.io/v1alpha1", "*")];
     let needs = plan_update(v1::Objects { listed, ..complete(&[clone_set("app:1", "a")]) }).unwrap().needs;
     let kinds: Vec<_> = needs.iter().map(|need| &*need.kind).collect();
-    assert_eq!(kinds, ["ControllerRevision", "PersistentVolumeClaim", "Pod", "Rollout"]);
+    assert_eq!(kinds, ["ControllerRevision", "PersistentVolumeClaim", "Pod", "PodUnavailableBudget", "Rollout"]);
 }
 
 #[test]

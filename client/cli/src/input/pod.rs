@@ -33,7 +33,9 @@ pub fn is_pod(object: &Object) -> bool {
 fn template(workload: &Object) -> Option<Fields<'_>> {
     let spec = workload.fields().child("spec")?;
     let spec = spec.child("jobTemplate").and_then(|job| job.child("spec")).unwrap_or(spec);
-    spec.child("template")
+    let template = spec.child("template")?;
+    // A UnitedDeployment's is that of a workload, and each subset makes another pod of it.
+    Some(template).filter(|_| workload.id.kind != "UnitedDeployment")
 }
 
 /// The pod that `workload` would create. `stored` is the same workload among the objects, which may know its uid.

@@ -1,13 +1,13 @@
 //! Input with which a run would pass without having tried what the user meant it to.
 
-use podplan_simulator::{Cluster, Error as Halt, Object, holds};
+use podplan_simulator::{Cluster, Error as Halt, Key, Object, holds};
 use serde_json::Value;
 
 use super::{items, text_of};
 use crate::terminal;
 
-const UPDATED: [&str; 3] = ["CloneSet", "Deployment", "SidecarSet"];
-const NEVER_UPDATED: [&str; 4] = ["StatefulSet", "DaemonSet", "Job", "ReplicaSet"];
+const UPDATED: [&str; 6] = ["CloneSet", "Deployment", "SidecarSet", "StatefulSet", "DaemonSet", "UnitedDeployment"];
+const NEVER_UPDATED: [&str; 2] = ["Job", "ReplicaSet"];
 
 /// Warns of a start that the stages after it could be misread against.
 pub fn start(cluster: &Cluster) {
@@ -39,7 +39,8 @@ pub fn stage(cluster: &Cluster, manifests: &[Value]) -> Result<(), Halt> {
         let namespace = manifest["metadata"]["namespace"].as_str().unwrap_or("default");
         let is_same =
             |object: &Object| object.name() == name && (kind == "SidecarSet" || *object.key.namespace == *namespace);
-        let others = cluster.list(kind);
+        let (mut others, group) = (cluster.list(kind), Key::of(manifest).group);
+        others.retain(|other| other.key.group == group);
         let Some(stored) = others.iter().find(|object| is_same(object)) else {
             if let Some(other) = others.first() {
                 let note = format!(
@@ -60,7 +61,7 @@ pub fn stage(cluster: &Cluster, manifests: &[Value]) -> Result<(), Halt> {
         // The manifest is applied over what is stored, so it may leave fields out.
         let mut applied = stored.json.clone();
         json_patch::merge(&mut applied, &serde_json::json!({"spec": manifest["spec"]}));
-        if applied["apiVersion"] == manifest["apiVersion"] {
+        if applied["apiVersion"] == manifest["apiVersion"] && stored.key.entry().is_some() {
             cluster.review(Some(stored), &applied).map_err(|mistake| Halt::Input(mistake.to_string()))?;
         }
         if NEVER_UPDATED.contains(&kind) && changes("template") {

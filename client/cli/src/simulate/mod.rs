@@ -50,6 +50,18 @@ fn items(value: &Value) -> &[Value] {
     value.as_array().map_or(&[], Vec::as_slice)
 }
 
+/// The spec of a pod, or that of a workload's pods.
+fn pod_spec(object: &Value) -> &Value {
+    let template = &object["spec"]["template"];
+    match text_of(&object["kind"]) {
+        "Pod" => &object["spec"],
+        "UnitedDeployment" => {
+            template.as_object().and_then(|forms| forms.values().next()).map_or(&Value::Null, pod_spec)
+        }
+        _ => &template["spec"],
+    }
+}
+
 fn text_of(value: &Value) -> &str {
     value.as_str().unwrap_or_default()
 }

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde_json::{Value, json};
 
-use super::{Simulate, ZONE, args::Fault, items, scenario::Scenario, text_of};
+use super::{Simulate, ZONE, args::Fault, items, pod_spec, scenario::Scenario, text_of};
 
 const PODS_PER_NODE: u64 = 110;
 const HOSTNAME: &str = "kubernetes.io/hostname";
@@ -70,7 +70,7 @@ fn most_pods(args: &Simulate, scenario: &Scenario) -> u64 {
 fn pools(args: &Simulate, scenario: &Scenario) -> BTreeSet<Labels> {
     let (mut of_pods, mut of_subsets) = (BTreeSet::from([Labels::new()]), BTreeSet::from([Labels::new()]));
     for object in scenario.objects() {
-        let spec = if object["kind"] == "Pod" { &object["spec"] } else { &object["spec"]["template"]["spec"] };
+        let spec = pod_spec(object);
         let selector = spec["nodeSelector"].as_object().into_iter().flatten();
         let selector: Labels = selector.map(|(key, value)| (key.clone(), text_of(value).to_owned())).collect();
         let required = &spec["affinity"]["nodeAffinity"]["requiredDuringSchedulingIgnoredDuringExecution"];
@@ -78,8 +78,10 @@ fn pools(args: &Simulate, scenario: &Scenario) -> BTreeSet<Labels> {
             [] => of_pods.extend([selector]),
             terms => of_pods.extend(terms.iter().flat_map(|term| satisfy(term, &selector))),
         }
-        for subset in items(&object["spec"]["subsets"]) {
-            of_subsets.extend(satisfy(&subset["requiredNodeSelectorTerm"], &Labels::new()));
+        for subset in items(&object["spec"]["subsets"]).iter().chain(items(&object["spec"]["topology"]["subsets"])) {
+            let terms =
+                ["requiredNodeSelectorTerm", "requiredNodeSelector", "nodeSelectorTerm"].map(|key| &subset[key]);
+            of_subsets.extend(terms.into_iter().flat_map(|term| satisfy(term, &Labels::new())));
         }
     }
     let combined = |pod: &Labels, subset: &Labels| pod.clone().into_iter().chain(subset.clone()).collect::<Labels>();

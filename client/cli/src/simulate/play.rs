@@ -10,7 +10,7 @@ use serde_json::Value;
 use super::args::{Approval, Fault};
 use super::outcome::{self, waits_for};
 use super::report::{Outcome, Report};
-use super::{Simulate, checks, items, nodes, recorder::Recorder, scenario::Scenario, script::Events};
+use super::{Simulate, checks, items, nodes, pod_spec, recorder::Recorder, scenario::Scenario, script::Events};
 use crate::error::Error;
 
 enum Due {
@@ -51,9 +51,7 @@ pub fn play(args: &Simulate, scenario: Scenario) -> Result<Report, Error> {
             return Err(Error::Input(halt.to_string()));
         }
         (None, Ok((Outcome::Done, _))) if report.pods.is_empty() => {
-            return Err(Error::Input(
-                "no pod ever ran; give a CloneSet, a Deployment, or pods for a SidecarSet".into(),
-            ));
+            return Err(Error::Input("no pod ever ran; give a workload, or pods for a SidecarSet".into()));
         }
         (Some(problem), _) => (Outcome::LimitBroken, problem),
         (None, Ok(judged)) => judged,
@@ -65,7 +63,7 @@ pub fn play(args: &Simulate, scenario: Scenario) -> Result<Report, Error> {
 /// A mistyped image would make the run pass without its fault.
 fn warn_of_unused_images(args: &Simulate, scenario: &Scenario) {
     for image in &args.broken_image {
-        let specs = scenario.objects().flat_map(|object| [&object["spec"], &object["spec"]["template"]["spec"]]);
+        let specs = scenario.objects().flat_map(|object| [&object["spec"], pod_spec(object)]);
         let mut containers =
             specs.flat_map(|spec| items(&spec["containers"]).iter().chain(items(&spec["initContainers"])));
         if !containers.any(|container| container["image"] == *image) {
@@ -236,8 +234,9 @@ impl Player<'_> {
     }
 
     fn find_workload(&self, wanted: Option<&str>) -> Result<Key, Halt> {
-        let all =
-            ["CloneSet", "Deployment", "StatefulSet", "ReplicaSet"].iter().flat_map(|kind| self.cluster.list(kind));
+        let all = ["CloneSet", "Deployment", "StatefulSet", "ReplicaSet", "UnitedDeployment"]
+            .iter()
+            .flat_map(|kind| self.cluster.list(kind));
         let all: Vec<Key> = all.filter(|it| it.controller().is_none()).map(|it| it.key.clone()).collect();
         let is_named = |key: &Key, name: &str| {
             [key.name.to_string(), key.to_string(), key.path()].iter().any(|form| form.eq_ignore_ascii_case(name))

@@ -43,7 +43,7 @@ pub struct Report {
     pub steps: Vec<Step>,
 }
 
-/// The extremes of one CloneSet or Deployment, with its lowest floor and its highest ceiling.
+/// The extremes of one workload, with its lowest floor and its highest ceiling.
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Workload {

@@ -25,7 +25,8 @@ Installed or linked as kubectl-podplan on the PATH, this is a kubectl plugin:
 
 #[derive(Debug, Args)]
 pub struct Why {
-    /// A CloneSet (clone), SidecarSet, Deployment (deploy), Rollout (ro) or WorkloadSpread (ws)
+    /// A CloneSet (clone), Advanced StatefulSet (asts) or DaemonSet (ads), UnitedDeployment (ud), SidecarSet,
+    /// Deployment (deploy), Rollout (ro), WorkloadSpread (ws) or PodUnavailableBudget (pub)
     #[arg(value_name = "KIND/NAME", value_parser = args::parse_subject)]
     subject: ObjectRef,
     /// The subject's namespace [default: the context's]

@@ -40,7 +40,9 @@ fn look(wait: &v1::Wait, snapshot: &Snapshot, kubectl: &Kubectl) -> Option<Advic
     let (purpose, command) = match (wait.code(), pod) {
         (Code::Paused | Code::Partition | Code::ManualUpdate | Code::LeftAlone | Code::GracePeriod, _) => return None,
         (Code::DisruptionBudget, _) => {
-            ("See the budgets", kubectl.command(namespace, &["get", "poddisruptionbudgets"]))
+            let is_kruise = wait.message.contains("PodUnavailableBudget");
+            let resource = if is_kruise { "podunavailablebudgets" } else { "poddisruptionbudgets" };
+            ("See the budgets", kubectl.command(namespace, &["get", resource]))
         }
         (_, Some(pod)) => ("See the pod's events", kubectl.command(namespace, &["describe", "pod", &pod.name])),
         _ if wait.verdict() == Verdict::Stuck => {

@@ -86,7 +86,7 @@ impl Snapshot {
         let objects = match cluster.list(&need).await? {
             Listed::Objects(objects) => objects,
             Listed::Unserved => Vec::new(),
-            Listed::Forbidden(message) if is_optional(&need) => {
+            Listed::Forbidden(message) if is_optional(&need, &self.subject) => {
                 self.gaps.push(format!("the answer assumes that there is no {}: {message}", need.kind));
                 Vec::new()
             }
@@ -155,11 +155,13 @@ fn key(object: &Value) -> [String; 4] {
     [kind, namespace, name, group_of(api_version)].map(str::to_owned)
 }
 
-/// These refine an answer. Without pods, their owners, their revisions or the namespaces that select them, it is false.
-fn is_optional(need: &Listing) -> bool {
+/// These refine an answer. Without pods, their owners, their revisions, a DaemonSet's nodes or the namespaces that
+/// select them, it is false.
+fn is_optional(need: &Listing, subject: &ObjectRef) -> bool {
     match need.kind.as_str() {
         "Namespace" => !need.name.is_empty(),
-        "ConfigMap" | "Node" | "PersistentVolumeClaim" | "Rollout" | "WorkloadSpread" => true,
+        "Node" => !["DaemonSet", "Rollout"].contains(&subject.kind.as_str()),
+        "ConfigMap" | "PersistentVolumeClaim" | "Rollout" | "WorkloadSpread" => true,
         kind => matches!(kind, "PodDisruptionBudget" | "PodUnavailableBudget"),
     }
 }

@@ -3,6 +3,7 @@ package testcluster
 import (
 	"crypto/sha256"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -64,6 +65,10 @@ func (s *step) start(container corev1.Container, status corev1.ContainerStatus) 
 	if isLooping && !s.hasLasted("back-off "+status.ContainerID, crashBackOff*time.Duration(1+status.RestartCount)) {
 		return status
 	}
+	if s.lacksKeyFor(container) {
+		s.isWaiting = true
+		return waiting(status, "CreateContainerConfigError")
+	}
 	if !s.mayStart() {
 		s.isWaiting = true
 		return status
@@ -79,6 +84,12 @@ func (s *step) start(container corev1.Container, status corev1.ContainerStatus) 
 		allocate(&status, container)
 	}
 	return status
+}
+
+func (s *step) lacksKeyFor(container corev1.Container) bool {
+	return slices.ContainsFunc(container.Env, func(variable corev1.EnvVar) bool {
+		return variable.ValueFrom != nil && variable.ValueFrom.ConfigMapKeyRef != nil && !s.hasKey(variable.ValueFrom.ConfigMapKeyRef)
+	})
 }
 
 func (s *step) exited(status corev1.ContainerStatus, code int32, reason string) corev1.ContainerStatus {

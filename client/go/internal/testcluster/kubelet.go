@@ -23,6 +23,7 @@ const stepTime = 60 * time.Millisecond
 //   - A status names an image in full and by its first tag, whatever the spec says.
 //   - After a patch, the status stays as it was for a while. Then the container stops, and a new one starts unready.
 //   - The nodes' clocks are off, and terminating pods take their time.
+//   - A container does not start while a ConfigMap lacks the key of one of its variables.
 //   - A resize may be deferred or infeasible.
 //
 // An image's tag may end in -missing, -crashing, -flapping, -lingering or -retagged. Init containers are not run.
@@ -112,7 +113,7 @@ func (k *Kubelet) work(ctx context.Context) {
 			return
 		}
 		if pod, exists, _ := k.pods.GetByKey(key); exists {
-			next := k.newStep(pod.(*corev1.Pod))
+			next := k.newStep(ctx, pod.(*corev1.Pod))
 			if err := k.take(ctx, next); next.isWaiting || err != nil && !apierrors.IsNotFound(err) {
 				k.queue.AddAfter(key, stepTime)
 			}
@@ -121,7 +122,7 @@ func (k *Kubelet) work(ctx context.Context) {
 	}
 }
 
-func (k *Kubelet) newStep(pod *corev1.Pod) *step {
+func (k *Kubelet) newStep(ctx context.Context, pod *corev1.Pod) *step {
 	k.mutex.Lock()
 	defer k.mutex.Unlock()
 	if k.timers[pod.UID] == nil {
@@ -129,7 +130,11 @@ func (k *Kubelet) newStep(pod *corev1.Pod) *step {
 	}
 	return &step{
 		pod: pod.DeepCopy(), node: nodes[pod.Spec.NodeName], timers: k.timers[pod.UID],
-		mayStart:   func() bool { return k.mayStart(pod) },
+		mayStart: func() bool { return k.mayStart(pod) },
+		hasKey: func(source *corev1.ConfigMapKeySelector) bool {
+			found, err := k.client.CoreV1().ConfigMaps(pod.Namespace).Get(ctx, source.Name, metav1.GetOptions{})
+			return err == nil && found.Data[source.Key] != ""
+		},
 		neighbours: func() []*corev1.Pod { return k.neighboursOf(pod) },
 	}
 }

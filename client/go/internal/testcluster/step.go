@@ -14,6 +14,7 @@ type step struct {
 	timers   map[string]time.Time
 	mayStart func() bool
 	// neighbours returns the other pods of the node.
+	hasKey     func(*corev1.ConfigMapKeySelector) bool
 	neighbours func() []*corev1.Pod
 	// isWaiting asks for another look, although the pod may not change.
 	isWaiting bool

@@ -16,12 +16,20 @@ pub(super) fn covers(budget: &Value, workload: &Value) -> bool {
     is_target || (holds(selector, &workload["spec"]["selector"]) && holds(&workload["spec"]["selector"], selector))
 }
 
-/// The ready pods that the budgets keep, now that one pod has been taken down.
-pub(super) fn floor(workload: &Workload, terms: &Terms, now: Seconds) -> usize {
+/// The ready pods that the budgets keep, now that one pod has been taken down. PodDisruptionBudgets count on request.
+pub(super) fn floor(workload: &Workload, terms: &Terms, counts_native: bool, now: Seconds) -> usize {
     let expected = workload.pods.len().min(terms.limits.replicas);
     let kept = |budget: &Value| match &budget["spec"]["maxUnavailable"] {
-        Value::Null => amount(&budget["spec"]["minAvailable"], "0", expected, f64::ceil),
-        down => expected.saturating_sub(amount(down, "0", expected, f64::ceil)),
+        // Such a budget lets some disruptions pass.
+        _ if ["protectOperations", "protectTotalReplicas", "ignoredPodSelector"]
+            .iter()
+            .any(|key| !budget["spec"][key].is_null()) =>
+        {
+            0
+        }
+        Value::Null => amount(&budget["spec"]["minAvailable"], "0", expected, f64::ceil).min(expected),
+        down => expected.saturating_sub(amount(down, "0", terms.limits.replicas.max(expected), f64::ceil)),
     };
-    workload.budgets.values().filter_map(|budget| budget.visible(now).map(kept).min()).max().unwrap_or(0)
+    let budgets = workload.budgets.iter().filter(|(key, _)| counts_native || key.is("PodUnavailableBudget"));
+    budgets.filter_map(|(_, budget)| budget.visible(now).map(kept).min()).max().unwrap_or(0)
 }

@@ -118,6 +118,18 @@ impl Consent {
         self.by_hash.get(hash).copied()
     }
 
+    /// Whether the workload's own spec alone decides which pods may get this template.
+    pub fn is_awaited(&self, position: usize) -> bool {
+        let is_latest_known = self.by_hash.values().any(|&known| known == self.latest);
+        is_latest_known
+            && !self.has_had_rollout
+            && self.templates.get(position).is_some_and(|template| !template.is_released)
+    }
+
+    pub fn has_rollout(&self) -> bool {
+        self.rollout.is_some()
+    }
+
     /// Takes in a write of the Rollout's status: the controller's progress, or the user's approval or jump.
     pub fn see_status(&mut self, before: &Value, after: &Value, is_by_user: bool) {
         let template = self.template_of(text(&after["podTemplateHash"])).unwrap_or(self.latest);

@@ -17,6 +17,8 @@ pub(super) struct Data {
     /// Pods whose claims may go: named by the user, or taken by a scale-in.
     given_up: BTreeSet<String>,
     reuse_was_off: bool,
+    /// The first ordinal whose claims a retention policy has given up since the workload was last at rest.
+    first_given_up: Option<u64>,
     /// The claim templates that the user's edits have brought in.
     changed_templates: Vec<Value>,
     templates: Option<Value>,
@@ -32,6 +34,8 @@ impl Data {
         let lowered_by = before.map_or(0, |before| before.limits.replicas.saturating_sub(terms.limits.replicas));
         self.lowered_by += lowered_by;
         self.lowered_at = (lowered_by > 0).then_some(now).or(self.lowered_at);
+        self.first_given_up =
+            self.first_given_up.into_iter().chain(terms.slots.as_ref().and_then(|it| it.first_given_up)).min();
         self.reuse_was_off |= !terms.reuses_claims;
         self.awaited.clear();
         items(&manifest["spec"]["scaleStrategy"]["podsToDelete"]).iter().for_each(|name| self.name(text(name)));
@@ -51,7 +55,8 @@ impl Data {
     }
 
     /// A scale-in that is over excuses no later deletion.
-    pub fn come_to_rest(&mut self) {
+    pub fn come_to_rest(&mut self, terms: &Terms) {
+        self.first_given_up = terms.slots.as_ref().and_then(|slots| slots.first_given_up);
         (self.lowered_by, self.lowered_at) = (0, None);
     }
 
@@ -80,6 +85,12 @@ impl Data {
             Some(true) => Err(format!("Pod/{pod} took a name that a scale-in had freed")),
             _ => Ok(()),
         }
+    }
+
+    /// Judges the deletion of a StatefulSet's claim.
+    pub fn see_ordinal_claim_go(&self, claim: &Object, ordinal: u64) -> Result<(), String> {
+        let is_given_up = self.first_given_up.is_some_and(|first| ordinal >= first);
+        if is_given_up { Ok(()) } else { Err(format!("{} was deleted, and no policy asked for that", claim.key)) }
     }
 
     /// Judges the controller's deletion of a claim of this pod.

@@ -10,7 +10,7 @@ use crate::{Key, Seconds};
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Figures {
     pub time: Seconds,
-    /// `None` stands for all the pods of no CloneSet or Deployment.
+    /// `None` stands for all the pods of no workload that is updated.
     pub workload: Option<Key>,
     pub live: usize,
     pub available: usize,

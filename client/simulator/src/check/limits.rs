@@ -15,11 +15,12 @@ pub struct Limits {
 }
 
 impl Limits {
-    /// The limits of a CloneSet or a Deployment.
-    pub fn of(workload: &Value) -> Self {
-        let replicas = workload["spec"]["replicas"].as_u64().unwrap_or(1).min(u32::MAX.into()) as usize;
+    pub fn of(workload: &Value, replicas: usize) -> Self {
+        let rolling = rolling_update(workload);
         let (surge, unavailable) = match text(&workload["kind"]) {
-            "CloneSet" => clone_set(rolling_update(workload), replicas),
+            "CloneSet" => clone_set(rolling, replicas),
+            "StatefulSet" => (0, amount(&rolling["maxUnavailable"], "1", replicas, f64::floor)),
+            "DaemonSet" => daemon_set(rolling, replicas),
             _ => deployment(&strategy(workload), replicas),
         };
         // With neither budget, nothing could ever move, so one pod may be down.
@@ -28,9 +29,9 @@ impl Limits {
     }
 }
 
-/// Where a CloneSet of either version has its limits.
-pub fn rolling_update(clone_set: &Value) -> &Value {
-    let strategy = &clone_set["spec"]["updateStrategy"];
+/// Where a workload other than a Deployment has its limits, in either version.
+pub fn rolling_update(workload: &Value) -> &Value {
+    let strategy = &workload["spec"]["updateStrategy"];
     strategy.get("rollingUpdate").filter(|rolling| rolling.is_object()).unwrap_or(strategy)
 }
 
@@ -44,6 +45,16 @@ fn clone_set(rolling: &Value, replicas: usize) -> (usize, usize) {
     let surge = amount(&rolling["maxSurge"], "0%", replicas, f64::ceil);
     let round = if surge == 0 { f64::ceil } else { f64::floor };
     (surge, amount(&rolling["maxUnavailable"], "20%", replicas, round))
+}
+
+fn daemon_set(rolling: &Value, nodes: usize) -> (usize, usize) {
+    let surge = amount(
+        &rolling["maxSurge"],
+        if rolling["rollingUpdateType"] == "Surging" { "1" } else { "0" },
+        nodes,
+        f64::ceil,
+    );
+    (surge, amount(&rolling["maxUnavailable"], "0", nodes, f64::ceil))
 }
 
 fn deployment(strategy: &Value, replicas: usize) -> (usize, usize) {
@@ -89,10 +100,16 @@ mod tests {
             ("Deployment", json!({"replicas": 10}), (8, 13)),
             ("Deployment", json!({"replicas": 10, "strategy": {"type": "Recreate"}}), (0, 10)),
             ("CloneSet", json!({"replicas": 11}), (8, 11)),
+            (
+                "StatefulSet",
+                json!({"replicas": 5, "updateStrategy": {"rollingUpdate": {"maxUnavailable": "50%"}}}),
+                (3, 5),
+            ),
+            ("DaemonSet", json!({"replicas": 5, "updateStrategy": {"rollingUpdate": {"maxSurge": "10%"}}}), (5, 6)),
             ("CloneSet", json!({"replicas": 11, "updateStrategy": {"maxSurge": "10%"}}), (9, 13)),
             ("CloneSet", json!({"replicas": 8, "updateStrategy": {"rollingUpdate": {"maxUnavailable": 3}}}), (5, 8)),
         ] {
-            let limits = Limits::of(&json!({"kind": kind, "spec": spec}));
+            let limits = Limits::of(&json!({"kind": kind, "spec": spec}), spec["replicas"].as_u64().unwrap() as usize);
             assert_eq!((limits.floor, limits.ceiling), expected, "{kind} {spec}");
         }
     }

@@ -20,12 +20,15 @@ impl Checker {
     pub fn declare(&mut self, key: &Key, manifest: Value, settings: &Settings, moment: Moment) {
         self.catch_up(moment.now);
         match &*key.kind {
-            "CloneSet" | "Deployment" => self.declare_workload(key, manifest.clone(), settings, moment),
+            "CloneSet" | "Deployment" | "StatefulSet" | "DaemonSet" => {
+                self.declare_workload(key, manifest.clone(), settings, moment)
+            }
             "SidecarSet" => match self.sidecar_sets.get_mut(key) {
                 Some(set) => set.declare(manifest.clone(), moment),
                 None => drop(self.sidecar_sets.insert(key.clone(), SidecarSet::new(manifest.clone()))),
             },
             kind if COMPANIONS.contains(&kind) => self.attach(key, &manifest, true, moment),
+            "UnitedDeployment" => {}
             _ => return,
         }
         self.manifests.insert(key.clone(), manifest);
@@ -33,9 +36,9 @@ impl Checker {
 
     fn declare_workload(&mut self, key: &Key, manifest: Value, settings: &Settings, moment: Moment) {
         if let Some(workload) = self.workloads.get_mut(key) {
-            workload.declare(manifest, settings, moment);
+            workload.declare(manifest, settings, &self.nodes, moment);
         } else {
-            self.workloads.insert(key.clone(), Workload::new(manifest, settings, moment.now));
+            self.workloads.insert(key.clone(), Workload::new(manifest, settings, &self.nodes, moment.now));
             let earlier = self.manifests.iter().filter(|(other, _)| COMPANIONS.contains(&&*other.kind));
             for (other, manifest) in earlier.map(|(key, it)| (key.clone(), it.clone())).collect::<Vec<_>>() {
                 self.attach(&other, &manifest, true, moment);

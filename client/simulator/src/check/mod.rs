@@ -10,8 +10,10 @@ mod manifests;
 mod recent;
 mod rest;
 mod sidecars;
+mod slots;
 mod tally;
 mod terms;
+mod united;
 mod workload;
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
@@ -19,6 +21,7 @@ use std::fmt;
 
 pub(crate) use figures::Guard;
 pub use figures::{Extremes, Figures};
+pub(crate) use limits::amount;
 pub(crate) use recent::Moment;
 use serde_json::Value;
 
@@ -82,6 +85,7 @@ pub(crate) struct Checker {
     sidecars_in: BTreeMap<Option<Key>, BTreeSet<Key>>,
     /// Each ReplicaSet's Deployment, when a plan last resized the set, and by how many pods that have yet to follow.
     replica_sets: HashMap<Key, (Key, Seconds, usize)>,
+    nodes: slots::Nodes,
     census: Tallies,
 }
 
@@ -121,7 +125,13 @@ impl Checker {
             "Pod" => self.see_pod(change, object, actor, moment),
             "ReplicaSet" | "ControllerRevision" => self.see_revision(change, object, actor, moment.now),
             "Rollout" => self.see_rollout(change, object, actor, moment),
-            CLAIM if actor == Actor::Controller => self.see_claim(change, object, moment.now),
+            "Node" => self.see_node(change, moment),
+            CLAIM if actor != Actor::User => {
+                self.see_ordinal_claim(change, object, moment.now);
+                if actor == Actor::Controller {
+                    self.see_claim(change, object, moment.now);
+                }
+            }
             _ => {}
         }
         if change.old.is_some() && (change.new.is_none() || object.is_terminating()) {
@@ -153,7 +163,8 @@ impl Checker {
             Actor::Controller => Cause::Plan,
             Actor::Workloads if self.follows_resize(pod, now) => Cause::Plan,
             Actor::User => Cause::User,
-            Actor::Workloads | Actor::System => Cause::Fault,
+            Actor::Workloads => Cause::Owner,
+            Actor::System => Cause::Fault,
         };
         for name in sidecars::sets_of(pod).map(|name| Key::new("SidecarSet", "", name)) {
             let Some(set) = self.sidecar_sets.get_mut(&name) else { continue };
@@ -207,6 +218,36 @@ impl Checker {
         if *before != rollout["status"]["canaryStatus"] {
             workload.consent.see_status(before, &rollout["status"]["canaryStatus"], actor == Actor::User);
             workload.update_consent(moment.now);
+        }
+    }
+
+    fn see_node(&mut self, change: &Change, moment: Moment) {
+        match &change.new {
+            Some(node) => self.nodes.insert(change.key.clone(), node.clone()),
+            None => self.nodes.remove(&change.key),
+        };
+        let daemons: Vec<Key> = self.workloads.keys().filter(|key| key.is("DaemonSet")).cloned().collect();
+        for key in daemons {
+            self.workloads.entry(key.clone()).and_modify(|set| set.see_nodes(&self.nodes, moment));
+            self.record(Some(key), moment.now);
+        }
+    }
+
+    /// A StatefulSet's claims are known by their names, and are deleted by the garbage collector.
+    fn see_ordinal_claim(&mut self, change: &Change, claim: &Object, now: Seconds) {
+        let goes = change.old.as_ref().is_some_and(|old| !old.is_terminating())
+            && (change.new.is_none() || claim.is_terminating());
+        let Some((stem, Ok(ordinal))) =
+            claim.name().rsplit_once('-').map(|(stem, end)| (stem, end.parse())).filter(|_| goes)
+        else {
+            return;
+        };
+        let is_its = |key: &Key| {
+            key.is("StatefulSet") && key.namespace == claim.key.namespace && stem.ends_with(&format!("-{}", key.name))
+        };
+        if let Some((key, set)) = self.workloads.iter().find(|(key, _)| is_its(key) && claim.controller().is_none()) {
+            let verdict = set.data.see_ordinal_claim_go(claim, ordinal).map_err(|problem| (Guarantee::Data, problem));
+            self.note(&key.clone(), verdict, now);
         }
     }
 

@@ -7,7 +7,7 @@ use super::limits::amount;
 use super::sidecars::{sets_of, sidecar_of};
 use super::workload::Workload;
 use super::{Guarantee, Verdict};
-use crate::native::{claims_of, matches_term};
+use crate::native::{claims_of, is_native, matches_term};
 use crate::object::{items, text};
 use crate::{Cluster, Error, Key, Object};
 
@@ -17,11 +17,11 @@ const LONG_WAIT: crate::Seconds = 3600;
 const OBSTACLES: [ReasonCode; 3] =
     [ReasonCode::NotUpdatable, ReasonCode::DisruptionBudget, ReasonCode::CreationThrottled];
 
-fn ensure(holds: bool, guarantee: Guarantee, problem: impl FnOnce() -> String) -> Verdict {
+pub(super) fn ensure(holds: bool, guarantee: Guarantee, problem: impl FnOnce() -> String) -> Verdict {
     if holds { Ok(()) } else { Err((guarantee, problem())) }
 }
 
-fn describe(plan: &Plan) -> String {
+pub(super) fn describe(plan: &Plan) -> String {
     let waits: Vec<&str> = plan.waits.iter().map(|wait| wait.message.as_str()).collect();
     format!("{:?}: {}; waits: {waits:?}", plan.verdict(), plan.summary)
 }
@@ -47,7 +47,7 @@ impl Cluster {
             self.checker.note(&pod.key, verdict, self.now);
         }
         for workload in self.checker.workloads.values_mut().filter(|it| it.pods.len() <= it.replicas()) {
-            workload.data.come_to_rest();
+            workload.data.come_to_rest(&workload.terms.current);
         }
         self.halt_at_breach()?;
         Ok(self)
@@ -78,8 +78,17 @@ impl Cluster {
     }
 
     fn check_subject(&self, key: &Key, plan: &Plan) -> Verdict {
-        let driven = self.api.objects.get(key).and_then(|it| it.rollout_target()).filter(|it| it.is("Deployment"));
-        if let Some(workload) = self.checker.workloads.get(driven.as_ref().unwrap_or(key)) {
+        match &*key.kind {
+            "UnitedDeployment" => return self.check_united(key, plan),
+            "PodUnavailableBudget" => return self.check_budget(key),
+            _ => {}
+        }
+        let target = self.api.objects.get(key).and_then(|it| it.rollout_target());
+        let is_driven = |target: &Key| {
+            let is_stepped = |set: &Workload| set.consent.has_rollout() && !set.terms.current.is_manual;
+            target.is("Deployment") || (is_native(target) && self.checker.workloads.get(target).is_some_and(is_stepped))
+        };
+        if let Some(workload) = self.checker.workloads.get(target.filter(is_driven).as_ref().unwrap_or(key)) {
             return self.check_workload(workload, plan).and_then(|()| self.check_layout(workload));
         }
         let Some(set) = self.checker.sidecar_sets.get(key) else { return Ok(()) };
@@ -105,11 +114,15 @@ impl Cluster {
     }
 
     fn check_workload(&self, workload: &Workload, plan: &Plan) -> Verdict {
-        let (terms, replicas, live) = (&workload.terms.current, workload.replicas(), workload.pods.len());
+        let (terms, replicas) = (&workload.terms.current, workload.replicas());
+        // A DaemonSet leaves its pod on a node that a new one could not enter.
+        let counted = || {
+            workload.pods.iter().filter(|(_, pod)| workload.manifest["kind"] != "DaemonSet" || terms.wants(&pod.slot))
+        };
         let is_updated = |hash: &str| workload.consent.template_of(hash) == Some(terms.template);
-        let updated = workload.pods.values().filter(|pod| is_updated(&pod.hash)).count();
-        let mut pods = workload.pods.keys().filter_map(|pod| self.api.objects.get(pod));
-        let all_serve = pods.all(|pod| pod.serving_since().is_some());
+        let (live, updated) = (counted().count(), counted().filter(|(_, pod)| is_updated(&pod.hash)).count());
+        let all_serve =
+            counted().filter_map(|(pod, _)| self.api.objects.get(pod)).all(|pod| pod.serving_since().is_some());
         let at =
             || format!("it rests with {updated} updated of {live} pods for {replicas} replicas, at {}", describe(plan));
         if plan.verdict() == v1::Verdict::Done {
@@ -127,11 +140,27 @@ impl Cluster {
         let entitled = workload.consent.entitlement(terms.template, &workload.terms, self.now);
         let is_held = terms.holds_back() || workload.consent.has_had_rollout;
         let due = if is_stopped { 0 } else { entitled.unwrap_or(if is_held { 0 } else { replicas }) };
+        let slots = terms.slots.clone().unwrap_or_default();
+        let due = due.min(replicas.saturating_sub(slots.kept.len()));
+        let replicas = if slots.may_be_empty && is_held { due } else { replicas };
         // A Deployment that is created paused gets no pods, as in Kubernetes.
         let is_unborn = terms.is_paused && !workload.consent.has_revisions();
         ensure((live >= replicas || is_unborn) && updated >= due, Guarantee::FullSpeed, at)?;
         let lost = workload.data.passed_over();
         ensure(lost.is_none(), Guarantee::Data, || format!("the lost pod {lost:?} did not return to its claims"))
+    }
+
+    /// The status of a budget that covers one workload counts the pods of that which serve.
+    fn check_budget(&self, key: &Key) -> Verdict {
+        let mut covered =
+            self.checker.workloads.values().filter(|it| it.budgets.contains_key(key) && it.replicas() > 0);
+        let (Some(workload), Some(budget)) = (covered.next(), self.api.objects.get(key)) else { return Ok(()) };
+        let pods = workload.pods.keys().filter_map(|pod| self.api.objects.get(pod));
+        let (serving, counted) =
+            (pods.filter(|pod| pod.serving_since().is_some()).count(), &budget["status"]["currentAvailable"]);
+        ensure(*counted == serving, Guarantee::Convergence, || {
+            format!("it counts {counted} of {serving} pods that serve")
+        })
     }
 
     /// A pod is out of service only for a cause of its own, and has its claims.
@@ -142,7 +171,9 @@ impl Cluster {
             "it is left out of service".into()
         })?;
         let is_lost = |claim: &Key| self.api.objects.get(claim).is_none_or(|claim| claim.is_terminating());
-        let lost = claims_of(pod).find(is_lost).filter(|_| pod.controller().is_some_and(|it| it.is("CloneSet")));
+        let lost = claims_of(pod)
+            .find(is_lost)
+            .filter(|_| pod.controller().is_some_and(|it| it.is("CloneSet") || it.is("StatefulSet")));
         ensure(lost.is_none(), Guarantee::Data, || format!("it mounts {lost:?}, which is deleted"))
     }
 

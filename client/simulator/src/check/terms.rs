@@ -3,9 +3,13 @@
 use serde_json::Value;
 
 use super::limits::{Limits, amount, part_of, rolling_update, strategy};
+use super::slots::{Nodes, Slots};
 use crate::{Seconds, Settings};
 
+#[derive(Clone, Default)]
 pub(super) struct Terms {
+    /// `None`: any pod can stand in for any other.
+    pub slots: Option<Slots>,
     pub limits: Limits,
     pub min_ready: Seconds,
     /// The position of its template among those that the workload has had.
@@ -23,17 +27,14 @@ pub(super) struct Terms {
 }
 
 impl Terms {
-    pub fn of(manifest: &Value, template: usize, settings: &Settings) -> Self {
-        let (spec, rolling, limits) = (&manifest["spec"], rolling_update(manifest), Limits::of(manifest));
-        let (scale, partition) = (&spec["scaleStrategy"], &rolling["partition"]);
+    pub fn of(manifest: &Value, template: usize, settings: &Settings, nodes: &Nodes) -> Self {
+        let (spec, rolling, scale) = (&manifest["spec"], rolling_update(manifest), &manifest["spec"]["scaleStrategy"]);
         let is_on = |option: &str| is_on(option, manifest, settings);
         let excludes = &manifest["metadata"]["labels"]["apps.kruise.io/cloneset-scaling-exclude-preparing-delete"];
         let is_beta = manifest["apiVersion"] == "apps.kruise.io/v1beta1";
-        Self {
-            limits,
-            min_ready: spec["minReadySeconds"].as_i64().unwrap_or(0),
+        let terms = Self {
+            min_ready: spec["minReadySeconds"].as_i64().or(rolling["minReadySeconds"].as_i64()).unwrap_or(0),
             template,
-            partition: (amount(partition, "0", 100, f64::ceil) > 0).then(|| part_of(partition, limits.replicas)),
             is_paused: spec["paused"] == true || rolling["paused"] == true,
             is_manual: spec["updateStrategy"]["type"] == "OnDelete",
             recreates: strategy(manifest)["type"] == "Recreate",
@@ -44,12 +45,27 @@ impl Terms {
                 || is_on("exclude-preparing-delete"),
             replaces_changed_claims: is_on("recreate-on-claim-change"),
             honours_budgets: is_on("honour-disruption-budgets"),
-        }
+            ..Self::default()
+        };
+        terms.sized(manifest, nodes)
     }
 
-    /// Whether a partition or a pause keeps the template from some pod, at these replicas or at others.
+    /// With all that follows from the number of replicas, which for a DaemonSet the nodes decide.
+    pub fn sized(self, manifest: &Value, nodes: &Nodes) -> Self {
+        let (slots, stated) = (Slots::of(manifest, nodes), manifest["spec"]["replicas"].as_u64().unwrap_or(1));
+        let replicas = slots.as_ref().map_or(stated.min(u32::MAX.into()) as usize, |slots| slots.wanted.len());
+        let (mut limits, given) = (Limits::of(manifest, replicas), &rolling_update(manifest)["partition"]);
+        let has_partition = amount(given, "0", 100, f64::ceil) > 0 && !(self.is_manual && slots.is_some());
+        let partition = has_partition.then(|| part_of(given, replicas));
+        if slots.as_ref().is_some_and(|slots| slots.may_be_empty) {
+            limits.floor = limits.floor.saturating_sub(partition.unwrap_or(0));
+        }
+        Self { slots, limits, partition, ..self }
+    }
+
+    /// Whether anything keeps the template from some pod, at these replicas or at others.
     pub fn holds_back(&self) -> bool {
-        self.partition.is_some() || self.is_paused
+        self.partition.is_some() || self.is_paused || self.slots.as_ref().is_some_and(|slots| slots.picks_nodes)
     }
 }
 

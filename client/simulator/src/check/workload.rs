@@ -1,4 +1,4 @@
-//! One CloneSet or Deployment: its pods, and the guarantees that each write to them must keep.
+//! One workload: its pods, and the guarantees that each write to them must keep.
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
@@ -7,6 +7,7 @@ use serde_json::Value;
 use super::consent::Consent;
 use super::data::Data;
 use super::recent::{Moment, Recent, Surprises};
+use super::slots::Nodes;
 use super::tally::Tally;
 use super::terms::Terms;
 use super::{Guarantee, Verdict, budgets};
@@ -36,7 +37,7 @@ pub(super) struct Workload {
     /// When each terminating pod is seen to be so, and its hash.
     terminating: HashMap<Key, (Seconds, String)>,
     draining: BTreeSet<Key>,
-    surprises: Surprises,
+    pub surprises: Surprises,
 }
 
 /// How a live pod is counted.
@@ -44,11 +45,13 @@ pub(super) struct Workload {
 pub(super) struct Member {
     pub hash: String,
     pub state: String,
+    /// The name of its node in a DaemonSet, and otherwise its own.
+    pub slot: String,
     is_labelled_to_go: bool,
     /// That label is not the one that a plan leaves on an outdated pod while a hook keeps it.
     is_named: bool,
     /// A restart of its sidecars spends their set's budget, and this one only once its kubelet reports it.
-    in_service_since: Option<Seconds>,
+    pub in_service_since: Option<Seconds>,
 }
 
 impl Member {
@@ -59,7 +62,15 @@ impl Member {
         let in_service_since = pod.serving_but_for(is_sidecar).filter(|_| !is_out);
         let is_labelled_to_go = pod.label(DELETE_LABEL).is_some();
         let is_named = pod.label(DELETE_LABEL).is_some_and(|value| value != "update");
-        Self { hash: pod.revision_hash().to_owned(), state, is_labelled_to_go, is_named, in_service_since }
+        let slot = if pod.controller().is_some_and(|owner| owner.is("DaemonSet")) { pod.home() } else { pod.name() };
+        Self {
+            hash: pod.revision_hash().to_owned(),
+            state,
+            slot: slot.to_owned(),
+            is_labelled_to_go,
+            is_named,
+            in_service_since,
+        }
     }
 
     fn is_available(&self, min_ready: Seconds, now: Seconds) -> bool {
@@ -74,13 +85,15 @@ pub(super) enum Cause {
     /// A plan of a SidecarSet, which has limits of its own.
     Sidecars,
     User,
+    /// Kubernetes' own controller for the workload.
+    Owner,
     Fault,
 }
 
 impl Workload {
-    pub fn new(manifest: Value, settings: &Settings, now: Seconds) -> Self {
+    pub fn new(manifest: Value, settings: &Settings, nodes: &Nodes, now: Seconds) -> Self {
         let (mut consent, mut data) = (Consent::default(), Data::default());
-        let terms = Terms::of(&manifest, consent.declare(&manifest, false, now), settings);
+        let terms = Terms::of(&manifest, consent.declare(&manifest, false, now), settings, nodes);
         data.declare(&manifest, None, &terms, now);
         let (pods, budgets, by_hash, in_service, terminating, draining, surprises) = Default::default();
         Self {
@@ -101,9 +114,9 @@ impl Workload {
         }
     }
 
-    pub fn declare(&mut self, manifest: Value, settings: &Settings, moment: Moment) {
+    pub fn declare(&mut self, manifest: Value, settings: &Settings, nodes: &Nodes, moment: Moment) {
         let has_pods = !self.pods.is_empty() && self.replicas() > 0;
-        let terms = Terms::of(&manifest, self.consent.declare(&manifest, has_pods, moment.now), settings);
+        let terms = Terms::of(&manifest, self.consent.declare(&manifest, has_pods, moment.now), settings, nodes);
         self.data.declare(&manifest, Some(&self.terms.current), &terms, moment.now);
         if terms.limits.replicas != self.replicas() {
             self.unsettled_until = self.unsettled_until.max(moment.now);
@@ -111,6 +124,14 @@ impl Workload {
         self.terms.replace(terms, moment);
         self.manifest = manifest;
         self.update_consent(moment.now);
+    }
+
+    pub fn see_nodes(&mut self, nodes: &Nodes, moment: Moment) {
+        let terms = self.terms.current.clone().sized(&self.manifest, nodes);
+        if terms.slots != self.terms.current.slots {
+            self.terms.replace(terms, moment);
+            self.update_consent(moment.now);
+        }
     }
 
     pub fn replicas(&self) -> usize {
@@ -130,6 +151,7 @@ impl Workload {
         }
         let verdict = match cause {
             Cause::Plan => self.judge(pod, before.as_ref(), after.as_ref(), moment.now),
+            Cause::User | Cause::Owner => self.judge_other(&pod.key, before.as_ref(), after.as_ref(), moment.now),
             _ => Ok(()),
         };
         if cause != Cause::Plan {
@@ -174,7 +196,9 @@ impl Workload {
 
     fn await_return(&mut self, pod: &Object) {
         let is_wanted = self.pods.len() < self.replicas() && !self.data.is_given_up(pod.name());
-        let has_claims = self.manifest["spec"]["volumeClaimTemplates"].is_array() && claims_of(pod).next().is_some();
+        let has_claims = !self.has_slots()
+            && self.manifest["spec"]["volumeClaimTemplates"].is_array()
+            && claims_of(pod).next().is_some();
         let is_leaving = pod.label(DELETE_LABEL).is_some() || pod.label(LIFECYCLE_LABEL) == Some("PreparingDelete");
         self.data.see_loss(pod.name(), is_wanted && has_claims && self.terms.current.reuses_claims && !is_leaving);
     }
@@ -185,19 +209,54 @@ impl Workload {
             self.check_floor(&pod.key, before, now)?;
         }
         match (before, after) {
-            (None, Some(_)) => self.check_creation(pod, now)?,
+            (None, Some(new)) => self.check_creation(pod, new, now)?,
             (Some(before), None) => {
-                self.data.see_removal(pod, claims_of(pod).next().is_some());
+                if !self.has_slots() {
+                    self.data.see_removal(pod, claims_of(pod).next().is_some());
+                }
                 self.check_removal(&pod.key, before, now)?;
             }
             _ => {}
         }
         // A ReplicaSet's pods follow its size, which is judged when it is written.
-        let is_own = self.manifest["kind"] == "CloneSet";
-        match after.filter(|after| is_own && before.is_none_or(|before| before.hash != after.hash)) {
-            Some(moved) => self.check_consent(&moved.hash, || self.bound_for(&moved.hash, before.is_none(), now), now),
-            None => Ok(()),
+        let is_own = self.manifest["kind"] != "Deployment";
+        let moved = after.filter(|after| is_own && before.is_none_or(|before| before.hash != after.hash));
+        moved.map_or(Ok(()), |moved| self.check_move(moved, before.is_none(), now))
+    }
+
+    /// Others answer to a PodUnavailableBudget, and Kubernetes' StatefulSet to the partition that a Rollout gives it.
+    fn judge_other(&self, pod: &Key, before: Option<&Member>, after: Option<&Member>, now: Seconds) -> Verdict {
+        match (before, after) {
+            (None, Some(new)) if self.manifest["kind"] == "StatefulSet" && self.consent.has_rollout() => {
+                self.check_move(new, true, now)
+            }
+            (Some(was), None) if was.in_service_since.is_some() && self.surprises.pods(now).next().is_none() => {
+                let left = self.in_service.ready;
+                let overspent = |terms: &Terms| {
+                    let floor = budgets::floor(self, terms, false, now);
+                    (left < floor)
+                        .then(|| format!("{pod} was let go, which left {left} pods ready, and a budget keeps {floor}"))
+                };
+                Guarantee::Floor.unless_one_allows(self.terms.visible(now).map(overspent))
+            }
+            _ => Ok(()),
         }
+    }
+
+    fn check_move(&self, moved: &Member, is_new: bool, now: Seconds) -> Verdict {
+        let by_count = || self.check_consent(&moved.hash, || self.bound_for(&moved.hash, is_new, now), now);
+        self.check_slot_consent(moved, now).unwrap_or_else(by_count)
+    }
+
+    /// The ready and the available pods. Of those in one slot, one counts.
+    fn in_service(&self, terms: &Terms, now: Seconds) -> (usize, usize) {
+        if !self.has_slots() {
+            return (self.in_service.ready, self.in_service.available(terms.min_ready, now));
+        }
+        let has_served = |seconds: Seconds| {
+            self.slots_with(terms, |pod| pod.in_service_since.is_some_and(|it| seconds == 0 || it + seconds <= now))
+        };
+        (has_served(0), has_served(terms.min_ready))
     }
 
     fn check_floor(&self, pod: &Key, was: &Member, now: Seconds) -> Verdict {
@@ -205,23 +264,33 @@ impl Workload {
             return Ok(());
         }
         let unseen = self.surprises.pods(now).count();
+        let is_replaced = |terms: &Terms| {
+            self.has_slots()
+                && self.pods.values().any(|it| it.slot == was.slot && it.is_available(terms.min_ready, now))
+        };
         let shortfall = |terms: &Terms| {
-            let (ready, available) = (self.in_service.ready, self.in_service.available(terms.min_ready, now));
-            let budgeted = if terms.honours_budgets { budgets::floor(self, terms, now) } else { 0 };
-            let (state, left, floor) = match terms.limits.floor {
-                floor if was.is_available(terms.min_ready, now) && available + unseen < floor => {
-                    ("available", available, floor)
-                }
-                floor => ("ready", ready, floor.max(budgeted)),
-            };
-            (left + unseen < floor)
-                .then(|| format!("taking {pod} down left {left} pods {state}, below the floor of {floor}"))
+            let (ready, available) = self.in_service(terms, now);
+            let floor = if terms.wants(&was.slot) && !is_replaced(terms) { terms.limits.floor } else { 0 };
+            let counts = [
+                ("available", available, if was.is_available(terms.min_ready, now) { floor } else { 0 }),
+                ("ready", ready, floor),
+                (
+                    "ready",
+                    self.in_service.ready,
+                    if terms.wants(&was.slot) { budgets::floor(self, terms, terms.honours_budgets, now) } else { 0 },
+                ),
+            ];
+            let (state, left, floor) = counts.into_iter().find(|(_, left, floor)| left + unseen < *floor)?;
+            Some(format!("taking {pod} down left {left} pods {state}, below the floor of {floor}"))
         };
         Guarantee::Floor.unless_one_allows(self.terms.visible(now).map(shortfall))
     }
 
-    fn check_creation(&mut self, pod: &Object, now: Seconds) -> Verdict {
+    fn check_creation(&mut self, pod: &Object, new: &Member, now: Seconds) -> Verdict {
         let excess = |terms: &Terms| {
+            if self.has_slots() {
+                return self.crowding(&pod.key, &new.slot, terms);
+            }
             let seen = self.terminating.values().filter(|(seen_at, _)| terms.counts_terminating && *seen_at <= now);
             let replaced = if terms.replaces_draining { self.draining.len() } else { 0 };
             let (pods, ceiling) = (self.pods.len() + seen.count() - replaced, terms.limits.ceiling);
@@ -244,6 +313,9 @@ impl Workload {
         let is_asked_for = was.is_labelled_to_go || self.data.is_given_up(&pod.name) || self.spread.is_some();
         let is_available = self.terms.visible(now).all(|terms| was.is_available(terms.min_ready, now));
         let template = self.consent.template_of(&was.hash).filter(|_| is_available && !is_asked_for);
+        if self.has_slots() {
+            return self.check_slot_removal(pod, was, template, now);
+        }
         let entitled = template.and_then(|template| self.consent.entitlement(template, &self.terms, now));
         let left = self.by_hash.get(&was.hash).copied().unwrap_or(0);
         match entitled.filter(|&entitled| left + self.surprises.pods(now).count() < entitled) {
@@ -260,7 +332,8 @@ impl Workload {
         let is_latest = self.terms.visible(now).all(|terms| Some(terms.template) == self.consent.template_of(hash));
         let counts_preparing = counts_preparing && is_latest && !self.terms.current.is_paused;
         let staying = self.pods.iter().filter(|(key, pod)| {
-            !pod.is_labelled_to_go && pod.state != "PreparingDelete" && !self.data.is_given_up(&key.name)
+            let is_wanted = self.terms.visible(now).all(|terms| terms.wants(&pod.slot));
+            is_wanted && !pod.is_labelled_to_go && pod.state != "PreparingDelete" && !self.data.is_given_up(&key.name)
         });
         staying.filter(|(_, pod)| pod.hash == hash || (counts_preparing && pod.state == "PreparingUpdate")).count()
     }

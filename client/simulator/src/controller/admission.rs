@@ -6,10 +6,11 @@ use serde_json::Value;
 use super::{Controller, decode, encode};
 use crate::api::patched;
 use crate::clock::timestamp;
+use crate::object::{find, items};
 use crate::{Cluster, Error, Key, Object, Status};
 
 /// How often a webhook plans again after a reservation failed, before it refuses the pod.
-const ATTEMPTS: usize = 3;
+pub(super) const ATTEMPTS: usize = 3;
 const SOURCES: [&str; 2] = ["WorkloadSpread", "SidecarSet"];
 /// More creations than this at once reach a webhook together, and are planned in one call.
 const BURST: usize = 16;
@@ -54,7 +55,8 @@ impl Cluster {
         self.controller.admissions += pods.len() as u64;
         let mut verdicts: Vec<Verdict> = pods.into_iter().map(Ok).collect();
         for source in SOURCES {
-            if !self.has_any(source) || verdicts.iter().all(Result::is_err) {
+            let is_asked = source == "SidecarSet" && verdicts.iter().flatten().any(asks_for_order);
+            if !(is_asked || self.has_any(source)) || verdicts.iter().all(Result::is_err) {
                 continue;
             }
             let admission = |(id, verdict): (u64, &Verdict)| {
@@ -120,7 +122,8 @@ impl Cluster {
     }
 
     pub(crate) fn admit_object(&self, key: &Key, stored: Option<&Object>, object: Value) -> Result<Value, Error> {
-        let patch = if self.settings.review_objects { self.review(stored, &object)? } else { None };
+        let patch =
+            if self.settings.review_objects && key.entry().is_some() { self.review(stored, &object)? } else { None };
         with_patch(key, object, patch.as_ref())
     }
 
@@ -145,6 +148,12 @@ impl Cluster {
     }
 }
 
+fn asks_for_order(pod: &Value) -> bool {
+    let has_priority = |container: &Value| !find(&container["env"], "name", "KRUISE_CONTAINER_PRIORITY").is_null();
+    pod["metadata"]["annotations"]["apps.kruise.io/container-launch-priority"] == "Ordered"
+        || items(&pod["spec"]["containers"]).iter().any(has_priority)
+}
+
 fn with_patch(key: &Key, object: Value, patch: Option<&v1::Json>) -> Result<Value, Error> {
     if patch.is_none() {
         return Ok(object);
@@ -153,10 +162,10 @@ fn with_patch(key: &Key, object: Value, patch: Option<&v1::Json>) -> Result<Valu
     patched(key, object, &patch).map_err(|status| fault(key, format!("the patch does not apply: {status}")))
 }
 
-fn denied(pod: &Key, why: &str) -> Error {
+pub(super) fn denied(pod: &Key, why: &str) -> Error {
     Status::new("Forbidden", pod, format_args!("was denied by the admission webhook: {why}")).into()
 }
 
-fn fault(admitted: &Key, problem: String) -> Error {
+pub(super) fn fault(admitted: &Key, problem: String) -> Error {
     Error::Planner { subject: format!("the admission of {admitted}"), problem }
 }

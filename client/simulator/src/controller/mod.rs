@@ -1,6 +1,7 @@
 //! A thin controller: it sends what a plan reads, and performs what comes back.
 
 mod admission;
+mod guard;
 mod perform;
 mod planner;
 mod view;
@@ -77,6 +78,10 @@ impl Controller {
             return;
         }
         let Some(Change { key, old, new, .. }) = self.view.show(change) else { return };
+        let is_subject = !key.is("Pod") || new.as_deref().is_some_and(crate::native::is_launching);
+        if !is_subject {
+            self.subjects.remove(&key);
+        }
         let versions = || old.iter().chain(&new);
         for (subject, Subject { last_plan, .. }) in &self.subjects {
             let Some(place) = place_of(subject).filter(|place| !self.due.contains(place)) else { continue };
@@ -85,7 +90,7 @@ impl Controller {
                 self.due.insert(place);
             }
         }
-        self.due.extend(place_of(&key));
+        self.due.extend(place_of(&key).filter(|_| is_subject));
         if new.is_none() {
             self.subjects.remove(&key);
             // A Deployment whose Rollout goes is a subject again.
@@ -118,6 +123,9 @@ impl Controller {
 
 /// Where several subjects are due, those that guide the others go first.
 fn place_of(subject: &Key) -> Option<(usize, Key)> {
+    if subject.is("Pod") {
+        return Some((usize::MAX, subject.clone()));
+    }
     let entry = subject.entry()?;
     let rank = match (entry.rpc, entry.admission) {
         (Rpc::Spread, _) => 0,

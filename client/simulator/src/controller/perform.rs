@@ -43,8 +43,9 @@ impl Cluster {
             succeeded.push(written.is_ok());
             // While writes are on their way to the view, a plan may rightly be out of date.
             let is_stale = !self.controller.view.delayed.is_empty();
-            // A plan sees neither whether a pod can be resized, nor a claim that has been handed to its pod.
-            let is_foreign = |it: &Arc<Object>| key.is(CLAIM) && it.controller().as_ref() != Some(subject);
+            // A plan sees neither whether a pod can be resized, nor a claim that a CloneSet has handed to its pod.
+            let is_foreign =
+                |it: &Arc<Object>| key.is(CLAIM) && subject.is("CloneSet") && it.controller().as_ref() != Some(subject);
             let is_unforeseen = operation.subresource == "resize" || self.api.objects.get(&key).is_some_and(is_foreign);
             match written {
                 Ok(None) if !is_stale => return Err(fault("changed nothing".into())),

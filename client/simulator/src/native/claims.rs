@@ -1,4 +1,4 @@
-//! Claim protection: a deleted claim stays for as long as a pod mounts it.
+//! Claims are bound at once, grow when asked to, and outlast their deletion for as long as a pod mounts them.
 
 use serde_json::{Value, json};
 
@@ -6,6 +6,7 @@ use crate::object::{items, text};
 use crate::{Action, Actor, Cluster, Error, Key, Object, Request};
 
 pub(crate) const CLAIM: &str = "PersistentVolumeClaim";
+const GROWTH_SECONDS: crate::Seconds = 5;
 const PROTECTION: &str = "kubernetes.io/pvc-protection";
 
 /// The claims that a pod mounts.
@@ -15,10 +16,12 @@ pub(crate) fn claims_of(pod: &Object) -> impl Iterator<Item = Key> {
     names.map(|name| Key::new(CLAIM, &pod.key.namespace, name))
 }
 
+/// A new claim as it is stored.
 pub(crate) fn protected(mut claim: Value) -> Value {
     let finalizers: Value =
         items(&claim["metadata"]["finalizers"]).iter().cloned().chain([PROTECTION.into()]).collect();
-    json_patch::merge(&mut claim, &json!({"metadata": {"finalizers": finalizers}}));
+    let status = json!({"phase": "Bound", "capacity": claim["spec"]["resources"]["requests"]});
+    json_patch::merge(&mut claim, &json!({"metadata": {"finalizers": finalizers}, "status": status}));
     claim
 }
 
@@ -29,6 +32,9 @@ impl Cluster {
             (_, Some(claim)) if claim.key.is(CLAIM) && claim.is_terminating() => {
                 self.unused_claims.push_back(claim.key.clone())
             }
+            (Some(old), Some(claim)) if claim.key.is(CLAIM) && old["spec"] != claim["spec"] => {
+                self.growing_claims.add(&claim.key, self.now + GROWTH_SECONDS);
+            }
             (None, Some(pod)) => claims_of(pod).for_each(|claim| *self.mounts.entry(claim).or_default() += 1),
             (Some(pod), None) => {
                 for claim in claims_of(pod) {
@@ -38,6 +44,15 @@ impl Cluster {
             }
             _ => {}
         }
+    }
+
+    /// Gives one claim that is due the size that it asks for. False: there is none.
+    pub(crate) fn step_growth(&mut self) -> Result<bool, Error> {
+        let Some(key) = self.growing_claims.take_due(self.now) else { return Ok(false) };
+        if let Some(claim) = self.api.objects.get(&key).cloned() {
+            self.report_status(&claim, &json!({"capacity": claim["spec"]["resources"]["requests"]}))?;
+        }
+        Ok(true)
     }
 
     /// Looks at one claim that may be free to go. False: there is none.

@@ -1,4 +1,4 @@
-//! A stand-in for the controllers that answer a CloneSet's lifecycle hooks.
+//! A stand-in for the controllers that answer a workload's lifecycle hooks.
 
 use serde_json::{Map, Value, json};
 

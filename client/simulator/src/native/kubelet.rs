@@ -10,7 +10,7 @@ use super::with_condition;
 use crate::agenda::Agenda;
 use crate::api::{Change, set_field};
 use crate::clock::Seconds;
-use crate::object::{find, items, text};
+use crate::object::{Index, find, items, text};
 use crate::{Action, Actor, Cluster, Error, Key, Object, Request};
 
 const DEFAULT_START_TIME: Seconds = 10;
@@ -78,11 +78,12 @@ impl Kubelet {
     }
 
     /// Brings the containers in line with the spec, as far as time allows.
-    fn sync(&mut self, pod: &Object, now: Seconds) {
+    fn sync(&mut self, pod: &Object, is_barred: impl Fn(&Value) -> bool, now: Seconds) {
         let mut sandbox = self.pods.remove(&pod.key).unwrap_or_default();
         let differs = |spec: &Value| {
             let running = sandbox.containers.get(text(&spec["name"]));
-            running.is_none_or(|running| spec["image"] != running.image || spec["resources"] != running.resources)
+            running
+                .map_or_else(|| !is_barred(spec), |it| spec["image"] != it.image || spec["resources"] != it.resources)
         };
         let changed: Vec<&Value> =
             pod.running_containers().map(|(_, spec)| spec).filter(|spec| differs(spec)).collect();
@@ -155,7 +156,13 @@ impl Kubelet {
         let (mut all_ready, mut all_ran) = (true, true);
         for (list, spec) in pod.running_containers() {
             let name = text(&spec["name"]);
-            let Some(container) = sandbox.containers.get(name) else { continue };
+            let Some(container) = sandbox.containers.get(name) else {
+                let state = json!({"waiting": {"reason": "CreateContainerConfigError"}});
+                let status = json!({"name": name, "image": spec["image"], "imageID": "", "restartCount": 0, "ready": false, "state": state});
+                lists.entry(list).or_default().push(status);
+                (all_ready, all_ran) = (false, false);
+                continue;
+            };
             if let Some(time) = container.changes_at().filter(|&time| time > now) {
                 self.agenda.add(&pod.key, time);
             }
@@ -199,6 +206,27 @@ fn restarts_in_snapshot(pod: &Object, container: &str) -> u64 {
         + u64::from(has_run && pod.ready_since().is_none())
 }
 
+/// The key of a ConfigMap that a container with a launch priority waits for, or null. Other ConfigMaps are taken to exist.
+fn barrier_of(container: &Value) -> &Value {
+    &find(&container["env"], "name", "KRUISE_CONTAINER_BARRIER")["valueFrom"]["configMapKeyRef"]
+}
+
+/// Whether some of a pod's containers have yet to be let start.
+pub(crate) fn is_launching(pod: &Object) -> bool {
+    pod.annotation("apps.kruise.io/container-launch-priority-completed").is_none()
+        && items(&pod["spec"]["containers"]).iter().any(|container| !barrier_of(container).is_null())
+}
+
+fn is_barred(pod: &Object, container: &Value, objects: &Index) -> bool {
+    let barrier = barrier_of(container);
+    let lacks_key = || match objects.get(&Key::new("ConfigMap", &pod.key.namespace, text(&barrier["name"]))) {
+        Some(stored) => stored["data"][text(&barrier["key"])].is_null(),
+        // A snapshot seldom has the ConfigMaps of its running pods.
+        None => is_launching(pod) && pod.ready_since().is_none(),
+    };
+    !barrier.is_null() && lacks_key()
+}
+
 fn resize_restarts(spec: &Value, running: &Value) -> bool {
     items(&spec["resizePolicy"]).iter().filter(|policy| policy["restartPolicy"] == "RestartContainer").any(|policy| {
         let resource = text(&policy["resourceName"]);
@@ -221,7 +249,7 @@ impl Cluster {
             }
             self.kubelet.agenda.add(&key, due);
         } else if pod.is_live() {
-            self.kubelet.sync(&pod, self.now);
+            self.kubelet.sync(&pod, |container| is_barred(&pod, container, &self.api.objects), self.now);
         } else {
             return Ok(true);
         }

@@ -2,10 +2,14 @@
 
 mod claims;
 mod container;
+mod daemon_sets;
+mod garbage;
+mod history;
 mod hooks;
 mod kubelet;
 mod quirks;
 mod scheduler;
+mod stateful_sets;
 mod workloads;
 
 use serde_json::{Value, json};
@@ -15,10 +19,11 @@ use crate::object::{items, text};
 
 pub(crate) use claims::{CLAIM, claims_of, protected};
 pub(crate) use container::runs_its_spec;
-pub(crate) use kubelet::Kubelet;
+pub(crate) use daemon_sets::eligible;
+pub(crate) use kubelet::{Kubelet, is_launching};
 pub use quirks::{ImageNames, Quirks, Resize, image_digest};
-pub(crate) use scheduler::{Scheduler, matches_term};
-pub(crate) use workloads::workloads_of;
+pub(crate) use scheduler::{Scheduler, matches_term, untolerated};
+pub(crate) use workloads::is_native;
 
 /// Turns neighbouring numbers into unrelated ones, the same in every run.
 pub(crate) fn scramble(seed: u64) -> u64 {

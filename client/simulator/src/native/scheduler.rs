@@ -87,14 +87,27 @@ fn capacity(node: &Object) -> usize {
 }
 
 fn fits(spec: &Value, node: &Object) -> bool {
+    is_selected(spec, node) && untolerated(spec, node).is_empty()
+}
+
+pub(super) fn is_selected(spec: &Value, node: &Object) -> bool {
     let mut selector = spec["nodeSelector"].as_object().into_iter().flatten();
     let terms =
         items(&spec["affinity"]["nodeAffinity"]["requiredDuringSchedulingIgnoredDuringExecution"]["nodeSelectorTerms"]);
-    let mut taints = items(&node["spec"]["taints"]).iter().filter(|taint| taint["effect"] != "PreferNoSchedule");
-    node["spec"]["unschedulable"] != true
-        && selector.all(|(label, value)| node.label(label) == value.as_str())
+    selector.all(|(label, value)| node.label(label) == value.as_str())
         && (terms.is_empty() || terms.iter().any(|term| matches_term(term, node)))
-        && taints.all(|taint| items(&spec["tolerations"]).iter().any(|toleration| tolerates(toleration, taint)))
+}
+
+/// The taints that keep a pod with this spec off the node. A cordon is one.
+pub(crate) fn untolerated(spec: &Value, node: &Object) -> Vec<Value> {
+    let cordon = (node["spec"]["unschedulable"] == true)
+        .then(|| json!({"key": "node.kubernetes.io/unschedulable", "effect": "NoSchedule"}));
+    let taints =
+        items(&node["spec"]["taints"]).iter().chain(&cordon).filter(|taint| taint["effect"] != "PreferNoSchedule");
+    taints
+        .filter(|taint| !items(&spec["tolerations"]).iter().any(|toleration| tolerates(toleration, taint)))
+        .cloned()
+        .collect()
 }
 
 /// As in Kubernetes, an empty term matches no node.

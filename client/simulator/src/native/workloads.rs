@@ -1,4 +1,4 @@
-//! Kubernetes' controllers for ReplicaSets and, as far as making pods goes, StatefulSets and Jobs.
+//! What Kubernetes' workload controllers share, and those for ReplicaSets and, as far as making pods goes, Jobs.
 
 use std::cmp::Reverse;
 use std::collections::HashMap;
@@ -12,18 +12,24 @@ use crate::api::Change;
 use crate::object::text;
 use crate::{Action, Actor, Cluster, Error, Key, Object, Request, Seconds, Status};
 
-const KINDS: [&str; 3] = ["ReplicaSet", "StatefulSet", "Job"];
 const RETRY_AFTER: Seconds = 10;
 
-/// The native workloads that a change concerns.
-pub(crate) fn workloads_of(change: &Change) -> impl Iterator<Item = Key> {
-    let owners = change.old.iter().chain(&change.new).flat_map(|object| object.owners());
-    let owners = owners.filter(|owner| KINDS.contains(&text(&owner["kind"])));
-    let owners = owners.map(|owner| Key::referred(owner, &change.key.namespace));
-    owners.chain(KINDS.contains(&&*change.key.kind).then(|| change.key.clone()))
+/// Whether Kubernetes makes the pods of this object.
+pub(crate) fn is_native(key: &Key) -> bool {
+    matches!((&*key.group, &*key.kind), ("apps", "ReplicaSet" | "StatefulSet" | "DaemonSet") | ("batch", "Job"))
 }
 
 impl Cluster {
+    /// Wakes the native workloads that a change concerns.
+    pub(crate) fn observe_workloads(&mut self, change: &Change) {
+        let owners = change.old.iter().chain(&change.new).flat_map(|object| object.owners());
+        let owners = owners.map(|owner| Key::referred(owner, &change.key.namespace)).chain([change.key.clone()]);
+        let daemons = change.key.is("Node").then(|| self.api.objects.list("DaemonSet", "")).into_iter().flatten();
+        for key in owners.chain(daemons.map(|set| set.key.clone())).filter(is_native) {
+            self.workloads.add(&key, self.now);
+        }
+    }
+
     /// Reconciles one workload that is due. False: there is none.
     pub(crate) fn step_workloads(&mut self) -> Result<bool, Error> {
         // Plans shrink one ReplicaSet before they grow another, and the pods follow in that order.
@@ -35,8 +41,16 @@ impl Cluster {
         let Some(owner) = self.api.objects.get(&key).filter(|owner| !owner.is_terminating()).cloned() else {
             return Ok(true);
         };
-        let requests = if key.is("StatefulSet") { self.ordinal_writes(&owner) } else { self.count_writes(&owner) };
-        if requests.iter().all(|request| request.action == Action::Create) && !requests.is_empty() {
+        let hash =
+            if key.is("StatefulSet") || key.is("DaemonSet") { self.record_revision(&owner)? } else { String::new() };
+        let requests = match &*key.kind {
+            "StatefulSet" => self.ordinal_writes(&owner, &hash),
+            "DaemonSet" => self.daemon_writes(&owner, &hash),
+            _ => self.count_writes(&owner),
+        };
+        if requests.iter().all(|request| request.action == Action::Create && request.key.is("Pod"))
+            && !requests.is_empty()
+        {
             self.admit_burst(requests.iter().map(|request| request.body.clone()))?;
         }
         let mut refusal = None;
@@ -47,13 +61,28 @@ impl Cluster {
                 break;
             }
         }
-        let status = self.workload_status(&owner, refusal);
+        let mut status = self.workload_status(&owner, refusal);
+        match &*key.kind {
+            "StatefulSet" => merge(&mut status, &self.ordinal_status(&owner, &hash)),
+            "DaemonSet" => status = self.daemon_status(&owner, &hash),
+            _ => {}
+        }
         self.report_status(&owner, &status)?;
         Ok(true)
     }
 
-    fn live_pods_of(&self, owner: &Object) -> Vec<&Arc<Object>> {
-        self.api.objects.owned_by(owner.uid()).filter(|pod| pod.key.is("Pod") && pod.is_live()).collect()
+    pub(super) fn pods_of(&self, owner: &Object) -> Vec<&Arc<Object>> {
+        self.api.objects.owned_by(owner.uid()).filter(|pod| pod.key.is("Pod")).collect()
+    }
+
+    pub(super) fn live_pods_of(&self, owner: &Object) -> Vec<&Arc<Object>> {
+        self.pods_of(owner).into_iter().filter(|pod| pod.is_live()).collect()
+    }
+
+    pub(super) fn is_available(&self, pod: &Object, owner: &Object) -> bool {
+        let min_ready = owner["spec"]["minReadySeconds"].as_i64().unwrap_or(0);
+        pod.is_live()
+            && pod.ready_since().is_some_and(|since| min_ready == 0 || since.saturating_add(min_ready) <= self.now)
     }
 
     /// The writes that give a ReplicaSet or a Job its number of pods.
@@ -61,8 +90,8 @@ impl Cluster {
         let mut pods = self.live_pods_of(owner);
         let wanted = wanted(owner);
         let Some(excess) = pods.len().checked_sub(wanted).filter(|&excess| excess > 0) else {
-            let named = json!({"generateName": format!("{}-", owner.name())});
-            return (pods.len()..wanted).map(|_| creation(owner, &named)).collect();
+            let named = json!({"metadata": {"generateName": format!("{}-", owner.name())}});
+            return (pods.len()..wanted).map(|_| creation(owner, owner["spec"]["template"].clone(), &named)).collect();
         };
         let mut crowding: HashMap<Option<&str>, usize> = HashMap::new();
         for &pod in &pods {
@@ -76,19 +105,6 @@ impl Cluster {
             (health, cost.unwrap_or(0), Reverse(crowding.get(&pod.node()).copied()), Reverse(age))
         });
         pods.iter().take(excess).map(|pod| deletion(pod)).collect()
-    }
-
-    /// The writes that give a StatefulSet one pod for each ordinal, all at once.
-    fn ordinal_writes(&self, owner: &Object) -> Vec<Request> {
-        let wanted = wanted(owner);
-        let is_surplus = |pod: &Object| {
-            pod.name().rsplit('-').next().and_then(|ordinal| ordinal.parse::<usize>().ok()) >= Some(wanted)
-        };
-        let deletions = self.live_pods_of(owner).into_iter().filter(|pod| is_surplus(pod)).map(|pod| deletion(pod));
-        let names = (0..wanted).map(|ordinal| format!("{}-{ordinal}", owner.name()));
-        let missing = names.filter(|name| self.api.objects.get(&Key::new("Pod", &owner.key.namespace, name)).is_none());
-        let named = missing.map(|name| json!({"name": name, "labels": {"statefulset.kubernetes.io/pod-name": name}}));
-        deletions.chain(named.map(|metadata| creation(owner, &metadata))).collect()
     }
 
     fn workload_status(&mut self, owner: &Object, refusal: Option<Status>) -> Value {
@@ -122,25 +138,28 @@ impl Cluster {
     }
 }
 
-fn wanted(owner: &Object) -> usize {
+pub(super) fn wanted(owner: &Object) -> usize {
     /// Kubernetes' own limit on the pods of a cluster.
     const MOST_PODS: u64 = 150_000;
     let field = if owner.key.is("Job") { "parallelism" } else { "replicas" };
     owner["spec"][field].as_u64().unwrap_or(1).min(MOST_PODS) as usize
 }
 
-fn creation(owner: &Object, metadata: &Value) -> Request {
-    let reference = json!({
+pub(super) fn reference_to(owner: &Object) -> Value {
+    json!({
         "apiVersion": owner["apiVersion"], "kind": &*owner.key.kind, "name": owner.name(), "uid": owner.uid(),
         "controller": true, "blockOwnerDeletion": true,
-    });
-    let mut pod = owner["spec"]["template"].clone();
-    let owned = json!({"namespace": &*owner.key.namespace, "ownerReferences": [reference]});
-    merge(&mut pod, &json!({"apiVersion": "v1", "kind": "Pod", "metadata": owned}));
-    merge(&mut pod, &json!({"metadata": metadata}));
-    Request::create(Actor::Workloads, pod)
+    })
 }
 
-fn deletion(pod: &Object) -> Request {
+/// `own` is a merge patch for the template.
+pub(super) fn creation(owner: &Object, mut template: Value, own: &Value) -> Request {
+    let owned = json!({"namespace": &*owner.key.namespace, "ownerReferences": [reference_to(owner)]});
+    merge(&mut template, &json!({"apiVersion": "v1", "kind": "Pod", "metadata": owned}));
+    merge(&mut template, own);
+    Request::create(Actor::Workloads, template)
+}
+
+pub(super) fn deletion(pod: &Object) -> Request {
     Request::new(Actor::Workloads, Action::Delete, &pod.key, Value::Null)
 }

@@ -205,7 +205,7 @@ fn disruption_budgets_are_honoured_on_request() -> TestResult {
         (
             "policy.kruise.io/v1alpha1",
             "PodUnavailableBudget",
-            json!({"maxUnavailable": "10%", "targetRef": {"kind": "CloneSet", "name": "web"}}),
+            json!({"maxUnavailable": "10%", "targetRef": {"apiVersion": "apps.kruise.io/v1alpha1", "kind": "CloneSet", "name": "web"}}),
         ),
     ] {
         let budget = json!({"apiVersion": api_version, "kind": kind, "metadata": {"name": "web", "namespace": NAMESPACE}, "spec": spec});

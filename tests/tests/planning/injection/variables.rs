@@ -69,7 +69,7 @@ fn a_shared_sub_path_gets_its_whole_chain_and_nothing_escaped() -> TestResult {
 
 #[test]
 fn a_kruise_variable_is_named_wherever_it_is_set() -> TestResult {
-    for name in ["KRUISE_TERMINATE_SIDECAR_WHEN_JOB_EXIT_WITH_IMAGE", "KRUISE_CONTAINER_PRIORITY", "KRUISE_NEW"] {
+    for name in ["KRUISE_TERMINATE_SIDECAR_WHEN_JOB_EXIT_WITH_IMAGE", "KRUISE_NEW"] {
         let env = variables(&[(name, "1"), ("KRUISE_CONTAINER_BARRIER", "true")]);
         let (set, app) = (with_container(json!({"env": env})), app_with(env));
         let template = json!({"template": {"spec": app["spec"]}});

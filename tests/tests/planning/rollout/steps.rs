@@ -97,7 +97,7 @@ fn other_styles_get_a_wait_and_no_operations() -> TestResult {
         merged(alpha.clone(), json!({"metadata": {"annotations": null}})),
         merged(alpha.clone(), canary(json!({"trafficRoutings": [{"service": "web"}]}))),
         merged(in_beta(alpha), canary(json!({"enableExtraWorkloadForCanary": true}))),
-        rollout("StatefulSet", json!([1]), json!({})),
+        rollout("Job", json!([1]), json!({})),
     ] {
         let plan = plan(&[manifest, deployment(3, json!({}))])?;
         assert_eq!((waits(&plan), plan.operations.len()), (vec![ReasonCode::Unsupported], 0));

@@ -1,0 +1,22 @@
+apiVersion: apps/v1
+kind: Deployment
+metadata:
+  name: web
+  namespace: shop
+spec:
+  replicas: 1
+  selector:
+    matchLabels:
+      app: web
+  template:
+    metadata:
+      labels:
+        app: web
+        draining: "on"
+        serving: "on"
+        team: shop
+    spec:
+      containers:
+      - image: app:1
+        name: app
+      terminationGracePeriodSeconds: 60

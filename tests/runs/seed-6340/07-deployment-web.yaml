@@ -1,0 +1,36 @@
+apiVersion: apps/v1
+kind: Deployment
+metadata:
+  name: web
+  namespace: shop
+spec:
+  paused: true
+  progressDeadlineSeconds: 40
+  replicas: 0
+  revisionHistoryLimit: 1
+  selector:
+    matchLabels:
+      app: web
+  strategy:
+    rollingUpdate:
+      maxSurge: 1
+      maxUnavailable: 50%
+  template:
+    metadata:
+      labels:
+        app: web
+        draining: "on"
+        serving: "on"
+        team: shop
+        tier: front
+    spec:
+      containers:
+      - image: app:1
+        name: app
+        resizePolicy:
+        - resourceName: memory
+          restartPolicy: RestartContainer
+        resources:
+          limits:
+            cpu: 200m
+            memory: 128Mi

@@ -1,0 +1,30 @@
+apiVersion: apps/v1
+kind: Deployment
+metadata:
+  name: web
+  namespace: shop
+spec:
+  replicas: 4
+  revisionHistoryLimit: 1
+  selector:
+    matchLabels:
+      app: web
+  strategy:
+    rollingUpdate: null
+    type: Recreate
+  template:
+    metadata:
+      labels:
+        app: web
+        draining: "on"
+        serving: "on"
+        team: shop
+    spec:
+      containers:
+      - image: app:1
+        name: app
+        resources:
+          limits:
+            cpu: 100m
+            memory: 64Mi
+      terminationGracePeriodSeconds: 60
