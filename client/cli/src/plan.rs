@@ -3,6 +3,7 @@
 use std::process::ExitCode;
 
 use podplan_api::v1;
+use podplan_service::resources::UNAVAILABLE_BUDGET;
 
 use crate::{
     args::{Format, Task},
@@ -45,8 +46,16 @@ fn plan(task: &Task, request: &mut Request, origins: &Origins) -> Result<Answer,
     if let Some(objects) = request.objects_mut() {
         objects.set_answer_encoding(v1::Encoding::Raw);
     }
-    match &task.common.remote.server {
+    let ask = |request: &Request| match &task.common.remote.server {
         Some(address) => call::on_server(&task.common.remote, address, request, origins),
         None => call::in_process(request, origins),
-    }
+    };
+    let answer = ask(request)?;
+    // A request that was saved in format 1 lists no budgets, since its plan read none.
+    let needs = &answer.plan.needs;
+    let lacks_only_budgets = !needs.is_empty() && needs.iter().all(|need| need.kind == UNAVAILABLE_BUDGET.kind);
+    let Some(objects) = request.objects_mut().filter(|_| lacks_only_budgets) else { return Ok(answer) };
+    terminal::tell("warning", "the saved request does not list PodUnavailableBudgets, so it is planned without any");
+    objects.listed.extend(answer.plan.needs);
+    ask(request)
 }

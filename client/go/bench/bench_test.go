@@ -17,7 +17,7 @@ func TestEveryRowDoesTheWorkThatItIsNamedFor(t *testing.T) {
 	}
 	var report strings.Builder
 	b.print(&report)
-	for _, row := range []string{"CloneSet, ordered", "SidecarSet", "Facts, ordered", "Injection", "Small Facts calls", "among 1000 sets"} {
+	for _, row := range []string{"CloneSet, ordered", "SidecarSet", "Facts, ordered", "Injection", "Small Facts calls", "among 1000 sets", "A StatefulSet of", "A DaemonSet of"} {
 		if !strings.Contains(report.String(), row) {
 			t.Errorf("no row %q in:\n%s", row, report.String())
 		}

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"maps"
 	"regexp"
 	"runtime"
 	"slices"
@@ -52,6 +53,12 @@ var works = []work{
 	{"Facts, ordered", func(pods int) (reconcile, error) { return facts(pods, true) }, choosingInOrder, factsTargets},
 }
 
+// slotted are each measured at one size, beside the first of the works at that size.
+var slotted = map[int]*work{
+	statefulSetFleet: {name: "StatefulSet", make: statefulSet},
+	daemonSetFleet:   {name: "DaemonSet", make: daemonSet},
+}
+
 type fleetResult struct {
 	*work
 	pods, requestBytes    int
@@ -67,6 +74,7 @@ type bench struct {
 	progress io.Writer
 
 	yardstick                                 *yardstick
+	comparisons                               []comparison
 	fleets                                    []fleetResult
 	amongThree, amongMany, admissionYardstick time.Duration
 	firstAdmission, roundTrip                 time.Duration
@@ -83,6 +91,12 @@ func (b *bench) measure(sizes []int) error {
 			if err := b.row(fmt.Sprint(works[i].name, " ", pods), func(p *planner) error { return b.fleet(p, &works[i], pods) }); err != nil {
 				return err
 			}
+		}
+	}
+	for _, pods := range slices.Sorted(maps.Keys(slotted)) {
+		w, pods := slotted[pods], min(pods, slices.Max(sizes))
+		if err := b.row(fmt.Sprint(w.name, " ", pods), func(p *planner) error { return b.compare(p, w, pods) }); err != nil {
+			return err
 		}
 	}
 	if err := cmp.Or(b.row("injection", b.injections), b.row("small calls", b.smallCalls)); err != nil {
@@ -121,20 +135,7 @@ func (b *bench) fleet(p *planner, w *work, pods int) error {
 	if err != nil {
 		return err
 	}
-	result, next := fleetResult{work: w, pods: pods, idle: p.memory("VmRSS")}, 0
-	timeCall := func(changed, stride int) (time.Duration, error) {
-		var encoding time.Duration
-		for range changed {
-			took, err := subject.change(next)
-			if err != nil {
-				return 0, err
-			}
-			encoding, next = encoding+took, (next+stride)%pods
-		}
-		started := time.Now()
-		_, err := plan(b.ctx, p.Client, subject)
-		return encoding + time.Since(started), err
-	}
+	result, timeCall := fleetResult{work: w, pods: pods, idle: p.memory("VmRSS")}, b.timer(p, subject, pods)
 	runtime.GC()
 	if result.cold, err = timeCall(pods, 1); err != nil {
 		return err
@@ -152,6 +153,55 @@ func (b *bench) fleet(p *planner, w *work, pods int) error {
 	result.requestBytes, err = sizeOf(b.ctx, subject)
 	b.fleets = append(b.fleets, result)
 	return err
+}
+
+// timer returns a function that changes so many pods, this far apart, and times taking them in and planning.
+func (b *bench) timer(p *planner, subject reconcile, pods int) func(changed, stride int) (time.Duration, error) {
+	next := 0
+	return func(changed, stride int) (time.Duration, error) {
+		var encoding time.Duration
+		for range changed {
+			took, err := subject.change(next)
+			if err != nil {
+				return 0, err
+			}
+			encoding, next = encoding+took, (next+stride)%pods
+		}
+		started := time.Now()
+		_, err := plan(b.ctx, p.Client, subject)
+		return encoding + time.Since(started), err
+	}
+}
+
+// comparison is the time of a call for one kind, and for a CloneSet of as many pods.
+type comparison struct {
+	name          string
+	pods          int
+	own, cloneSet time.Duration
+}
+
+// compare alternates between the two kinds, so that both meet the same noise.
+func (b *bench) compare(p *planner, w *work, pods int) error {
+	var timers []func(changed, stride int) (time.Duration, error)
+	for _, each := range []*work{w, &works[0]} {
+		subject, err := each.make(pods)
+		if err != nil {
+			return err
+		}
+		timers = append(timers, b.timer(p, subject, pods))
+	}
+	var times [2][]time.Duration
+	for began, changed := time.Now(), pods; len(times[0]) < fewestCalls || time.Since(began) < 2*b.perRow; changed = pods / 20 {
+		for i, timeCall := range timers {
+			took, err := timeCall(changed, scattered)
+			if err != nil {
+				return err
+			}
+			times[i] = append(times[i], took)
+		}
+	}
+	b.comparisons = append(b.comparisons, comparison{w.name, pods, median(times[0]), median(times[1])})
+	return nil
 }
 
 func plan(ctx context.Context, client *sdk.Client, subject reconcile) (*sdk.Request, error) {

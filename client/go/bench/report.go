@@ -66,6 +66,10 @@ func (b *bench) printRatios(table io.Writer) {
 		ratio := float64(b.amongMany) / float64(b.amongThree)
 		fmt.Fprintf(table, "An admission among %d sets to one among %d\t%.2f×\t%s\t\n", manySets, matchingSets, ratio, target("2×", ratio <= 2))
 	}
+	for _, c := range b.comparisons {
+		ratio := float64(c.own) / float64(c.cloneSet)
+		fmt.Fprintf(table, "A %s of %d (%s ms) to a CloneSet\t%.2f×\t%s\t\n", c.name, c.pods, figure(milliseconds(c.own)), ratio, target("2×", ratio <= 2))
+	}
 	for _, large := range b.fleets {
 		usual := slices.IndexFunc(b.fleets, func(r fleetResult) bool { return r.work == large.work && r.pods == usualFleet })
 		if large.pods == largestFleet && usual >= 0 {

@@ -14,7 +14,7 @@ import (
 const bySelector = "selector: {matchLabels: {app: web}}"
 
 func budget(name, scope string, maxUnavailable int) string {
-	return fmt.Sprintf("{apiVersion: policy.kruise.io/v1alpha1, kind: PodUnavailableBudget, metadata: {name: %s}, spec: {%s, maxUnavailable: %d}}",
+	return fmt.Sprintf("apiVersion: policy.kruise.io/v1alpha1\nkind: PodUnavailableBudget\nmetadata: {name: %s}\nspec: {%s, maxUnavailable: %d}",
 		name, scope, maxUnavailable)
 }
 

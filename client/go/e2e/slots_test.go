@@ -96,10 +96,10 @@ func TestADaemonSetSurgesAndFollowsItsNodes(t *testing.T) {
 	s.apply(set("app:2"))
 	s.awaitPods(census{"app:2": 4})
 	s.pods.enforce(floor(3), ceiling(4))
-	s.kubectl("taint", "node/b-2", "dedicated=other:NoExecute")
+	s.kubectl("taint", "node", "b-2", "dedicated=other:NoExecute")
 	defer s.kubectl("patch", "node/b-2", "--type=merge", `-p={"spec":{"taints":null}}`)
 	s.awaitFields(daemonSets, "web", "{.status.desiredNumberScheduled} {.status.numberMisscheduled} "+plannedReason, "3 0 Done")
-	s.kubectl("taint", "node/b-2", "dedicated-")
+	s.kubectl("taint", "node", "b-2", "dedicated-")
 	s.awaitFields(daemonSets, "web", "{.status.numberAvailable} "+plannedReason, "4 Done")
 	s.eventually(func() error {
 		return differs("pods by node", s.pods.count(node), census{"a-1": 1, "a-2": 1, "b-1": 1, "b-2": 1})

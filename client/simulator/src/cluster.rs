@@ -211,6 +211,8 @@ impl Cluster {
                     Actor::User | Actor::Controller => self.admit_object(&key, None, body)?,
                     _ => body,
                 };
+                // Admission may have named it.
+                let key = Key::of(&object);
                 self.api.create(&key, object, self.now).inspect_err(|_| self.checker.see_refusal(&key, self.now))?
             }
             Action::Patch => {

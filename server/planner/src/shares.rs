@@ -134,3 +134,37 @@ pub fn pace(moves: &[Move], replicas: u32, max_unavailable: u32) -> Vec<u32> {
     };
     moves.iter().map(next).collect()
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn fixed_shares_add_up_and_are_each_within_one_pod() {
+        for (replicas, first, second) in
+            (0..40).flat_map(|all| (0..=100).step_by(5).map(move |it| (all, it, (100 - it) / 3)))
+        {
+            let percents = [first, second, 100 - first - second].map(Amount::percent);
+            let sizes =
+                share_out(replicas, &percents.map(|it| Share { exact: Some(it), ..Share::default() }), Strategy::Fixed);
+            assert_eq!(sizes.iter().sum::<u32>(), replicas);
+            let is_near = |(size, share): (&u32, Amount)| {
+                (share.of(replicas, Round::Down)..=share.of(replicas, Round::Up)).contains(size)
+            };
+            assert!(sizes.iter().zip(percents).all(is_near), "{replicas} as {percents:?}: {sizes:?}");
+        }
+    }
+
+    #[test]
+    fn a_move_gives_up_only_the_pods_that_the_floor_can_spare() {
+        let step = |size, target, available, is_retiring| Move {
+            size,
+            target,
+            available: (0..available).collect(),
+            is_retiring,
+        };
+        assert_eq!(pace(&[step(4, 0, 4, false), step(0, 4, 0, false)], 4, 1), [3, 4]);
+        assert_eq!(pace(&[step(4, 0, 4, true), step(4, 4, 1, false)], 4, 1), [3, 4]);
+        assert_eq!(pace(&[step(4, 0, 2, true), step(4, 4, 0, false)], 4, 1), [2, 4]);
+    }
+}

@@ -72,6 +72,10 @@ impl Object {
         if self.kind() == "StatefulSet" && manifest["spec"]["updateStrategy"]["type"] == "OnDelete" {
             set(&mut manifest, "spec updateStrategy rollingUpdate", Value::Null);
         }
+        // Admission spells this out, and only a manifest that has the limits can take them away again.
+        if manifest["spec"]["updateStrategy"]["rollingUpdate"]["rollingUpdateType"] == "Surging" {
+            set(&mut manifest, "spec updateStrategy rollingUpdate maxSurge", 1.into());
+        }
         if self.kind() == "DaemonSet" && !manifest["spec"]["updateStrategy"]["rollingUpdate"]["maxSurge"].is_null() {
             set(&mut manifest, "spec updateStrategy rollingUpdate maxUnavailable", 0.into());
         }

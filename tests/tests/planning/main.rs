@@ -1,14 +1,17 @@
 //! Scenarios and single plans, with the planner in this process. They share one binary to keep linking short.
 
+mod budgets;
 mod clone_set;
 mod consent;
 mod conversion;
+mod daemon_set;
 mod deadlines;
 mod deployment;
 mod explore;
 mod facts;
 mod injection;
 mod kinds;
+mod launch;
 mod mistakes;
 mod restarts;
 mod review;
@@ -16,3 +19,6 @@ mod rollout;
 mod sidecar_upgrade;
 mod slots;
 mod spread;
+mod stateful_set;
+mod stepped_sets;
+mod united_deployment;

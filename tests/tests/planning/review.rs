@@ -45,6 +45,32 @@ fn a_mistake_is_refused_with_its_object_and_field() {
         (with_container(json!({"colour": "red"})), ["shop/web", "containers[0].colour", "field"]),
         (with_container(json!({"ports": [{"containerPort": "http"}]})), ["shop/web", "containerPort", "must"]),
         (clone_set(1, json!({"selector": {"matchLabels": {"app": "db"}}})), ["shop/web", "spec.", "selector"]),
+        (advanced_stateful_set(3, json!({"reserveOrdinals": ["4-2"]})), ["shop/web", "reserveOrdinals[0]", "range"]),
+        (
+            advanced_stateful_set(3, json!({"updateStrategy": {"rollingUpdate": {"maxUnavailable": 2}}})),
+            ["shop/web", "maxUnavailable", "Parallel"],
+        ),
+        (
+            advanced_daemon_set(json!({"updateStrategy": {"rollingUpdate": {"partiton": 1}}})),
+            ["shop/web", "partiton", "partition"],
+        ),
+        (
+            united_deployment("cloneSetTemplate", 1, json!({"a": {"replicas": 2}}), json!({})),
+            ["shop/web", "subsets", "spec.replicas"],
+        ),
+        (
+            united_deployment(
+                "deploymentTemplate",
+                1,
+                json!({"a": {}}),
+                json!({"template": {"deploymentTemplate": {"spec": {"stratgy": {}}}}}),
+            ),
+            ["shop/web", "deploymentTemplate.spec.stratgy", "strategy"],
+        ),
+        (
+            unavailable_budget(json!({"maxUnavailable": 1, "minAvailable": 1})),
+            ["shop/web", "maxUnavailable", "exactly one"],
+        ),
         (rollout("CloneSet", json!([]), json!({})), ["Rollout shop/web", "steps", "must"]),
         (workload_spread("CloneSet", json!(["many"]), json!({})), ["shop/zones", "subsets[0].maxReplicas", "must"]),
     ] {
@@ -170,4 +196,12 @@ fn defaults_are_filled_in_once_and_restart_nothing() -> TestResult {
 fn options_are_checked_without_an_object() {
     let request = v1::ReviewRequest { options: [("rebalanse".into(), "true".into())].into(), ..Default::default() };
     assert!(podplan_service::review(&request).unwrap_err().to_string().contains("rebalance"));
+}
+
+#[test]
+fn a_pod_gets_one_budget() {
+    let budget = unavailable_budget(json!({"maxUnavailable": 1}));
+    let other = |labels| named(merged(budget.clone(), json!({"spec": {"selector": {"matchLabels": labels}}})), "other");
+    assert!(refusal(&other(json!({"tier": "front"})), None, std::slice::from_ref(&budget)).contains("covers pods of"));
+    assert_eq!(refusal(&other(json!({"app": "db"})), None, std::slice::from_ref(&budget)), "");
 }

@@ -26,6 +26,9 @@ pub(super) fn object(key: &Key, object: &Value) -> Result<(), String> {
     if object["spec"]["replicas"].as_i64().is_some_and(|replicas| replicas < 0) {
         return Err("spec.replicas must not be negative".into());
     }
+    if crate::native::is_native(key) {
+        containers(&object["spec"]["template"]["spec"])?;
+    }
     if key.is("Pod") { containers(&object["spec"]) } else { Ok(()) }
 }
 

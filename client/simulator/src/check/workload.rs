@@ -244,6 +244,10 @@ impl Workload {
     }
 
     fn check_move(&self, moved: &Member, is_new: bool, now: Seconds) -> Verdict {
+        // Its user updates a pod by deleting it, and no step applies.
+        if self.has_slots() && self.terms.visible(now).any(|terms| terms.is_manual && !terms.is_paused) {
+            return Ok(());
+        }
         let by_count = || self.check_consent(&moved.hash, || self.bound_for(&moved.hash, is_new, now), now);
         self.check_slot_consent(moved, now).unwrap_or_else(by_count)
     }

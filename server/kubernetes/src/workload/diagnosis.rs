@@ -2,7 +2,7 @@
 
 use podplan_planner::{Blocker, Time, count_of};
 
-use super::keys::LIFECYCLE_LABEL;
+use super::{keys::LIFECYCLE_LABEL, launch};
 use crate::input::{ContainerStatus, Pod};
 
 /// Reasons for waiting that end by themselves. The kubelet's others are all errors.
@@ -23,8 +23,14 @@ fn failing<'p>(pod: &'p Pod<'_>) -> Option<(&'p ContainerStatus<'p>, &'p str)> {
     let mut statuses = pod.status.init_container_statuses.iter().chain(&pod.status.container_statuses);
     statuses.find_map(|status| {
         let reason = status.state.waiting.as_ref()?.reason.as_str();
-        (!STARTING.contains(&reason)).then_some((status, reason))
+        (!STARTING.contains(&reason) && !is_at_barrier(pod, status)).then_some((status, reason))
     })
+}
+
+/// A container that waits for its turn to launch shows the error of a missing ConfigMap key.
+fn is_at_barrier(pod: &Pod<'_>, status: &ContainerStatus<'_>) -> bool {
+    status.state.waiting.as_ref().is_some_and(|it| it.reason == "CreateContainerConfigError")
+        && pod.json.contains(launch::BARRIER)
 }
 
 pub fn is_failing(pod: &Pod<'_>) -> bool {
@@ -101,7 +107,16 @@ fn cause(pod: &Pod<'_>) -> String {
         return "ready, and waiting out minReadySeconds".to_owned();
     }
     let mut gates = pod.spec.readiness_gates.iter().map(|gate| &gate.condition_type);
-    match pod.status.container_statuses.iter().find(|status| !status.ready) {
+    match pod
+        .status
+        .container_statuses
+        .iter()
+        .filter(|status| !status.ready)
+        .min_by_key(|status| is_at_barrier(pod, status))
+    {
+        Some(status) if is_at_barrier(pod, status) => {
+            format!("container {} waits for its turn to launch, or for a ConfigMap or a Secret", status.name)
+        }
         Some(status) if status.state.running.is_some() => format!("container {} runs and is not ready", status.name),
         Some(status) => format!("container {} is starting", status.name),
         None if pod.status.phase != "Running" => "starting".to_owned(),

@@ -76,6 +76,11 @@ fn fill_defaults(object: &Object<'_>, set: &mut Value, _: &Planning<'_>) -> Resu
     fill_at(set, &["spec", "updateStrategy", "type"], "RollingUpdate");
     if set["spec"]["updateStrategy"]["type"] == "RollingUpdate" {
         let update = Update::read(&object.root()?.get("spec.updateStrategy"))?;
+        // No manifest owns the earlier defaults, which would leave it without the surge that it now asks for.
+        if value_at(set, &rolling("rollingUpdateType")) == "Surging" && *value_at(set, &rolling("maxSurge")) == 0 {
+            set_at(set, &rolling("maxSurge"), 1);
+            set_at(set, &rolling("maxUnavailable"), 0);
+        }
         spell_out_surging(set);
         fill_at(set, &rolling("rollingUpdateType"), "Standard");
         fill_at(set, &rolling("maxSurge"), 0);
@@ -102,6 +107,7 @@ fn to_beta(set: &mut Value) {
 }
 
 fn to_alpha(set: &mut Value) {
+    spell_out_surging(set);
     // In v1beta1 the annotation means nothing.
     if value_at(set, &SCALING_ANNOTATION) == "true" {
         remove_at(set, &SCALING_ANNOTATION);

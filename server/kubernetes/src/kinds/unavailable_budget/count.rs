@@ -26,7 +26,7 @@ use crate::{
 #[derive(Default)]
 pub struct Count<'a> {
     pub tally: Tally,
-    /// The reservations whose disruption does not show on its pod yet.
+    /// The reservations whose pod still serves, or is terminating.
     pub reserved: Vec<(&'a str, Record)>,
     /// When time alone changes it.
     pub changes_at: Option<Time>,
@@ -127,6 +127,11 @@ impl<'a> Count<'a> {
                 None
             }
             (Restart::Done, Some(record)) => {
+                self.reserved.push((&pod.meta.name, record));
+                Some(record.lapses_at())
+            }
+            // OpenKruise keeps it too. A pod that may come back must be charged again, so its own ends at once.
+            (_, Some(record)) if pod.meta.is_terminating() => {
                 self.reserved.push((&pod.meta.name, record));
                 Some(record.lapses_at())
             }

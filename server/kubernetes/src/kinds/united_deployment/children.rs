@@ -114,6 +114,11 @@ impl Child<'_> {
         self.object.meta.controller().is_none()
     }
 
+    /// Whether some of its replicas have no node yet.
+    pub fn lacks_nodes(&self) -> bool {
+        self.pods.iter().filter(|pod| !pod.spec.node_name.is_empty()).count() < self.size as usize
+    }
+
     /// Whether its fields are where `v1beta1` has them.
     pub fn is_beta(&self) -> bool {
         self.object.is_beta() != Ok(false)

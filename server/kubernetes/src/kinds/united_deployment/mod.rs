@@ -14,16 +14,16 @@ mod status;
 mod waits;
 mod writes;
 
-use podplan_planner::{Code, Verdict, Wait, retry::Verb};
+use podplan_planner::{Code, Verdict, Wait, retry::Verb, shares::Strategy};
 
 use self::{children::Children, revisions::Revisions, sizing::Sizing, spec::Spec};
 use crate::{
     Result,
     input::Object,
     kinds::{Entry, Reach, Relation, Right, Rpc},
-    plan::{Cure, Planning},
+    plan::{Cure, Listing, Planning},
     resources::{
-        ADVANCED_STATEFUL_SET, CLONE_SET, CONTROLLER_REVISION, DEPLOYMENT, POD, STATEFUL_SET, UNITED_DEPLOYMENT,
+        ADVANCED_STATEFUL_SET, CLONE_SET, CONTROLLER_REVISION, DEPLOYMENT, NODE, POD, STATEFUL_SET, UNITED_DEPLOYMENT,
     },
     workload::cures::LOWER_PARTITION,
 };
@@ -69,6 +69,9 @@ fn plan<'a>(object: &'a Object<'a>, plan: &mut Planning<'a>) -> Result<()> {
     let spec = &Spec::read(object, plan)?;
     revisions::require(object, plan)?;
     children::require(object, &spec.selector, Some(spec.form), plan)?;
+    if spec.strategy == Strategy::Adaptive {
+        plan.require(Listing::all(&NODE))?;
+    }
     if plan.lacks_objects() {
         return Ok(());
     }

@@ -49,9 +49,14 @@ impl Sizing {
         plan: &mut Planning<'_>,
     ) -> Result<Self> {
         let (entries, mut outlooks, mut shares) = (stored_entries(united)?, Vec::new(), Vec::new());
+        let has_waiting_pods = children.of_subsets.iter().flatten().any(Child::lacks_nodes);
         for (subset, child) in spec.subsets.iter().zip(&children.of_subsets) {
-            let outlook =
-                adaptive::judge(child.as_ref(), entries.get(subset.name).copied().unwrap_or(&Value::Null), spec, plan)?;
+            let outlook = adaptive::judge(
+                (subset, child.as_ref(), entries.get(subset.name).copied().unwrap_or(&Value::Null)),
+                has_waiting_pods,
+                spec,
+                plan,
+            )?;
             let (size, is_closed) = (child.as_ref().map_or(0, |child| child.size), outlook.closed_since.is_some());
             shares.push(Share {
                 name: subset.name,

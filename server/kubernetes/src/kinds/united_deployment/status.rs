@@ -98,7 +98,7 @@ fn entries(united: &United<'_, '_>, plan: &Planning<'_>) -> Result<Vec<Value>> {
 fn show_outlook(outlook: &Outlook, entry: &mut Value, plan: &Planning<'_>) {
     if let Some(since) = outlook.closed_since.map(format_time) {
         // Its time starts the clock, and moves when a subset is closed again at once.
-        let closed = json!({"type": SCHEDULABLE, "status": "False", "reason": "reschedule", "message": "pods have found no node", "lastTransitionTime": since});
+        let closed = json!({"type": SCHEDULABLE, "status": "False", "reason": "reschedule", "message": outlook.message, "lastTransitionTime": since});
         let is_shown = conditions::find(entry, SCHEDULABLE)
             .is_some_and(|it| it["status"] == "False" && it["lastTransitionTime"] == since);
         if !is_shown {

@@ -165,7 +165,9 @@ impl Walk<'_, '_> {
     fn update_due(&mut self, board: &Board, mut surge: u32) -> (u32, Vec<u32>) {
         let pods = &self.rollout.pods;
         let (mut updated, mut surging) = (0, Vec::new());
-        for index in self.in_order_of_update(board) {
+        // Ordering notes obstacles, and there are none where nothing is due.
+        let ordered = if board.quota > 0 { self.in_order_of_update(board) } else { Vec::new() };
+        for index in ordered {
             let slot = pods[index].slot;
             if updated == board.quota {
                 break;

@@ -1,0 +1,63 @@
+//! What becomes of claims.
+
+use super::*;
+
+fn with_claims(replicas: u32, size: &str, spec: Value) -> Value {
+    let claim = json!({"metadata": {"name": "data"}, "spec": {"resources": {"requests": {"storage": size}}}});
+    parallel(replicas, json!({}), merged(json!({"volumeClaimTemplates": [claim]}), spec))
+}
+
+fn retaining(policy: Value) -> Value {
+    with_claims(3, "1Gi", json!({"persistentVolumeClaimRetentionPolicy": policy}))
+}
+
+fn claims(cluster: &Cluster, pointer: &str) -> Vec<Value> {
+    cluster.list("PersistentVolumeClaim").iter().map(|claim| claim.pointer(pointer).unwrap().clone()).collect()
+}
+
+#[test]
+fn claims_outlast_everything_by_default() -> TestResult {
+    let mut cluster = settled(retaining(json!({})))?;
+    let before = claims(&cluster, "/metadata/uid");
+    cluster
+        .set_image(WEB, "app:2")?
+        .settle()?
+        .scale(WEB, 0)?
+        .settle()?
+        .scale(WEB, 3)?
+        .settle()?
+        .delete(WEB)?
+        .settle()?;
+    assert_eq!((claims(&cluster, "/metadata/uid"), before.len()), (before, 3));
+    Ok(())
+}
+
+#[test]
+fn a_policy_deletes_the_claims_of_a_scale_in_and_not_of_a_reserved_ordinal() -> TestResult {
+    let mut cluster = settled(retaining(json!({"whenScaled": "Delete"})))?;
+    edit_spec(&mut cluster, json!({"reserveOrdinals": [1]}))?.settle()?.scale(WEB, 2)?.check_at_rest()?;
+    assert_eq!(claims(&cluster, "/metadata/name"), ["data-web-0", "data-web-1", "data-web-2"]);
+    Ok(())
+}
+
+#[test]
+fn claims_go_with_their_set_only_while_the_policy_says_so() -> TestResult {
+    for (policy, left) in [("Delete", 0), ("Retain", 3)] {
+        let mut cluster = settled(retaining(json!({"whenDeleted": "Delete"})))?;
+        cluster.apply(retaining(json!({"whenDeleted": policy})))?.settle()?.delete(WEB)?.settle()?;
+        assert_eq!(claims(&cluster, "/metadata/name").len(), left, "{policy}");
+    }
+    Ok(())
+}
+
+#[test]
+fn claims_grow_on_request_and_never_shrink() -> TestResult {
+    for (strategy, wanted) in [("OnPodRollingUpdate", "2Gi"), ("OnDelete", "1Gi")] {
+        let sized = |size| with_claims(2, size, json!({"volumeClaimUpdateStrategy": {"type": strategy}}));
+        let mut cluster = settled(sized("1Gi"))?;
+        cluster.apply(sized("2Gi"))?.settle()?.apply(sized("500Mi"))?.check_at_rest()?;
+        assert_eq!(claims(&cluster, "/status/capacity/storage"), [wanted; 2]);
+        assert!(cluster.events().is_empty());
+    }
+    Ok(())
+}

@@ -1,0 +1,38 @@
+//! Advanced StatefulSets.
+
+#![cfg(test)]
+
+mod claims;
+mod ordinals;
+mod updates;
+
+use podplan_tests::*;
+
+const WEB: &str = "StatefulSet/web";
+
+fn parallel(replicas: u32, rolling: Value, spec: Value) -> Value {
+    advanced_stateful_set(
+        replicas,
+        merged(json!({"podManagementPolicy": "Parallel", "updateStrategy": {"rollingUpdate": rolling}}), spec),
+    )
+}
+
+fn ordinal(pod: &Object) -> u32 {
+    pod.name().rsplit('-').next().unwrap().parse().unwrap()
+}
+
+/// The ordinals of the live pods with this image.
+fn on(cluster: &Cluster, image: &str) -> Vec<u32> {
+    let mut ordinals: Vec<u32> =
+        cluster.pods().iter().filter(|pod| pod.image("app") == Some(image)).map(|pod| ordinal(pod)).collect();
+    ordinals.sort_unstable();
+    ordinals
+}
+
+fn order_of(cluster: &Cluster, kind: EventKind) -> Vec<u32> {
+    cluster.events_of(&[kind]).iter().map(|event| ordinal(&event.pod)).collect()
+}
+
+fn edit_spec(cluster: &mut Cluster, spec: Value) -> Result<&mut Cluster, Error> {
+    cluster.edit(WEB, json!({"spec": spec}))
+}

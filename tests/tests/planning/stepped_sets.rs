@@ -1,0 +1,52 @@
+//! Rollouts over both StatefulSets and both DaemonSets.
+
+#![cfg(test)]
+
+use podplan_tests::*;
+
+const ROLLOUT: &str = "Rollout/web";
+
+/// Each has six pods, and is at the first step of the release of this image.
+fn releasing(image: &str) -> TestResult<Vec<(&'static str, Cluster)>> {
+    let mut all = Vec::new();
+    for (kind, name, set) in [
+        ("StatefulSet", "StatefulSet/web", stateful_set(6, json!({}))),
+        ("AdvancedStatefulSet", "StatefulSet/web", advanced_stateful_set(6, json!({}))),
+        ("DaemonSet", "DaemonSet/web", daemon_set(json!({}))),
+        ("AdvancedDaemonSet", "DaemonSet/web", advanced_daemon_set(json!({}))),
+    ] {
+        let mut cluster = settled([set, rollout(kind, json!([1, "50%", "100%"]), json!({}))])?;
+        cluster.guard(5, 6, 0).break_image("app:broken").set_image(name, image)?.settle()?;
+        assert_eq!(cluster.images("app"), [("app:1", 5), (image, 1)], "{kind}");
+        all.push((name, cluster));
+    }
+    Ok(all)
+}
+
+#[test]
+fn each_step_waits_for_its_approval() -> TestResult {
+    for (name, mut cluster) in releasing("app:2")? {
+        assert_eq!(cluster.approve(ROLLOUT)?.settle()?.images("app"), [("app:1", 3), ("app:2", 3)]);
+        assert_eq!(cluster.approve(ROLLOUT)?.check_at_rest()?.images("app"), [("app:2", 6)]);
+        assert_eq!(cluster.get(name)?.annotation("rollouts.kruise.io/in-progressing"), None);
+        assert_ne!(cluster.get(name)?["spec"]["updateStrategy"]["type"], "OnDelete");
+    }
+    Ok(())
+}
+
+#[test]
+fn a_broken_canary_is_reverted_with_no_deletion_by_hand() -> TestResult {
+    for (name, mut cluster) in releasing("app:broken")? {
+        assert_eq!(cluster.last_plan(ROLLOUT)?.verdict(), Verdict::Stuck);
+        assert_eq!(cluster.set_image(name, "app:1")?.check_at_rest()?.images("app"), [("app:1", 6)]);
+    }
+    Ok(())
+}
+
+#[test]
+fn deleting_the_rollout_lets_the_update_run() -> TestResult {
+    for (_, mut cluster) in releasing("app:2")? {
+        assert_eq!(cluster.delete(ROLLOUT)?.check_at_rest()?.images("app"), [("app:2", 6)]);
+    }
+    Ok(())
+}
