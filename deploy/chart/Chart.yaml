@@ -1,6 +1,6 @@
 apiVersion: v2
 name: podplan
-description: The podplan planner, and the controller that runs CloneSets, SidecarSets, WorkloadSpreads and Rollouts with it
+description: The podplan planner, and the controller that runs OpenKruise's workloads, sidecars, budgets and Rollouts with it
 type: application
 version: 0.1.0
 appVersion: 0.1.0

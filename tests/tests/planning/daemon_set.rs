@@ -143,3 +143,14 @@ fn surging_surges_although_the_earlier_defaults_are_stored() -> TestResult {
     assert_eq!(cluster.set_image(WEB, "app:2")?.check_at_rest()?.images("app"), [("app:2", 6)]);
     Ok(())
 }
+
+#[test]
+fn with_partitioned_scaling_a_node_that_an_update_has_emptied_is_filled_first() -> TestResult {
+    let mut cluster = on_nodes(4, json!({}), json!({}))?;
+    let annotations = json!({"daemonset.kruise.io/progressive-create-pod": "true"});
+    let strategy = json!({"rollingUpdate": {"partition": 3}});
+    cluster.edit(WEB, json!({"metadata": {"annotations": annotations}, "spec": {"updateStrategy": strategy}}))?;
+    cluster.guard(3, 4, 0).set_image(WEB, "app:2")?;
+    assert_eq!(cluster.check_at_rest()?.images("app"), [("app:1", 3), ("app:2", 1)]);
+    Ok(())
+}

@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 
 use crate::{
     Key,
-    object::{items, text},
+    object::{holds, items, text},
 };
 
 pub(super) fn object(key: &Key, object: &Value) -> Result<(), String> {
@@ -28,6 +28,10 @@ pub(super) fn object(key: &Key, object: &Value) -> Result<(), String> {
     }
     if crate::native::is_native(key) {
         containers(&object["spec"]["template"]["spec"])?;
+        let labels = &object["spec"]["selector"]["matchLabels"];
+        if labels.is_object() && !holds(&object["spec"]["template"]["metadata"]["labels"], labels) {
+            return Err("spec.selector must match the template's labels".into());
+        }
     }
     if key.is("Pod") { containers(&object["spec"]) } else { Ok(()) }
 }

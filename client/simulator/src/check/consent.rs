@@ -19,6 +19,8 @@ pub(super) struct Consent {
     latest: usize,
     /// The template behind each revision's hash.
     by_hash: HashMap<String, usize>,
+    /// What each revision holds, by its hash.
+    stored: HashMap<String, Value>,
     rollout: Option<DeclaredSteps>,
     /// A Rollout takes over the partition and the pause, and clears them when it hands the workload back.
     pub has_had_rollout: bool,
@@ -32,6 +34,7 @@ struct Template {
     /// At some time nothing held it back.
     was_unheld: bool,
     most_pods: usize,
+    was_alone: bool,
     release: Option<Release>,
 }
 
@@ -107,6 +110,7 @@ impl Consent {
     pub fn add_revision(&mut self, hash: &str, stored: &Value) {
         let fitting = self.templates.iter().enumerate().filter(|(_, template)| holds(stored, &template.manifest));
         let fullest = fitting.max_by_key(|(_, template)| template.manifest.to_string().len());
+        self.stored.insert(hash.to_owned(), stored.clone());
         self.by_hash.extend(fullest.map(|(position, _)| (hash.to_owned(), position)));
     }
 
@@ -116,6 +120,18 @@ impl Consent {
 
     pub fn template_of(&self, hash: &str) -> Option<usize> {
         self.by_hash.get(hash).copied()
+    }
+
+    /// Whether the revision is that of this template, or of one that lacks only defaults that this spells out.
+    pub fn stands_for(&self, hash: &str, position: usize) -> bool {
+        let (Some(own), Some(stored)) = (self.template_of(hash), self.stored.get(hash)) else { return false };
+        let wanted = &self.templates[position].manifest;
+        own == position || (holds(wanted, &self.templates[own].manifest) && holds(stored, wanted))
+    }
+
+    /// Whether the revision has been the only one that pods had.
+    pub fn was_alone(&self, hash: &str) -> bool {
+        self.template_of(hash).is_some_and(|position| self.templates[position].was_alone)
     }
 
     /// Whether the workload's own spec alone decides which pods may get this template.
@@ -149,6 +165,7 @@ impl Consent {
         for (hash, &count) in pods {
             if let Some(template) = self.template_of(hash) {
                 self.templates[template].most_pods = self.templates[template].most_pods.max(count);
+                self.templates[template].was_alone |= pods.len() == 1;
             }
         }
         for terms in terms.visible(now) {

@@ -26,6 +26,16 @@ pub(super) fn describe(plan: &Plan) -> String {
     format!("{:?}: {}; waits: {waits:?}", plan.verdict(), plan.summary)
 }
 
+/// A pod's containers. An update in place may have given it an annotation that asks for another order of launch.
+fn without_barriers(pod: &Object) -> Vec<Value> {
+    let strip = |container: &Value| {
+        let (mut container, env) = (container.clone(), items(&container["env"]).iter().cloned());
+        container["env"] = env.filter(|variable| variable["name"] != "KRUISE_CONTAINER_BARRIER").collect();
+        container
+    };
+    items(&pod["spec"]["containers"]).iter().map(strip).collect()
+}
+
 impl Cluster {
     /// Lets the cluster settle, and checks how it ends. No refusal may be in force, and no pod sick.
     pub fn check_at_rest(&mut self) -> Result<&mut Self, Error> {
@@ -38,7 +48,7 @@ impl Cluster {
         for pod in self.pods() {
             let readmitted = self.admit(pod.json.clone()).ok();
             let is_same = readmitted.is_none_or(|again| {
-                sets_of(&again).ne(sets_of(&pod)) || again["spec"]["containers"] == pod["spec"]["containers"]
+                sets_of(&again).ne(sets_of(&pod)) || without_barriers(&again) == without_barriers(&pod)
             });
             let is_adopted = self.list("WorkloadSpread").iter().any(|spread| spread.key.namespace == pod.key.namespace);
             let verdict =
@@ -119,7 +129,7 @@ impl Cluster {
         let counted = || {
             workload.pods.iter().filter(|(_, pod)| workload.manifest["kind"] != "DaemonSet" || terms.wants(&pod.slot))
         };
-        let is_updated = |hash: &str| workload.consent.template_of(hash) == Some(terms.template);
+        let is_updated = |hash: &str| workload.consent.stands_for(hash, terms.template);
         let (live, updated) = (counted().count(), counted().filter(|(_, pod)| is_updated(&pod.hash)).count());
         let all_serve =
             counted().filter_map(|(pod, _)| self.api.objects.get(pod)).all(|pod| pod.serving_since().is_some());
@@ -128,7 +138,10 @@ impl Cluster {
         if plan.verdict() == v1::Verdict::Done {
             ensure(all_serve && live == replicas && updated == replicas, Guarantee::Convergence, at)?;
         }
-        if !all_serve || plan.waits.iter().any(|wait| OBSTACLES.contains(&wait.code())) {
+        let is_refused = !workload.budgets.is_empty()
+            && workload.pods.values().any(|pod| pod.state == "PreparingDelete")
+            && plan.waits.iter().any(|wait| wait.code() == ReasonCode::OperationFailed);
+        if !all_serve || is_refused || plan.waits.iter().any(|wait| OBSTACLES.contains(&wait.code())) {
             return Ok(());
         }
         ensure(

@@ -227,6 +227,8 @@ impl Workload {
     /// Others answer to a PodUnavailableBudget, and Kubernetes' StatefulSet to the partition that a Rollout gives it.
     fn judge_other(&self, pod: &Key, before: Option<&Member>, after: Option<&Member>, now: Seconds) -> Verdict {
         match (before, after) {
+            // Once every pod has a revision, Kubernetes forgets the one before, whatever the partition.
+            (None, Some(new)) if self.consent.was_alone(&new.hash) => Ok(()),
             (None, Some(new)) if self.manifest["kind"] == "StatefulSet" && self.consent.has_rollout() => {
                 self.check_move(new, true, now)
             }

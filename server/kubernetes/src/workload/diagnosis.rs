@@ -28,7 +28,7 @@ fn failing<'p>(pod: &'p Pod<'_>) -> Option<(&'p ContainerStatus<'p>, &'p str)> {
 }
 
 /// A container that waits for its turn to launch shows the error of a missing ConfigMap key.
-fn is_at_barrier(pod: &Pod<'_>, status: &ContainerStatus<'_>) -> bool {
+pub fn is_at_barrier(pod: &Pod<'_>, status: &ContainerStatus<'_>) -> bool {
     status.state.waiting.as_ref().is_some_and(|it| it.reason == "CreateContainerConfigError")
         && pod.json.contains(launch::BARRIER)
 }

@@ -68,8 +68,10 @@ impl Deployment<'_> {
         if self.is_recreate {
             self.await_old_pods(&mut resizes);
         }
-        if self.is_native {
+        if self.is_native || lowered.rollout.pods.iter().any(|pod| !pod.budgets.is_empty()) {
             self.await_room(lowered, &mut resizes);
+        }
+        if self.is_native {
             resizes.seed = self.seed(&resizes);
         }
         resizes
@@ -140,7 +142,7 @@ impl Deployment<'_> {
     }
 
     /// Kubernetes works on several ReplicaSets at once, so a growth could overtake the shrink that makes its room.
-    /// There, sets grow only into room that deleted pods have already left.
+    /// And a disruption budget may refuse the shrink. There, sets grow only into room that deleted pods have left.
     fn await_room(&self, Lowered { rollout, .. }: &Lowered<'_>, resizes: &mut Resizes) {
         if !rollout.counts_terminating {
             let pods = self.real_pods().zip(&rollout.pods);

@@ -53,9 +53,10 @@ pub struct Place {
 enum Turn {
     /// Only the stable revision fits it, or the update's selector leaves it out.
     Kept,
-    /// Empty, where empty nodes are the first to be kept.
-    Unstarted,
     Old,
+    /// Empty, where the partition keeps nodes empty. It may have just lost its pod to the update, so it comes after the
+    /// old ones: otherwise each deletion would make room for another.
+    Unstarted,
     /// Empty, or its old pod is on its way out.
     Vacant,
     /// Empty, and only the newest template fits it.

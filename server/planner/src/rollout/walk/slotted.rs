@@ -264,6 +264,17 @@ impl Walk<'_, '_> {
         (0..self.counts.replicas).find(|number| !is_settled(number))
     }
 
+    /// A ready pod whose deletion is refused holds up no later slot: a disruption budget may be waiting for that one.
+    fn next_to_fill(&self, board: &Board) -> Option<u32> {
+        let pods = &self.rollout.pods;
+        let is_refused = |&index: &usize| {
+            let pod = &pods[index];
+            pod.standing == Standing::Marked && pod.hold == Hold::ForNow && pod.ready_since.is_some()
+        };
+        let is_passed = |slot: &Slot| slot.is_available(pods) || slot.leaving.iter().any(is_refused);
+        (0..self.counts.replicas).find(|number| !board.wanted.get(number).is_some_and(is_passed))
+    }
+
     /// False if a hold or a limit keeps it, or it is on its way out already.
     fn delete(&mut self, index: usize, code: Code) -> bool {
         let pod = &self.rollout.pods[index];
@@ -284,7 +295,7 @@ impl Walk<'_, '_> {
     }
 
     fn fill_empty(&mut self, board: &Board, relieved: &BTreeSet<u32>) -> Vec<Creation> {
-        let turn = (board.mode == Slots::Ordered).then(|| self.first_unsettled(board));
+        let turn = (board.mode == Slots::Ordered).then(|| self.next_to_fill(board));
         let (mut creations, mut stable_missing) = (Vec::new(), board.stable_missing);
         for number in 0..self.counts.replicas {
             let slot = board.wanted.get(&number);

@@ -13,7 +13,10 @@ use crate::{
         revisions::Revisions,
         spec::Set,
     },
-    workload::restart::{Replaced, Restart},
+    workload::{
+        diagnosis::is_at_barrier,
+        restart::{Replaced, Restart},
+    },
 };
 
 pub struct Member<'m> {
@@ -146,6 +149,7 @@ impl Member<'_> {
         let names = set.content.containers().flat_map(|sidecar| sidecar.container_names());
         let has_had_its_turn = |status: &&ContainerStatus<'_>| {
             status.state.waiting.as_ref().is_none_or(|it| it.reason != "PodInitializing")
+                && !is_at_barrier(self.pod, status)
         };
         let mut statuses = names.filter_map(|name| self.pod.container_status(name)).filter(has_had_its_turn);
         statuses.any(|status| !status.ready || self.is_in_flight())

@@ -1,0 +1,4 @@
+controller:
+  hookSeconds: 6
+events:
+- apply: 02-daemonset-api.yaml
