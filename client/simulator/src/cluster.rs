@@ -107,7 +107,9 @@ impl Cluster {
                 return Ok(false);
             }
             if self.now - start > LONGEST_SETTLING {
-                return Err(Error::Restless("pods are still changing after a week".into()));
+                let last = self.events.iter().rev().take(4).map(|event| format!("{:?} {}", event.kind, event.pod.key));
+                let last = last.collect::<Vec<_>>().join(", ");
+                return Err(Error::Restless(format!("pods are still changing after a week, last: {last}")));
             }
             let events = self.events.len();
             self.now = next;

@@ -18,6 +18,8 @@ pub struct Pod<'a> {
     pub lingers: bool,
     /// It is down for reasons that are not this rollout's, and does not spend the budget.
     pub excused: bool,
+    /// It serves although it is not available, so the next slot of an ordered rollout need not wait for it.
+    pub lets_next_start: bool,
     pub labels: &'a [Label<'a>],
     /// Empty while it is unscheduled.
     pub node: &'a str,
@@ -117,6 +119,7 @@ impl<'a> Pod<'a> {
             hold: Hold::None,
             lingers: false,
             excused: false,
+            lets_next_start: false,
             labels: &[],
             node: "",
             phase: Phase::Running,

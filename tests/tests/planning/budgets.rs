@@ -141,3 +141,30 @@ fn plans_keep_within_it_at_full_speed_and_are_never_refused() -> TestResult {
     }
     Ok(())
 }
+
+#[test]
+fn the_pods_of_an_unknown_operator_are_missed_until_the_budget_is_edited() -> TestResult {
+    let database =
+        json!({"apiVersion": "example.com/v1", "kind": "Database", "metadata": {"name": "db", "namespace": "shop"}});
+    let mut cluster = settled([database, unavailable_budget(json!({"maxUnavailable": 1}))])?;
+    let uid = cluster.get("Database/db")?.uid().to_owned();
+    let owner =
+        json!({"apiVersion": "example.com/v1", "kind": "Database", "name": "db", "uid": uid, "controller": true});
+    cluster.apply(vec![merged(pod(json!({})), json!({"metadata": {"ownerReferences": [owner]}})); 4])?.settle()?;
+    assert_eq!((evicted(&mut cluster), evicted(cluster.run(600)?), counts(&cluster)), (1, 0, [4, 3, 3, 0]));
+    assert_eq!(counts(cluster.edit(BUDGET, json!({"spec": {"maxUnavailable": "1%"}}))?.settle()?), [3, 2, 3, 1]);
+    Ok(())
+}
+
+#[test]
+fn a_sidecar_upgrade_waits_for_a_budget_that_targets_a_distant_owner() -> TestResult {
+    let target = json!({"apiVersion": "apps.kruise.io/v1alpha1", "kind": "UnitedDeployment", "name": "web"});
+    let budget = unavailable_budget(json!({"maxUnavailable": 0, "selector": null, "targetRef": target}));
+    let united = united_deployment("statefulSetTemplate", 2, json!({"a": {}}), json!({}));
+    let mut cluster = settled(sidecar_set(json!({})))?;
+    cluster.apply([united, budget])?.settle()?;
+    cluster.apply(sidecar_set(json!({"containers": [{"name": "log", "image": "log:2"}]})))?.settle()?;
+    let plan = cluster.last_plan("SidecarSet/log")?;
+    assert!(plan.failures.is_empty() && plan.waits.iter().any(|wait| wait.code() == ReasonCode::DisruptionBudget));
+    Ok(())
+}

@@ -154,3 +154,19 @@ fn with_partitioned_scaling_a_node_that_an_update_has_emptied_is_filled_first() 
     assert_eq!(cluster.check_at_rest()?.images("app"), [("app:1", 3), ("app:2", 1)]);
     Ok(())
 }
+
+#[test]
+fn a_node_that_a_bad_agent_has_made_unready_still_spends_the_budget() -> TestResult {
+    for limits in [json!({"maxUnavailable": 1}), json!({"maxSurge": 1})] {
+        let mut cluster = on_nodes(3, limits, json!({}))?;
+        for image in ["app:2", "app:3"] {
+            cluster.break_image(image).set_image(WEB, image)?.settle()?;
+            for node in on(&cluster, image) {
+                taint(&mut cluster, &node, "NoSchedule")?.settle()?;
+            }
+        }
+        assert_eq!((on(&cluster, "app:2").len(), on(&cluster, "app:3").len()), (1, 0));
+        assert_eq!(cluster.last_plan(WEB)?.verdict(), Verdict::Stuck);
+    }
+    Ok(())
+}

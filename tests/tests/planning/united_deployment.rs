@@ -128,3 +128,17 @@ fn a_pod_that_fits_nowhere_waits_until_some_nodes_change() -> TestResult {
     assert_eq!(cluster.apply(nodes()[0].clone())?.check_at_rest()?.zones(), [("a", 1)]);
     Ok(())
 }
+
+#[test]
+fn a_hand_over_deletes_no_claim() -> TestResult {
+    for form in &FORMS[2..] {
+        let claim = json!({"metadata": {"name": "data"}, "spec": {"resources": {"requests": {"storage": "1Gi"}}}});
+        let own =
+            json!({"volumeClaimTemplates": [claim], "persistentVolumeClaimRetentionPolicy": {"whenScaled": "Delete"}});
+        let united = |subsets| united_deployment(form, 2, subsets, json!({"template": {*form: {"spec": own}}}));
+        let mut cluster = settled(united(json!({"a": {}})))?;
+        cluster.apply(united(json!({"b": {}})))?.check_at_rest()?;
+        assert_eq!((cluster.pods().len(), cluster.list("PersistentVolumeClaim").len()), (2, 4), "{form}");
+    }
+    Ok(())
+}

@@ -109,3 +109,17 @@ fn a_closed_pipe_is_no_failure() {
     let output = child.wait_with_output().unwrap();
     assert_eq!((output.status.code(), output.stderr.len()), (Some(0), 0));
 }
+
+#[test]
+fn a_request_of_format_1_replays_without_listing_budgets() {
+    let root = concat!(env!("CARGO_MANIFEST_DIR"), "/../../examples/snapshots/cloneset-mid-update.json");
+    let mut saved = request("update -f in", &[("in", std::fs::read_to_string(root).unwrap())]);
+    let kinds = ["Pod", "ControllerRevision", "PersistentVolumeClaim", "WorkloadSpread", "Rollout", "Node"];
+    saved["objects"]["listed"] = kinds.map(|kind| json!({"kind": kind})).into();
+    saved["objects"].as_object_mut().unwrap().remove("complete");
+    let folder = tempfile::tempdir().unwrap();
+    std::fs::write(folder.path().join("saved"), saved.to_string()).unwrap();
+    let output = command(folder.path(), "update -f saved").output().unwrap();
+    assert!(String::from_utf8_lossy(&output.stderr).contains("does not list PodUnavailableBudgets"), "{output:?}");
+    assert!(String::from_utf8_lossy(&output.stdout).contains("2 of 5 pods updated"), "{output:?}");
+}

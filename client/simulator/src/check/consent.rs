@@ -19,8 +19,8 @@ pub(super) struct Consent {
     latest: usize,
     /// The template behind each revision's hash.
     by_hash: HashMap<String, usize>,
-    /// What each revision holds, by its hash.
-    stored: HashMap<String, Value>,
+    /// By its hash, what each revision holds, and every template that it has been taken for.
+    stored: HashMap<String, (Value, Vec<usize>)>,
     rollout: Option<DeclaredSteps>,
     /// A Rollout takes over the partition and the pause, and clears them when it hands the workload back.
     pub has_had_rollout: bool,
@@ -110,7 +110,8 @@ impl Consent {
     pub fn add_revision(&mut self, hash: &str, stored: &Value) {
         let fitting = self.templates.iter().enumerate().filter(|(_, template)| holds(stored, &template.manifest));
         let fullest = fitting.max_by_key(|(_, template)| template.manifest.to_string().len());
-        self.stored.insert(hash.to_owned(), stored.clone());
+        let (_, taken_for) = self.stored.entry(hash.to_owned()).or_insert_with(|| (stored.clone(), Vec::new()));
+        taken_for.extend(fullest.map(|(position, _)| position));
         self.by_hash.extend(fullest.map(|(position, _)| (hash.to_owned(), position)));
     }
 
@@ -122,11 +123,13 @@ impl Consent {
         self.by_hash.get(hash).copied()
     }
 
-    /// Whether the revision is that of this template, or of one that lacks only defaults that this spells out.
+    /// Whether the revision is that of this template, or of one that differs from it only by defaults.
     pub fn stands_for(&self, hash: &str, position: usize) -> bool {
-        let (Some(own), Some(stored)) = (self.template_of(hash), self.stored.get(hash)) else { return false };
+        let (Some(own), Some((stored, taken_for))) = (self.template_of(hash), self.stored.get(hash)) else {
+            return false;
+        };
         let wanted = &self.templates[position].manifest;
-        own == position || (holds(wanted, &self.templates[own].manifest) && holds(stored, wanted))
+        taken_for.contains(&position) || (holds(wanted, &self.templates[own].manifest) && holds(stored, wanted))
     }
 
     /// Whether the revision has been the only one that pods had.

@@ -135,13 +135,16 @@ impl Cluster {
             counted().filter_map(|(pod, _)| self.api.objects.get(pod)).all(|pod| pod.serving_since().is_some());
         let at =
             || format!("it rests with {updated} updated of {live} pods for {replicas} replicas, at {}", describe(plan));
-        if plan.verdict() == v1::Verdict::Done {
+        // Between releases, a Rollout does not answer for the pods of Kubernetes' own StatefulSet or DaemonSet.
+        let is_native = workload.manifest["apiVersion"] == "apps/v1" && workload.has_slots();
+        if plan.verdict() == v1::Verdict::Done && (all_serve || !is_native) {
             ensure(all_serve && live == replicas && updated == replicas, Guarantee::Convergence, at)?;
         }
         let is_refused = !workload.budgets.is_empty()
             && workload.pods.values().any(|pod| pod.state == "PreparingDelete")
             && plan.waits.iter().any(|wait| wait.code() == ReasonCode::OperationFailed);
-        if !all_serve || is_refused || plan.waits.iter().any(|wait| OBSTACLES.contains(&wait.code())) {
+        let has_casualty = workload.pods.values().any(|pod| pod.in_service_since.is_none());
+        if !all_serve || has_casualty || is_refused || plan.waits.iter().any(|wait| OBSTACLES.contains(&wait.code())) {
             return Ok(());
         }
         ensure(

@@ -1,6 +1,7 @@
 //! What several kinds have in common.
 
 pub mod budgets;
+pub mod casualties;
 pub mod census;
 pub mod conditions;
 pub mod cures;

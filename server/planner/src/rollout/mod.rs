@@ -51,6 +51,8 @@ pub struct RollingUpdate<'a> {
     pub slots: Option<Slots>,
     /// Empty slots that get no pod in this plan. The caller explains why.
     pub refused_slots: BTreeSet<u32>,
+    /// The slots that had the new revision when a pause began, and get it again.
+    pub updated_slots: BTreeSet<u32>,
     pub budgets: Vec<DisruptionBudget>,
     pub pods: Vec<Pod<'a>>,
 }

@@ -88,6 +88,7 @@ pub fn cluster() -> BoxedStrategy<Cluster> {
         Cluster::new(RollingUpdate {
             slots: None,
             refused_slots: Default::default(),
+            updated_slots: std::collections::BTreeSet::new(),
             limits,
             pace,
             stable: (!lacks_stable).then_some(Stable { rolls_back, floor: stable_floor }),

@@ -61,3 +61,27 @@ fn claims_grow_on_request_and_never_shrink() -> TestResult {
     }
     Ok(())
 }
+
+#[test]
+fn making_lower_ordinals_wanted_is_no_scale_in() -> TestResult {
+    for numbering in [json!({"reserveOrdinals": [1, 2]}), json!({"ordinals": {"start": 5}})] {
+        let plain = retaining(json!({"whenScaled": "Delete"}));
+        let mut cluster = settled(merged(plain.clone(), json!({"spec": numbering})))?;
+        let before = claims(&cluster, "/metadata/uid");
+        assert_eq!(on(cluster.apply(plain)?.check_at_rest()?, "app:1"), [0, 1, 2]);
+        assert!(before.iter().all(|claim| claims(&cluster, "/metadata/uid").contains(claim)));
+    }
+    Ok(())
+}
+
+#[test]
+fn a_claim_that_cannot_grow_keeps_no_lost_pod_from_returning() -> TestResult {
+    let spec =
+        json!({"podManagementPolicy": "OrderedReady", "volumeClaimUpdateStrategy": {"type": "OnPodRollingUpdate"}});
+    let mut objects = settled(with_claims(2, "1Gi", spec))?.snapshot();
+    objects.retain(|object| object["metadata"]["name"] != "web-1");
+    let claim = objects.iter_mut().find(|object| object["metadata"]["name"] == "data-web-0").unwrap();
+    claim["status"]["capacity"]["storage"] = "500Mi".into();
+    assert!(creates_a_pod(&objects)?);
+    Ok(())
+}

@@ -36,3 +36,14 @@ fn order_of(cluster: &Cluster, kind: EventKind) -> Vec<u32> {
 fn edit_spec(cluster: &mut Cluster, spec: Value) -> Result<&mut Cluster, Error> {
     cluster.edit(WEB, json!({"spec": spec}))
 }
+
+/// Whether the plan for these objects creates a pod.
+fn creates_a_pod(objects: &[Value]) -> TestResult<bool> {
+    let request = podplan_api::v1::PlanUpdateRequest {
+        now: Some(podplan_simulator::timestamp(NOW + 3600)),
+        form: Some(podplan_api::v1::plan_update_request::Form::Objects(complete(objects))),
+        ..Default::default()
+    };
+    let plan = podplan_service::plan_update(&request)?.plan.unwrap_or_default();
+    Ok(plan.operations.iter().any(|it| it.reason.as_ref().is_some_and(|why| why.code() == ReasonCode::SlotEmpty)))
+}

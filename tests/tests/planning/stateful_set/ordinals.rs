@@ -63,3 +63,21 @@ fn a_finished_pod_is_replaced_under_a_scale_throttle() -> TestResult {
     assert_eq!((order_of(&cluster, EventKind::Created), cluster.available()), (vec![0], 2));
     Ok(())
 }
+
+#[test]
+fn an_ignored_start_is_found_after_an_edit_between_the_two_controllers() -> TestResult {
+    for replicas in [3, 2] {
+        let mut objects = settled(parallel(3, json!({}), json!({})))?.snapshot();
+        for object in &mut objects {
+            if object["kind"] == "ControllerRevision" {
+                object["metadata"]["annotations"] = json!({});
+            } else if object["kind"] == "StatefulSet" {
+                let edit =
+                    json!({"metadata": {"generation": 9}, "spec": {"replicas": replicas, "ordinals": {"start": 5}}});
+                *object = merged(object.clone(), edit);
+            }
+        }
+        assert!(!creates_a_pod(&objects)?);
+    }
+    Ok(())
+}

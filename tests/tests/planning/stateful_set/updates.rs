@@ -79,3 +79,14 @@ fn a_workload_spread_places_pods_by_their_rank() -> TestResult {
     );
     Ok(())
 }
+
+#[test]
+fn during_a_pause_a_lost_pod_returns_on_the_revision_that_it_had() -> TestResult {
+    let mut cluster = settled(parallel(3, json!({"partition": 1}), json!({})))?;
+    cluster.set_image(WEB, "app:2")?.settle()?;
+    edit_spec(&mut cluster, json!({"updateStrategy": {"rollingUpdate": {"paused": true, "partition": 0}}}))?
+        .settle()?;
+    cluster.lose("web-0")?.lose("web-1")?.lose("web-2")?.scale(WEB, 4)?.check_at_rest()?;
+    assert_eq!((on(&cluster, "app:1"), on(&cluster, "app:2")), (vec![0, 3], vec![1, 2]));
+    Ok(())
+}

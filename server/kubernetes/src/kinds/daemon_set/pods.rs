@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use podplan_planner::{
     names::{digest, instance_ids},
-    rollout::{Decision, Health, RollingUpdate, Standing},
+    rollout::{Decision, Health, Revision, RollingUpdate, Standing},
 };
 use serde_json::json;
 
@@ -14,6 +14,7 @@ use crate::{
     plan::{After, Planning, set_at},
     resources::POD,
     workload::{
+        casualties,
         fleet::{Vacancy, spec::Policy},
         nodes::REQUIRED_TERMS,
         placement::tolerations,
@@ -38,6 +39,10 @@ pub fn lower<'a>(set: &DaemonSet<'_, 'a>, rollout: &mut RollingUpdate<'a>, plan:
             }
         }
     }
+    let outsiders =
+        set.fleet.members.pods[slots.len()..].iter().filter(|it| it.is_active && it.revision != Revision::Stable);
+    let outsiders: Vec<_> = outsiders.map(|member| member.pod).collect();
+    casualties::charge(rollout, &outsiders, set.spec.min_ready_seconds, plan);
     set.spec.trust.restrain(&set.fleet, rollout);
     Ok(())
 }

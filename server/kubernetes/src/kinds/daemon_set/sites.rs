@@ -51,6 +51,8 @@ pub struct Place {
 /// A node's place in the order.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 enum Turn {
+    /// Empty, where the partition keeps nodes empty, and the update's selector leaves it out.
+    Barred,
     /// Only the stable revision fits it, or the update's selector leaves it out.
     Kept,
     Old,
@@ -125,14 +127,16 @@ impl<'a> Sites<'a> {
         let mut turns: Vec<(Turn, usize)> =
             (0..self.nodes.len()).filter_map(|node| Some((self.turn(node, survey)?, node))).collect();
         // Empty nodes are filled by name, and so are kept from the last name down.
-        turns.sort_by_key(|&(turn, node)| (turn, if turn == Turn::Unstarted { self.nodes.len() - node } else { node }));
+        turns.sort_by_key(|&(turn, node)| {
+            (turn, if matches!(turn, Turn::Barred | Turn::Unstarted) { self.nodes.len() - node } else { node })
+        });
         let (update, all) = (&survey.spec.update, count(turns.len()));
         let asked = step.map_or_else(|| update.partition.part_of(all), |updated| all.saturating_sub(updated));
-        let kept = (asked as usize).max(turns.partition_point(|&(turn, _)| turn == Turn::Kept));
+        let kept = (asked as usize).max(turns.partition_point(|&(turn, _)| turn <= Turn::Kept));
         for (position, (turn, node)) in turns.into_iter().enumerate() {
             let Tenants { has_new, has_old, has_leaving } = survey.tenants[node];
             let cannot_be_old = survey.stable_fits.as_ref().is_some_and(|fits| fits[node] != Fit::Eligible);
-            let stays_empty = (position < kept && turn == Turn::Unstarted)
+            let stays_empty = (position < asked as usize && matches!(turn, Turn::Barred | Turn::Unstarted))
                 || (cannot_be_old
                     && (position < kept || update.pace == Pace::Paused)
                     && !(has_new || has_old || has_leaving));
@@ -155,7 +159,13 @@ impl<'a> Sites<'a> {
         Some(match survey.tenants[node] {
             Tenants { has_new: true, has_old: true, .. } => Turn::Surging,
             Tenants { has_new: true, .. } => Turn::New,
-            Tenants { has_old: false, has_leaving: false, .. } if survey.spec.scales_by_partition => Turn::Unstarted,
+            Tenants { has_old: false, has_leaving: false, .. } if survey.spec.scales_by_partition => {
+                if is_selected {
+                    Turn::Unstarted
+                } else {
+                    Turn::Barred
+                }
+            }
             _ if !is_selected => Turn::Kept,
             Tenants { has_old: true, .. } => Turn::Old,
             _ if fits_stable == Some(false) => Turn::Opened,

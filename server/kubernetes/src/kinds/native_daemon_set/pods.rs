@@ -10,7 +10,12 @@ use crate::{
     input::{Object, Pod},
     plan::Planning,
     resources::POD,
-    workload::{diagnosis, lowering, placement::node_of, release::observe::Standing, revisions::hash_of},
+    workload::{
+        casualties, diagnosis, lowering,
+        placement::node_of,
+        release::observe::{Standing, pods_of},
+        revisions::hash_of,
+    },
 };
 
 struct Diagnosis<'d> {
@@ -55,6 +60,9 @@ pub fn delete_due<'a>(
         ..RollingUpdate::default()
     };
     lowering::apply_options(&mut rollout, &standing.pods, plan)?;
+    let mut outsiders = pods_of(set, plan)?;
+    outsiders.retain(|pod| hash_of(pod) != standing.stable && nodes.binary_search(&&*node_of(pod)).is_err());
+    casualties::charge(&mut rollout, &outsiders, standing.min_ready_seconds, plan);
     let decision = rollout.decide();
     for step in &decision.steps {
         plan.delete(&POD, &standing.pods[step.pod].meta, decision.reason_for_step(step).into());

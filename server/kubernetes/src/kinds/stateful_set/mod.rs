@@ -5,6 +5,7 @@ mod cures;
 mod definition;
 mod entry;
 mod growth;
+mod paused;
 mod pods;
 mod retention;
 mod salvage;
@@ -39,6 +40,7 @@ struct StatefulSet<'s, 'a> {
     fleet: Fleet<'s, 'a>,
     ordinals: Ordinals,
     claims: Claims<'a>,
+    scaled_from: u32,
 }
 
 fn plan<'a>(subject: &'a Object<'a>, plan: &mut Planning<'a>) -> Result<()> {
@@ -57,7 +59,8 @@ fn plan_with<'a>(subject: &'a Object<'a>, spec: &Spec<'a>, plan: &mut Planning<'
     let (fleet, mut draft) = (gather(subject, spec, plan)?, Draft::of(&ADVANCED_STATEFUL_SET, subject)?);
     let is_kept = !fleet.is_being_deleted(plan);
     let (ordinals, is_start_recorded) = start::settle(&fleet, spec, &mut draft, plan)?;
-    let mut set = StatefulSet { spec, fleet, ordinals, claims: Claims::new(subject, spec, plan) };
+    let scaled_from = retention::scaled_from(&fleet, &ordinals, spec.replicas);
+    let mut set = StatefulSet { spec, fleet, ordinals, scaled_from, claims: Claims::new(subject, spec, plan) };
     growth::note_setbacks(&mut set)?;
     if is_kept {
         set.reconcile(&mut draft, plan)?;
@@ -87,8 +90,12 @@ impl<'a> StatefulSet<'_, 'a> {
     fn reconcile(&self, draft: &mut Draft, plan: &mut Planning<'a>) -> Result<()> {
         let fleet = &self.fleet;
         let mut rollout = pods::lower(self, plan)?;
-        let revision = fleet.revisions.record(fleet.object, [None, None], plan)?;
-        let groundwork = [revision, census::record(&rollout, &fleet.revisions.update.name, draft, plan)];
+        rollout.updated_slots = paused::updated_slots(self, draft, plan);
+        let groundwork = [
+            fleet.revisions.record(fleet.object, [None, Some(start::OWN_REVISION)], plan)?,
+            census::record(&rollout, &fleet.revisions.update.name, draft, plan),
+            retention::record(self, draft, plan),
+        ];
         rollout.max_steps = u32::try_from(plan.room().max(1)).ok();
         let decision = rollout.decide();
         self.take_steps(&decision, &groundwork, plan)?;

@@ -14,14 +14,41 @@ use crate::{
     input::{Object, OwnerReference, Pod},
     plan::{After, Draft, Planning, Write},
     resources::{CLAIM, POD},
-    workload::{fleet::Member, ordinals::ordinal_of},
+    workload::{
+        fleet::{Fleet, Member},
+        ordinals::{Ordinals, ordinal_of},
+    },
 };
+
+/// The most replicas since the set last had no surplus pod.
+const SCALED_FROM: &str = "podplan.state/scaled-from";
 
 #[derive(Clone, Copy)]
 enum Owner<'p> {
     Nobody,
     Set,
     Pod(&'p Pod<'p>),
+}
+
+/// The end of the slots that a scale-in may have given up. A pod beyond it is surplus only because lower ordinals have
+/// become wanted, and keeps its claims.
+pub fn scaled_from(fleet: &Fleet<'_, '_>, ordinals: &Ordinals, replicas: u32) -> u32 {
+    let pods = &fleet.members.pods;
+    if !pods.iter().any(|member| ordinals.slot_of(&member.pod.meta.name) >= Some(replicas)) {
+        return replicas;
+    }
+    let recorded = fleet.object.meta.annotations.get(SCALED_FROM).and_then(|text| text.parse().ok());
+    recorded.unwrap_or(u32::try_from(pods.len()).unwrap_or(u32::MAX)).max(replicas)
+}
+
+/// Pods are made only after this, so that a later scale-in finds their slots on record.
+pub fn record(set: &StatefulSet<'_, '_>, draft: &mut Draft, plan: &mut Planning<'_>) -> After {
+    if set.spec.claims.goes_with_scale_in {
+        draft.set_annotation(SCALED_FROM, &set.scaled_from.to_string());
+    } else if set.spec.trust.may_remove {
+        draft.remove_annotation(SCALED_FROM);
+    }
+    plan.patch(draft, Write::housekeeping(Code::Bookkeeping, "record the replicas, for whenScaled"))
 }
 
 /// It is no controller reference, as in OpenKruise.
@@ -77,7 +104,10 @@ fn tend(set: &StatefulSet<'_, '_>, name: &str, pod: Option<&Pod<'_>>, plan: &mut
             _ if claim.meta.is_terminating() => continue,
             None if policy.goes_with_scale_in && is_doomed(claim, name) => continue,
             // An ordinal that is reserved, or below the start, has not been scaled in.
-            Some(pod) if policy.goes_with_scale_in && slot.is_some_and(|slot| slot >= set.spec.replicas) => {
+            Some(pod)
+                if policy.goes_with_scale_in
+                    && slot.is_some_and(|slot| (set.spec.replicas..set.scaled_from).contains(&slot)) =>
+            {
                 Owner::Pod(pod)
             }
             _ if policy.goes_with_set && is_concerned => Owner::Set,

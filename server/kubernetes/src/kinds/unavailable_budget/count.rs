@@ -9,10 +9,12 @@ use crate::{
     Result, cost,
     input::{Object, OwnerReference, Pod},
     plan::{Listing, Planning},
-    resources::{self, DEPLOYMENT, JOB, POD, UNITED_DEPLOYMENT},
+    resources::{self, DEPLOYMENT, POD},
     workload::{
         budgets::{
+            keepers::{is_scaled, require},
             records::{Record, Records, restart},
+            reported,
             spec::{Budget, Scope},
         },
         conditions,
@@ -31,6 +33,8 @@ pub struct Count<'a> {
     /// When time alone changes it.
     pub changes_at: Option<Time>,
     pub lacks_target: bool,
+    /// Pods that an earlier count had, of an owner whose replicas podplan cannot read.
+    pub missed: u32,
 }
 
 /// What says how many pods like this one there should be.
@@ -48,16 +52,6 @@ pub enum Keeper<'a> {
 pub struct Lineage<'a> {
     chain: Vec<Reference<'a>>,
     pub keeper: Keeper<'a>,
-}
-
-/// Whether podplan reads the kind, and the kind says how many pods it wants. Any other would need rights of its own.
-fn is_scaled(api_version: &str, kind: &str) -> bool {
-    resources::find(api_version, kind)
-        .is_some_and(|kind| (kind.pod_owner.is_some() && *kind != JOB) || *kind == UNITED_DEPLOYMENT)
-}
-
-fn require(api_version: &str, kind: &str, name: &str, namespace: &str, plan: &mut Planning<'_>) -> bool {
-    plan.require_leniently(owners::listing(api_version, kind, namespace).named(name))
 }
 
 impl<'a> Lineage<'a> {
@@ -101,6 +95,7 @@ impl<'a> Count<'a> {
         let Some(Candidates { pods, target, lacks_target }) = candidates(budget, plan)? else { return Ok(None) };
         let (records, mut count) = (Records::read(budget.object, plan.now), Self { lacks_target, ..Self::default() });
         let (mut lineages, mut workloads) = (BTreeMap::new(), BTreeSet::new());
+        let mut has_unknown_owner = false;
         for pod in pods {
             let controller = pod.meta.controller().map(|owner| (Reference::of(owner), owner.uid.as_str()));
             let lineage = lineages.entry(controller).or_insert_with(|| Lineage::of(pod, plan));
@@ -111,11 +106,17 @@ impl<'a> Count<'a> {
                 _ => 0,
             };
             count.tally.total = count.tally.total.saturating_add(wanted);
+            has_unknown_owner |=
+                pod.meta.controller().is_some_and(|it| resources::find(&it.api_version, &it.kind).is_none());
             count.add(pod, &records, plan.now);
         }
         plan.allowance.go_on()?;
         let stated = target.map(|target| target.root()?.get("spec.replicas").count()).transpose()?.flatten();
-        count.tally.total = budget.total.or(stated).unwrap_or(count.tally.total);
+        // Otherwise each eviction would lower the total, and so make room for the next.
+        if has_unknown_owner && budget.total.or(stated).is_none() {
+            count.missed = earlier_total(budget).saturating_sub(count.tally.total);
+        }
+        count.tally.total = budget.total.or(stated).unwrap_or(count.tally.total + count.missed);
         Ok(Some(count).filter(|_| !plan.lacks_objects()))
     }
 
@@ -150,6 +151,13 @@ impl<'a> Count<'a> {
             conditions::set_count(status, key, pods, true);
         }
     }
+}
+
+/// The total in the status, unless the spec has been edited since.
+fn earlier_total(budget: &Budget<'_>) -> u32 {
+    let is_current =
+        reported(budget.object, "observedGeneration").map(i64::from) == Some(budget.object.meta.generation);
+    reported(budget.object, "totalReplicas").filter(|_| is_current).unwrap_or(0)
 }
 
 struct Candidates<'a> {

@@ -58,6 +58,14 @@ fn recount<'a>(budget: &Budget<'a>, plan: &mut Planning<'a>) -> Result<()> {
             remove_at(&mut status, &[ledger.key]);
         }
     }
+    if count.missed > 0 {
+        let advice = "if they are gone for good, edit the budget's spec, or set protectTotalReplicas";
+        let missed = count_of(count.missed, "pod");
+        plan.warn(
+            Code::InputIncomplete,
+            format!("it still expects {missed} of an owner that podplan cannot read; {advice}"),
+        );
+    }
     count.changes_at.into_iter().for_each(|time| plan.requeue_by(time));
     conditions::observe(&mut status, budget.object.meta.generation, plan);
     if let (Scope::Target(target, _), true) = (&budget.scope, count.lacks_target) {

@@ -198,7 +198,20 @@ fn retire(child: &Child<'_>, size: u32, plan: &mut Planning<'_>) -> Result<()> {
     } else {
         let mut draft = Draft::of(&kind, child.object)?;
         draft.set(&["spec", "replicas"], size);
+        keep_claims(child, &mut draft.body);
         plan.patch(&mut draft, Write::new(Code::SubsetResized, "no subset needs it, so it hands over to the others"));
     }
     Ok(())
+}
+
+/// A hand-over is no scale-in of the user's, so `whenDeleted` alone decides about a StatefulSet's claims.
+fn keep_claims(child: &Child<'_>, workload: &mut Value) {
+    const WHEN_SCALED: [&str; 3] = ["spec", "persistentVolumeClaimRetentionPolicy", "whenScaled"];
+    let (conversion, mut beta) = (child.form.definition().filter(|_| !child.is_beta()), workload.clone());
+    conversion.inspect(|it| (it.to_beta)(&mut beta));
+    if value_at(&beta, &WHEN_SCALED) == "Delete" {
+        set_at(&mut beta, &WHEN_SCALED, "Retain");
+        conversion.inspect(|it| (it.to_alpha)(&mut beta));
+        *workload = beta;
+    }
 }

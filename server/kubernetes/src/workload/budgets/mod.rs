@@ -1,5 +1,6 @@
 //! PodUnavailableBudgets and PodDisruptionBudgets, as further budgets of a rollout.
 
+pub mod keepers;
 pub mod records;
 pub mod spec;
 
@@ -13,10 +14,7 @@ use self::{
     records::{Records, restart},
     spec::{Budget, Disruption, Scope},
 };
-use super::{
-    owners::{self, Reference},
-    restart::Restart,
-};
+use super::{owners::Reference, restart::Restart};
 use crate::{
     Cost, Result, cost,
     input::{Object, Pod},
@@ -102,15 +100,14 @@ fn covers<'p>(
     budget: &Budget<'_>,
     pod: &'p Pod<'p>,
     known: &mut Option<(Reference<'p>, bool)>,
-    plan: &Planning<'_>,
+    plan: &mut Planning<'_>,
 ) -> bool {
     match (&budget.scope, pod.meta.controller().map(Reference::of)) {
         (Scope::Selector(selector), _) => selector.matches(&pod.meta.labels),
         (Scope::Target(..), None) => false,
         (Scope::Target(target, _), Some(owner)) => {
             let is_covered = known.filter(|(last, _)| *last == owner).map(|(_, is_covered)| is_covered);
-            let is_covered =
-                is_covered.unwrap_or_else(|| owners::chain(&pod.meta, plan.objects, |_| true).contains(target));
+            let is_covered = is_covered.unwrap_or_else(|| keepers::is_under(pod, target, plan));
             known.insert((owner, is_covered)).1
         }
     }

@@ -221,6 +221,10 @@ impl<'a> Fleet<'_, 'a> {
 
     pub fn lower_pod(&self, member: &Member<'a>, plan: &Planning<'_>) -> rollout::Pod<'a> {
         let mut pod = lowering::pod(member.pod, member.revision, self.rules.min_ready_seconds, plan);
+        // A disruption budget that refuses the deletion may be waiting for the next pod.
+        let is_refused = member.state == State::PreparingDelete && pod.hold == Hold::ForNow;
+        let is_set_back = member.state == State::Normal && member.setback.is_some();
+        pod.lets_next_start = pod.health == Health::Available && (is_refused || is_set_back);
         pod.health = member.health(pod.health);
         pod.lingers = self.is_hooked(member);
         pod.standing = member.standing(pod.lingers, self.rules.policy);

@@ -264,14 +264,9 @@ impl Walk<'_, '_> {
         (0..self.counts.replicas).find(|number| !is_settled(number))
     }
 
-    /// A ready pod whose deletion is refused holds up no later slot: a disruption budget may be waiting for that one.
     fn next_to_fill(&self, board: &Board) -> Option<u32> {
         let pods = &self.rollout.pods;
-        let is_refused = |&index: &usize| {
-            let pod = &pods[index];
-            pod.standing == Standing::Marked && pod.hold == Hold::ForNow && pod.ready_since.is_some()
-        };
-        let is_passed = |slot: &Slot| slot.is_available(pods) || slot.leaving.iter().any(is_refused);
+        let is_passed = |slot: &Slot| slot.is_available(pods) || slot.live().any(|index| pods[index].lets_next_start);
         (0..self.counts.replicas).find(|number| !board.wanted.get(number).is_some_and(is_passed))
     }
 
@@ -316,14 +311,18 @@ impl Walk<'_, '_> {
                 if board.mode == Slots::Unordered { stable_missing > 0 } else { number < self.counts.partition };
             stable_missing = stable_missing.saturating_sub(1);
             let code = if is_filled { Code::Surge } else { Code::SlotEmpty };
-            let Some(creation) = self.create_in(number, self.revision_for(is_kept), code) else { break };
+            let Some(creation) = self.create_in(number, self.revision_for(number, is_kept), code) else { break };
             creations.push(creation);
         }
         creations
     }
 
-    fn revision_for(&self, is_kept: bool) -> Revision {
-        let is_stable = self.rollout.pace == Pace::Paused || (is_kept && self.rollout.pace == Pace::Rolling);
+    fn revision_for(&self, slot: u32, is_kept: bool) -> Revision {
+        let is_stable = match self.rollout.pace {
+            Pace::Rolling => is_kept,
+            Pace::Paused => is_kept || !self.rollout.updated_slots.contains(&slot),
+            Pace::Manual => false,
+        };
         if is_stable && self.rollout.stable.is_some() { Revision::Stable } else { Revision::Update }
     }
 
