@@ -142,3 +142,13 @@ fn a_hand_over_deletes_no_claim() -> TestResult {
     }
     Ok(())
 }
+
+#[test]
+fn a_controller_that_stops_early_does_not_pass_pods_between_subsets_without_nodes() -> TestResult {
+    let adaptive = json!({"topology": {"scheduleStrategy": {"type": "Adaptive"}}});
+    let mut cluster = settled(united_deployment(FORMS[2], 2, json!({"a": {}, "b": {}}), adaptive))?;
+    cluster.settings.perform_first = Some(2);
+    cluster.lose_zone("a")?.lose_zone("b")?.run(600)?.clear_events();
+    assert!(cluster.run(600)?.events().is_empty());
+    Ok(())
+}

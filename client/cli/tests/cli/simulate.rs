@@ -134,10 +134,10 @@ fn a_run_that_would_try_nothing_does_not_pass() {
     let example =
         |name: &str| fs::read_to_string(Path::new(env!("CARGO_MANIFEST_DIR")).join("../../examples").join(name));
     let first = example("surge/1-cloneset.yaml").unwrap();
-    let stateful = first.replace("apps.kruise.io/v1alpha1", "apps/v1").replace("CloneSet", "StatefulSet");
+    let replica_set = first.replace("apps.kruise.io/v1alpha1", "apps/v1").replace("CloneSet", "ReplicaSet");
     let sidecars = example("scatter/1-sidecarset.yaml").unwrap();
     for (before, after, status, message) in [
-        (&stateful, stateful.replace("app:1", "app:2"), 2, "updates of this kind are not simulated"),
+        (&replica_set, replica_set.replace("app:1", "app:2"), 2, "updates of this kind are not simulated"),
         (&first, first.replace("app: web", "app: shop"), 2, "spec.selector cannot be changed"),
         (&sidecars, sidecars.replace("log:1", "log:2"), 2, "no pod ever ran"),
         (&first, first.replace("maxSurge: 3", "maxSurge: three"), 2, "after.yaml"),

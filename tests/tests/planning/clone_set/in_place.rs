@@ -93,11 +93,10 @@ fn a_resize_needs_its_option_and_keeps_the_pod_in_service() -> TestResult {
 #[test]
 fn a_later_batch_of_resources_alone_is_applied() -> TestResult {
     let ranked = |container: Value, priority: &str| {
-        let source = json!({"configMapKeyRef": {"name": "barrier", "key": priority}});
-        merged(container, json!({"env": [{"name": "KRUISE_CONTAINER_BARRIER", "valueFrom": source}]}))
+        merged(container, json!({"env": [{"name": "KRUISE_CONTAINER_PRIORITY", "value": priority}]}))
     };
     let containers =
-        |image, cpu| json!([ranked(sized("proxy", image, "1"), "p_1"), ranked(sized("app", "app:1", cpu), "p_0")]);
+        |image, cpu| json!([ranked(sized("proxy", image, "1"), "1"), ranked(sized("app", "app:1", cpu), "0")]);
     let mut cluster = settled([with_containers(in_place(1, json!({})), containers("proxy:1", "1"))])?;
     set_option(&mut cluster, "in-place-resize", "true");
     let cpu = |cluster: &Cluster| cluster.pods()[0]["spec"]["containers"][1]["resources"]["requests"]["cpu"].clone();

@@ -78,6 +78,11 @@ fn plan<'a>(object: &'a Object<'a>, plan: &mut Planning<'a>) -> Result<()> {
     let (revisions, children) = (Revisions::find(object, spec, plan)?, Children::find(object, spec, plan)?);
     let sizing = Sizing::decide(object, spec, &children, plan)?;
     let united = United { object, spec, revisions, children, sizing };
+    // If pods moved on and their subset were not known to be closed, they would come straight back.
+    let closes = united.sizing.subsets.iter().any(|size| size.outlook.closed_since == Some(plan.now));
+    if closes {
+        status::write(&united, plan)?;
+    }
     if object.meta.is_terminating() {
         plan.wait(
             Code::SubjectDeleted,
@@ -90,7 +95,7 @@ fn plan<'a>(object: &'a Object<'a>, plan: &mut Planning<'a>) -> Result<()> {
         united.revisions.prune(spec.history_limit, plan);
         waits::explain(&united, plan)?;
     }
-    status::write(&united, plan)
+    if closes { Ok(()) } else { status::write(&united, plan) }
 }
 
 fn cure(wait: &Wait, united: &Object<'_>, _: &Planning<'_>) -> Option<Cure> {
