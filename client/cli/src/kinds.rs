@@ -52,6 +52,9 @@ pub fn subject(word: &str, name: &str) -> Result<ObjectRef, String> {
         return Err(format!("the kind must be one of {}", kinds.join(", ")));
     };
     let mut subject = ObjectRef { kind: first.kind.kind.to_owned(), name: name.to_owned(), ..ObjectRef::default() };
+    if let Some(advice) = native_advice(first).filter(|_| ["apps", "v1.apps"].contains(&suffix)) {
+        return Err(advice);
+    }
     if !suffix.is_empty() {
         let entry = TABLE.into_iter().filter(is_named).find(|entry| is_in_group(entry, suffix));
         let entry = entry.ok_or_else(|| {
@@ -65,6 +68,12 @@ pub fn subject(word: &str, name: &str) -> Result<ObjectRef, String> {
         entry.kind.group().clone_into(&mut subject.group);
     }
     Ok(subject)
+}
+
+/// What to do instead, if Kubernetes has a kind of the same name that is no subject.
+pub fn native_advice(entry: &Entry) -> Option<String> {
+    let native = resources::find("apps/v1", entry.kind.kind).filter(|native| *native != entry.kind)?;
+    Some(format!("for Kubernetes' own {}, ask about its Rollout", native.kind))
 }
 
 /// kubectl also takes the first parts of a group, as in `cloneset.apps`.
@@ -85,6 +94,7 @@ mod tests {
         for word in ["CloneSet.apps.kruise.io", "clonesets.v1beta1.apps.kruise.io", "cloneset.apps"] {
             assert_eq!(read(word).unwrap(), "CloneSet apps.kruise.io");
         }
+        assert_eq!(read("statefulset.apps").unwrap_err(), "for Kubernetes' own StatefulSet, ask about its Rollout");
         assert_eq!(
             read("rollout.argoproj.io").unwrap_err(),
             "podplan plans for the Rollout of rollouts.kruise.io, in v1beta1 or v1alpha1"

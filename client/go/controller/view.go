@@ -4,6 +4,7 @@ import (
 	"context"
 	"slices"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"podplan/podplanv1"
@@ -138,5 +139,24 @@ func (v view) termOf(ctx context.Context, role admissionRole, object *sdk.Object
 			return nil, err
 		}
 	}
-	return rules.TermOf(v.kinds(), role, reach, owned), nil
+	if role == guardsPods && reach.TargetName != "" {
+		reach.Pods, err = v.selectorOfTarget(ctx, reach)
+	}
+	return rules.TermOf(v.kinds(), role, reach, owned), err
+}
+
+// selectorOfTarget is empty unless the target is a workload of workloads, whose pods do not name it as their owner.
+func (v view) selectorOfTarget(ctx context.Context, reach sdk.Reach) ([]metav1.LabelSelectorRequirement, error) {
+	kind := v.kinds().Find(reach.TargetKind)
+	for _, subject := range v.kinds().Subjects() {
+		if subject.GroupKind() != reach.TargetKind || kind.GetPodOwner() != nil || !v.kinds().IsWorkload(kind) {
+			continue
+		}
+		targets, err := v.store.List(ctx, sdk.ListingOf(subject, reach.Namespace, reach.TargetName))
+		if err != nil || len(targets) == 0 {
+			return nil, err
+		}
+		return v.kinds().ReachOf(targets[0]).Pods, nil
+	}
+	return nil, nil
 }

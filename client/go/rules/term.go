@@ -42,12 +42,10 @@ func TermOf(kinds *sdk.Kinds, role pb.AdmissionRole, reach sdk.Reach, owned []*s
 		return nil
 	case role == pb.AdmissionRole_ADMISSION_ROLE_HOLDS_EDITS:
 		term.IsEdit, term.Keys = true, []string{key(reach.Namespace, reach.TargetKind.Kind, reach.TargetName)}
-	case role == pb.AdmissionRole_ADMISSION_ROLE_PLACES_PODS:
+	case role == pb.AdmissionRole_ADMISSION_ROLE_PLACES_PODS || term.IsGuard && reach.TargetName != "":
 		if isValid(reach.Pods) {
 			term.requireLabels(reach.Pods)
 		}
-		term.requireOwner(kinds, reach, owned)
-	case term.IsGuard && reach.TargetName != "":
 		term.requireOwner(kinds, reach, owned)
 	case len(reach.Pods) == 0 || !isValid(reach.Pods):
 		// Such a selector selects none.

@@ -168,3 +168,12 @@ fn a_sidecar_upgrade_waits_for_a_budget_that_targets_a_distant_owner() -> TestRe
     assert!(plan.failures.is_empty() && plan.waits.iter().any(|wait| wait.code() == ReasonCode::DisruptionBudget));
     Ok(())
 }
+
+#[test]
+fn a_daemon_on_a_tainted_node_makes_no_room_for_a_disruption() -> TestResult {
+    let mut cluster = settled([advanced_daemon_set(json!({})), unavailable_budget(json!({"maxUnavailable": 0}))])?;
+    cluster.edit("Node/a-1", json!({"spec": {"taints": [{"key": "dedicated", "effect": "NoSchedule"}]}}))?.settle()?;
+    assert_eq!((counts(&cluster), evicted(&mut cluster)), ([5, 5, 5, 0], 1));
+    assert!(cluster.pods().iter().all(|pod| pod.node() != Some("a-1")));
+    Ok(())
+}

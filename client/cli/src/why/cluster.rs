@@ -69,8 +69,19 @@ impl Cluster {
         }
     }
 
+    /// While a conversion webhook is down, only the stored version answers, and discovery does not say which that is.
     async fn try_list(&mut self, listing: &Listing) -> kube::Result<Listed> {
-        let Some((version, resource)) = self.discover(listing).await? else { return Ok(Listed::Unserved) };
+        let mut outcome = Ok(Listed::Unserved);
+        for (version, resource) in self.discover(listing).await? {
+            outcome = self.list_in(listing, &version, &resource).await;
+            if !matches!(&outcome, Err(kube::Error::Api(status)) if status.code >= 500) {
+                break;
+            }
+        }
+        outcome
+    }
+
+    async fn list_in(&self, listing: &Listing, version: &str, resource: &APIResource) -> kube::Result<Listed> {
         let root = if version.contains('/') { "apis" } else { "api" };
         let is_scoped = resource.namespaced && !listing.namespace.is_empty();
         let scope = if is_scoped { format!("namespaces/{}/", listing.namespace) } else { String::new() };
@@ -84,7 +95,7 @@ impl Cluster {
                 self.client.request(request.list(&params).map_err(kube::Error::BuildRequest)?).await?;
             let items = page.get_mut("items").and_then(Value::as_array_mut).map(std::mem::take).unwrap_or_default();
             let wanted = items.into_iter().filter(|item| has_owner(item, &listing.owner_uid));
-            objects.extend(wanted.map(|item| standalone(item, &version, &listing.kind)));
+            objects.extend(wanted.map(|item| standalone(item, version, &listing.kind)));
             match text_at(&page, "/metadata/continue") {
                 "" => return Ok(Listed::Objects(objects)),
                 token => params = params.continue_token(token),
@@ -92,8 +103,8 @@ impl Cluster {
         }
     }
 
-    /// The version that the listing suggests if it has the kind, else the server's favourite among those that do.
-    async fn discover(&mut self, listing: &Listing) -> kube::Result<Option<(String, APIResource)>> {
+    /// The versions that have the kind: the one that the listing suggests, and then in the server's order.
+    async fn discover(&mut self, listing: &Listing) -> kube::Result<Vec<(String, APIResource)>> {
         let mut versions: Vec<String> = match listing.api_version.split_once('/') {
             None => vec!["v1".to_owned()],
             Some((name, _)) => (self.groups.iter().filter(|group| group.name == name))
@@ -101,6 +112,7 @@ impl Cluster {
                 .collect(),
         };
         versions.sort_by_key(|version| *version != listing.api_version);
+        let mut found = Vec::new();
         for version in versions {
             if !self.resources.contains_key(&version) {
                 let served = if version.contains('/') {
@@ -112,10 +124,10 @@ impl Cluster {
             }
             let mut served = self.resources.get(&version).into_iter().flatten();
             if let Some(resource) = served.find(|it| it.kind == listing.kind && !it.name.contains('/')) {
-                return Ok(Some((version, resource.clone())));
+                found.push((version, resource.clone()));
             }
         }
-        Ok(None)
+        Ok(found)
     }
 }
 

@@ -35,7 +35,8 @@ pub fn for_plan(snapshot: &Snapshot, kubectl: &Kubectl) -> Vec<Remedy> {
 
 /// Where to look, for obstacles whose cure only the user knows.
 fn look(wait: &v1::Wait, snapshot: &Snapshot, kubectl: &Kubectl) -> Option<Advice> {
-    let pod = wait.pods.first();
+    // A name that ends in a star stands for pods that do not exist yet.
+    let pod = wait.pods.iter().find(|pod| !pod.name.ends_with('*'));
     let namespace = pod.map_or(&snapshot.subject.namespace, |pod| &pod.namespace);
     let (purpose, command) = match (wait.code(), pod) {
         (Code::Paused | Code::Partition | Code::ManualUpdate | Code::LeftAlone | Code::GracePeriod, _) => return None,

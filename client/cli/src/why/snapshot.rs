@@ -71,7 +71,8 @@ impl Snapshot {
         group_of(api_version).clone_into(&mut self.subject.group);
         let place = if namespace.is_empty() { String::new() } else { format!("namespace {namespace} of ") };
         let place = format!("{place}context {}", cluster.context);
-        let problem = format!("{kind} {name} was not found in {place}");
+        let advice = kinds::entry(&self.subject).and_then(kinds::native_advice).map(|it| format!("; {it}"));
+        let problem = format!("{kind} {name} was not found in {place}{}", advice.unwrap_or_default());
         let listing = Listing { api_version: api_version.to_owned(), kind, namespace, name, ..Listing::default() };
         match cluster.list(&listing).await? {
             Listed::Objects(objects) if objects.is_empty() => return Err(Error::Input(problem)),

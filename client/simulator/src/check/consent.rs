@@ -129,7 +129,10 @@ impl Consent {
             return false;
         };
         let wanted = &self.templates[position].manifest;
-        taken_for.contains(&position) || (holds(wanted, &self.templates[own].manifest) && holds(stored, wanted))
+        let own = &self.templates[own].manifest;
+        // A UnitedDeployment labels each template with its revision, and may write it again without its defaults.
+        let is_rewritten = wanted["metadata"]["labels"]["apps.kruise.io/controller-revision-hash"].is_string();
+        taken_for.contains(&position) || (holds(stored, wanted) && (holds(wanted, own) || is_rewritten))
     }
 
     /// Whether the revision has been the only one that pods had.

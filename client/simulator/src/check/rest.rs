@@ -171,7 +171,9 @@ impl Cluster {
         let mut covered =
             self.checker.workloads.values().filter(|it| it.budgets.contains_key(key) && it.replicas() > 0);
         let (Some(workload), Some(budget)) = (covered.next(), self.api.objects.get(key)) else { return Ok(()) };
-        let pods = workload.pods.keys().filter_map(|pod| self.api.objects.get(pod));
+        let is_counted = |slot| workload.manifest["kind"] != "DaemonSet" || workload.terms.current.wants(slot);
+        let pods = workload.pods.iter().filter(|(_, pod)| is_counted(&pod.slot));
+        let pods = pods.filter_map(|(pod, _)| self.api.objects.get(pod));
         let (serving, counted) =
             (pods.filter(|pod| pod.serving_since().is_some()).count(), &budget["status"]["currentAvailable"]);
         ensure(*counted == serving, Guarantee::Convergence, || {

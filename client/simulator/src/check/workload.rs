@@ -236,7 +236,7 @@ impl Workload {
                 let left = self.in_service.ready;
                 let overspent = |terms: &Terms| {
                     let floor = budgets::floor(self, terms, false, now);
-                    (left < floor)
+                    (left < floor && terms.wants(&was.slot))
                         .then(|| format!("{pod} was let go, which left {left} pods ready, and a budget keeps {floor}"))
                 };
                 Guarantee::Floor.unless_one_allows(self.terms.visible(now).map(overspent))

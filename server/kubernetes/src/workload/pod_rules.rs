@@ -36,6 +36,10 @@ pub fn check_complete<'v>(template: &Field<'v>, claims: impl Iterator<Item = &'v
     if deadline.is_set() {
         return Err(deadline.invalid("must be left out, because these pods are meant to keep running"));
     }
+    let order = template.get("metadata.annotations").key(launch::ANNOTATION);
+    if order.text()? != launch::ORDERED && order.text()?.eq_ignore_ascii_case(launch::ORDERED) {
+        return Err(order.mistaken(format!("must be {}", launch::ORDERED)));
+    }
     let own = template.get("spec.volumes").items()?;
     let volumes: BTreeSet<&str> =
         own.iter().map(|it| it.get("name").text()).chain(claims.map(Ok)).collect::<Result<_>>()?;
@@ -50,6 +54,16 @@ pub fn check_complete<'v>(template: &Field<'v>, claims: impl Iterator<Item = &'v
             if !volumes.contains(name.text()?) {
                 return Err(name.mistaken("must name a volume or a claim template"));
             }
+        }
+    }
+    Ok(())
+}
+
+/// What is asked of claim templates when they are applied.
+pub fn check_claims(templates: &Field<'_>) -> Result<()> {
+    for template in templates.items()? {
+        for mode in template.get("spec.accessModes").items()? {
+            choice(&mode, &["ReadWriteOnce", "ReadOnlyMany", "ReadWriteMany", "ReadWriteOncePod"])?;
         }
     }
     Ok(())

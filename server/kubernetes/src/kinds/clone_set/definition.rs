@@ -43,6 +43,7 @@ fn refine(version: &mut Value) {
 fn check<'a>(review: Review<'a>, plan: &mut Planning<'a>) -> Result<()> {
     let (spec, template) = (Spec::read(review.object, plan)?, review.object.root()?.get("spec.template"));
     check_selector_is_kept(review)?;
+    pod_rules::check_claims(&review.object.root()?.get("spec.volumeClaimTemplates"))?;
     pod_rules::check_complete(&template, spec.claim_templates.iter().map(|(name, _)| *name))?;
     if spec.update.policy == Policy::InPlaceOnly {
         warn_of_new_pods_only(review, &spec.template, plan);

@@ -49,6 +49,6 @@ impl Partitioned for Handle {
     }
 
     fn assist(&self, standing: &Standing<'_>, set: &Object<'_>, plan: &mut Planning<'_>) -> Result<()> {
-        native::replace_broken_pods(set, &standing.pods, plan)
+        native::assist(set, &standing.pods, plan)
     }
 }

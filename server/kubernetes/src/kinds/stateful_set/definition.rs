@@ -60,6 +60,7 @@ fn check<'a>(review: Review<'a>, plan: &mut Planning<'a>) -> Result<()> {
     }
     check_selector_is_kept(review)?;
     pod_rules::check_complete(&root.get("spec.template"), spec.claim_templates.iter().map(|(name, _)| *name))?;
+    pod_rules::check_claims(&root.get("spec.volumeClaimTemplates"))?;
     check_strategy(review.object, &spec)?;
     if spec.update.policy == Policy::InPlaceOnly {
         warn_of_new_pods_only(review, &spec.template, plan);

@@ -21,6 +21,7 @@ use crate::{
         handle::replicas,
         keys::is_leaving,
         owners::{self, Reference},
+        placement,
         restart::Restart,
     },
 };
@@ -52,6 +53,8 @@ pub enum Keeper<'a> {
 pub struct Lineage<'a> {
     chain: Vec<Reference<'a>>,
     pub keeper: Keeper<'a>,
+    /// For a DaemonSet, the nodes that its total counts, by name. A pod on another is neither counted nor guarded.
+    nodes: Vec<&'a str>,
 }
 
 impl<'a> Lineage<'a> {
@@ -64,7 +67,7 @@ impl<'a> Lineage<'a> {
         };
         let chain = owners::chain(&pod.meta, objects, may_follow);
         let Some(first) = pod.meta.controller().filter(|owner| is_scaled(&owner.api_version, &owner.kind)) else {
-            return Self { chain, keeper: Keeper::Itself };
+            return Self { chain, keeper: Keeper::Itself, nodes: Vec::new() };
         };
         let own = Reference::of(first).find(objects, namespace).filter(|found| first.points_at(found));
         let workload = match chain.get(1).filter(|owner| owner.is(&DEPLOYMENT)) {
@@ -74,18 +77,23 @@ impl<'a> Lineage<'a> {
         // One that is there and cannot be read is not gone.
         let is_unreadable =
             chain.iter().take(2).any(|it| objects.check_readable(it.group, it.kind, namespace, it.name).is_err());
+        let daemons = workload.filter(|found| Reference::to(found).is_daemon_set());
+        let nodes = daemons.and_then(|set| placement::eligible(set, plan).ok()).unwrap_or_default();
+        let replicas =
+            |found| u32::try_from(nodes.len()).ok().filter(|&nodes| nodes > 0).map_or_else(|| replicas(found), Ok);
         let keeper = match workload.filter(|found| !found.meta.is_terminating()).map(|found| (found, replicas(found))) {
             Some((_, Err(_))) => Keeper::Itself,
             None if is_unreadable => Keeper::Itself,
             None | Some((_, Ok(0))) => Keeper::Nobody,
             Some((found, Ok(replicas))) => Keeper::Workload(Reference::to(found), replicas),
         };
-        Self { chain, keeper }
+        Self { chain, keeper, nodes }
     }
 
-    pub fn is_under(&self, budget: &Budget<'_>) -> bool {
+    pub fn is_under(&self, budget: &Budget<'_>, pod: &Pod<'_>) -> bool {
         let is_targeted = if let Scope::Target(target, _) = &budget.scope { self.chain.contains(target) } else { true };
-        is_targeted && !matches!(self.keeper, Keeper::Nobody)
+        let is_placed = self.nodes.is_empty() || self.nodes.binary_search(&&*placement::node_of(pod)).is_ok();
+        is_targeted && is_placed && !matches!(self.keeper, Keeper::Nobody)
     }
 }
 
@@ -100,7 +108,7 @@ impl<'a> Count<'a> {
             let controller = pod.meta.controller().map(|owner| (Reference::of(owner), owner.uid.as_str()));
             let lineage = lineages.entry(controller).or_insert_with(|| Lineage::of(pod, plan));
             let wanted = match lineage.keeper {
-                _ if !lineage.is_under(budget) => continue,
+                _ if !lineage.is_under(budget, pod) => continue,
                 Keeper::Workload(workload, replicas) if workloads.insert(workload) => replicas,
                 Keeper::Itself => 1,
                 _ => 0,

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use podplan_planner::Selector;
+use podplan_planner::{Code, Selector};
 use serde_json::Value;
 
 use crate::{
@@ -16,7 +16,7 @@ use crate::{
     },
     input::Object,
     plan::{Listing, Planning, remove_at, set_at, value_at},
-    resources::UNAVAILABLE_BUDGET,
+    resources::{self, UNAVAILABLE_BUDGET},
     workload::budgets::spec::{Budget, DISRUPTIONS, OPERATIONS_ANNOTATION, Scope, TOTAL_ANNOTATION},
 };
 
@@ -78,6 +78,13 @@ const CARRIED: [&str; 3] = ["ignoredPodSelector", OPERATIONS_FIELD[1], TOTAL_FIE
 pub fn read<'a>(object: &'a Object<'a>, plan: &mut Planning<'_>) -> Result<Budget<'a>> {
     plan.warn_all(DEFINITION.schema(Version::of(object)?).check_spec(&object.root()?.get("spec"))?);
     let mut budget = Budget::read(object)?;
+    if let Scope::Target(target, api_version) = &budget.scope
+        && ["apps", "apps.kruise.io"].contains(&target.group)
+        && resources::find(api_version, target.kind).is_none()
+    {
+        let doubt = "is no workload of that apiVersion that podplan knows, so it may guard no pod";
+        plan.warn(Code::WorkloadMissing, object.invalid("spec.targetRef.kind", doubt).to_string());
+    }
     budget.mistake.take().map_or(Ok(budget), Err)
 }
 

@@ -43,7 +43,7 @@ pub fn guard<'a>(change: &PodChange<'a>, plan: &mut Planning<'a>) -> Result<Opti
         if !is_selected
             || !budget.guards(disruption)
             || budget.exempts(pod)
-            || !Lineage::of(pod, plan).is_under(&budget)
+            || !Lineage::of(pod, plan).is_under(&budget, pod)
         {
             continue;
         }

@@ -111,6 +111,7 @@ fn check_workload(united: &Object<'_>, form: Form, workload: &Value, plan: &mut 
     let name = united.name();
     let spec = Field::root(&name, workload).get("spec");
     form.schema().check(&spec, Unknown::All)?;
+    pod_rules::check_claims(&spec.get("volumeClaimTemplates"))?;
     pod_rules::check_complete(
         &spec.get("template"),
         read_claims(&spec.get("volumeClaimTemplates"))?.into_iter().map(|(name, _)| name),

@@ -144,7 +144,7 @@ fn update(
         false => Write::new(Code::SubsetResized, format!("{sizes}, with the partition {}", subset.partition)),
     };
     if plan.patch(&mut draft, write) == After::Nothing && child.form == Form::StatefulSet {
-        native::replace_broken_pods(child.object, &child.pods, plan)?;
+        native::assist(child.object, &child.pods, plan)?;
     }
     Ok(())
 }
