@@ -107,3 +107,20 @@ func TestABudgetGuardsOnlyItsOwnPodsAndPacesUpdates(t *testing.T) {
 	s.must(s.evict(db[1]))
 	s.must(product.ensure(mode{}))
 }
+
+func TestABudgetOfAUnitedDeploymentRefusesNoOtherPodInAnOutage(t *testing.T) {
+	s := begin(t)
+	s.apply(united("cloneSetTemplate", "app:1", "2"), strings.ReplaceAll(cloneSet(1, "db:1", ""), "web", "db"),
+		budget("web", "targetRef: {apiVersion: apps.kruise.io/v1alpha1, kind: UnitedDeployment, name: web}", 1))
+	s.awaitPods(census{"app:1": 4, "db:1": 1})
+	s.awaitFields(budgets, "web", "{.status.currentAvailable}", "4")
+	s.eventually(func() error {
+		return lacks("the rules", s.kubectl("get", "mutatingwebhookconfiguration/"+release, "-o", "jsonpath={.webhooks[*].matchConditions}"), "oldObject.metadata.?labels[?")
+	})
+	s.must(product.stopControllers())
+	_, err := cluster.Kubectl("", "delete", "pod", "-n", s.namespace, "-l", "app=web", "--dry-run=server")
+	s.refused(err, "failed calling webhook")
+	s.kubectl("delete", "pod", "-l", "app=db", "--dry-run=server")
+	s.equal("the verdict", s.explain(s.why("ud/web", cluster.Kubeconfig)...).Verdict, "done")
+	s.must(product.ensure(mode{}))
+}
