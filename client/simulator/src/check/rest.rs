@@ -112,7 +112,12 @@ impl Cluster {
                 is_upgraded &= is_idle || sidecar["image"] == container["image"];
             }
         }
-        let is_blocked = plan.waits.iter().any(|wait| OBSTACLES.contains(&wait.code()));
+        // The last write of a hot upgrade is always tried, and a budget may refuse it.
+        let is_hot = items(&set.manifest.current["spec"]["containers"])
+            .iter()
+            .any(|it| it["upgradeStrategy"]["upgradeType"] == "HotUpgrade");
+        let is_refused = |wait: &v1::Wait| is_hot && wait.message.contains("allows no disruption");
+        let is_blocked = plan.waits.iter().any(|wait| OBSTACLES.contains(&wait.code()) || is_refused(wait));
         let is_right = match plan.verdict() {
             v1::Verdict::Done => is_upgraded,
             v1::Verdict::Held => true,

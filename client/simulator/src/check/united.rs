@@ -35,7 +35,7 @@ impl Cluster {
 
     fn has_reached_its_spec(&self, child: &Workload) -> bool {
         let serves = |pod: &Key| self.api.objects.get(pod).is_some_and(|pod| pod.serving_since().is_some());
-        let is_updated = |hash: &str| child.consent.template_of(hash) == Some(child.terms.current.template);
+        let is_updated = |hash: &str| child.consent.stands_for(hash, child.terms.current.template);
         child.pods.len() == child.replicas() && child.pods.iter().all(|(key, pod)| serves(key) && is_updated(&pod.hash))
     }
 }

@@ -271,8 +271,10 @@ impl Workload {
         }
         let unseen = self.surprises.pods(now).count();
         let is_replaced = |terms: &Terms| {
-            self.has_slots()
-                && self.pods.values().any(|it| it.slot == was.slot && it.is_available(terms.min_ready, now))
+            let seems_available = |key: &Key, pod: &Member| {
+                pod.is_available(terms.min_ready, now) || self.surprises.pods(now).any(|unseen| unseen == key)
+            };
+            self.has_slots() && self.pods.iter().any(|(key, it)| it.slot == was.slot && seems_available(key, it))
         };
         let shortfall = |terms: &Terms| {
             let (ready, available) = self.in_service(terms, now);
