@@ -18,7 +18,7 @@ use crate::{
     Result,
     input::{CARRIED, Field},
     plan::{After, Draft, Planning, Write, set_at, value_at},
-    workload::{native, release::hold},
+    workload::{budgets::blocked, native, release::hold},
 };
 
 /// On a workload: by how many pods its `maxUnavailable` is raised, because other subsets have stand-ins for them.
@@ -143,10 +143,14 @@ fn update(
         }
         false => Write::new(Code::SubsetResized, format!("{sizes}, with the partition {}", subset.partition)),
     };
-    if plan.patch(&mut draft, write) == After::Nothing && child.form == Form::StatefulSet {
-        native::assist(child.object, &child.pods, plan)?;
+    let is_behind = child.reported("updatedReplicas").saturating_add(subset.partition) < child.size;
+    match (plan.patch(&mut draft, write), child.form) {
+        (After::Nothing, Form::StatefulSet) => native::assist(child.object, &child.pods, plan),
+        (After::Nothing, _) if is_behind && !child.pods.is_empty() => {
+            blocked::explain(child.object, &child.pods, 0, plan)
+        }
+        _ => Ok(()),
     }
-    Ok(())
 }
 
 /// The spec is replaced but for its selector, which cannot be. Labels and annotations are only added.

@@ -1,5 +1,6 @@
 //! PodUnavailableBudgets and PodDisruptionBudgets, as further budgets of a rollout.
 
+pub mod blocked;
 pub mod keepers;
 pub mod records;
 pub mod spec;
