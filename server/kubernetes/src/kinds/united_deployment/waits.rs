@@ -37,7 +37,8 @@ pub fn explain(united: &United<'_, '_>, plan: &mut Planning<'_>) -> Result<()> {
     }
     let pods = unavailable(&counted, spec.form.min_ready_seconds(&spec.template), "pod", plan);
     // Whether the pods that these wait for will come up is for the wait about those to say.
-    let verdict = if pods.is_some() { Verdict::Held } else { Verdict::Progressing };
+    let is_blocked = plan.waits.iter().any(|wait| wait.code == Code::DisruptionBudget);
+    let verdict = if pods.is_some() || is_blocked { Verdict::Held } else { Verdict::Progressing };
     waits.iter_mut().filter(|wait| wait.verdict == Verdict::Progressing).for_each(|wait| wait.verdict = verdict);
     plan.waits.extend(pods.into_iter().chain(moves(united, verdict)).chain(waits.into_iter().take(SUBSETS_EXPLAINED)));
     for child in united.children.all() {
