@@ -8,6 +8,7 @@ require (
 	github.com/go-logr/logr v1.4.4
 	github.com/prometheus/client_golang v1.22.0
 	github.com/tidwall/gjson v1.21.3
+	github.com/yuin/gopher-lua v1.1.2
 	google.golang.org/grpc v1.86.0
 	google.golang.org/protobuf v1.36.12
 	k8s.io/api v0.34.3

@@ -96,6 +96,8 @@ func (d *definitions) upgrade(ctx context.Context, names []string) (failure erro
 			stored, err := d.define(ctx, kind)
 			if failure = errors.Join(failure, err); err == nil && stored.isOwn() && stored.isMigrating() {
 				migrations[kind] = stored
+			} else if err == nil && stored.isOwn() {
+				failure = errors.Join(failure, d.mendOwners(ctx, kind, stored.storageVersion()))
 			}
 		}
 	}
@@ -179,9 +181,19 @@ func isMistake(warning *podplanv1.Reason) bool {
 	return warning.GetCode() == podplanv1.ReasonCode_REASON_CODE_OBJECT_INVALID
 }
 
+func (d *definitions) mendOwners(ctx context.Context, kind *podplanv1.Kind, version string) error {
+	if isStale, err := d.stored.hasStalePods(ctx, kind, version); !isStale {
+		return err
+	}
+	return d.stored.repointOwners(ctx, kind, version)
+}
+
 // migrate has the API server write every object again, which it does in the stored version.
 func (d *definitions) migrate(ctx context.Context, kind *podplanv1.Kind, stored definition) error {
 	if err := d.stored.each(ctx, kindOf(kind), func(object *unstructured.Unstructured) error { return d.stored.patch(ctx, object) }); err != nil {
+		return err
+	}
+	if err := d.stored.repointOwners(ctx, kind, stored.storageVersion()); err != nil {
 		return err
 	}
 	latest, err := getDefinition(ctx, d.cluster, stored.GetName())

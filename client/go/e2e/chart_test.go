@@ -59,3 +59,17 @@ func TestChartPassesServerSideDryRun(t *testing.T) {
 		}
 	}
 }
+
+func TestTheInstalledPodsHaveAPriorityRequestsAndANetworkPolicy(t *testing.T) {
+	s := beginWithTwo(t, mode{})
+	own := func(resource, template string) string {
+		output, err := cluster.Kubectl("", "get", resource, "-n", ownNamespace, "-o", "jsonpath="+template)
+		s.must(err)
+		return output
+	}
+	s.eventually(func() error {
+		return differs("the pods have a priority", strings.Trim(own("pods", "{.items[*].spec.priority}"), "0 ") != "", true)
+	})
+	s.equal("containers with a request for memory", len(strings.Fields(own("deployments", "{..containers[*].resources.requests.memory}"))), 2)
+	s.equal("the policy's type", own("networkpolicies", "{.items[0].spec.policyTypes[0]}"), "Ingress")
+}

@@ -145,3 +145,22 @@ func (s *scenario) awaitMetric(line string) {
 		return errors.Join(firstErr, secondErr, differs(line, strings.Count(first+second, fmt.Sprintf(line, s.namespace)), 1))
 	})
 }
+
+func TestACloneSetsProgressHasOpenKruisesWords(t *testing.T) {
+	const progressing = `{.status.conditions[?(@.type=="Progressing")].reason}: {.status.conditions[?(@.type=="Progressing")].message}`
+	s := beginWithTwo(t, mode{})
+	apply := func(image, strategy string) { s.apply(cloneSet(2, image, strategy) + "  progressDeadlineSeconds: 3\n") }
+	for _, edit := range [][3]string{
+		{"app:1", "", "CloneSetAvailable: CloneSet is available"},
+		{"app:2", "paused: true", "CloneSetPaused: CloneSet is paused"},
+		{"app:2", "type: OnDelete, paused: false", "CloneSetUpdated: CloneSet is progressing"},
+		{"app:2", "type: ReCreate, partition: 1", "ProgressPartitionAvailable: CloneSet has been paused due to partition ready"},
+	} {
+		apply(edit[0], edit[1])
+		s.awaitFields(cloneSets, "web", progressing, edit[2])
+	}
+	apply("app:3-missing", "partition: 0")
+	s.awaitObserved(cloneSets, "web")
+	revision := s.fields(s.get(cloneSets, "web"), "{.status.updateRevision}")
+	s.awaitFields(cloneSets, "web", progressing, "ProgressDeadlineExceeded: CloneSet revision "+revision+" has timed out progressing")
+}

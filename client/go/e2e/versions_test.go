@@ -163,4 +163,16 @@ func (s *scenario) upgradeFrom(version string) {
 	s.must(product.install(mode{values: "planner.logLevel=warn"}))
 	s.equal("entries", entries(), before)
 	s.equal("the old Service", s.kubectl("get", "services", "-A", "--field-selector=metadata.name=podplan-webhook", "-o", "name"), "")
+
+	owner := fmt.Sprintf(`{"metadata":{"ownerReferences":[{"apiVersion":%q,"kind":"CloneSet","name":"web","uid":%q,"controller":true,"blockOwnerDeletion":true}]}}`,
+		cloneSetAPI, s.get(cloneSets, "web").GetUID())
+	s.kubectl("patch", strings.Fields(s.kubectl("get", "pods", "-l", "app=web", "-o", "name"))[0], "--type=merge", "-p", owner)
+	s.must(errors.Join(product.stopControllers(), product.ensure(mode{})))
+	s.eventually(func() error {
+		owners := s.kubectl("get", "pods,controllerrevisions", "-o", "jsonpath={..ownerReferences[*].apiVersion}")
+		return differs("an owner in v1alpha1", strings.Contains(owners, "v1alpha1"), false)
+	})
+	product.service.Cut(true)
+	s.kubectl("delete", "cloneset/web", "--cascade=foreground", "--timeout=60s")
+	s.awaitPods(census{"db:1": 5})
 }

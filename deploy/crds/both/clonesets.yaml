@@ -6935,8 +6935,23 @@ spec:
                     type: object
                 type: object
               updateStrategy:
+                default: {}
                 description: Whether and how pods are updated.
                 properties:
+                  partition:
+                    default: 0
+                    description: >-
+                      A marker that podplan keeps for Argo CD's health check. Set the field under
+                      rollingUpdate.
+                    x-kubernetes-int-or-string: true
+                    x-kubernetes-validations:
+                    - message: set the partition under rollingUpdate
+                      rule: "type(self) == int ? self == 0 : self == 'held'"
+                  paused:
+                    description: >-
+                      A marker that podplan keeps for Argo CD's health check. Set the field under
+                      rollingUpdate.
+                    type: boolean
                   rollingUpdate:
                     description: The method, limits and order of an update.
                     properties:

@@ -26,6 +26,10 @@ fn every_manifest_of_the_search_comes_back_as_it_was() {
     for mut manifest in manifests {
         // The API server stores no empty labels or annotations.
         manifest["metadata"].as_object_mut().unwrap().retain(|_, value| *value != json!({}));
+        if manifest["kind"] == "CloneSet" && manifest["apiVersion"] == "apps.kruise.io/v1beta1" {
+            // The marker for Argo CD is the API server's default, which it puts back.
+            manifest = merged(manifest, json!({"spec": {"updateStrategy": {"partition": null}}}));
+        }
         assert_eq!(there_and_back(&manifest), manifest);
     }
 }

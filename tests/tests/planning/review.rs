@@ -29,6 +29,10 @@ fn with_container(container: Value) -> Value {
     )
 }
 
+fn in_beta(strategy: Value) -> Value {
+    merged(clone_set(1, json!({"updateStrategy": strategy})), json!({"apiVersion": "apps.kruise.io/v1beta1"}))
+}
+
 fn named(object: Value, name: &str) -> Value {
     merged(object, json!({"metadata": {"name": name}}))
 }
@@ -71,6 +75,22 @@ fn a_mistake_is_refused_with_its_object_and_field() {
             unavailable_budget(json!({"maxUnavailable": 1, "minAvailable": 1})),
             ["shop/web", "maxUnavailable", "exactly one"],
         ),
+        (
+            clone_set(
+                1,
+                json!({"template": {"metadata": {"annotations": {"apps.kruise.io/container-launch-priority": "ordered"}}}}),
+            ),
+            ["shop/web", "launch-priority", "must be Ordered"],
+        ),
+        (
+            clone_set(
+                1,
+                json!({"volumeClaimTemplates": [{"metadata": {"name": "data"}, "spec": {"accessModes": ["RWO"]}}]}),
+            ),
+            ["shop/web", "accessModes[0]", "ReadWriteOnce"],
+        ),
+        (in_beta(json!({"partition": 3})), ["shop/web", "updateStrategy.partition", "under rollingUpdate"]),
+        (in_beta(json!({"paused": true})), ["shop/web", "updateStrategy.paused", "under rollingUpdate"]),
         (rollout("CloneSet", json!([]), json!({})), ["Rollout shop/web", "steps", "must"]),
         (workload_spread("CloneSet", json!(["many"]), json!({})), ["shop/zones", "subsets[0].maxReplicas", "must"]),
     ] {
@@ -204,4 +224,11 @@ fn a_pod_gets_one_budget() {
     let other = |labels| named(merged(budget.clone(), json!({"spec": {"selector": {"matchLabels": labels}}})), "other");
     assert!(refusal(&other(json!({"tier": "front"})), None, std::slice::from_ref(&budget)).contains("covers pods of"));
     assert_eq!(refusal(&other(json!({"app": "db"})), None, std::slice::from_ref(&budget)), "");
+}
+
+#[test]
+fn a_budget_for_an_unknown_kind_is_warned_of() {
+    let target = json!({"apiVersion": "apps/v1", "kind": "Pipeline", "name": "web"});
+    let budget = unavailable_budget(json!({"selector": null, "targetRef": target, "maxUnavailable": 1}));
+    assert_eq!(warnings(&review(&budget, None, &[]).plan.unwrap()), [ReasonCode::WorkloadMissing]);
 }

@@ -49,6 +49,9 @@ impl Definition {
             if to == Version::Beta { (self.to_beta, self.to_alpha) } else { (self.to_alpha, self.to_beta) };
         let notes: Option<Vec<Note>> =
             remove_at(&mut object, &SPELLING).and_then(|note| serde_json::from_str(note.as_str()?).ok());
+        if to == Version::Alpha {
+            self.markers.iter().for_each(|path| drop(remove_at(&mut object, path)));
+        }
         drop_empty_maps(&mut object);
         let plain = converted(&object, forth);
         let mut result = respelt(plain, &notes.unwrap_or_default(), back);

@@ -35,6 +35,8 @@ pub struct Definition {
     /// Each keeps the object's meaning, mistakes included.
     pub to_beta: fn(&mut Value),
     pub to_alpha: fn(&mut Value),
+    /// The paths in `v1beta1` at which plans repeat something for other tools. A conversion drops them.
+    pub markers: &'static [&'static [&'static str]],
 }
 
 /// A heading, a type and a JSONPath, for `kubectl get`.

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::{conversion, schema, spec::Spec};
+use super::{argo, conversion, schema, spec::Spec};
 use crate::{
     Result,
     custom::{Definition, Review, fix_selector, make_scalable, refine_field},
@@ -32,10 +32,12 @@ pub static DEFINITION: Definition = Definition {
     fill_defaults,
     to_beta: conversion::to_beta,
     to_alpha: conversion::to_alpha,
+    markers: argo::MARKERS,
 };
 
 fn refine(version: &mut Value) {
     make_scalable(version);
+    argo::refine(version);
     refine_field(version, "replicas", "default", 1);
     fix_selector(version, IMMUTABLE_SELECTOR);
 }

@@ -3,7 +3,7 @@
 use crate::{
     custom::{
         Property,
-        Schema::{self, Amount, Choice, Count, Fields, Flag, Kubernetes, List, Text},
+        Schema::{self, Amount, Choice, Count, Fields, Flag, Kubernetes, List, NumberOrText, Text},
         parts::{IN_PLACE, LIFECYCLE, ORDERING, POLICY, SELECTOR},
         property,
     },
@@ -62,7 +62,10 @@ const BETA_UPDATE: Schema = Fields(&[&[
         "With OnDelete, a pod is updated only when it is deleted.",
     ),
     property("rollingUpdate", Fields(&[&[POLICY], ROLLING, ORDERING]), "The method, limits and order of an update."),
+    property("partition", NumberOrText, MARKER),
+    property("paused", Flag, MARKER),
 ]]);
+const MARKER: &str = "A marker that podplan keeps for Argo CD's health check. Set the field under rollingUpdate.";
 const ROLLING: &[Property] = &[
     property("partition", Amount, "How many pods, or what percentage, stay on old revisions. Default: 0."),
     property("maxUnavailable", Amount, "How far the available pods may fall below the replicas. Default: 20%."),

@@ -9,7 +9,7 @@ use podplan_planner::{
 };
 use serde_json::Value;
 
-use super::definition::DEFINITION;
+use super::{argo, definition::DEFINITION};
 use crate::{
     Result,
     custom::Version,
@@ -79,6 +79,9 @@ impl<'a> Spec<'a> {
         let spec = &object.root()?.get("spec");
         plan.warn_all(DEFINITION.schema(Version::of(object)?).check_spec(spec)?);
         let (selector, is_beta) = (spec.get("selector").required_selector()?, object.is_beta()?);
+        if is_beta {
+            argo::check(object)?;
+        }
         let template = read_template(&spec.get("template"), &selector, plan)?;
         let mut read = Self::bare(spec, selector, template, plan)?;
         read.update = Update::read(&spec.get("updateStrategy"), is_beta, read.update.limits.replicas, plan)?;

@@ -37,6 +37,7 @@ pub static DEFINITION: Definition = Definition {
     fill_defaults,
     to_beta,
     to_alpha,
+    markers: &[],
 };
 
 const SCALING_ANNOTATION: [&str; 3] = ["metadata", "annotations", PROGRESSIVE];

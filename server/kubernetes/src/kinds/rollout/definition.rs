@@ -32,6 +32,7 @@ pub static DEFINITION: Definition = Definition {
     fill_defaults: |_, _, _| Ok(()),
     to_beta: conversion::to_beta,
     to_alpha: conversion::to_alpha,
+    markers: &[],
 };
 
 /// Argo CD's health check fails on a Rollout without a `canaryStatus`.

@@ -37,6 +37,7 @@ pub static DEFINITION: Definition = Definition {
     fill_defaults: |object, set, _| Set::read(object).map(|read| fill_defaults(&read, set)),
     to_beta,
     to_alpha,
+    markers: &[],
 };
 
 const VERSION_AS_LABEL: [&str; 3] = ["metadata", "labels", VERSION_LABEL];

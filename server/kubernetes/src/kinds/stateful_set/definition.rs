@@ -35,6 +35,7 @@ pub static DEFINITION: Definition = Definition {
     fill_defaults,
     to_beta: |set| deliver(set, &only_in_beta()),
     to_alpha: |set| carry(set, &only_in_beta()),
+    markers: &[],
 };
 
 /// A pod's name is its host name, and ends in a dash and an ordinal.

@@ -42,6 +42,7 @@ pub static DEFINITION: Definition = Definition {
     fill_defaults: |_, _, _| Ok(()),
     to_beta,
     to_alpha,
+    markers: &[],
 };
 
 const SPEC: &[Property] = &[

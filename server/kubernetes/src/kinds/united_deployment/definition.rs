@@ -45,6 +45,7 @@ pub static DEFINITION: Definition = Definition {
     fill_defaults,
     to_beta: conversion::to_beta,
     to_alpha: conversion::to_alpha,
+    markers: &[],
 };
 
 /// With a hash, it is the value of a label.

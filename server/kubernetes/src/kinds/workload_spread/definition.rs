@@ -26,6 +26,7 @@ pub static DEFINITION: Definition = Definition {
     fill_defaults: |_, _, _| Ok(()),
     to_beta: |spread| rename_terms(spread, ALPHA_TERMS, BETA_TERMS),
     to_alpha: |spread| rename_terms(spread, BETA_TERMS, ALPHA_TERMS),
+    markers: &[],
 };
 
 fn check<'a>(Review { object, stored }: Review<'a>, plan: &mut Planning<'a>) -> Result<()> {
