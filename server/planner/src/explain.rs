@@ -63,7 +63,7 @@ impl Wait {
     #[must_use]
     pub fn about(mut self, count: usize, pods: impl IntoIterator<Item = Blocker>) -> Self {
         self.pods = pods.into_iter().take(NAMED_PODS).collect();
-        self.pod_count = u32::try_from(count).unwrap_or(u32::MAX);
+        self.pod_count = as_count(count);
         self
     }
 
@@ -72,6 +72,11 @@ impl Wait {
         self.until = time.into();
         self
     }
+}
+
+/// A length as a count. No input has more items than fit.
+pub fn as_count(length: usize) -> u32 {
+    u32::try_from(length).unwrap_or(u32::MAX)
 }
 
 /// "1 pod", "2 pods".

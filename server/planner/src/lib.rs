@@ -24,7 +24,7 @@ mod time;
 
 pub use amount::{Amount, NotAnAmount, Round};
 pub use code::Code;
-pub use explain::{Blocker, Reason, Verdict, Wait, count_of};
+pub use explain::{Blocker, Reason, Verdict, Wait, as_count, count_of};
 pub use labels::{Label, NotASelector, Requirement, Rule, Selector, label};
 pub use text::printable;
 pub use time::Time;

@@ -145,6 +145,8 @@ fn clone_set_to_beta(manifest: &mut Value) {
         policy => set(&mut rolling, "podUpdatePolicy", policy),
     }
     set(manifest, "spec updateStrategy rollingUpdate", rolling);
+    // As the API server's default has it.
+    set(manifest, "spec updateStrategy partition", 0.into());
     let reuses = take(manifest, "/spec/scaleStrategy", "disablePVCReuse") != true;
     set(manifest, "spec scaleStrategy enablePVCReuse", reuses.into());
 }

@@ -50,3 +50,14 @@ fn deleting_the_rollout_lets_the_update_run() -> TestResult {
     }
     Ok(())
 }
+
+#[test]
+fn a_node_that_a_bad_agent_has_made_unready_spends_a_native_sets_budget() -> TestResult {
+    let mut cluster = settled([daemon_set(json!({})), rollout("DaemonSet", json!(["100%"]), json!({}))])?;
+    cluster.break_image("app:2").set_image("DaemonSet/web", "app:2")?.settle()?;
+    let broken = cluster.pods().into_iter().find(|pod| pod.image("app") == Some("app:2")).unwrap();
+    let taint = json!({"spec": {"taints": [{"key": "dedicated", "effect": "NoSchedule"}]}});
+    cluster.edit(&format!("Node/{}", broken.node().unwrap()), taint)?.settle()?;
+    assert_eq!(cluster.images("app"), [("app:1", 5), ("app:2", 1)]);
+    Ok(())
+}

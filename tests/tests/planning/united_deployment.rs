@@ -152,3 +152,16 @@ fn a_controller_that_stops_early_does_not_pass_pods_between_subsets_without_node
     assert!(cluster.run(600)?.events().is_empty());
     Ok(())
 }
+
+#[test]
+fn a_partition_holds_through_a_scale_to_zero() -> TestResult {
+    for form in [CLONES, "statefulSetTemplate", "advancedStatefulSetTemplate"] {
+        let partition = json!({"updateStrategy": {"manualUpdate": {"partitions": {"a": 2}}}});
+        let united =
+            |image| united_deployment(form, 3, json!({"a": {}}), merged(with_image(form, image), partition.clone()));
+        let mut cluster = settled(united("app:1"))?;
+        cluster.apply(united("app:2"))?.check_at_rest()?.scale(WEB, 0)?.check_at_rest()?.scale(WEB, 3)?;
+        assert_eq!(cluster.check_at_rest()?.images("app"), [("app:1", 2), ("app:2", 1)], "{form}");
+    }
+    Ok(())
+}

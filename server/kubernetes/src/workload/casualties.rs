@@ -3,7 +3,10 @@
 //! Such a node has no slot. But a bad agent may be what made it unready, and so tainted it. If its pod did not spend the
 //! budget, each node that an update broke would make room for the next.
 
-use podplan_planner::rollout::{Health, RollingUpdate};
+use podplan_planner::{
+    as_count,
+    rollout::{Health, RollingUpdate},
+};
 
 use super::release::observe::{health, unavailable};
 use crate::{input::Pod, plan::Planning};
@@ -22,7 +25,7 @@ pub fn charge(
         return;
     }
     let down = outsiders.iter().filter(|pod| health(pod, min_ready_seconds, plan).0 != Health::Available).count();
-    let down = u32::try_from(down).unwrap_or(u32::MAX);
+    let down = as_count(down);
     limits.max_surge = limits.max_surge.saturating_sub(down.saturating_sub(limits.max_unavailable));
     limits.max_unavailable = limits.max_unavailable.saturating_sub(down);
     let wait = unavailable(outsiders, min_ready_seconds, "pod", plan).map(|mut wait| {

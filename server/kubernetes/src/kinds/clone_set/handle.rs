@@ -73,6 +73,10 @@ impl Partitioned for Handle {
         Ok(if set.is_beta()? { partition::PATH } else { &["spec", "updateStrategy", "partition"] })
     }
 
+    fn has_partition(&self, _: &Value) -> bool {
+        true
+    }
+
     fn whole(&self) -> Value {
         "100%".into()
     }

@@ -1,6 +1,9 @@
 //! The rollout that a CloneSet's pods make.
 
-use podplan_planner::rollout::{self, Limits, RollingUpdate, Stable};
+use podplan_planner::{
+    as_count,
+    rollout::{self, Limits, RollingUpdate, Stable},
+};
 
 use super::{CloneSet, spec::Spec};
 use crate::{
@@ -50,7 +53,7 @@ pub fn lower<'a>(set: &CloneSet<'_, 'a>, plan: &mut Planning<'a>) -> Result<Roll
     lowering::apply_options(&mut rollout, &pods, plan)?;
     layout::apply(set.object, &mut rollout, &pods, plan);
     if !spec.may_remove() {
-        let live = u32::try_from(set.members.active().count()).unwrap_or(u32::MAX);
+        let live = as_count(set.members.active().count());
         rollout.limits.replicas = rollout.limits.replicas.max(live);
         rollout.pods.iter_mut().for_each(|pod| pod.hold = rollout::Hold::ForNow);
     }

@@ -1,5 +1,6 @@
 //! CloneSet: its spec and pods are lowered to a rollout, whose decision becomes operations on pods and claims.
 
+mod argo;
 mod claim_change;
 mod claims;
 mod conversion;
@@ -65,6 +66,9 @@ fn plan_with<'a>(subject: &'a Object<'a>, spec: &Spec<'a>, plan: &mut Planning<'
     let mut draft = Draft::of(&CLONE_SET, subject)?;
     if !fleet.is_being_deleted(plan) {
         set.reconcile(&mut draft, plan)?;
+        if subject.is_beta()? && spec.salvaged.is_none() {
+            argo::mark(update, &mut draft, plan);
+        }
     }
     status::write(&set, &mut draft, plan)
 }

@@ -76,8 +76,4 @@ impl Partitioned for Handle {
         let standing = Standing::of_daemon_set(set, (revision, stable::recorded(set, revision)), &nodes, plan)?;
         Ok(Some(standing).filter(|_| !plan.lacks_objects()))
     }
-
-    fn has_partition(&self, set: &Value) -> bool {
-        set["spec"]["updateStrategy"]["type"] != "OnDelete"
-    }
 }

@@ -10,7 +10,10 @@ mod spec;
 mod stable;
 mod status;
 
-use podplan_planner::rollout::{RollingUpdate, Slots};
+use podplan_planner::{
+    as_count,
+    rollout::{RollingUpdate, Slots},
+};
 
 pub use self::entry::ENTRY;
 use self::{sites::Sites, spec::Spec};
@@ -75,8 +78,7 @@ impl<'a> DaemonSet<'_, 'a> {
         let label = Some((REVISION_LABEL, fleet.revisions.update.hash()));
         let groundwork = [fleet.revisions.record(fleet.object, [label, None], plan)?];
         stable::record(self, &rollout, draft, plan);
-        rollout.max_steps =
-            Some(self.spec.burst(limits.replicas).min(u32::try_from(plan.room().max(1)).unwrap_or(u32::MAX)));
+        rollout.max_steps = Some(self.spec.burst(limits.replicas).min(as_count(plan.room().max(1))));
         let decision = rollout.decide();
         for step in &decision.steps {
             fleet.take_step(&decision, step, &groundwork, plan)?;

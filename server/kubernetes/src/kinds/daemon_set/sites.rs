@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, btree_map::Entry};
 
 use podplan_planner::{
-    Code, Verdict, Wait, count_of,
+    Code, Verdict, Wait, as_count, count_of,
     rollout::{Pace, Revision},
 };
 
@@ -98,7 +98,7 @@ impl<'a> Sites<'a> {
             nodes.binary_search_by(|node| node.meta.name.as_str().cmp(&name)).ok()
         };
         let homes: Vec<Option<usize>> = fleet.members.pods.iter().map(find).collect();
-        let eligible = count(fits.iter().filter(|&&fit| fit == Fit::Eligible).count());
+        let eligible = as_count(fits.iter().filter(|&&fit| fit == Fit::Eligible).count());
         let step = fleet.step_partition(eligible, plan).map(|kept| eligible - kept);
         let is_stepped = !hold::is_marked(set) || partition::holds_back(set, &fleet.revisions.update.name);
         let is_held = match step {
@@ -119,7 +119,7 @@ impl<'a> Sites<'a> {
     }
 
     pub fn replicas(&self) -> u32 {
-        count(self.wanted.len())
+        as_count(self.wanted.len())
     }
 
     /// `step`: how many nodes a Rollout lets be updated.
@@ -130,7 +130,7 @@ impl<'a> Sites<'a> {
         turns.sort_by_key(|&(turn, node)| {
             (turn, if matches!(turn, Turn::Barred | Turn::Unstarted) { self.nodes.len() - node } else { node })
         });
-        let (update, all) = (&survey.spec.update, count(turns.len()));
+        let (update, all) = (&survey.spec.update, as_count(turns.len()));
         let asked = step.map_or_else(|| update.partition.part_of(all), |updated| all.saturating_sub(updated));
         let kept = (asked as usize).max(turns.partition_point(|&(turn, _)| turn <= Turn::Kept));
         for (position, (turn, node)) in turns.into_iter().enumerate() {
@@ -197,7 +197,7 @@ impl<'a> Sites<'a> {
             }
             let is_misplaced = fit == Fit::No && own_fit == Fit::No;
             let stays = !is_misplaced && !member.is_finished() && (fit != Fit::No || waits_for_user);
-            let unwanted = self.replicas().saturating_add(count(index));
+            let unwanted = self.replicas().saturating_add(as_count(index));
             let slot = node.and_then(|node| slots[node]).or((!stays).then_some(unwanted));
             placed.push((member, Place { node, slot, is_misplaced }));
         }
@@ -249,8 +249,4 @@ fn tenants(members: &[Member<'_>], homes: &[Option<usize>], nodes: usize) -> Vec
         }
     }
     tenants
-}
-
-fn count(items: usize) -> u32 {
-    u32::try_from(items).unwrap_or(u32::MAX)
 }

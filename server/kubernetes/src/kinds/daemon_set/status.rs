@@ -7,6 +7,7 @@ use crate::{
     plan::{Draft, Planning, set_at},
     workload::{conditions, fleet::Member, placement::Fit},
 };
+use podplan_planner::as_count;
 
 /// The field that has the hash of the template's revision, in `v1alpha1` and in `v1beta1`.
 pub const REVISION_FIELDS: [&str; 2] = ["daemonSetHash", "updateRevision"];
@@ -33,13 +34,12 @@ pub fn write(set: &DaemonSet<'_, '_>, draft: &mut Draft, plan: &mut Planning<'_>
             .filter(move |(_, fit)| (**fit == Fit::Eligible) == is_eligible)
             .map(|(member, _)| *member)
     };
-    let count = |nodes: usize| u32::try_from(nodes).unwrap_or(u32::MAX);
-    let (desired, (all, updated)) = (count(on(true).count()), fleet.tally_of(on(true).flatten(), plan));
+    let (desired, (all, updated)) = (as_count(on(true).count()), fleet.tally_of(on(true).flatten(), plan));
     let mut status = fleet.object.value()?["status"].clone();
     for (key, nodes, required) in [
         ("desiredNumberScheduled", desired, true),
         ("currentNumberScheduled", all.pods, true),
-        ("numberMisscheduled", count(on(false).flatten().count()), true),
+        ("numberMisscheduled", as_count(on(false).flatten().count()), true),
         ("numberReady", all.ready, true),
         ("updatedNumberScheduled", updated.pods, true),
         ("numberAvailable", all.available, true),

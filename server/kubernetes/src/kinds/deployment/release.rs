@@ -1,7 +1,7 @@
 //! A release of a Deployment: the Rollout holds it, and sizes its ReplicaSets itself.
 
 use podplan_planner::{
-    Code, Verdict,
+    Code, Verdict, as_count,
     release::{self, Observed, ReleaseLimit, ReleaseState, Running},
     rollout::Health,
     steps::Progress,
@@ -98,7 +98,7 @@ fn observe<'d>(deployment: &'d Deployment<'_>, plan: &Planning<'_>) -> Observed<
     let Deployment { object, spec, sets, .. } = deployment;
     let pods = sets.current().into_iter().flat_map(|set| &set.pods).filter(|pod| pod.is_active());
     let health = pods.map(|pod| Health::at(pod.ready_since(), spec.min_ready_seconds, plan.now).0);
-    let available = u32::try_from(health.filter(|&health| health == Health::Available).count()).unwrap_or(u32::MAX);
+    let available = as_count(health.filter(|&health| health == Health::Available).count());
     let (is_held, updated) = (hold::is_marked(object), sets.updated());
     let labelled = object.meta.labels.get(STABLE_LABEL).filter(|_| is_held);
     Observed {

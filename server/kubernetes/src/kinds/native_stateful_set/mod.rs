@@ -40,10 +40,6 @@ impl Partitioned for Handle {
         Standing::of_stateful_set(set, "spec.minReadySeconds", plan)
     }
 
-    fn has_partition(&self, set: &Value) -> bool {
-        set["spec"]["updateStrategy"]["type"] != "OnDelete"
-    }
-
     fn goes_by_ordinal(&self, _: &Value) -> bool {
         true
     }

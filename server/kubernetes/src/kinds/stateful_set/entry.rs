@@ -61,10 +61,6 @@ impl Partitioned for Handle {
         Standing::of_stateful_set(set, "spec.updateStrategy.rollingUpdate.minReadySeconds", plan)
     }
 
-    fn has_partition(&self, set: &Value) -> bool {
-        set["spec"]["updateStrategy"]["type"] != "OnDelete"
-    }
-
     fn goes_by_ordinal(&self, set: &Value) -> bool {
         set["spec"]["updateStrategy"]["rollingUpdate"]["unorderedUpdate"].is_null()
     }

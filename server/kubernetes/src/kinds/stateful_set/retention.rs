@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use podplan_planner::{
-    Code,
+    Code, as_count,
     rollout::{Action, Decision},
 };
 use serde_json::{Value, json};
@@ -38,7 +38,7 @@ pub fn scaled_from(fleet: &Fleet<'_, '_>, ordinals: &Ordinals, replicas: u32) ->
         return replicas;
     }
     let recorded = fleet.object.meta.annotations.get(SCALED_FROM).and_then(|text| text.parse().ok());
-    recorded.unwrap_or(u32::try_from(pods.len()).unwrap_or(u32::MAX)).max(replicas)
+    recorded.unwrap_or(as_count(pods.len())).max(replicas)
 }
 
 /// Pods are made only after this, so that a later scale-in finds their slots on record.

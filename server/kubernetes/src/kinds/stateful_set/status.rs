@@ -1,6 +1,9 @@
 //! An Advanced StatefulSet's status.
 
-use podplan_planner::rollout::{Limits, Pace};
+use podplan_planner::{
+    as_count,
+    rollout::{Limits, Pace},
+};
 
 use super::{StatefulSet, growth};
 use crate::{
@@ -20,13 +23,12 @@ pub fn write(
     let limits = Limits { replicas: spec.replicas, max_unavailable: spec.update.max_unavailable, ..Limits::default() };
     let is_proved = !is_held_back(set) && limits.is_proved_by(all.pods, updated.pods, updated.available);
     let current = revisions.stable.as_ref().filter(|_| !is_proved).unwrap_or(&revisions.update);
-    let count = |pods: usize| u32::try_from(pods).unwrap_or(u32::MAX);
     let mut status = fleet.object.value()?["status"].clone();
     for (key, pods) in [
-        ("replicas", count(fleet.members.pods.len())),
+        ("replicas", as_count(fleet.members.pods.len())),
         ("readyReplicas", all.ready),
         ("availableReplicas", all.available),
-        ("currentReplicas", count(fleet.members.active().filter(|member| member.hash == current.hash()).count())),
+        ("currentReplicas", as_count(fleet.members.active().filter(|member| member.hash == current.hash()).count())),
         ("updatedReplicas", updated.pods),
         ("collisionCount", revisions.collision_count),
     ] {
@@ -35,7 +37,7 @@ pub fn write(
     // OpenKruise's schema for v1alpha1 would prune these, and the status would never be as wanted.
     if fleet.object.is_beta()? {
         conditions::set_count(&mut status, "updatedReadyReplicas", updated.ready, false);
-        conditions::set_count(&mut status, "updatedAvailableReplicas", updated.available, false);
+        conditions::set_count(&mut status, "updatedAvailableReplicas", updated.available, true);
         match growth::status(set)? {
             Some(claims) => set_at(&mut status, &["volumeClaims"], claims),
             None => drop(remove_at(&mut status, &["volumeClaims"])),

@@ -1,6 +1,6 @@
 //! The Adaptive strategy. Its only memory is each subset's condition `Schedulable`, and a label on reserved pods.
 
-use podplan_planner::{Code, Time, names::digest, shares::Strategy};
+use podplan_planner::{Code, Time, as_count, names::digest, shares::Strategy};
 use serde_json::Value;
 
 use super::{
@@ -75,14 +75,14 @@ pub fn judge(
         outlook.closed_since = (outlook.reserved_count() > 0).then(|| since.unwrap_or(plan.now));
         return Ok(outlook);
     }
-    let (now, count) = (plan.now, |pods: usize| u32::try_from(pods).unwrap_or(u32::MAX));
-    let placed = match count(stuck.iter().filter(|&&is_stuck| is_stuck).count()) {
+    let now = plan.now;
+    let placed = match as_count(stuck.iter().filter(|&&is_stuck| is_stuck).count()) {
         0 => child.size,
         // Shrinking takes the last ordinals, so it must stop at the last pod that has a node.
         _ if child.form.has_ordinals() => {
             child.places(|pod| stuck_at(pod, spec).is_none_or(|time| time > now))?.last().map_or(0, |last| last + 1)
         }
-        stuck => count(child.pods.len()).max(child.size) - stuck,
+        stuck => as_count(child.pods.len()).max(child.size) - stuck,
     };
     let is_concerned = since.is_some() || placed < child.size;
     let message =

@@ -5,6 +5,7 @@ mod children;
 mod conversion;
 mod definition;
 mod form;
+mod parking;
 mod render;
 mod revisions;
 mod schema;

@@ -2,7 +2,10 @@
 
 use std::collections::BTreeMap;
 
-use podplan_planner::shares::{self, Move, Share};
+use podplan_planner::{
+    as_count,
+    shares::{self, Move, Share},
+};
 use serde_json::Value;
 
 use super::{
@@ -83,8 +86,7 @@ impl Sizing {
         // Replicas that no subset may take will never be available.
         let wanted = due.iter().fold(0_u32, |sum, &size| sum.saturating_add(size)).min(spec.replicas);
         let mut retiring = shares::pace(&moves, wanted, max_unavailable);
-        let serving =
-            |step: &Move| u32::try_from(step.available.partition_point(|&place| place < step.size)).unwrap_or(u32::MAX);
+        let serving = |step: &Move| as_count(step.available.partition_point(|&place| place < step.size));
         let sizes = retiring.split_off(children.retiring.len()).into_iter().zip(&moves[retiring.len()..]).zip(outlooks);
         let subsets = sizes
             .map(|((now, step), outlook)| Size { due: step.target, now, available: serving(step), outlook })

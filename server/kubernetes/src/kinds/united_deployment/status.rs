@@ -1,6 +1,6 @@
 //! A UnitedDeployment's status.
 
-use podplan_planner::shares::Strategy;
+use podplan_planner::{as_count, shares::Strategy};
 use serde_json::{Value, json};
 
 use super::{
@@ -33,9 +33,8 @@ pub fn write(united: &United<'_, '_>, plan: &mut Planning<'_>) -> Result<()> {
         .clone()
         .flat_map(|child| &child.pods)
         .filter(|pod| pod.meta.labels.get(REVISION_LABEL) == Some(update));
-    let count = |pods: usize| u32::try_from(pods).unwrap_or(u32::MAX);
     let (updated_ready, updated) =
-        (count(updated.clone().filter(|pod| pod.ready_since().is_some()).count()), count(updated.count()));
+        (as_count(updated.clone().filter(|pod| pod.ready_since().is_some()).count()), as_count(updated.count()));
     let reserved: u32 = united.sizing.subsets.iter().map(|size| size.outlook.reserved_count()).sum();
     let (pods, ready) = (sum(children.clone(), "replicas").saturating_sub(reserved), sum(children, "readyReplicas"));
     let mut status = united.object.value()?["status"].clone();

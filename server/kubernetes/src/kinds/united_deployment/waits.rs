@@ -113,6 +113,8 @@ fn progress_of(united: &United<'_, '_>, subset: &Subset<'_>, child: &Child<'_>) 
             Verdict::Held,
             format!("a Deployment has no partition, so any keeps all of {name} on its revision"),
         )
+    } else if super::parking::is_parked(united, subset, child) {
+        wait(Code::Partition, Verdict::Held, format!("the partition keeps {name} on its revision while it has no pods"))
     } else if updated >= child.size {
         Ok(None)
     } else if whole["spec"]["updateStrategy"]["type"] == "OnDelete" {

@@ -1,7 +1,7 @@
 //! Creating, rewriting, resizing and removing the subsets' workloads.
 
 use podplan_planner::{
-    Code, count_of,
+    Code, as_count, count_of,
     names::{digest, instance_ids},
 };
 use serde_json::Value;
@@ -10,6 +10,7 @@ use super::{
     United,
     children::Child,
     form::Form,
+    parking::{self, PARKED},
     render::{self, PATCH_ANNOTATION, REVISION_LABEL},
     sizing::Size,
     spec::Subset,
@@ -108,7 +109,9 @@ pub fn is_outdated(united: &United<'_, '_>, subset: &Subset<'_>, child: &Child<'
     let meta = &child.object.meta;
     let patch = meta.annotations.get(PATCH_ANNOTATION).and_then(|text| serde_json::from_str::<Value>(text).ok());
     let patch = patch.filter(|patch| patch.as_object().is_some_and(|fields| !fields.is_empty()));
-    meta.labels.get(REVISION_LABEL) != Some(&united.revisions.update) || patch.as_ref() != subset.patch
+    meta.labels.get(REVISION_LABEL) != Some(&united.revisions.update)
+        || patch.as_ref() != subset.patch
+        || meta.annotations.get(PARKED).is_some()
 }
 
 /// A Deployment has no partition, so any keeps all of its pods.
@@ -125,7 +128,12 @@ fn update(
     plan: &mut Planning<'_>,
 ) -> Result<()> {
     let (mut draft, shape) = (Draft::of(&child.form.kind(true), child.object)?, (child.form, child.is_beta()));
-    let rewrites = is_outdated(united, subset, child) && !is_kept_whole(subset, child);
+    let is_outdated = is_outdated(united, subset, child);
+    let is_parked = size.now == 0 && parking::park(united, (subset, child), is_outdated, &mut draft, plan)?;
+    if size.now == 0 && plan.lacks_objects() {
+        return Ok(());
+    }
+    let rewrites = is_outdated && !is_parked && !is_kept_whole(subset, child);
     if rewrites {
         rewrite(&mut draft, rendered(united, subset, child.is_beta(), plan)?);
     }
@@ -157,7 +165,7 @@ fn update(
 fn rewrite(draft: &mut Draft, mut wanted: Value) {
     set_at(&mut wanted, &["spec", "selector"], draft.body["spec"]["selector"].clone());
     draft.set(&["spec"], wanted["spec"].clone());
-    [CARRIED, STAND_INS].into_iter().for_each(|key| draft.remove_annotation(key));
+    [CARRIED, STAND_INS, PARKED].into_iter().for_each(|key| draft.remove_annotation(key));
     for map in ["labels", "annotations"] {
         for (key, value) in wanted["metadata"][map].as_object().into_iter().flatten() {
             draft.set(&["metadata", map, key], value.clone());
@@ -174,7 +182,7 @@ fn allow_for_stand_ins(united: &United<'_, '_>, child: &Child<'_>, size: &Size, 
         .zip(&size.outlook.reserved)
         .filter(|(pod, is_reserved)| **is_reserved && pod.ready_since().is_none());
     let surplus = (united.sizing.available - size.available).saturating_add(size.now).saturating_sub(spec.replicas);
-    let stand_ins = surplus.min(u32::try_from(down.count()).unwrap_or(u32::MAX));
+    let stand_ins = surplus.min(as_count(down.count()));
     let path = form.rolling(child.is_beta(), "maxUnavailable");
     if stand_ins > 0 && spec.template["spec"]["strategy"]["type"] != "Recreate" {
         let own = form.max_unavailable(&Field::root(&united.object.name(), &spec.template), size.now)?;

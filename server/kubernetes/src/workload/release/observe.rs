@@ -1,6 +1,6 @@
 //! How far a release has come, for a workload that owns its pods itself.
 
-use podplan_planner::{Code, Verdict, Wait, count_of, release::Observed, rollout::Health, steps::Progress};
+use podplan_planner::{Code, Verdict, Wait, as_count, count_of, release::Observed, rollout::Health, steps::Progress};
 
 use super::{Release, hold, limit};
 use crate::{
@@ -88,7 +88,7 @@ impl<'a> Standing<'a> {
         Ok(Self {
             revision,
             stable: stable.or(oldest.map(|pod| hash_of(pod))).unwrap_or(revision),
-            replicas: u32::try_from(nodes.len()).unwrap_or(u32::MAX),
+            replicas: as_count(nodes.len()),
             min_ready_seconds: set.root()?.get("spec.minReadySeconds").count()?.unwrap_or(0),
             pods,
             counts_old_pods: false,
@@ -125,13 +125,12 @@ pub fn observe<'a>(
 ) -> (Observed<'a>, Option<Wait>) {
     let updated: Vec<&Pod<'_>> = standing.updated().collect();
     let wait = unavailable(&updated, standing.min_ready_seconds, "updated pod", plan);
-    let count = |pods: usize| u32::try_from(pods).unwrap_or(u32::MAX);
     let (old, down) = (standing.pods.len() - updated.len(), wait.as_ref().map_or(0, |wait| wait.pod_count));
     let progress = Progress {
         replicas: standing.replicas,
-        most_replicas: count(old),
-        updated: count(updated.len()),
-        updated_available: (count(updated.len()) - down).min(standing.restarted),
+        most_replicas: as_count(old),
+        updated: as_count(updated.len()),
+        updated_available: (as_count(updated.len()) - down).min(standing.restarted),
         ..Progress::default()
     };
     let observed = Observed {

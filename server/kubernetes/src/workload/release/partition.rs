@@ -48,8 +48,8 @@ pub trait Partitioned: Sync {
     }
 
     /// Whether its strategy lets it have a partition.
-    fn has_partition(&self, _workload: &Value) -> bool {
-        true
+    fn has_partition(&self, workload: &Value) -> bool {
+        workload["spec"]["updateStrategy"]["type"] != "OnDelete"
     }
 
     /// Whether its partition keeps the first ordinals, and not whichever pods are left.

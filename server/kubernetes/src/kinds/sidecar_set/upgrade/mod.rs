@@ -6,7 +6,7 @@ mod upkeep;
 mod writes;
 
 use podplan_planner::{
-    Amount, Blocker, Code, Time, Verdict, Wait, count_of,
+    Amount, Blocker, Code, Time, Verdict, Wait, as_count, count_of,
     rollout::{self, Diagnose, Health, Hold, Limits, Method, Pace, Revision, RollingUpdate},
 };
 
@@ -125,7 +125,7 @@ fn lower<'m>(
     pending: u32,
     plan: &Planning<'_>,
 ) -> RollingUpdate<'m> {
-    let replicas = u32::try_from(members.len()).unwrap_or(u32::MAX);
+    let replicas = as_count(members.len());
     let partition = strategy.partition.part_of(replicas.saturating_add(pending));
     // An upgraded pod that fails for no fault of its sidecars matters only while there are more to upgrade.
     let mut due = members.iter().filter(|member| member.is_due());

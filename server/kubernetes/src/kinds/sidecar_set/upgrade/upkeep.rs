@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use podplan_planner::{Code, count_of};
+use podplan_planner::{Code, as_count, count_of};
 
 use super::member::Member;
 use crate::{
@@ -22,9 +22,7 @@ pub fn write_status(
     draft: &mut Draft,
     plan: &mut Planning<'_>,
 ) {
-    let count = |counts: fn(&Member<'_>) -> bool| {
-        u32::try_from(members.iter().filter(|member| counts(member)).count()).unwrap_or(u32::MAX)
-    };
+    let count = |counts: fn(&Member<'_>) -> bool| as_count(members.iter().filter(|member| counts(member)).count());
     let (matched, updated, ready) = (count(|_| true), count(|pod| pod.is_updated), count(|pod| pod.is_ready()));
     let mut status = draft.body["status"].clone();
     set_count(&mut status, "matchedPods", matched, true);
