@@ -15,6 +15,14 @@ createKruiseNamespace: true
 # Write even while OpenKruise's leader lease is live. Two writers of one workload can break its limits.
 ignoreKruiseLease: false
 
+# What the metric checks of releases query. Whoever can annotate a workload can have a query run there.
+prometheus:
+  # Such as http://prometheus.monitoring:9090. Empty: a release that has a check waits, and says why.
+  url: ""
+  # Secrets whose key `token` is sent as a bearer token, and whose `ca.crt` signed its certificate.
+  tokenSecret: ""
+  caSecret: ""
+
 imagePullSecrets: []
 
 controller:

@@ -70,7 +70,7 @@ spec:
                 - workloadRef
                 type: object
               rolloutID:
-                description: "It has no effect: a Rollout writes no labels to pods."
+                description: "It has no effect: the id is the workload's label rollouts.kruise.io/rollout-id."
                 type: string
               strategy:
                 description: The steps, and whether the release is paused.

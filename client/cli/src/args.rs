@@ -110,3 +110,13 @@ pub fn parse_subject(text: &str) -> Result<ObjectRef, String> {
     let (kind, name) = parts.ok_or("expected KIND/NAME, such as cloneset/web; give a namespace with -n")?;
     kinds::subject(kind, name)
 }
+
+pub fn parse_seconds(text: &str) -> Result<u32, String> {
+    const DAY: u32 = 24 * 3600;
+    let with_unit = || {
+        let span = text.parse::<jiff::SignedDuration>().ok().filter(|span| span.subsec_nanos() == 0)?;
+        u32::try_from(span.as_secs()).ok()
+    };
+    let seconds = text.parse().ok().or_else(with_unit).filter(|&seconds| seconds <= DAY);
+    seconds.ok_or_else(|| "expected whole seconds up to a day, such as 30, 90s or 5m".to_owned())
+}

@@ -1,6 +1,6 @@
 //! The subcommands, and what runs each.
 
-use std::{env, ffi::OsString, process::ExitCode};
+use std::{env, ffi::OsString, path::Path, process::ExitCode};
 
 use clap::{Arg, CommandFactory, FromArgMatches, Parser, Subcommand};
 
@@ -9,15 +9,15 @@ use crate::{
     error::Error,
 };
 
-const EXIT_STATUS: &str =
-    "Exit status: 0 for a plan, 2 for bad input or usage, 3 for a refused pod, 1 for anything else.";
+const EXIT_STATUS: &str = "Exit status: 0 for a plan, 2 for bad input or usage, 3 for a refused pod, 4 for a rollout that is stuck, \
+    1 for anything else.";
 
 const COMPLETION_EXAMPLES: &str = "Examples:
   source <(podplan completions bash)
   podplan completions zsh > \"${fpath[1]}/_podplan\"
   podplan completions fish > ~/.config/fish/completions/podplan.fish";
 
-/// Decides what a Kubernetes rollout does next, and says why. It changes nothing.
+/// Decides what a Kubernetes rollout does next, and says why. Only approve, abort and undo change a cluster.
 ///
 /// Installed or linked as kubectl-podplan on the PATH, it is a kubectl plugin: `kubectl podplan why deploy/web`.
 #[derive(Debug, Parser)]
@@ -29,12 +29,22 @@ pub struct Cli {
 
 impl Cli {
     /// Reads the command line and the environment, where a variable that is empty counts as unset.
-    pub fn read(arguments: Vec<OsString>) -> Self {
+    pub fn read(mut arguments: Vec<OsString>) -> Self {
+        // As a plugin, usage lines show what the user typed.
+        if let Some(program) = arguments.first_mut().filter(|_| is_plugin()) {
+            *program = "kubectl podplan".into();
+        }
         let is_empty = |flag: &Arg| flag.get_env().and_then(env::var_os).is_some_and(|value| value.is_empty());
         let command = Self::command()
             .mut_subcommands(|command| command.mut_args(|flag| if is_empty(&flag) { flag.env(None) } else { flag }));
         Self::from_arg_matches(&command.get_matches_from(arguments)).unwrap_or_else(|error| error.exit())
     }
+}
+
+pub fn is_plugin() -> bool {
+    env::args_os()
+        .next()
+        .is_some_and(|program| Path::new(&program).file_stem().is_some_and(|it| it == "kubectl-podplan"))
 }
 
 #[derive(Debug, Subcommand)]
@@ -77,6 +87,24 @@ pub enum Command {
     /// Ask a live cluster why a rollout is not moving, and what would move it; it only reads
     #[command(after_help = crate::why::HELP)]
     Why(crate::why::Why),
+    /// Show what applying manifests to a live cluster would do to its pods; it only reads
+    #[command(after_help = crate::diff::HELP)]
+    Diff(crate::diff::Diff),
+    /// Show where a release stands in a live cluster, or wait for it
+    #[command(after_help = crate::status::HELP)]
+    Status(crate::status::Status),
+    /// Approve the step that awaits it, or try an aborted revision again
+    #[command(after_help = crate::steer::APPROVE_HELP)]
+    Approve(crate::steer::Approve),
+    /// Go back to the stable revision at once, within the limits, and leave the template as it is
+    #[command(after_help = crate::steer::ABORT_HELP)]
+    Abort(crate::steer::Steering),
+    /// Put a whole earlier template back
+    #[command(after_help = crate::steer::UNDO_HELP)]
+    Undo(crate::steer::Undo),
+    /// List a workload's revisions, and what changed in each
+    #[command(after_help = crate::history::HELP)]
+    History(crate::history::History),
     /// Call a podplan-server at a fixed rate or concurrency, and report throughput, latency and errors
     #[command(after_help = crate::load::AFTER_HELP, override_usage = "podplan load --server <ADDRESS> [OPTIONS]")]
     Load(crate::load::Load),
@@ -95,6 +123,12 @@ impl Command {
             Self::Convert(args) => return crate::convert::run(&args),
             Self::Simulate(args) => return crate::simulate::run(&args),
             Self::Why(why) => return crate::why::run(&why),
+            Self::Diff(args) => return crate::diff::run(&args),
+            Self::Status(args) => return crate::status::run(&args),
+            Self::Approve(args) => return args.steering.run(args.verb()),
+            Self::Abort(args) => return args.run(podplan_service::verbs::Verb::Abort),
+            Self::Undo(args) => return args.steering.run(args.verb()),
+            Self::History(args) => return crate::history::run(&args),
             Self::Load(load) => return crate::load::run(&load),
             Self::Completions { shell } => return print_completions(shell),
         };

@@ -58,7 +58,7 @@ pub fn run(args: &Convert) -> Result<ExitCode, Error> {
     terminal::print(&printed).map(|()| ExitCode::SUCCESS)
 }
 
-fn convert(object: &Object, version: &str) -> Result<Value, Error> {
+pub fn convert(object: &Object, version: &str) -> Result<Value, Error> {
     let items = vec![protojson::raw(&object.json)];
     let objects = v1::Objects { items, answer_encoding: v1::Encoding::Raw.into(), ..Default::default() };
     let answer = podplan_service::convert(&v1::ConvertRequest { version: version.to_owned(), objects: Some(objects) });

@@ -5,6 +5,8 @@ use std::{fmt::Display, process::ExitCode};
 pub const BAD_INPUT: u8 = 2;
 /// The exit status for a pod that is refused. The plan is still printed.
 pub const REFUSED: u8 = 3;
+/// For a rollout that is stuck or aborted, or would break a limit.
+pub const NOT_PASSED: u8 = 4;
 
 #[derive(Debug, thiserror::Error)]
 pub enum Error {

@@ -67,3 +67,16 @@ pub fn make_whole(value: &mut Value) {
         _ => {}
     }
 }
+
+/// The string at a JSON pointer; empty if there is none.
+pub fn text_at<'v>(object: &'v Value, pointer: &str) -> &'v str {
+    object.pointer(pointer).and_then(Value::as_str).unwrap_or_default()
+}
+
+pub fn text_of(value: &Value) -> &str {
+    value.as_str().unwrap_or_default()
+}
+
+pub fn items(value: &Value) -> &[Value] {
+    value.as_array().map_or(&[], Vec::as_slice)
+}

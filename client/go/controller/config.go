@@ -28,6 +28,8 @@ type Config struct {
 	DrainDelay                                                   time.Duration
 	WebhookHosts                                                 []string
 
+	Prometheus, PrometheusCA, PrometheusTokenFile string
+
 	HealthListen, MetricsListen, DebugListen string
 	PrintsVersion                            bool
 	LogLevel                                 slog.Level
@@ -73,6 +75,9 @@ func (c *Config) flags() *flag.FlagSet {
 	f.BoolVar(&c.IgnoreKruiseLease, "ignore-kruise-lease", false, "write even while OpenKruise's leader lease is live")
 	f.StringVar(&c.KruiseNamespace, "kruise-namespace", "kruise-system", "`namespace` of OpenKruise's lease and of SidecarSets' revisions")
 	f.Func("option", "a planner option as `NAME=VALUE`; repeatable", c.addOption)
+	f.StringVar(&c.Prometheus, "prometheus", "", "the `URL` of the Prometheus that metric checks query")
+	f.StringVar(&c.PrometheusCA, "prometheus-ca", "", "PEM `file` of the authority that signed its certificate (default the system's)")
+	f.StringVar(&c.PrometheusTokenFile, "prometheus-token-file", "", "`file` of a bearer token for it")
 	f.StringVar(&c.WebhookListen, "webhook-listen", "127.0.0.1:9443", "`address` of the admission webhooks")
 	f.Func("webhook-hosts", "comma-separated DNS `names` or IP addresses for the webhooks' certificate", c.addHosts)
 	f.StringVar(&c.WebhookSecret, "webhook-secret", "podplan-webhook", "`name` of the Secret that holds the webhooks' certificate")
@@ -145,6 +150,8 @@ func (c *Config) check() error {
 		return errors.New("give --planner-secrets or the --planner-ca and --planner-cert files, not both")
 	case c.PlannerSecrets != "" && (c.PlannerServerName == "" || c.WebhookSecret == "" || c.Namespace == ""):
 		return errors.New("--planner-secrets needs --planner-server-name, --webhook-secret and --namespace")
+	case c.Prometheus == "" && (c.PrometheusCA != "" || c.PrometheusTokenFile != ""):
+		return errors.New("--prometheus-ca and --prometheus-token-file need --prometheus")
 	case c.DrainDelay < 0:
 		return errors.New("--drain-delay must not be negative")
 	case c.KruiseNamespace == "":

@@ -38,6 +38,7 @@ type reconciler struct {
 	kind     schema.GroupVersionKind
 	driver   *sdk.Driver
 	reporter reporter
+	herald   herald
 }
 
 // reportKey finds, in the context of a reconcile, where the driver's report is to go.
@@ -50,7 +51,9 @@ func newReconciler(kind schema.GroupVersionKind, p *process, events record.Event
 			*slot = report
 		}
 	}
-	return &reconciler{process: p, kind: kind, driver: sdk.NewDriver(kind, planning), reporter: reporter{events: events}}
+	return &reconciler{
+		process: p, kind: kind, driver: sdk.NewDriver(kind, planning), reporter: reporter{events: events}, herald: herald{events: events},
+	}
 }
 
 func (r *reconciler) addTo(host manager.Manager) error {
@@ -74,12 +77,14 @@ func (r *reconciler) Reconcile(ctx context.Context, request reconcile.Request) (
 	name := subjectName{r.kind.Kind, request.Namespace, request.Name}
 	if report.Subject == nil && err == nil && result.IsZero() {
 		r.journal.forget(name)
+		r.herald.forget(name)
 		r.reporter.forget(request.NamespacedName)
 	}
 	// With neither a plan nor an error, the subject is gone or is still waiting to see its writes.
 	if report.Subject == nil || report.Plan == nil && err == nil {
 		return result, err
 	}
+	r.herald.announce(name, report)
 	current := standingOfPlan(report.Plan)
 	if err != nil {
 		current = standingOfError(report.Err)

@@ -79,7 +79,10 @@ func Run(ctx context.Context, config Config) error {
 // lead stands for election, and works while it leads.
 func (p *process) lead(ctx, lifetime context.Context) error {
 	debug := debugPages{journal: p.journal, mode: p.mode, lastRequest: p.lastRequest}
-	if err := errors.Join(p.addReconcilers(lifetime), p.addUpkeep(), ctrlmetrics.Registry.Register(subjectMetrics{p.journal})); err != nil {
+	register := ctrlmetrics.Registry.Register
+	if err := errors.Join(
+		p.addReconcilers(lifetime), p.addUpkeep(), register(subjectMetrics{p.journal}), register(releaseEvents), register(releaseValues),
+	); err != nil {
 		return err
 	}
 	if err := p.listeners.serve("debug", p.config.DebugListen, debug.handler(), nil); err != nil {
@@ -116,6 +119,9 @@ func connect(ctx context.Context, config Config) (*process, error) {
 		config: config, drivers: map[string]*sdk.Driver{}, journal: &journal{entries: map[subjectName]journalEntry{}},
 		hasRules: milestone{make(chan struct{})},
 		planning: sdk.Config{Options: config.Options, ReadOnly: config.Shadow},
+	}
+	if p.planning.Measure, err = config.measure(); err != nil {
+		return nil, fmt.Errorf("--prometheus: %w", err)
 	}
 	if p.host, err = sdk.NewManager(access, manager.Options{
 		LeaderElection: config.LeaderElect, LeaderElectionID: leaderLease, LeaderElectionNamespace: config.Namespace,

@@ -75,7 +75,9 @@ func (s *scenario) paste(answer explanation, code string) {
 		if remedy.Changes {
 			s.equal("the command's reason", remedy.Code, code)
 			s.must(lacks("the command", remedy.Command, " --context "))
-			s.run("env", "KUBECACHEDIR="+s.TempDir(), "sh", "-c", remedy.Command)
+			folder, err := filepath.Abs(filepath.Dir(cliProgram))
+			s.must(err)
+			s.run("env", "KUBECACHEDIR="+s.TempDir(), "PATH="+folder+":"+os.Getenv("PATH"), "sh", "-c", remedy.Command)
 			return
 		}
 	}
@@ -158,6 +160,7 @@ func TestWhyUnblocksACloneSet(t *testing.T) {
 	s.paste(s.awaitWhy(why, "held"), "PAUSED")
 	s.awaitPods(census{"app:2": 3})
 	s.awaitWhy(why, "done")
+	s.expect(0, "why pod "+s.pods.current()[0].Name, "CloneSet", "it has the template's revision")
 
 	s.apply(cloneSetWithSecret("app:3-missing", ""))
 	s.paste(s.awaitWhy(why, "stuck"), "BUDGET_SPENT")

@@ -80,6 +80,63 @@ func (SlotMode) EnumDescriptor() ([]byte, []int) {
 	return file_podplan_v1_facts_proto_rawDescGZIP(), []int{0}
 }
 
+// Why a pod does not come up.
+type PodCause int32
+
+const (
+	// Nothing is known to be wrong.
+	PodCause_POD_CAUSE_UNSPECIFIED PodCause = 0
+	// A container keeps crashing.
+	PodCause_POD_CAUSE_CRASH_LOOP PodCause = 1
+	// An image cannot be pulled.
+	PodCause_POD_CAUSE_CANNOT_PULL PodCause = 2
+	// A container cannot be started for another reason, such as a missing Secret.
+	PodCause_POD_CAUSE_CANNOT_START PodCause = 3
+)
+
+// Enum value maps for PodCause.
+var (
+	PodCause_name = map[int32]string{
+		0: "POD_CAUSE_UNSPECIFIED",
+		1: "POD_CAUSE_CRASH_LOOP",
+		2: "POD_CAUSE_CANNOT_PULL",
+		3: "POD_CAUSE_CANNOT_START",
+	}
+	PodCause_value = map[string]int32{
+		"POD_CAUSE_UNSPECIFIED":  0,
+		"POD_CAUSE_CRASH_LOOP":   1,
+		"POD_CAUSE_CANNOT_PULL":  2,
+		"POD_CAUSE_CANNOT_START": 3,
+	}
+)
+
+func (x PodCause) Enum() *PodCause {
+	p := new(PodCause)
+	*p = x
+	return p
+}
+
+func (x PodCause) String() string {
+	return protoimpl.X.EnumStringOf(x.Descriptor(), protoreflect.EnumNumber(x))
+}
+
+func (PodCause) Descriptor() protoreflect.EnumDescriptor {
+	return file_podplan_v1_facts_proto_enumTypes[1].Descriptor()
+}
+
+func (PodCause) Type() protoreflect.EnumType {
+	return &file_podplan_v1_facts_proto_enumTypes[1]
+}
+
+func (x PodCause) Number() protoreflect.EnumNumber {
+	return protoreflect.EnumNumber(x)
+}
+
+// Deprecated: Use PodCause.Descriptor instead.
+func (PodCause) EnumDescriptor() ([]byte, []int) {
+	return file_podplan_v1_facts_proto_rawDescGZIP(), []int{1}
+}
+
 // The Facts form of PlanUpdate, for an operator with its own resource type. The caller sets every field. Defaults and
 // rounding are a CloneSet's. An "amount" is a whole number ("3") or a percentage of the replicas ("25%").
 type UpdateFacts struct {
@@ -89,7 +146,8 @@ type UpdateFacts struct {
 	// Pods wanted. Required, since taking absence for 0 would delete every pod. With `slots` it must be absent, so that a
 	// planner that does not know them refuses the request.
 	Replicas *uint32 `protobuf:"varint,2,opt,name=replicas,proto3,oneof" json:"replicas,omitempty"`
-	// The revision being rolled out. Required.
+	// The revision being rolled out. Required. With `release` it must be absent, so that a planner that knows no steps
+	// refuses the request.
 	UpdateRevision string `protobuf:"bytes,3,opt,name=update_revision,json=updateRevision,proto3" json:"update_revision,omitempty"`
 	// The last good revision, which pods below the partition are created with: the last `decisions.stable_revision`.
 	// Absent: the update revision.
@@ -120,7 +178,9 @@ type UpdateFacts struct {
 	// it. Absent: a scale-out may use a name again that a scale-in has freed.
 	Generation int64 `protobuf:"varint,16,opt,name=generation,proto3" json:"generation,omitempty"`
 	// Places that each want one pod. Cannot be combined with `subsets`. Absent: any pod can stand in for any other.
-	Slots         *SlotFacts `protobuf:"bytes,17,opt,name=slots,proto3" json:"slots,omitempty"`
+	Slots *SlotFacts `protobuf:"bytes,17,opt,name=slots,proto3" json:"slots,omitempty"`
+	// Steps, gates and the user's word on the revision. Absent: it goes to every pod that the partition allows.
+	Release       *ReleaseFacts `protobuf:"bytes,18,opt,name=release,proto3" json:"release,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -274,6 +334,245 @@ func (x *UpdateFacts) GetSlots() *SlotFacts {
 	return nil
 }
 
+func (x *UpdateFacts) GetRelease() *ReleaseFacts {
+	if x != nil {
+		return x.Release
+	}
+	return nil
+}
+
+// A revision that is released in steps or under health gates, and that can be aborted.
+type ReleaseFacts struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The revision being rolled out. Required.
+	Revision string `protobuf:"bytes,1,opt,name=revision,proto3" json:"revision,omitempty"`
+	// At most 50. Cannot be combined with `UpdateFacts.partition`. Absent: none.
+	Steps []*Step `protobuf:"bytes,2,rep,name=steps,proto3" json:"steps,omitempty"`
+	// An amount of updated pods that may be unavailable when a step ends. Absent: 0.
+	FailureThreshold string `protobuf:"bytes,3,opt,name=failure_threshold,json=failureThreshold,proto3" json:"failure_threshold,omitempty"`
+	// Health gates, by the names that they have as annotations without "podplan/", such as "abort-after-restarts" and
+	// "check.errors.query". An unknown name is an error. Absent: none.
+	Gates map[string]string `protobuf:"bytes,4,rep,name=gates,proto3" json:"gates,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
+	// What the variable `namespace` of a query stands for. Absent: nothing.
+	Namespace string `protobuf:"bytes,5,opt,name=namespace,proto3" json:"namespace,omitempty"`
+	// The last `decisions.release_state`. Absent: there has been none.
+	State string `protobuf:"bytes,6,opt,name=state,proto3" json:"state,omitempty"`
+	// Raise it to start an aborted revision again. Absent: 0.
+	Attempt uint32 `protobuf:"varint,7,opt,name=attempt,proto3" json:"attempt,omitempty"`
+	// What the user has decided. Absent: nothing.
+	Ruling        *Ruling `protobuf:"bytes,8,opt,name=ruling,proto3" json:"ruling,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ReleaseFacts) Reset() {
+	*x = ReleaseFacts{}
+	mi := &file_podplan_v1_facts_proto_msgTypes[1]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ReleaseFacts) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ReleaseFacts) ProtoMessage() {}
+
+func (x *ReleaseFacts) ProtoReflect() protoreflect.Message {
+	mi := &file_podplan_v1_facts_proto_msgTypes[1]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ReleaseFacts.ProtoReflect.Descriptor instead.
+func (*ReleaseFacts) Descriptor() ([]byte, []int) {
+	return file_podplan_v1_facts_proto_rawDescGZIP(), []int{1}
+}
+
+func (x *ReleaseFacts) GetRevision() string {
+	if x != nil {
+		return x.Revision
+	}
+	return ""
+}
+
+func (x *ReleaseFacts) GetSteps() []*Step {
+	if x != nil {
+		return x.Steps
+	}
+	return nil
+}
+
+func (x *ReleaseFacts) GetFailureThreshold() string {
+	if x != nil {
+		return x.FailureThreshold
+	}
+	return ""
+}
+
+func (x *ReleaseFacts) GetGates() map[string]string {
+	if x != nil {
+		return x.Gates
+	}
+	return nil
+}
+
+func (x *ReleaseFacts) GetNamespace() string {
+	if x != nil {
+		return x.Namespace
+	}
+	return ""
+}
+
+func (x *ReleaseFacts) GetState() string {
+	if x != nil {
+		return x.State
+	}
+	return ""
+}
+
+func (x *ReleaseFacts) GetAttempt() uint32 {
+	if x != nil {
+		return x.Attempt
+	}
+	return 0
+}
+
+func (x *ReleaseFacts) GetRuling() *Ruling {
+	if x != nil {
+		return x.Ruling
+	}
+	return nil
+}
+
+// The user's word on one attempt at one revision. It counts for no other, so it may be sent for ever.
+type Ruling struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Required.
+	Revision string `protobuf:"bytes,1,opt,name=revision,proto3" json:"revision,omitempty"`
+	// `ReleaseFacts.attempt` when it was given. Absent: 0.
+	Attempt uint32 `protobuf:"varint,2,opt,name=attempt,proto3" json:"attempt,omitempty"`
+	// Required.
+	//
+	// Types that are valid to be assigned to Word:
+	//
+	//	*Ruling_ApproveStep
+	//	*Ruling_ApproveAll
+	//	*Ruling_Abort
+	Word          isRuling_Word `protobuf_oneof:"word"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Ruling) Reset() {
+	*x = Ruling{}
+	mi := &file_podplan_v1_facts_proto_msgTypes[2]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Ruling) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Ruling) ProtoMessage() {}
+
+func (x *Ruling) ProtoReflect() protoreflect.Message {
+	mi := &file_podplan_v1_facts_proto_msgTypes[2]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Ruling.ProtoReflect.Descriptor instead.
+func (*Ruling) Descriptor() ([]byte, []int) {
+	return file_podplan_v1_facts_proto_rawDescGZIP(), []int{2}
+}
+
+func (x *Ruling) GetRevision() string {
+	if x != nil {
+		return x.Revision
+	}
+	return ""
+}
+
+func (x *Ruling) GetAttempt() uint32 {
+	if x != nil {
+		return x.Attempt
+	}
+	return 0
+}
+
+func (x *Ruling) GetWord() isRuling_Word {
+	if x != nil {
+		return x.Word
+	}
+	return nil
+}
+
+func (x *Ruling) GetApproveStep() uint32 {
+	if x != nil {
+		if x, ok := x.Word.(*Ruling_ApproveStep); ok {
+			return x.ApproveStep
+		}
+	}
+	return 0
+}
+
+func (x *Ruling) GetApproveAll() bool {
+	if x != nil {
+		if x, ok := x.Word.(*Ruling_ApproveAll); ok {
+			return x.ApproveAll
+		}
+	}
+	return false
+}
+
+func (x *Ruling) GetAbort() bool {
+	if x != nil {
+		if x, ok := x.Word.(*Ruling_Abort); ok {
+			return x.Abort
+		}
+	}
+	return false
+}
+
+type isRuling_Word interface {
+	isRuling_Word()
+}
+
+type Ruling_ApproveStep struct {
+	// This step, from 1, may end once it has its pods and has passed its checks.
+	ApproveStep uint32 `protobuf:"varint,3,opt,name=approve_step,json=approveStep,proto3,oneof"`
+}
+
+type Ruling_ApproveAll struct {
+	// So may every step.
+	ApproveAll bool `protobuf:"varint,4,opt,name=approve_all,json=approveAll,proto3,oneof"`
+}
+
+type Ruling_Abort struct {
+	// Go back to the stable revision. It lasts until another revision or attempt, even if the ruling is taken away.
+	Abort bool `protobuf:"varint,5,opt,name=abort,proto3,oneof"`
+}
+
+func (*Ruling_ApproveStep) isRuling_Word() {}
+
+func (*Ruling_ApproveAll) isRuling_Word() {}
+
+func (*Ruling_Abort) isRuling_Word() {}
+
 // Places, such as ordinals or nodes, that each want one pod. Their number is the replicas.
 //
 // A slot gets a new pod only once its last one is gone, terminating or not. `max_surge` is the number of slots that may
@@ -292,7 +591,7 @@ type SlotFacts struct {
 
 func (x *SlotFacts) Reset() {
 	*x = SlotFacts{}
-	mi := &file_podplan_v1_facts_proto_msgTypes[1]
+	mi := &file_podplan_v1_facts_proto_msgTypes[3]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -304,7 +603,7 @@ func (x *SlotFacts) String() string {
 func (*SlotFacts) ProtoMessage() {}
 
 func (x *SlotFacts) ProtoReflect() protoreflect.Message {
-	mi := &file_podplan_v1_facts_proto_msgTypes[1]
+	mi := &file_podplan_v1_facts_proto_msgTypes[3]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -317,7 +616,7 @@ func (x *SlotFacts) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SlotFacts.ProtoReflect.Descriptor instead.
 func (*SlotFacts) Descriptor() ([]byte, []int) {
-	return file_podplan_v1_facts_proto_rawDescGZIP(), []int{1}
+	return file_podplan_v1_facts_proto_rawDescGZIP(), []int{3}
 }
 
 func (x *SlotFacts) GetNames() []string {
@@ -371,14 +670,20 @@ type PodFacts struct {
 	Restarts uint32 `protobuf:"varint,16,opt,name=restarts,proto3" json:"restarts,omitempty"`
 	// Its slot. Of those that are not wanted, the longest name goes first, and then the last in the alphabet. Required with
 	// `UpdateFacts.slots`, and not read without.
-	Slot          string `protobuf:"bytes,17,opt,name=slot,proto3" json:"slot,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
+	Slot string `protobuf:"bytes,17,opt,name=slot,proto3" json:"slot,omitempty"`
+	// Why it is not ready, where that will not pass by itself. It makes the plan stuck at once, and gates count it.
+	// Absent: it is ready, or starting.
+	Cause PodCause `protobuf:"varint,18,opt,name=cause,proto3,enum=podplan.v1.PodCause" json:"cause,omitempty"`
+	// For a pod that was updated in place: how many of `restarts` came before its revision, or were the update itself.
+	// Absent: 0.
+	EarlierRestarts uint32 `protobuf:"varint,19,opt,name=earlier_restarts,json=earlierRestarts,proto3" json:"earlier_restarts,omitempty"`
+	unknownFields   protoimpl.UnknownFields
+	sizeCache       protoimpl.SizeCache
 }
 
 func (x *PodFacts) Reset() {
 	*x = PodFacts{}
-	mi := &file_podplan_v1_facts_proto_msgTypes[2]
+	mi := &file_podplan_v1_facts_proto_msgTypes[4]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -390,7 +695,7 @@ func (x *PodFacts) String() string {
 func (*PodFacts) ProtoMessage() {}
 
 func (x *PodFacts) ProtoReflect() protoreflect.Message {
-	mi := &file_podplan_v1_facts_proto_msgTypes[2]
+	mi := &file_podplan_v1_facts_proto_msgTypes[4]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -403,7 +708,7 @@ func (x *PodFacts) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use PodFacts.ProtoReflect.Descriptor instead.
 func (*PodFacts) Descriptor() ([]byte, []int) {
-	return file_podplan_v1_facts_proto_rawDescGZIP(), []int{2}
+	return file_podplan_v1_facts_proto_rawDescGZIP(), []int{4}
 }
 
 func (x *PodFacts) GetName() string {
@@ -525,6 +830,20 @@ func (x *PodFacts) GetSlot() string {
 	return ""
 }
 
+func (x *PodFacts) GetCause() PodCause {
+	if x != nil {
+		return x.Cause
+	}
+	return PodCause_POD_CAUSE_UNSPECIFIED
+}
+
+func (x *PodFacts) GetEarlierRestarts() uint32 {
+	if x != nil {
+		return x.EarlierRestarts
+	}
+	return 0
+}
+
 // One node.
 type NodeFacts struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -538,7 +857,7 @@ type NodeFacts struct {
 
 func (x *NodeFacts) Reset() {
 	*x = NodeFacts{}
-	mi := &file_podplan_v1_facts_proto_msgTypes[3]
+	mi := &file_podplan_v1_facts_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -550,7 +869,7 @@ func (x *NodeFacts) String() string {
 func (*NodeFacts) ProtoMessage() {}
 
 func (x *NodeFacts) ProtoReflect() protoreflect.Message {
-	mi := &file_podplan_v1_facts_proto_msgTypes[3]
+	mi := &file_podplan_v1_facts_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -563,7 +882,7 @@ func (x *NodeFacts) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use NodeFacts.ProtoReflect.Descriptor instead.
 func (*NodeFacts) Descriptor() ([]byte, []int) {
-	return file_podplan_v1_facts_proto_rawDescGZIP(), []int{3}
+	return file_podplan_v1_facts_proto_rawDescGZIP(), []int{5}
 }
 
 func (x *NodeFacts) GetName() string {
@@ -598,7 +917,7 @@ type Ordering struct {
 
 func (x *Ordering) Reset() {
 	*x = Ordering{}
-	mi := &file_podplan_v1_facts_proto_msgTypes[4]
+	mi := &file_podplan_v1_facts_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -610,7 +929,7 @@ func (x *Ordering) String() string {
 func (*Ordering) ProtoMessage() {}
 
 func (x *Ordering) ProtoReflect() protoreflect.Message {
-	mi := &file_podplan_v1_facts_proto_msgTypes[4]
+	mi := &file_podplan_v1_facts_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -623,7 +942,7 @@ func (x *Ordering) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Ordering.ProtoReflect.Descriptor instead.
 func (*Ordering) Descriptor() ([]byte, []int) {
-	return file_podplan_v1_facts_proto_rawDescGZIP(), []int{4}
+	return file_podplan_v1_facts_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *Ordering) GetWeights() []*WeightedSelector {
@@ -667,7 +986,7 @@ type WeightedSelector struct {
 
 func (x *WeightedSelector) Reset() {
 	*x = WeightedSelector{}
-	mi := &file_podplan_v1_facts_proto_msgTypes[5]
+	mi := &file_podplan_v1_facts_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -679,7 +998,7 @@ func (x *WeightedSelector) String() string {
 func (*WeightedSelector) ProtoMessage() {}
 
 func (x *WeightedSelector) ProtoReflect() protoreflect.Message {
-	mi := &file_podplan_v1_facts_proto_msgTypes[5]
+	mi := &file_podplan_v1_facts_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -692,7 +1011,7 @@ func (x *WeightedSelector) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use WeightedSelector.ProtoReflect.Descriptor instead.
 func (*WeightedSelector) Descriptor() ([]byte, []int) {
-	return file_podplan_v1_facts_proto_rawDescGZIP(), []int{5}
+	return file_podplan_v1_facts_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *WeightedSelector) GetWeight() uint32 {
@@ -722,7 +1041,7 @@ type Census struct {
 
 func (x *Census) Reset() {
 	*x = Census{}
-	mi := &file_podplan_v1_facts_proto_msgTypes[6]
+	mi := &file_podplan_v1_facts_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -734,7 +1053,7 @@ func (x *Census) String() string {
 func (*Census) ProtoMessage() {}
 
 func (x *Census) ProtoReflect() protoreflect.Message {
-	mi := &file_podplan_v1_facts_proto_msgTypes[6]
+	mi := &file_podplan_v1_facts_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -747,7 +1066,7 @@ func (x *Census) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Census.ProtoReflect.Descriptor instead.
 func (*Census) Descriptor() ([]byte, []int) {
-	return file_podplan_v1_facts_proto_rawDescGZIP(), []int{6}
+	return file_podplan_v1_facts_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *Census) GetRevision() string {
@@ -779,7 +1098,7 @@ type SubsetFacts struct {
 
 func (x *SubsetFacts) Reset() {
 	*x = SubsetFacts{}
-	mi := &file_podplan_v1_facts_proto_msgTypes[7]
+	mi := &file_podplan_v1_facts_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -791,7 +1110,7 @@ func (x *SubsetFacts) String() string {
 func (*SubsetFacts) ProtoMessage() {}
 
 func (x *SubsetFacts) ProtoReflect() protoreflect.Message {
-	mi := &file_podplan_v1_facts_proto_msgTypes[7]
+	mi := &file_podplan_v1_facts_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -804,7 +1123,7 @@ func (x *SubsetFacts) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SubsetFacts.ProtoReflect.Descriptor instead.
 func (*SubsetFacts) Descriptor() ([]byte, []int) {
-	return file_podplan_v1_facts_proto_rawDescGZIP(), []int{7}
+	return file_podplan_v1_facts_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *SubsetFacts) GetName() string {
@@ -828,7 +1147,8 @@ func (x *SubsetFacts) GetUnschedulableSince() *timestamppb.Timestamp {
 	return nil
 }
 
-// The answer to UpdateFacts. The planner sets every field. Store the census, then delete, then update, then create.
+// The answer to UpdateFacts. The planner sets every field. Store the census and the release's state, then
+// delete, then update, then create.
 type UpdateDecisions struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// Pods to delete, in order. Absent: none.
@@ -840,14 +1160,18 @@ type UpdateDecisions struct {
 	// The last good revision, to store and send back. Always set.
 	StableRevision string `protobuf:"bytes,4,opt,name=stable_revision,json=stableRevision,proto3" json:"stable_revision,omitempty"`
 	// To store and send back. Absent: no scattered rollout is under way, so drop the stored one.
-	Census        *Census `protobuf:"bytes,5,opt,name=census,proto3" json:"census,omitempty"`
+	Census *Census `protobuf:"bytes,5,opt,name=census,proto3" json:"census,omitempty"`
+	// To store and send back as `release.state`. Only the planner reads it. Absent: the request has no `release`.
+	ReleaseState string `protobuf:"bytes,6,opt,name=release_state,json=releaseState,proto3" json:"release_state,omitempty"`
+	// What has happened once that is stored. Absent: nothing to report.
+	Events        []*Event `protobuf:"bytes,7,rep,name=events,proto3" json:"events,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *UpdateDecisions) Reset() {
 	*x = UpdateDecisions{}
-	mi := &file_podplan_v1_facts_proto_msgTypes[8]
+	mi := &file_podplan_v1_facts_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -859,7 +1183,7 @@ func (x *UpdateDecisions) String() string {
 func (*UpdateDecisions) ProtoMessage() {}
 
 func (x *UpdateDecisions) ProtoReflect() protoreflect.Message {
-	mi := &file_podplan_v1_facts_proto_msgTypes[8]
+	mi := &file_podplan_v1_facts_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -872,7 +1196,7 @@ func (x *UpdateDecisions) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use UpdateDecisions.ProtoReflect.Descriptor instead.
 func (*UpdateDecisions) Descriptor() ([]byte, []int) {
-	return file_podplan_v1_facts_proto_rawDescGZIP(), []int{8}
+	return file_podplan_v1_facts_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *UpdateDecisions) GetDeletions() []*PodDecision {
@@ -910,6 +1234,20 @@ func (x *UpdateDecisions) GetCensus() *Census {
 	return nil
 }
 
+func (x *UpdateDecisions) GetReleaseState() string {
+	if x != nil {
+		return x.ReleaseState
+	}
+	return ""
+}
+
+func (x *UpdateDecisions) GetEvents() []*Event {
+	if x != nil {
+		return x.Events
+	}
+	return nil
+}
+
 // Something to do to one pod.
 type PodDecision struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -927,7 +1265,7 @@ type PodDecision struct {
 
 func (x *PodDecision) Reset() {
 	*x = PodDecision{}
-	mi := &file_podplan_v1_facts_proto_msgTypes[9]
+	mi := &file_podplan_v1_facts_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -939,7 +1277,7 @@ func (x *PodDecision) String() string {
 func (*PodDecision) ProtoMessage() {}
 
 func (x *PodDecision) ProtoReflect() protoreflect.Message {
-	mi := &file_podplan_v1_facts_proto_msgTypes[9]
+	mi := &file_podplan_v1_facts_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -952,7 +1290,7 @@ func (x *PodDecision) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use PodDecision.ProtoReflect.Descriptor instead.
 func (*PodDecision) Descriptor() ([]byte, []int) {
-	return file_podplan_v1_facts_proto_rawDescGZIP(), []int{9}
+	return file_podplan_v1_facts_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *PodDecision) GetName() string {
@@ -1008,7 +1346,7 @@ type Creation struct {
 
 func (x *Creation) Reset() {
 	*x = Creation{}
-	mi := &file_podplan_v1_facts_proto_msgTypes[10]
+	mi := &file_podplan_v1_facts_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1020,7 +1358,7 @@ func (x *Creation) String() string {
 func (*Creation) ProtoMessage() {}
 
 func (x *Creation) ProtoReflect() protoreflect.Message {
-	mi := &file_podplan_v1_facts_proto_msgTypes[10]
+	mi := &file_podplan_v1_facts_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1033,7 +1371,7 @@ func (x *Creation) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Creation.ProtoReflect.Descriptor instead.
 func (*Creation) Descriptor() ([]byte, []int) {
-	return file_podplan_v1_facts_proto_rawDescGZIP(), []int{10}
+	return file_podplan_v1_facts_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *Creation) GetName() string {
@@ -1107,7 +1445,7 @@ type SpreadFacts struct {
 
 func (x *SpreadFacts) Reset() {
 	*x = SpreadFacts{}
-	mi := &file_podplan_v1_facts_proto_msgTypes[11]
+	mi := &file_podplan_v1_facts_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1119,7 +1457,7 @@ func (x *SpreadFacts) String() string {
 func (*SpreadFacts) ProtoMessage() {}
 
 func (x *SpreadFacts) ProtoReflect() protoreflect.Message {
-	mi := &file_podplan_v1_facts_proto_msgTypes[11]
+	mi := &file_podplan_v1_facts_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1132,7 +1470,7 @@ func (x *SpreadFacts) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SpreadFacts.ProtoReflect.Descriptor instead.
 func (*SpreadFacts) Descriptor() ([]byte, []int) {
-	return file_podplan_v1_facts_proto_rawDescGZIP(), []int{11}
+	return file_podplan_v1_facts_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *SpreadFacts) GetReplicas() uint32 {
@@ -1194,7 +1532,7 @@ type SpreadDecisions struct {
 
 func (x *SpreadDecisions) Reset() {
 	*x = SpreadDecisions{}
-	mi := &file_podplan_v1_facts_proto_msgTypes[12]
+	mi := &file_podplan_v1_facts_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1206,7 +1544,7 @@ func (x *SpreadDecisions) String() string {
 func (*SpreadDecisions) ProtoMessage() {}
 
 func (x *SpreadDecisions) ProtoReflect() protoreflect.Message {
-	mi := &file_podplan_v1_facts_proto_msgTypes[12]
+	mi := &file_podplan_v1_facts_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1219,7 +1557,7 @@ func (x *SpreadDecisions) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SpreadDecisions.ProtoReflect.Descriptor instead.
 func (*SpreadDecisions) Descriptor() ([]byte, []int) {
-	return file_podplan_v1_facts_proto_rawDescGZIP(), []int{12}
+	return file_podplan_v1_facts_proto_rawDescGZIP(), []int{14}
 }
 
 func (x *SpreadDecisions) GetPlacements() []*Placement {
@@ -1265,7 +1603,7 @@ type Placement struct {
 
 func (x *Placement) Reset() {
 	*x = Placement{}
-	mi := &file_podplan_v1_facts_proto_msgTypes[13]
+	mi := &file_podplan_v1_facts_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1277,7 +1615,7 @@ func (x *Placement) String() string {
 func (*Placement) ProtoMessage() {}
 
 func (x *Placement) ProtoReflect() protoreflect.Message {
-	mi := &file_podplan_v1_facts_proto_msgTypes[13]
+	mi := &file_podplan_v1_facts_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1290,7 +1628,7 @@ func (x *Placement) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Placement.ProtoReflect.Descriptor instead.
 func (*Placement) Descriptor() ([]byte, []int) {
-	return file_podplan_v1_facts_proto_rawDescGZIP(), []int{13}
+	return file_podplan_v1_facts_proto_rawDescGZIP(), []int{15}
 }
 
 func (x *Placement) GetName() string {
@@ -1327,7 +1665,7 @@ type DeletionCost struct {
 
 func (x *DeletionCost) Reset() {
 	*x = DeletionCost{}
-	mi := &file_podplan_v1_facts_proto_msgTypes[14]
+	mi := &file_podplan_v1_facts_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1339,7 +1677,7 @@ func (x *DeletionCost) String() string {
 func (*DeletionCost) ProtoMessage() {}
 
 func (x *DeletionCost) ProtoReflect() protoreflect.Message {
-	mi := &file_podplan_v1_facts_proto_msgTypes[14]
+	mi := &file_podplan_v1_facts_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1352,7 +1690,7 @@ func (x *DeletionCost) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DeletionCost.ProtoReflect.Descriptor instead.
 func (*DeletionCost) Descriptor() ([]byte, []int) {
-	return file_podplan_v1_facts_proto_rawDescGZIP(), []int{14}
+	return file_podplan_v1_facts_proto_rawDescGZIP(), []int{16}
 }
 
 func (x *DeletionCost) GetName() string {
@@ -1386,7 +1724,7 @@ type SubsetCount struct {
 
 func (x *SubsetCount) Reset() {
 	*x = SubsetCount{}
-	mi := &file_podplan_v1_facts_proto_msgTypes[15]
+	mi := &file_podplan_v1_facts_proto_msgTypes[17]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1398,7 +1736,7 @@ func (x *SubsetCount) String() string {
 func (*SubsetCount) ProtoMessage() {}
 
 func (x *SubsetCount) ProtoReflect() protoreflect.Message {
-	mi := &file_podplan_v1_facts_proto_msgTypes[15]
+	mi := &file_podplan_v1_facts_proto_msgTypes[17]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1411,7 +1749,7 @@ func (x *SubsetCount) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SubsetCount.ProtoReflect.Descriptor instead.
 func (*SubsetCount) Descriptor() ([]byte, []int) {
-	return file_podplan_v1_facts_proto_rawDescGZIP(), []int{15}
+	return file_podplan_v1_facts_proto_rawDescGZIP(), []int{17}
 }
 
 func (x *SubsetCount) GetName() string {
@@ -1447,7 +1785,7 @@ var File_podplan_v1_facts_proto protoreflect.FileDescriptor
 const file_podplan_v1_facts_proto_rawDesc = "" +
 	"\n" +
 	"\x16podplan/v1/facts.proto\x12\n" +
-	"podplan.v1\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x17podplan/v1/reason.proto\"\xa1\x05\n" +
+	"podplan.v1\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x17podplan/v1/reason.proto\x1a\x18podplan/v1/release.proto\"\xd5\x05\n" +
 	"\vUpdateFacts\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x1f\n" +
 	"\breplicas\x18\x02 \x01(\rH\x00R\breplicas\x88\x01\x01\x12'\n" +
@@ -1468,11 +1806,33 @@ const file_podplan_v1_facts_proto_rawDesc = "" +
 	"\n" +
 	"generation\x18\x10 \x01(\x03R\n" +
 	"generation\x12+\n" +
-	"\x05slots\x18\x11 \x01(\v2\x15.podplan.v1.SlotFactsR\x05slotsB\v\n" +
-	"\t_replicas\"K\n" +
+	"\x05slots\x18\x11 \x01(\v2\x15.podplan.v1.SlotFactsR\x05slots\x122\n" +
+	"\arelease\x18\x12 \x01(\v2\x18.podplan.v1.ReleaseFactsR\areleaseB\v\n" +
+	"\t_replicas\"\xee\x02\n" +
+	"\fReleaseFacts\x12\x1a\n" +
+	"\brevision\x18\x01 \x01(\tR\brevision\x12&\n" +
+	"\x05steps\x18\x02 \x03(\v2\x10.podplan.v1.StepR\x05steps\x12+\n" +
+	"\x11failure_threshold\x18\x03 \x01(\tR\x10failureThreshold\x129\n" +
+	"\x05gates\x18\x04 \x03(\v2#.podplan.v1.ReleaseFacts.GatesEntryR\x05gates\x12\x1c\n" +
+	"\tnamespace\x18\x05 \x01(\tR\tnamespace\x12\x14\n" +
+	"\x05state\x18\x06 \x01(\tR\x05state\x12\x18\n" +
+	"\aattempt\x18\a \x01(\rR\aattempt\x12*\n" +
+	"\x06ruling\x18\b \x01(\v2\x12.podplan.v1.RulingR\x06ruling\x1a8\n" +
+	"\n" +
+	"GatesEntry\x12\x10\n" +
+	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\xa6\x01\n" +
+	"\x06Ruling\x12\x1a\n" +
+	"\brevision\x18\x01 \x01(\tR\brevision\x12\x18\n" +
+	"\aattempt\x18\x02 \x01(\rR\aattempt\x12#\n" +
+	"\fapprove_step\x18\x03 \x01(\rH\x00R\vapproveStep\x12!\n" +
+	"\vapprove_all\x18\x04 \x01(\bH\x00R\n" +
+	"approveAll\x12\x16\n" +
+	"\x05abort\x18\x05 \x01(\bH\x00R\x05abortB\x06\n" +
+	"\x04word\"K\n" +
 	"\tSlotFacts\x12\x14\n" +
 	"\x05names\x18\x01 \x03(\tR\x05names\x12(\n" +
-	"\x04mode\x18\x02 \x01(\x0e2\x14.podplan.v1.SlotModeR\x04mode\"\xc8\x04\n" +
+	"\x04mode\x18\x02 \x01(\x0e2\x14.podplan.v1.SlotModeR\x04mode\"\x9f\x05\n" +
 	"\bPodFacts\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x1a\n" +
 	"\brevision\x18\x02 \x01(\tR\brevision\x12\x16\n" +
@@ -1494,7 +1854,9 @@ const file_podplan_v1_facts_proto_rawDesc = "" +
 	"\runschedulable\x18\x0e \x01(\bR\runschedulable\x12\x18\n" +
 	"\apending\x18\x0f \x01(\bR\apending\x12\x1a\n" +
 	"\brestarts\x18\x10 \x01(\rR\brestarts\x12\x12\n" +
-	"\x04slot\x18\x11 \x01(\tR\x04slot\"7\n" +
+	"\x04slot\x18\x11 \x01(\tR\x04slot\x12*\n" +
+	"\x05cause\x18\x12 \x01(\x0e2\x14.podplan.v1.PodCauseR\x05cause\x12)\n" +
+	"\x10earlier_restarts\x18\x13 \x01(\rR\x0fearlierRestarts\"7\n" +
 	"\tNodeFacts\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x16\n" +
 	"\x06labels\x18\x02 \x03(\tR\x06labels\"\xa4\x01\n" +
@@ -1515,13 +1877,15 @@ const file_podplan_v1_facts_proto_rawDesc = "" +
 	"\vSubsetFacts\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12!\n" +
 	"\fmax_replicas\x18\x02 \x01(\tR\vmaxReplicas\x12K\n" +
-	"\x13unschedulable_since\x18\x03 \x01(\v2\x1a.google.protobuf.TimestampR\x12unschedulableSince\"\x84\x02\n" +
+	"\x13unschedulable_since\x18\x03 \x01(\v2\x1a.google.protobuf.TimestampR\x12unschedulableSince\"\xd4\x02\n" +
 	"\x0fUpdateDecisions\x125\n" +
 	"\tdeletions\x18\x01 \x03(\v2\x17.podplan.v1.PodDecisionR\tdeletions\x121\n" +
 	"\aupdates\x18\x02 \x03(\v2\x17.podplan.v1.PodDecisionR\aupdates\x122\n" +
 	"\tcreations\x18\x03 \x03(\v2\x14.podplan.v1.CreationR\tcreations\x12'\n" +
 	"\x0fstable_revision\x18\x04 \x01(\tR\x0estableRevision\x12*\n" +
-	"\x06census\x18\x05 \x01(\v2\x12.podplan.v1.CensusR\x06census\"\x92\x01\n" +
+	"\x06census\x18\x05 \x01(\v2\x12.podplan.v1.CensusR\x06census\x12#\n" +
+	"\rrelease_state\x18\x06 \x01(\tR\freleaseState\x12)\n" +
+	"\x06events\x18\a \x03(\v2\x11.podplan.v1.EventR\x06events\"\x92\x01\n" +
 	"\vPodDecision\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x1a\n" +
 	"\brevision\x18\x02 \x01(\tR\brevision\x12*\n" +
@@ -1569,7 +1933,12 @@ const file_podplan_v1_facts_proto_rawDesc = "" +
 	"\x15SLOT_MODE_UNSPECIFIED\x10\x00\x12\x15\n" +
 	"\x11SLOT_MODE_ORDERED\x10\x01\x12\x16\n" +
 	"\x12SLOT_MODE_PARALLEL\x10\x02\x12\x17\n" +
-	"\x13SLOT_MODE_UNORDERED\x10\x03B\x82\x01\n" +
+	"\x13SLOT_MODE_UNORDERED\x10\x03*v\n" +
+	"\bPodCause\x12\x19\n" +
+	"\x15POD_CAUSE_UNSPECIFIED\x10\x00\x12\x18\n" +
+	"\x14POD_CAUSE_CRASH_LOOP\x10\x01\x12\x19\n" +
+	"\x15POD_CAUSE_CANNOT_PULL\x10\x02\x12\x1a\n" +
+	"\x16POD_CAUSE_CANNOT_START\x10\x03B\x82\x01\n" +
 	"\x0ecom.podplan.v1B\n" +
 	"FactsProtoP\x01Z\x1bpodplan/podplanv1;podplanv1\xa2\x02\x03PXX\xaa\x02\n" +
 	"Podplan.V1\xca\x02\n" +
@@ -1587,63 +1956,75 @@ func file_podplan_v1_facts_proto_rawDescGZIP() []byte {
 	return file_podplan_v1_facts_proto_rawDescData
 }
 
-var file_podplan_v1_facts_proto_enumTypes = make([]protoimpl.EnumInfo, 1)
-var file_podplan_v1_facts_proto_msgTypes = make([]protoimpl.MessageInfo, 17)
+var file_podplan_v1_facts_proto_enumTypes = make([]protoimpl.EnumInfo, 2)
+var file_podplan_v1_facts_proto_msgTypes = make([]protoimpl.MessageInfo, 20)
 var file_podplan_v1_facts_proto_goTypes = []any{
 	(SlotMode)(0),                 // 0: podplan.v1.SlotMode
-	(*UpdateFacts)(nil),           // 1: podplan.v1.UpdateFacts
-	(*SlotFacts)(nil),             // 2: podplan.v1.SlotFacts
-	(*PodFacts)(nil),              // 3: podplan.v1.PodFacts
-	(*NodeFacts)(nil),             // 4: podplan.v1.NodeFacts
-	(*Ordering)(nil),              // 5: podplan.v1.Ordering
-	(*WeightedSelector)(nil),      // 6: podplan.v1.WeightedSelector
-	(*Census)(nil),                // 7: podplan.v1.Census
-	(*SubsetFacts)(nil),           // 8: podplan.v1.SubsetFacts
-	(*UpdateDecisions)(nil),       // 9: podplan.v1.UpdateDecisions
-	(*PodDecision)(nil),           // 10: podplan.v1.PodDecision
-	(*Creation)(nil),              // 11: podplan.v1.Creation
-	(*SpreadFacts)(nil),           // 12: podplan.v1.SpreadFacts
-	(*SpreadDecisions)(nil),       // 13: podplan.v1.SpreadDecisions
-	(*Placement)(nil),             // 14: podplan.v1.Placement
-	(*DeletionCost)(nil),          // 15: podplan.v1.DeletionCost
-	(*SubsetCount)(nil),           // 16: podplan.v1.SubsetCount
-	nil,                           // 17: podplan.v1.Census.ClassesEntry
-	(*timestamppb.Timestamp)(nil), // 18: google.protobuf.Timestamp
-	(*Reason)(nil),                // 19: podplan.v1.Reason
+	(PodCause)(0),                 // 1: podplan.v1.PodCause
+	(*UpdateFacts)(nil),           // 2: podplan.v1.UpdateFacts
+	(*ReleaseFacts)(nil),          // 3: podplan.v1.ReleaseFacts
+	(*Ruling)(nil),                // 4: podplan.v1.Ruling
+	(*SlotFacts)(nil),             // 5: podplan.v1.SlotFacts
+	(*PodFacts)(nil),              // 6: podplan.v1.PodFacts
+	(*NodeFacts)(nil),             // 7: podplan.v1.NodeFacts
+	(*Ordering)(nil),              // 8: podplan.v1.Ordering
+	(*WeightedSelector)(nil),      // 9: podplan.v1.WeightedSelector
+	(*Census)(nil),                // 10: podplan.v1.Census
+	(*SubsetFacts)(nil),           // 11: podplan.v1.SubsetFacts
+	(*UpdateDecisions)(nil),       // 12: podplan.v1.UpdateDecisions
+	(*PodDecision)(nil),           // 13: podplan.v1.PodDecision
+	(*Creation)(nil),              // 14: podplan.v1.Creation
+	(*SpreadFacts)(nil),           // 15: podplan.v1.SpreadFacts
+	(*SpreadDecisions)(nil),       // 16: podplan.v1.SpreadDecisions
+	(*Placement)(nil),             // 17: podplan.v1.Placement
+	(*DeletionCost)(nil),          // 18: podplan.v1.DeletionCost
+	(*SubsetCount)(nil),           // 19: podplan.v1.SubsetCount
+	nil,                           // 20: podplan.v1.ReleaseFacts.GatesEntry
+	nil,                           // 21: podplan.v1.Census.ClassesEntry
+	(*Step)(nil),                  // 22: podplan.v1.Step
+	(*timestamppb.Timestamp)(nil), // 23: google.protobuf.Timestamp
+	(*Event)(nil),                 // 24: podplan.v1.Event
+	(*Reason)(nil),                // 25: podplan.v1.Reason
 }
 var file_podplan_v1_facts_proto_depIdxs = []int32{
-	5,  // 0: podplan.v1.UpdateFacts.ordering:type_name -> podplan.v1.Ordering
-	8,  // 1: podplan.v1.UpdateFacts.subsets:type_name -> podplan.v1.SubsetFacts
-	3,  // 2: podplan.v1.UpdateFacts.pods:type_name -> podplan.v1.PodFacts
-	7,  // 3: podplan.v1.UpdateFacts.census:type_name -> podplan.v1.Census
-	4,  // 4: podplan.v1.UpdateFacts.nodes:type_name -> podplan.v1.NodeFacts
-	2,  // 5: podplan.v1.UpdateFacts.slots:type_name -> podplan.v1.SlotFacts
-	0,  // 6: podplan.v1.SlotFacts.mode:type_name -> podplan.v1.SlotMode
-	18, // 7: podplan.v1.PodFacts.ready_since:type_name -> google.protobuf.Timestamp
-	18, // 8: podplan.v1.PodFacts.created_at:type_name -> google.protobuf.Timestamp
-	6,  // 9: podplan.v1.Ordering.weights:type_name -> podplan.v1.WeightedSelector
-	17, // 10: podplan.v1.Census.classes:type_name -> podplan.v1.Census.ClassesEntry
-	18, // 11: podplan.v1.SubsetFacts.unschedulable_since:type_name -> google.protobuf.Timestamp
-	10, // 12: podplan.v1.UpdateDecisions.deletions:type_name -> podplan.v1.PodDecision
-	10, // 13: podplan.v1.UpdateDecisions.updates:type_name -> podplan.v1.PodDecision
-	11, // 14: podplan.v1.UpdateDecisions.creations:type_name -> podplan.v1.Creation
-	7,  // 15: podplan.v1.UpdateDecisions.census:type_name -> podplan.v1.Census
-	19, // 16: podplan.v1.PodDecision.reason:type_name -> podplan.v1.Reason
-	19, // 17: podplan.v1.Creation.reason:type_name -> podplan.v1.Reason
-	8,  // 18: podplan.v1.SpreadFacts.subsets:type_name -> podplan.v1.SubsetFacts
-	3,  // 19: podplan.v1.SpreadFacts.pods:type_name -> podplan.v1.PodFacts
-	3,  // 20: podplan.v1.SpreadFacts.arrivals:type_name -> podplan.v1.PodFacts
-	14, // 21: podplan.v1.SpreadDecisions.placements:type_name -> podplan.v1.Placement
-	15, // 22: podplan.v1.SpreadDecisions.deletion_costs:type_name -> podplan.v1.DeletionCost
-	10, // 23: podplan.v1.SpreadDecisions.deletions:type_name -> podplan.v1.PodDecision
-	16, // 24: podplan.v1.SpreadDecisions.subsets:type_name -> podplan.v1.SubsetCount
-	19, // 25: podplan.v1.Placement.reason:type_name -> podplan.v1.Reason
-	18, // 26: podplan.v1.SubsetCount.unschedulable_since:type_name -> google.protobuf.Timestamp
-	27, // [27:27] is the sub-list for method output_type
-	27, // [27:27] is the sub-list for method input_type
-	27, // [27:27] is the sub-list for extension type_name
-	27, // [27:27] is the sub-list for extension extendee
-	0,  // [0:27] is the sub-list for field type_name
+	8,  // 0: podplan.v1.UpdateFacts.ordering:type_name -> podplan.v1.Ordering
+	11, // 1: podplan.v1.UpdateFacts.subsets:type_name -> podplan.v1.SubsetFacts
+	6,  // 2: podplan.v1.UpdateFacts.pods:type_name -> podplan.v1.PodFacts
+	10, // 3: podplan.v1.UpdateFacts.census:type_name -> podplan.v1.Census
+	7,  // 4: podplan.v1.UpdateFacts.nodes:type_name -> podplan.v1.NodeFacts
+	5,  // 5: podplan.v1.UpdateFacts.slots:type_name -> podplan.v1.SlotFacts
+	3,  // 6: podplan.v1.UpdateFacts.release:type_name -> podplan.v1.ReleaseFacts
+	22, // 7: podplan.v1.ReleaseFacts.steps:type_name -> podplan.v1.Step
+	20, // 8: podplan.v1.ReleaseFacts.gates:type_name -> podplan.v1.ReleaseFacts.GatesEntry
+	4,  // 9: podplan.v1.ReleaseFacts.ruling:type_name -> podplan.v1.Ruling
+	0,  // 10: podplan.v1.SlotFacts.mode:type_name -> podplan.v1.SlotMode
+	23, // 11: podplan.v1.PodFacts.ready_since:type_name -> google.protobuf.Timestamp
+	23, // 12: podplan.v1.PodFacts.created_at:type_name -> google.protobuf.Timestamp
+	1,  // 13: podplan.v1.PodFacts.cause:type_name -> podplan.v1.PodCause
+	9,  // 14: podplan.v1.Ordering.weights:type_name -> podplan.v1.WeightedSelector
+	21, // 15: podplan.v1.Census.classes:type_name -> podplan.v1.Census.ClassesEntry
+	23, // 16: podplan.v1.SubsetFacts.unschedulable_since:type_name -> google.protobuf.Timestamp
+	13, // 17: podplan.v1.UpdateDecisions.deletions:type_name -> podplan.v1.PodDecision
+	13, // 18: podplan.v1.UpdateDecisions.updates:type_name -> podplan.v1.PodDecision
+	14, // 19: podplan.v1.UpdateDecisions.creations:type_name -> podplan.v1.Creation
+	10, // 20: podplan.v1.UpdateDecisions.census:type_name -> podplan.v1.Census
+	24, // 21: podplan.v1.UpdateDecisions.events:type_name -> podplan.v1.Event
+	25, // 22: podplan.v1.PodDecision.reason:type_name -> podplan.v1.Reason
+	25, // 23: podplan.v1.Creation.reason:type_name -> podplan.v1.Reason
+	11, // 24: podplan.v1.SpreadFacts.subsets:type_name -> podplan.v1.SubsetFacts
+	6,  // 25: podplan.v1.SpreadFacts.pods:type_name -> podplan.v1.PodFacts
+	6,  // 26: podplan.v1.SpreadFacts.arrivals:type_name -> podplan.v1.PodFacts
+	17, // 27: podplan.v1.SpreadDecisions.placements:type_name -> podplan.v1.Placement
+	18, // 28: podplan.v1.SpreadDecisions.deletion_costs:type_name -> podplan.v1.DeletionCost
+	13, // 29: podplan.v1.SpreadDecisions.deletions:type_name -> podplan.v1.PodDecision
+	19, // 30: podplan.v1.SpreadDecisions.subsets:type_name -> podplan.v1.SubsetCount
+	25, // 31: podplan.v1.Placement.reason:type_name -> podplan.v1.Reason
+	23, // 32: podplan.v1.SubsetCount.unschedulable_since:type_name -> google.protobuf.Timestamp
+	33, // [33:33] is the sub-list for method output_type
+	33, // [33:33] is the sub-list for method input_type
+	33, // [33:33] is the sub-list for extension type_name
+	33, // [33:33] is the sub-list for extension extendee
+	0,  // [0:33] is the sub-list for field type_name
 }
 
 func init() { file_podplan_v1_facts_proto_init() }
@@ -1652,16 +2033,22 @@ func file_podplan_v1_facts_proto_init() {
 		return
 	}
 	file_podplan_v1_reason_proto_init()
+	file_podplan_v1_release_proto_init()
 	file_podplan_v1_facts_proto_msgTypes[0].OneofWrappers = []any{}
-	file_podplan_v1_facts_proto_msgTypes[11].OneofWrappers = []any{}
-	file_podplan_v1_facts_proto_msgTypes[14].OneofWrappers = []any{}
+	file_podplan_v1_facts_proto_msgTypes[2].OneofWrappers = []any{
+		(*Ruling_ApproveStep)(nil),
+		(*Ruling_ApproveAll)(nil),
+		(*Ruling_Abort)(nil),
+	}
+	file_podplan_v1_facts_proto_msgTypes[13].OneofWrappers = []any{}
+	file_podplan_v1_facts_proto_msgTypes[16].OneofWrappers = []any{}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_podplan_v1_facts_proto_rawDesc), len(file_podplan_v1_facts_proto_rawDesc)),
-			NumEnums:      1,
-			NumMessages:   17,
+			NumEnums:      2,
+			NumMessages:   20,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

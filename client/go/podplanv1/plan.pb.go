@@ -223,7 +223,11 @@ type Plan struct {
 	// The version of podplan that made the plan. Always set.
 	PlannerVersion string `protobuf:"bytes,12,opt,name=planner_version,json=plannerVersion,proto3" json:"planner_version,omitempty"`
 	// What was planned for. Absent: the Facts form, or an admission.
-	Subject       *ObjectRef `protobuf:"bytes,13,opt,name=subject,proto3" json:"subject,omitempty"`
+	Subject *ObjectRef `protobuf:"bytes,13,opt,name=subject,proto3" json:"subject,omitempty"`
+	// The revisions, the steps and the checks. Absent: the subject has no revisions, or they are not known yet.
+	Release *Release `protobuf:"bytes,14,opt,name=release,proto3" json:"release,omitempty"`
+	// What to measure now, for the next request's `measurements`. The operations do not wait for it. Absent: nothing.
+	Queries       []*Query `protobuf:"bytes,15,rep,name=queries,proto3" json:"queries,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -349,6 +353,20 @@ func (x *Plan) GetSubject() *ObjectRef {
 	return nil
 }
 
+func (x *Plan) GetRelease() *Release {
+	if x != nil {
+		return x.Release
+	}
+	return nil
+}
+
+func (x *Plan) GetQueries() []*Query {
+	if x != nil {
+		return x.Queries
+	}
+	return nil
+}
+
 // One call to the Kubernetes API.
 type Operation struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -378,8 +396,10 @@ type Operation struct {
 	Housekeeping bool `protobuf:"varint,12,opt,name=housekeeping,proto3" json:"housekeeping,omitempty"`
 	// How often this was tried before and failed. Absent: never.
 	FailedAttempts uint32 `protobuf:"varint,13,opt,name=failed_attempts,json=failedAttempts,proto3" json:"failed_attempts,omitempty"`
-	unknownFields  protoimpl.UnknownFields
-	sizeCache      protoimpl.SizeCache
+	// What has happened once this has succeeded. Report each then, and so once. Absent: nothing to report.
+	Events        []*Event `protobuf:"bytes,14,rep,name=events,proto3" json:"events,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Operation) Reset() {
@@ -503,6 +523,13 @@ func (x *Operation) GetFailedAttempts() uint32 {
 	return 0
 }
 
+func (x *Operation) GetEvents() []*Event {
+	if x != nil {
+		return x.Events
+	}
+	return nil
+}
+
 // Work left undone, and its obstacle.
 type Wait struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -624,7 +651,9 @@ type Cure struct {
 	//	*Cure_JsonPatch
 	//	*Cure_Delete
 	//	*Cure_UndoToRevision
-	Action        isCure_Action `protobuf_oneof:"action"`
+	Action isCure_Action `protobuf_oneof:"action"`
+	// The verb of `podplan` that makes the change to the target, and then its flags. Absent: there is none.
+	Command       []string `protobuf:"bytes,10,rep,name=command,proto3" json:"command,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -735,6 +764,13 @@ func (x *Cure) GetUndoToRevision() uint64 {
 		}
 	}
 	return 0
+}
+
+func (x *Cure) GetCommand() []string {
+	if x != nil {
+		return x.Command
+	}
+	return nil
 }
 
 type isCure_Action interface {
@@ -1084,7 +1120,7 @@ var File_podplan_v1_plan_proto protoreflect.FileDescriptor
 const file_podplan_v1_plan_proto_rawDesc = "" +
 	"\n" +
 	"\x15podplan/v1/plan.proto\x12\n" +
-	"podplan.v1\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x18podplan/v1/objects.proto\x1a\x17podplan/v1/reason.proto\"\xe6\x04\n" +
+	"podplan.v1\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x18podplan/v1/objects.proto\x1a\x17podplan/v1/reason.proto\x1a\x18podplan/v1/release.proto\"\xc2\x05\n" +
 	"\x04Plan\x12-\n" +
 	"\averdict\x18\x01 \x01(\x0e2\x13.podplan.v1.VerdictR\averdict\x12\x18\n" +
 	"\asummary\x18\x02 \x01(\tR\asummary\x125\n" +
@@ -1102,7 +1138,9 @@ const file_podplan_v1_plan_proto_rawDesc = "" +
 	"\n" +
 	"planned_at\x18\v \x01(\v2\x1a.google.protobuf.TimestampR\tplannedAt\x12'\n" +
 	"\x0fplanner_version\x18\f \x01(\tR\x0eplannerVersion\x12/\n" +
-	"\asubject\x18\r \x01(\v2\x15.podplan.v1.ObjectRefR\asubject\"\xca\x03\n" +
+	"\asubject\x18\r \x01(\v2\x15.podplan.v1.ObjectRefR\asubject\x12-\n" +
+	"\arelease\x18\x0e \x01(\v2\x13.podplan.v1.ReleaseR\arelease\x12+\n" +
+	"\aqueries\x18\x0f \x03(\v2\x11.podplan.v1.QueryR\aqueries\"\xf5\x03\n" +
 	"\tOperation\x12$\n" +
 	"\x04verb\x18\x01 \x01(\x0e2\x10.podplan.v1.VerbR\x04verb\x12\x1f\n" +
 	"\vapi_version\x18\x02 \x01(\tR\n" +
@@ -1120,7 +1158,8 @@ const file_podplan_v1_plan_proto_rawDesc = "" +
 	"\n" +
 	"depends_on\x18\v \x03(\rR\tdependsOn\x12\"\n" +
 	"\fhousekeeping\x18\f \x01(\bR\fhousekeeping\x12'\n" +
-	"\x0ffailed_attempts\x18\r \x01(\rR\x0efailedAttempts\"\x99\x02\n" +
+	"\x0ffailed_attempts\x18\r \x01(\rR\x0efailedAttempts\x12)\n" +
+	"\x06events\x18\x0e \x03(\v2\x11.podplan.v1.EventR\x06events\"\x99\x02\n" +
 	"\x04Wait\x12*\n" +
 	"\x04code\x18\x01 \x01(\x0e2\x16.podplan.v1.ReasonCodeR\x04code\x12\x18\n" +
 	"\amessage\x18\x02 \x01(\tR\amessage\x12-\n" +
@@ -1128,7 +1167,7 @@ const file_podplan_v1_plan_proto_rawDesc = "" +
 	"\x04pods\x18\x04 \x03(\v2\x13.podplan.v1.BlockerR\x04pods\x12\x1b\n" +
 	"\tpod_count\x18\x05 \x01(\rR\bpodCount\x120\n" +
 	"\x05until\x18\x06 \x01(\v2\x1a.google.protobuf.TimestampR\x05until\x12$\n" +
-	"\x04cure\x18\a \x01(\v2\x10.podplan.v1.CureR\x04cure\"\xe6\x02\n" +
+	"\x04cure\x18\a \x01(\v2\x10.podplan.v1.CureR\x04cure\"\x80\x03\n" +
 	"\x04Cure\x12\x18\n" +
 	"\apurpose\x18\x01 \x01(\tR\apurpose\x12-\n" +
 	"\x06target\x18\x02 \x01(\v2\x15.podplan.v1.ObjectRefR\x06target\x12\x1f\n" +
@@ -1141,7 +1180,9 @@ const file_podplan_v1_plan_proto_rawDesc = "" +
 	"\n" +
 	"json_patch\x18\a \x01(\v2\x10.podplan.v1.JsonH\x00R\tjsonPatch\x12\x18\n" +
 	"\x06delete\x18\b \x01(\bH\x00R\x06delete\x12*\n" +
-	"\x10undo_to_revision\x18\t \x01(\x04H\x00R\x0eundoToRevisionB\b\n" +
+	"\x10undo_to_revision\x18\t \x01(\x04H\x00R\x0eundoToRevision\x12\x18\n" +
+	"\acommand\x18\n" +
+	" \x03(\tR\acommandB\b\n" +
 	"\x06action\"\x83\x01\n" +
 	"\aBlocker\x12\x1c\n" +
 	"\tnamespace\x18\x01 \x01(\tR\tnamespace\x12\x12\n" +
@@ -1219,8 +1260,11 @@ var file_podplan_v1_plan_proto_goTypes = []any{
 	(*Listing)(nil),               // 12: podplan.v1.Listing
 	(*timestamppb.Timestamp)(nil), // 13: google.protobuf.Timestamp
 	(*ObjectRef)(nil),             // 14: podplan.v1.ObjectRef
-	(*Json)(nil),                  // 15: podplan.v1.Json
-	(ReasonCode)(0),               // 16: podplan.v1.ReasonCode
+	(*Release)(nil),               // 15: podplan.v1.Release
+	(*Query)(nil),                 // 16: podplan.v1.Query
+	(*Json)(nil),                  // 17: podplan.v1.Json
+	(*Event)(nil),                 // 18: podplan.v1.Event
+	(ReasonCode)(0),               // 19: podplan.v1.ReasonCode
 }
 var file_podplan_v1_plan_proto_depIdxs = []int32{
 	0,  // 0: podplan.v1.Plan.verdict:type_name -> podplan.v1.Verdict
@@ -1234,27 +1278,30 @@ var file_podplan_v1_plan_proto_depIdxs = []int32{
 	9,  // 8: podplan.v1.Plan.budget:type_name -> podplan.v1.Budget
 	13, // 9: podplan.v1.Plan.planned_at:type_name -> google.protobuf.Timestamp
 	14, // 10: podplan.v1.Plan.subject:type_name -> podplan.v1.ObjectRef
-	1,  // 11: podplan.v1.Operation.verb:type_name -> podplan.v1.Verb
-	2,  // 12: podplan.v1.Operation.patch_type:type_name -> podplan.v1.PatchType
-	15, // 13: podplan.v1.Operation.body:type_name -> podplan.v1.Json
-	10, // 14: podplan.v1.Operation.reason:type_name -> podplan.v1.Reason
-	16, // 15: podplan.v1.Wait.code:type_name -> podplan.v1.ReasonCode
-	0,  // 16: podplan.v1.Wait.verdict:type_name -> podplan.v1.Verdict
-	7,  // 17: podplan.v1.Wait.pods:type_name -> podplan.v1.Blocker
-	13, // 18: podplan.v1.Wait.until:type_name -> google.protobuf.Timestamp
-	6,  // 19: podplan.v1.Wait.cure:type_name -> podplan.v1.Cure
-	14, // 20: podplan.v1.Cure.target:type_name -> podplan.v1.ObjectRef
-	15, // 21: podplan.v1.Cure.merge_patch:type_name -> podplan.v1.Json
-	15, // 22: podplan.v1.Cure.json_patch:type_name -> podplan.v1.Json
-	13, // 23: podplan.v1.Blocker.since:type_name -> google.protobuf.Timestamp
-	1,  // 24: podplan.v1.Failure.verb:type_name -> podplan.v1.Verb
-	14, // 25: podplan.v1.Failure.target:type_name -> podplan.v1.ObjectRef
-	13, // 26: podplan.v1.Failure.failed_at:type_name -> google.protobuf.Timestamp
-	27, // [27:27] is the sub-list for method output_type
-	27, // [27:27] is the sub-list for method input_type
-	27, // [27:27] is the sub-list for extension type_name
-	27, // [27:27] is the sub-list for extension extendee
-	0,  // [0:27] is the sub-list for field type_name
+	15, // 11: podplan.v1.Plan.release:type_name -> podplan.v1.Release
+	16, // 12: podplan.v1.Plan.queries:type_name -> podplan.v1.Query
+	1,  // 13: podplan.v1.Operation.verb:type_name -> podplan.v1.Verb
+	2,  // 14: podplan.v1.Operation.patch_type:type_name -> podplan.v1.PatchType
+	17, // 15: podplan.v1.Operation.body:type_name -> podplan.v1.Json
+	10, // 16: podplan.v1.Operation.reason:type_name -> podplan.v1.Reason
+	18, // 17: podplan.v1.Operation.events:type_name -> podplan.v1.Event
+	19, // 18: podplan.v1.Wait.code:type_name -> podplan.v1.ReasonCode
+	0,  // 19: podplan.v1.Wait.verdict:type_name -> podplan.v1.Verdict
+	7,  // 20: podplan.v1.Wait.pods:type_name -> podplan.v1.Blocker
+	13, // 21: podplan.v1.Wait.until:type_name -> google.protobuf.Timestamp
+	6,  // 22: podplan.v1.Wait.cure:type_name -> podplan.v1.Cure
+	14, // 23: podplan.v1.Cure.target:type_name -> podplan.v1.ObjectRef
+	17, // 24: podplan.v1.Cure.merge_patch:type_name -> podplan.v1.Json
+	17, // 25: podplan.v1.Cure.json_patch:type_name -> podplan.v1.Json
+	13, // 26: podplan.v1.Blocker.since:type_name -> google.protobuf.Timestamp
+	1,  // 27: podplan.v1.Failure.verb:type_name -> podplan.v1.Verb
+	14, // 28: podplan.v1.Failure.target:type_name -> podplan.v1.ObjectRef
+	13, // 29: podplan.v1.Failure.failed_at:type_name -> google.protobuf.Timestamp
+	30, // [30:30] is the sub-list for method output_type
+	30, // [30:30] is the sub-list for method input_type
+	30, // [30:30] is the sub-list for extension type_name
+	30, // [30:30] is the sub-list for extension extendee
+	0,  // [0:30] is the sub-list for field type_name
 }
 
 func init() { file_podplan_v1_plan_proto_init() }
@@ -1264,6 +1311,7 @@ func file_podplan_v1_plan_proto_init() {
 	}
 	file_podplan_v1_objects_proto_init()
 	file_podplan_v1_reason_proto_init()
+	file_podplan_v1_release_proto_init()
 	file_podplan_v1_plan_proto_msgTypes[3].OneofWrappers = []any{
 		(*Cure_MergePatch)(nil),
 		(*Cure_JsonPatch)(nil),

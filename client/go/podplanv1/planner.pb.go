@@ -42,7 +42,9 @@ type PlanUpdateRequest struct {
 	Failures []*Failure `protobuf:"bytes,6,rep,name=failures,proto3" json:"failures,omitempty"`
 	// Objects form: an edit of a workload that a webhook is admitting. The answer is then in `patch`, and the plan has no
 	// operations. Absent: an ordinary reconcile.
-	Edit          *WorkloadEdit `protobuf:"bytes,7,opt,name=edit,proto3" json:"edit,omitempty"`
+	Edit *WorkloadEdit `protobuf:"bytes,7,opt,name=edit,proto3" json:"edit,omitempty"`
+	// The answers to earlier plans' `queries`, at most 100. Absent: none.
+	Measurements  []*Measurement `protobuf:"bytes,8,rep,name=measurements,proto3" json:"measurements,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -133,6 +135,13 @@ func (x *PlanUpdateRequest) GetFailures() []*Failure {
 func (x *PlanUpdateRequest) GetEdit() *WorkloadEdit {
 	if x != nil {
 		return x.Edit
+	}
+	return nil
+}
+
+func (x *PlanUpdateRequest) GetMeasurements() []*Measurement {
+	if x != nil {
+		return x.Measurements
 	}
 	return nil
 }
@@ -825,7 +834,7 @@ var File_podplan_v1_planner_proto protoreflect.FileDescriptor
 const file_podplan_v1_planner_proto_rawDesc = "" +
 	"\n" +
 	"\x18podplan/v1/planner.proto\x12\n" +
-	"podplan.v1\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x16podplan/v1/facts.proto\x1a\x18podplan/v1/objects.proto\x1a\x15podplan/v1/plan.proto\x1a\x17podplan/v1/reason.proto\"\xb3\x03\n" +
+	"podplan.v1\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x16podplan/v1/facts.proto\x1a\x18podplan/v1/objects.proto\x1a\x15podplan/v1/plan.proto\x1a\x17podplan/v1/reason.proto\x1a\x18podplan/v1/release.proto\"\xf0\x03\n" +
 	"\x11PlanUpdateRequest\x12,\n" +
 	"\x03now\x18\x01 \x01(\v2\x1a.google.protobuf.TimestampR\x03now\x12D\n" +
 	"\aoptions\x18\x02 \x03(\v2*.podplan.v1.PlanUpdateRequest.OptionsEntryR\aoptions\x12/\n" +
@@ -833,7 +842,8 @@ const file_podplan_v1_planner_proto_rawDesc = "" +
 	"\x05facts\x18\x04 \x01(\v2\x17.podplan.v1.UpdateFactsH\x00R\x05facts\x12%\n" +
 	"\x0emax_operations\x18\x05 \x01(\rR\rmaxOperations\x12/\n" +
 	"\bfailures\x18\x06 \x03(\v2\x13.podplan.v1.FailureR\bfailures\x12,\n" +
-	"\x04edit\x18\a \x01(\v2\x18.podplan.v1.WorkloadEditR\x04edit\x1a:\n" +
+	"\x04edit\x18\a \x01(\v2\x18.podplan.v1.WorkloadEditR\x04edit\x12;\n" +
+	"\fmeasurements\x18\b \x03(\v2\x17.podplan.v1.MeasurementR\fmeasurements\x1a:\n" +
 	"\fOptionsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01B\x06\n" +
@@ -930,13 +940,14 @@ var file_podplan_v1_planner_proto_goTypes = []any{
 	(*Objects)(nil),               // 14: podplan.v1.Objects
 	(*UpdateFacts)(nil),           // 15: podplan.v1.UpdateFacts
 	(*Failure)(nil),               // 16: podplan.v1.Failure
-	(*Json)(nil),                  // 17: podplan.v1.Json
-	(*Plan)(nil),                  // 18: podplan.v1.Plan
-	(*UpdateDecisions)(nil),       // 19: podplan.v1.UpdateDecisions
-	(*Reason)(nil),                // 20: podplan.v1.Reason
-	(*ObjectRef)(nil),             // 21: podplan.v1.ObjectRef
-	(*SpreadFacts)(nil),           // 22: podplan.v1.SpreadFacts
-	(*SpreadDecisions)(nil),       // 23: podplan.v1.SpreadDecisions
+	(*Measurement)(nil),           // 17: podplan.v1.Measurement
+	(*Json)(nil),                  // 18: podplan.v1.Json
+	(*Plan)(nil),                  // 19: podplan.v1.Plan
+	(*UpdateDecisions)(nil),       // 20: podplan.v1.UpdateDecisions
+	(*Reason)(nil),                // 21: podplan.v1.Reason
+	(*ObjectRef)(nil),             // 22: podplan.v1.ObjectRef
+	(*SpreadFacts)(nil),           // 23: podplan.v1.SpreadFacts
+	(*SpreadDecisions)(nil),       // 24: podplan.v1.SpreadDecisions
 }
 var file_podplan_v1_planner_proto_depIdxs = []int32{
 	13, // 0: podplan.v1.PlanUpdateRequest.now:type_name -> google.protobuf.Timestamp
@@ -945,43 +956,44 @@ var file_podplan_v1_planner_proto_depIdxs = []int32{
 	15, // 3: podplan.v1.PlanUpdateRequest.facts:type_name -> podplan.v1.UpdateFacts
 	16, // 4: podplan.v1.PlanUpdateRequest.failures:type_name -> podplan.v1.Failure
 	1,  // 5: podplan.v1.PlanUpdateRequest.edit:type_name -> podplan.v1.WorkloadEdit
-	17, // 6: podplan.v1.WorkloadEdit.object:type_name -> podplan.v1.Json
-	17, // 7: podplan.v1.WorkloadEdit.old_object:type_name -> podplan.v1.Json
-	18, // 8: podplan.v1.PlanUpdateResponse.plan:type_name -> podplan.v1.Plan
-	19, // 9: podplan.v1.PlanUpdateResponse.decisions:type_name -> podplan.v1.UpdateDecisions
-	17, // 10: podplan.v1.PlanUpdateResponse.patch:type_name -> podplan.v1.Json
-	17, // 11: podplan.v1.Admission.pod:type_name -> podplan.v1.Json
-	17, // 12: podplan.v1.AdmissionResult.patch:type_name -> podplan.v1.Json
-	20, // 13: podplan.v1.AdmissionResult.refusal:type_name -> podplan.v1.Reason
-	5,  // 14: podplan.v1.AdmissionResult.findings:type_name -> podplan.v1.Finding
-	21, // 15: podplan.v1.Finding.source:type_name -> podplan.v1.ObjectRef
-	20, // 16: podplan.v1.Finding.reason:type_name -> podplan.v1.Reason
-	13, // 17: podplan.v1.PlanInjectionRequest.now:type_name -> google.protobuf.Timestamp
-	11, // 18: podplan.v1.PlanInjectionRequest.options:type_name -> podplan.v1.PlanInjectionRequest.OptionsEntry
-	14, // 19: podplan.v1.PlanInjectionRequest.objects:type_name -> podplan.v1.Objects
-	3,  // 20: podplan.v1.PlanInjectionRequest.pods:type_name -> podplan.v1.Admission
-	18, // 21: podplan.v1.PlanInjectionResponse.plan:type_name -> podplan.v1.Plan
-	4,  // 22: podplan.v1.PlanInjectionResponse.pods:type_name -> podplan.v1.AdmissionResult
-	13, // 23: podplan.v1.PlanSpreadRequest.now:type_name -> google.protobuf.Timestamp
-	12, // 24: podplan.v1.PlanSpreadRequest.options:type_name -> podplan.v1.PlanSpreadRequest.OptionsEntry
-	14, // 25: podplan.v1.PlanSpreadRequest.objects:type_name -> podplan.v1.Objects
-	22, // 26: podplan.v1.PlanSpreadRequest.facts:type_name -> podplan.v1.SpreadFacts
-	16, // 27: podplan.v1.PlanSpreadRequest.failures:type_name -> podplan.v1.Failure
-	3,  // 28: podplan.v1.PlanSpreadRequest.pods:type_name -> podplan.v1.Admission
-	18, // 29: podplan.v1.PlanSpreadResponse.plan:type_name -> podplan.v1.Plan
-	4,  // 30: podplan.v1.PlanSpreadResponse.pods:type_name -> podplan.v1.AdmissionResult
-	23, // 31: podplan.v1.PlanSpreadResponse.decisions:type_name -> podplan.v1.SpreadDecisions
-	0,  // 32: podplan.v1.Planner.PlanUpdate:input_type -> podplan.v1.PlanUpdateRequest
-	6,  // 33: podplan.v1.Planner.PlanInjection:input_type -> podplan.v1.PlanInjectionRequest
-	8,  // 34: podplan.v1.Planner.PlanSpread:input_type -> podplan.v1.PlanSpreadRequest
-	2,  // 35: podplan.v1.Planner.PlanUpdate:output_type -> podplan.v1.PlanUpdateResponse
-	7,  // 36: podplan.v1.Planner.PlanInjection:output_type -> podplan.v1.PlanInjectionResponse
-	9,  // 37: podplan.v1.Planner.PlanSpread:output_type -> podplan.v1.PlanSpreadResponse
-	35, // [35:38] is the sub-list for method output_type
-	32, // [32:35] is the sub-list for method input_type
-	32, // [32:32] is the sub-list for extension type_name
-	32, // [32:32] is the sub-list for extension extendee
-	0,  // [0:32] is the sub-list for field type_name
+	17, // 6: podplan.v1.PlanUpdateRequest.measurements:type_name -> podplan.v1.Measurement
+	18, // 7: podplan.v1.WorkloadEdit.object:type_name -> podplan.v1.Json
+	18, // 8: podplan.v1.WorkloadEdit.old_object:type_name -> podplan.v1.Json
+	19, // 9: podplan.v1.PlanUpdateResponse.plan:type_name -> podplan.v1.Plan
+	20, // 10: podplan.v1.PlanUpdateResponse.decisions:type_name -> podplan.v1.UpdateDecisions
+	18, // 11: podplan.v1.PlanUpdateResponse.patch:type_name -> podplan.v1.Json
+	18, // 12: podplan.v1.Admission.pod:type_name -> podplan.v1.Json
+	18, // 13: podplan.v1.AdmissionResult.patch:type_name -> podplan.v1.Json
+	21, // 14: podplan.v1.AdmissionResult.refusal:type_name -> podplan.v1.Reason
+	5,  // 15: podplan.v1.AdmissionResult.findings:type_name -> podplan.v1.Finding
+	22, // 16: podplan.v1.Finding.source:type_name -> podplan.v1.ObjectRef
+	21, // 17: podplan.v1.Finding.reason:type_name -> podplan.v1.Reason
+	13, // 18: podplan.v1.PlanInjectionRequest.now:type_name -> google.protobuf.Timestamp
+	11, // 19: podplan.v1.PlanInjectionRequest.options:type_name -> podplan.v1.PlanInjectionRequest.OptionsEntry
+	14, // 20: podplan.v1.PlanInjectionRequest.objects:type_name -> podplan.v1.Objects
+	3,  // 21: podplan.v1.PlanInjectionRequest.pods:type_name -> podplan.v1.Admission
+	19, // 22: podplan.v1.PlanInjectionResponse.plan:type_name -> podplan.v1.Plan
+	4,  // 23: podplan.v1.PlanInjectionResponse.pods:type_name -> podplan.v1.AdmissionResult
+	13, // 24: podplan.v1.PlanSpreadRequest.now:type_name -> google.protobuf.Timestamp
+	12, // 25: podplan.v1.PlanSpreadRequest.options:type_name -> podplan.v1.PlanSpreadRequest.OptionsEntry
+	14, // 26: podplan.v1.PlanSpreadRequest.objects:type_name -> podplan.v1.Objects
+	23, // 27: podplan.v1.PlanSpreadRequest.facts:type_name -> podplan.v1.SpreadFacts
+	16, // 28: podplan.v1.PlanSpreadRequest.failures:type_name -> podplan.v1.Failure
+	3,  // 29: podplan.v1.PlanSpreadRequest.pods:type_name -> podplan.v1.Admission
+	19, // 30: podplan.v1.PlanSpreadResponse.plan:type_name -> podplan.v1.Plan
+	4,  // 31: podplan.v1.PlanSpreadResponse.pods:type_name -> podplan.v1.AdmissionResult
+	24, // 32: podplan.v1.PlanSpreadResponse.decisions:type_name -> podplan.v1.SpreadDecisions
+	0,  // 33: podplan.v1.Planner.PlanUpdate:input_type -> podplan.v1.PlanUpdateRequest
+	6,  // 34: podplan.v1.Planner.PlanInjection:input_type -> podplan.v1.PlanInjectionRequest
+	8,  // 35: podplan.v1.Planner.PlanSpread:input_type -> podplan.v1.PlanSpreadRequest
+	2,  // 36: podplan.v1.Planner.PlanUpdate:output_type -> podplan.v1.PlanUpdateResponse
+	7,  // 37: podplan.v1.Planner.PlanInjection:output_type -> podplan.v1.PlanInjectionResponse
+	9,  // 38: podplan.v1.Planner.PlanSpread:output_type -> podplan.v1.PlanSpreadResponse
+	36, // [36:39] is the sub-list for method output_type
+	33, // [33:36] is the sub-list for method input_type
+	33, // [33:33] is the sub-list for extension type_name
+	33, // [33:33] is the sub-list for extension extendee
+	0,  // [0:33] is the sub-list for field type_name
 }
 
 func init() { file_podplan_v1_planner_proto_init() }
@@ -993,6 +1005,7 @@ func file_podplan_v1_planner_proto_init() {
 	file_podplan_v1_objects_proto_init()
 	file_podplan_v1_plan_proto_init()
 	file_podplan_v1_reason_proto_init()
+	file_podplan_v1_release_proto_init()
 	file_podplan_v1_planner_proto_msgTypes[0].OneofWrappers = []any{
 		(*PlanUpdateRequest_Objects)(nil),
 		(*PlanUpdateRequest_Facts)(nil),

@@ -111,6 +111,8 @@ const (
 	ReasonCode_REASON_CODE_SUBSET_REMOVED ReasonCode = 42
 	// The next containers of a pod may start.
 	ReasonCode_REASON_CODE_LAUNCH_BARRIER ReasonCode = 43
+	// A new pod is labelled with its release and its step.
+	ReasonCode_REASON_CODE_BATCH_LABEL ReasonCode = 44
 	// The plan depends on objects that were not listed.
 	ReasonCode_REASON_CODE_OBJECTS_MISSING ReasonCode = 100
 	// Taking another pod would go below the floor.
@@ -185,6 +187,12 @@ const (
 	ReasonCode_REASON_CODE_NAME_TAKEN ReasonCode = 135
 	// Containers start once those of a higher priority are ready.
 	ReasonCode_REASON_CODE_LAUNCH_ORDER ReasonCode = 136
+	// The template's revision is aborted, and the stable one runs in its place.
+	ReasonCode_REASON_CODE_ABORTED ReasonCode = 137
+	// A metric check has yet to pass often enough.
+	ReasonCode_REASON_CODE_CHECK_PENDING ReasonCode = 138
+	// A metric check has no value: no data, NaN, or no answer.
+	ReasonCode_REASON_CODE_CHECK_INCONCLUSIVE ReasonCode = 139
 	// A field has no effect in podplan.
 	ReasonCode_REASON_CODE_FIELD_IGNORED ReasonCode = 200
 	// A change cannot be made in place, so pods are recreated.
@@ -245,6 +253,24 @@ const (
 	ReasonCode_REASON_CODE_VOLUME_RENAMED ReasonCode = 320
 	// A container's KRUISE_CONTAINER_PRIORITY is no whole number.
 	ReasonCode_REASON_CODE_LAUNCH_PRIORITY_INVALID ReasonCode = 321
+	// A step begins. The value is its number.
+	ReasonCode_REASON_CODE_STEP_STARTED ReasonCode = 400
+	// A step has its pods and has passed its checks, and pauses. The value is its number.
+	ReasonCode_REASON_CODE_STEP_REACHED ReasonCode = 401
+	// A release in steps is complete, or was cancelled.
+	ReasonCode_REASON_CODE_RELEASE_ENDED ReasonCode = 402
+	// A measurement is within its range, and counts.
+	ReasonCode_REASON_CODE_CHECK_PASSED ReasonCode = 403
+	// A measurement is outside its range.
+	ReasonCode_REASON_CODE_CHECK_FAILED ReasonCode = 404
+	// A measurement has no value.
+	ReasonCode_REASON_CODE_CHECK_MISSED ReasonCode = 405
+	// The revision has passed all its gates.
+	ReasonCode_REASON_CODE_GATES_PASSED ReasonCode = 406
+	// The revision is aborted, by a gate or by the user.
+	ReasonCode_REASON_CODE_RELEASE_ABORTED ReasonCode = 407
+	// An aborted revision starts again.
+	ReasonCode_REASON_CODE_RELEASE_RETRIED ReasonCode = 408
 )
 
 // Enum value maps for ReasonCode.
@@ -293,6 +319,7 @@ var (
 		41:  "REASON_CODE_SUBSET_UPDATED",
 		42:  "REASON_CODE_SUBSET_REMOVED",
 		43:  "REASON_CODE_LAUNCH_BARRIER",
+		44:  "REASON_CODE_BATCH_LABEL",
 		100: "REASON_CODE_OBJECTS_MISSING",
 		101: "REASON_CODE_BUDGET_SPENT",
 		102: "REASON_CODE_SURGE_FULL",
@@ -330,6 +357,9 @@ var (
 		134: "REASON_CODE_CLAIM_PENDING",
 		135: "REASON_CODE_NAME_TAKEN",
 		136: "REASON_CODE_LAUNCH_ORDER",
+		137: "REASON_CODE_ABORTED",
+		138: "REASON_CODE_CHECK_PENDING",
+		139: "REASON_CODE_CHECK_INCONCLUSIVE",
 		200: "REASON_CODE_FIELD_IGNORED",
 		201: "REASON_CODE_RECREATE_FALLBACK",
 		202: "REASON_CODE_REVISION_MISSING",
@@ -360,6 +390,15 @@ var (
 		319: "REASON_CODE_VOLUME_SHARED",
 		320: "REASON_CODE_VOLUME_RENAMED",
 		321: "REASON_CODE_LAUNCH_PRIORITY_INVALID",
+		400: "REASON_CODE_STEP_STARTED",
+		401: "REASON_CODE_STEP_REACHED",
+		402: "REASON_CODE_RELEASE_ENDED",
+		403: "REASON_CODE_CHECK_PASSED",
+		404: "REASON_CODE_CHECK_FAILED",
+		405: "REASON_CODE_CHECK_MISSED",
+		406: "REASON_CODE_GATES_PASSED",
+		407: "REASON_CODE_RELEASE_ABORTED",
+		408: "REASON_CODE_RELEASE_RETRIED",
 	}
 	ReasonCode_value = map[string]int32{
 		"REASON_CODE_UNSPECIFIED":             0,
@@ -405,6 +444,7 @@ var (
 		"REASON_CODE_SUBSET_UPDATED":          41,
 		"REASON_CODE_SUBSET_REMOVED":          42,
 		"REASON_CODE_LAUNCH_BARRIER":          43,
+		"REASON_CODE_BATCH_LABEL":             44,
 		"REASON_CODE_OBJECTS_MISSING":         100,
 		"REASON_CODE_BUDGET_SPENT":            101,
 		"REASON_CODE_SURGE_FULL":              102,
@@ -442,6 +482,9 @@ var (
 		"REASON_CODE_CLAIM_PENDING":           134,
 		"REASON_CODE_NAME_TAKEN":              135,
 		"REASON_CODE_LAUNCH_ORDER":            136,
+		"REASON_CODE_ABORTED":                 137,
+		"REASON_CODE_CHECK_PENDING":           138,
+		"REASON_CODE_CHECK_INCONCLUSIVE":      139,
 		"REASON_CODE_FIELD_IGNORED":           200,
 		"REASON_CODE_RECREATE_FALLBACK":       201,
 		"REASON_CODE_REVISION_MISSING":        202,
@@ -472,6 +515,15 @@ var (
 		"REASON_CODE_VOLUME_SHARED":           319,
 		"REASON_CODE_VOLUME_RENAMED":          320,
 		"REASON_CODE_LAUNCH_PRIORITY_INVALID": 321,
+		"REASON_CODE_STEP_STARTED":            400,
+		"REASON_CODE_STEP_REACHED":            401,
+		"REASON_CODE_RELEASE_ENDED":           402,
+		"REASON_CODE_CHECK_PASSED":            403,
+		"REASON_CODE_CHECK_FAILED":            404,
+		"REASON_CODE_CHECK_MISSED":            405,
+		"REASON_CODE_GATES_PASSED":            406,
+		"REASON_CODE_RELEASE_ABORTED":         407,
+		"REASON_CODE_RELEASE_RETRIED":         408,
 	}
 )
 
@@ -565,7 +617,7 @@ const file_podplan_v1_reason_proto_rawDesc = "" +
 	"podplan.v1\"N\n" +
 	"\x06Reason\x12*\n" +
 	"\x04code\x18\x01 \x01(\x0e2\x16.podplan.v1.ReasonCodeR\x04code\x12\x18\n" +
-	"\amessage\x18\x02 \x01(\tR\amessage*\xdc\x1b\n" +
+	"\amessage\x18\x02 \x01(\tR\amessage*\xf6\x1e\n" +
 	"\n" +
 	"ReasonCode\x12\x1b\n" +
 	"\x17REASON_CODE_UNSPECIFIED\x10\x00\x12\x19\n" +
@@ -611,7 +663,8 @@ const file_podplan_v1_reason_proto_rawDesc = "" +
 	"\x1aREASON_CODE_SUBSET_RESIZED\x10(\x12\x1e\n" +
 	"\x1aREASON_CODE_SUBSET_UPDATED\x10)\x12\x1e\n" +
 	"\x1aREASON_CODE_SUBSET_REMOVED\x10*\x12\x1e\n" +
-	"\x1aREASON_CODE_LAUNCH_BARRIER\x10+\x12\x1f\n" +
+	"\x1aREASON_CODE_LAUNCH_BARRIER\x10+\x12\x1b\n" +
+	"\x17REASON_CODE_BATCH_LABEL\x10,\x12\x1f\n" +
 	"\x1bREASON_CODE_OBJECTS_MISSING\x10d\x12\x1c\n" +
 	"\x18REASON_CODE_BUDGET_SPENT\x10e\x12\x1a\n" +
 	"\x16REASON_CODE_SURGE_FULL\x10f\x12 \n" +
@@ -648,7 +701,10 @@ const file_podplan_v1_reason_proto_rawDesc = "" +
 	"\x16REASON_CODE_SLOT_ORDER\x10\x85\x01\x12\x1e\n" +
 	"\x19REASON_CODE_CLAIM_PENDING\x10\x86\x01\x12\x1b\n" +
 	"\x16REASON_CODE_NAME_TAKEN\x10\x87\x01\x12\x1d\n" +
-	"\x18REASON_CODE_LAUNCH_ORDER\x10\x88\x01\x12\x1e\n" +
+	"\x18REASON_CODE_LAUNCH_ORDER\x10\x88\x01\x12\x18\n" +
+	"\x13REASON_CODE_ABORTED\x10\x89\x01\x12\x1e\n" +
+	"\x19REASON_CODE_CHECK_PENDING\x10\x8a\x01\x12#\n" +
+	"\x1eREASON_CODE_CHECK_INCONCLUSIVE\x10\x8b\x01\x12\x1e\n" +
 	"\x19REASON_CODE_FIELD_IGNORED\x10\xc8\x01\x12\"\n" +
 	"\x1dREASON_CODE_RECREATE_FALLBACK\x10\xc9\x01\x12!\n" +
 	"\x1cREASON_CODE_REVISION_MISSING\x10\xca\x01\x12!\n" +
@@ -678,7 +734,16 @@ const file_podplan_v1_reason_proto_rawDesc = "" +
 	"\x18REASON_CODE_NOT_TARGETED\x10\xbe\x02\x12\x1e\n" +
 	"\x19REASON_CODE_VOLUME_SHARED\x10\xbf\x02\x12\x1f\n" +
 	"\x1aREASON_CODE_VOLUME_RENAMED\x10\xc0\x02\x12(\n" +
-	"#REASON_CODE_LAUNCH_PRIORITY_INVALID\x10\xc1\x02B\x83\x01\n" +
+	"#REASON_CODE_LAUNCH_PRIORITY_INVALID\x10\xc1\x02\x12\x1d\n" +
+	"\x18REASON_CODE_STEP_STARTED\x10\x90\x03\x12\x1d\n" +
+	"\x18REASON_CODE_STEP_REACHED\x10\x91\x03\x12\x1e\n" +
+	"\x19REASON_CODE_RELEASE_ENDED\x10\x92\x03\x12\x1d\n" +
+	"\x18REASON_CODE_CHECK_PASSED\x10\x93\x03\x12\x1d\n" +
+	"\x18REASON_CODE_CHECK_FAILED\x10\x94\x03\x12\x1d\n" +
+	"\x18REASON_CODE_CHECK_MISSED\x10\x95\x03\x12\x1d\n" +
+	"\x18REASON_CODE_GATES_PASSED\x10\x96\x03\x12 \n" +
+	"\x1bREASON_CODE_RELEASE_ABORTED\x10\x97\x03\x12 \n" +
+	"\x1bREASON_CODE_RELEASE_RETRIED\x10\x98\x03B\x83\x01\n" +
 	"\x0ecom.podplan.v1B\vReasonProtoP\x01Z\x1bpodplan/podplanv1;podplanv1\xa2\x02\x03PXX\xaa\x02\n" +
 	"Podplan.V1\xca\x02\n" +
 	"Podplan\\V1\xe2\x02\x16Podplan\\V1\\GPBMetadata\xea\x02\vPodplan::V1b\x06proto3"

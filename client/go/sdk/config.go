@@ -43,6 +43,8 @@ type Config struct {
 	// Observe is called after each plan has been acted on, and after each failure to get one. Calls for different
 	// subjects may overlap.
 	Observe func(context.Context, Report)
+	// Measure answers the queries of metric checks. Without it they have no value, and their releases wait.
+	Measure Measure
 	// Concurrency is the most operations of one plan in flight at once. Zero: 16.
 	Concurrency int
 	// MaxOperations is the most operations in one plan. Zero: the planner's default.

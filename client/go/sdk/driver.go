@@ -62,6 +62,7 @@ type subject struct {
 	// isNamespaceTerminating is what the API server has said. A namespace never comes back from that.
 	isNamespaceTerminating bool
 	facts                  FactsCache
+	measurements           measurements
 	last                   atomic.Pointer[Request]
 }
 
@@ -147,6 +148,7 @@ func (d *Driver) Reconcile(ctx context.Context, request reconcile.Request) (reco
 	} else {
 		report.Err = d.planObjects(ctx, s, &report)
 	}
+	s.measurements.take(ctx, report.Plan, d.config.Measure, func() { d.wake(s.name) })
 	if !errors.Is(report.Err, errBehind) {
 		d.config.observe(ctx, report)
 	}
@@ -206,7 +208,7 @@ func (d *Driver) planObjects(ctx context.Context, s *subject, report *Report) er
 			return nil, errSubjectGone
 		}
 		report.Subject = objects[0]
-		report.Request = d.request(report.Subject, objects, listed, s.failures)
+		report.Request = d.request(s, objects, listed)
 		s.last.Store(report.Request)
 		return d.config.Client.Plan(ctx, report.Request)
 	})
@@ -222,8 +224,8 @@ func (d *Driver) planObjects(ctx context.Context, s *subject, report *Report) er
 
 var errSubjectGone = errors.New("the subject was deleted while its objects were gathered")
 
-func (d *Driver) request(subject *Object, objects []*Object, listed []*pb.Listing, failures []*pb.Failure) *Request {
-	c := &d.config
+func (d *Driver) request(s *subject, objects []*Object, listed []*pb.Listing) *Request {
+	c, subject, failures := &d.config, objects[0], s.failures
 	form := &pb.Objects{Subject: subject.Ref(), Listed: listed, AnswerEncoding: pb.Encoding_ENCODING_RAW}
 	request := &Request{Objects: objects}
 	// With the time in it, a saved request replays to the same plan.
@@ -235,7 +237,7 @@ func (d *Driver) request(subject *Object, objects []*Object, listed []*pb.Listin
 	} else {
 		request.Message = &pb.PlanUpdateRequest{
 			Now: now, Options: c.Options, MaxOperations: c.MaxOperations, Failures: failures,
-			Form: &pb.PlanUpdateRequest_Objects{Objects: form},
+			Form: &pb.PlanUpdateRequest_Objects{Objects: form}, Measurements: s.measurements.list(),
 		}
 	}
 	return request

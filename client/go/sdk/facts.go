@@ -2,6 +2,7 @@ package sdk
 
 import (
 	"bytes"
+	"cmp"
 	"slices"
 	"strconv"
 
@@ -155,5 +156,19 @@ func DescribePod(pod *corev1.Pod, revision string) *pb.PodFacts {
 	for _, container := range pod.Status.ContainerStatuses {
 		facts.Restarts = max(facts.Restarts, uint32(max(container.RestartCount, 0)))
 	}
+	for _, container := range slices.Concat(pod.Status.InitContainerStatuses, pod.Status.ContainerStatuses) {
+		if waiting := container.State.Waiting; waiting != nil {
+			facts.Cause = cmp.Or(facts.Cause, causes[waiting.Reason])
+		}
+	}
 	return facts
+}
+
+// causes are the reasons of a waiting container that do not pass by themselves.
+var causes = map[string]pb.PodCause{
+	"CrashLoopBackOff":           pb.PodCause_POD_CAUSE_CRASH_LOOP,
+	"ImagePullBackOff":           pb.PodCause_POD_CAUSE_CANNOT_PULL,
+	"ErrImageNeverPull":          pb.PodCause_POD_CAUSE_CANNOT_PULL,
+	"InvalidImageName":           pb.PodCause_POD_CAUSE_CANNOT_PULL,
+	"CreateContainerConfigError": pb.PodCause_POD_CAUSE_CANNOT_START,
 }

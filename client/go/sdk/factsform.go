@@ -27,8 +27,8 @@ const (
 
 // FactsForm describes a namespaced resource type of your own, whose objects each own a number of pods.
 type FactsForm struct {
-	// Facts says what a subject wants. The driver fills in the name, the pods, the stable revision and the census.
-	// Revisions must be label values. Required.
+	// Facts says what a subject wants. The driver fills in the name, the pods, the stable revision, the census, and
+	// the state and the namespace of a release. Revisions must be label values. Required.
 	Facts func(subject *Object) (*pb.UpdateFacts, error)
 	// NewPod makes a pod of the creation's revision and subset. The driver names it, owns it and labels it with its
 	// revision. Required.
@@ -53,6 +53,7 @@ func NewFactsDriver(kind schema.GroupVersionKind, resource string, form FactsFor
 type storedState struct {
 	StableRevision string     `json:"stableRevision,omitempty"`
 	Census         *pb.Census `json:"census,omitempty"`
+	Release        string     `json:"release,omitempty"`
 }
 
 // lowering turns the decisions for one subject into operations.
@@ -92,7 +93,7 @@ func (d *Driver) planFacts(ctx context.Context, s *subject, report *Report) erro
 	onPods, onSubject := partition(s.failures, isOnPod)
 	report.Request = &Request{Pods: encoded, Message: &pb.PlanUpdateRequest{
 		Now: timestamppb.Now(), Options: d.config.Options, MaxOperations: d.config.MaxOperations, Failures: onPods,
-		Form: &pb.PlanUpdateRequest_Facts{Facts: facts},
+		Form: &pb.PlanUpdateRequest_Facts{Facts: facts}, Measurements: s.measurements.list(),
 	}}
 	s.last.Store(report.Request)
 	response, err := d.config.Client.PlanUpdate(ctx, report.Request)
@@ -127,9 +128,15 @@ func (l *lowering) facts() (*pb.UpdateFacts, error) {
 	if err != nil || facts == nil {
 		return nil, cmp.Or(err, errors.New("the FactsForm gave no facts"))
 	}
-	// State that cannot be read is as good as none: the planner starts it again.
+	// State that cannot be read is as good as none, except that starting a release again would lift an abort.
 	var state storedState
-	_ = json.Unmarshal([]byte(l.stored.Metadata.Annotations[stateAnnotation]), &state)
+	err = json.Unmarshal([]byte(cmp.Or(l.stored.Metadata.Annotations[stateAnnotation], "{}")), &state)
+	if release := facts.GetRelease(); release != nil {
+		if err != nil {
+			return nil, fmt.Errorf("the annotation %s is damaged: %w", stateAnnotation, err)
+		}
+		release.State, release.Namespace = state.Release, cmp.Or(release.GetNamespace(), l.subject.Namespace)
+	}
 	facts.Name, facts.StableRevision, facts.Census = cmp.Or(facts.Name, l.subject.Name), state.StableRevision, state.Census
 	facts.Generation = cmp.Or(facts.Generation, l.stored.Metadata.Generation)
 	return facts, nil
@@ -169,12 +176,14 @@ func (l *lowering) onPod(verb pb.Verb, name string, reason *pb.Reason, failedAtt
 }
 
 func (l *lowering) store(decisions *pb.UpdateDecisions) error {
-	state, err := json.Marshal(storedState{decisions.GetStableRevision(), decisions.GetCensus()})
+	state, err := json.Marshal(storedState{decisions.GetStableRevision(), decisions.GetCensus(), decisions.GetReleaseState()})
 	if err != nil || string(state) == l.stored.Metadata.Annotations[stateAnnotation] {
 		return err
 	}
-	reason := &pb.Reason{Code: pb.ReasonCode_REASON_CODE_BOOKKEEPING, Message: "store the stable revision and the census"}
-	position, err := l.add(l.onSubject("", reason), map[string]any{"metadata": map[string]any{
+	reason := &pb.Reason{Code: pb.ReasonCode_REASON_CODE_BOOKKEEPING, Message: "store the stable revision, the census and the release"}
+	operation := l.onSubject("", reason)
+	operation.Events = decisions.GetEvents()
+	position, err := l.add(operation, map[string]any{"metadata": map[string]any{
 		"resourceVersion": l.subject.ResourceVersion, "annotations": map[string]string{stateAnnotation: string(state)},
 	}})
 	l.groundwork = []uint32{position}

@@ -213,9 +213,16 @@ impl Cluster {
         self
     }
 
+    /// Has no controller look after these objects, for a snapshot that holds only part of what they own.
+    pub fn freeze(&mut self, keys: impl IntoIterator<Item = Key>) -> &mut Self {
+        self.frozen.extend(keys);
+        self
+    }
+
     /// Empties the event log.
     pub fn clear_events(&mut self) -> &mut Self {
         self.events.clear();
+        self.announced.clear();
         self
     }
 }

@@ -1,6 +1,6 @@
 //! The cluster: the path of a write, and the passing of time.
 
-use std::collections::{HashMap, VecDeque};
+use std::collections::{HashMap, HashSet, VecDeque};
 
 use podplan_api::v1::ReasonCode::{SubsetCreated, SubsetResized, SubsetUpdated};
 use serde_json::{Value, json};
@@ -35,6 +35,11 @@ pub struct Cluster {
     pub(crate) checker: Checker,
     pub(crate) halts_at_breach: bool,
     pub(crate) events: Vec<Event>,
+    pub(crate) announced: Vec<podplan_api::v1::Event>,
+    /// Every approval that a command has planned.
+    pub(crate) approvals: Vec<crate::commands::Approval>,
+    /// What no controller looks after.
+    pub(crate) frozen: HashSet<Key>,
     pub(crate) last_applied: HashMap<Key, Value>,
     pub(crate) observer: Option<events::Observer>,
     pub(crate) garbage: VecDeque<Key>,
@@ -62,6 +67,9 @@ impl Cluster {
             checker: Checker::default(),
             halts_at_breach: true,
             events: Vec::new(),
+            announced: Vec::new(),
+            approvals: Vec::new(),
+            frozen: HashSet::new(),
             last_applied: HashMap::new(),
             observer: None,
             garbage: VecDeque::new(),
@@ -92,7 +100,7 @@ impl Cluster {
         let start = self.now;
         let (mut last_progress, mut idle_wake_ups) = (start, 0);
         self.finish_instant()?;
-        while let Some(next) = self.next_time() {
+        while let Some(next) = self.next_work().and(self.next_time()) {
             if self.now - last_progress >= QUIET.0
                 && idle_wake_ups >= QUIET.1
                 && self.kubelet.agenda.next_time().is_none()
@@ -111,16 +119,23 @@ impl Cluster {
                 let last = last.collect::<Vec<_>>().join(", ");
                 return Err(Error::Restless(format!("pods are still changing after a week, last: {last}")));
             }
-            let events = self.events.len();
+            let events = self.events.len() + self.announced.len();
             self.now = next;
             self.finish_instant()?;
-            (last_progress, idle_wake_ups) =
-                if self.events.len() > events { (next, 0) } else { (last_progress, idle_wake_ups + 1) };
+            (last_progress, idle_wake_ups) = if self.events.len() + self.announced.len() > events {
+                (next, 0)
+            } else {
+                (last_progress, idle_wake_ups + 1)
+            };
         }
         Ok(true)
     }
 
     fn next_time(&self) -> Option<Seconds> {
+        self.next_work().into_iter().chain(self.controller.next_routine()).min()
+    }
+
+    fn next_work(&self) -> Option<Seconds> {
         [
             self.kubelet.agenda.next_time(),
             self.workloads.next_time(),
@@ -150,8 +165,13 @@ impl Cluster {
 
     /// Takes a write through admission and the API server. The outer error ends the run; the inner one is a refusal.
     pub(crate) fn write(&mut self, request: Request) -> Result<Written, Error> {
-        let actor = request.actor;
         let manifest = self.manifest_after(&request);
+        self.write_as(request, manifest)
+    }
+
+    /// `manifest` is what the user's manifest says afterwards, if the write changes that.
+    pub(crate) fn write_as(&mut self, request: Request, manifest: Option<(Key, Value)>) -> Result<Written, Error> {
+        let actor = request.actor;
         let written = match self.submit(request) {
             Ok(change) => change,
             Err(Error::Refused(status)) => return Ok(Err(status)),
@@ -246,11 +266,13 @@ impl Cluster {
     /// Tells every component about a change.
     pub(crate) fn announce(&mut self, change: &Change, actor: Actor) -> Result<(), Error> {
         let now = self.now;
+        let announced = std::mem::take(&mut self.controller.announcing);
         if let Some(observer) = &mut self.observer {
             let (old, new) = (change.old.as_deref(), change.new.as_deref());
             let reason = self.controller.performing.as_ref().map(|(_, reason)| reason);
-            observer(&events::Observation { time: now, actor, old, new, reason });
+            observer(&events::Observation { time: now, actor, old, new, reason, events: &announced });
         }
+        self.announced.extend(announced);
         self.scheduler.observe(change);
         self.controller.observe(change, if actor == Actor::Controller { 0 } else { self.settings.view_lag }, now);
         self.observe_workloads(change);

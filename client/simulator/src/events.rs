@@ -41,6 +41,8 @@ pub struct Observation<'a> {
     pub new: Option<&'a Object>,
     /// The reason of the operation, if a plan asked for the write.
     pub reason: Option<&'a Reason>,
+    /// What that operation announces.
+    pub events: &'a [podplan_api::v1::Event],
 }
 
 pub(crate) type Observer = Box<dyn FnMut(&Observation)>;

@@ -89,6 +89,20 @@ impl Cluster {
         &self.events
     }
 
+    /// What plans have announced since the log was last cleared.
+    pub fn announced(&self) -> &[podplan_api::v1::Event] {
+        &self.announced
+    }
+
+    /// Those of every plan so far, each with its subject.
+    pub fn warnings(&self) -> impl Iterator<Item = &(Key, String)> {
+        self.controller.warnings.iter()
+    }
+
+    pub fn is_frozen(&self, key: &Key) -> bool {
+        self.frozen.contains(key)
+    }
+
     /// The events of these kinds, in order.
     pub fn events_of(&self, kinds: &[EventKind]) -> Vec<&Event> {
         self.events.iter().filter(|event| kinds.contains(&event.kind)).collect()

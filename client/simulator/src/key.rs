@@ -41,7 +41,7 @@ impl Key {
     }
 
     /// What an owner reference or a target names.
-    pub(crate) fn referred(reference: &Value, namespace: &str) -> Self {
+    pub fn referred(reference: &Value, namespace: &str) -> Self {
         Self::typed(text(&reference["apiVersion"]), text(&reference["kind"]), namespace, text(&reference["name"]))
     }
 

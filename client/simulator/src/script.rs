@@ -2,10 +2,11 @@
 
 use std::collections::BTreeMap;
 
+use podplan_service::verbs::Verb;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use crate::{Action, Actor, Cluster, Error, Key, Quirks, Settings};
+use crate::{Action, Actor, Cluster, Error, Key, Metrics, Quirks, Settings};
 
 /// More approvals than any Rollout has steps.
 const MOST_APPROVALS: usize = 60;
@@ -40,6 +41,20 @@ pub enum Incident {
     Jump(u32),
     /// Approves steps, each once the cluster has settled, until none waits.
     ApproveAll,
+    /// Runs `podplan approve --step` for every release.
+    ApproveStep(usize),
+    /// Runs `podplan approve --all` for every release.
+    ApproveRest,
+    /// Sends the write of every earlier `approveStep` again.
+    RepeatApprovals,
+    /// Runs `podplan abort` for every release.
+    Abort,
+    /// Runs `podplan approve --retry` for every release.
+    Retry,
+    /// Runs `podplan undo` for the object "Kind/name", if it exists.
+    Undo(String),
+    /// What the queries of checks find, until `heal`.
+    Metrics(Metrics),
     Lose(Nth),
     /// A budget may refuse it.
     Evict(Nth),
@@ -61,7 +76,7 @@ pub enum Incident {
     Refuse(String),
     /// Refuses the controller's deletions.
     RefuseDeletions,
-    /// Ends the quota, the refusals and all sickness.
+    /// Ends the quota, the refusals, all sickness and bad metrics.
     Heal,
     /// Heals, lets the cluster come to rest, and checks how it stands.
     Rest,
@@ -111,7 +126,14 @@ impl Cluster {
             Incident::Jump(step) => self.tell_rollouts(&json!({"nextStepIndex": step})),
             Incident::ApproveAll => self.approve_all(),
             Incident::LoseZone(zone) if self.has_zone(zone) => self.lose_zone(zone),
-            Incident::Delete(_) | Incident::LoseZone(_) => Ok(self),
+            Incident::ApproveStep(step) => self.command_all(&Verb::Approve { step: Some(*step), all: false }),
+            Incident::ApproveRest => self.command_all(&Verb::Approve { step: None, all: true }),
+            Incident::RepeatApprovals => self.repeat_approvals(),
+            Incident::Abort => self.command_all(&Verb::Abort),
+            Incident::Retry => self.command_all(&Verb::Retry),
+            Incident::Undo(name) if self.get(name).is_ok() => self.command(name, Verb::Undo { to: None }).map(|_| self),
+            Incident::Metrics(metrics) => Ok(self.set_metrics(*metrics)),
+            Incident::Delete(_) | Incident::LoseZone(_) | Incident::Undo(_) => Ok(self),
             Incident::Quota(pods) => Ok(self.pod_quota(*pods)),
             Incident::Refuse(kind) => self.refuse(kind),
             Incident::RefuseDeletions => {
@@ -166,7 +188,26 @@ impl Cluster {
         for Key { namespace, name, .. } in self.kubelet.sick.clone() {
             self.set_sick(&format!("{namespace}/{name}"), false)?;
         }
-        Ok(self.lift_refusals())
+        Ok(self.set_metrics(Metrics::Healthy).lift_refusals())
+    }
+
+    /// The subjects that can have a release of their own. A Rollout stands for its workload.
+    pub fn releases(&self) -> Vec<Key> {
+        let stored = |key: &Key| self.api.objects.get(key);
+        let mut keys: Vec<Key> = self.subjects().into_iter().filter(|key| stored(key).is_some()).collect();
+        let held: Vec<Key> = keys.iter().filter_map(|key| stored(key)?.rollout_target()).collect();
+        let has_release = |key: &Key| self.controller.last_plan(key).is_some_and(|plan| plan.release.is_some());
+        keys.retain(|key| {
+            has_release(key) && !held.contains(key) && stored(key).is_some_and(|it| it.controller().is_none())
+        });
+        keys
+    }
+
+    fn command_all(&mut self, verb: &Verb) -> Result<&mut Self, Error> {
+        for key in self.releases() {
+            self.command(&key.path(), verb.clone())?;
+        }
+        Ok(self)
     }
 
     fn tell_rollouts(&mut self, fields: &Value) -> Result<&mut Self, Error> {

@@ -5,10 +5,11 @@ use serde_json::Value;
 use crate::object::{items, text};
 
 /// Whether a LabelSelector matches an object. Null matches all.
-pub(crate) fn matches_labels(selector: &Value, object: &crate::Object) -> bool {
+pub fn matches_labels(selector: &Value, object: &Value) -> bool {
+    let label = |key: &str| object["metadata"]["labels"][key].as_str();
     let mut expressions = items(&selector["matchExpressions"]).iter().map(Requirement::from_json);
-    selector["matchLabels"].as_object().into_iter().flatten().all(|(key, value)| object.label(key) == value.as_str())
-        && expressions.all(|requirement| requirement.accepts(object.label(requirement.key)))
+    selector["matchLabels"].as_object().into_iter().flatten().all(|(key, value)| label(key) == value.as_str())
+        && expressions.all(|requirement| requirement.accepts(label(requirement.key)))
 }
 
 /// One test of one label.

@@ -6,16 +6,23 @@ use crate::clock::parse_time;
 use crate::object::items;
 use crate::{Actor, Cluster, Error, Key, Seconds};
 
-const LAST_APPLIED: &str = "kubectl.kubernetes.io/last-applied-configuration";
+/// Where kubectl keeps the manifest that it applied last.
+pub const LAST_APPLIED: &str = "kubectl.kubernetes.io/last-applied-configuration";
 
 impl Cluster {
     /// Loads stored objects into a cluster that has not run yet. They keep their uids and status, ready pods stay
     /// ready, and the clock moves to the last time that they mention. Start times and broken images
     /// that are set by then hold for the pods that are still starting.
-    pub fn restore(&mut self, mut objects: Vec<Value>) -> Result<&mut Self, Error> {
-        let Some(now) = objects.iter().filter_map(last_time).max().or(objects.first().map(|_| self.now)) else {
+    pub fn restore(&mut self, objects: Vec<Value>) -> Result<&mut Self, Error> {
+        let now = objects.iter().filter_map(last_time).max().unwrap_or(self.now);
+        self.restore_at(objects, now)
+    }
+
+    /// Like [`restore`](Self::restore), where it is known when the objects were read.
+    pub fn restore_at(&mut self, mut objects: Vec<Value>, now: Seconds) -> Result<&mut Self, Error> {
+        if objects.is_empty() {
             return Ok(self);
-        };
+        }
         // Owners come before what they own.
         objects.sort_by_key(|object| (object["kind"] == "Pod", object["metadata"]["ownerReferences"].is_array()));
         let (running, others): (Vec<_>, Vec<_>) = objects.iter().partition(|object| is_running_pod(object));

@@ -1,3 +1,4 @@
+{{- $prometheus := .Values.prometheus | default dict }}
 {{- $component := list . "controller" }}
 {{- $name := .Release.Name }}
 {{- if hasKey .Values.options "kruise-namespace" }}
@@ -70,6 +71,15 @@ spec:
             - --webhook-client-ca=/etc/podplan/client-ca/ca.crt
             {{- end }}
             {{- end }}
+            {{- with $prometheus.url }}
+            - {{ printf "--prometheus=%s" . | quote }}
+            {{- end }}
+            {{- if $prometheus.tokenSecret }}
+            - --prometheus-token-file=/etc/podplan/prometheus-token/token
+            {{- end }}
+            {{- if $prometheus.caSecret }}
+            - --prometheus-ca=/etc/podplan/prometheus-ca/ca.crt
+            {{- end }}
             {{- if .Values.ignoreKruiseLease }}
             - --ignore-kruise-lease
             {{- end }}
@@ -103,6 +113,12 @@ spec:
             {{- if $clientCA }}
             - {name: client-ca, mountPath: /etc/podplan/client-ca, readOnly: true}
             {{- end }}
+            {{- if $prometheus.tokenSecret }}
+            - {name: prometheus-token, mountPath: /etc/podplan/prometheus-token, readOnly: true}
+            {{- end }}
+            {{- if $prometheus.caSecret }}
+            - {name: prometheus-ca, mountPath: /etc/podplan/prometheus-ca, readOnly: true}
+            {{- end }}
         {{- if eq .Values.layout "sidecar" }}
         - {{ include "podplan.plannerContainer" . | indent 10 | trim }}
         {{- end }}
@@ -117,6 +133,14 @@ spec:
         {{- end }}
         {{- with $clientCA }}
         - name: client-ca
+          secret: {secretName: {{ quote . }}, items: [{key: ca.crt, path: ca.crt}]}
+        {{- end }}
+        {{- with $prometheus.tokenSecret }}
+        - name: prometheus-token
+          secret: {secretName: {{ quote . }}, defaultMode: 0440, items: [{key: token, path: token}]}
+        {{- end }}
+        {{- with $prometheus.caSecret }}
+        - name: prometheus-ca
           secret: {secretName: {{ quote . }}, items: [{key: ca.crt, path: ca.crt}]}
         {{- end }}
 {{- if gt $replicas 1 }}

@@ -81,7 +81,7 @@ spec:
                 - workloadRef
                 type: object
               rolloutID:
-                description: "It has no effect: a Rollout writes no labels to pods."
+                description: "It has no effect: the id is the workload's label rollouts.kruise.io/rollout-id."
                 type: string
               strategy:
                 description: The steps, and whether the release is paused.
@@ -513,7 +513,7 @@ spec:
                 description: Whether the workload is handed back, and updates as if it had no Rollout.
                 type: boolean
               rolloutID:
-                description: "It has no effect: a Rollout writes no labels to pods."
+                description: "It has no effect: the id is the workload's label rollouts.kruise.io/rollout-id."
                 type: string
               strategy:
                 description: The steps, and whether the release is paused.

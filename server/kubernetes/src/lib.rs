@@ -15,6 +15,7 @@ pub mod podspec;
 pub mod resources;
 mod review;
 pub mod spelling;
+pub mod verbs;
 mod workload;
 
 pub use admission::{Admission, Admitted, Finding};
@@ -25,6 +26,7 @@ pub use kinds::ResourceExpression;
 pub use mask::mask;
 pub use options::Options;
 pub use review::{PodChange, Reviewed, convert, review, review_pod, reviewable};
+pub use workload::{release, trial};
 
 use input::Object;
 use kinds::{Rpc, TABLE};

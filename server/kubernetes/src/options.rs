@@ -1,8 +1,12 @@
 //! OpenKruise's feature gates and podplan's own options: defaults in the request, which a subject's annotations override.
 
-use crate::{Invalid, Result, input::Object, input::suggestion};
+use crate::{
+    Invalid, Result,
+    input::{Object, is_misspelt, suggestion},
+    workload::trial::gates,
+};
 
-const ANNOTATION_PREFIX: &str = "podplan/";
+pub(crate) const ANNOTATION_PREFIX: &str = "podplan/";
 const KRUISE_NAMESPACE: &str = "kruise-namespace";
 const ONE_DOMAIN: &str = "one-domain-at-a-time";
 /// These describe or guard the whole cluster, so no object may set them.
@@ -81,7 +85,11 @@ options! {
 }
 
 fn overrides<'o>(object: &'o Object<'_>) -> impl Iterator<Item = (&'o str, &'o str)> {
-    object.meta.annotations.iter().filter(|(key, _)| key.starts_with(ANNOTATION_PREFIX))
+    object
+        .meta
+        .annotations
+        .iter()
+        .filter(|(key, _)| key.strip_prefix(ANNOTATION_PREFIX).is_some_and(|name| !gates::is_gate(name)))
 }
 
 impl Options {
@@ -93,10 +101,11 @@ impl Options {
         Ok(parsed)
     }
 
-    /// These options as the object's annotations override them.
+    /// These options as the object's annotations override them. A mistake in its gates is an error too.
     pub fn for_object(&self, object: &Object<'_>) -> Result<Self> {
         let mut options = self.clone();
         overrides(object).try_for_each(|(key, value)| options.override_with(object, key, value))?;
+        gates::of(object, object)?;
         Ok(options)
     }
 
@@ -111,6 +120,9 @@ impl Options {
     fn override_with(&mut self, object: &Object<'_>, key: &str, value: &str) -> Result<()> {
         let outcome = match key.trim_start_matches(ANNOTATION_PREFIX) {
             name if REQUEST_ONLY.contains(&name) => Err("can be set only in the request".to_owned()),
+            name if is_misspelt(name, &gates::ABORTS) => {
+                Err(format!("is not a gate; {}", suggestion(name, &gates::ABORTS)))
+            }
             name => self.set(name, value),
         };
         outcome.map_err(|problem| object.invalid(format!("metadata.annotations[{key:?}]"), problem))

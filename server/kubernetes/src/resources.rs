@@ -62,6 +62,8 @@ pub const ADVANCED_DAEMON_SET: Kind = workload("apps.kruise.io/v1alpha1", "Daemo
 pub const UNITED_DEPLOYMENT: Kind = kind("apps.kruise.io/v1alpha1", "UnitedDeployment", "uniteddeployments");
 pub const UNAVAILABLE_BUDGET: Kind = kind("policy.kruise.io/v1alpha1", "PodUnavailableBudget", "podunavailablebudgets");
 pub const ROLLOUT: Kind = kind("rollouts.kruise.io/v1beta1", "Rollout", "rollouts");
+/// Only a command writes one, so no controller needs to know the kind.
+pub const EVENT: Kind = kind("v1", "Event", "events");
 
 pub const ALL: [&Kind; 20] = [
     &POD,
@@ -145,6 +147,11 @@ pub fn is_cluster_scoped(kind: &str) -> bool {
 
 pub fn find(api_version: &str, kind: &str) -> Option<&'static Kind> {
     ALL.into_iter().find(|known| known.is(api_version, kind))
+}
+
+/// Whether Kubernetes has a controller for it, which knows nothing of what podplan records.
+pub(crate) fn is_kubernetes_own(object: &crate::input::Object<'_>) -> bool {
+    find(&object.api_version, &object.kind).is_some_and(|kind| !kind.is_openkruise())
 }
 
 /// Whether a kind's name alone stands for the kind of this group: podplan knows no other of that name.

@@ -10,6 +10,8 @@ use crate::{
     kinds::Entry,
     plan::{Context, PatchStep, Plan, Planning, json_patch, set_at, text_weight},
     podspec::Unknown,
+    resources::ROLLOUT,
+    workload::trial,
 };
 
 /// A conversion holds so many copies of an object at once.
@@ -63,10 +65,10 @@ pub fn review<'a>(
     if let Some((object, definition)) = object.and_then(|it| Some((it, Entry::of(it)?.definition?))) {
         let review = Review { object, stored };
         match check(definition, review, &mut plan) {
-            Ok(()) => patch = defaults(definition, object, &plan)?,
+            Ok(()) => patch = defaults(definition, review, &plan)?,
             Err(invalid) if is_known(definition, review, &invalid, context) => {
                 // An unknown field may be all that is wrong, and OpenKruise needs the defaults all the same.
-                patch = defaults_if_planned(definition, object, context).unwrap_or_default();
+                patch = defaults_if_planned(definition, review, context).unwrap_or_default();
                 plan.warn(Code::ObjectInvalid, invalid.to_string());
             }
             Err(invalid) => refusal = Some(Reason::new(Code::SpecInvalid, invalid.to_string())),
@@ -85,6 +87,9 @@ fn check<'a>(definition: &Definition, review: Review<'a>, plan: &mut Planning<'a
     }
     spec.value().ok_or_else(|| spec.invalid("is required"))?;
     plan.options = plan.options.for_object(object)?;
+    if !object.is(&ROLLOUT) && Entry::of(object).is_some_and(|entry| entry.past.is_none()) {
+        trial::gates::refuse_any(object)?;
+    }
     definition.schema(Version::of(object)?).check(&spec, Unknown::All)?;
     (definition.check)(review, plan)
 }
@@ -121,18 +126,24 @@ fn without_controls(mut spec: Value) -> Value {
 
 fn defaults_if_planned<'a>(
     definition: &Definition,
-    object: &'a Object<'a>,
+    review: Review<'a>,
     context: Context<'a>,
 ) -> Result<Vec<PatchStep>> {
-    let mut plan = Planning::for_admission(context);
+    let (object, mut plan) = (review.object, Planning::for_admission(context));
     plan.options = plan.options.for_object(object)?;
     (definition.check)(Review { object, stored: None }, &mut plan)?;
-    defaults(definition, object, &plan)
+    defaults(definition, review, &plan)
 }
 
-fn defaults(definition: &Definition, object: &Object<'_>, plan: &Planning<'_>) -> Result<Vec<PatchStep>> {
+/// With them comes the record of a trial, where the edit would drop that.
+fn defaults(
+    definition: &Definition,
+    Review { object, stored }: Review<'_>,
+    plan: &Planning<'_>,
+) -> Result<Vec<PatchStep>> {
     let mut filled = object.value()?.clone();
     (definition.fill_defaults)(object, &mut filled, plan)?;
+    stored.inspect(|stored| trial::record::keep(object, stored, &mut filled));
     Ok(json_patch(object.value()?, &filled))
 }
 

@@ -43,6 +43,15 @@ impl Amount {
         matches!(self, Self::Pods(0) | Self::Share(0))
     }
 
+    /// False for a number and a percentage, which cannot be compared.
+    pub fn exceeds(self, other: Self) -> bool {
+        match (self, other) {
+            (Self::Pods(own), Self::Pods(other)) => own > other,
+            (Self::Share(own), Self::Share(other)) => own > other,
+            _ => false,
+        }
+    }
+
     /// The number of pods that this is, out of `total`. It may exceed `total`.
     pub fn of(self, total: u32, round: Round) -> u32 {
         match self {

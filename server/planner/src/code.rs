@@ -58,6 +58,7 @@ codes! {
     SubsetUpdated = 41,
     SubsetRemoved = 42,
     LaunchBarrier = 43,
+    BatchLabel = 44,
     // Reasons for waits.
     ObjectsMissing = 100,
     BudgetSpent = 101,
@@ -96,6 +97,9 @@ codes! {
     ClaimPending = 134,
     NameTaken = 135,
     LaunchOrder = 136,
+    Aborted = 137,
+    CheckPending = 138,
+    CheckInconclusive = 139,
     // Warnings.
     FieldIgnored = 200,
     RecreateFallback = 201,
@@ -128,4 +132,14 @@ codes! {
     VolumeShared = 319,
     VolumeRenamed = 320,
     LaunchPriorityInvalid = 321,
+    // Events.
+    StepStarted = 400,
+    StepReached = 401,
+    ReleaseEnded = 402,
+    CheckPassed = 403,
+    CheckFailed = 404,
+    CheckMissed = 405,
+    GatesPassed = 406,
+    ReleaseAborted = 407,
+    ReleaseRetried = 408,
 }

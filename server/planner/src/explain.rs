@@ -17,6 +17,22 @@ impl Reason {
     }
 }
 
+/// Something that has happened in a release, once the write that records it has succeeded.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Event {
+    pub reason: Reason,
+    /// The gate or the check that it is about. Empty for none.
+    pub gate: String,
+    /// The number that decided it. For a step, its number from 1.
+    pub value: Option<f64>,
+}
+
+impl Event {
+    pub fn new(code: Code, message: impl Into<String>) -> Self {
+        Self { reason: Reason::new(code, message), gate: String::new(), value: None }
+    }
+}
+
 /// Ordered by how much attention each deserves.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Verdict {

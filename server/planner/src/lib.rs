@@ -21,10 +21,11 @@ pub mod spread;
 pub mod steps;
 mod text;
 mod time;
+pub mod trial;
 
 pub use amount::{Amount, NotAnAmount, Round};
 pub use code::Code;
-pub use explain::{Blocker, Reason, Verdict, Wait, as_count, count_of};
+pub use explain::{Blocker, Event, Reason, Verdict, Wait, as_count, count_of};
 pub use labels::{Label, NotASelector, Requirement, Rule, Selector, label};
 pub use text::printable;
 pub use time::Time;

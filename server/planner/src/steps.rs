@@ -2,6 +2,9 @@
 
 use crate::{Amount, Round, Time, names::digest};
 
+/// Fewer than [`Progress::unchecked`] has bits, with one more for the pods after the last step.
+pub const MOST_STEPS: usize = 50;
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Step {
     /// The updated pods at its end, those of earlier steps included.
@@ -44,6 +47,20 @@ pub struct Progress {
     pub head_start: u32,
     pub updated: u32,
     pub updated_available: u32,
+    /// The steps that metric checks keep from ending, as bits.
+    pub unchecked: u64,
+    /// The user has approved every step, and waived the timed pauses.
+    pub is_approved: bool,
+}
+
+impl Step {
+    /// The error says what the size must be.
+    pub fn check_size(size: Option<Amount>, earlier: Option<&Self>) -> Result<Amount, String> {
+        let is_in_range = |size: &Amount| !size.is_zero() && !size.exceeds(Amount::ALL);
+        let size = size.filter(is_in_range).ok_or("must be above 0, and at most 100%")?;
+        let larger = earlier.map(|step| step.size).filter(|earlier| earlier.exceeds(size));
+        larger.map_or(Ok(size), |earlier| Err(format!("counts all updated pods, so it must be at least {earlier}")))
+    }
 }
 
 impl Position {
@@ -63,6 +80,10 @@ impl Progress {
     #[must_use]
     pub fn at_full_size(&self) -> Self {
         Self { replicas: self.replicas.max(self.most_replicas), ..*self }
+    }
+
+    pub fn is_unchecked(&self, step: usize) -> bool {
+        u32::try_from(step).ok().and_then(|step| self.unchecked.checked_shr(step)).is_some_and(|bits| bits & 1 == 1)
     }
 
     pub fn is_covered_by(&self, size: Amount) -> bool {
@@ -117,6 +138,7 @@ impl Steps {
         let is_last = index >= self.last();
         match state {
             State::Completed => None,
+            State::Upgrading | State::Approved if progress.is_unchecked(index) => None,
             State::Approved if is_last => Some((index, State::Completed)),
             State::Approved => Some((index + 1, State::Upgrading)),
             // The clock alone never widens a release whose pods have failed since.
@@ -125,6 +147,7 @@ impl Steps {
                 Some((index, State::Completed))
             }
             State::Upgrading => Some((index, State::Pausing)),
+            State::Pausing if progress.is_approved => Some((index, State::Approved)),
             State::Pausing => self.pause_ends(position).filter(|&end| end <= now).map(|_| (index, State::Approved)),
         }
     }
@@ -153,7 +176,7 @@ mod tests {
     }
 
     fn of_ten(updated: u32, updated_available: u32) -> Progress {
-        Progress { replicas: 10, most_replicas: 10, head_start: 0, updated, updated_available }
+        Progress { replicas: 10, most_replicas: 10, updated, updated_available, ..Progress::default() }
     }
 
     #[test]

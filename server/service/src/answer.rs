@@ -12,7 +12,7 @@ use podplan_planner::{
 };
 use prost_types::{Duration, Timestamp};
 
-use crate::{VERSION, json};
+use crate::{VERSION, json, release};
 
 #[derive(Clone, Copy, Debug)]
 pub struct Answer {
@@ -42,6 +42,8 @@ impl Answer {
             planned_at: Some(timestamp(self.now)),
             planner_version: VERSION.to_owned(),
             subject: plan.subject.map(object_ref),
+            release: plan.outline.map(release::outline),
+            queries: plan.queries.into_iter().map(release::query).collect(),
         }
     }
 
@@ -58,7 +60,7 @@ impl Answer {
         pods.into_iter().map(result).collect()
     }
 
-    fn cure(self, Cure { purpose, target, action }: Cure) -> v1::Cure {
+    fn cure(self, Cure { purpose, target, action, command }: Cure) -> v1::Cure {
         use v1::cure::Action;
         let (subresource, action) = match action {
             CureAction::Patch { subresource, body } => {
@@ -76,6 +78,7 @@ impl Answer {
             resource: target.resource.to_owned(),
             subresource: subresource.to_owned(),
             action: Some(action),
+            command,
         }
     }
 
@@ -100,6 +103,7 @@ impl Answer {
             depends_on: operation.depends_on.into_iter().map(|position| position as u32).collect(),
             housekeeping: operation.is_housekeeping,
             failed_attempts: operation.failed_attempts,
+            events: operation.events.into_iter().map(release::event).collect(),
         }
     }
 }

@@ -9,8 +9,10 @@ mod error;
 mod facts;
 mod json;
 mod payload;
+mod release;
 mod request;
 mod review;
+pub mod verbs;
 mod wire;
 
 use podplan_api::v1::{self, plan_spread_request, plan_update_request};
@@ -78,7 +80,7 @@ fn update(
     payload: Payload<'_>,
     allowance: &Allowance<'_>,
 ) -> Result<v1::PlanUpdateResponse> {
-    let common = Common::read(request.now, &request.options, request.max_operations, &request.failures, allowance)?;
+    let common = Common::of_update(request, allowance)?;
     let objects = match &request.form {
         Some(plan_update_request::Form::Objects(objects)) => objects,
         Some(plan_update_request::Form::Facts(_)) if request.edit.is_some() => return Err(needs_objects("edit")),

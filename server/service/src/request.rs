@@ -11,10 +11,11 @@ use podplan_kubernetes::{
 use podplan_planner::{
     Time,
     retry::{Failure, Verb},
+    trial::Measurement,
 };
 use prost_types::Timestamp;
 
-use crate::{InvalidRequest, Result, json};
+use crate::{InvalidRequest, Result, json, release};
 
 const DEFAULT_OPERATIONS: u32 = 1000;
 const MOST_OPERATIONS: u32 = 100_000;
@@ -30,6 +31,7 @@ pub struct Common<'a> {
     pub options: Options,
     pub max_operations: u32,
     pub failures: Vec<Failure>,
+    pub measurements: Vec<Measurement>,
 }
 
 impl<'a> Common<'a> {
@@ -55,7 +57,13 @@ impl<'a> Common<'a> {
                 .enumerate()
                 .map(|(index, failed)| failure(index, failed, now))
                 .collect::<Result<_>>()?,
+            measurements: Vec::new(),
         })
+    }
+
+    pub fn of_update(request: &v1::PlanUpdateRequest, allowance: &'a Allowance<'a>) -> Result<Self> {
+        let common = Self::read(request.now, &request.options, request.max_operations, &request.failures, allowance)?;
+        Ok(Self { measurements: release::measurements(&request.measurements)?, ..common })
     }
 
     /// Parses the objects, and lends them to `plan` with the subject's name.
@@ -76,8 +84,8 @@ impl<'a> Common<'a> {
     }
 
     pub fn context<'c>(&'c self, objects: &'c Objects<'c>, (listed, trimmed): &'c Coverage) -> Context<'c> {
-        let Self { now, ref options, max_operations, ref failures, allowance } = *self;
-        Context { now, objects, listed, trimmed, options, failures, max_operations, allowance }
+        let Self { now, ref options, max_operations, ref failures, ref measurements, allowance } = *self;
+        Context { now, objects, listed, trimmed, options, failures, measurements, max_operations, allowance }
     }
 }
 

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use fastrand::Rng;
-use podplan_simulator::{ImageNames, Incident, Quirks, Resize, Script, Settings};
+use podplan_simulator::{ImageNames, Incident, Metrics, Quirks, Resize, Script, Settings};
 use serde_json::{Value, json};
 
 use super::manifest::Object;
@@ -69,7 +69,7 @@ fn behaviour(rng: &mut Rng, options: BTreeMap<String, String>) -> Script {
 
 type Chapter = fn(&mut Story);
 
-const CHAPTERS: [Chapter; 16] = [
+const CHAPTERS: [Chapter; 20] = [
     Story::release,
     Story::edit,
     Story::edit,
@@ -78,6 +78,10 @@ const CHAPTERS: [Chapter; 16] = [
     Story::scale_and_back,
     Story::apply_again,
     Story::approve,
+    Story::approve_by_command,
+    Story::abort,
+    Story::undo,
+    Story::change_metrics,
     Story::lose_pod,
     Story::trouble_pod,
     Story::mark_pod,
@@ -191,6 +195,35 @@ impl Story {
         let jump = Incident::Jump(self.world.rng.u32(1..=3));
         self.events
             .push(pick(&mut self.world.rng, &[Incident::Approve, Incident::Approve, Incident::ApproveAll, jump]));
+    }
+
+    fn approve_by_command(&mut self) {
+        let rng = &mut self.world.rng;
+        let step = Incident::ApproveStep(pick(rng, &[1, 1, 2, 3]));
+        let first = pick(rng, &[step.clone(), step.clone(), step.clone(), Incident::ApproveRest]);
+        let again = [Incident::Wait(pick(rng, &[0, 2, 90])), pick(rng, &[step, Incident::RepeatApprovals])];
+        self.events.extend([Incident::Wait(pick(rng, &[0, 90])), first].into_iter().chain(again));
+    }
+
+    fn abort(&mut self) {
+        if self.world.rng.bool() {
+            self.release();
+            self.events.push(Incident::Wait(pick(&mut self.world.rng, &[0, 1, 4, 12, 40])));
+        }
+        self.events.push(pick(&mut self.world.rng, &[Incident::Abort, Incident::Abort, Incident::Retry]));
+    }
+
+    fn undo(&mut self) {
+        // Without a Rollout, Kubernetes' own sets are none of podplan's business.
+        let is_subject = |object: &Object| object.is_kruise() || object.kind() == "Deployment";
+        let Some(at) = self.any_object(|object| is_updated(object) && is_subject(object)) else { return };
+        let object = &self.world.objects[at];
+        self.events.push(Incident::Undo(format!("{}/{}", object.kind(), object.name())));
+    }
+
+    fn change_metrics(&mut self) {
+        let metrics = pick(&mut self.world.rng, &[Metrics::Failing, Metrics::Missing, Metrics::Healthy]);
+        self.events.push(Incident::Metrics(metrics));
     }
 
     fn lose_pod(&mut self) {

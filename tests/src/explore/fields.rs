@@ -120,6 +120,28 @@ fn hook(name: &str) -> Value {
     json!([{"labelsHandler": labels}, {"labelsHandler": labels, "markPodNotReady": true}, {"finalizersHandler": [format!("example.com/{name}")]}, null])
 }
 
+/// The annotations without which the other fields of a check are refused.
+pub fn check() -> Value {
+    json!({"podplan/check.errors.query": "errors{pod=~\"{{pods}}\"}", "podplan/check.errors.max": "1"})
+}
+
+pub fn gates(has_check: bool, has_steps: bool) -> Vec<Field> {
+    let gate = |name: &str| format!("metadata annotations podplan/{name}");
+    let aborts = fields([
+        (&gate("abort-on-deadline"), json!([null, "true", "45s"])),
+        (&gate("abort-after-failing-pods"), json!([null, "1", "50%"])),
+        (&gate("abort-after-restarts"), json!([null, "1", "3"])),
+    ]);
+    let check = fields([
+        (&gate("check.errors.min"), json!([null, "0"])),
+        (&gate("check.errors.interval"), json!([null, "10s", "25s"])),
+        (&gate("check.errors.count"), json!([null, "2"])),
+        (&gate("check.errors.failure-limit"), json!([null, "2"])),
+    ]);
+    let steps = fields([(&gate("check.errors.steps"), json!([null, "1"]))]).into_iter().filter(|_| has_steps);
+    aborts.into_iter().chain(check.into_iter().chain(steps).filter(|_| has_check)).collect()
+}
+
 pub fn clone_set() -> Vec<Field> {
     let claim = |name: &str, size: &str| json!({"metadata": {"name": name}, "spec": {"resources": {"requests": {"storage": size}}}});
     let claims = json!([

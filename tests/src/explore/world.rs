@@ -67,7 +67,17 @@ impl World {
     }
 
     /// The first `required` fields are always varied.
-    fn add(&mut self, manifest: Value, fields: Vec<Field>, required: usize) {
+    fn add(&mut self, mut manifest: Value, mut fields: Vec<Field>, required: usize) {
+        let is_kruise = manifest["apiVersion"].as_str().is_some_and(|version| version.contains("kruise"));
+        let has_releases =
+            is_kruise && manifest["kind"] != "WorkloadSpread" && manifest["kind"] != "PodUnavailableBudget";
+        if has_releases && self.rng.f32() < 0.25 {
+            let has_check = self.rng.bool();
+            fields.extend(fields::gates(has_check, manifest["kind"] == "Rollout"));
+            if has_check {
+                manifest = merged(manifest, json!({"metadata": {"annotations": fields::check()}}));
+            }
+        }
         let share = pick(&mut self.rng, &[0.15, 0.3, 0.5]);
         let wants = |field: &Field| {
             let has = |option: &str, part: &str| self.options.contains_key(option) && field.path.ends_with(part);

@@ -116,6 +116,7 @@ pub fn record() -> TestResult<Corpus> {
     subsets_that_launch_in_order(&recorder)?;
     recorder.keep(update_request(update_facts()), None);
     recorder.keep(update_request(slotted_facts()), None);
+    recorder.keep(update_request(released_facts()), None);
     recorder.keep(spread_request(spread_facts()), None);
     Ok(recorder.0.take())
 }
@@ -316,10 +317,30 @@ fn slotted_facts() -> v1::UpdateFacts {
     facts
 }
 
+fn released_facts() -> v1::UpdateFacts {
+    let step = |replicas: &str, pause_seconds| v1::Step { replicas: replicas.into(), pause_seconds };
+    let gates =
+        [("abort-after-restarts", "3"), ("check.errors.query", "up{pod=~\"{{pods}}\"}"), ("check.errors.max", "1")];
+    let release = v1::ReleaseFacts {
+        revision: "v2".into(),
+        steps: vec![step("1", Some(5)), step("60%", None)],
+        gates: gates.map(|(name, value)| (name.into(), value.into())).into(),
+        ruling: Some(v1::Ruling { revision: "v2".into(), attempt: 0, word: Some(v1::ruling::Word::ApproveStep(1)) }),
+        ..Default::default()
+    };
+    v1::UpdateFacts {
+        release: Some(release),
+        update_revision: String::new(),
+        partition: String::new(),
+        ..update_facts()
+    }
+}
+
 pub fn update_facts() -> v1::UpdateFacts {
     v1::UpdateFacts {
         generation: 3,
         slots: None,
+        release: None,
         name: "web".into(),
         replicas: Some(7),
         update_revision: "v2".into(),

@@ -13,6 +13,7 @@ mod injection;
 mod kinds;
 mod launch;
 mod mistakes;
+mod releases;
 mod restarts;
 mod review;
 mod rollout;

@@ -14,6 +14,7 @@ enum Node<'a> {
     Absent,
     Flag(bool),
     Number(i64),
+    Real(f64),
     Text(String),
     Document(#[serde(serialize_with = "document")] &'a v1::Json),
     List(Vec<Node<'a>>),
@@ -69,12 +70,14 @@ pub fn render(answer: &Answer) -> Result<String, Error> {
         ("summary", text(&plan.summary)),
         ("subject", maybe(&plan.subject, object_ref)),
         ("budget", maybe(&plan.budget, budget)),
+        ("release", maybe(&plan.release, release)),
         ("operations", list(&plan.operations, operation)),
         ("decisions", maybe(&answer.update, update_decisions)),
         ("decisions", maybe(&answer.spread, spread_decisions)),
         ("waits", list(&plan.waits, wait)),
         ("warnings", list(&plan.warnings, reason)),
         ("needs", list(&plan.needs, listing)),
+        ("queries", list(&plan.queries, query)),
         ("failures", list(&plan.failures, failure)),
         ("requeueAfterSeconds", requeue_seconds(plan).map_or(Node::Absent, Node::Number)),
         ("patch", maybe(&answer.edit_patch, Node::Document)),
@@ -86,6 +89,13 @@ pub fn render(answer: &Answer) -> Result<String, Error> {
     top.extend([("plannedAt", instant(plan.planned_at)), ("plannerVersion", text(&plan.planner_version))]);
     let json = serde_json::to_string_pretty(&Node::Object(top));
     json.map(|json| terminal::json(&json)).map_err(|error| Error::failed("cannot print the plan", error))
+}
+
+/// The plan without what is meant for a controller. The bodies of its operations hold env values.
+pub fn account(plan: &v1::Plan) -> Result<serde_json::Map<String, serde_json::Value>, Error> {
+    let plan = v1::Plan { operations: Vec::new(), queries: Vec::new(), requeue_after: None, ..plan.clone() };
+    let text = render(&Answer { plan, ..Answer::default() })?;
+    serde_json::from_str(&text).map_err(|error| Error::failed("cannot print the answer", error))
 }
 
 fn reason(it: &v1::Reason) -> Node<'_> {
@@ -117,6 +127,57 @@ fn budget(it: &v1::Budget) -> Node<'_> {
     ])
 }
 
+fn release(it: &v1::Release) -> Node<'_> {
+    let state = enum_name(it.step_state, v1::StepState::as_str_name, "STEP_STATE_").to_lowercase();
+    Node::Object(vec![
+        ("workload", maybe(&it.workload, object_ref)),
+        ("rollout", maybe(&it.rollout, object_ref)),
+        ("revision", text(&it.revision)),
+        ("stableRevision", text(&it.stable_revision)),
+        ("abortReason", text(&it.abort_reason)),
+        ("replicas", number(it.replicas)),
+        ("updated", number(it.updated)),
+        ("updatedAvailable", number(it.updated_available)),
+        ("steps", list(&it.steps, step)),
+        ("step", unless_zero(it.step)),
+        ("stepState", if it.step == 0 { Node::Absent } else { Node::Text(state) }),
+        ("checks", list(&it.checks, check)),
+    ])
+}
+
+fn step(it: &v1::Step) -> Node<'_> {
+    Node::Object(vec![
+        ("replicas", text(&it.replicas)),
+        ("pauseSeconds", it.pause_seconds.map_or(Node::Absent, number)),
+    ])
+}
+
+fn check(it: &v1::CheckState) -> Node<'_> {
+    Node::Object(vec![
+        ("name", text(&it.name)),
+        ("passed", number(it.passed)),
+        ("count", number(it.count)),
+        ("failed", number(it.failed)),
+        ("failureLimit", number(it.failure_limit)),
+        ("last", text(&it.last)),
+    ])
+}
+
+fn query(it: &v1::Query) -> Node<'_> {
+    Node::Object(vec![
+        ("id", text(&it.id)),
+        ("check", text(&it.check)),
+        ("promql", text(&it.promql)),
+        ("min", it.min.map_or(Node::Absent, Node::Real)),
+        ("max", it.max.map_or(Node::Absent, Node::Real)),
+    ])
+}
+
+fn event(it: &v1::Event) -> Node<'_> {
+    let value = it.value.map_or(Node::Absent, Node::Real);
+    Node::Object(vec![("reason", maybe(&it.reason, reason)), ("gate", text(&it.gate)), ("value", value)])
+}
+
 fn operation(it: &v1::Operation) -> Node<'_> {
     let patch_type = (it.patch_type != 0).then(|| enum_name(it.patch_type, v1::PatchType::as_str_name, "PATCH_TYPE_"));
     Node::Object(vec![
@@ -131,6 +192,7 @@ fn operation(it: &v1::Operation) -> Node<'_> {
         ("body", maybe(&it.body, Node::Document)),
         ("reason", maybe(&it.reason, reason)),
         ("dependsOn", list(&it.depends_on, |position| number(*position))),
+        ("events", list(&it.events, event)),
         ("housekeeping", if it.housekeeping { Node::Flag(true) } else { Node::Absent }),
         ("failedAttempts", unless_zero(it.failed_attempts)),
     ])
@@ -205,6 +267,8 @@ fn update_decisions(it: &v1::UpdateDecisions) -> Node<'_> {
         ("creations", list(&it.creations, creation)),
         ("stableRevision", text(&it.stable_revision)),
         ("census", maybe(&it.census, census)),
+        ("releaseState", text(&it.release_state)),
+        ("events", list(&it.events, event)),
     ])
 }
 

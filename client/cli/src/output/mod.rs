@@ -2,6 +2,7 @@
 
 pub mod json;
 pub mod pod;
+pub mod release;
 mod steps;
 #[cfg(test)]
 mod tests;
@@ -14,11 +15,11 @@ fn enum_name<E: TryFrom<i32>>(number: i32, name: fn(&E) -> &'static str, prefix:
     E::try_from(number).map_or_else(|_| number.to_string(), |known| name(&known).trim_start_matches(prefix).to_owned())
 }
 
-fn code(number: i32) -> String {
+pub fn code(number: i32) -> String {
     enum_name(number, v1::ReasonCode::as_str_name, "REASON_CODE_")
 }
 
-fn verdict(number: i32) -> String {
+pub fn verdict(number: i32) -> String {
     enum_name(number, v1::Verdict::as_str_name, "VERDICT_").to_lowercase()
 }
 
@@ -27,7 +28,7 @@ fn verb(number: i32) -> String {
 }
 
 /// RFC 3339, or nothing for a time that is absent or out of range.
-fn time(time: Option<prost_types::Timestamp>) -> Option<String> {
+pub fn time(time: Option<prost_types::Timestamp>) -> Option<String> {
     time.and_then(|time| jiff::Timestamp::new(time.seconds, time.nanos).ok()).map(|time| time.to_string())
 }
 

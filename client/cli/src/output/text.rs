@@ -2,7 +2,7 @@
 
 use podplan_api::v1;
 
-use super::{code, pod::Change, requeue_seconds, steps, time, verdict};
+use super::{code, pod::Change, release, requeue_seconds, steps, time, verdict};
 use crate::{call::Answer, error::Error, terminal};
 
 pub fn render(answer: &Answer, pods: &[v1::Admission], verbose: bool) -> Result<String, Error> {
@@ -10,6 +10,7 @@ pub fn render(answer: &Answer, pods: &[v1::Admission], verbose: bool) -> Result<
     let mut page = Page::default();
     page.line(&headline(answer));
     plan.budget.iter().flat_map(budget).for_each(|line| page.line(&line));
+    plan.release.iter().filter(|it| release::is_notable(it)).flat_map(release::lines).for_each(|line| page.line(&line));
     // At admission they come first, since the change to a pod can fill the screen.
     let (early, late) = plan.warnings.split_at(if pods.is_empty() { 0 } else { plan.warnings.len() });
     page.section("Warnings:", early.iter().map(reason));
@@ -22,6 +23,7 @@ pub fn render(answer: &Answer, pods: &[v1::Admission], verbose: bool) -> Result<
     page.section(if pods.is_empty() { "Next:" } else { "Before the pod is admitted:" }, steps::lines(answer, verbose));
     page.section("Subsets:", table(answer.spread.iter().flat_map(|it| &it.subsets).map(subset).collect()));
     page.section("Waiting:", plan.waits.iter().flat_map(|it| wait(it, plan.planned_at)));
+    page.section("To measure:", plan.queries.iter().map(|query| format!("{}: {}", query.check, query.promql)));
     page.section("Missing from the request:", plan.needs.iter().map(need));
     page.section("Warnings:", late.iter().map(reason));
     if let Some(seconds) = requeue_seconds(plan) {
@@ -54,7 +56,7 @@ impl Page {
 }
 
 /// Rows with their columns lined up.
-pub(super) fn table<const N: usize>(rows: Vec<[String; N]>) -> Vec<String> {
+pub fn table<const N: usize>(rows: Vec<[String; N]>) -> Vec<String> {
     let rows: Vec<[String; N]> = rows.into_iter().map(|row| row.map(|cell| terminal::line(&cell))).collect();
     let widths: [usize; N] =
         std::array::from_fn(|column| rows.iter().map(|row| row[column].chars().count()).max().unwrap_or(0));
@@ -77,15 +79,15 @@ fn headline(answer: &Answer) -> String {
     }
 }
 
-fn title(object: &v1::ObjectRef) -> String {
+pub fn title(object: &v1::ObjectRef) -> String {
     format!("{} {}", object.kind, qualified(&object.namespace, &object.name))
 }
 
-pub(super) fn qualified(namespace: &str, name: &str) -> String {
+pub fn qualified(namespace: &str, name: &str) -> String {
     if namespace.is_empty() { name.to_owned() } else { format!("{namespace}/{name}") }
 }
 
-fn budget(it: &v1::Budget) -> [String; 2] {
+pub fn budget(it: &v1::Budget) -> [String; 2] {
     let unless_zero = |count: u32, what: &str| if count == 0 { String::new() } else { format!(", {count} {what}") };
     [
         format!(
@@ -176,7 +178,7 @@ fn need(it: &v1::Listing) -> String {
 }
 
 /// The two largest units, as kubectl shows an age.
-fn duration(seconds: i64) -> String {
+pub fn duration(seconds: i64) -> String {
     let (days, hours, minutes) = (seconds / 86_400, seconds / 3600 % 24, seconds / 60 % 60);
     match (days, hours, minutes) {
         (0, 0, 0) => format!("{seconds}s"),

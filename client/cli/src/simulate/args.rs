@@ -4,9 +4,12 @@ use std::path::PathBuf;
 
 use clap::{Args, ValueEnum};
 
+use crate::args::parse_seconds;
+
 pub const AFTER_HELP: &str = "Example:\n  podplan simulate -f web.yaml --then web-v2.yaml --jitter 5 --lose-zone a@30\n\n\
     A TIME is in seconds, or such as 90s or 5m. Faults count it from the first --then.\n\
-    Exit status: 0 if done or held on purpose, 4 for a stall or a broken limit, 2 for bad input or usage.";
+    Exit status: 0 if done or held on purpose, 4 for a stall, a broken limit or an abort by a gate, \
+     2 for bad input or usage.";
 
 #[derive(Debug, Args)]
 pub struct Simulate {
@@ -17,7 +20,7 @@ pub struct Simulate {
     #[arg(long, value_name = "FILE", num_args = 1..)]
     pub then: Vec<PathBuf>,
     /// A script of timed edits and faults to play instead, which also sets how the kubelets and the controller behave
-    #[arg(long, value_name = "FILE", conflicts_with_all = ["then", "lose_pod", "lose_zone", "scale"])]
+    #[arg(long, value_name = "FILE", conflicts_with_all = ["then", "lose_pod", "lose_zone", "scale", "abort"])]
     pub events: Option<PathBuf>,
     /// The namespace of objects that have none [default: the one the others share, else default]
     #[arg(short, long, value_parser = clap::builder::NonEmptyStringValueParser::new(), env = "PODPLAN_CLI_NAMESPACE")]
@@ -60,7 +63,13 @@ pub struct Simulate {
     /// Change the replicas; name the workload where there are several
     #[arg(long, value_name = "[KIND/NAME=]COUNT@TIME", value_parser = parse_scale, help_heading = "Faults")]
     pub scale: Vec<Timed>,
-    /// Fail also when the rollout ends held by a pause, a partition or a step
+    /// Abort the release; name its workload or Rollout where there are several
+    #[arg(long, value_name = "[KIND/NAME@]TIME", value_parser = parse_abort, help_heading = "Faults")]
+    pub abort: Vec<Timed>,
+    /// What the queries of checks find, from the first --then
+    #[arg(long, value_name = "STATE", value_enum, default_value_t = Metrics::Healthy, help_heading = "Faults")]
+    pub metrics: Metrics,
+    /// Fail also when the rollout ends held by a pause, a partition or a step, or aborted on request
     #[arg(long, env = "PODPLAN_CLI_REQUIRE_DONE", value_parser = clap::builder::BoolishValueParser::new())]
     pub require_done: bool,
     /// What to print
@@ -82,6 +91,16 @@ pub enum Format {
     Json,
 }
 
+#[derive(Clone, Copy, Debug, PartialEq, ValueEnum)]
+pub enum Metrics {
+    /// A value within the range
+    Healthy,
+    /// A value outside it
+    Failing,
+    /// No data
+    Missing,
+}
+
 #[derive(Clone, Copy, Debug)]
 pub enum Approval {
     After(u32),
@@ -92,6 +111,7 @@ pub enum Approval {
 pub enum Fault {
     LosePod(String),
     LoseZone(String),
+    Abort(Option<String>),
     Scale { workload: Option<String>, replicas: u32 },
 }
 
@@ -99,16 +119,6 @@ pub enum Fault {
 pub struct Timed {
     pub at: u32,
     pub fault: Fault,
-}
-
-fn parse_seconds(text: &str) -> Result<u32, String> {
-    const DAY: u32 = 24 * 3600;
-    let with_unit = || {
-        let span = text.parse::<jiff::SignedDuration>().ok().filter(|span| span.subsec_nanos() == 0)?;
-        u32::try_from(span.as_secs()).ok()
-    };
-    let seconds = text.parse().ok().or_else(with_unit).filter(|&seconds| seconds <= DAY);
-    seconds.ok_or_else(|| "expected whole seconds up to a day, such as 30, 90s or 5m".to_owned())
 }
 
 fn parse_approval(text: &str) -> Result<Approval, String> {
@@ -130,6 +140,11 @@ fn parse_lost_pod(text: &str) -> Result<Timed, String> {
 
 fn parse_lost_zone(text: &str) -> Result<Timed, String> {
     split_time(text, "a@30").map(|(zone, at)| Timed { at, fault: Fault::LoseZone(zone.to_owned()) })
+}
+
+fn parse_abort(text: &str) -> Result<Timed, String> {
+    let (subject, time) = text.rsplit_once('@').map_or((None, text), |(name, time)| (Some(name.to_owned()), time));
+    Ok(Timed { at: parse_seconds(time)?, fault: Fault::Abort(subject) })
 }
 
 fn parse_scale(text: &str) -> Result<Timed, String> {

@@ -11,11 +11,11 @@ type Standings<'f> = BTreeMap<&'f Option<Key>, (&'f Figures, bool)>;
 
 /// `figures` opens with those of the workloads that were there at `origin`.
 pub fn add(report: &mut Report, figures: &[Figures], origin: Seconds) {
-    let (mut standings, mut extremes) = (Standings::new(), BTreeMap::<&Key, Workload>::new());
+    report.workloads = extremes(figures);
+    let mut standings = Standings::new();
     let mut figures = figures.iter().peekable();
     while let Some(first) = figures.next_if(|it| it.time == origin && !standings.contains_key(&it.workload)) {
         standings.insert(&first.workload, (first, false));
-        note_extremes(&mut extremes, first);
     }
     let first = sample(&standings, 0);
     (report.lowest_available, report.peak_pods, report.samples) = (first.available, first.live, vec![first]);
@@ -23,10 +23,14 @@ pub fn add(report: &mut Report, figures: &[Figures], origin: Seconds) {
         let (latest, has_changed) = standings.entry(&changed.workload).or_insert((changed, true));
         *has_changed |= (latest.live, latest.available) != (changed.live, changed.available);
         *latest = changed;
-        note_extremes(&mut extremes, changed);
         note_sample(report, sample(&standings, changed.time - origin));
     }
-    report.workloads = extremes.into_values().collect();
+}
+
+pub fn extremes(figures: &[Figures]) -> Vec<Workload> {
+    let mut extremes = BTreeMap::new();
+    figures.iter().for_each(|figures| note_extremes(&mut extremes, figures));
+    extremes.into_values().collect()
 }
 
 /// The sums over all workloads. One workload cannot lend another its room, so the floor and the ceiling are as near to

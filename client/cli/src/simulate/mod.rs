@@ -2,34 +2,41 @@
 
 mod args;
 mod checks;
-mod figures;
+pub mod figures;
 mod html;
-mod nodes;
-mod outcome;
+pub mod nodes;
+pub mod outcome;
 mod play;
 mod recorder;
-mod report;
-mod scenario;
-mod script;
+pub mod report;
+pub mod scenario;
+pub mod script;
 mod text;
+mod traces;
 
 use std::{fs, process::ExitCode};
 
 use serde_json::Value;
 
 pub use args::{AFTER_HELP, Simulate};
+pub use recorder::images;
 use report::Outcome;
 
-use crate::{error::Error, terminal};
+use crate::{
+    error::{Error, NOT_PASSED},
+    json::{items, text_of},
+    terminal,
+};
 
-/// The exit status for a rollout that does not pass.
-const NOT_PASSED: u8 = 4;
 /// Kubernetes' own limit on the pods of a cluster.
 const MOST_PODS: u32 = 150_000;
 const ZONE: &str = "topology.kubernetes.io/zone";
 
 pub fn run(args: &Simulate) -> Result<ExitCode, Error> {
-    let report = play::play(args, scenario::Scenario::read(args)?)?;
+    let scenario = scenario::Scenario::read(args)?;
+    let mut incidents = scenario.events.iter().flat_map(|events| &events.script.events);
+    let plays_abort = !args.abort.is_empty() || incidents.any(|it| *it == podplan_simulator::Incident::Abort);
+    let report = play::play(args, scenario)?;
     let unwritable = |error| Error::failed("cannot write the report", error);
     terminal::print(&match args.output {
         args::Format::Text => text::render(&report, args.verbose),
@@ -39,15 +46,12 @@ pub fn run(args: &Simulate) -> Result<ExitCode, Error> {
         let page = html::render(&serde_json::to_value(&report).map_err(unwritable)?);
         fs::write(file, page).map_err(|error| Error::failed(format!("cannot write {}", file.display()), error))?;
     }
-    if report.outcome == Outcome::Done || (report.outcome == Outcome::Held && !args.require_done) {
+    let is_meant = report.outcome == Outcome::Held || (report.outcome == Outcome::Aborted && plays_abort);
+    if report.outcome == Outcome::Done || (is_meant && !args.require_done) {
         return Ok(ExitCode::SUCCESS);
     }
     terminal::tell("error", &format!("{}: {}", report.outcome.words(), report.reason));
     Ok(ExitCode::from(NOT_PASSED))
-}
-
-fn items(value: &Value) -> &[Value] {
-    value.as_array().map_or(&[], Vec::as_slice)
 }
 
 /// The spec of a pod, or that of a workload's pods.
@@ -60,8 +64,4 @@ fn pod_spec(object: &Value) -> &Value {
         }
         _ => &template["spec"],
     }
-}
-
-fn text_of(value: &Value) -> &str {
-    value.as_str().unwrap_or_default()
 }

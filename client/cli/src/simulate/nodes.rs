@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde_json::{Value, json};
 
-use super::{Simulate, ZONE, args::Fault, items, pod_spec, scenario::Scenario, text_of};
+use super::{ZONE, items, pod_spec, scenario::Scenario, text_of};
 
 const PODS_PER_NODE: u64 = 110;
 const HOSTNAME: &str = "kubernetes.io/hostname";
@@ -13,19 +13,30 @@ const NAME: &str = "metadata.name";
 
 type Labels = BTreeMap<String, String>;
 
+#[derive(Clone, Copy, Default)]
+pub struct Wishes<'w> {
+    /// `None`: enough.
+    pub count: Option<u32>,
+    /// Empty: those that the manifests name.
+    pub zones: &'w [String],
+    /// Beyond the replicas of the manifests.
+    pub more_pods: u64,
+}
+
 /// The nodes to add to those in the files.
-pub fn make_up(args: &Simulate, scenario: &Scenario) -> Vec<Value> {
+pub fn make_up(wishes: Wishes<'_>, scenario: &Scenario) -> Vec<Value> {
     let given = scenario.stored.iter().chain(&scenario.manifests).filter(|object| object["kind"] == "Node");
     let given: BTreeSet<&str> = given.map(|node| text_of(&node["metadata"]["name"])).collect();
-    let pools = pools(args, scenario);
+    let pools = pools(wishes, scenario);
     let (named, open): (Vec<&Labels>, Vec<&Labels>) = pools.iter().partition(|pool| name_in(pool).is_some());
     let mut nodes: BTreeMap<String, &Labels> = BTreeMap::new();
-    if given.is_empty() || args.nodes.is_some() || !args.zones.is_empty() {
+    if given.is_empty() || wishes.count.is_some() || !wishes.zones.is_empty() {
         nodes.extend(named.into_iter().filter_map(|pool| Some((name_in(pool)?.clone(), pool))));
         // Any one pool may have to hold every pod, and a full surge.
-        let enough = (most_pods(args, scenario) * 2).div_ceil(PODS_PER_NODE).max(2) as usize * open.len();
+        let enough =
+            ((most_pods(scenario) + wishes.more_pods) * 2).div_ceil(PODS_PER_NODE).max(2) as usize * open.len();
         let mut numbers: BTreeMap<String, usize> = BTreeMap::new();
-        for &pool in open.iter().cycle().take(args.nodes.map_or(enough, |count| count as usize)) {
+        for &pool in open.iter().cycle().take(wishes.count.map_or(enough, |count| count as usize)) {
             let zone = pool.get(ZONE).map(|zone| zone.to_lowercase().replace('_', "-")).unwrap_or_default();
             let number = numbers.entry(zone.clone()).or_default();
             *number += 1;
@@ -53,21 +64,17 @@ fn node(name: &str, pool: &Labels) -> Value {
     json!({"apiVersion": "v1", "kind": "Node", "metadata": {"name": name, "labels": labels}})
 }
 
-fn most_pods(args: &Simulate, scenario: &Scenario) -> u64 {
+fn most_pods(scenario: &Scenario) -> u64 {
     let mut sizes: BTreeMap<(&str, &str), u64> = BTreeMap::new();
     for object in scenario.objects().filter(|object| object["metadata"]["ownerReferences"].is_null()) {
         let size = sizes.entry((text_of(&object["kind"]), text_of(&object["metadata"]["name"]))).or_default();
         *size = object["spec"]["replicas"].as_u64().unwrap_or(1).max(*size);
     }
-    let scaled = args.scale.iter().map(|timed| match timed.fault {
-        Fault::Scale { replicas, .. } => u64::from(replicas),
-        _ => 0,
-    });
-    sizes.into_values().chain(scaled).sum()
+    sizes.into_values().sum()
 }
 
 /// One set of labels for each kind of node that is needed, in each zone where it may be.
-fn pools(args: &Simulate, scenario: &Scenario) -> BTreeSet<Labels> {
+fn pools(wishes: Wishes<'_>, scenario: &Scenario) -> BTreeSet<Labels> {
     let (mut of_pods, mut of_subsets) = (BTreeSet::from([Labels::new()]), BTreeSet::from([Labels::new()]));
     for object in scenario.objects() {
         let spec = pod_spec(object);
@@ -86,7 +93,7 @@ fn pools(args: &Simulate, scenario: &Scenario) -> BTreeSet<Labels> {
     }
     let combined = |pod: &Labels, subset: &Labels| pod.clone().into_iter().chain(subset.clone()).collect::<Labels>();
     let wanted: Vec<Labels> = of_pods.iter().flat_map(|pod| of_subsets.iter().map(|it| combined(pod, it))).collect();
-    let mut zones: BTreeSet<&str> = args.zones.iter().map(String::as_str).collect();
+    let mut zones: BTreeSet<&str> = wishes.zones.iter().map(String::as_str).collect();
     if zones.is_empty() {
         zones.extend(wanted.iter().filter_map(|pool| pool.get(ZONE)).map(String::as_str));
     }

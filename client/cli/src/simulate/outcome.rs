@@ -2,7 +2,7 @@
 
 use podplan_api::v1::{Plan, ReasonCode, Verdict, Wait};
 use podplan_service::kinds::{AdmissionRole, Rpc};
-use podplan_simulator::{Cluster, Error};
+use podplan_simulator::{Cluster, Error, Object};
 
 use super::recorder::images;
 use super::report::{Layout, Outcome};
@@ -32,6 +32,7 @@ pub fn judge(cluster: &Cluster, warnings: &mut Vec<String>) -> Result<(Outcome, 
         let outcome = match plan.verdict() {
             Verdict::Done => Outcome::Done,
             Verdict::Held if !waits_for(&plan, ReasonCode::WorkloadMissing) => Outcome::Held,
+            Verdict::Stuck if is_back(&plan) => Outcome::Aborted,
             _ => Outcome::Stalled,
         };
         let why = format!("{}: {}", subject.key, plan.waits.first().map_or_else(|| plan.summary.clone(), describe));
@@ -42,9 +43,10 @@ pub fn judge(cluster: &Cluster, warnings: &mut Vec<String>) -> Result<(Outcome, 
             worst.1 = format!("{}. {why}", worst.1);
         }
     }
-    let unready = cluster.pods().into_iter().find(|pod| pod.serving_since().is_none());
+    let is_looked_after = |pod: &Object| pod.controller().is_none_or(|owner| !cluster.is_frozen(&owner));
+    let unready = cluster.pods().into_iter().find(|pod| pod.serving_since().is_none() && is_looked_after(pod));
     Ok(match unready {
-        Some(pod) if worst.0 == Outcome::Done => {
+        Some(pod) if matches!(worst.0, Outcome::Done | Outcome::Aborted) => {
             let why = if pod.node().is_some() { "never turns ready" } else { "fits on no node" };
             (Outcome::Stalled, format!("{} {why}", pod.key))
         }
@@ -52,7 +54,11 @@ pub fn judge(cluster: &Cluster, warnings: &mut Vec<String>) -> Result<(Outcome, 
     })
 }
 
-fn describe(wait: &Wait) -> String {
+fn is_back(plan: &Plan) -> bool {
+    waits_for(plan, ReasonCode::Aborted) && plan.release.as_ref().is_some_and(|release| release.updated == 0)
+}
+
+pub fn describe(wait: &Wait) -> String {
     let Some(pod) = wait.pods.first() else { return wait.message.clone() };
     let others = if wait.pod_count > 1 { format!(" (and {} more)", wait.pod_count - 1) } else { String::new() };
     format!("{}; {}: {}{others}", wait.message, pod.name, pod.cause)

@@ -4,10 +4,11 @@ use std::{cell::RefCell, collections::HashSet, collections::VecDeque, rc::Rc};
 
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 use podplan_api::v1::ReasonCode;
-use podplan_simulator::{Cluster, Error as Halt, Incident, Key, Seconds};
+use podplan_service::verbs::{self, Verb};
+use podplan_simulator::{Cluster, Error as Halt, Incident, Key, Metrics, Seconds};
 use serde_json::Value;
 
-use super::args::{Approval, Fault};
+use super::args::{self, Approval, Fault};
 use super::outcome::{self, waits_for};
 use super::report::{Outcome, Report};
 use super::{Simulate, checks, items, nodes, pod_spec, recorder::Recorder, scenario::Scenario, script::Events};
@@ -31,6 +32,8 @@ struct Player<'a> {
 
 pub fn play(args: &Simulate, scenario: Scenario) -> Result<Report, Error> {
     warn_of_unused_images(args, &scenario);
+    let start: Vec<&Value> = scenario.stored.iter().chain(&scenario.manifests).collect();
+    let mut warnings = Vec::from_iter(super::traces::missing(&start));
     let style = ProgressStyle::with_template("{bar:30} {pos}/{len} pods ready  {wide_msg}");
     let style = style.unwrap_or_else(|_| ProgressStyle::default_bar());
     let progress = ProgressBar::new(0).with_style(style).with_finish(ProgressFinish::AndClear);
@@ -42,7 +45,6 @@ pub fn play(args: &Simulate, scenario: Scenario) -> Result<Report, Error> {
     cluster.tolerate_breaches().observe(move |seen| observer.borrow_mut().observe(seen));
     let mut player = Player { args, cluster, recorder, agenda: VecDeque::new(), approved: HashSet::new() };
 
-    let mut warnings = Vec::new();
     let judged = player.run(scenario).and_then(|()| outcome::judge(&player.cluster, &mut warnings));
     let mut recorder = player.recorder.borrow_mut();
     let report = recorder.finish(&player.cluster.take_figures());
@@ -76,7 +78,12 @@ impl Player<'_> {
     fn run(&mut self, scenario: Scenario) -> Result<(), Halt> {
         let args = self.args;
         self.recorder.borrow().show("starting");
-        let nodes = nodes::make_up(args, &scenario);
+        let scaled = args.scale.iter().map(|timed| match timed.fault {
+            Fault::Scale { replicas, .. } => u64::from(replicas),
+            _ => 0,
+        });
+        let wishes = nodes::Wishes { count: args.nodes, zones: &args.zones, more_pods: scaled.sum() };
+        let nodes = nodes::make_up(wishes, &scenario);
         self.cluster.start_jitter(args.start_time.into(), args.jitter, args.seed);
         for image in &args.broken_image {
             self.cluster.break_image(image);
@@ -136,7 +143,12 @@ impl Player<'_> {
         let (args, now) = (self.args, self.cluster.now());
         self.recorder.borrow_mut().begin(now);
         self.cluster.keep_figures();
-        for timed in args.lose_pod.iter().chain(&args.lose_zone).chain(&args.scale) {
+        self.cluster.set_metrics(match args.metrics {
+            args::Metrics::Healthy => Metrics::Healthy,
+            args::Metrics::Failing => Metrics::Failing,
+            args::Metrics::Missing => Metrics::Missing,
+        });
+        for timed in args.lose_pod.iter().chain(&args.lose_zone).chain(&args.scale).chain(&args.abort) {
             self.schedule(timed.at, Due::Fault(timed.fault.clone()));
         }
     }
@@ -203,10 +215,15 @@ impl Player<'_> {
         match due {
             Due::NextStage => return Ok(()),
             Due::Approval(rollout) => {
+                // The release may have been aborted since.
+                if !waits_for(self.cluster.last_plan(&rollout.path())?, ReasonCode::StepApproval) {
+                    return Ok(());
+                }
                 let step = &self.cluster.get(&rollout.path())?["status"]["canaryStatus"]["currentStepIndex"];
                 self.announce(format!("approve step {step} of {rollout}"));
                 self.cluster.approve(&rollout.path())?
             }
+            Due::Fault(Fault::Abort(subject)) => return self.abort(subject.as_deref()),
             Due::Fault(Fault::LosePod(name)) => {
                 let pod = self.find_pod(&name)?;
                 self.announce(format!("lose {pod}"));
@@ -225,6 +242,31 @@ impl Player<'_> {
         Ok(())
     }
 
+    fn abort(&mut self, wanted: Option<&str>) -> Result<(), Halt> {
+        let (releases, workloads) = (self.cluster.releases(), self.workloads());
+        let named = releases.iter().chain(&workloads).find(|key| wanted.is_some_and(|name| is_named(key, name)));
+        let is_under_way = |key: &&Key| {
+            let release = self.cluster.last_plan(&key.path()).ok().and_then(|plan| plan.release.as_ref());
+            release.is_some_and(|release| release.revision != release.stable_revision)
+        };
+        let under_way: Vec<&Key> = releases.iter().filter(is_under_way).collect();
+        let subject = match (named, &under_way[..]) {
+            (Some(named), _) => named,
+            (None, [only]) if wanted.is_none() => only,
+            _ => {
+                let choices = under_way.iter().map(ToString::to_string).collect::<Vec<_>>().join(", ");
+                let problem = "--abort must name one release, as KIND/NAME@TIME";
+                return Err(Halt::Input(format!("{problem}; at that time these are under way: [{choices}]")));
+            }
+        };
+        self.announce(format!("abort {subject}"));
+        let acted = self.cluster.command(&subject.path(), Verb::Abort)?;
+        match acted.outcome {
+            verbs::Outcome::Planned | verbs::Outcome::Unneeded => Ok(()),
+            _ => Err(Halt::Input(format!("--abort: {}", acted.plan.summary))),
+        }
+    }
+
     fn find_pod(&self, name: &str) -> Result<Key, Halt> {
         let (pods, prefix) = (self.cluster.pods(), format!("{name}-"));
         let exact = pods.iter().find(|pod| pod.name() == name);
@@ -233,14 +275,14 @@ impl Player<'_> {
         found.map(|pod| pod.key.clone()).ok_or_else(missing)
     }
 
+    fn workloads(&self) -> Vec<Key> {
+        let kinds = ["CloneSet", "Deployment", "StatefulSet", "DaemonSet", "ReplicaSet", "UnitedDeployment"];
+        let all = kinds.iter().flat_map(|kind| self.cluster.list(kind));
+        all.filter(|it| it.controller().is_none()).map(|it| it.key.clone()).collect()
+    }
+
     fn find_workload(&self, wanted: Option<&str>) -> Result<Key, Halt> {
-        let all = ["CloneSet", "Deployment", "StatefulSet", "ReplicaSet", "UnitedDeployment"]
-            .iter()
-            .flat_map(|kind| self.cluster.list(kind));
-        let all: Vec<Key> = all.filter(|it| it.controller().is_none()).map(|it| it.key.clone()).collect();
-        let is_named = |key: &Key, name: &str| {
-            [key.name.to_string(), key.to_string(), key.path()].iter().any(|form| form.eq_ignore_ascii_case(name))
-        };
+        let all: Vec<Key> = self.workloads().into_iter().filter(|key| !key.is("DaemonSet")).collect();
         let mut found = all.iter().filter(|key| wanted.is_none_or(|name| is_named(key, name)));
         if let (Some(only), None) = (found.next(), found.next()) {
             return Ok(only.clone());
@@ -248,4 +290,8 @@ impl Player<'_> {
         let choices = all.iter().map(Key::to_string).collect::<Vec<_>>().join(", ");
         Err(Halt::Input(format!("--scale must name one workload, as KIND/NAME=COUNT@TIME; there are: [{choices}]")))
     }
+}
+
+fn is_named(key: &Key, name: &str) -> bool {
+    [key.name.to_string(), key.to_string(), key.path()].iter().any(|form| form.eq_ignore_ascii_case(name))
 }

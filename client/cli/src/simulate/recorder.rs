@@ -3,13 +3,16 @@
 use std::collections::HashMap;
 
 use indicatif::ProgressBar;
-use podplan_api::v1::Reason;
+use podplan_api::v1::{Reason, ReasonCode};
 use podplan_simulator::{Actor, Figures, Key, Object, Observation, Seconds};
 
 use super::report::{Lane, Report, Span, Stage, State, Step};
 use super::{ZONE, figures, items, text_of};
 
 const NAMES_PER_STEP: usize = 5;
+/// The events that a timeline shows beside what the user does.
+const RULINGS: [ReasonCode; 4] =
+    [ReasonCode::CheckFailed, ReasonCode::CheckMissed, ReasonCode::GatesPassed, ReasonCode::ReleaseAborted];
 
 pub struct Recorder {
     report: Report,
@@ -65,6 +68,10 @@ impl Recorder {
 
     pub fn observe(&mut self, seen: &Observation) {
         let Some(object) = seen.new.or(seen.old) else { return };
+        let reasons = seen.events.iter().filter_map(|event| event.reason.as_ref());
+        for reason in reasons.filter(|reason| RULINGS.contains(&reason.code())) {
+            self.stage(seen.time, format!("{}: {}", object.key, reason.message));
+        }
         if object.key.is("Pod") {
             self.see_pod(seen, object);
         } else if object.key.is("Node") {

@@ -11,6 +11,8 @@ pub enum Outcome {
     #[default]
     Done,
     Held,
+    /// And every pod is back on the stable revision.
+    Aborted,
     Stalled,
     LimitBroken,
 }
@@ -20,6 +22,7 @@ impl Outcome {
         match self {
             Self::Done => "done",
             Self::Held => "held",
+            Self::Aborted => "aborted",
             Self::Stalled => "stalled",
             Self::LimitBroken => "limit broken",
         }

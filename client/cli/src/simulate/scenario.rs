@@ -48,7 +48,7 @@ impl Scenario {
     }
 }
 
-fn parse(objects: Vec<input::Object>, namespace: &str) -> Result<Vec<Value>, Error> {
+pub fn parse(objects: Vec<input::Object>, namespace: &str) -> Result<Vec<Value>, Error> {
     let parse_one = |mut object: input::Object| {
         input::namespace::fill(&mut object, namespace)?;
         let wrong = |problem: String| Error::at(&object.file, format!("{}: {problem}", object.title()));
@@ -67,7 +67,7 @@ fn parse(objects: Vec<input::Object>, namespace: &str) -> Result<Vec<Value>, Err
 }
 
 /// An edited dump may be applied too. What the API server wrote in it says nothing about this cluster.
-fn as_manifest(mut object: Value) -> Value {
+pub fn as_manifest(mut object: Value) -> Value {
     if let Some(metadata) = object.get_mut("metadata").and_then(Value::as_object_mut) {
         metadata.retain(|field, _| !["uid", "resourceVersion", "managedFields"].contains(&field.as_str()));
     }

@@ -3,7 +3,7 @@
 use podplan_api::v1::{self, ReasonCode as Code, Verdict};
 use serde::Serialize;
 
-use super::{kubectl::Kubectl, snapshot::Snapshot};
+use crate::live::{kubectl::Kubectl, snapshot::Snapshot, standing::Standing};
 
 #[derive(Serialize)]
 pub struct Remedy {
@@ -17,12 +17,12 @@ pub struct Remedy {
 /// A purpose, and its command.
 type Advice = (String, String);
 
-pub fn for_plan(snapshot: &Snapshot, kubectl: &Kubectl) -> Vec<Remedy> {
+pub fn for_plan(standing: &Standing, kubectl: &Kubectl) -> Vec<Remedy> {
     let mut remedies: Vec<Remedy> = Vec::new();
-    for wait in &snapshot.plan.waits {
+    for wait in &standing.plan.waits {
         let code = wait.code().as_str_name().trim_start_matches("REASON_CODE_");
         let change = wait.cure.as_ref().and_then(|cure| Some((cure.purpose.clone(), kubectl.cure(cure)?)));
-        for (advice, changes) in [(look(wait, snapshot, kubectl), false), (change, true)] {
+        for (advice, changes) in [(look(wait, &standing.asked, kubectl), false), (change, true)] {
             if let Some((purpose, command)) = advice
                 && remedies.iter().all(|earlier| earlier.command != command)
             {
@@ -39,7 +39,10 @@ fn look(wait: &v1::Wait, snapshot: &Snapshot, kubectl: &Kubectl) -> Option<Advic
     let pod = wait.pods.iter().find(|pod| !pod.name.ends_with('*'));
     let namespace = pod.map_or(&snapshot.subject.namespace, |pod| &pod.namespace);
     let (purpose, command) = match (wait.code(), pod) {
-        (Code::Paused | Code::Partition | Code::ManualUpdate | Code::LeftAlone | Code::GracePeriod, _) => return None,
+        (
+            Code::Paused | Code::Partition | Code::ManualUpdate | Code::LeftAlone | Code::GracePeriod | Code::Aborted,
+            _,
+        ) => return None,
         (Code::DisruptionBudget, _) => {
             let is_kruise = wait.message.contains("PodUnavailableBudget");
             let resource = if is_kruise { "podunavailablebudgets" } else { "poddisruptionbudgets" };

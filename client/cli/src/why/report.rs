@@ -1,24 +1,25 @@
 //! The answer, for people and for scripts. Operations are only counted: their bodies hold env values.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use podplan_api::v1;
-use serde_json::{Map, Value, json};
+use serde_json::{Value, json};
 
-use super::{remedy::Remedy, snapshot::Snapshot};
-use crate::{call::Answer, error::Error, output, terminal};
+use super::{pod::Account, remedy::Remedy};
+use crate::{call::Answer, error::Error, live::standing::Standing, output, terminal};
 
-pub fn text(snapshot: &Snapshot, remedies: &[Remedy]) -> Result<String, Error> {
-    let mut answer = account(snapshot);
+pub fn text(standing: &Standing, pod: Option<&Account>, remedies: &[Remedy]) -> Result<String, Error> {
+    let mut answer = account(standing);
     for pod in answer.plan.waits.iter_mut().flat_map(|wait| &mut wait.pods) {
         if let Some(since) = pod.since.and_then(|since| jiff::Timestamp::from_second(since.seconds).ok()) {
             pod.cause = format!("{}, since {since}", pod.cause);
         }
     }
     let mut page = output::text::render(&answer, &[], false)?;
-    let due = due(snapshot).into_iter().map(|(code, count)| format!("{count} for {code}"));
+    pod.inspect(|pod| section(&mut page, &terminal::line(&pod.heading()), pod.lines()));
+    let due = due(standing).into_iter().map(|(code, count)| format!("{count} for {code}"));
     section(&mut page, "Writes that podplan would make now (if they do not happen, check the controller):", due);
-    section(&mut page, "The controller reports:", reported(snapshot).into_iter());
+    section(&mut page, "The controller reports:", standing.reported().map(|why| format!("Stuck: {why}")).into_iter());
     for (heading, changes) in [("To look closer:", false), ("To unblock it:", true)] {
         let chosen = remedies.iter().filter(|remedy| remedy.changes == changes);
         section(&mut page, heading, chosen.flat_map(|it| [format!("# {}", it.purpose), it.command.clone()]));
@@ -26,36 +27,29 @@ pub fn text(snapshot: &Snapshot, remedies: &[Remedy]) -> Result<String, Error> {
     Ok(page)
 }
 
-pub fn json(snapshot: &Snapshot, remedies: &[Remedy]) -> Result<String, Error> {
-    let mut fields: Map<String, Value> = serde_json::from_str(&output::json::render(&account(snapshot))?)
-        .map_err(|error| Error::failed("cannot print the answer", error))?;
-    fields.insert("due".to_owned(), json!(due(snapshot)));
-    fields.extend(reported(snapshot).map(|message| ("controller".to_owned(), message.into())));
+pub fn json(standing: &Standing, pod: Option<&Account>, remedies: &[Remedy]) -> Result<String, Error> {
+    let mut fields = output::json::account(&account(standing).plan)?;
+    fields.insert("due".to_owned(), json!(due(standing)));
+    fields.extend(standing.reported().map(|why| ("controller".to_owned(), format!("Stuck: {why}").into())));
+    fields.extend(pod.map(|pod| ("pod".to_owned(), json!(pod))));
     fields.insert("commands".to_owned(), json!(remedies));
     Ok(terminal::json(&format!("{:#}", Value::Object(fields))))
 }
 
 /// The plan without what is meant for a controller.
-fn account(snapshot: &Snapshot) -> Answer {
-    let mut plan = v1::Plan { operations: Vec::new(), requeue_after: None, ..snapshot.plan.clone() };
+fn account(standing: &Standing) -> Answer {
+    let mut plan =
+        v1::Plan { operations: Vec::new(), requeue_after: None, queries: Vec::new(), ..standing.plan.clone() };
     let warning = |gap: &String| v1::Reason { code: v1::ReasonCode::InputIncomplete.into(), message: gap.clone() };
-    plan.warnings.extend(snapshot.gaps.iter().map(warning));
+    plan.warnings
+        .extend(standing.snapshots().flat_map(|it| &it.gaps).collect::<BTreeSet<_>>().into_iter().map(warning));
     Answer { plan, ..Answer::default() }
 }
 
-/// An obstacle that only the controller knows of, since it has tried the writes.
-fn reported(snapshot: &Snapshot) -> Option<String> {
-    let subject = snapshot.subject_object().filter(|_| snapshot.plan.verdict() != v1::Verdict::Stuck)?;
-    let planned = subject["status"]["conditions"].as_array()?.iter().find(|it| it["type"] == "Planned")?;
-    let is_current = planned["observedGeneration"] == subject["metadata"]["generation"];
-    let message = planned["message"].as_str().filter(|_| is_current && planned["reason"] == "Stuck")?;
-    Some(format!("Stuck: {message}"))
-}
-
 /// The operations that start or stop something, counted by reason.
-fn due(snapshot: &Snapshot) -> BTreeMap<&'static str, usize> {
+fn due(standing: &Standing) -> BTreeMap<&'static str, usize> {
     let mut counts = BTreeMap::new();
-    for reason in snapshot.plan.operations.iter().filter(|it| !it.housekeeping).filter_map(|it| it.reason.as_ref()) {
+    for reason in standing.plan.operations.iter().filter(|it| !it.housekeeping).filter_map(|it| it.reason.as_ref()) {
         *counts.entry(reason.code().as_str_name().trim_start_matches("REASON_CODE_")).or_default() += 1;
     }
     counts

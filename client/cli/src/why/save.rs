@@ -8,8 +8,12 @@ use std::{
 
 use podplan_api::v1;
 
-use super::{kubectl::quote, snapshot::Snapshot};
-use crate::{error::Error, kinds, terminal};
+use crate::{
+    error::Error,
+    kinds,
+    live::{kubectl::quote, snapshot::Snapshot},
+    terminal,
+};
 
 pub fn write(snapshot: &Snapshot, path: &Path) -> Result<(), Error> {
     let masked = snapshot.masked()?;
@@ -32,7 +36,10 @@ pub fn write(snapshot: &Snapshot, path: &Path) -> Result<(), Error> {
 
 /// Messages are left out, since they may name a revision that is yet to be created, by the hash of its content.
 fn outline(plan: &v1::Plan) -> (i32, Vec<v1::Wait>) {
-    (plan.verdict, plan.waits.iter().map(|wait| v1::Wait { message: String::new(), ..wait.clone() }).collect())
+    (
+        plan.verdict,
+        plan.waits.iter().map(|wait| v1::Wait { message: String::new(), cure: None, ..wait.clone() }).collect(),
+    )
 }
 
 fn create_private(path: &Path) -> io::Result<File> {

@@ -178,3 +178,31 @@ fn events_are_played_and_each_workload_has_its_own_figures() {
     let (status, _, complaint) = shell(&words);
     assert!(status == 2 && complaint.contains("writes no \"Pods\"; name one of CloneSet,"), "{complaint}");
 }
+
+#[test]
+fn gates_pass_a_good_release_abort_a_bad_one_and_hold_a_blind_one() {
+    let play = |faults: &str, status| {
+        let report = report(&format!("{}{faults}", documented("gates")), status);
+        json!([report["outcome"], report["layout"]["images"], report["lowestAvailable"]])
+    };
+    assert_eq!(play("", 0), json!(["done", {"app:2": 5}, 4]));
+    assert_eq!(play(" --metrics failing", 4), json!(["aborted", {"app:1": 5}, 4]));
+    assert_eq!(play(" --broken-image app:2", 4), json!(["aborted", {"app:1": 5}, 4]));
+    assert_eq!(play(" --metrics missing", 4), json!(["stalled", {"app:1": 4, "app:2": 1}, 4]));
+    assert_eq!(play(" --abort 90", 0), json!(["aborted", {"app:1": 5}, 4]));
+    assert_eq!(play(" --abort cloneset/web@20 --require-done", 4)[0], "aborted");
+    assert!(shell(&format!("{} --abort 1h", documented("gates"))).2.contains("are under way: []"));
+}
+
+#[test]
+fn a_snapshot_that_lacks_a_sidecar_set_of_its_pods_gets_a_warning() {
+    let folder = tempfile::tempdir().unwrap();
+    let annotations = json!({"kruise.io/sidecarset-injected-list": "log"});
+    let pod = json!({
+        "apiVersion": "v1", "kind": "Pod", "metadata": {"name": "a", "uid": "u", "annotations": annotations},
+        "spec": {"containers": [{"name": "app", "image": "app:1"}]},
+    });
+    fs::write(folder.path().join("pod.json"), pod.to_string()).unwrap();
+    let warnings = report(&format!("-f {}", folder.path().display()), 0)["warnings"].to_string();
+    assert!(warnings.contains("traces of SidecarSet/log"), "{warnings}");
+}

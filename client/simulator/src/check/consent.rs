@@ -108,11 +108,49 @@ impl Consent {
 
     /// Notes which of the user's templates a ControllerRevision or a ReplicaSet holds. It may have defaults besides.
     pub fn add_revision(&mut self, hash: &str, stored: &Value) {
-        let fitting = self.templates.iter().enumerate().filter(|(_, template)| holds(stored, &template.manifest));
-        let fullest = fitting.max_by_key(|(_, template)| template.manifest.to_string().len());
+        let fullest = self.fullest_in(stored);
         let (_, taken_for) = self.stored.entry(hash.to_owned()).or_insert_with(|| (stored.clone(), Vec::new()));
-        taken_for.extend(fullest.map(|(position, _)| position));
-        self.by_hash.extend(fullest.map(|(position, _)| (hash.to_owned(), position)));
+        taken_for.extend(fullest);
+        self.by_hash.extend(fullest.map(|position| (hash.to_owned(), position)));
+    }
+
+    fn fullest_in(&self, stored: &Value) -> Option<usize> {
+        let fitting = self.templates.iter().enumerate().filter(|(_, template)| holds(stored, &template.manifest));
+        fitting.max_by_key(|(_, template)| template.manifest.to_string().len()).map(|(position, _)| position)
+    }
+
+    /// The user's template that a stored one was made from.
+    pub fn declared_as(&self, stored: &Value) -> Option<&Value> {
+        Some(&self.templates[self.fullest_in(stored)?].manifest)
+    }
+
+    fn release_of(&mut self, hash: &str) -> Option<&mut Release> {
+        let position = if self.stands_for(hash, self.latest) { self.latest } else { self.template_of(hash)? };
+        self.templates[position].release.as_mut()
+    }
+
+    /// Lets a revision go past this step, counted from 1.
+    pub fn approve(&mut self, hash: &str, step: usize) {
+        self.release_of(hash).into_iter().for_each(|release| release.step = release.step.max(step));
+    }
+
+    /// A revision that every pod has had needs no steps to come back by `undo`.
+    pub fn undo_to(&mut self, hash: &str) {
+        if self.was_alone(hash) {
+            self.approve(hash, usize::MAX);
+        }
+    }
+
+    /// Going back to the stable template needs no consent.
+    pub fn abort_to(&mut self, stable: usize) {
+        self.templates[stable].is_released = true;
+    }
+
+    /// No approval of an aborted attempt counts for the next.
+    pub fn retry(&mut self, position: usize) {
+        if let Some(release) = &mut self.templates[position].release {
+            *release = Release { replicas: release.replicas, ..Release::default() };
+        }
     }
 
     pub fn has_revisions(&self) -> bool {
@@ -190,6 +228,9 @@ impl Consent {
 
     /// The most pods that may have this template. `None`: any number.
     pub fn allowance(&self, position: usize, terms: &Recent<Terms>, now: Seconds) -> Option<usize> {
+        if terms.visible(now).all(|terms| terms.aborted == Some(position)) {
+            return Some(0);
+        }
         let template = self.templates.get(position).filter(|template| !template.is_released)?;
         let most_replicas = terms.visible(now).map(|terms| terms.limits.replicas).max().unwrap_or(0);
         if let Some(release) = &template.release {

@@ -17,6 +17,15 @@ impl Checker {
         self.manifests.get(key)
     }
 
+    /// Takes the defaults out of a template that has been put back from a revision.
+    pub fn spell_as_declared(&self, key: &Key, manifest: &mut Value) {
+        if let Some((workload, template)) = self.workloads.get(key).zip(manifest.pointer_mut("/spec/template"))
+            && let Some(declared) = workload.consent.declared_as(template)
+        {
+            *template = declared.clone();
+        }
+    }
+
     pub fn declare(&mut self, key: &Key, manifest: Value, settings: &Settings, moment: Moment) {
         self.catch_up(moment.now);
         match &*key.kind {
@@ -62,6 +71,7 @@ impl Checker {
             if key.is("Rollout") && rollout_target(manifest, &key.namespace).as_ref() == Some(name) {
                 let enabled = given.filter(|rollout| rollout["spec"]["disabled"] != true);
                 workload.consent.declare_rollout(enabled, workload.replicas(), moment);
+                workload.follow_ruling(moment);
                 workload.update_consent(moment.now);
             } else if key.is("WorkloadSpread") && name.is(text(&target["kind"])) && target["name"] == *name.name {
                 // A deleted spread may still be in the controller's view, so it is kept as one without subsets.

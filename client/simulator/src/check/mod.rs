@@ -9,6 +9,7 @@ mod limits;
 mod manifests;
 mod recent;
 mod rest;
+mod ruling;
 mod sidecars;
 mod slots;
 mod tally;
@@ -76,6 +77,8 @@ pub(crate) struct Checker {
     pub breach: Option<Breach>,
     /// Kept once somebody asks for them.
     pub figures: Option<Vec<Figures>>,
+    /// While a command approves: the revision and the step that its user meant.
+    pub approval: Option<(String, usize)>,
     figures_until: Seconds,
     /// What the user last wrote of each object, without what admission and controllers have made of it.
     manifests: BTreeMap<Key, Value>,
@@ -123,7 +126,7 @@ impl Checker {
         }
         match &*change.key.kind {
             "Pod" => self.see_pod(change, object, actor, moment),
-            "ReplicaSet" | "ControllerRevision" => self.see_revision(change, object, actor, moment.now),
+            "ReplicaSet" | "ControllerRevision" => self.see_revision(change, object, actor, moment),
             "Rollout" => self.see_rollout(change, object, actor, moment),
             "Node" => self.see_node(change, moment),
             CLAIM if actor != Actor::User => {
@@ -132,7 +135,7 @@ impl Checker {
                     self.see_claim(change, object, moment.now);
                 }
             }
-            _ => {}
+            _ => self.see_ruling(object, moment),
         }
         if change.old.is_some() && (change.new.is_none() || object.is_terminating()) {
             self.withdraw(&change.key, moment);
@@ -190,13 +193,15 @@ impl Checker {
         self.record(key, now);
     }
 
-    fn see_revision(&mut self, change: &Change, revision: &Object, actor: Actor, now: Seconds) {
+    fn see_revision(&mut self, change: &Change, revision: &Object, actor: Actor, moment: Moment) {
+        let now = moment.now;
         let Some(key) = revision.controller() else { return };
         let Some(workload) = self.workloads.get_mut(&key) else { return };
         let hash = revision.name().rsplit('-').next().unwrap_or_default();
         if change.old.is_none() {
             let spec = revision.get("data").map_or(&revision["spec"], |data| &data["spec"]);
             workload.consent.add_revision(hash, &spec["template"]);
+            workload.follow_ruling(moment);
         }
         if !revision.key.is("ReplicaSet") {
             return;
@@ -216,8 +221,19 @@ impl Checker {
         let Some(workload) = rollout.rollout_target().and_then(|key| self.workloads.get_mut(&key)) else { return };
         let before = change.old.as_deref().map_or(&Value::Null, |old| &old["status"]["canaryStatus"]);
         if *before != rollout["status"]["canaryStatus"] {
-            workload.consent.see_status(before, &rollout["status"]["canaryStatus"], actor == Actor::User);
+            match &self.approval {
+                Some((revision, step)) => workload.consent.approve(revision, *step),
+                None => workload.consent.see_status(before, &rollout["status"]["canaryStatus"], actor == Actor::User),
+            }
             workload.update_consent(moment.now);
+        }
+    }
+
+    fn see_ruling(&mut self, object: &Object, moment: Moment) {
+        if let Some(set) = self.sidecar_sets.get_mut(&object.key) {
+            set.see_ruling(ruling::Ruling::of(object), moment);
+        } else if let Some(workload) = self.workloads.get_mut(&object.key) {
+            workload.see_ruling(ruling::Ruling::of(object), moment);
         }
     }
 

@@ -26,6 +26,10 @@ pub(super) fn describe(plan: &Plan) -> String {
     format!("{:?}: {}; waits: {waits:?}", plan.verdict(), plan.summary)
 }
 
+pub(super) fn is_aborted(plan: &Plan) -> bool {
+    plan.waits.iter().any(|wait| wait.code() == ReasonCode::Aborted && wait.verdict() == v1::Verdict::Stuck)
+}
+
 /// A pod's containers. An update in place may have given it an annotation that asks for another order of launch.
 fn without_barriers(pod: &Object) -> Vec<Value> {
     let strip = |container: &Value| {
@@ -117,7 +121,8 @@ impl Cluster {
             .iter()
             .any(|it| it["upgradeStrategy"]["upgradeType"] == "HotUpgrade");
         let is_refused = |wait: &v1::Wait| is_hot && wait.message.contains("allows no disruption");
-        let is_blocked = plan.waits.iter().any(|wait| OBSTACLES.contains(&wait.code()) || is_refused(wait));
+        let is_blocked = plan.waits.iter().any(|wait| OBSTACLES.contains(&wait.code()) || is_refused(wait))
+            || (set.is_aborted() && is_aborted(plan));
         let is_right = match plan.verdict() {
             v1::Verdict::Done => is_upgraded,
             v1::Verdict::Held => true,
@@ -151,6 +156,10 @@ impl Cluster {
         let has_casualty = workload.pods.values().any(|pod| pod.in_service_since.is_none());
         if !all_serve || has_casualty || is_refused || plan.waits.iter().any(|wait| OBSTACLES.contains(&wait.code())) {
             return Ok(());
+        }
+        if let Some(aborted) = terms.aborted {
+            let is_back = terms.is_manual || counted().all(|(_, pod)| !workload.consent.stands_for(&pod.hash, aborted));
+            return ensure(is_aborted(plan) && is_back && live >= replicas, Guarantee::Convergence, at);
         }
         ensure(
             plan.verdict() != v1::Verdict::Stuck && plan.verdict() != v1::Verdict::Progressing,

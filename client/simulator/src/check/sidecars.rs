@@ -6,6 +6,7 @@ use serde_json::Value;
 
 use super::limits::{part_of, sidecar_budget};
 use super::recent::{Moment, Recent, Surprises};
+use super::ruling::Ruling;
 use super::{Guarantee, Verdict};
 use crate::native::runs_its_spec;
 use crate::object::{find, items, text};
@@ -17,6 +18,8 @@ const DOUBT: Seconds = 90;
 pub(super) struct SidecarSet {
     pub manifest: Recent<Value>,
     pub is_upgrading: bool,
+    /// The hash of the revision that is aborted.
+    aborted: Recent<Option<String>>,
     /// The hash that each live pod's annotation gives for this set.
     pods: HashMap<Key, String>,
     down: BTreeSet<Key>,
@@ -43,12 +46,39 @@ pub(super) fn sidecar_of<'s>(set: &'s Value, container: &Value) -> Option<&'s Va
 impl SidecarSet {
     pub fn new(manifest: Value) -> Self {
         let (pods, down, patched_at, free, surprises) = Default::default();
-        Self { manifest: Recent::new(manifest), is_upgrading: false, pods, down, patched_at, free, surprises }
+        Self {
+            manifest: Recent::new(manifest),
+            is_upgrading: false,
+            aborted: Recent::new(None),
+            pods,
+            down,
+            patched_at,
+            free,
+            surprises,
+        }
     }
 
     pub fn declare(&mut self, manifest: Value, moment: Moment) {
         self.is_upgrading |= manifest["spec"]["containers"] != self.manifest.current["spec"]["containers"];
         self.manifest.replace(manifest, moment);
+    }
+
+    pub fn see_ruling(&mut self, ruling: Option<Ruling>, moment: Moment) {
+        let aborted = if let Some(Ruling::Aborted { revision, .. }) = ruling { Some(revision) } else { None };
+        if aborted != self.aborted.current {
+            self.aborted.replace(aborted, moment);
+        }
+    }
+
+    pub fn is_aborted(&self) -> bool {
+        self.aborted.current.is_some()
+    }
+
+    /// What a pod's annotation says of this set.
+    fn entry(&self, pod: &Object) -> Value {
+        let hashes: Value =
+            serde_json::from_str(pod.annotation("kruise.io/sidecarset-hash").unwrap_or("")).unwrap_or_default();
+        hashes[text(&self.manifest.current["metadata"]["name"])].clone()
     }
 
     pub fn budget(&self) -> usize {
@@ -73,9 +103,7 @@ impl SidecarSet {
         };
         let is_down = is_live && self.containers(pod).any(|(container, _)| is_down(container));
         let was_down = if is_down { !self.down.insert(pod.key.clone()) } else { self.down.remove(&pod.key) };
-        let hashes: Value =
-            serde_json::from_str(pod.annotation("kruise.io/sidecarset-hash").unwrap_or("")).unwrap_or_default();
-        let hash = text(&hashes[text(&self.manifest.current["metadata"]["name"])]["hash"]).to_owned();
+        let hash = text(&self.entry(pod)["hash"]).to_owned();
         let before = if is_live { self.pods.insert(pod.key.clone(), hash) } else { self.pods.remove(&pod.key) };
         if is_live != before.is_some() || is_down != was_down {
             self.surprises.add(&pod.key, moment);
@@ -105,7 +133,15 @@ impl SidecarSet {
             let overspent = |set| self.overspent(set, &new.key, unseen + free);
             Guarantee::Floor.unless_one_allows(versions.clone().map(overspent))?;
         }
-        Guarantee::Consent.unless_one_allows(versions.map(|set| self.unasked(set, new, unseen)))
+        if self.aborted.visible(now).all(Option::is_none) {
+            return Guarantee::Consent.unless_one_allows(versions.map(|set| self.unasked(set, new, unseen)));
+        }
+        // Neither a pause nor a partition keeps a pod from going back.
+        let entry = self.entry(new);
+        let given = text(&entry["sidecarSetControllerRevision"]).rsplit('-').next();
+        let is_barred = |aborted: &Option<String>| aborted.as_deref() == given;
+        let problem = || format!("{} was given the aborted revision", new.key);
+        Guarantee::Consent.unless_one_allows(self.aborted.visible(now).map(|it| is_barred(it).then(problem)))
     }
 
     fn overspent(&self, set: &Value, pod: &Key, unseen: usize) -> Option<String> {

@@ -14,6 +14,8 @@ pub(super) struct Terms {
     pub min_ready: Seconds,
     /// The position of its template among those that the workload has had.
     pub template: usize,
+    /// The manifest's template, if that is aborted. `template` is then the stable one.
+    pub aborted: Option<usize>,
     /// The pods that the partition keeps on old templates. `None` without a partition.
     pub partition: Option<usize>,
     pub is_paused: bool,
@@ -61,6 +63,14 @@ impl Terms {
             limits.floor = limits.floor.saturating_sub(partition.unwrap_or(0));
         }
         Self { slots, limits, partition, ..self }
+    }
+
+    /// The stable template takes the place of the manifest's, and nothing holds it back.
+    pub fn aborted_to(mut self, stable: usize) -> Self {
+        if let Some(slots) = &mut self.slots {
+            (slots.kept, slots.picks_nodes) = Default::default();
+        }
+        Self { template: stable, aborted: Some(self.template), partition: None, is_paused: false, ..self }
     }
 
     /// Whether anything keeps the template from some pod, at these replicas or at others.

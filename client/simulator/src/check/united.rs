@@ -4,11 +4,14 @@ use podplan_api::v1::{self, Plan};
 use serde_json::Value;
 
 use super::limits::amount;
-use super::rest::{describe, ensure};
+use super::rest::{describe, ensure, is_aborted};
+use super::ruling::Ruling;
 use super::workload::Workload;
 use super::{Guarantee, Verdict};
-use crate::object::{holds, items};
+use crate::object::{holds, items, text};
 use crate::{Cluster, Key};
+
+const REVISION_LABEL: &str = "apps.kruise.io/controller-revision-hash";
 
 impl Cluster {
     pub(super) fn check_united(&self, key: &Key, plan: &Plan) -> Verdict {
@@ -19,6 +22,12 @@ impl Cluster {
             self.api.objects.owned_by(united.uid()).filter_map(|it| self.checker.workloads.get(&it.key)).collect();
         let at = || format!("it rests at {}", describe(plan));
         let is_well = children.iter().all(|child| self.has_reached_its_spec(child));
+        if let Some(Ruling::Aborted { revision, .. }) = Ruling::of(united) {
+            let label =
+                |child: &Workload| child.manifest["spec"]["template"]["metadata"]["labels"][REVISION_LABEL].clone();
+            let is_back = children.iter().all(|child| !text(&label(child)).ends_with(&revision));
+            return ensure(is_aborted(plan) && is_back, Guarantee::Convergence, at);
+        }
         if plan.verdict() != v1::Verdict::Done {
             return ensure(!is_well || plan.verdict() == v1::Verdict::Held, Guarantee::Convergence, at);
         }

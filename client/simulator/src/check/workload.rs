@@ -7,6 +7,7 @@ use serde_json::Value;
 use super::consent::Consent;
 use super::data::Data;
 use super::recent::{Moment, Recent, Surprises};
+use super::ruling::Ruling;
 use super::slots::Nodes;
 use super::tally::Tally;
 use super::terms::Terms;
@@ -20,7 +21,10 @@ const DELETE_LABEL: &str = "apps.kruise.io/specified-delete";
 
 pub(super) struct Workload {
     pub manifest: Value,
+    /// Those in force, which after an abort are not the `declared` ones.
     pub terms: Recent<Terms>,
+    pub declared: Terms,
+    pub ruling: Option<Ruling>,
     pub consent: Consent,
     pub data: Data,
     pub pods: BTreeMap<Key, Member>,
@@ -98,7 +102,9 @@ impl Workload {
         let (pods, budgets, by_hash, in_service, terminating, draining, surprises) = Default::default();
         Self {
             manifest,
-            terms: Recent::new(terms),
+            terms: Recent::new(terms.clone()),
+            declared: terms,
+            ruling: None,
             consent,
             data,
             pods,
@@ -121,14 +127,17 @@ impl Workload {
         if terms.limits.replicas != self.replicas() {
             self.unsettled_until = self.unsettled_until.max(moment.now);
         }
+        (self.declared, self.manifest) = (terms, manifest);
+        let terms = self.ruled_terms();
         self.terms.replace(terms, moment);
-        self.manifest = manifest;
         self.update_consent(moment.now);
     }
 
     pub fn see_nodes(&mut self, nodes: &Nodes, moment: Moment) {
-        let terms = self.terms.current.clone().sized(&self.manifest, nodes);
-        if terms.slots != self.terms.current.slots {
+        let terms = self.declared.clone().sized(&self.manifest, nodes);
+        if terms.slots != self.declared.slots {
+            self.declared = terms;
+            let terms = self.ruled_terms();
             self.terms.replace(terms, moment);
             self.update_consent(moment.now);
         }
@@ -229,6 +238,8 @@ impl Workload {
         match (before, after) {
             // Once every pod has a revision, Kubernetes forgets the one before, whatever the partition.
             (None, Some(new)) if self.consent.was_alone(&new.hash) => Ok(()),
+            // It knows nothing of an abort until the partition has been written.
+            (None, Some(_)) if self.terms.current.aborted.is_some() => Ok(()),
             (None, Some(new)) if self.manifest["kind"] == "StatefulSet" && self.consent.has_rollout() => {
                 self.check_move(new, true, now)
             }

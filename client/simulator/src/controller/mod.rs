@@ -2,6 +2,7 @@
 
 mod admission;
 mod guard;
+mod metrics;
 mod perform;
 mod planner;
 mod view;
@@ -17,17 +18,27 @@ use crate::clock::timestamp;
 use crate::{Cluster, Error, Key, Object, Seconds};
 use view::{View, coverage};
 
+pub use metrics::Metrics;
+pub(crate) use perform::request_of;
 pub use planner::{InProcess, Planner, decode, encode};
+pub(crate) use view::gather;
 
 pub(crate) struct Controller {
     /// The plan and the reason of the operation under way.
     pub performing: Option<(u64, Reason)>,
+    /// The events of that operation.
+    pub announcing: Vec<v1::Event>,
+    /// Those of every plan so far.
+    pub warnings: BTreeSet<(Key, String)>,
+    metrics: Metrics,
     planner: Box<dyn Planner>,
     view: View,
     subjects: BTreeMap<Key, Subject>,
     /// The subjects to plan now, by their place in line.
     due: BTreeSet<(usize, Key)>,
     requeues: Agenda,
+    /// Requeues that would go on for ever, and so keep no run from settling.
+    routine: Agenda,
     plans: u64,
     plans_this_instant: HashMap<Key, usize>,
     created_this_instant: usize,
@@ -39,12 +50,18 @@ pub(crate) struct Controller {
 struct Subject {
     last_plan: Plan,
     failures: Vec<Failure>,
+    /// The latest of each check.
+    measurements: BTreeMap<String, v1::Measurement>,
 }
 
 impl Controller {
     pub fn new(planner: Box<dyn Planner>) -> Self {
         Self {
             performing: None,
+            announcing: Vec::new(),
+            warnings: BTreeSet::new(),
+            metrics: Metrics::default(),
+            routine: Agenda::default(),
             planner,
             view: View::default(),
             subjects: BTreeMap::new(),
@@ -64,6 +81,10 @@ impl Controller {
 
     pub fn next_time(&self) -> Option<Seconds> {
         self.view.delayed.keys().next().map(|&(time, _)| time).into_iter().chain(self.requeues.next_time()).min()
+    }
+
+    pub fn next_routine(&self) -> Option<Seconds> {
+        self.routine.next_time()
     }
 
     pub fn begin_instant(&mut self) {
@@ -114,10 +135,30 @@ impl Controller {
             let change = entry.remove();
             self.observe(&change, 0, now);
         }
-        while let Some(key) = self.requeues.take_due(now) {
+        while let Some(key) = self.requeues.take_due(now).or_else(|| self.routine.take_due(now)) {
             self.due.extend(place_of(&key));
         }
         self.due.pop_first().map(|(_, key)| key)
+    }
+
+    /// Keeps the plan, measures what it asks for, and notes when to plan again.
+    fn take_in(&mut self, key: &Key, plan: &Plan, now: Seconds) {
+        let mut measurements = self.subjects.remove(key).map(|earlier| earlier.measurements).unwrap_or_default();
+        for query in &plan.queries {
+            let taken = self.metrics.measure(query, now);
+            if measurements.insert(query.check.clone(), taken.clone()) != Some(taken) {
+                self.due.extend(place_of(key));
+            }
+        }
+        measurements.retain(|check, _| plan.release.iter().flat_map(|it| &it.checks).any(|it| it.name == *check));
+        self.subjects
+            .insert(key.clone(), Subject { last_plan: plan.clone(), failures: plan.failures.clone(), measurements });
+        self.warnings.extend(plan.warnings.iter().map(|warning| (key.clone(), warning.message.clone())));
+        if let Some(after) = plan.requeue_after {
+            let seconds = after.seconds.saturating_add((after.nanos > 0).into()).max(1);
+            let agenda = if self.metrics.is_routine(plan) { &mut self.routine } else { &mut self.requeues };
+            agenda.add(key, now.saturating_add(seconds));
+        }
     }
 }
 
@@ -146,7 +187,8 @@ impl Cluster {
     pub fn subjects(&self) -> Vec<Key> {
         let all = TABLE.iter().flat_map(|entry| self.controller.view.objects.list(entry.kind.kind, ""));
         let places: BTreeSet<_> = all.filter_map(|object| place_of(&object.key)).collect();
-        places.into_iter().map(|(_, key)| key).filter(|key| !self.controller.is_planned_by_rollout(key)).collect()
+        let is_planned = |key: &Key| !self.controller.is_planned_by_rollout(key) && !self.frozen.contains(key);
+        places.into_iter().map(|(_, key)| key).filter(is_planned).collect()
     }
 
     pub(crate) fn plan_for(&self, key: &Key) -> Result<Plan, Error> {
@@ -177,9 +219,10 @@ impl Cluster {
                     .plan
             } else {
                 let form = Some(v1::plan_update_request::Form::Objects(objects));
-                planner
-                    .plan_update(v1::PlanUpdateRequest { now, options, form, max_operations, failures, edit: None })?
-                    .plan
+                let measurements = known.iter().flat_map(|it| it.measurements.values().cloned()).collect();
+                let request =
+                    v1::PlanUpdateRequest { now, options, form, max_operations, failures, edit: None, measurements };
+                planner.plan_update(request)?.plan
             };
             Ok((plan, ()))
         });
@@ -191,7 +234,11 @@ impl Cluster {
         let controller = &mut self.controller;
         let Some(key) = controller.take_due(self.now) else { return Ok(false) };
         controller.requeues.cancel(&key);
-        if controller.view.objects.get(&key).is_none() || controller.is_planned_by_rollout(&key) {
+        controller.routine.cancel(&key);
+        if controller.view.objects.get(&key).is_none()
+            || controller.is_planned_by_rollout(&key)
+            || self.frozen.contains(&key)
+        {
             return Ok(true);
         }
         let plan = self.plan_for(&key)?;
@@ -203,15 +250,10 @@ impl Cluster {
             return Err(Error::Planner { subject: key.to_string(), problem });
         }
         // The plan's own writes are judged by its own reads.
-        let subject = Subject { last_plan: plan.clone(), failures: plan.failures.clone() };
-        self.controller.subjects.insert(key.clone(), subject);
+        self.controller.take_in(&key, &plan, self.now);
 
         let limit = self.settings.perform_first.unwrap_or(usize::MAX).max(1);
         let failed = self.perform(&key, &plan.operations[..plan.operations.len().min(limit)])?;
-        if let Some(after) = plan.requeue_after {
-            let seconds = after.seconds.saturating_add((after.nanos > 0).into()).max(1);
-            self.controller.requeues.add(&key, self.now.saturating_add(seconds));
-        }
         if !failed.is_empty() {
             self.controller.requeues.add(&key, self.now + 1);
         } else if plan.operations.len() > limit {

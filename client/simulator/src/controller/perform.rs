@@ -37,7 +37,9 @@ impl Cluster {
             let request = request_of(operation).map_err(fault)?;
             let key = request.key.clone();
             let outer = self.controller.performing.replace((plan, operation.reason.clone().unwrap_or_default()));
+            self.controller.announcing.clone_from(&operation.events);
             let written = self.write(request);
+            self.controller.announcing.clear();
             self.controller.performing = outer;
             let written = written?;
             succeeded.push(written.is_ok());
@@ -74,7 +76,7 @@ impl Cluster {
     }
 }
 
-fn request_of(operation: &Operation) -> Result<Request, String> {
+pub(crate) fn request_of(operation: &Operation) -> Result<Request, String> {
     let key = Key::typed(&operation.api_version, &operation.kind, &operation.namespace, &operation.name);
     let body = decode(operation.body.as_ref())?;
     let action = match (operation.verb(), operation.patch_type()) {

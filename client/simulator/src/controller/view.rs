@@ -41,46 +41,55 @@ impl View {
         }
     }
 
-    /// Calls the planner with the subject and `listed`, and again with more until it needs nothing else.
     pub fn gather<R>(
         &self,
         subject: Option<&Key>,
-        mut listed: Vec<Listing>,
-        mut call: impl FnMut(v1::Objects) -> Result<(Option<Plan>, R), String>,
+        listed: Vec<Listing>,
+        call: impl FnMut(v1::Objects) -> Result<(Option<Plan>, R), String>,
     ) -> Result<(Plan, R), String> {
-        for _ in 0..MOST_ROUNDS {
-            let (plan, rest) = call(self.objects(subject, &listed))?;
-            let plan = plan.ok_or("the answer has no plan")?;
-            if plan.needs.is_empty() {
-                return Ok((plan, rest));
-            }
-            if let Some(need) = plan.needs.iter().find(|need| listed.contains(need)) {
-                return Err(format!("the plan needs what was listed already: {need:?}"));
-            }
-            listed.extend(plan.needs);
-        }
-        Err(format!("the plan still needs more after {MOST_ROUNDS} rounds"))
+        gather(&self.objects, subject, listed, call)
     }
+}
 
-    fn objects(&self, subject: Option<&Key>, listed: &[Listing]) -> v1::Objects {
-        let mut found: Vec<&Arc<Object>> = subject.and_then(|key| self.objects.get(key)).into_iter().collect();
-        for listing in listed {
-            let covers = coverage(listing);
-            if listing.owner_uid.is_empty() {
-                found.extend(self.objects.list(&listing.kind, &listing.namespace).filter(|object| covers(object)));
-            } else {
-                found.extend(self.objects.owned_by(&listing.owner_uid).filter(|object| covers(object)));
-            }
+/// Calls the planner with the subject and `listed`, and again with more until it needs nothing else.
+pub(crate) fn gather<R>(
+    all: &Index,
+    subject: Option<&Key>,
+    mut listed: Vec<Listing>,
+    mut call: impl FnMut(v1::Objects) -> Result<(Option<Plan>, R), String>,
+) -> Result<(Plan, R), String> {
+    for _ in 0..MOST_ROUNDS {
+        let (plan, rest) = call(objects(all, subject, &listed))?;
+        let plan = plan.ok_or("the answer has no plan")?;
+        if plan.needs.is_empty() {
+            return Ok((plan, rest));
         }
-        found.sort_by_key(|&object| &object.key);
-        found.dedup_by(|a, b| Arc::ptr_eq(a, b));
-        v1::Objects {
-            items: found.iter().map(|object| v1::Json { form: Some(v1::json::Form::Raw(object.encoded())) }).collect(),
-            subject: subject.map(Key::reference),
-            listed: listed.to_vec(),
-            trimmed: Vec::new(),
-            answer_encoding: v1::Encoding::Raw.into(),
+        if let Some(need) = plan.needs.iter().find(|need| listed.contains(need)) {
+            return Err(format!("the plan needs what was listed already: {need:?}"));
         }
+        listed.extend(plan.needs);
+    }
+    Err(format!("the plan still needs more after {MOST_ROUNDS} rounds"))
+}
+
+fn objects(all: &Index, subject: Option<&Key>, listed: &[Listing]) -> v1::Objects {
+    let mut found: Vec<&Arc<Object>> = subject.and_then(|key| all.get(key)).into_iter().collect();
+    for listing in listed {
+        let covers = coverage(listing);
+        if listing.owner_uid.is_empty() {
+            found.extend(all.list(&listing.kind, &listing.namespace).filter(|object| covers(object)));
+        } else {
+            found.extend(all.owned_by(&listing.owner_uid).filter(|object| covers(object)));
+        }
+    }
+    found.sort_by_key(|&object| &object.key);
+    found.dedup_by(|a, b| Arc::ptr_eq(a, b));
+    v1::Objects {
+        items: found.iter().map(|object| v1::Json { form: Some(v1::json::Form::Raw(object.encoded())) }).collect(),
+        subject: subject.map(Key::reference),
+        listed: listed.to_vec(),
+        trimmed: Vec::new(),
+        answer_encoding: v1::Encoding::Raw.into(),
     }
 }
 

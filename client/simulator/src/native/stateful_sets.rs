@@ -39,7 +39,9 @@ impl Cluster {
             }
         }
         for (_, pod) in pods.iter().rev().filter(|(ordinal, _)| !ordinals.contains(ordinal)) {
-            writes.extend((!pod.is_terminating()).then(|| deletion(pod)));
+            if !pod.is_terminating() {
+                writes.extend(self.claims_to_drop(set, pod).into_iter().chain([&***pod]).map(deletion));
+            }
             if is_ordered {
                 return writes;
             }
@@ -54,6 +56,16 @@ impl Cluster {
                 .map(|pod| deletion(pod)),
         );
         writes
+    }
+
+    /// Those that the retention policy gives up with a pod that is scaled in.
+    fn claims_to_drop(&self, set: &Object, pod: &Object) -> Vec<&Object> {
+        let is_dropped = set["spec"]["persistentVolumeClaimRetentionPolicy"]["whenScaled"] == "Delete";
+        let names = items(&set["spec"]["volumeClaimTemplates"]).iter().filter(|_| is_dropped);
+        let names = names.map(|claim| format!("{}-{}", text(&claim["metadata"]["name"]), pod.name()));
+        names
+            .filter_map(|name| Some(&**self.api.objects.get(&Key::new(super::CLAIM, &set.key.namespace, &name))?))
+            .collect()
     }
 
     /// The claims that the ordinal lacks, and its pod. Without a `hash`, that has the current revision.

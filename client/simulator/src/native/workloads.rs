@@ -38,7 +38,9 @@ impl Cluster {
         let shrinking =
             self.workloads.take_due_where(self.now, |key| objects.get(key).is_some_and(|it| has_surplus(it)));
         let Some(key) = shrinking.or_else(|| self.workloads.take_due(self.now)) else { return Ok(false) };
-        let Some(owner) = self.api.objects.get(&key).filter(|owner| !owner.is_terminating()).cloned() else {
+        let Some(owner) =
+            self.api.objects.get(&key).filter(|owner| !owner.is_terminating() && !self.frozen.contains(&key)).cloned()
+        else {
             return Ok(true);
         };
         let hash =

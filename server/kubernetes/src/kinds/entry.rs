@@ -8,12 +8,16 @@ use crate::{
     input::Object,
     plan::{Cure, Operation, Planning},
     resources::Kind,
-    workload::handle::{Hold, Workload},
+    workload::{
+        handle::{Hold, Workload},
+        past::Past,
+    },
 };
 
 type PlanFn = for<'a> fn(&'a Object<'a>, &mut Planning<'a>) -> Result<()>;
 /// False if there is nothing good to go by.
 type SalvageFn = for<'a> fn(&'a Object<'a>, &mut Planning<'a>) -> Result<bool>;
+type PastFn = for<'a> fn(&'a Object<'a>, &mut Planning<'a>) -> Result<Vec<Past>>;
 type CureFn = fn(&Wait, &Object<'_>, &Planning<'_>) -> Option<Cure>;
 
 pub struct Entry {
@@ -37,12 +41,15 @@ pub struct Entry {
     pub(super) salvage: Option<SalvageFn>,
     /// The change to one of its objects that ends a wait.
     pub(super) cure: CureFn,
+    /// Its revisions, oldest first. `None` for a kind that has none.
+    pub(crate) past: Option<PastFn>,
     pub(super) workload: Option<&'static dyn Workload>,
 }
 
 /// A workload of Kubernetes' own that is no subject, and that a Rollout can drive.
 pub struct Driven {
     pub kind: &'static Kind,
+    pub short_names: &'static [&'static str],
     pub(super) release_rights: &'static [Right],
     pub(super) hold: &'static dyn Hold,
 }

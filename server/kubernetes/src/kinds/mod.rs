@@ -33,7 +33,8 @@ use crate::{
     workload::{
         handle::{Foreign, Hold, Workload},
         owners::Reference,
-        release::{WorkloadRef, rollout_of},
+        past::{self, Past},
+        release::{WorkloadRef, active_rollout_of, rollout_of},
     },
 };
 
@@ -85,7 +86,10 @@ impl Entry {
 
 /// The object `named` or, without a name, the only candidate for this RPC. A Rollout stands for its native workload.
 pub(crate) fn subject<'a>(rpc: Rpc, objects: &'a Objects<'a>, named: Option<&Name>) -> Result<&'a Object<'a>> {
-    let kinds: Vec<&Kind> = TABLE.iter().filter(|entry| entry.rpc == rpc).map(|entry| entry.kind).collect();
+    let is_named = |kind: &&Kind| named.is_some_and(|named| named.group == kind.group()) && rpc == Rpc::Update;
+    let driven = DRIVEN.into_iter().map(|driven| driven.kind).filter(is_named);
+    let kinds: Vec<&Kind> =
+        TABLE.iter().filter(|entry| entry.rpc == rpc).map(|entry| entry.kind).chain(driven).collect();
     // A budget, or a workload that another subject owns, usually comes along for the sake of that other.
     let is_candidate = |object: &Object<'_>| !is_native(object) || rollout_of(objects, object).is_none();
     let is_guard =
@@ -109,7 +113,7 @@ pub(crate) fn subject<'a>(rpc: Rpc, objects: &'a Objects<'a>, named: Option<&Nam
 }
 
 fn is_native(object: &Object<'_>) -> bool {
-    Entry::of(object).is_some_and(|entry| entry.is_native)
+    Entry::of(object).is_none_or(|entry| entry.is_native)
 }
 
 pub(crate) fn plan<'a>(subject: &'a Object<'a>, context: Context<'a>) -> Result<Plan> {
@@ -122,11 +126,7 @@ fn salvage<'a>(subject: &'a Object<'a>, invalid: &Invalid, context: Context<'a>)
     let salvage = Entry::of(subject)?.salvage.filter(|_| is_its_own && subject.is_stored())?;
     let mut plan = Planning::for_faulty_subject(context, subject);
     plan.wait(Code::SpecInvalid, Verdict::Stuck, invalid.to_string());
-    salvage(subject, &mut plan).ok()?.then(|| {
-        // It is planned as if it were paused, which nobody has asked for.
-        plan.waits.retain(|wait| wait.code != Code::Paused);
-        plan.finish()
-    })
+    salvage(subject, &mut plan).ok()?.then(|| plan.finish())
 }
 
 /// Asking about a native workload or about its Rollout gives the same answer.
@@ -139,8 +139,14 @@ fn plan_as_written<'a>(subject: &'a Object<'a>, context: Context<'a>) -> Result<
         plan.require(Listing::of(&ROLLOUT, &subject.meta.namespace))?;
         planned = rollout_of(plan.objects, subject).unwrap_or(subject);
     }
-    let entry = Entry::of(planned).ok_or_else(|| planned.invalid("kind", "cannot be a subject"))?;
+    let Some(entry) = Entry::of(planned) else {
+        let problem = "is Kubernetes' own, and podplan plans for such a workload only through its Rollout; it has none";
+        return if plan.lacks_objects() { Ok(plan.finish()) } else { Err(planned.invalid("kind", problem)) };
+    };
     (entry.plan)(planned, &mut plan)?;
+    if let Some(outline) = plan.outline.as_mut().filter(|outline| outline.rollout.is_none()) {
+        outline.rollout = active_rollout_of(plan.objects, planned).map(Object::name);
+    }
     let plan = plan.finish_with_cures(|wait, plan| cure(wait, planned, plan));
     for operation in &plan.operations {
         debug_assert!(entry.rights().any(|right| right.is_for(operation)), "the table has no right for {operation:?}");
@@ -148,16 +154,32 @@ fn plan_as_written<'a>(subject: &'a Object<'a>, context: Context<'a>) -> Result<
     Ok(plan)
 }
 
+/// The subject's Rollout and that one's workload, of which the subject is one.
+pub(crate) fn pair<'a>(
+    subject: &'a Object<'a>,
+    objects: &'a Objects<'a>,
+) -> (Option<&'a Object<'a>>, Option<&'a Object<'a>>) {
+    if !subject.is(&ROLLOUT) {
+        return (rollout_of(objects, subject), Some(subject));
+    }
+    let workload = WorkloadRef::read(subject).ok().and_then(|target| {
+        let kind = held().map(|(kind, _)| kind).find(|kind| target.is(kind))?;
+        objects.get(kind, &subject.meta.namespace, target.name)
+    });
+    (Some(subject), workload)
+}
+
 /// A workload and its Rollout wait for each other, so the cure may be a change to either. The Rollout's comes first.
-fn cure(wait: &Wait, subject: &Object<'_>, plan: &Planning<'_>) -> Option<Cure> {
-    let pair = if subject.is(&ROLLOUT) {
-        let target = WorkloadRef::read(subject).ok()?;
-        let kind = held().map(|(kind, _)| kind).find(|kind| target.is(kind));
-        [Some(subject), kind.and_then(|kind| plan.objects.get(kind, &subject.meta.namespace, target.name))]
-    } else {
-        [rollout_of(plan.objects, subject), Some(subject)]
-    };
-    pair.into_iter().flatten().find_map(|object| (Entry::of(object)?.cure)(wait, object, plan))
+fn cure<'a>(wait: &Wait, subject: &'a Object<'a>, plan: &Planning<'a>) -> Option<Cure> {
+    let (rollout, workload) = pair(subject, plan.objects);
+    let own =
+        || [rollout, workload].into_iter().flatten().find_map(|object| (Entry::of(object)?.cure)(wait, object, plan));
+    crate::verbs::cure(wait, (rollout, workload), plan).or_else(own)
+}
+
+/// A workload's revisions, oldest first.
+pub(crate) fn past<'a>(workload: &'a Object<'a>, plan: &mut Planning<'a>) -> Result<Vec<Past>> {
+    Entry::of(workload).and_then(|entry| entry.past).unwrap_or(past::of_pod_templates)(workload, plan)
 }
 
 fn workload(reference: Reference<'_>) -> &'static dyn Workload {

@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use super::{Body, PatchStep, Target};
+use super::{Body, Target};
 use crate::{
     input::{Object, Pod},
     resources::{self, POD},
@@ -14,6 +14,8 @@ pub struct Cure {
     pub purpose: &'static str,
     pub target: Target,
     pub action: CureAction,
+    /// The verb of `podplan` that does it, and its flags. Empty for none.
+    pub command: Vec<String>,
 }
 
 #[derive(Clone, Debug)]
@@ -31,7 +33,7 @@ impl Cure {
     /// `None` for an object of a kind that podplan does not know.
     pub fn new(purpose: &'static str, object: &Object<'_>, action: CureAction) -> Option<Self> {
         let kind = resources::find(&object.api_version, &object.kind)?;
-        Some(Self { purpose, target: Target::of_object(kind, object), action })
+        Some(Self { purpose, target: Target::of_object(kind, object), action, command: Vec::new() })
     }
 
     /// Sets the field at a dotted path.
@@ -40,11 +42,12 @@ impl Cure {
         Self::new(purpose, object, CureAction::Patch { subresource: "", body: Body::Document(patch) })
     }
 
-    pub fn patch(purpose: &'static str, object: &Object<'_>, steps: Vec<PatchStep>) -> Option<Self> {
-        Self::new(purpose, object, CureAction::Patch { subresource: "", body: Body::JsonPatch(steps) })
+    #[must_use]
+    pub fn run_as(self, verb: &str, flags: &[&str]) -> Self {
+        Self { command: [verb].iter().chain(flags).map(|&word| word.to_owned()).collect(), ..self }
     }
 
     pub fn delete(purpose: &'static str, pod: &Pod<'_>) -> Self {
-        Self { purpose, target: Target::of(&POD, pod.name()), action: CureAction::Delete }
+        Self { purpose, target: Target::of(&POD, pod.name()), action: CureAction::Delete, command: Vec::new() }
     }
 }

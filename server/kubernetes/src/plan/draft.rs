@@ -34,6 +34,11 @@ impl Draft {
         Self { stored: body.clone(), body, target, uid, resource_version, last_write: After::Nothing }
     }
 
+    /// Whether it has changes that no write has yet.
+    pub fn is_changed(&self) -> bool {
+        super::diff::differs(&self.stored, &self.body)
+    }
+
     pub fn set(&mut self, path: &[&str], value: impl Into<Value>) {
         set_at(&mut self.body, path, value);
     }

@@ -5,6 +5,7 @@ mod diff;
 mod draft;
 mod failures;
 mod listing;
+mod outline;
 mod planning;
 mod pod_edit;
 mod trim;
@@ -12,9 +13,10 @@ mod weight;
 mod writes;
 
 use podplan_planner::{
-    Reason, Time, Verdict, Wait,
+    Event, Reason, Time, Verdict, Wait,
     retry::{Failure, Verb},
     rollout::Counts,
+    trial::Measurement,
 };
 use serde::Serialize;
 use serde_json::Value;
@@ -24,6 +26,7 @@ pub use diff::{PatchStep, json_patch};
 pub use draft::{Draft, fill_at, map_at, remove_at, set_at, value_at};
 pub use failures::Failures;
 pub use listing::Listing;
+pub use outline::{Outline, Query};
 pub use planning::Planning;
 pub use pod_edit::PodEdit;
 pub use trim::Trim;
@@ -41,6 +44,7 @@ pub struct Context<'a> {
     pub trimmed: &'a [Trim],
     pub options: &'a Options,
     pub failures: &'a [Failure],
+    pub measurements: &'a [Measurement],
     pub max_operations: u32,
     pub allowance: &'a Allowance<'a>,
 }
@@ -59,6 +63,8 @@ pub struct Plan {
     pub reads: Vec<Listing>,
     pub failures: Vec<Failure>,
     pub counts: Option<Counts>,
+    pub outline: Option<Outline>,
+    pub queries: Vec<Query>,
 }
 
 #[derive(Clone, Debug)]
@@ -71,6 +77,8 @@ pub struct Operation {
     pub depends_on: Vec<usize>,
     pub is_housekeeping: bool,
     pub failed_attempts: u32,
+    /// What has happened once it has succeeded.
+    pub events: Vec<Event>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]

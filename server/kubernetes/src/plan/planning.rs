@@ -6,9 +6,15 @@ use std::{
     collections::{BTreeMap, BTreeSet},
 };
 
-use podplan_planner::{Code, Reason, Time, Verdict, Wait, count_of, retry::Failure, rollout::Counts};
+use podplan_planner::{
+    Code, Reason, Time, Verdict, Wait, count_of,
+    retry::Failure,
+    rollout::{Counts, Pace},
+    steps::Progress,
+    trial::Measurement,
+};
 
-use super::{Context, Cure, Failures, Listing, Operation, Plan, Trim};
+use super::{Context, Cure, Failures, Listing, Operation, Outline, Plan, Query, Trim};
 use crate::{
     Admitted, Allowance, Cost, Name, Options, Result,
     cost::{COMPARISON, MAP_ACCESS},
@@ -33,7 +39,14 @@ pub struct Planning<'a> {
     /// One line on where the subject stands. If it is left empty, the counts or the main wait say it.
     pub summary: String,
     pub counts: Option<Counts>,
+    pub outline: Option<Outline>,
+    pub measurements: &'a [Measurement],
+    pub queries: Vec<Query>,
     pub waits: Vec<Wait>,
+    /// The subject has a mistake, and is planned as if it were paused.
+    is_salvaging: bool,
+    /// A gate has paused the update.
+    is_halted: bool,
     warnings: Vec<Reason>,
     /// The messages of `warnings`.
     warned: BTreeSet<String>,
@@ -70,7 +83,12 @@ impl<'a> Planning<'a> {
             failures: Failures::new(context.failures, context.now, exists),
             summary: String::new(),
             counts: None,
+            outline: None,
+            measurements: context.measurements,
+            queries: Vec::new(),
             waits: Vec::new(),
+            is_salvaging: false,
+            is_halted: false,
             warnings: Vec::new(),
             warned: BTreeSet::new(),
             subject: None,
@@ -94,7 +112,18 @@ impl<'a> Planning<'a> {
     }
 
     pub fn for_faulty_subject(context: Context<'a>, subject: &Object<'_>) -> Self {
-        Self::with_subject(context, subject, context.options.for_faulty_object(subject))
+        Self { is_salvaging: true, ..Self::with_subject(context, subject, context.options.for_faulty_object(subject)) }
+    }
+
+    pub fn is_salvaging(&self) -> bool {
+        self.is_salvaging
+    }
+
+    /// Pauses an update for a gate, whose own wait says why.
+    pub fn halt(&mut self, pace: &mut Pace) {
+        if *pace == Pace::Rolling {
+            (*pace, self.is_halted) = (Pace::Paused, true);
+        }
     }
 
     pub fn for_pod(context: Context<'a>, pod: Name) -> Self {
@@ -111,6 +140,7 @@ impl<'a> Planning<'a> {
             trimmed,
             options,
             failures: &[],
+            measurements: &[],
             max_operations: 0,
             allowance,
         })
@@ -228,6 +258,16 @@ impl<'a> Planning<'a> {
             };
             self.wait(Code::OperationLimit, Verdict::Progressing, message);
         }
+        if self.is_salvaging || self.is_halted {
+            // Nobody has asked for that pause.
+            self.waits.retain(|wait| wait.code != Code::Paused);
+        }
+        if let Some((outline, counts)) =
+            self.outline.as_mut().zip(self.counts).filter(|(it, _)| it.progress == Progress::default())
+        {
+            let Counts { replicas, updated, updated_available, .. } = counts;
+            outline.progress = Progress { replicas, updated, updated_available, ..Progress::default() };
+        }
         let starts_work = self.starts_work();
         let outcome =
             std::mem::take(&mut self.failures).settle(Verdict::of(starts_work, &self.waits) >= Verdict::Progressing);
@@ -246,8 +286,9 @@ impl<'a> Planning<'a> {
             .take_while(|_| self.allowance.is_half_unspent())
             .map(|wait| cure(wait, &self))
             .collect();
-        let summary = Some(self.summary)
-            .filter(|summary| !summary.is_empty())
+        let summary = Some(self.summary).filter(|summary| !summary.is_empty());
+        let aborted = waits.iter().find(|wait| wait.code == Code::Aborted).map(|wait| wait.message.clone());
+        let summary = (aborted.or(summary))
             .or_else(|| self.counts.as_ref().map(Counts::summary))
             .or_else(|| waits.first().map(|wait| wait.message.clone()));
         Plan {
@@ -262,6 +303,8 @@ impl<'a> Planning<'a> {
             reads: self.reads.into_keys().collect(),
             failures: outcome.carried,
             counts: self.counts,
+            outline: self.outline,
+            queries: self.queries,
         }
     }
 

@@ -2,7 +2,7 @@
 //!
 //! An operation that is backed off, or does not fit the plan, is withheld together with all that depends on it.
 
-use podplan_planner::{Code, Reason, retry::Verb};
+use podplan_planner::{Code, Event, Reason, retry::Verb};
 use serde_json::{Value, json};
 
 use super::{
@@ -39,6 +39,7 @@ pub struct Write {
     after: Vec<After>,
     subresource: &'static str,
     is_housekeeping: bool,
+    events: Vec<Event>,
 }
 
 impl Write {
@@ -58,6 +59,11 @@ impl Write {
     }
 
     #[must_use]
+    pub fn announcing(self, events: Vec<Event>) -> Self {
+        Self { events, ..self }
+    }
+
+    #[must_use]
     pub fn to_subresource(self, subresource: &'static str) -> Self {
         Self { subresource, ..self }
     }
@@ -65,7 +71,7 @@ impl Write {
 
 impl From<Reason> for Write {
     fn from(reason: Reason) -> Self {
-        Self { reason, after: Vec::new(), subresource: "", is_housekeeping: false }
+        Self { reason, after: Vec::new(), subresource: "", is_housekeeping: false, events: Vec::new() }
     }
 }
 
@@ -131,8 +137,26 @@ impl Planning<'_> {
 
     /// Replaces the status of an object other than a pod. It depends on nothing, and has a place in a full plan.
     pub fn write_status(&mut self, draft: &mut Draft, status: Value, message: impl Into<String>) -> After {
+        self.announce_status(draft, status, message, Vec::new())
+    }
+
+    /// As [`Planning::write_status`], for a status that records these events.
+    pub fn announce_status(
+        &mut self,
+        draft: &mut Draft,
+        status: Value,
+        message: impl Into<String>,
+        events: Vec<Event>,
+    ) -> After {
         set_at(&mut draft.body, &["status"], status);
-        self.write_changes(draft, Write::housekeeping(Code::Status, message).to_subresource("status"))
+        self.write_changes(
+            draft,
+            Write::housekeeping(Code::Status, message).to_subresource("status").announcing(events),
+        )
+    }
+
+    pub fn has_written(&self, kind: &Kind, meta: &Meta<'_>) -> bool {
+        self.written.contains(&Name::new(kind.kind, &meta.namespace, &meta.name).in_group(kind.group()))
     }
 
     fn write_changes(&mut self, draft: &mut Draft, write: Write) -> After {
@@ -166,7 +190,7 @@ impl Planning<'_> {
         self.allowance.charge(Cost::Work, &[body_bytes + failures * 3 * COMPARISON], "operations")
     }
 
-    fn push(&mut self, verb: Verb, target: Target, body: Body, write: Write) -> After {
+    pub(crate) fn push(&mut self, verb: Verb, target: Target, body: Body, write: Write) -> After {
         if write.after.contains(&After::Withheld) {
             return After::Withheld;
         }
@@ -193,7 +217,7 @@ impl Planning<'_> {
             return After::Withheld;
         }
         self.written.insert(target.name.clone());
-        let Write { reason, subresource, is_housekeeping, .. } = write;
+        let Write { reason, subresource, is_housekeeping, events, .. } = write;
         self.operations.push(Operation {
             verb,
             target,
@@ -203,6 +227,7 @@ impl Planning<'_> {
             depends_on,
             is_housekeeping,
             failed_attempts,
+            events,
         });
         After::Operation(self.operations.len() - 1)
     }
@@ -224,7 +249,7 @@ impl Target {
     }
 
     /// In the version in which the object was given.
-    pub(super) fn of_object(kind: &Kind, object: &Object<'_>) -> Self {
+    pub(crate) fn of_object(kind: &Kind, object: &Object<'_>) -> Self {
         let api_version = if object.api_version.is_empty() { kind.api_version } else { &object.api_version };
         Self { api_version: api_version.to_owned(), ..Self::of(kind, object.name()) }
     }

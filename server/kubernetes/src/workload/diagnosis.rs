@@ -21,10 +21,13 @@ pub fn blocker(pod: &Pod<'_>, cause: impl Into<String>, since: Option<Time>) -> 
 
 fn failing<'p>(pod: &'p Pod<'_>) -> Option<(&'p ContainerStatus<'p>, &'p str)> {
     let mut statuses = pod.status.init_container_statuses.iter().chain(&pod.status.container_statuses);
-    statuses.find_map(|status| {
-        let reason = status.state.waiting.as_ref()?.reason.as_str();
-        (!STARTING.contains(&reason) && !is_at_barrier(pod, status)).then_some((status, reason))
-    })
+    statuses.find_map(|status| Some((status, failure(pod, status)?)))
+}
+
+/// Why a container crashes or cannot start, in the kubelet's word.
+pub fn failure<'s>(pod: &Pod<'_>, status: &'s ContainerStatus<'_>) -> Option<&'s str> {
+    let reason = status.state.waiting.as_ref()?.reason.as_str();
+    (!STARTING.contains(&reason) && !is_at_barrier(pod, status)).then_some(reason)
 }
 
 /// A container that waits for its turn to launch shows the error of a missing ConfigMap key.

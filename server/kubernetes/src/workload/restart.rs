@@ -115,6 +115,16 @@ impl Replaced {
         }
     }
 
+    /// The container's restarts, less those before the patch and the one that the patch caused.
+    pub fn restarts_since(&self, status: &ContainerStatus<'_>) -> u32 {
+        self.restart_count.map_or(0, |earlier| status.restart_count.saturating_sub(earlier.saturating_add(1)))
+    }
+
+    /// Whether the container was not running when it was patched.
+    pub fn was_down(&self) -> bool {
+        !self.superseded_image.is_empty()
+    }
+
     /// The usual case, which shows without reading a date or a container's id.
     fn is_plainly_over(&self, pod: &Pod<'_>, container: &str) -> bool {
         pod.container_status(container).is_some_and(|status| {

@@ -2,13 +2,14 @@
 
 use std::{cell::LazyCell, collections::BTreeSet, convert::Infallible, rc::Rc};
 
-use podplan_planner::{Selector, rollout};
+use podplan_planner::{Selector, rollout, trial::Trial};
 use serde_json::{Map, Value, json};
 
 use super::{
     history::{self, Fresh, History, Revision},
     keys::{REVISION_LABEL, short_hash},
     memo::Memo,
+    trial,
 };
 use crate::{
     Result,
@@ -43,7 +44,14 @@ pub struct Declared<'d> {
 
 #[derive(Debug)]
 pub struct Revisions<'a> {
+    /// The one that pods move to: the template's, or the stable one in the place of an aborted one.
     pub update: Template,
+    /// The template's, if it is aborted.
+    pub aborted: Option<Template>,
+    /// Whether gates keep the template's from becoming the stable one.
+    pub is_on_trial: bool,
+    /// The hash of the one that an abort would go back to.
+    fallback: Option<String>,
     /// The last good revision, where that is not the update revision.
     pub stable: Option<Template>,
     pub collision_count: u32,
@@ -126,9 +134,22 @@ impl<'a> Revisions<'a> {
         let collision_count = set.root()?.get("status.collisionCount").count()?.unwrap_or(0);
         let (update, fresh) = find_update(set, &history, declared, collision_count, plan);
         let collision_count = fresh.as_ref().map_or(collision_count, |fresh| fresh.collision_count);
-        let mut revisions = Self { update, stable: None, collision_count, history, fresh };
-        revisions.stable = revisions.find_stable(declared, pods);
+        let stored = trial::record::read(set);
+        let is_on_trial = trial::holds_back(set, stored.as_ref(), update.hash());
+        let own = stored.filter(|trial| trial.revision == update.hash());
+        let (is_aborted, fallback) = (own.as_ref().is_some_and(Trial::is_aborted), own.map(|trial| trial.stable));
+        let mut revisions =
+            Self { update, aborted: None, is_on_trial, fallback, stable: None, collision_count, history, fresh };
+        match revisions.fallback.as_deref().filter(|_| is_aborted).and_then(|hash| revisions.template_with_hash(hash)) {
+            Some(stable) => revisions.aborted = Some(std::mem::replace(&mut revisions.update, stable)),
+            None => revisions.stable = revisions.find_stable(declared, pods),
+        }
         Ok(revisions)
+    }
+
+    /// The template's revision, aborted or not.
+    pub fn declared(&self) -> &Template {
+        self.aborted.as_ref().unwrap_or(&self.update)
     }
 
     fn find_stable(&self, declared: Declared<'_>, pods: &[&Pod<'_>]) -> Option<Template> {
@@ -185,7 +206,7 @@ impl<'a> Revisions<'a> {
         self.history.0.iter().filter_map(move |revision| revision.object.meta.annotations.get(key))
     }
 
-    /// Makes the update revision the newest of the history. Pods move to it only after this. A new one gets this label
+    /// Makes the template's revision the newest of the history. Pods move to it only after this. A new one gets this label
     /// and this annotation besides the usual.
     pub fn record(
         &self,
@@ -194,13 +215,14 @@ impl<'a> Revisions<'a> {
         plan: &mut Planning<'_>,
     ) -> Result<After> {
         if let Some(fresh) = &self.fresh {
-            let mut labels = self.update.value["metadata"]["labels"].as_object().cloned().unwrap_or_else(Map::new);
+            let mut labels = self.declared().value["metadata"]["labels"].as_object().cloned().unwrap_or_else(Map::new);
             let mut annotations = history::inherited(&set.meta.annotations);
             labels.extend(label.map(|(key, value)| (key.to_owned(), value.into())));
             annotations.extend(annotation.map(|(key, value)| (key.to_owned(), value.into())));
             return Ok(self.history.create(fresh, set, (labels, annotations), plan));
         }
-        if let Some(reused) = self.history.named(&self.update.name).filter(|revision| !self.history.is_newest(revision))
+        if let Some(reused) =
+            self.history.named(&self.declared().name).filter(|revision| !self.history.is_newest(revision))
         {
             // The number orders the history and nothing else, so no pod waits for it.
             self.history.promote(reused, Draft::of(&CONTROLLER_REVISION, reused.object)?, plan);
@@ -209,7 +231,9 @@ impl<'a> Revisions<'a> {
     }
 
     pub fn prune(&self, limit: u32, is_running: impl Fn(&str) -> bool, plan: &mut Planning<'_>) {
-        let is_kept = |hash: &str| self.classify(hash) != rollout::Revision::Other || is_running(hash);
+        let is_tried = |hash: &str| hash == self.declared().hash() || Some(hash) == self.fallback.as_deref();
+        let is_kept =
+            |hash: &str| self.classify(hash) != rollout::Revision::Other || is_tried(hash) || is_running(hash);
         self.history.prune(limit, |revision| is_kept(short_hash(revision.name())), plan);
     }
 }

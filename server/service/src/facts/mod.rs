@@ -4,6 +4,8 @@ mod cost;
 mod pod;
 mod pods;
 mod read;
+mod release;
+mod release_state;
 mod slots;
 mod spread;
 mod strategy;

@@ -32,6 +32,9 @@ pub struct Facts<'a> {
     pub unschedulable: bool,
     pub pending: bool,
     pub restarts: u32,
+    /// A `v1::PodCause`.
+    pub cause: i32,
+    pub earlier_restarts: u32,
 }
 
 impl<'a> Facts<'a> {
@@ -58,11 +61,24 @@ impl<'a> Facts<'a> {
                 field::UNSCHEDULABLE => pod.unschedulable = flag()?,
                 field::PENDING => pod.pending = flag()?,
                 field::RESTARTS => pod.restarts = value.number()? as u32,
+                field::CAUSE => pod.cause = value.number()? as i32,
+                field::EARLIER_RESTARTS => pod.earlier_restarts = value.number()? as u32,
                 field::SLOT => drop(value.text()?),
                 _ => {}
             }
         }
         Some(pod)
+    }
+
+    /// Why it does not come up. A cause of a later release is one too.
+    pub fn failure(&self) -> Option<&'static str> {
+        match v1::PodCause::try_from(self.cause) {
+            _ if self.terminating || self.ready_since.is_some() => None,
+            Ok(v1::PodCause::Unspecified) => None,
+            Ok(v1::PodCause::CrashLoop) => Some("a container keeps crashing"),
+            Ok(v1::PodCause::CannotPull) => Some("an image cannot be pulled"),
+            Ok(v1::PodCause::CannotStart) | Err(_) => Some("a container cannot start"),
+        }
     }
 
     pub fn lower(&self, revision: Revision, labels: &'a [Label<'a>], min_ready_seconds: u32, now: Time) -> Pod<'a> {
@@ -126,6 +142,8 @@ pub fn decode_in_place(encoded: &[u8]) -> Option<v1::PodFacts> {
         unschedulable: pod.unschedulable,
         pending: pod.pending,
         restarts: pod.restarts,
+        cause: pod.cause,
+        earlier_restarts: pod.earlier_restarts,
         slot: slot_of(encoded)?.to_owned(),
     })
 }

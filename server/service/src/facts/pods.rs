@@ -57,6 +57,11 @@ impl<'a> Pods<'a> {
         Some(self.by_name[found] as usize)
     }
 
+    /// Those that are not terminating, by name.
+    pub fn live(&self) -> impl Iterator<Item = &Facts<'a>> {
+        self.by_name.iter().map(|&position| self.get(position as usize)).filter(|pod| !pod.terminating)
+    }
+
     pub fn get(&self, position: usize) -> &Facts<'a> {
         &self.pods[position].0
     }

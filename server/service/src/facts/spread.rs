@@ -218,6 +218,8 @@ fn plan(replicas: u32, decisions: &v1::SpreadDecisions, waits: Vec<Wait>, now: T
         warnings: (placed < replicas).then(|| Reason::new(Code::CapsTooLow, too_low)).into_iter().collect(),
         needs: Vec::new(),
         reads: Vec::new(),
+        outline: None,
+        queries: Vec::new(),
         failures: Vec::new(),
         counts: None,
     }

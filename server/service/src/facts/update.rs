@@ -18,14 +18,14 @@ use podplan_planner::{
     spread::{Occupancy, Placer, Subset},
 };
 
-use super::{cost::DecisionCost, pod::Facts, pods::Pods, read, slots, spread::read_subsets, strategy};
+use super::{cost::DecisionCost, pod::Facts, pods::Pods, read, release, slots, spread::read_subsets, strategy};
 use crate::{
     Result,
     answer::{Answer, reason},
     request::Common,
 };
 
-/// As for Kubernetes pods, which have causes to go by as well.
+/// As for Kubernetes pods.
 const STARTS_WITHIN_SECONDS: u32 = 600;
 
 struct Workload<'a> {
@@ -41,8 +41,14 @@ pub fn plan_update(
     common: &Common<'_>,
 ) -> Result<v1::PlanUpdateResponse> {
     read::required(&facts.name, || "facts.name".to_owned())?;
-    read::required(&facts.update_revision, || "facts.updateRevision".to_owned())?;
     let pods = Pods::read(&encoded, common.allowance)?;
+    let objects = Objects::default();
+    let coverage = Default::default();
+    let mut plan = Planning::for_admission(Context { failures: &[], ..common.context(&objects, &coverage) });
+    let released =
+        facts.release.as_ref().map(|given| release::decide(facts, given, &pods, common, &mut plan)).transpose()?;
+    let facts = released.as_ref().map_or(facts, |released| &released.facts);
+    read::required(&facts.update_revision, || "facts.updateRevision".to_owned())?;
     // They are kept only for their slots, since a large fleet's take much memory.
     let encoded = Some(encoded).filter(|_| facts.slots.is_some());
     let mut lowered = pods.lower(facts.min_ready_seconds, common.now, placing(facts));
@@ -50,18 +56,7 @@ pub fn plan_update(
         slots::number(slots, &encoded, &mut lowered, common)?;
     }
 
-    let (objects, Common { now, options, max_operations, allowance, .. }) = (Objects::default(), common);
-    let context = Context {
-        now: *now,
-        objects: &objects,
-        listed: &[],
-        trimmed: &[],
-        options,
-        failures: &[],
-        max_operations: *max_operations,
-        allowance,
-    };
-    let mut plan = Planning::for_admission(context);
+    let Common { now, allowance, .. } = common;
     // Facts have no namespace, whatever the caller's failures say.
     let failures: Vec<Failure> =
         common.failures.iter().map(|f| Failure { namespace: String::new(), ..f.clone() }).collect();
@@ -77,6 +72,7 @@ pub fn plan_update(
     }
 
     let mut rollout = RollingUpdate { pods: lowered, ..strategy::read(facts, common)? };
+    released.iter().for_each(|released| released.restrain(&mut rollout, &mut plan));
     allowance.go_on()?;
     charge_ordering(&rollout, allowance)?;
     let taken_names = slots::skip_refused(facts, &mut rollout, &mut plan);
@@ -91,8 +87,9 @@ pub fn plan_update(
     allowance.go_on()?;
     let creations: usize = decision.creations.iter().map(|creation| creation.count as usize).sum();
     DecisionCost::of_update(facts, common).charge(decision.steps.len() + creations, "decisions", common)?;
-    let decisions = workload.decisions(&decision, workload.placer(&subsets, &decision.steps), &mut plan.failures);
-    plan.waits = [taken_names, decision.waits(&rollout, &workload)].concat();
+    let mut decisions = workload.decisions(&decision, workload.placer(&subsets, &decision.steps), &mut plan.failures);
+    plan.waits.extend([taken_names, decision.waits(&rollout, &workload)].concat());
+    released.iter().for_each(|released| released.conclude(&mut decisions, &mut plan));
     plan.counts = Some(decision.counts);
     let mut plan = plan.finish();
     if decisions.deletions.len() + decisions.updates.len() + decisions.creations.len() > 0 {
@@ -173,6 +170,7 @@ impl<'a> Workload<'a> {
             census: rollout
                 .census()
                 .map(|census| v1::Census { revision: self.facts.update_revision.clone(), classes: census.classes }),
+            ..v1::UpdateDecisions::default()
         };
         for step in &decision.steps {
             let name = self.pod(step.pod).name;
@@ -243,15 +241,15 @@ impl Diagnose for Workload<'_> {
         let (cause, since) = match pod.ready_since {
             _ if wait == Code::LeftAlone => ("to be left alone", None),
             _ if pod.terminating => ("terminating", None),
-            _ if pod.updating => ("being updated in place", None),
+            _ if pod.updating && pod.failure().is_none() => ("being updated in place", None),
             Some(since) => ("ready, and waiting out minReadySeconds", Some(since)),
-            None => ("not ready", None),
+            None => (pod.failure().unwrap_or("not ready"), None),
         };
         Blocker { namespace: String::new(), name: pod.name.to_owned(), cause: cause.to_owned(), since }
     }
 
     fn is_stuck(&self, pod: usize) -> bool {
-        self.overdue_at(pod).is_some_and(|time| time <= self.common.now)
+        self.pod(pod).failure().is_some() || self.overdue_at(pod).is_some_and(|time| time <= self.common.now)
     }
 
     fn turns_stuck(&self, pod: usize) -> Option<Time> {

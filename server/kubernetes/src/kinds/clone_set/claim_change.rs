@@ -59,7 +59,9 @@ pub struct ClaimChange<'c> {
 
 impl<'c> ClaimChange<'c> {
     pub fn of(set: &'c CloneSet<'c, 'c>) -> Self {
-        let templates = set.spec.claim_templates.iter().filter(|_| set.spec.replaces_changed_claims);
+        // An abort deletes no claim.
+        let is_on = set.spec.replaces_changed_claims && !set.fleet.is_aborted();
+        let templates = set.spec.claim_templates.iter().filter(|_| is_on);
         let templates: Vec<_> = templates.map(|&(name, it)| (name, &it["spec"], digest_of(it))).collect();
         let has_ever_changed = !templates.is_empty() && have_ever_changed(set.spec, set.revisions);
         Self { set, templates, has_ever_changed }

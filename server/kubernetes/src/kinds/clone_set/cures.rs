@@ -9,7 +9,6 @@ use crate::{
     workload::{
         cures::{self, AUTOMATE, LOWER_PARTITION, RESUME},
         release::rollout_of,
-        revisions::Defaults,
     },
 };
 
@@ -30,9 +29,6 @@ pub fn cure(wait: &Wait, set: &Object<'_>, plan: &Planning<'_>) -> Option<Cure> 
         Code::NotUpdatable => {
             let field = if is_beta { "podUpdatePolicy" } else { "type" };
             rolling("Allow pods to be recreated", field, "InPlaceIfPossible".into())
-        }
-        _ if cures::is_for_broken_revision(wait, plan) => {
-            cures::revert(set, set.status()["currentRevision"].as_str()?, Defaults::OpenKruise, plan)
         }
         _ => None,
     }

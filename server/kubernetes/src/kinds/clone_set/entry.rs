@@ -4,6 +4,7 @@ use super::{cures, handle::Handle};
 use crate::{
     kinds::{Entry, Reach, Relation, Right, Rpc},
     resources::{CLAIM, CLONE_SET, CONTROLLER_REVISION, POD},
+    workload::past,
 };
 
 pub static ENTRY: Entry = Entry {
@@ -25,5 +26,6 @@ pub static ENTRY: Entry = Entry {
     plan: super::plan,
     salvage: Some(super::salvage::plan),
     cure: cures::cure,
+    past: Some(past::of_pod_templates),
     workload: Some(&Handle),
 };

@@ -39,7 +39,7 @@ pub fn lower<'a>(set: &CloneSet<'_, 'a>, plan: &mut Planning<'a>) -> Result<Roll
             partition: set.fleet.step_partition(update.limits.replicas, plan).unwrap_or(update.limits.partition),
             ..update.limits
         },
-        pace: update.pace,
+        pace: set.fleet.pace(update.pace, plan),
         stable: set.revisions.stable.as_ref().map(|_| Stable { rolls_back: plan.options.partition_rollback, floor: 0 }),
         replaces_draining: spec.replaces_draining,
         max_starting: spec.max_starting,

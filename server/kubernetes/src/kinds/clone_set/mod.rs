@@ -86,6 +86,7 @@ fn require_objects(subject: &Object<'_>, spec: &Spec<'_>, plan: &mut Planning<'_
 impl<'a> CloneSet<'_, 'a> {
     fn reconcile(&self, draft: &mut Draft, plan: &mut Planning<'a>) -> Result<()> {
         let mut rollout = members::lower(self, plan)?;
+        self.fleet.try_out(&mut rollout, status::is_held_back(self), draft, plan)?;
         let note = claim_change::note(self.spec);
         let revision =
             self.revisions.record(self.object, [None, note.as_ref().map(|(key, text)| (*key, &**text))], plan)?;

@@ -12,7 +12,8 @@ use crate::{
 pub fn write(set: &CloneSet<'_, '_>, draft: &mut Draft, plan: &mut Planning<'_>) -> Result<()> {
     let (all, updated) = set.fleet.tally(plan);
     let (limits, revisions) = (set.spec.update.limits, set.revisions);
-    let is_proved = !is_held_back(set) && limits.is_proved_by(all.pods, updated.pods, updated.available);
+    let is_proved =
+        !is_held_back(set) && !revisions.is_on_trial && limits.is_proved_by(all.pods, updated.pods, updated.available);
     let is_complete = all.pods == limits.replicas && updated.available == limits.replicas;
     let current = revisions.stable.as_ref().filter(|_| !is_proved).unwrap_or(&revisions.update);
 
@@ -25,13 +26,13 @@ pub fn write(set: &CloneSet<'_, '_>, draft: &mut Draft, plan: &mut Planning<'_>)
         ("updatedReplicas", updated.pods, true),
         ("updatedReadyReplicas", updated.ready, true),
         ("updatedAvailableReplicas", updated.available, true),
-        ("expectedUpdatedReplicas", limits.replicas - limits.partition, true),
+        ("expectedUpdatedReplicas", if set.fleet.is_aborted() { 0 } else { limits.replicas - limits.partition }, true),
         ("collisionCount", revisions.collision_count, true),
     ] {
         conditions::set_count(&mut status, key, count, required);
     }
     set_at(&mut status, &["currentRevision"], current.name.as_str());
-    set_at(&mut status, &["updateRevision"], revisions.update.name.as_str());
+    set_at(&mut status, &["updateRevision"], revisions.declared().name.as_str());
     set_at(&mut status, &["labelSelector"], set.spec.selector.to_string());
     if set.spec.salvaged.is_none_or(|salvaged| salvaged.has_template) {
         conditions::observe(&mut status, set.object.meta.generation, plan);
@@ -46,7 +47,7 @@ pub fn write(set: &CloneSet<'_, '_>, draft: &mut Draft, plan: &mut Planning<'_>)
 }
 
 /// Scaling in can leave only updated pods. The stable revision is then still needed for scaling out again.
-fn is_held_back(set: &CloneSet<'_, '_>) -> bool {
+pub fn is_held_back(set: &CloneSet<'_, '_>) -> bool {
     let update = &set.spec.update;
     update.limits.replicas == 0
         || update.has_partition

@@ -13,9 +13,8 @@ use crate::{
     workload::{
         cures,
         handle::{Hold, Workload},
-        placement,
+        past, placement,
         release::{observe::Standing, partition::Partitioned},
-        revisions::Defaults,
         template,
     },
 };
@@ -39,6 +38,7 @@ pub static ENTRY: Entry = Entry {
     plan: super::plan,
     salvage: Some(super::salvage::plan),
     cure,
+    past: Some(past::of_pod_templates),
     workload: Some(&Handle),
 };
 
@@ -46,10 +46,6 @@ fn cure(wait: &Wait, set: &Object<'_>, plan: &Planning<'_>) -> Option<Cure> {
     let rolling = &set.value().ok()?["spec"]["updateStrategy"]["rollingUpdate"];
     if wait.code == Code::Partition && rolling["selector"].is_object() && !cures::is_held(set) {
         return Cure::set("Update the other nodes too", set, "spec.updateStrategy.rollingUpdate.selector", Value::Null);
-    }
-    if cures::is_for_broken_revision(wait, plan) {
-        let hash = stable::recorded(set, status::revision(set).ok()?)?;
-        return cures::revert(set, &format!("{}-{hash}", set.meta.name), Defaults::Kubernetes, plan);
     }
     cures::lift_hold(wait, set, plan)
 }

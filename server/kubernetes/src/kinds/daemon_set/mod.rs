@@ -11,12 +11,15 @@ mod stable;
 mod status;
 
 use podplan_planner::{
-    as_count,
+    Amount, as_count,
     rollout::{RollingUpdate, Slots},
 };
 
 pub use self::entry::ENTRY;
-use self::{sites::Sites, spec::Spec};
+use self::{
+    sites::Sites,
+    spec::{Spec, Update},
+};
 use crate::{
     Result,
     input::Object,
@@ -33,6 +36,8 @@ use crate::{
 /// A DaemonSet with its pods and their nodes.
 struct DaemonSet<'s, 'a> {
     spec: &'s Spec<'a>,
+    /// The spec's, which holds nothing back after an abort.
+    update: Update,
     fleet: Fleet<'s, 'a>,
     sites: Sites<'a>,
 }
@@ -60,8 +65,13 @@ fn plan_with<'a>(subject: &'a Object<'a>, spec: &Spec<'a>, plan: &mut Planning<'
     };
     let pods = fleet::pods(subject, |pod| spec.selector.matches(&pod.meta.labels), plan);
     let mut fleet = Fleet::new(subject, (spec.rules(), declared), pods, |_, _| None, plan)?;
-    let sites = Sites::arrange(&mut fleet, spec, plan)?;
-    let (set, mut draft) = (DaemonSet { spec, fleet, sites }, Draft::of(&ADVANCED_DAEMON_SET, subject)?);
+    let mut update = Update { pace: fleet.pace(spec.update.pace, plan), ..spec.update.clone() };
+    if fleet.is_aborted() && !spec.scales_by_partition {
+        update.partition = Amount::ZERO;
+    }
+    update.nodes = update.nodes.filter(|_| !fleet.is_aborted() || spec.scales_by_partition);
+    let sites = Sites::arrange(&mut fleet, (spec, &update), plan)?;
+    let (set, mut draft) = (DaemonSet { spec, update, fleet, sites }, Draft::of(&ADVANCED_DAEMON_SET, subject)?);
     if !set.fleet.is_being_deleted(plan) {
         set.reconcile(&mut draft, plan)?;
     }
@@ -70,12 +80,13 @@ fn plan_with<'a>(subject: &'a Object<'a>, spec: &Spec<'a>, plan: &mut Planning<'
 
 impl<'a> DaemonSet<'_, 'a> {
     fn reconcile(&self, draft: &mut Draft, plan: &mut Planning<'a>) -> Result<()> {
-        let (fleet, update) = (&self.fleet, &self.spec.update);
+        let (fleet, update) = (&self.fleet, &self.update);
         let limits = update.limits(self.sites.replicas(), self.sites.partition);
         let mut rollout =
             RollingUpdate { limits, pace: update.pace, slots: Some(Slots::Parallel), ..RollingUpdate::default() };
         pods::lower(self, &mut rollout, plan)?;
-        let label = Some((REVISION_LABEL, fleet.revisions.update.hash()));
+        fleet.try_out(&mut rollout, self.sites.is_held, draft, plan)?;
+        let label = Some((REVISION_LABEL, fleet.revisions.declared().hash()));
         let groundwork = [fleet.revisions.record(fleet.object, [label, None], plan)?];
         stable::record(self, &rollout, draft, plan);
         rollout.max_steps = Some(self.spec.burst(limits.replicas).min(as_count(plan.room().max(1))));
@@ -85,7 +96,7 @@ impl<'a> DaemonSet<'_, 'a> {
         }
         pods::create(self, &decision, &groundwork, plan)?;
         fleet.conclude(&rollout, &decision, plan)?;
-        self.sites.explain(fleet, self.spec, plan);
+        self.sites.explain(fleet, update.pace, plan);
         if self.spec.trust.may_remove {
             fleet.prune(self.spec.history_limit, plan);
         }

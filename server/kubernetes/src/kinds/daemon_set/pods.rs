@@ -39,8 +39,8 @@ pub fn lower<'a>(set: &DaemonSet<'_, 'a>, rollout: &mut RollingUpdate<'a>, plan:
             }
         }
     }
-    let outsiders =
-        set.fleet.members.pods[slots.len()..].iter().filter(|it| it.is_active && it.revision != Revision::Stable);
+    let stable = if set.fleet.is_aborted() { Revision::Update } else { Revision::Stable };
+    let outsiders = set.fleet.members.pods[slots.len()..].iter().filter(|it| it.is_active && it.revision != stable);
     let outsiders: Vec<_> = outsiders.map(|member| member.pod).collect();
     casualties::charge(rollout, &outsiders, set.spec.min_ready_seconds, plan);
     set.spec.trust.restrain(&set.fleet, rollout);

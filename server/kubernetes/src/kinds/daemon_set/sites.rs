@@ -7,7 +7,7 @@ use podplan_planner::{
     rollout::{Pace, Revision},
 };
 
-use super::spec::Spec;
+use super::spec::{Spec, Update};
 use crate::{
     Result, cost,
     input::{Field, Object},
@@ -77,7 +77,9 @@ struct Tenants {
 
 /// What the order depends on.
 struct Survey<'v> {
-    spec: &'v Spec<'v>,
+    update: &'v Update,
+    scales_by_partition: bool,
+    is_aborted: bool,
     is_held: bool,
     /// `None` without a stable revision.
     stable_fits: Option<Vec<Fit>>,
@@ -90,7 +92,11 @@ fn fits_of(template: &Template, set: &Object<'_>, nodes: &[&Object<'_>], plan: &
 
 impl<'a> Sites<'a> {
     /// Also puts the fleet's members in the order of their places.
-    pub fn arrange(fleet: &mut Fleet<'_, 'a>, spec: &Spec<'_>, plan: &Planning<'a>) -> Result<Self> {
+    pub fn arrange(
+        fleet: &mut Fleet<'_, 'a>,
+        (spec, update): (&Spec<'_>, &Update),
+        plan: &Planning<'a>,
+    ) -> Result<Self> {
         let (nodes, set) = (placement::nodes(plan), fleet.object);
         let fits = fits_of(&fleet.revisions.update, set, &nodes, plan)?;
         let find = |member: &Member<'_>| {
@@ -99,18 +105,25 @@ impl<'a> Sites<'a> {
         };
         let homes: Vec<Option<usize>> = fleet.members.pods.iter().map(find).collect();
         let eligible = as_count(fits.iter().filter(|&&fit| fit == Fit::Eligible).count());
-        let step = fleet.step_partition(eligible, plan).map(|kept| eligible - kept);
+        let step = fleet.step_partition(eligible, plan).filter(|_| !fleet.is_aborted()).map(|kept| eligible - kept);
         let is_stepped = !hold::is_marked(set) || partition::holds_back(set, &fleet.revisions.update.name);
         let is_held = match step {
-            Some(_) => is_stepped || spec.update.pace == Pace::Paused || spec.update.nodes.is_some(),
-            None => spec.update.holds_back(),
+            Some(_) => is_stepped || update.pace == Pace::Paused || update.nodes.is_some(),
+            None => update.holds_back(),
         };
-        if let Some(selector) = &spec.update.nodes {
+        if let Some(selector) = &update.nodes {
             cost::charge_selector(selector, nodes.iter().map(|node| &node.meta), plan.allowance)?;
         }
         let stable_fits =
             fleet.revisions.stable.as_ref().map(|stable| fits_of(stable, set, &nodes, plan)).transpose()?;
-        let survey = Survey { spec, is_held, stable_fits, tenants: tenants(&fleet.members.pods, &homes, nodes.len()) };
+        let survey = Survey {
+            update,
+            scales_by_partition: spec.scales_by_partition,
+            is_aborted: fleet.is_aborted(),
+            is_held,
+            stable_fits,
+            tenants: tenants(&fleet.members.pods, &homes, nodes.len()),
+        };
         let mut sites =
             Self { nodes, fits, wanted: Vec::new(), partition: 0, is_held, places: Vec::new(), passed_over: 0 };
         sites.order(&survey, step);
@@ -130,7 +143,7 @@ impl<'a> Sites<'a> {
         turns.sort_by_key(|&(turn, node)| {
             (turn, if matches!(turn, Turn::Barred | Turn::Unstarted) { self.nodes.len() - node } else { node })
         });
-        let (update, all) = (&survey.spec.update, as_count(turns.len()));
+        let (update, all) = (&survey.update, as_count(turns.len()));
         let asked = step.map_or_else(|| update.partition.part_of(all), |updated| all.saturating_sub(updated));
         let kept = (asked as usize).max(turns.partition_point(|&(turn, _)| turn <= Turn::Kept));
         for (position, (turn, node)) in turns.into_iter().enumerate() {
@@ -144,7 +157,8 @@ impl<'a> Sites<'a> {
                 self.passed_over += 1;
             } else {
                 self.wanted.push(node);
-                self.partition += u32::from(position < kept);
+                // After an abort, a partition can only keep nodes empty.
+                self.partition += u32::from(position < kept && !survey.is_aborted);
             }
         }
     }
@@ -155,11 +169,11 @@ impl<'a> Sites<'a> {
         if self.fits[node] != Fit::Eligible {
             return (survey.is_held && fits_stable == Some(true)).then_some(Turn::Kept);
         }
-        let is_selected = survey.spec.update.nodes.as_ref().is_none_or(|it| it.matches(&self.nodes[node].meta.labels));
+        let is_selected = survey.update.nodes.as_ref().is_none_or(|it| it.matches(&self.nodes[node].meta.labels));
         Some(match survey.tenants[node] {
             Tenants { has_new: true, has_old: true, .. } => Turn::Surging,
             Tenants { has_new: true, .. } => Turn::New,
-            Tenants { has_old: false, has_leaving: false, .. } if survey.spec.scales_by_partition => {
+            Tenants { has_old: false, has_leaving: false, .. } if survey.scales_by_partition => {
                 if is_selected {
                     Turn::Unstarted
                 } else {
@@ -182,7 +196,7 @@ impl<'a> Sites<'a> {
     ) -> Result<()> {
         let (mut slots, mut by_hash) = (vec![None; self.nodes.len()], BTreeMap::<&str, Option<Vec<Fit>>>::new());
         self.wanted.iter().zip(0..).for_each(|(&node, slot)| slots[node] = Some(slot));
-        let (waits_for_user, mut placed) = (survey.is_held || survey.spec.update.pace == Pace::Manual, Vec::new());
+        let (waits_for_user, mut placed) = (survey.is_held || survey.update.pace == Pace::Manual, Vec::new());
         for (index, (member, &node)) in std::mem::take(&mut fleet.members.pods).into_iter().zip(homes).enumerate() {
             let (mut fit, mut own_fit) = (Fit::No, Fit::No);
             if let Some(node) = node {
@@ -207,8 +221,8 @@ impl<'a> Sites<'a> {
     }
 
     /// Says what is left undone outside the slots.
-    pub fn explain(&self, fleet: &Fleet<'_, '_>, spec: &Spec<'_>, plan: &mut Planning<'_>) {
-        let hold = match spec.update.pace {
+    pub fn explain(&self, fleet: &Fleet<'_, '_>, pace: Pace, plan: &mut Planning<'_>) {
+        let hold = match pace {
             Pace::Paused => Code::Paused,
             Pace::Manual => Code::ManualUpdate,
             Pace::Rolling => Code::Partition,

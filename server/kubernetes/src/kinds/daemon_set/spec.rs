@@ -43,7 +43,7 @@ pub struct Spec<'a> {
     burst: Amount,
 }
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct Update {
     pub pace: Pace,
     pub policy: Policy,

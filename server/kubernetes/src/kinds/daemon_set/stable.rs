@@ -27,9 +27,10 @@ pub fn recorded<'o>(set: &'o Object<'_>, last_update: &str) -> Option<&'o str> {
 pub fn record(set: &DaemonSet<'_, '_>, rollout: &RollingUpdate<'_>, draft: &mut Draft, plan: &mut Planning<'_>) {
     let (revisions, counts) = (&set.fleet.revisions, Counts::of(rollout));
     let is_proved = !set.sites.is_held
+        && !revisions.is_on_trial
         && counts.replicas > 0
         && rollout.limits.is_proved_by(counts.live, counts.updated, counts.updated_available);
     let stable = revisions.stable.as_ref().filter(|_| !is_proved).unwrap_or(&revisions.update);
-    draft.set_annotation(ANNOTATION, &format!("{},{}", stable.hash(), revisions.update.hash()));
+    draft.set_annotation(ANNOTATION, &format!("{},{}", stable.hash(), revisions.declared().hash()));
     plan.patch(draft, Write::housekeeping(Code::Bookkeeping, "record the last good revision"));
 }

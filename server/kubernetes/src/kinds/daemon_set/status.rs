@@ -48,7 +48,7 @@ pub fn write(set: &DaemonSet<'_, '_>, draft: &mut Draft, plan: &mut Planning<'_>
     ] {
         conditions::set_count(&mut status, key, nodes, required);
     }
-    set_at(&mut status, &[REVISION_FIELDS[usize::from(fleet.object.is_beta()?)]], fleet.revisions.update.hash());
+    set_at(&mut status, &[REVISION_FIELDS[usize::from(fleet.object.is_beta()?)]], fleet.revisions.declared().hash());
     if set.spec.trust.has_template {
         conditions::observe(&mut status, fleet.object.meta.generation, plan);
     }

@@ -4,9 +4,9 @@ use podplan_planner::{Code, Wait};
 
 use crate::{
     input::Object,
-    plan::{Cure, CureAction, Planning},
+    plan::{Cure, Planning},
     resources::REPLICA_SET,
-    workload::{cures, template},
+    workload::cures,
 };
 
 const REVISION: &str = "deployment.kubernetes.io/revision";
@@ -14,19 +14,11 @@ const REVISION: &str = "deployment.kubernetes.io/revision";
 pub fn cure(wait: &Wait, deployment: &Object<'_>, plan: &Planning<'_>) -> Option<Cure> {
     match wait.code {
         Code::Paused if !cures::is_held(deployment) => Cure::set(cures::RESUME, deployment, "spec.paused", false),
-        _ if cures::is_for_broken_revision(wait, plan) => revert(deployment, plan),
+        _ if cures::is_for_broken_pods(wait, plan.outline.as_ref().filter(|it| !it.is_aborted())?) => {
+            cures::undo(deployment, serving_old_set(deployment, plan)?.0)
+        }
         _ => None,
     }
-}
-
-fn revert(deployment: &Object<'_>, plan: &Planning<'_>) -> Option<Cure> {
-    let (number, set) = serving_old_set(deployment, plan)?;
-    // kubectl refuses to undo a paused Deployment, and a Rollout keeps its own paused.
-    if deployment.value().ok()?["spec"]["paused"] != true {
-        return Cure::new("Go back to the revision that still serves", deployment, CureAction::Undo(number));
-    }
-    let template = |object: &Object<'_>| template::comparable(&object.root().ok()?.get("spec.template")).ok();
-    cures::earlier_images(deployment, "/spec/template/spec", [&template(deployment)?, &template(set)?], "/spec")
 }
 
 /// Of the ReplicaSets before the newest, the one with the most available pods, and its revision.

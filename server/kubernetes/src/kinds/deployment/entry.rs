@@ -19,6 +19,7 @@ pub static ENTRY: Entry = Entry {
     plan: super::plan,
     salvage: None,
     cure: cures::cure,
+    past: Some(super::past::past),
     workload: Some(&Handle),
 };
 

@@ -5,6 +5,7 @@ mod entry;
 mod handle;
 mod hold;
 mod lower;
+mod past;
 mod release;
 mod resize;
 mod sets;
@@ -24,9 +25,9 @@ use spec::Spec;
 use crate::{
     Result,
     input::Object,
-    plan::{After, Draft, Listing, Planning, Write},
+    plan::{After, Draft, Listing, Outline, Planning, Write},
     resources::{DEPLOYMENT, POD, WORKLOAD_SPREAD},
-    workload::lowering,
+    workload::{lowering, trial::gates},
 };
 
 /// The hash of the revision that a paused Deployment adds pods to. Scaling may leave that revision none.
@@ -40,6 +41,10 @@ pub struct Deployment<'a> {
 }
 
 fn plan<'a>(subject: &'a Object<'a>, plan: &mut Planning<'a>) -> Result<()> {
+    if gates::has_any(subject) {
+        let message = "its gates have no effect without a Rollout, since Kubernetes would roll an aborted template out";
+        plan.warn(Code::FieldIgnored, format!("{}: {message}", subject.name()));
+    }
     Deployment::read(subject, plan)?.map_or(Ok(()), |mut deployment| deployment.follow_spec(plan))
 }
 
@@ -62,6 +67,12 @@ impl<'a> Deployment<'a> {
     /// Plans as the Deployment's own spec says.
     pub fn follow_spec(&mut self, plan: &mut Planning<'a>) -> Result<()> {
         let Spec { replicas, is_paused, .. } = self.spec;
+        plan.outline.get_or_insert_with(|| Outline {
+            workload: Some(self.object.name()),
+            revision: self.sets.hash.clone(),
+            stable: self.sets.earliest_active().map_or(self.sets.hash.as_str(), |(_, set)| set.hash()).to_owned(),
+            ..Outline::default()
+        });
         let stable = self.paused_with().filter(|_| is_paused && !plan.options.native_deployments);
         match stable {
             Some(hash) => self.draft.set_annotation(PAUSED_WITH, hash),

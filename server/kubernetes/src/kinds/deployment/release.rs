@@ -2,7 +2,7 @@
 
 use podplan_planner::{
     Code, Verdict, as_count,
-    release::{self, Observed, ReleaseLimit, ReleaseState, Running},
+    release::{Observed, ReleaseLimit, ReleaseState, Running},
     rollout::Health,
     steps::Progress,
 };
@@ -16,10 +16,14 @@ use crate::{
     Result,
     input::Object,
     plan::{After, Draft, Planning, Write},
-    workload::release::{
-        Release, explain,
-        hold::{self, STABLE_LABEL},
-        limit::{self, LIMIT},
+    workload::{
+        release::{
+            Release, explain,
+            hold::{self, STABLE_LABEL},
+            labels,
+            limit::{self, LIMIT},
+        },
+        trial::Minutes,
     },
 };
 
@@ -33,22 +37,24 @@ pub fn plan<'a>(
     plan: &mut Planning<'a>,
 ) -> Result<Option<(ReleaseState, After)>> {
     let Some(mut deployment) = Deployment::read(object, plan)? else { return Ok(None) };
-    let state = release::decide(&release.strategy, &release.status, &observe(&deployment, plan), plan.now);
+    let pods_of = |hash: &str| deployment.sets.pods_of(hash);
+    let (state, minutes) = release.decide(object, &observe(&deployment, plan), &pods_of, plan)?;
     let secured = release.secure(rollout, plan);
-    explain::explain(release, &state, plan);
 
     let mut handed_back = After::Nothing;
     if let Some(running) = state.holding() {
-        take_step(release, running, &mut deployment, secured, plan)?;
+        take_step(release, (running, minutes), &mut deployment, secured, plan)?;
     } else if (hold::is_marked(object) || deployment.spec.is_held) && release.hands_back(&state, plan) {
-        handed_back = hand_back(&mut deployment, plan);
+        handed_back = hand_back(&mut deployment, minutes, plan);
     } else {
+        minutes.write(object, &mut deployment.draft, None, plan);
         deployment.follow_spec(plan)?;
     }
+    labels::write(release, object, &state, &|hash| deployment.sets.pods_of(hash), plan)?;
     Ok(Some((state, handed_back)))
 }
 
-fn hand_back(deployment: &mut Deployment<'_>, plan: &mut Planning<'_>) -> After {
+fn hand_back(deployment: &mut Deployment<'_>, minutes: Minutes, plan: &mut Planning<'_>) -> After {
     // Kubernetes goes on with a Recreate when the Deployment's last pod is gone, or when the Deployment is written to.
     // Where new pods stay, the hand-back must be that write.
     let is_partly_updated =
@@ -61,18 +67,19 @@ fn hand_back(deployment: &mut Deployment<'_>, plan: &mut Planning<'_>) -> After 
             &limit::text(&ReleaseLimit { is_recreating: true, ..limit::of(object).unwrap_or_default() }),
         );
         resume_if_recreating(&mut draft.body);
-        plan.patch(draft, Write::new(Code::WorkloadReleased, "the release is over once the old pods are gone"));
+        let write = Write::new(Code::WorkloadReleased, "the release is over once the old pods are gone");
+        minutes.write(object, draft, Some(write), plan);
         plan.wait(Code::WorkloadBehind, Verdict::Progressing, RECREATING);
         return After::Withheld;
     }
     give_up_control(&mut draft.body);
     hold::unmark(&mut draft.body, object);
-    plan.patch(draft, Write::new(Code::WorkloadReleased, "the release is over"))
+    minutes.write(object, draft, Some(Write::new(Code::WorkloadReleased, "the release is over")), plan)
 }
 
 fn take_step<'a>(
     release: &Release<'a>,
-    running: &Running,
+    (running, minutes): (&Running, Minutes),
     deployment: &mut Deployment<'a>,
     secured: After,
     plan: &mut Planning<'a>,
@@ -85,8 +92,9 @@ fn take_step<'a>(
     take_control(body, Some(limit::size_value(limit.size)), Some(is_paused));
     hold::annotate(body, LIMIT, limit::text(&limit));
     resume_if_recreating(body);
-    let message = format!("{} allows {updated} updated pods", explain::stage(release, running));
-    let held = plan.patch(&mut deployment.draft, Write::new(Code::WorkloadHeld, message).after([secured]));
+    let message = format!("{} allows {updated} updated pods", explain::stage(&release.strategy, running));
+    let write = Write::new(Code::WorkloadHeld, message).after([secured]);
+    let held = minutes.write(deployment.object, &mut deployment.draft, Some(write), plan);
     let Some(target) = target else {
         plan.wait(Code::WorkloadBehind, Verdict::Progressing, RECREATING);
         return Ok(());

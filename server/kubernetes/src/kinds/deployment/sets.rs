@@ -137,6 +137,12 @@ impl<'a> Sets<'a> {
         self.all.get(self.current?)
     }
 
+    /// The active pods of the revision with this hash.
+    pub fn pods_of(&self, hash: &str) -> Vec<&'a Pod<'a>> {
+        let sets = self.all.iter().filter(|set| set.hash() == hash);
+        sets.flat_map(|set| &set.pods).copied().filter(|pod| pod.is_active()).collect()
+    }
+
     /// The size of the current set.
     pub fn updated(&self) -> u32 {
         self.current().map_or(0, |set| set.size)

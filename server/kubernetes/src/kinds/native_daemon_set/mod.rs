@@ -4,8 +4,7 @@
 mod pods;
 
 use podplan_planner::{
-    Code,
-    release::{self, ReleaseState},
+    release::{Course, ReleaseState, Running},
     retry::Verb,
 };
 use serde_json::Value;
@@ -14,18 +13,18 @@ use crate::{
     Result,
     input::Object,
     kinds::{Driven, Relation, Right},
-    plan::{After, Draft, Listing, Planning, Write, remove_at, set_at, value_at},
-    resources::{CONTROLLER_REVISION, DAEMON_SET, POD},
+    plan::{After, Draft, Listing, Planning, remove_at, set_at, value_at},
+    resources::{CONTROLLER_REVISION, DAEMON_SET, Kind, POD},
     workload::{
         handle::{Edit, Hold},
         history::History,
         keys::short_hash,
-        lowering, placement,
+        lowering, native, placement,
         release::{
-            Release, explain,
+            Release,
             hold::{self, SAVED_TYPE},
-            limit::{self, LIMIT},
-            observe::{self, Standing},
+            observe::Standing,
+            stepping::{self, Lever},
         },
         template,
     },
@@ -33,6 +32,7 @@ use crate::{
 
 pub static DRIVEN: Driven = Driven {
     kind: &DAEMON_SET,
+    short_names: &["ds"],
     release_rights: &[
         Right::patch(&DAEMON_SET, Relation::Target),
         Right { verbs: &[Verb::Delete], ..Right::all(&POD, Relation::Descendant) },
@@ -93,30 +93,47 @@ impl Hold for Handle {
         if plan.lacks_objects() {
             return Ok(None);
         }
-        let secured = release.secure(rollout, plan);
-        if observe::is_behind(release, set, &standing, plan)? {
-            return Ok(Some((ReleaseState::Unknown, After::Nothing)));
-        }
-        let (observed, unavailable) = observe::observe(set, &standing, plan);
-        let state = release::decide(&release.strategy, &release.status, &observed, plan.now);
-        explain::explain(release, &state, plan);
-        let (mut draft, mut handed_back) = (Draft::of(&DAEMON_SET, set)?, After::Nothing);
-        if let Some(running) = state.holding() {
-            hold::mark(&mut draft.body, release.object);
-            draft.set_annotation(LIMIT, &limit::text(&running.limit));
-            take_control(&mut draft.body);
-            let message = format!("{} deletes the old pods itself", explain::stage(release, running));
+        stepping::step(release, (set, &standing), &Deletions { set, nodes }, rollout, plan).map(Some)
+    }
+}
+
+struct Deletions<'a> {
+    set: &'a Object<'a>,
+    nodes: Vec<&'a str>,
+}
+
+impl<'a> Lever<'a> for Deletions<'a> {
+    fn kind(&self) -> &'static Kind {
+        &DAEMON_SET
+    }
+
+    fn is_movable(&self) -> bool {
+        true
+    }
+
+    fn hold(&self, _: &Running, _: &Standing<'a>, draft: &mut Draft) -> Result<String> {
+        take_control(&mut draft.body);
+        Ok("deletes the old pods itself".to_owned())
+    }
+
+    fn assist(
+        &self,
+        running: &Running,
+        standing: &Standing<'a>,
+        is_stored: bool,
+        plan: &mut Planning<'a>,
+    ) -> Result<()> {
+        if running.course == Course::Back {
+            native::explain_halt(self.set, standing, "gives every new pod its newest template", plan);
+        } else if is_stored {
             // Pods go only once the hold is stored, so that Kubernetes does not spend the same budget.
-            if plan.patch(&mut draft, Write::new(Code::WorkloadHeld, message).after([secured])) == After::Nothing {
-                pods::delete_due(set, &standing, &nodes, running.limit.wanted(standing.replicas), plan)?;
-            }
-            plan.waits.extend(unavailable);
-        } else if observed.is_held && release.hands_back(&state, plan) {
-            give_up_control(&mut draft.body);
-            hold::unmark(&mut draft.body, set);
-            handed_back = plan.patch(&mut draft, Write::new(Code::WorkloadReleased, "the release is over"));
+            pods::delete_due(self.set, standing, &self.nodes, running.limit.wanted(standing.replicas), plan)?;
         }
-        Ok(Some((state, handed_back)))
+        Ok(())
+    }
+
+    fn hand_back(&self, draft: &mut Draft) {
+        give_up_control(&mut draft.body);
     }
 }
 

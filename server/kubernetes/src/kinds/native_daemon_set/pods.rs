@@ -1,41 +1,21 @@
 //! The deletions of a step. Kubernetes fills each empty node, and always with the newest template.
 
 use podplan_planner::{
-    Amount, Blocker, Code, Round, Time, Verdict,
-    rollout::{self, Diagnose, Limits, Revision, RollingUpdate, Slots},
+    Amount, Code, Round, Verdict,
+    rollout::{self, Limits, Revision, RollingUpdate, Slots},
 };
 
 use crate::{
     Result,
     input::{Object, Pod},
     plan::Planning,
-    resources::POD,
     workload::{
-        casualties, diagnosis, lowering,
+        casualties, lowering, native,
         placement::node_of,
         release::observe::{Standing, pods_of},
         revisions::hash_of,
     },
 };
-
-struct Diagnosis<'d> {
-    pods: &'d [&'d Pod<'d>],
-    now: Time,
-}
-
-impl Diagnose for Diagnosis<'_> {
-    fn describe(&self, pod: usize, _: Code) -> Blocker {
-        diagnosis::unavailable(self.pods[pod])
-    }
-
-    fn is_stuck(&self, pod: usize) -> bool {
-        diagnosis::is_stuck(self.pods[pod], self.now)
-    }
-
-    fn turns_stuck(&self, pod: usize) -> Option<Time> {
-        diagnosis::turns_stuck(self.pods[pod], self.now)
-    }
-}
 
 /// Deletes old pods until `wanted` of the eligible `nodes` have none, within the set's own `maxUnavailable`.
 pub fn delete_due<'a>(
@@ -63,11 +43,7 @@ pub fn delete_due<'a>(
     let mut outsiders = pods_of(set, plan)?;
     outsiders.retain(|pod| hash_of(pod) != standing.stable && nodes.binary_search(&&*node_of(pod)).is_err());
     casualties::charge(&mut rollout, &outsiders, standing.min_ready_seconds, plan);
-    let decision = rollout.decide();
-    for step in &decision.steps {
-        plan.delete(&POD, &standing.pods[step.pod].meta, decision.reason_for_step(step).into());
-    }
-    let waits = decision.waits(&rollout, &Diagnosis { pods: &standing.pods, now: plan.now });
+    let waits = native::delete_outdated(&rollout, &standing.pods, plan);
     if max_unavailable == 0 && waits.iter().any(|wait| wait.code == Code::BudgetSpent) {
         let message = format!(
             "{} has maxUnavailable 0, and a Rollout cannot give it a surge; raise that, or delete the Rollout",

@@ -1,6 +1,9 @@
 //! Kubernetes' own StatefulSet, which is no subject. A Rollout moves its partition.
 
-use podplan_planner::retry::Verb;
+use podplan_planner::{
+    release::{Course, Running},
+    retry::Verb,
+};
 use serde_json::Value;
 
 use crate::{
@@ -18,6 +21,7 @@ use crate::{
 
 pub static DRIVEN: Driven = Driven {
     kind: &STATEFUL_SET,
+    short_names: &["sts"],
     release_rights: &[
         Right::patch(&STATEFUL_SET, Relation::Target),
         Right { verbs: &[Verb::Delete], ..Right::all(&POD, Relation::Descendant) },
@@ -44,7 +48,18 @@ impl Partitioned for Handle {
         true
     }
 
-    fn assist(&self, standing: &Standing<'_>, set: &Object<'_>, plan: &mut Planning<'_>) -> Result<()> {
-        native::assist(set, &standing.pods, plan)
+    fn assist<'a>(
+        &self,
+        running: &Running,
+        standing: &Standing<'a>,
+        (set, is_stored): (&Object<'_>, bool),
+        plan: &mut Planning<'a>,
+    ) -> Result<()> {
+        match running.course {
+            // Before the partition is stored, a pod would return on the aborted revision.
+            Course::Back if is_stored => native::take_back(set, standing, &running.stable, plan),
+            Course::Back => Ok(()),
+            Course::Steps | Course::Straight => native::assist(set, &standing.pods, plan),
+        }
     }
 }

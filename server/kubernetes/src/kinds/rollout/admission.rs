@@ -18,6 +18,7 @@ use crate::{
             limit::{self, LIMIT},
             rollout_of,
         },
+        trial,
     },
 };
 
@@ -34,8 +35,10 @@ pub fn hold_edit(edited: &Object<'_>, stored: &Object<'_>, plan: &mut Planning<'
         return Ok(Vec::new());
     };
     let changes_template = workload.template(stored).ok() != Some(workload.template(edited)?);
+    let mut held = edited.value()?.clone();
+    trial::record::keep(edited, stored, &mut held);
     if !changes_template && (!hold::is_marked(stored) || hold::is_hand_back(edited, stored)) {
-        return Ok(Vec::new());
+        return Ok(json_patch(edited.value()?, &held));
     }
     let is_driven = match Spec::read(rollout, plan) {
         Ok(spec) => spec.workload.is_ok(),
@@ -44,7 +47,7 @@ pub fn hold_edit(edited: &Object<'_>, stored: &Object<'_>, plan: &mut Planning<'
             false
         }
     };
-    let (edit, mut held) = (Edit { edited, stored, rollout, changes_template, is_driven }, edited.value()?.clone());
+    let edit = Edit { edited, stored, rollout, changes_template, is_driven };
     let is_lifted = changes_template && replicas(stored)? == 0;
     if !is_lifted {
         workload.hold(&edit, &mut held, plan)?;

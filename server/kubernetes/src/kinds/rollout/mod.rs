@@ -63,7 +63,7 @@ fn plan<'a>(subject: &'a Object<'a>, plan: &mut Planning<'a>) -> Result<()> {
         let write = Write::housekeeping(Code::Bookkeeping, "nothing is left to hand back");
         plan.patch(&mut draft, write.after([handed_back]));
     } else {
-        status::write(&release, &state, &mut draft, plan)?;
+        status::write(&release, workload, &state, &mut draft, plan)?;
     }
     Ok(())
 }

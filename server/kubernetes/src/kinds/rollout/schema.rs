@@ -16,7 +16,7 @@ const WORKLOAD: Property =
 const SPEC: &[Property] = &[
     property("strategy", STRATEGY, "The steps, and whether the release is paused.").required(),
     property("disabled", Flag, "Whether the workload is handed back, and updates as if it had no Rollout."),
-    property("rolloutID", Text, "It has no effect: a Rollout writes no labels to pods."),
+    property("rolloutID", Text, "It has no effect: the id is the workload's label rollouts.kruise.io/rollout-id."),
 ];
 const STRATEGY: Schema = Fields(&[&[
     property("paused", Flag, "Whether the release stops where it is."),

@@ -1,11 +1,9 @@
 //! A Rollout's spec, in either API version.
 
-use std::mem::discriminant;
-
 use podplan_planner::{
     Amount,
     release::Strategy,
-    steps::{Step, Steps},
+    steps::{MOST_STEPS, Step, Steps},
 };
 
 use super::schema;
@@ -18,6 +16,7 @@ use crate::{
     workload::{
         handle::Hold,
         release::{WorkloadRef, is_off},
+        trial::gates,
     },
 };
 
@@ -27,7 +26,6 @@ pub const TRAFFIC_ROUTING: &str = "rollouts.kruise.io/trafficrouting";
 /// The controller may read a Rollout in another version than its manifest's.
 const PARTITION_STYLE: &str = "in v1alpha1 that takes the annotation rollouts.kruise.io/rolling-style: partition, and in \
                                v1beta1 spec.strategy.canary.enableExtraWorkloadForCanary must be false";
-const MOST_STEPS: usize = 50;
 
 pub struct Spec {
     pub strategy: Strategy,
@@ -49,10 +47,13 @@ impl Spec {
         let workload = driven(rollout, &strategy, is_beta)?;
         let has_steps = workload.is_ok() && !is_off(rollout);
         let steps = if has_steps { read_steps(&canary.get("steps"), is_beta, plan)? } else { Vec::new() };
-        for field in [spec.get("rolloutID"), canary.get("patchPodTemplateMetadata")] {
-            if has_steps && field.is_set() {
-                plan.warn_all([field.ignored("a Rollout writes no labels or annotations to pods")]);
-            }
+        let ignored = [
+            (spec.get("rolloutID"), "the id is the workload's label rollouts.kruise.io/rollout-id"),
+            (canary.get("patchPodTemplateMetadata"), "it is for a canary Deployment"),
+        ];
+        if has_steps {
+            gates::check_steps(rollout, steps.len())?;
+            plan.warn_all(ignored.iter().filter(|(field, _)| field.is_set()).map(|(field, why)| field.ignored(why)));
         }
         let failure_threshold = canary.get("failureThreshold").amount()?.unwrap_or(Amount::ZERO);
         Ok(Self {
@@ -103,13 +104,7 @@ fn read_steps(list: &Field<'_>, is_beta: bool, plan: &mut Planning<'_>) -> Resul
         let is_weighted = !is_beta && !replicas.is_set() && weight.is_set();
         let (field, size) =
             if is_weighted { (&weight, weight.count()?.map(Amount::percent)) } else { (&replicas, replicas.amount()?) };
-        let is_in_range =
-            |size: &Amount| !size.is_zero() && (matches!(size, Amount::Pods(_)) || rank(*size) <= rank(Amount::ALL));
-        let size = size.filter(is_in_range).ok_or_else(|| field.mistaken("must be above 0, and at most 100%"))?;
-        let earlier = steps.last().map(|step| step.size).filter(|earlier| discriminant(earlier) == discriminant(&size));
-        if let Some(earlier) = earlier.filter(|&earlier| rank(earlier) > rank(size)) {
-            return Err(field.mistaken(format!("counts all updated pods, so it must be at least {earlier}")));
-        }
+        let size = Step::check_size(size, steps.last()).map_err(|rule| field.mistaken(rule))?;
         for key in ["weight", "traffic", "matches", "requestHeaderModifier"] {
             // A weight that stands for the size is converted to a share of the traffic too.
             let is_size = if key == "weight" { is_weighted } else { item.get(key).value() == replicas.value() };
@@ -120,12 +115,4 @@ fn read_steps(list: &Field<'_>, is_beta: bool, plan: &mut Planning<'_>) -> Resul
         steps.push(Step { size, pause_seconds: item.get("pause.duration").count()? });
     }
     Ok(steps)
-}
-
-/// Orders amounts of one type.
-fn rank(amount: Amount) -> u64 {
-    match amount {
-        Amount::Pods(pods) => pods.into(),
-        Amount::Share(share) => share,
-    }
 }

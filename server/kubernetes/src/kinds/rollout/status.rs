@@ -2,25 +2,33 @@
 
 use podplan_planner::{
     printable,
-    release::{ReleaseState, Running},
+    release::{Course, ReleaseState, Running, events},
     steps::State,
 };
 use serde_json::Value;
 
 use crate::{
     Result,
-    input::format_time,
+    input::{Object, format_time},
     plan::{Draft, Planning, fill_at, set_at},
     workload::{
         conditions::{self, Condition},
         release::{
-            Release, explain,
+            Release, explain, labels,
             status::{CANARY, CANCELLING, OWN_HASH, PROGRESSING, STATES, SUCCEEDED},
         },
     },
 };
 
-pub fn write(release: &Release<'_>, state: &ReleaseState, draft: &mut Draft, plan: &mut Planning<'_>) -> Result<()> {
+const ABORTED: &str = "Aborted";
+
+pub fn write(
+    release: &Release<'_>,
+    workload: Option<&Object<'_>>,
+    state: &ReleaseState,
+    draft: &mut Draft,
+    plan: &mut Planning<'_>,
+) -> Result<()> {
     let (mut status, now) = (release.object.value()?["status"].clone(), plan.stamp());
     let (phase, message) = match state {
         ReleaseState::Unknown => return Ok(()),
@@ -37,6 +45,9 @@ pub fn write(release: &Release<'_>, state: &ReleaseState, draft: &mut Draft, pla
         }
         ReleaseState::Running(running) => (PROGRESSING, record(release, running, &mut status, &now)),
     };
+    if let (ReleaseState::Running(running), Some(workload)) = (state, workload) {
+        set_at(&mut status, &[CANARY, "observedRolloutID"], labels::rollout_id(release, workload, running));
+    }
     set_at(&mut status, &["phase"], phase);
     set_at(&mut status, &["message"], printable(message.as_str()));
     conditions::observe(&mut status, release.object.meta.generation, plan);
@@ -47,7 +58,7 @@ pub fn write(release: &Release<'_>, state: &ReleaseState, draft: &mut Draft, pla
             set_at(&mut status, &[key], copy.unwrap_or(unset));
         }
     }
-    plan.write_status(draft, status, message);
+    plan.announce_status(draft, status, message, events(&release.strategy, &release.status, state));
     Ok(())
 }
 
@@ -76,6 +87,7 @@ fn record(release: &Release<'_>, running: &Running, status: &mut Value, now: &st
     let Running { position, limit, progress, .. } = running;
     let is_paused = limit.paused_at.is_some();
     let (reason, doing) = match position.state {
+        _ if running.course == Course::Back => (ABORTED, "keeps the stable revision, until a new template or a retry"),
         _ if is_paused => ("Paused", "is paused"),
         State::Completed if running.is_rollback() => (CANCELLING, "is under way"),
         State::Completed => ("Finalising", "is under way"),
@@ -83,9 +95,13 @@ fn record(release: &Release<'_>, running: &Running, status: &mut Value, now: &st
         State::Pausing => ("InRolling", "is in its timed pause"),
         _ => ("InRolling", "is under way"),
     };
-    let message = format!("{} {doing}", explain::stage(release, running));
+    let message = format!("{} {doing}", explain::stage(&release.strategy, running));
     conditions::set_dated(status, Condition { kind: PROGRESSING, status: "True", reason, message: &message }, now);
-    conditions::remove(status, SUCCEEDED);
+    if reason == ABORTED {
+        conditions::set_dated(status, Condition { kind: SUCCEEDED, status: "False", reason, message: &message }, now);
+    } else {
+        conditions::remove(status, SUCCEEDED);
+    }
 
     let has_revision = status[CANARY]["canaryRevision"].as_str().is_some_and(|revision| !revision.is_empty());
     let mut set = |key: &str, value: Value| set_at(status, &[CANARY, key], value);

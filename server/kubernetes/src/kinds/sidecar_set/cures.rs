@@ -3,7 +3,7 @@
 use podplan_planner::{Blocker, Code, Wait};
 use serde_json::Value;
 
-use super::{content::Content, revisions::Revisions};
+use super::revisions::Revisions;
 use crate::{
     input::{Object, Pod},
     plan::{Cure, Planning},
@@ -14,7 +14,6 @@ use crate::{
 const REPLACING: [&str; 4] = ["ReplicaSet", "CloneSet", "StatefulSet", "DaemonSet"];
 /// Each try reads the pods of a namespace.
 const PODS_TRIED: usize = 5;
-const REVISIONS_TRIED: usize = 3;
 
 pub fn cure(wait: &Wait, set: &Object<'_>, plan: &Planning<'_>) -> Option<Cure> {
     let strategy =
@@ -28,7 +27,13 @@ pub fn cure(wait: &Wait, set: &Object<'_>, plan: &Planning<'_>) -> Option<Cure> 
             let pod = wait.pods.iter().take(PODS_TRIED).find_map(|pod| safe_to_delete(pod, plan))?;
             Some(Cure::delete("Have one pod recreated, and ask again when it is back", pod))
         }
-        _ if cures::is_for_broken_revision(wait, plan) => revert(set, plan),
+        _ if cures::is_for_broken_pods(
+            wait,
+            plan.outline.as_ref().filter(|it| it.progress.updated_available == 0)?,
+        ) =>
+        {
+            undo(set, plan)
+        }
         _ => None,
     }
 }
@@ -44,11 +49,8 @@ fn safe_to_delete<'a>(named: &Blocker, plan: &Planning<'a>) -> Option<&'a Pod<'a
     (family().count() > 1 && family().all(|pod| pod.is_active() && pod.ready_since().is_some())).then_some(pod)
 }
 
-/// Goes back to the newest revision that differs in its images alone.
-fn revert(set: &Object<'_>, plan: &Planning<'_>) -> Option<Cure> {
-    let lists = |content: &Content| Value::from_iter(content.lists());
-    let now = lists(&Content::read(&set.root().ok()?.get("spec")).ok()?);
-    let revisions = Revisions::read(set, plan).ok()?;
-    let mut earlier = revisions.readable().take(REVISIONS_TRIED);
-    earlier.find_map(|(_, content)| cures::earlier_images(set, "/spec", [&now, &lists(content)], ""))
+/// Every pod has the newest revision, and none serves.
+fn undo(set: &Object<'_>, plan: &Planning<'_>) -> Option<Cure> {
+    let earlier = *Revisions::read(set, plan).ok()?.history.0.iter().nth_back(1)?;
+    cures::undo(set, earlier.number.try_into().ok()?)
 }

@@ -29,5 +29,6 @@ pub static ENTRY: Entry = Entry {
     plan: upgrade::plan_upgrade,
     salvage: Some(upgrade::salvage),
     cure: cures::cure,
+    past: Some(super::past::past),
     workload: None,
 };

@@ -9,6 +9,7 @@ mod entry;
 mod expression;
 mod inject;
 mod marks;
+mod past;
 mod patches;
 mod pattern;
 mod reservations;

@@ -130,11 +130,16 @@ impl<'a> Revisions<'a> {
         }
     }
 
-    /// Makes sure that the newest revision holds the spec.
-    pub fn record(&self, set: &Set<'_>, plan: &mut Planning<'_>) -> Result<Current> {
+    /// The newest revision that holds the set's content.
+    pub fn position_of(&self, set: &Set<'_>) -> Option<usize> {
         let lists = set.content.lists();
         let is_equal = |content: &Content| content.hashes == set.content.hashes && content.lists() == lists;
-        let position = self.readable().find(|(_, content)| is_equal(content)).map(|(position, _)| position);
+        self.readable().find(|(_, content)| is_equal(content)).map(|(position, _)| position)
+    }
+
+    /// Makes sure that the newest revision holds the spec.
+    pub fn record(&self, set: &Set<'_>, plan: &mut Planning<'_>) -> Result<Current> {
+        let position = self.position_of(set);
         let collision_count = set.object.root()?.get("status.collisionCount").count()?.unwrap_or(0);
         if let Some(name) = set.last_good {
             return Ok(Current { name: name.to_owned(), collision_count, recorded: After::Nothing });
@@ -143,7 +148,7 @@ impl<'a> Revisions<'a> {
         let version = version.as_deref();
         let Some(revision) = position.map(|position| &self.history.0[position]) else {
             let mut data = json!({"spec": {"$patch": "replace"}});
-            lists.into_iter().for_each(|(key, list)| set_at(&mut data, &["spec", key], list));
+            set.content.lists().into_iter().for_each(|(key, list)| set_at(&mut data, &["spec", key], list));
             let fresh = Fresh::new(set.name(), &plan.options.kruise_namespace, data, collision_count, plan);
             let recorded = self.history.create(&fresh, set.object, metadata(set, version), plan);
             return Ok(Current { name: fresh.name, collision_count: fresh.collision_count, recorded });

@@ -8,7 +8,7 @@ use super::{content::Content, revisions::Revisions, schema};
 use crate::{
     Result,
     input::{Field, Object, is_misspelt},
-    workload::{memo::Memo, ordering},
+    workload::{keys::short_hash, memo::Memo, ordering, trial::record},
 };
 
 pub const VERSION_LABEL: &str = "apps.kruise.io/sidecarset-custom-version";
@@ -26,8 +26,9 @@ pub struct Set<'a> {
     pub object: &'a Object<'a>,
     spec: Rc<Spec>,
     is_beta: bool,
-    /// The revision that stands in for a spec with a mistake.
+    /// The revision that stands in for a spec that has a mistake, or is aborted.
     pub last_good: Option<&'a str>,
+    pub is_aborted: bool,
 }
 
 #[derive(Debug)]
@@ -111,7 +112,7 @@ impl<'a> Set<'a> {
         object.charge_spec()?;
         let spec = SPECS.with(|memo| memo.get(&object.meta.name, object.spec_json(), || Spec::read(object)))?;
         super::cost::charge_patterns(&spec.content, object.allowance())?;
-        Ok(Self { object, spec, is_beta, last_good: None })
+        Ok(Self { object, spec, is_beta, last_good: None, is_aborted: false })
     }
 
     /// The set as its newest revision has it, with its upgrade paused. Its pin holds, so without a readable
@@ -129,7 +130,37 @@ impl<'a> Set<'a> {
             custom_version: String::new(),
             pin: Pin::read(&injection.as_meant("revision")).ok()?,
         };
-        Some(Self { object, spec: Rc::new(spec), is_beta: false, last_good: Some(&revision.meta.name) })
+        Some(Self {
+            object,
+            spec: Rc::new(spec),
+            is_beta: false,
+            last_good: Some(&revision.meta.name),
+            is_aborted: false,
+        })
+    }
+
+    /// If its revision, which has this name, is aborted: the set as the stable one has it. Nothing is pinned, held back
+    /// or pruned.
+    pub fn after_abort(&self, revision: &str, revisions: &Revisions<'a>) -> Option<Self> {
+        let trial = record::read(self.object)?;
+        let stable = trial.stand_in_for(short_hash(revision))?;
+        let stable = revisions.history.0.iter().find(|it| short_hash(it.name()) == stable)?.object;
+        let strategy = self.strategy.as_ref().ok().filter(|_| self.last_good.is_none()).map(|own| Strategy {
+            is_paused: false,
+            selector: None,
+            partition: Amount::ZERO,
+            ordering: own.ordering.clone(),
+            ..*own
+        });
+        let spec = Spec {
+            content: Content::read(&stable.root().ok()?.get("data.spec")).ok()?,
+            history_limit: u32::MAX,
+            warnings: Vec::new(),
+            strategy: Ok(strategy.unwrap_or_else(Strategy::paused)),
+            custom_version: String::new(),
+            pin: None,
+        };
+        Some(Self { spec: Rc::new(spec), last_good: Some(&stable.meta.name), is_aborted: true, ..*self })
     }
 
     /// Empty if it has none.

@@ -5,7 +5,7 @@ use podplan_planner::{Code, Wait};
 use crate::{
     input::Object,
     plan::{Cure, Planning},
-    workload::{cures, revisions::Defaults},
+    workload::cures,
 };
 
 pub fn cure(wait: &Wait, set: &Object<'_>, plan: &Planning<'_>) -> Option<Cure> {
@@ -16,9 +16,6 @@ pub fn cure(wait: &Wait, set: &Object<'_>, plan: &Planning<'_>) -> Option<Cure> 
             "spec.updateStrategy.rollingUpdate.podUpdatePolicy",
             "InPlaceIfPossible",
         ),
-        _ if cures::is_for_broken_revision(wait, plan) => {
-            cures::revert(set, set.status()["currentRevision"].as_str()?, Defaults::OpenKruise, plan)
-        }
         _ => cures::lift_hold(wait, set, plan),
     }
 }

@@ -11,6 +11,7 @@ use crate::{
     resources::{ADVANCED_STATEFUL_SET, CLAIM, CONTROLLER_REVISION, Kind, POD},
     workload::{
         handle::{Hold, Workload},
+        past,
         release::{observe::Standing, partition::Partitioned},
         template,
     },
@@ -37,6 +38,7 @@ pub static ENTRY: Entry = Entry {
     plan: super::plan,
     salvage: Some(super::salvage::plan),
     cure: super::cures::cure,
+    past: Some(past::of_pod_templates),
     workload: Some(&Handle),
 };
 

@@ -46,7 +46,9 @@ fn size_of(claim: &Claim<'_>) -> Result<Size> {
 }
 
 fn claims_of<'c, 'a>(set: &'c StatefulSet<'_, 'a>, member: &Member<'_>, size: Size) -> Result<Vec<&'c Claim<'a>>> {
-    let claims = if set.spec.claims.expands { set.claims.of(&member.pod.meta.name) } else { &[] };
+    // A claim cannot shrink again, so none grows for a release that is aborted, and none holds up the way back.
+    let claims =
+        if set.spec.claims.expands && !set.fleet.is_aborted() { set.claims.of(&member.pod.meta.name) } else { &[] };
     claims.iter().filter_map(|claim| size_of(claim).map(|found| (found == size).then_some(claim)).transpose()).collect()
 }
 

@@ -90,6 +90,7 @@ impl<'a> StatefulSet<'_, 'a> {
     fn reconcile(&self, draft: &mut Draft, plan: &mut Planning<'a>) -> Result<()> {
         let fleet = &self.fleet;
         let mut rollout = pods::lower(self, plan)?;
+        fleet.try_out(&mut rollout, status::is_held_back(self), draft, plan)?;
         rollout.updated_slots = paused::updated_slots(self, draft, plan);
         let groundwork = [
             fleet.revisions.record(fleet.object, [None, Some(start::OWN_REVISION)], plan)?,

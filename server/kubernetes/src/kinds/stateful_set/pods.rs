@@ -37,7 +37,7 @@ pub fn lower<'a>(set: &StatefulSet<'_, 'a>, plan: &mut Planning<'a>) -> Result<R
     };
     let mut rollout = RollingUpdate {
         limits,
-        pace: spec.update.pace,
+        pace: fleet.pace(spec.update.pace, plan),
         max_starting: spec.max_starting,
         ordering: spec.update.ordering.clone().unwrap_or_default(),
         recorded_census: census::recorded(fleet.object, &fleet.revisions.update.name),

@@ -21,7 +21,8 @@ pub fn write(
     let (spec, fleet, revisions) = (set.spec, &set.fleet, &set.fleet.revisions);
     let (all, updated) = fleet.tally(plan);
     let limits = Limits { replicas: spec.replicas, max_unavailable: spec.update.max_unavailable, ..Limits::default() };
-    let is_proved = !is_held_back(set) && limits.is_proved_by(all.pods, updated.pods, updated.available);
+    let is_proved =
+        !is_held_back(set) && !revisions.is_on_trial && limits.is_proved_by(all.pods, updated.pods, updated.available);
     let current = revisions.stable.as_ref().filter(|_| !is_proved).unwrap_or(&revisions.update);
     let mut status = fleet.object.value()?["status"].clone();
     for (key, pods) in [
@@ -44,7 +45,7 @@ pub fn write(
         }
     }
     set_at(&mut status, &["currentRevision"], current.name.as_str());
-    set_at(&mut status, &["updateRevision"], revisions.update.name.as_str());
+    set_at(&mut status, &["updateRevision"], revisions.declared().name.as_str());
     set_at(&mut status, &["labelSelector"], spec.selector.to_string());
     if spec.trust.has_template && is_start_recorded {
         conditions::observe(&mut status, fleet.object.meta.generation, plan);
@@ -59,7 +60,7 @@ pub fn write(
 }
 
 /// Scaling in can leave only updated pods. The stable revision is then still needed for scaling out again.
-fn is_held_back(set: &StatefulSet<'_, '_>) -> bool {
+pub fn is_held_back(set: &StatefulSet<'_, '_>) -> bool {
     let (spec, fleet) = (set.spec, &set.fleet);
     spec.replicas == 0
         || spec.update.partition > 0

@@ -37,6 +37,7 @@ pub static ENTRY: Entry = Entry {
     plan,
     salvage: Some(|subject, plan| recount(&Budget::read(subject)?, plan).map(|()| true)),
     cure: |_, _, _| None,
+    past: None,
     workload: None,
 };
 

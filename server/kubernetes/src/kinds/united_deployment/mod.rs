@@ -12,6 +12,7 @@ mod schema;
 mod sizing;
 mod spec;
 mod status;
+mod trial;
 mod waits;
 mod writes;
 
@@ -26,7 +27,7 @@ use crate::{
     resources::{
         ADVANCED_STATEFUL_SET, CLONE_SET, CONTROLLER_REVISION, DEPLOYMENT, NODE, POD, STATEFUL_SET, UNITED_DEPLOYMENT,
     },
-    workload::cures::LOWER_PARTITION,
+    workload::{cures::LOWER_PARTITION, past},
 };
 
 pub static ENTRY: Entry = Entry {
@@ -54,6 +55,7 @@ pub static ENTRY: Entry = Entry {
     plan,
     salvage: Some(status::salvage),
     cure,
+    past: Some(|united, plan| past::of_templates(united, render::REVISION_LABEL, plan)),
     workload: None,
 };
 
@@ -67,7 +69,7 @@ struct United<'s, 'a> {
 }
 
 fn plan<'a>(object: &'a Object<'a>, plan: &mut Planning<'a>) -> Result<()> {
-    let spec = &Spec::read(object, plan)?;
+    let mut spec = Spec::read(object, plan)?;
     revisions::require(object, plan)?;
     children::require(object, &spec.selector, Some(spec.form), plan)?;
     if spec.strategy == Strategy::Adaptive {
@@ -76,7 +78,16 @@ fn plan<'a>(object: &'a Object<'a>, plan: &mut Planning<'a>) -> Result<()> {
     if plan.lacks_objects() {
         return Ok(());
     }
-    let (revisions, children) = (Revisions::find(object, spec, plan)?, Children::find(object, spec, plan)?);
+    let revisions = Revisions::find(object, &spec, plan)?;
+    let labels = spec.template["metadata"]["labels"].as_object().cloned().unwrap_or_default();
+    if let Some(template) = revisions.stand_in()? {
+        spec.go_back_to(&template)?;
+        children::require(object, &spec.selector, Some(spec.form), plan)?;
+        if plan.lacks_objects() {
+            return Ok(());
+        }
+    }
+    let (spec, children) = (&spec, Children::find(object, &spec, plan)?);
     let sizing = Sizing::decide(object, spec, &children, plan)?;
     let united = United { object, spec, revisions, children, sizing };
     // If pods moved on and their subset were not known to be closed, they would come straight back.
@@ -91,7 +102,8 @@ fn plan<'a>(object: &'a Object<'a>, plan: &mut Planning<'a>) -> Result<()> {
             "the UnitedDeployment is being deleted, so its workloads are left as they are",
         );
     } else {
-        writes::write(&united, plan)?;
+        trial::try_out(&united, plan)?;
+        writes::write(&united, united.revisions.record(object, labels, plan)?, plan)?;
         adaptive::label_pods(&united, plan)?;
         united.revisions.prune(spec.history_limit, plan);
         waits::explain(&united, plan)?;

@@ -6,18 +6,25 @@ use serde_json::{Map, Value, json};
 use super::{form::Form, spec::Spec};
 use crate::{
     Result,
-    input::Object,
+    input::{Field, Object},
     plan::{After, Draft, Listing, Planning, fill_at, set_at},
     podspec::{Shape, canonical, default_clone_set_template},
     resources::CONTROLLER_REVISION,
     workload::{
         history::{self, Fresh, History},
         in_place::change::items,
+        keys::short_hash,
+        trial,
     },
 };
 
 pub struct Revisions<'a> {
+    /// The one that workloads get: the template's, or the stable one in the place of an aborted one.
     pub update: String,
+    /// The template's.
+    pub declared: String,
+    /// Whether gates keep that from becoming the current one.
+    pub is_on_trial: bool,
     /// The one that the status calls current.
     pub current: &'a str,
     history: History<'a>,
@@ -45,13 +52,34 @@ impl<'a> Revisions<'a> {
             history.0.iter().rev().find(|revision| is_equal(revision.data)).map(|revision| revision.name().to_owned());
         let data = json!({"spec": {"template": {"$patch": "replace", form.key(): template}}});
         let fresh = equal.is_none().then(|| Fresh::new(&meta.name, &meta.namespace, data, 0, plan));
-        let update = equal.or(fresh.as_ref().map(|fresh| fresh.name.clone())).unwrap_or_default();
-        Ok(Self { update, current: united.root()?.get("status.currentRevision").text()?, history, fresh })
+        let declared = equal.or(fresh.as_ref().map(|fresh| fresh.name.clone())).unwrap_or_default();
+        let (stored, hash) = (trial::record::read(united), short_hash(&declared));
+        let stand_in = stored.as_ref().and_then(|trial| trial.stand_in_for(hash));
+        let stable = history.0.iter().find(|revision| Some(short_hash(revision.name())) == stand_in);
+        Ok(Self {
+            update: stable.map_or(declared.as_str(), |stable| stable.name()).to_owned(),
+            is_on_trial: trial::holds_back(united, stored.as_ref(), hash),
+            current: united.root()?.get("status.currentRevision").text()?,
+            declared,
+            history,
+            fresh,
+        })
     }
 
-    pub fn record(&self, united: &Object<'_>, spec: &Spec<'_>, plan: &mut Planning<'_>) -> Result<After> {
+    /// The template that takes the place of an aborted one.
+    pub fn stand_in(&self) -> Result<Option<Field<'a>>> {
+        let stable = self.history.named(&self.update).filter(|_| self.update != self.declared);
+        stable.map(|stable| Ok(stable.object.root()?.get("data.spec.template"))).transpose()
+    }
+
+    /// The one to go back to, if there is one.
+    pub fn stable(&self) -> Option<&str> {
+        let name = if self.update == self.declared { self.current } else { &self.update };
+        self.history.named(name).map(|_| name)
+    }
+
+    pub fn record(&self, united: &Object<'_>, labels: Map<String, Value>, plan: &mut Planning<'_>) -> Result<After> {
         if let Some(fresh) = &self.fresh {
-            let labels = spec.template["metadata"]["labels"].as_object().cloned().unwrap_or_default();
             return Ok(self.history.create(
                 fresh,
                 united,
@@ -59,14 +87,18 @@ impl<'a> Revisions<'a> {
                 plan,
             ));
         }
-        if let Some(reused) = self.history.named(&self.update).filter(|revision| !self.history.is_newest(revision)) {
+        if let Some(reused) = self.history.named(&self.declared).filter(|revision| !self.history.is_newest(revision)) {
             self.history.promote(reused, Draft::of(&CONTROLLER_REVISION, reused.object)?, plan);
         }
         Ok(After::Nothing)
     }
 
     pub fn prune(&self, limit: u32, plan: &mut Planning<'_>) {
-        self.history.prune(limit, |revision| [self.current, &self.update].contains(&revision.name()), plan);
+        self.history.prune(
+            limit,
+            |revision| [self.current, &self.update, &self.declared].contains(&revision.name()),
+            plan,
+        );
     }
 }
 

@@ -12,6 +12,7 @@ use crate::{
     plan::Planning,
     workload::{
         nodes::{self, Term},
+        past::drop_nulls,
         pod_rules,
     },
 };
@@ -80,6 +81,17 @@ impl<'a> Spec<'a> {
         };
         render::check(object, &read, |_, _| Ok(()), plan)?;
         Ok(read)
+    }
+
+    /// After an abort: with the template that a revision has recorded, and no partition.
+    pub fn go_back_to(&mut self, recorded: &Field<'a>) -> Result<()> {
+        self.form = form_of(recorded)?;
+        self.given = recorded.get(self.form.key());
+        self.template = self.given.value().cloned().unwrap_or_default();
+        drop_nulls(&mut self.template);
+        self.form.modernise(&mut self.template);
+        self.subsets.iter_mut().for_each(|subset| subset.partition = 0);
+        Ok(())
     }
 }
 

@@ -28,7 +28,7 @@ fn sum<'c>(children: impl Iterator<Item = &'c Child<'c>>, key: &str) -> u32 {
 }
 
 pub fn write(united: &United<'_, '_>, plan: &mut Planning<'_>) -> Result<()> {
-    let (spec, update, children) = (united.spec, united.revisions.update.as_str(), united.children.all());
+    let (spec, update, children) = (united.spec, united.revisions.declared.as_str(), united.children.all());
     let updated = children
         .clone()
         .flat_map(|child| &child.pods)
@@ -47,8 +47,10 @@ pub fn write(united: &United<'_, '_>, plan: &mut Planning<'_>) -> Result<()> {
     ] {
         conditions::set_count(&mut status, key, count, required);
     }
-    let is_over = updated_ready >= pods.max(spec.replicas.min(1)) || united.revisions.current.is_empty();
-    let current = if is_over { update } else { united.revisions.current };
+    let revisions = &united.revisions;
+    let is_proved = updated_ready >= pods.max(spec.replicas.min(1)) && !revisions.is_on_trial;
+    let is_over = is_proved || revisions.current.is_empty() || revisions.update != update;
+    let current = if is_over { &revisions.update } else { revisions.current };
     let counted = if spec.strategy == Strategy::Reserving { format!(",{RESERVED_LABEL}=false") } else { String::new() };
     set_at(&mut status, &["currentRevision"], current);
     set_at(&mut status, &["updatedRevision"], update);

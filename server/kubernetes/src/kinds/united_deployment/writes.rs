@@ -27,8 +27,8 @@ const STAND_INS: &str = "podplan.state/stand-ins";
 /// With an id, the name of a StatefulSet's revision must fit in a label.
 const LONGEST_PREFIX: usize = 46;
 
-pub fn write(united: &United<'_, '_>, plan: &mut Planning<'_>) -> Result<()> {
-    let recorded = united.revisions.record(united.object, united.spec, plan)?;
+/// `recorded` is the write of the template's revision.
+pub fn write(united: &United<'_, '_>, recorded: After, plan: &mut Planning<'_>) -> Result<()> {
     let mut subsets: Vec<_> =
         united.spec.subsets.iter().zip(&united.children.of_subsets).zip(&united.sizing.subsets).collect();
     // A plan that is cut short leaves too many pods, and not too few.

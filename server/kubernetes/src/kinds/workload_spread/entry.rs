@@ -26,6 +26,7 @@ pub static ENTRY: Entry = Entry {
     plan: upkeep::plan_upkeep,
     salvage: Some(upkeep::salvage),
     cure,
+    past: None,
     workload: None,
 };
 

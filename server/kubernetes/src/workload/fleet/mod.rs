@@ -8,6 +8,7 @@ mod slots;
 pub mod spec;
 pub mod status;
 mod steps;
+mod trial;
 mod upkeep;
 mod waits;
 
@@ -136,8 +137,11 @@ impl<'s, 'a> Fleet<'s, 'a> {
     }
 
     /// The partition of its Rollout's step, if it has one. The Rollout may not have seen an edit or a scaling yet, so
-    /// this counts, and not the number that it last wrote.
+    /// this counts, and not the number that it last wrote. After an abort no partition holds.
     pub fn step_partition(&self, replicas: u32, plan: &Planning<'_>) -> Option<u32> {
+        if self.is_aborted() {
+            return Some(0);
+        }
         let is_mixed =
             || self.revisions.stable.is_some() || self.members.active().any(|pod| pod.revision != Revision::Update);
         rollout_partition(plan.objects, self.object, &self.revisions.update.name, replicas).filter(|_| is_mixed())
@@ -145,7 +149,7 @@ impl<'s, 'a> Fleet<'s, 'a> {
 
     /// OpenKruise compares the stored template with its revisions byte for byte.
     pub fn store_defaults(&self, template: &Value, draft: &mut Draft, plan: &mut Planning<'_>) {
-        if plan.options.store_defaults && !self.revisions.is_stored_exactly(template) {
+        if plan.options.store_defaults && !self.is_aborted() && !self.revisions.is_stored_exactly(template) {
             draft.set(&["spec", "template"], self.revisions.update.template_to_store());
             plan.patch(
                 draft,

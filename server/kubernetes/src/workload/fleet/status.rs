@@ -22,7 +22,7 @@ pub struct Tally {
 }
 
 impl Fleet<'_, '_> {
-    /// Of the active pods, and of those among them that are updated.
+    /// Of the active pods, and of those among them that have the template's revision.
     pub fn tally(&self, plan: &Planning<'_>) -> (Tally, Tally) {
         self.tally_of(self.members.active(), plan)
     }
@@ -37,7 +37,12 @@ impl Fleet<'_, '_> {
                 tally.available += u32::from(member.health(reported) == Health::Available);
             };
             add(&mut all);
-            if member.revision == Revision::Update {
+            if self
+                .revisions
+                .aborted
+                .as_ref()
+                .map_or(member.revision == Revision::Update, |it| it.hash() == member.hash)
+            {
                 add(&mut updated);
             }
         }

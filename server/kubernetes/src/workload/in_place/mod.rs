@@ -21,6 +21,7 @@ use crate::{
         launch,
         pod_conditions::{self, IN_PLACE_GATE},
         restart::{Replaced, Restart},
+        trial::troubles::Suspects,
     },
 };
 
@@ -130,6 +131,17 @@ fn annotation<T: DeserializeOwned>(pod: &Pod<'_>, keys: [&str; 2]) -> Option<T> 
 impl<'p> Update<'p> {
     pub fn of(pod: &'p Pod<'p>) -> Self {
         Self { pod, state: annotation(pod, STATE).unwrap_or_default(), grace: annotation(pod, GRACE) }
+    }
+
+    /// A pod that is waiting out its grace period still runs its old images.
+    pub fn suspects(self) -> Suspects {
+        match self.state.last_container_statuses {
+            _ if self.grace.is_some() => Suspects::Created(Some(Vec::new())),
+            Some(replaced) if !replaced.is_empty() => {
+                Suspects::Patched(replaced, parse_time(&self.state.update_timestamp))
+            }
+            _ => Suspects::Created(None),
+        }
     }
 
     pub fn progress(&self, now: Time) -> Result<Progress> {

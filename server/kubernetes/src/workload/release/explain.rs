@@ -2,38 +2,27 @@
 
 use podplan_planner::{
     Amount, Code, Verdict, Wait, count_of,
-    release::{ReleaseState, Running},
+    release::{Course, ReleaseState, Running, Strategy},
     steps::State,
 };
 
-use super::Release;
 use crate::plan::Planning;
 
 /// Says what the release waits for.
-pub fn explain(release: &Release<'_>, state: &ReleaseState, plan: &mut Planning<'_>) {
-    let running = match state {
-        ReleaseState::Running(running) if !running.is_over => running,
-        ReleaseState::Off if !release.object.meta.is_terminating() => {
-            return plan.wait(
-                Code::RolloutDisabled,
-                Verdict::Held,
-                "the Rollout is disabled, so updates take no steps",
-            );
-        }
-        _ => return,
-    };
-    let (steps, position, progress) = (&release.strategy.steps, running.position, &running.progress);
-    let (stage, wanted) = (stage(release, running), progress.wanted(running.limit.size));
+pub fn explain(strategy: &Strategy, state: &ReleaseState, plan: &mut Planning<'_>) {
+    let Some(running) = state.holding().filter(|running| running.course != Course::Back) else { return };
+    let (steps, position, progress) = (&strategy.steps, running.position, &running.progress);
+    let (stage, wanted) = (stage(strategy, running), progress.wanted(running.limit.size));
     let pods = format!("{} of {} available", progress.updated_available.min(wanted), count_of(wanted, "updated pod"));
     plan.summary = format!("{stage}: {pods}");
+    let has_its_pods = steps.has_its_pods(position, progress);
     let wait = |code, verdict, what: &str| Wait::new(code, verdict, format!("{stage} {what}"));
     plan.waits.push(match (position.state, steps.pause_ends(position)) {
-        _ if running.limit.paused_at.is_some() => {
-            wait(Code::Paused, Verdict::Held, "is paused; set spec.strategy.paused to false to go on")
-        }
-        (State::Pausing, None) => {
-            let how = "awaits approval; set status.canaryStatus.currentStepState to StepReady";
-            wait(Code::StepApproval, Verdict::Held, how)
+        _ if running.limit.paused_at.is_some() => wait(Code::Paused, Verdict::Held, "is paused"),
+        (State::Pausing, None) if has_its_pods => wait(Code::StepApproval, Verdict::Held, "awaits approval"),
+        // The checks' own waits say more.
+        (State::Upgrading | State::Approved, _) if has_its_pods && progress.is_unchecked(position.index) => {
+            wait(Code::StepInProgress, Verdict::Progressing, "has its pods, and waits for its checks")
         }
         (State::Pausing, Some(end)) if end > plan.now => {
             wait(Code::StepPause, Verdict::Held, "has its pods, and pauses before the next").until(end)
@@ -48,10 +37,11 @@ pub fn explain(release: &Release<'_>, state: &ReleaseState, plan: &mut Planning<
     }
 }
 
-pub fn stage(release: &Release<'_>, running: &Running) -> String {
+pub fn stage(strategy: &Strategy, running: &Running) -> String {
     match running.position.state {
-        State::Completed if running.is_rollback() => "the rollback".to_owned(),
+        _ if running.course == Course::Back => "the abort".to_owned(),
+        State::Completed if running.is_rollback() || running.course == Course::Straight => "the rollback".to_owned(),
         State::Completed => "the end of the release".to_owned(),
-        _ => format!("step {} of {}", running.position.index + 1, release.strategy.steps.steps.len()),
+        _ => format!("step {} of {}", running.position.index + 1, strategy.steps.steps.len()),
     }
 }

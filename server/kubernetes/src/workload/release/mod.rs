@@ -2,12 +2,15 @@
 //!
 //! A release holds its workload from the template edit until every pod has the new revision, and then hands it back.
 
+mod decide;
 pub mod explain;
 pub mod hold;
+pub mod labels;
 pub mod limit;
 pub mod observe;
 pub mod partition;
 pub mod status;
+pub mod stepping;
 
 use podplan_planner::{
     Code,
@@ -72,6 +75,11 @@ pub fn rollout_of<'a>(objects: &'a Objects<'a>, workload: &Object<'_>) -> Option
     let refers = |rollout: &&Object<'_>| WorkloadRef::read(rollout).is_ok_and(|target| target.names(workload));
     let rollouts = objects.in_namespace(&ROLLOUT, &workload.meta.namespace).filter(refers);
     rollouts.min_by_key(|rollout| rollout.meta.creation_timestamp.0)
+}
+
+/// As [`rollout_of`], unless that is disabled or being deleted.
+pub fn active_rollout_of<'a>(objects: &'a Objects<'a>, workload: &Object<'_>) -> Option<&'a Object<'a>> {
+    rollout_of(objects, workload).filter(|rollout| !is_off(rollout))
 }
 
 pub fn is_off(rollout: &Object<'_>) -> bool {

@@ -1,22 +1,22 @@
 //! A release that moves its workload's partition. The workload's own controller moves the pods.
 
 use podplan_planner::{
-    Amount, Code, Verdict, count_of,
-    release::{self, ReleaseLimit, ReleaseState, Running},
+    Amount, count_of,
+    release::{ReleaseLimit, ReleaseState, Running},
     rollout::keep_within,
 };
 use serde_json::Value;
 
 use super::{
-    Release, explain, hold, is_off,
-    limit::{self, LIMIT},
-    observe::{self, Standing},
-    rollout_of, status,
+    Release, active_rollout_of, hold, limit,
+    observe::Standing,
+    status,
+    stepping::{self, Lever},
 };
 use crate::{
     Result,
     input::{Object, Objects},
-    plan::{After, Draft, Planning, Write, set_at, value_at},
+    plan::{After, Draft, Planning, set_at, value_at},
     resources::Kind,
     workload::{
         handle::{Edit, Hold, replicas},
@@ -57,8 +57,8 @@ pub trait Partitioned: Sync {
         false
     }
 
-    /// What it needs besides its partition, while it is held.
-    fn assist(&self, _standing: &Standing<'_>, _workload: &Object<'_>, _plan: &mut Planning<'_>) -> Result<()> {
+    /// As [`Lever::assist`].
+    fn assist<'a>(&self, _: &Running, _: &Standing<'a>, _: (&Object<'_>, bool), _: &mut Planning<'a>) -> Result<()> {
         Ok(())
     }
 
@@ -81,7 +81,7 @@ pub fn rollout_partition<'a>(
     update_revision: &str,
     replicas: u32,
 ) -> Option<u32> {
-    let rollout = rollout_of(objects, workload).filter(|rollout| !is_off(rollout))?;
+    let rollout = active_rollout_of(objects, workload)?;
     let revision = short_hash(update_revision);
     match limit::of(workload) {
         Some(limit) if limit.revision == revision => Some(replicas - limit.wanted(replicas)),
@@ -136,54 +136,56 @@ impl<P: Partitioned> Hold for P {
         plan: &mut Planning<'a>,
     ) -> Result<Option<(ReleaseState, After)>> {
         let Some(standing) = self.standing(workload, plan)? else { return Ok(None) };
-        let secured = release.secure(rollout, plan);
-        if observe::is_behind(release, workload, &standing, plan)? {
-            return Ok(Some((ReleaseState::Unknown, After::Nothing)));
-        }
-        let (mut draft, path) = (Draft::of(self.kind(), workload)?, self.path(workload)?);
-        let (observed, unavailable) = observe::observe(workload, &standing, plan);
-        let has_partition = self.has_partition(&draft.body);
-        let state = if has_partition || release.strategy.is_off {
-            release::decide(&release.strategy, &release.status, &observed, plan.now)
-        } else {
-            plan.wait(
-                Code::ManualUpdate,
-                Verdict::Held,
-                format!("{} is OnDelete, so it takes no steps", workload.name()),
-            );
-            ReleaseState::Idle { succeeded: release.status.is_running.then_some(false) }
-        };
-        explain::explain(release, &state, plan);
-        let mut handed_back = After::Nothing;
-        if let Some(running @ Running { limit, .. }) = state.holding() {
-            let mut partition = standing.replicas - limit.wanted(standing.replicas);
-            if self.goes_by_ordinal(&draft.body) {
-                let (ordinals, updated) = (Ordinals::of(Some(workload))?, standing.updated());
-                partition = keep_within(
-                    partition,
-                    standing.replicas,
-                    updated.filter_map(|pod| ordinals.slot_of(&pod.meta.name)),
-                );
-            }
-            hold::mark(&mut draft.body, release.object);
-            draft.set_annotation(LIMIT, &limit::text(limit));
-            draft.set(path, partition);
-            let message = format!("{} keeps {}", explain::stage(release, running), count_of(partition, "old pod"));
-            plan.patch(&mut draft, Write::new(Code::WorkloadHeld, message).after([secured]));
-            self.assist(&standing, workload, plan)?;
-            plan.waits.extend(unavailable);
-        } else if observed.is_held && release.hands_back(&state, plan) {
-            if has_partition {
-                draft.set(path, 0);
-            }
-            hold::unmark(&mut draft.body, workload);
-            handed_back = plan.patch(&mut draft, Write::new(Code::WorkloadReleased, "the release is over"));
-        }
-        Ok(Some((state, handed_back)))
+        let lever = Partition { kind: self, workload, path: self.path(workload)?, body: workload.value()? };
+        stepping::step(release, (workload, &standing), &lever, rollout, plan).map(Some)
     }
 
     fn rolls_back_in_steps(&self) -> bool {
         Partitioned::rolls_back_in_steps(self)
+    }
+}
+
+struct Partition<'p, 'a, P> {
+    kind: &'p P,
+    workload: &'a Object<'a>,
+    body: &'a Value,
+    path: &'static [&'static str],
+}
+
+impl<'a, P: Partitioned> Lever<'a> for Partition<'_, 'a, P> {
+    fn kind(&self) -> &'static Kind {
+        self.kind.kind()
+    }
+
+    fn is_movable(&self) -> bool {
+        self.kind.has_partition(self.body)
+    }
+
+    fn hold(&self, running: &Running, standing: &Standing<'a>, draft: &mut Draft) -> Result<String> {
+        let mut partition = standing.replicas - running.limit.wanted(standing.replicas);
+        if self.kind.goes_by_ordinal(self.body) {
+            let ordinals = Ordinals::of(Some(self.workload))?;
+            let updated = standing.updated().filter_map(|pod| ordinals.slot_of(&pod.meta.name));
+            partition = keep_within(partition, standing.replicas, updated);
+        }
+        draft.set(self.path, partition);
+        Ok(format!("keeps {}", count_of(partition, "old pod")))
+    }
+
+    fn assist(
+        &self,
+        running: &Running,
+        standing: &Standing<'a>,
+        is_stored: bool,
+        plan: &mut Planning<'a>,
+    ) -> Result<()> {
+        self.kind.assist(running, standing, (self.workload, is_stored), plan)
+    }
+
+    fn hand_back(&self, draft: &mut Draft) {
+        if self.is_movable() {
+            draft.set(self.path, 0);
+        }
     }
 }
 

@@ -81,7 +81,13 @@ impl State {
         let mut workload = Observed {
             revision: REVISIONS[self.template],
             stable: REVISIONS[0],
-            progress: Progress { replicas, most_replicas: old, head_start: 0, updated, updated_available: updated },
+            progress: Progress {
+                replicas,
+                most_replicas: old,
+                updated,
+                updated_available: updated,
+                ..Progress::default()
+            },
             is_held,
             has_old_pods: old > 0,
             is_being_stepped: false,
@@ -89,7 +95,7 @@ impl State {
         };
         tamper(&mut workload);
         let strategy = Strategy { steps, is_paused, is_off: false, rolls_back_in_steps: false };
-        release::decide(&strategy, &status, &workload, Time(0))
+        release::decide(&strategy, &status, &workload, release::Course::Steps, Time(0))
     }
 
     /// After the write to the workload, and after that to the status too.

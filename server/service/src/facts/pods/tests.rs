@@ -57,7 +57,7 @@ proptest! {
         labels in prop::collection::vec(("[a-z]{1,3}", "[a-z=]{0,3}"), 0..3),
         flags in any::<[bool; 7]>(),
         times in prop::array::uniform2(prop::option::of(0..8_000_000_000_i64)),
-        (deletion_cost, restarts) in any::<(i32, u32)>(),
+        (deletion_cost, restarts, cause, earlier_restarts) in any::<(i32, u32, i32, u32)>(),
     ) {
         let ([name, revision, subset, node], [ready_since, created_at]) = (&texts, times);
         let [terminating, updating, updatable_in_place, leave_alone, marked_for_deletion, unschedulable, pending] = flags;
@@ -67,11 +67,12 @@ proptest! {
             name: name.clone(), revision: revision.clone(), subset: subset.clone(), node: node.clone(),
             labels: labels.iter().map(|(key, value)| format!("{key}={value}")).collect(),
             ready_since: stamp(ready_since), created_at: stamp(created_at), deletion_cost, restarts, slot: node.clone(),
+            cause, earlier_restarts,
             terminating, updating, updatable_in_place, leave_alone, marked_for_deletion, unschedulable, pending,
         }.encode_to_vec();
         let wanted: Facts<'_> = Facts {
             name, revision, subset, node, ready_since: ready_since.map(Time), created_at: created_at.map(Time),
-            deletion_cost, restarts,
+            deletion_cost, restarts, cause, earlier_restarts,
             terminating, updating, updatable_in_place, leave_alone, marked_for_deletion, unschedulable, pending,
         };
         let labels: Vec<Label<'_>> = labels.iter().map(|(key, value)| (key.into(), value.into())).collect();

@@ -19,13 +19,14 @@ use crate::{
     },
     plan::{Draft, Planning, Write},
     resources::SIDECAR_SET,
+    workload::trial::record,
 };
 
 pub struct Source<'a> {
     set: Set<'a>,
     is_strict: bool,
     latest_revision: String,
-    /// Only a set with a pin needs them.
+    /// Only a set with a pin or an abort needs them.
     revisions: Option<Revisions<'a>>,
     count: Option<Count>,
     /// The contents whose annotations the allow-list has passed.
@@ -70,6 +71,8 @@ impl<'a> Source<'a> {
     }
 
     fn new(set: Set<'a>, is_strict: bool, revisions: Option<Revisions<'a>>) -> Self {
+        let history = revisions.as_ref().filter(|_| has_abort(set.object));
+        let set = history.and_then(|all| set.after_abort(all.name(all.position_of(&set)?), all)).unwrap_or(set);
         Self {
             latest_revision: set.latest_revision(),
             set,
@@ -88,6 +91,7 @@ impl<'a> Source<'a> {
         let revisions = match (set.pin(), &set.strategy) {
             (Some(_), Ok(_)) => Revisions::require(object, plan)?,
             (Some(_), Err(invalid)) => return Err(invalid.clone()),
+            (None, _) if has_abort(object) => Revisions::require(object, plan)?,
             (None, Ok(_)) => None,
             // Without a pin the strategy has no say here, so a slip in it need not stop pods from being created.
             (None, Err(invalid)) => {
@@ -208,6 +212,10 @@ impl<'a> Source<'a> {
         }
         Ok(())
     }
+}
+
+fn has_abort(set: &Object<'_>) -> bool {
+    record::read(set).is_some_and(|trial| trial.is_aborted())
 }
 
 impl Count {

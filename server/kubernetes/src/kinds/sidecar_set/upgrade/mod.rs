@@ -2,6 +2,7 @@
 
 mod hot;
 mod member;
+mod trial;
 mod upkeep;
 mod writes;
 
@@ -10,11 +11,14 @@ use podplan_planner::{
     rollout::{self, Diagnose, Health, Hold, Limits, Method, Pace, Revision, RollingUpdate},
 };
 
-use self::member::{Judge, Member};
+use self::{
+    member::{Judge, Member},
+    trial::Upgrade,
+};
 use super::{
     cost, definition, patches,
     reservations::Reservations,
-    revisions::Revisions,
+    revisions::{Current, Revisions},
     scope::Scope,
     spec::{Set, Strategy},
 };
@@ -39,7 +43,7 @@ pub fn salvage<'a>(subject: &'a Object<'a>, plan: &mut Planning<'a>) -> Result<b
 
 fn plan_for<'a>(set: Set<'a>, plan: &mut Planning<'a>) -> Result<()> {
     let (subject, scope) = (set.object, Scope::read(set.object)?);
-    let strategy = set.strategy.as_ref().map_err(Clone::clone)?;
+    set.strategy.as_ref().map_err(Clone::clone)?;
     plan.warn_all(set.warnings.iter().cloned());
     plan.warn_all(set.content.warnings.iter().cloned());
     if subject.meta.is_terminating() {
@@ -53,25 +57,40 @@ fn plan_for<'a>(set: Set<'a>, plan: &mut Planning<'a>) -> Result<()> {
     cost::charge_fleet(&scope, &revisions, plan)?;
     cost::charge_history(&set.content, &revisions, plan.allowance)?;
     upkeep::warn_of_missing_input(&set, &revisions, plan)?;
-    let current = revisions.record(&set, plan)?;
+    let declared = revisions.record(&set, plan)?;
+    let set = set.after_abort(&declared.name, &revisions).unwrap_or(set);
+    upgrade(&set, &scope, (&revisions, &declared), plan)
+}
 
+/// `declared` is the spec's revision, even where the `set` is that of the stable one after an abort.
+fn upgrade<'a>(
+    set: &Set<'a>,
+    scope: &Scope,
+    (revisions, declared): (&Revisions<'a>, &Current),
+    plan: &mut Planning<'a>,
+) -> Result<()> {
+    let (subject, strategy) = (set.object, set.strategy.as_ref().map_err(Clone::clone)?);
+    let target = set.last_good.unwrap_or(&declared.name);
     let mut pods = scope.injected_pods(set.name(), plan.objects);
     let reservations = Reservations::read(subject, &pods, plan.now);
     pods.retain(|pod| pod.is_active());
-    let mut judge = Judge::new(&set, &revisions, &current.name, plan.now);
+    let mut judge = Judge::new(set, revisions, target, plan.now);
     let members: Vec<Member<'_>> =
-        pods.iter().map(|pod| judge.member(pod)).take_while(|member| is_paid(member, &set)).collect();
+        pods.iter().map(|pod| judge.member(pod)).take_while(|member| is_paid(member, set)).collect();
     plan.allowance.go_on()?;
     if let Some(selector) = &strategy.selector {
         crate::cost::charge_selector(selector, pods.iter().map(|pod| &pod.meta), plan.allowance)?;
     }
-    let mut rollout = lower(&set, strategy, &members, reservations.pending(), plan);
-    rollout.recorded_census = census::recorded(subject, &current.name);
+    let mut rollout = lower(set, strategy, &members, reservations.pending(), plan);
+    rollout.recorded_census = census::recorded(subject, target);
     lowering::apply_options(&mut rollout, &pods, plan)?;
 
     let mut draft = Draft::of(&SIDECAR_SET, subject)?;
-    let counted = census::record(&rollout, &current.name, &mut draft, plan);
-    finish_hot_upgrades(&set, &members, plan);
+    let upgrade = Upgrade { set, revisions, declared: &declared.name, members: &members };
+    upgrade.keep_older_pods(&mut rollout);
+    upgrade.try_out(&mut rollout, &mut draft, plan)?;
+    let counted = census::record(&rollout, target, &mut draft, plan);
+    finish_hot_upgrades(set, &members, plan);
     rollout.max_steps = Some(plan.room().try_into().unwrap_or(u32::MAX));
     let decision = rollout.decide();
     let mut is_written: Vec<bool> = members.iter().map(Member::is_reset_due).collect();
@@ -81,10 +100,11 @@ fn plan_for<'a>(set: Set<'a>, plan: &mut Planning<'a>) -> Result<()> {
         if plan.is_full() {
             break;
         }
-        writes::upgrade(&members[step.pod], &set, (&current.name, why), [current.recorded, counted], plan);
+        writes::upgrade(&members[step.pod], set, (target, why), [declared.recorded, counted], plan);
         is_written[step.pod] = true;
     }
-    plan.waits.extend(decision.waits(&rollout, &Causes { members: &members, now: plan.now }));
+    plan.waits
+        .extend(decision.waits(&rollout, &Causes { members: &members, is_aborted: set.is_aborted, now: plan.now }));
     plan.counts = Some(decision.counts);
     members.iter().filter_map(|member| member.restarted_at).for_each(|time| plan.requeue_by(time));
 
@@ -94,7 +114,7 @@ fn plan_for<'a>(set: Set<'a>, plan: &mut Planning<'a>) -> Result<()> {
         plan.requeue_by(end);
     }
     if plan.options.store_defaults && set.last_good.is_none() {
-        definition::fill_defaults(&set, &mut draft.body);
+        definition::fill_defaults(set, &mut draft.body);
         plan.patch(&mut draft, Write::housekeeping(Code::Bookkeeping, "store the defaults that OpenKruise expects"));
     }
     for (member, _) in members.iter().zip(is_written).filter(|(_, is_written)| !is_written) {
@@ -102,9 +122,9 @@ fn plan_for<'a>(set: Set<'a>, plan: &mut Planning<'a>) -> Result<()> {
             writes::report(member, set.name(), member.obstacle.is_some(), plan)?;
         }
     }
-    upkeep::warn_of_new_pods_only(&set, &revisions, &members, plan);
-    upkeep::prune(&set, &revisions, &current, judge.in_use, plan);
-    upkeep::write_status(&set, &current, &members, &mut draft, plan);
+    upkeep::warn_of_new_pods_only(set, revisions, &members, plan);
+    upkeep::prune(set, revisions, declared, judge.in_use, plan);
+    upkeep::write_status(&upgrade, declared, &mut draft, plan);
     Ok(())
 }
 
@@ -191,6 +211,7 @@ fn unavailable(member: &Member<'_>) -> Blocker {
 
 struct Causes<'c> {
     members: &'c [Member<'c>],
+    is_aborted: bool,
     now: Time,
 }
 
@@ -200,6 +221,9 @@ impl Diagnose for Causes<'_> {
         match (wait, &member.obstacle) {
             (Code::NotUpdatable, Some(obstacle)) => {
                 diagnosis::blocker(member.pod, format!("{obstacle}; recreate the pod to upgrade it"), None)
+            }
+            (Code::LeftAlone, _) if self.is_aborted => {
+                diagnosis::blocker(member.pod, "older than the stable revision", None)
             }
             (Code::LeftAlone, _) => diagnosis::blocker(member.pod, "outside updateStrategy.selector", None),
             _ => unavailable(member),

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use podplan_planner::{Code, as_count, count_of};
 
-use super::member::Member;
+use super::{member::Member, trial::Upgrade};
 use crate::{
     Result,
     kinds::sidecar_set::{
@@ -12,32 +12,30 @@ use crate::{
         spec::Set,
     },
     plan::{Draft, Planning, set_at},
-    workload::conditions::{observe, set_count},
+    workload::{
+        conditions::{observe, set_count},
+        keys::short_hash,
+    },
 };
 
-pub fn write_status(
-    set: &Set<'_>,
-    current: &Current,
-    members: &[Member<'_>],
-    draft: &mut Draft,
-    plan: &mut Planning<'_>,
-) {
-    let count = |counts: fn(&Member<'_>) -> bool| as_count(members.iter().filter(|member| counts(member)).count());
-    let (matched, updated, ready) = (count(|_| true), count(|pod| pod.is_updated), count(|pod| pod.is_ready()));
+pub fn write_status(upgrade: &Upgrade<'_, '_>, current: &Current, draft: &mut Draft, plan: &mut Planning<'_>) {
+    let count = |counts: &dyn Fn(&Member<'_>) -> bool| as_count(upgrade.members.iter().filter(|it| counts(it)).count());
+    let (matched, updated, ready) =
+        (count(&|_| true), count(&|pod| upgrade.is_updated(pod)), count(&|pod| pod.is_ready()));
     let mut status = draft.body["status"].clone();
     set_count(&mut status, "matchedPods", matched, true);
     set_count(&mut status, "updatedPods", updated, true);
     set_count(&mut status, "readyPods", ready, true);
-    set_count(&mut status, "updatedReadyPods", count(|pod| pod.is_updated && pod.is_ready()), false);
+    set_count(&mut status, "updatedReadyPods", count(&|pod| upgrade.is_updated(pod) && pod.is_ready()), false);
     set_count(&mut status, "collisionCount", current.collision_count, true);
     set_at(&mut status, &["latestRevision"], current.name.as_str());
-    if set.last_good.is_none() {
-        observe(&mut status, set.object.meta.generation, plan);
+    if !plan.is_salvaging() {
+        observe(&mut status, upgrade.set.object.meta.generation, plan);
     }
     plan.write_status(draft, status, format!("{} matched, {updated} updated, {ready} ready", count_of(matched, "pod")));
 }
 
-/// The limit counts every revision, but those that are current, pinned or running always stay.
+/// The limit counts every revision, but those that are current, stable, pinned or running always stay.
 pub fn prune<'r>(
     set: &Set<'_>,
     revisions: &'r Revisions<'_>,
@@ -56,6 +54,8 @@ pub fn prune<'r>(
     });
     in_use.extend(pinned.map(|position| revisions.name(position)));
     in_use.insert(&current.name);
+    let stable = plan.outline.as_ref().map(|outline| outline.stable.as_str());
+    in_use.extend(revisions.history.0.iter().map(|it| it.name()).find(|name| Some(short_hash(name)) == stable));
     let spare = set.history_limit.saturating_sub(in_use.len().try_into().unwrap_or(u32::MAX));
     revisions.history.prune(spare, |revision| in_use.contains(revision.name()), plan);
 }

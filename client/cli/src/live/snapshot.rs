@@ -3,15 +3,13 @@
 use std::{collections::BTreeMap, time::SystemTime};
 
 use podplan_api::v1::{self, Listing, ObjectRef, plan_spread_request, plan_update_request};
-use podplan_service::{
-    kinds::{AdmissionRole, Entry},
-    resources::group_of,
-};
+use podplan_service::InvalidRequest;
 use serde_json::Value;
 
 use super::{
+    Session,
     cluster::{Cluster, Listed},
-    text_at,
+    listing,
 };
 use crate::{call, error::Error, kinds, origins::Origins, protojson, request::Request};
 
@@ -33,21 +31,42 @@ pub struct Snapshot {
 }
 
 impl Snapshot {
-    pub async fn read(
-        cluster: &mut Cluster,
-        subject: ObjectRef,
-        options: BTreeMap<String, String>,
-    ) -> Result<Self, Error> {
-        let mut snapshot = Self { subject, options, ..Self::default() };
-        snapshot.read_subject(cluster).await?;
+    /// `subject` has its group and its namespace.
+    pub async fn read(session: &mut Session, subject: &ObjectRef) -> Result<Self, Error> {
+        Ok(Self::gather(session, subject, |snapshot| Ok((snapshot.replan()?, ()))).await?.0)
+    }
+
+    /// Reads all that a verb needs, and gives what it makes of that.
+    pub async fn read_for<T>(
+        session: &mut Session,
+        subject: &ObjectRef,
+        verb: impl Fn(&v1::PlanUpdateRequest) -> Result<(v1::Plan, T), InvalidRequest>,
+    ) -> Result<(Self, T), Error> {
+        let ask = |snapshot: &Self| match snapshot.request() {
+            Request::Update(request) => verb(&request).map_err(|invalid| Origins::default().explain(invalid)),
+            _ => Err(Error::Input(format!("a {} has no releases", subject.kind))),
+        };
+        Self::gather(session, subject, ask).await
+    }
+
+    async fn gather<T>(
+        session: &mut Session,
+        subject: &ObjectRef,
+        ask: impl Fn(&Self) -> Result<(v1::Plan, T), Error>,
+    ) -> Result<(Self, T), Error> {
+        let mut snapshot = Self { subject: subject.clone(), options: session.options.clone(), ..Self::default() };
+        for kind in kinds::meanings(subject) {
+            let object = session.find(&[kind], &subject.namespace, &subject.name).await?;
+            snapshot.add(listing(kind, &subject.namespace, &subject.name), vec![object]);
+        }
         for _ in 0..MAX_ROUNDS {
             snapshot.now = Some(SystemTime::now().into());
-            snapshot.plan = snapshot.replan()?;
-            if snapshot.plan.needs.is_empty() {
-                return Ok(snapshot);
+            let (plan, rest) = ask(&snapshot)?;
+            if plan.needs.is_empty() {
+                return Ok((Self { plan, ..snapshot }, rest));
             }
-            for need in std::mem::take(&mut snapshot.plan.needs) {
-                snapshot.read_need(cluster, need).await?;
+            for need in plan.needs {
+                snapshot.read_need(&mut session.cluster, need).await?;
             }
         }
         Err(Error::Failed(format!("the plan still lacks objects after {MAX_ROUNDS} rounds of listing")))
@@ -63,24 +82,6 @@ impl Snapshot {
             *object = serde_json::from_str(protojson::text(json)?).map_err(|it| failed(&it))?;
         }
         Ok(snapshot)
-    }
-
-    async fn read_subject(&mut self, cluster: &mut Cluster) -> Result<(), Error> {
-        let ObjectRef { kind, namespace, name, .. } = self.subject.clone();
-        let api_version = kinds::entry(&self.subject).map_or("", |entry| entry.kind.api_version);
-        group_of(api_version).clone_into(&mut self.subject.group);
-        let place = if namespace.is_empty() { String::new() } else { format!("namespace {namespace} of ") };
-        let place = format!("{place}context {}", cluster.context);
-        let advice = kinds::entry(&self.subject).and_then(kinds::native_advice).map(|it| format!("; {it}"));
-        let problem = format!("{kind} {name} was not found in {place}{}", advice.unwrap_or_default());
-        let listing = Listing { api_version: api_version.to_owned(), kind, namespace, name, ..Listing::default() };
-        match cluster.list(&listing).await? {
-            Listed::Objects(objects) if objects.is_empty() => return Err(Error::Input(problem)),
-            Listed::Objects(objects) => self.add(listing, objects),
-            Listed::Unserved => return Err(Error::at(problem, "the cluster does not serve this kind")),
-            Listed::Forbidden(message) => return Err(Error::Failed(message)),
-        }
-        Ok(())
     }
 
     async fn read_need(&mut self, cluster: &mut Cluster, need: Listing) -> Result<(), Error> {
@@ -100,7 +101,10 @@ impl Snapshot {
     }
 
     fn add(&mut self, listing: Listing, objects: Vec<Value>) {
-        self.objects.extend(objects.into_iter().map(|object| (key(&object), object)));
+        for mut object in objects {
+            json_patch::merge(&mut object, &serde_json::json!({"metadata": {"managedFields": null}}));
+            self.objects.insert(key(&kinds::identify(&object)), object);
+        }
         self.listed.push(listing);
     }
 
@@ -130,19 +134,12 @@ impl Snapshot {
     }
 
     pub fn subject_object(&self) -> Option<&Value> {
-        let ObjectRef { kind, namespace, name, group } = self.subject.clone();
-        self.objects.get(&[kind, namespace, name, group])
+        self.objects.get(&key(&self.subject))
     }
 
     fn has_rollout(&self) -> bool {
-        self.objects.iter().any(|([kind, _, _, group], object)| {
-            let holder = Entry::find(group, kind).filter(|entry| entry.admission == Some(AdmissionRole::HoldsEdits));
-            holder.into_iter().flat_map(|entry| entry.reach.targets).any(|path| {
-                let target = path.split('.').fold(object, |value, key| &value[key]);
-                let is_in_group = ["", &self.subject.group].contains(&group_of(text_at(target, "/apiVersion")));
-                is_in_group && target["kind"] == self.subject.kind && target["name"] == self.subject.name
-            })
-        })
+        let holders = self.objects.values().filter(|object| kinds::is_holder(&kinds::identify(object)));
+        holders.filter_map(kinds::target).any(|target| target == self.subject)
     }
 }
 
@@ -150,10 +147,8 @@ fn raw(object: &Value) -> v1::Json {
     v1::Json { form: Some(v1::json::Form::Raw(object.to_string().into())) }
 }
 
-fn key(object: &Value) -> [String; 4] {
-    let [kind, namespace, name, api_version] =
-        ["/kind", "/metadata/namespace", "/metadata/name", "/apiVersion"].map(|pointer| text_at(object, pointer));
-    [kind, namespace, name, group_of(api_version)].map(str::to_owned)
+fn key(id: &ObjectRef) -> [String; 4] {
+    [&id.kind, &id.namespace, &id.name, &id.group].map(String::clone)
 }
 
 /// These refine an answer. Without pods, their owners, their revisions, a DaemonSet's nodes or the namespaces that

@@ -1,12 +1,11 @@
-//! kubectl command lines that are safe to paste into a POSIX shell.
+//! Command lines of kubectl and podplan that are safe to paste into a POSIX shell.
 
 use std::path::PathBuf;
 
-use podplan_api::v1::{Cure, cure::Action};
+use podplan_api::v1::{Cure, ObjectRef, cure::Action};
 use serde_json::Value;
 
-use super::text_at;
-use crate::protojson;
+use crate::{json::text_at, kinds, protojson};
 
 pub struct Kubectl {
     /// Always spelt out, since the current context may be another by the time a command is pasted.
@@ -16,10 +15,21 @@ pub struct Kubectl {
 
 impl Kubectl {
     pub fn command(&self, namespace: &str, words: &[&str]) -> String {
+        format!("kubectl {} {}", self.flags(namespace), quote_all(words.iter().copied()))
+    }
+
+    /// One of podplan's verbs, under the name that this program was started by.
+    pub fn podplan(&self, verb: &str, subject: &ObjectRef, flags: &[String]) -> String {
+        let program = if crate::command::is_plugin() { "kubectl podplan" } else { "podplan" };
+        let name = kinds::spell(subject);
+        let words = quote_all([verb, &name].into_iter().chain(flags.iter().map(String::as_str)));
+        format!("{program} {words} {}", self.flags(&subject.namespace))
+    }
+
+    fn flags(&self, namespace: &str) -> String {
         let file = self.kubeconfig.as_ref().map(|file| file.to_string_lossy()).unwrap_or_default();
         let flags = [["--kubeconfig", &*file], ["--context", self.context.as_str()], ["-n", namespace]];
-        let flags = flags.into_iter().filter(|[_, value]| !value.is_empty()).flatten();
-        ["kubectl"].into_iter().chain(flags).chain(words.iter().copied()).map(quote).collect::<Vec<_>>().join(" ")
+        quote_all(flags.into_iter().filter(|[_, value]| !value.is_empty()).flatten())
     }
 
     pub fn describe(&self, object: &Value) -> String {
@@ -30,6 +40,9 @@ impl Kubectl {
 
     pub fn cure(&self, cure: &Cure) -> Option<String> {
         let target = cure.target.as_ref()?;
+        if let [verb, flags @ ..] = &cure.command[..] {
+            return Some(self.podplan(verb, target, flags));
+        }
         let name = &versioned(&cure.resource, &cure.api_version, &target.name);
         let command = |words: &[&str]| self.command(&target.namespace, words);
         let patch = |format, body| {
@@ -52,6 +65,10 @@ impl Kubectl {
 fn versioned(resource: &str, api_version: &str, name: &str) -> String {
     let (group, version) = api_version.split_once('/').unwrap_or_default();
     format!("{resource}.{version}.{group}/{name}")
+}
+
+fn quote_all<'w>(words: impl Iterator<Item = &'w str>) -> String {
+    words.map(quote).collect::<Vec<_>>().join(" ")
 }
 
 pub fn quote(word: &str) -> String {

@@ -1,5 +1,11 @@
 //! A release in steps: where it stands and goes next, whatever the kind of its workload.
 
+mod events;
+mod gated;
+
+pub use events::events;
+pub use gated::decide_on_trial;
+
 use crate::{
     Amount, Time,
     steps::{Position, Progress, State, Steps},
@@ -34,6 +40,7 @@ pub struct Status<'a> {
 }
 
 /// A workload, as much of it as a release reads.
+#[derive(Clone)]
 pub struct Observed<'w> {
     /// The hash of its template's revision.
     pub revision: &'w str,
@@ -45,6 +52,16 @@ pub struct Observed<'w> {
     /// OpenKruise's hold shows that its steps are about this revision, which its status may not say yet.
     pub is_being_stepped: bool,
     pub limit: Option<ReleaseLimit>,
+}
+
+/// The way that a revision is to go.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Course {
+    Steps,
+    /// To every pod, without steps.
+    Straight,
+    /// Off every pod. The release waits at its first step.
+    Back,
 }
 
 /// How many updated pods a release allows. It is stored on the workload, so that it holds through any scaling.
@@ -88,9 +105,14 @@ pub struct Running {
     pub is_fresh: bool,
     /// Every pod has the revision, so the workload is handed back.
     pub is_over: bool,
+    pub course: Course,
 }
 
 impl Status<'_> {
+    fn is_at_start(&self) -> bool {
+        self.is_running && (self.position.index, self.position.state, self.jump) == (0, State::Upgrading, None)
+    }
+
     /// Whether this revision has passed every step.
     pub fn has_released(&self, revision: &str) -> bool {
         let is_over = if self.is_running { self.position.state == State::Completed } else { self.has_succeeded };
@@ -122,23 +144,31 @@ impl Running {
     }
 }
 
-pub fn decide(strategy: &Strategy, status: &Status<'_>, workload: &Observed<'_>, now: Time) -> ReleaseState {
+pub fn decide(
+    strategy: &Strategy,
+    status: &Status<'_>,
+    workload: &Observed<'_>,
+    course: Course,
+    now: Time,
+) -> ReleaseState {
     if strategy.is_off {
         return ReleaseState::Off;
     }
     // Scaling can take away the old pods before the release has seen the hold.
     let is_held = workload.is_held && (status.is_running || workload.stable != workload.revision);
-    if !workload.has_old_pods && !is_held {
+    if !workload.has_old_pods && !is_held && course != Course::Back {
         let is_success = !status.is_cancelling && status.stable != workload.revision;
         return ReleaseState::Idle { succeeded: status.is_running.then_some(is_success) };
     }
-    ReleaseState::Running(Release { strategy, status, workload, now }.run())
+    let release = Release { strategy, status, workload, course, now };
+    ReleaseState::Running(if course == Course::Back { release.go_back() } else { release.run() })
 }
 
 struct Release<'r> {
     strategy: &'r Strategy,
     status: &'r Status<'r>,
     workload: &'r Observed<'r>,
+    course: Course,
     now: Time,
 }
 
@@ -164,7 +194,28 @@ impl Release<'_> {
         // The end is recorded before the hand-back: without that, a workload that has been handed back would look like
         // one that is yet to be held.
         let is_over = goes_on && status.position.state == State::Completed && !workload.has_old_pods;
-        Running { position, limit, stable: self.stable().to_owned(), progress, is_fresh: !goes_on, is_over }
+        Running {
+            position,
+            limit,
+            stable: self.stable().to_owned(),
+            progress,
+            is_fresh: !goes_on,
+            is_over,
+            course: self.course,
+        }
+    }
+
+    fn go_back(&self) -> Running {
+        let (progress, is_fresh) = (Progress { head_start: 0, ..self.progress() }, !self.goes_on());
+        let limit = ReleaseLimit {
+            revision: self.workload.revision.to_owned(),
+            most_replicas: progress.most_replicas,
+            steps_back: true,
+            ..ReleaseLimit::default()
+        };
+        let since = self.status.since.filter(|_| self.status.is_at_start() && !is_fresh).unwrap_or(self.now);
+        let (position, stable) = (Position::start_of(0, since), self.workload.stable.to_owned());
+        Running { position, limit, stable, progress, is_fresh, is_over: false, course: self.course }
     }
 
     /// Whether the status is about the workload's revision.
@@ -195,7 +246,7 @@ impl Release<'_> {
     }
 
     fn is_cancelled(&self) -> bool {
-        self.is_rollback() && !self.strategy.rolls_back_in_steps
+        if self.is_rollback() { !self.strategy.rolls_back_in_steps } else { self.course == Course::Straight }
     }
 
     fn is_paused(&self) -> bool {
@@ -218,7 +269,7 @@ impl Release<'_> {
     }
 
     fn position(&self, released: Amount, progress: &Progress) -> Position {
-        let &Self { strategy, status, workload, now } = self;
+        let &Self { strategy, status, workload, now, .. } = self;
         let has_ended = self.is_same() && !status.is_running && status.has_succeeded;
         let was_approved = has_ended && progress.updated > 0 && !workload.is_held;
         let goes_on = self.goes_on();

@@ -1,0 +1,44 @@
+//! Who owns an object's fields, by its `managedFields`.
+
+use serde_json::{Value, json};
+
+use super::cluster::FIELD_MANAGER;
+use crate::json::items;
+
+/// The position of the entry of the tool that applies the manifest: that with most of the spec, by preference one that
+/// applies on the server.
+fn applier(entries: &[Value]) -> Option<usize> {
+    let has_spec = |entry: &Value| entry["subresource"].is_null() && entry["fieldsV1"]["f:spec"].is_object();
+    let candidates = entries.iter().enumerate().filter(|(_, it)| has_spec(it) && it["manager"] != FIELD_MANAGER);
+    let weight = |entry: &Value| {
+        let spec = &entry["fieldsV1"]["f:spec"];
+        (entry["operation"] == "Apply" && spec["f:selector"].is_object(), spec.to_string().len())
+    };
+    candidates.max_by_key(|(_, entry)| weight(entry)).map(|(position, _)| position)
+}
+
+/// An object that has the fields of the last manifest, with none of their values. Lists count as one field.
+pub fn applied_fields(object: &Value) -> Option<Value> {
+    fn skeleton(fields: &Value) -> Value {
+        let named = fields.as_object().into_iter().flatten();
+        let named = named.filter_map(|(key, below)| Some((key.strip_prefix("f:")?.to_owned(), skeleton(below))));
+        Value::Object(named.collect())
+    }
+    let entries = items(&object["metadata"]["managedFields"]);
+    Some(skeleton(&entries[applier(entries)?]["fieldsV1"]))
+}
+
+/// The entries with the command's fields given to the tool that applies the manifest, so that its next apply neither
+/// conflicts nor leaves them behind. `None`: there is nothing to give, or nobody to give it to.
+pub fn handed_over(object: &Value) -> Option<Vec<Value>> {
+    let mut entries = items(&object["metadata"]["managedFields"]).to_vec();
+    let own = entries.iter().position(|it| it["manager"] == FIELD_MANAGER && it["subresource"].is_null())?;
+    let mut fields = entries.remove(own)["fieldsV1"].take();
+    if let Some(annotations) = fields.pointer_mut("/f:metadata/f:annotations").and_then(Value::as_object_mut) {
+        annotations
+            .retain(|key, _| !key.starts_with("f:podplan.state/") && !key.starts_with("f:kubectl.kubernetes.io/"));
+    }
+    let heir = applier(&entries)?;
+    json_patch::merge(&mut entries[heir], &json!({"fieldsV1": fields}));
+    Some(entries)
+}
