@@ -65,6 +65,10 @@ func TestGatesPassAGoodReleaseAndAbortABadOne(t *testing.T) {
 	s.expect(0, "status cloneset/web --timeout 80s")
 	s.awaitPods(census{"app:1": 5})
 
+	status, preview, _ := s.podplan(s.gatesExample("3-release"), "diff -f -")
+	s.equal("the exit status of diff", status, 0)
+	s.must(lacks("the preview", preview, "app:1 -> app:2"))
+
 	s.pods.enforce(floor(4), ceiling(5), ceilingOn("app:2", 1))
 	release("app:2")
 	s.expect(0, "status cloneset web --timeout 80s", "HELD", "[1: awaits approval]", "errors has passed 2 of 2")
@@ -89,8 +93,10 @@ func TestGatesPassAGoodReleaseAndAbortABadOne(t *testing.T) {
 	s.pods.enforce(floor(5))
 	release("app:3-faulty")
 	s.must(s.tryApply([]string{"--server-side"}, s.gatesExample("3-release", "app:2", "app:3-faulty")))
-	_, err = cluster.Kubectl(s.gatesExample("3-release", "app:2", "app:3-faulty"), "replace", "-n", s.namespace, "-f", "-")
-	s.must(err)
+	s.eventually(func() error {
+		_, err := cluster.Kubectl(s.gatesExample("3-release", "app:2", "app:3-faulty"), "replace", "-n", s.namespace, "-f", "-")
+		return err
+	})
 	s.awaitObserved(cloneSets, "web")
 	s.expect(4, "status", "rollout/web", "aborted")
 

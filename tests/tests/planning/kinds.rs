@@ -160,17 +160,17 @@ fn cure_of(cluster: &Cluster) -> Option<v1::Cure> {
 }
 
 #[test]
-fn the_cure_of_a_broken_image_puts_the_earlier_one_back() {
-    let Some(Action::JsonPatch(patch)) = cure_of(&stuck_on(&clone_set("app:2", "a"))).unwrap().action else { panic!() };
-    let mut cured = clone_set("app:2", "a");
-    let patch: json_patch::Patch = serde_json::from_value(decode(Some(&patch)).unwrap()).unwrap();
-    json_patch::patch(&mut cured, &patch).unwrap();
-    assert_eq!(cured, clone_set("app:1", "a"));
-}
-
-#[test]
-fn no_cure_mixes_an_earlier_image_with_new_settings() {
-    assert_eq!(cure_of(&stuck_on(&clone_set("app:2", "b"))), None);
+fn the_cure_of_a_broken_revision_takes_all_of_it_back_and_keeps_the_template() {
+    for setting in ["a", "b"] {
+        let mut cluster = stuck_on(&clone_set("app:2", setting));
+        let cure = cure_of(&cluster).unwrap();
+        let Some(Action::MergePatch(patch)) = cure.action else { panic!() };
+        cluster.edit("CloneSet/web", decode(Some(&patch)).unwrap()).unwrap().settle().unwrap();
+        let first = &clone_set("app:1", "a")["spec"]["template"]["spec"];
+        assert!(cluster.pods().iter().all(|pod| podplan_simulator::holds(&pod["spec"], first)));
+        assert_eq!(cluster.get("CloneSet/web").unwrap()["spec"], clone_set("app:2", setting)["spec"]);
+        assert_eq!(cure.command[0], "abort");
+    }
 }
 
 #[test]

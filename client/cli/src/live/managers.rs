@@ -25,7 +25,14 @@ pub fn applied_fields(object: &Value) -> Option<Value> {
         Value::Object(named.collect())
     }
     let entries = items(&object["metadata"]["managedFields"]);
-    Some(skeleton(&entries[applier(entries)?]["fieldsV1"]))
+    let mut fields = skeleton(&entries[applier(entries)?]["fieldsV1"]);
+    // Helm adds its marks as it applies, so they stay although no manifest has them.
+    for marks in ["/metadata/annotations", "/metadata/labels"] {
+        if let Some(marks) = fields.pointer_mut(marks).and_then(Value::as_object_mut) {
+            marks.retain(|key, _| !key.starts_with("meta.helm.sh/") && key != "app.kubernetes.io/managed-by");
+        }
+    }
+    Some(fields)
 }
 
 /// The entries with the command's fields given to the tool that applies the manifest, so that its next apply neither

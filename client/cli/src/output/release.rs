@@ -21,7 +21,8 @@ pub fn lines(release: &Release) -> Vec<String> {
     let steps = (1..).zip(&release.steps).map(|(number, it)| step(release, number, it)).collect::<Vec<_>>().join("  ");
     let rows =
         [("Revision:", Some(revisions)), ("Rollout:", holder), ("Steps:", Some(steps).filter(|it| !it.is_empty()))];
-    let checks = release.checks.iter().map(|it| ("Check:", Some(check(it))));
+    let is_measured = |check: &&CheckState| revision != stable || check.passed + check.failed > 0;
+    let checks = release.checks.iter().filter(is_measured).map(|it| ("Check:", Some(check(it))));
     rows.into_iter().chain(checks).filter_map(|(label, text)| Some(format!("  {label:<10}{}", text?))).collect()
 }
 

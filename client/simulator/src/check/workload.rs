@@ -56,6 +56,8 @@ pub(super) struct Member {
     is_named: bool,
     /// A restart of its sidecars spends their set's budget, and this one only once its kubelet reports it.
     pub in_service_since: Option<Seconds>,
+    /// It serves again after an update in place, and only its lifecycle label lags. A disruption budget counts it.
+    is_back: bool,
 }
 
 impl Member {
@@ -63,7 +65,9 @@ impl Member {
         let state = pod.label(LIFECYCLE_LABEL).unwrap_or("Normal").to_owned();
         let is_out = matches!(&*state, "PreparingUpdate" | "Updating" | "PreparingDelete");
         let is_sidecar = |container: &Value| items(&container["env"]).iter().any(|it| it["name"] == "IS_INJECTED");
-        let in_service_since = pod.serving_but_for(is_sidecar).filter(|_| !is_out);
+        let serving_since = pod.serving_but_for(is_sidecar);
+        let (in_service_since, is_back) =
+            (serving_since.filter(|_| !is_out), serving_since.is_some() && state == "Updating");
         let is_labelled_to_go = pod.label(DELETE_LABEL).is_some();
         let is_named = pod.label(DELETE_LABEL).is_some_and(|value| value != "update");
         let slot = if pod.controller().is_some_and(|owner| owner.is("DaemonSet")) { pod.home() } else { pod.name() };
@@ -74,6 +78,7 @@ impl Member {
             is_labelled_to_go,
             is_named,
             in_service_since,
+            is_back,
         }
     }
 
@@ -290,12 +295,13 @@ impl Workload {
         let shortfall = |terms: &Terms| {
             let (ready, available) = self.in_service(terms, now);
             let floor = if terms.wants(&was.slot) && !is_replaced(terms) { terms.limits.floor } else { 0 };
+            let back = if self.budgets.is_empty() { 0 } else { self.pods.values().filter(|pod| pod.is_back).count() };
             let counts = [
                 ("available", available, if was.is_available(terms.min_ready, now) { floor } else { 0 }),
                 ("ready", ready, floor),
                 (
                     "ready",
-                    self.in_service.ready,
+                    self.in_service.ready + back,
                     if terms.wants(&was.slot) { budgets::floor(self, terms, terms.honours_budgets, now) } else { 0 },
                 ),
             ];

@@ -30,6 +30,11 @@ pub trait Workload: Sync {
         Ok(stated.map(|amount| amount.of(replicas, Round::Down).max((!amount.is_zero()).into())))
     }
 
+    /// How long a pod must have been ready to count as available.
+    fn min_ready_seconds(&self, workload: &Object<'_>) -> Result<u32> {
+        Ok(workload.root()?.get("spec.minReadySeconds").count()?.unwrap_or(0))
+    }
+
     /// The pods that the spec names for deletion.
     fn pods_to_delete<'o>(&self, _workload: &'o Object<'_>) -> Result<Vec<&'o str>> {
         Ok(Vec::new())

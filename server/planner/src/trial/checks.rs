@@ -147,8 +147,7 @@ impl Run<'_> {
             let message = format!("check {name} has no value, so the release waits: {last}");
             self.judgement.waits.push(Wait::new(Code::CheckInconclusive, verdict, message));
         } else if self.stage.is_settled && passed < count && self.start(evidence).is_some() {
-            let message =
-                format!("check {name} has passed {passed} of {count} times, {interval_seconds} seconds apart");
+            let message = format!("check {name} has passed {passed} of {count} times, {interval_seconds}s apart");
             self.judgement.waits.push(Wait::new(Code::CheckPending, Verdict::Progressing, message));
         }
     }

@@ -44,7 +44,13 @@ pub static ENTRY: Entry = Entry {
 
 struct Handle;
 
+const MIN_READY_SECONDS: &str = "spec.updateStrategy.rollingUpdate.minReadySeconds";
+
 impl Workload for Handle {
+    fn min_ready_seconds(&self, set: &Object<'_>) -> Result<u32> {
+        Ok(set.root()?.get(MIN_READY_SECONDS).count()?.unwrap_or(0))
+    }
+
     fn as_held(&self) -> Option<&dyn Hold> {
         Some(self)
     }
@@ -60,7 +66,7 @@ impl Partitioned for Handle {
     }
 
     fn standing<'a>(&self, set: &'a Object<'a>, plan: &mut Planning<'a>) -> Result<Option<Standing<'a>>> {
-        Standing::of_stateful_set(set, "spec.updateStrategy.rollingUpdate.minReadySeconds", plan)
+        Standing::of_stateful_set(set, MIN_READY_SECONDS, plan)
     }
 
     fn goes_by_ordinal(&self, set: &Value) -> bool {

@@ -89,8 +89,7 @@ impl<'r, 'a> Recount<'r, 'a> {
         let rescheduling = reschedule(spread.patience, &ledger.closed_since, &stuck, now);
         ledger.closed_since.clone_from(&rescheduling.closed_since);
 
-        let soak =
-            roster.workload.and_then(|workload| workload.root().ok()?.get("spec.minReadySeconds").count().ok()?);
+        let soak = roster.workload.and_then(|workload| roster.handle.min_ready_seconds(workload).ok());
         let lower = |member: &Member<'a>| rollout::Pod {
             subset: member.subset,
             standing: if member.is_leaving { Standing::Marked } else { Standing::Active },
