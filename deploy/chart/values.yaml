@@ -15,6 +15,15 @@ createKruiseNamespace: true
 # Write even while OpenKruise's leader lease is live. Two writers of one workload can break its limits.
 ignoreKruiseLease: false
 
+# The routes that Rollouts may shift. Each gives the controller rights over Services and over its own kinds.
+routes:
+  # Gateway API's HTTPRoutes.
+  gateway: false
+  # Ingresses of ingress-nginx, Higress, MSE and Alibaba Cloud's ALB.
+  ingress: false
+  # Istio's VirtualServices and DestinationRules.
+  istio: false
+
 # What the metric checks of releases query. Whoever can annotate a workload can have a query run there.
 prometheus:
   # Such as http://prometheus.monitoring:9090. Empty: a release that has a check waits, and says why.

@@ -4,6 +4,7 @@ pub mod explore;
 mod loopback;
 mod manifests;
 mod plans;
+pub mod routes;
 
 pub use loopback::Loopback;
 pub use manifests::*;

@@ -5,7 +5,7 @@
 use std::{collections::BTreeMap, env, fmt::Write, fs, path::Path};
 
 use podplan_api::v1::{AdmissionRole, DescribeRequest, Kind, Relation, Verb};
-use podplan_service::{describe, kinds::TABLE};
+use podplan_service::{describe, kinds::TABLE, resources};
 use prost::Message;
 use prost_reflect::{DescriptorPool, DynamicMessage};
 use serde_json::json;
@@ -27,9 +27,9 @@ fn definitions() -> Vec<(String, String)> {
     let mut files = Vec::new();
     for (entry, both) in TABLE.iter().filter_map(|entry| Some((entry, entry.custom_resource_definition()?))) {
         for (folder, only) in [("", Some(0)), ("v1beta1/", Some(1)), ("both/", None)] {
-            let mut definition = both.clone();
+            let (mut definition, versions) = (both.clone(), both["spec"]["versions"].as_array().unwrap());
             if let Some(position) = only {
-                definition["spec"]["versions"] = json!([both["spec"]["versions"][position]]);
+                definition["spec"]["versions"] = json!([versions[position.min(versions.len() - 1)]]);
                 definition["spec"]["versions"][0]["storage"] = true.into();
             } else {
                 let service = json!({"namespace": "podplan-system", "name": "podplan-admission", "path": "/convert", "port": 443});
@@ -64,11 +64,19 @@ fn chart() -> String {
     text
 }
 
+/// A rule over a kind of route holds only if a provider that needs the kind is turned on.
+fn where_needed(group: &str, resource: &str, rule: String) -> String {
+    let kind = resources::ALL.into_iter().find(|kind| (kind.group(), kind.resource) == (group, resource));
+    let values: String =
+        kind.iter().flat_map(|kind| kind.providers).map(|it| format!(" .Values.routes.{}", it.name())).collect();
+    if values.is_empty() { rule } else { format!("{{{{- if or false{values} }}}}\n{rule}\n{{{{- end }}}}") }
+}
+
 fn reads(kinds: &[Kind]) -> Vec<String> {
     let rules = |Kind { group, resource, only_name, .. }: &Kind| {
         let rule = |rest: &str| format!("- {{apiGroups: [{group:?}], resources: [{resource}], {rest}}}");
         match only_name.as_str() {
-            "" => vec![rule("verbs: [get, list, watch]")],
+            "" => vec![where_needed(group, resource, rule("verbs: [get, list, watch]"))],
             name => vec![rule(&format!("resourceNames: [{name}], verbs: [list, watch]")), rule("verbs: [get]")],
         }
     };
@@ -101,7 +109,11 @@ fn writes(kinds: &[Kind]) -> Vec<String> {
     let rule = |((group, resource), mut verbs): ((&str, String), Vec<&str>)| {
         verbs.sort_unstable();
         verbs.dedup();
-        format!("- {{apiGroups: [{group:?}], resources: [{resource}], verbs: [{}]}}", verbs.join(", "))
+        where_needed(
+            group,
+            &resource,
+            format!("- {{apiGroups: [{group:?}], resources: [{resource}], verbs: [{}]}}", verbs.join(", ")),
+        )
     };
     verbs.into_iter().map(rule).collect()
 }

@@ -93,6 +93,9 @@ const (
 	AdmissionRole_ADMISSION_ROLE_IS_REVIEWED AdmissionRole = 5
 	// The eviction, deletion or change of a pod that one of its objects selects or targets goes to Review.
 	AdmissionRole_ADMISSION_ROLE_GUARDS_PODS AdmissionRole = 6
+	// Plans change the spec of its objects for a while. A controller gives up the ownership of those fields, so that
+	// applying the manifest again does not conflict.
+	AdmissionRole_ADMISSION_ROLE_IS_BORROWED AdmissionRole = 7
 )
 
 // Enum value maps for AdmissionRole.
@@ -105,6 +108,7 @@ var (
 		4: "ADMISSION_ROLE_IS_HELD",
 		5: "ADMISSION_ROLE_IS_REVIEWED",
 		6: "ADMISSION_ROLE_GUARDS_PODS",
+		7: "ADMISSION_ROLE_IS_BORROWED",
 	}
 	AdmissionRole_value = map[string]int32{
 		"ADMISSION_ROLE_UNSPECIFIED":  0,
@@ -114,6 +118,7 @@ var (
 		"ADMISSION_ROLE_IS_HELD":      4,
 		"ADMISSION_ROLE_IS_REVIEWED":  5,
 		"ADMISSION_ROLE_GUARDS_PODS":  6,
+		"ADMISSION_ROLE_IS_BORROWED":  7,
 	}
 )
 
@@ -1163,7 +1168,7 @@ const file_podplan_v1_kinds_proto_rawDesc = "" +
 	"\vPlanningRpc\x12\x1c\n" +
 	"\x18PLANNING_RPC_UNSPECIFIED\x10\x00\x12\x17\n" +
 	"\x13PLANNING_RPC_UPDATE\x10\x01\x12\x17\n" +
-	"\x13PLANNING_RPC_SPREAD\x10\x02*\xec\x01\n" +
+	"\x13PLANNING_RPC_SPREAD\x10\x02*\x8c\x02\n" +
 	"\rAdmissionRole\x12\x1e\n" +
 	"\x1aADMISSION_ROLE_UNSPECIFIED\x10\x00\x12\x1f\n" +
 	"\x1bADMISSION_ROLE_INJECTS_PODS\x10\x01\x12\x1e\n" +
@@ -1171,7 +1176,8 @@ const file_podplan_v1_kinds_proto_rawDesc = "" +
 	"\x1aADMISSION_ROLE_HOLDS_EDITS\x10\x03\x12\x1a\n" +
 	"\x16ADMISSION_ROLE_IS_HELD\x10\x04\x12\x1e\n" +
 	"\x1aADMISSION_ROLE_IS_REVIEWED\x10\x05\x12\x1e\n" +
-	"\x1aADMISSION_ROLE_GUARDS_PODS\x10\x06*\xd3\x01\n" +
+	"\x1aADMISSION_ROLE_GUARDS_PODS\x10\x06\x12\x1e\n" +
+	"\x1aADMISSION_ROLE_IS_BORROWED\x10\a*\xd3\x01\n" +
 	"\bRelation\x12\x18\n" +
 	"\x14RELATION_UNSPECIFIED\x10\x00\x12\x13\n" +
 	"\x0fRELATION_ITSELF\x10\x01\x12\x12\n" +

@@ -113,6 +113,14 @@ const (
 	ReasonCode_REASON_CODE_LAUNCH_BARRIER ReasonCode = 43
 	// A new pod is labelled with its release and its step.
 	ReasonCode_REASON_CODE_BATCH_LABEL ReasonCode = 44
+	// A route sends a step's traffic to the new version, or is put back as its owner wrote it.
+	ReasonCode_REASON_CODE_ROUTE_CHANGED ReasonCode = 45
+	// The stable Service is made to select one revision, or all again.
+	ReasonCode_REASON_CODE_SERVICE_PINNED ReasonCode = 46
+	// A canary Deployment, Service or subset is made, changed or removed.
+	ReasonCode_REASON_CODE_CANARY ReasonCode = 47
+	// What Kruise Rollouts left in mid-release is taken over.
+	ReasonCode_REASON_CODE_INHERITED ReasonCode = 48
 	// The plan depends on objects that were not listed.
 	ReasonCode_REASON_CODE_OBJECTS_MISSING ReasonCode = 100
 	// Taking another pod would go below the floor.
@@ -193,6 +201,14 @@ const (
 	ReasonCode_REASON_CODE_CHECK_PENDING ReasonCode = 138
 	// A metric check has no value: no data, NaN, or no answer.
 	ReasonCode_REASON_CODE_CHECK_INCONCLUSIVE ReasonCode = 139
+	// A change of a Service or a route is given its grace period.
+	ReasonCode_REASON_CODE_TRAFFIC_SETTLING ReasonCode = 140
+	// A route's status has not accepted its change.
+	ReasonCode_REASON_CODE_ROUTE_NOT_ACCEPTED ReasonCode = 141
+	// A Service or a route is missing, is somebody else's, or does not lead to the pods.
+	ReasonCode_REASON_CODE_ROUTE_UNUSABLE ReasonCode = 142
+	// The stable revision has too few of the old pods to take their traffic.
+	ReasonCode_REASON_CODE_STABLE_PODS_LACKING ReasonCode = 143
 	// A field has no effect in podplan.
 	ReasonCode_REASON_CODE_FIELD_IGNORED ReasonCode = 200
 	// A change cannot be made in place, so pods are recreated.
@@ -271,6 +287,8 @@ const (
 	ReasonCode_REASON_CODE_RELEASE_ABORTED ReasonCode = 407
 	// An aborted revision starts again.
 	ReasonCode_REASON_CODE_RELEASE_RETRIED ReasonCode = 408
+	// The routes have changed. The value is the new version's weight, in percent.
+	ReasonCode_REASON_CODE_TRAFFIC_SHIFTED ReasonCode = 409
 )
 
 // Enum value maps for ReasonCode.
@@ -320,6 +338,10 @@ var (
 		42:  "REASON_CODE_SUBSET_REMOVED",
 		43:  "REASON_CODE_LAUNCH_BARRIER",
 		44:  "REASON_CODE_BATCH_LABEL",
+		45:  "REASON_CODE_ROUTE_CHANGED",
+		46:  "REASON_CODE_SERVICE_PINNED",
+		47:  "REASON_CODE_CANARY",
+		48:  "REASON_CODE_INHERITED",
 		100: "REASON_CODE_OBJECTS_MISSING",
 		101: "REASON_CODE_BUDGET_SPENT",
 		102: "REASON_CODE_SURGE_FULL",
@@ -360,6 +382,10 @@ var (
 		137: "REASON_CODE_ABORTED",
 		138: "REASON_CODE_CHECK_PENDING",
 		139: "REASON_CODE_CHECK_INCONCLUSIVE",
+		140: "REASON_CODE_TRAFFIC_SETTLING",
+		141: "REASON_CODE_ROUTE_NOT_ACCEPTED",
+		142: "REASON_CODE_ROUTE_UNUSABLE",
+		143: "REASON_CODE_STABLE_PODS_LACKING",
 		200: "REASON_CODE_FIELD_IGNORED",
 		201: "REASON_CODE_RECREATE_FALLBACK",
 		202: "REASON_CODE_REVISION_MISSING",
@@ -399,6 +425,7 @@ var (
 		406: "REASON_CODE_GATES_PASSED",
 		407: "REASON_CODE_RELEASE_ABORTED",
 		408: "REASON_CODE_RELEASE_RETRIED",
+		409: "REASON_CODE_TRAFFIC_SHIFTED",
 	}
 	ReasonCode_value = map[string]int32{
 		"REASON_CODE_UNSPECIFIED":             0,
@@ -445,6 +472,10 @@ var (
 		"REASON_CODE_SUBSET_REMOVED":          42,
 		"REASON_CODE_LAUNCH_BARRIER":          43,
 		"REASON_CODE_BATCH_LABEL":             44,
+		"REASON_CODE_ROUTE_CHANGED":           45,
+		"REASON_CODE_SERVICE_PINNED":          46,
+		"REASON_CODE_CANARY":                  47,
+		"REASON_CODE_INHERITED":               48,
 		"REASON_CODE_OBJECTS_MISSING":         100,
 		"REASON_CODE_BUDGET_SPENT":            101,
 		"REASON_CODE_SURGE_FULL":              102,
@@ -485,6 +516,10 @@ var (
 		"REASON_CODE_ABORTED":                 137,
 		"REASON_CODE_CHECK_PENDING":           138,
 		"REASON_CODE_CHECK_INCONCLUSIVE":      139,
+		"REASON_CODE_TRAFFIC_SETTLING":        140,
+		"REASON_CODE_ROUTE_NOT_ACCEPTED":      141,
+		"REASON_CODE_ROUTE_UNUSABLE":          142,
+		"REASON_CODE_STABLE_PODS_LACKING":     143,
 		"REASON_CODE_FIELD_IGNORED":           200,
 		"REASON_CODE_RECREATE_FALLBACK":       201,
 		"REASON_CODE_REVISION_MISSING":        202,
@@ -524,6 +559,7 @@ var (
 		"REASON_CODE_GATES_PASSED":            406,
 		"REASON_CODE_RELEASE_ABORTED":         407,
 		"REASON_CODE_RELEASE_RETRIED":         408,
+		"REASON_CODE_TRAFFIC_SHIFTED":         409,
 	}
 )
 
@@ -617,7 +653,7 @@ const file_podplan_v1_reason_proto_rawDesc = "" +
 	"podplan.v1\"N\n" +
 	"\x06Reason\x12*\n" +
 	"\x04code\x18\x01 \x01(\x0e2\x16.podplan.v1.ReasonCodeR\x04code\x12\x18\n" +
-	"\amessage\x18\x02 \x01(\tR\amessage*\xf6\x1e\n" +
+	"\amessage\x18\x02 \x01(\tR\amessage*\x99!\n" +
 	"\n" +
 	"ReasonCode\x12\x1b\n" +
 	"\x17REASON_CODE_UNSPECIFIED\x10\x00\x12\x19\n" +
@@ -664,7 +700,11 @@ const file_podplan_v1_reason_proto_rawDesc = "" +
 	"\x1aREASON_CODE_SUBSET_UPDATED\x10)\x12\x1e\n" +
 	"\x1aREASON_CODE_SUBSET_REMOVED\x10*\x12\x1e\n" +
 	"\x1aREASON_CODE_LAUNCH_BARRIER\x10+\x12\x1b\n" +
-	"\x17REASON_CODE_BATCH_LABEL\x10,\x12\x1f\n" +
+	"\x17REASON_CODE_BATCH_LABEL\x10,\x12\x1d\n" +
+	"\x19REASON_CODE_ROUTE_CHANGED\x10-\x12\x1e\n" +
+	"\x1aREASON_CODE_SERVICE_PINNED\x10.\x12\x16\n" +
+	"\x12REASON_CODE_CANARY\x10/\x12\x19\n" +
+	"\x15REASON_CODE_INHERITED\x100\x12\x1f\n" +
 	"\x1bREASON_CODE_OBJECTS_MISSING\x10d\x12\x1c\n" +
 	"\x18REASON_CODE_BUDGET_SPENT\x10e\x12\x1a\n" +
 	"\x16REASON_CODE_SURGE_FULL\x10f\x12 \n" +
@@ -704,7 +744,11 @@ const file_podplan_v1_reason_proto_rawDesc = "" +
 	"\x18REASON_CODE_LAUNCH_ORDER\x10\x88\x01\x12\x18\n" +
 	"\x13REASON_CODE_ABORTED\x10\x89\x01\x12\x1e\n" +
 	"\x19REASON_CODE_CHECK_PENDING\x10\x8a\x01\x12#\n" +
-	"\x1eREASON_CODE_CHECK_INCONCLUSIVE\x10\x8b\x01\x12\x1e\n" +
+	"\x1eREASON_CODE_CHECK_INCONCLUSIVE\x10\x8b\x01\x12!\n" +
+	"\x1cREASON_CODE_TRAFFIC_SETTLING\x10\x8c\x01\x12#\n" +
+	"\x1eREASON_CODE_ROUTE_NOT_ACCEPTED\x10\x8d\x01\x12\x1f\n" +
+	"\x1aREASON_CODE_ROUTE_UNUSABLE\x10\x8e\x01\x12$\n" +
+	"\x1fREASON_CODE_STABLE_PODS_LACKING\x10\x8f\x01\x12\x1e\n" +
 	"\x19REASON_CODE_FIELD_IGNORED\x10\xc8\x01\x12\"\n" +
 	"\x1dREASON_CODE_RECREATE_FALLBACK\x10\xc9\x01\x12!\n" +
 	"\x1cREASON_CODE_REVISION_MISSING\x10\xca\x01\x12!\n" +
@@ -743,7 +787,8 @@ const file_podplan_v1_reason_proto_rawDesc = "" +
 	"\x18REASON_CODE_CHECK_MISSED\x10\x95\x03\x12\x1d\n" +
 	"\x18REASON_CODE_GATES_PASSED\x10\x96\x03\x12 \n" +
 	"\x1bREASON_CODE_RELEASE_ABORTED\x10\x97\x03\x12 \n" +
-	"\x1bREASON_CODE_RELEASE_RETRIED\x10\x98\x03B\x83\x01\n" +
+	"\x1bREASON_CODE_RELEASE_RETRIED\x10\x98\x03\x12 \n" +
+	"\x1bREASON_CODE_TRAFFIC_SHIFTED\x10\x99\x03B\x83\x01\n" +
 	"\x0ecom.podplan.v1B\vReasonProtoP\x01Z\x1bpodplan/podplanv1;podplanv1\xa2\x02\x03PXX\xaa\x02\n" +
 	"Podplan.V1\xca\x02\n" +
 	"Podplan\\V1\xe2\x02\x16Podplan\\V1\\GPBMetadata\xea\x02\vPodplan::V1b\x06proto3"

@@ -28,7 +28,7 @@ type StepState int32
 const (
 	// There is no step.
 	StepState_STEP_STATE_UNSPECIFIED StepState = 0
-	// It waits for its pods, and then for its checks.
+	// It waits for its pods, then for its routes, and then for its checks.
 	StepState_STEP_STATE_UPGRADING StepState = 1
 	// It waits for approval, or for its pause to end.
 	StepState_STEP_STATE_PAUSED StepState = 2
@@ -109,7 +109,9 @@ type Release struct {
 	// Set with `step`.
 	StepState StepState `protobuf:"varint,11,opt,name=step_state,json=stepState,proto3,enum=podplan.v1.StepState" json:"step_state,omitempty"`
 	// Absent: it has none.
-	Checks        []*CheckState `protobuf:"bytes,12,rep,name=checks,proto3" json:"checks,omitempty"`
+	Checks []*CheckState `protobuf:"bytes,12,rep,name=checks,proto3" json:"checks,omitempty"`
+	// The largest weight that a route gives the new version, in percent. Absent: the routes are as their owner wrote them.
+	Traffic       *uint32 `protobuf:"varint,13,opt,name=traffic,proto3,oneof" json:"traffic,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -228,13 +230,23 @@ func (x *Release) GetChecks() []*CheckState {
 	return nil
 }
 
+func (x *Release) GetTraffic() uint32 {
+	if x != nil && x.Traffic != nil {
+		return *x.Traffic
+	}
+	return 0
+}
+
 // One step of a release.
 type Step struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// An amount: the updated pods at its end, those of earlier steps included. Required.
 	Replicas string `protobuf:"bytes,1,opt,name=replicas,proto3" json:"replicas,omitempty"`
-	// How long it pauses once it has its pods. Absent: until it is approved. A last step that has every pod never pauses.
-	PauseSeconds  *uint32 `protobuf:"varint,2,opt,name=pause_seconds,json=pauseSeconds,proto3,oneof" json:"pause_seconds,omitempty"`
+	// How long it pauses once it has its pods. Absent: until it is approved. A last step that leaves no old pod never
+	// pauses.
+	PauseSeconds *uint32 `protobuf:"varint,2,opt,name=pause_seconds,json=pauseSeconds,proto3,oneof" json:"pause_seconds,omitempty"`
+	// What it routes to the new version, for people: "20%", "matches", or both. Absent: nothing. A request cannot set it.
+	Traffic       string `protobuf:"bytes,3,opt,name=traffic,proto3" json:"traffic,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -281,6 +293,13 @@ func (x *Step) GetPauseSeconds() uint32 {
 		return *x.PauseSeconds
 	}
 	return 0
+}
+
+func (x *Step) GetTraffic() string {
+	if x != nil {
+		return x.Traffic
+	}
+	return ""
 }
 
 // The results of one metric check. An absent number is 0.
@@ -636,7 +655,7 @@ var File_podplan_v1_release_proto protoreflect.FileDescriptor
 const file_podplan_v1_release_proto_rawDesc = "" +
 	"\n" +
 	"\x18podplan/v1/release.proto\x12\n" +
-	"podplan.v1\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x18podplan/v1/objects.proto\x1a\x17podplan/v1/reason.proto\"\xda\x03\n" +
+	"podplan.v1\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x18podplan/v1/objects.proto\x1a\x17podplan/v1/reason.proto\"\x85\x04\n" +
 	"\aRelease\x121\n" +
 	"\bworkload\x18\x01 \x01(\v2\x15.podplan.v1.ObjectRefR\bworkload\x12/\n" +
 	"\arollout\x18\x02 \x01(\v2\x15.podplan.v1.ObjectRefR\arollout\x12\x1a\n" +
@@ -651,10 +670,14 @@ const file_podplan_v1_release_proto_rawDesc = "" +
 	" \x01(\rR\x04step\x124\n" +
 	"\n" +
 	"step_state\x18\v \x01(\x0e2\x15.podplan.v1.StepStateR\tstepState\x12.\n" +
-	"\x06checks\x18\f \x03(\v2\x16.podplan.v1.CheckStateR\x06checks\"^\n" +
+	"\x06checks\x18\f \x03(\v2\x16.podplan.v1.CheckStateR\x06checks\x12\x1d\n" +
+	"\atraffic\x18\r \x01(\rH\x00R\atraffic\x88\x01\x01B\n" +
+	"\n" +
+	"\b_traffic\"x\n" +
 	"\x04Step\x12\x1a\n" +
 	"\breplicas\x18\x01 \x01(\tR\breplicas\x12(\n" +
-	"\rpause_seconds\x18\x02 \x01(\rH\x00R\fpauseSeconds\x88\x01\x01B\x10\n" +
+	"\rpause_seconds\x18\x02 \x01(\rH\x00R\fpauseSeconds\x88\x01\x01\x12\x18\n" +
+	"\atraffic\x18\x03 \x01(\tR\atrafficB\x10\n" +
 	"\x0e_pause_seconds\"\x9f\x01\n" +
 	"\n" +
 	"CheckState\x12\x12\n" +
@@ -741,6 +764,7 @@ func file_podplan_v1_release_proto_init() {
 	}
 	file_podplan_v1_objects_proto_init()
 	file_podplan_v1_reason_proto_init()
+	file_podplan_v1_release_proto_msgTypes[0].OneofWrappers = []any{}
 	file_podplan_v1_release_proto_msgTypes[1].OneofWrappers = []any{}
 	file_podplan_v1_release_proto_msgTypes[3].OneofWrappers = []any{}
 	file_podplan_v1_release_proto_msgTypes[4].OneofWrappers = []any{

@@ -75,10 +75,11 @@ func (r Rules) Mutating() []registration.MutatingWebhook {
 		hold.ReinvocationPolicy = new(registration.IfNeededReinvocationPolicy)
 		entries = append(entries, hold)
 	}
+	borrowed := r.where(hasRole(pb.AdmissionRole_ADMISSION_ROLE_IS_BORROWED))
 	return append(entries,
 		r.entry("definitions", DefinitionEdit, registration.Ignore, onDefinitions(registration.Update), namesOneOf(reviewed), "!("+isOwn+")"),
 		r.entry("own-writes", OwnWrite, registration.Ignore,
-			append(on(slices.Concat(reviewed, held), registration.Update), onDefinitions(registration.Update)...), isOwn),
+			append(on(slices.Concat(reviewed, held, borrowed), registration.Update), onDefinitions(registration.Update)...), isOwn),
 	)
 }
 

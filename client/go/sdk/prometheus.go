@@ -28,12 +28,17 @@ func Prometheus(address string, transport http.RoundTripper) (Measure, error) {
 		return nil, err
 	}
 	return func(ctx context.Context, promql string) (float64, error) {
-		result, _, err := promv1.NewAPI(client).Query(ctx, promql, time.Time{}, promv1.WithTimeout(measureTimeout))
+		result, warnings, err := promv1.NewAPI(client).Query(ctx, promql, time.Time{}, promv1.WithTimeout(measureTimeout))
 		// The message ends up on users' objects, and the address may hold a name and a password.
 		if unreachable := new(url.Error); errors.As(err, &unreachable) {
 			return 0, fmt.Errorf("Prometheus does not answer: %w", unreachable.Err)
+		} else if failed := new(promv1.Error); errors.As(err, &failed) && failed.Type == promv1.ErrExec {
+			// Such a message can quote the labels of series.
+			return 0, errors.New("Prometheus cannot evaluate its query")
 		} else if err != nil {
 			return 0, err
+		} else if len(warnings) > 0 {
+			return 0, errors.New("Prometheus warns that its answer may be partial")
 		}
 		return onlyValue(result)
 	}, nil

@@ -171,6 +171,7 @@ impl Cluster {
     /// Starts keeping each workload's figures, anew.
     pub fn keep_figures(&mut self) -> &mut Self {
         self.checker.keep_figures(self.now);
+        self.keep_requests();
         self
     }
 

@@ -28,6 +28,7 @@ pub struct Cluster {
     pub(crate) workloads: Agenda,
     pub(crate) controller: Controller,
     pub(crate) hooks: Agenda,
+    pub(crate) gateways: Agenda,
     /// How many pods mount each claim.
     pub(crate) mounts: HashMap<Key, usize>,
     pub(crate) unused_claims: VecDeque<Key>,
@@ -62,6 +63,7 @@ impl Cluster {
             workloads: Agenda::default(),
             controller: Controller::new(Box::new(planner)),
             hooks: Agenda::default(),
+            gateways: Agenda::default(),
             mounts: HashMap::new(),
             unused_claims: VecDeque::new(),
             checker: Checker::default(),
@@ -140,6 +142,7 @@ impl Cluster {
             self.kubelet.agenda.next_time(),
             self.workloads.next_time(),
             self.hooks.next_time(),
+            self.gateways.next_time(),
             self.growing_claims.next_time(),
             self.controller.next_time(),
         ]
@@ -157,6 +160,7 @@ impl Cluster {
             || self.step_claims()?
             || self.step_growth()?
             || self.step_hooks()?
+            || self.step_gateways()?
             || self.step_workloads()?
             || self.step_controller()?
         {}
@@ -248,6 +252,9 @@ impl Cluster {
             }
             Action::Delete => {
                 self.guard_pod(&*self.api.stored(&key)?, None, &subresource, actor)?;
+                if body["propagationPolicy"] == "Orphan" {
+                    self.orphan_dependants(&key)?;
+                }
                 self.api.delete(&key, &body, self.now)?
             }
         })
@@ -279,6 +286,8 @@ impl Cluster {
         self.observe_garbage(change, actor);
         self.track_claims(change.old.as_deref(), change.new.as_deref());
         self.checker.observe(change, actor, self.moment());
+        self.observe_gateways(change);
+        self.check_traffic(change, actor);
         if let Some(pod) =
             change.new.as_ref().filter(|_| change.key.is("ConfigMap")).and_then(|barrier| barrier.controller())
         {

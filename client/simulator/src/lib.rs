@@ -36,7 +36,7 @@ mod settings;
 mod snapshot;
 
 pub use api::{Action, Actor, Request, Status};
-pub use check::{Breach, Extremes, Figures, Guarantee};
+pub use check::{Breach, Extremes, Figures, Guarantee, Requests};
 pub use clock::{START, Seconds, rfc3339, timestamp};
 pub use cluster::Cluster;
 pub use controller::{InProcess, Metrics, Planner, decode, encode};

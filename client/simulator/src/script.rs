@@ -131,9 +131,9 @@ impl Cluster {
             Incident::RepeatApprovals => self.repeat_approvals(),
             Incident::Abort => self.command_all(&Verb::Abort),
             Incident::Retry => self.command_all(&Verb::Retry),
-            Incident::Undo(name) if self.get(name).is_ok() => self.command(name, Verb::Undo { to: None }).map(|_| self),
+            Incident::Undo(name) => self.command(name, Verb::Undo { to: None }).map(|_| self),
             Incident::Metrics(metrics) => Ok(self.set_metrics(*metrics)),
-            Incident::Delete(_) | Incident::LoseZone(_) | Incident::Undo(_) => Ok(self),
+            Incident::Delete(_) | Incident::LoseZone(_) => Ok(self),
             Incident::Quota(pods) => Ok(self.pod_quota(*pods)),
             Incident::Refuse(kind) => self.refuse(kind),
             Incident::RefuseDeletions => {

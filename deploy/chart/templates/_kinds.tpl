@@ -22,6 +22,24 @@
 - {apiGroups: ["apps.kruise.io"], resources: [uniteddeployments], verbs: [get, list, watch]}
 - {apiGroups: ["policy.kruise.io"], resources: [podunavailablebudgets], verbs: [get, list, watch]}
 - {apiGroups: ["rollouts.kruise.io"], resources: [rollouts], verbs: [get, list, watch]}
+- {apiGroups: ["rollouts.kruise.io"], resources: [trafficroutings], verbs: [get, list, watch]}
+- {apiGroups: ["rollouts.kruise.io"], resources: [batchreleases], verbs: [get, list, watch]}
+- {apiGroups: ["autoscaling"], resources: [horizontalpodautoscalers], verbs: [get, list, watch]}
+{{- if or false .Values.routes.gateway .Values.routes.ingress .Values.routes.istio }}
+- {apiGroups: [""], resources: [services], verbs: [get, list, watch]}
+{{- end }}
+{{- if or false .Values.routes.ingress }}
+- {apiGroups: ["networking.k8s.io"], resources: [ingresses], verbs: [get, list, watch]}
+{{- end }}
+{{- if or false .Values.routes.gateway }}
+- {apiGroups: ["gateway.networking.k8s.io"], resources: [httproutes], verbs: [get, list, watch]}
+{{- end }}
+{{- if or false .Values.routes.istio }}
+- {apiGroups: ["networking.istio.io"], resources: [virtualservices], verbs: [get, list, watch]}
+{{- end }}
+{{- if or false .Values.routes.istio }}
+- {apiGroups: ["networking.istio.io"], resources: [destinationrules], verbs: [get, list, watch]}
+{{- end }}
 {{- end }}
 
 {{- define "podplan.writeRules" -}}
@@ -31,6 +49,9 @@
 - {apiGroups: [""], resources: [pods/finalizers], verbs: [update]}
 - {apiGroups: [""], resources: [pods/resize], verbs: [patch]}
 - {apiGroups: [""], resources: [pods/status], verbs: [patch]}
+{{- if or false .Values.routes.gateway .Values.routes.ingress .Values.routes.istio }}
+- {apiGroups: [""], resources: [services], verbs: [create, delete, patch]}
+{{- end }}
 - {apiGroups: ["apps"], resources: [controllerrevisions], verbs: [create, delete, patch]}
 - {apiGroups: ["apps"], resources: [daemonsets], verbs: [patch]}
 - {apiGroups: ["apps"], resources: [deployments], verbs: [create, delete, patch]}
@@ -55,10 +76,28 @@
 - {apiGroups: ["apps.kruise.io"], resources: [uniteddeployments/status], verbs: [patch]}
 - {apiGroups: ["apps.kruise.io"], resources: [workloadspreads], verbs: [patch]}
 - {apiGroups: ["apps.kruise.io"], resources: [workloadspreads/status], verbs: [patch]}
+- {apiGroups: ["autoscaling"], resources: [horizontalpodautoscalers], verbs: [patch]}
+{{- if or false .Values.routes.gateway }}
+- {apiGroups: ["gateway.networking.k8s.io"], resources: [httproutes], verbs: [patch]}
+{{- end }}
+{{- if or false .Values.routes.istio }}
+- {apiGroups: ["networking.istio.io"], resources: [destinationrules], verbs: [create, delete, patch]}
+{{- end }}
+{{- if or false .Values.routes.istio }}
+- {apiGroups: ["networking.istio.io"], resources: [virtualservices], verbs: [patch]}
+{{- end }}
+{{- if or false .Values.routes.ingress }}
+- {apiGroups: ["networking.k8s.io"], resources: [ingresses], verbs: [create, delete, patch]}
+{{- end }}
 - {apiGroups: ["policy.kruise.io"], resources: [podunavailablebudgets], verbs: [patch]}
 - {apiGroups: ["policy.kruise.io"], resources: [podunavailablebudgets/status], verbs: [patch]}
+- {apiGroups: ["rollouts.kruise.io"], resources: [batchreleases], verbs: [delete, patch]}
 - {apiGroups: ["rollouts.kruise.io"], resources: [rollouts], verbs: [patch]}
+- {apiGroups: ["rollouts.kruise.io"], resources: [rollouts/finalizers], verbs: [update]}
 - {apiGroups: ["rollouts.kruise.io"], resources: [rollouts/status], verbs: [patch]}
+- {apiGroups: ["rollouts.kruise.io"], resources: [trafficroutings], verbs: [patch]}
+- {apiGroups: ["rollouts.kruise.io"], resources: [trafficroutings/finalizers], verbs: [update]}
+- {apiGroups: ["rollouts.kruise.io"], resources: [trafficroutings/status], verbs: [patch]}
 {{- end }}
 
 {{- define "podplan.definitions" -}}
@@ -70,4 +109,5 @@
 - uniteddeployments.apps.kruise.io
 - podunavailablebudgets.policy.kruise.io
 - rollouts.rollouts.kruise.io
+- trafficroutings.rollouts.kruise.io
 {{- end }}

@@ -4,6 +4,9 @@
 {{- if hasKey .Values.options "kruise-namespace" }}
 {{- fail "set kruiseNamespace, not options.kruise-namespace: the lease is looked for there too" }}
 {{- end }}
+{{- if hasKey .Values.options "route-providers" }}
+{{- fail "set routes.gateway, routes.ingress or routes.istio, not options.route-providers: they grant the rights too" }}
+{{- end }}
 {{- if ne (empty .Values.planner.tls.serverSecret) (empty .Values.planner.tls.clientSecret) }}
 {{- fail "set both planner.tls.serverSecret and planner.tls.clientSecret, or neither" }}
 {{- end }}
@@ -83,9 +86,14 @@ spec:
             {{- if .Values.ignoreKruiseLease }}
             - --ignore-kruise-lease
             {{- end }}
+            {{- $providers := list }}
+            {{- range $provider, $isOn := .Values.routes }}
+            {{- $providers = $isOn | ternary (append $providers $provider) $providers }}
+            {{- end }}
             {{- range $option, $value := merge (dict "kruise-namespace" .Values.kruiseNamespace) .Values.options }}
             - {{ printf "--option=%s=%v" $option $value | quote }}
             {{- end }}
+            - --option=route-providers={{ join "," $providers }}
             {{- range .Values.controller.extraArgs }}
             - {{ quote . }}
             {{- end }}

@@ -87,7 +87,7 @@ spec:
                 description: The steps, and whether the release is paused.
                 properties:
                   blueGreen:
-                    description: "Runs both versions in full. Not supported: such a release waits."
+                    description: Runs the new pods beside the old ones, until after the last step.
                     properties:
                       disableGenerateCanaryService:
                         description: Whether routes do without a second Service.
@@ -158,7 +158,7 @@ spec:
                               description: How many pods, or what percentage, are updated by the end of the step.
                               x-kubernetes-int-or-string: true
                             requestHeaderModifier:
-                              description: Changes to the headers of those requests.
+                              description: Changes to the headers of the new version's requests.
                               properties:
                                 add:
                                   description: Headers to add to.
@@ -201,14 +201,14 @@ spec:
                           type: object
                         type: array
                       trafficRoutingRef:
-                        description: "The name of a shared TrafficRouting. Not supported: such a release waits."
+                        description: The name of a shared TrafficRouting, in the place of trafficRoutings.
                         type: string
                       trafficRoutings:
-                        description: "Routes to shift. Not supported: such a release waits."
+                        description: "One entry: a Service, and the routes that lead to it."
                         items:
                           properties:
                             customNetworkRefs:
-                              description: Routes of other kinds.
+                              description: Istio's VirtualServices and DestinationRules.
                               items:
                                 properties:
                                   apiVersion:
@@ -233,7 +233,7 @@ spec:
                                   type: string
                               type: object
                             gracePeriodSeconds:
-                              description: How long a change of a route is given to take effect.
+                              description: "How long a change of a Service or a route is given to take effect. Default: 3."
                               format: int32
                               minimum: 0
                               type: integer
@@ -241,14 +241,14 @@ spec:
                               description: An Ingress.
                               properties:
                                 classType:
-                                  description: Its controller, such as nginx.
+                                  description: "Its controller: nginx (the default), higress, mse or aliyun-alb."
                                   type: string
                                 name:
                                   description: The name.
                                   type: string
                               type: object
                             service:
-                              description: The Service of the stable version.
+                              description: The Service that the routes lead to.
                               type: string
                           type: object
                         type: array
@@ -260,13 +260,13 @@ spec:
                         description: Whether routes do without a second Service.
                         type: boolean
                       enableExtraWorkloadForCanary:
-                        description: Whether a second Deployment runs the canaries. Not supported.
+                        description: Whether a second Deployment runs the new pods of the steps.
                         type: boolean
                       failureThreshold:
                         description: "How many updated pods may be unavailable at the end of a step. Default: 0."
                         x-kubernetes-int-or-string: true
                       patchPodTemplateMetadata:
-                        description: Labels and annotations for those canaries. It has no effect.
+                        description: Labels and annotations for the pods of that Deployment.
                         properties:
                           annotations:
                             additionalProperties:
@@ -342,7 +342,7 @@ spec:
                               description: How many pods, or what percentage, are updated by the end of the step.
                               x-kubernetes-int-or-string: true
                             requestHeaderModifier:
-                              description: Changes to the headers of those requests.
+                              description: Changes to the headers of the new version's requests.
                               properties:
                                 add:
                                   description: Headers to add to.
@@ -385,14 +385,14 @@ spec:
                           type: object
                         type: array
                       trafficRoutingRef:
-                        description: "The name of a shared TrafficRouting. Not supported: such a release waits."
+                        description: The name of a shared TrafficRouting, in the place of trafficRoutings.
                         type: string
                       trafficRoutings:
-                        description: "Routes to shift. Not supported: such a release waits."
+                        description: "One entry: a Service, and the routes that lead to it."
                         items:
                           properties:
                             customNetworkRefs:
-                              description: Routes of other kinds.
+                              description: Istio's VirtualServices and DestinationRules.
                               items:
                                 properties:
                                   apiVersion:
@@ -417,7 +417,7 @@ spec:
                                   type: string
                               type: object
                             gracePeriodSeconds:
-                              description: How long a change of a route is given to take effect.
+                              description: "How long a change of a Service or a route is given to take effect. Default: 3."
                               format: int32
                               minimum: 0
                               type: integer
@@ -425,14 +425,14 @@ spec:
                               description: An Ingress.
                               properties:
                                 classType:
-                                  description: Its controller, such as nginx.
+                                  description: "Its controller: nginx (the default), higress, mse or aliyun-alb."
                                   type: string
                                 name:
                                   description: The name.
                                   type: string
                               type: object
                             service:
-                              description: The Service of the stable version.
+                              description: The Service that the routes lead to.
                               type: string
                           type: object
                         type: array
@@ -519,7 +519,7 @@ spec:
                 description: The steps, and whether the release is paused.
                 properties:
                   blueGreen:
-                    description: "Runs both versions in full. Not supported: such a release waits."
+                    description: Runs the new pods beside the old ones, until after the last step.
                     properties:
                       disableGenerateCanaryService:
                         description: Whether routes do without a second Service.
@@ -590,7 +590,7 @@ spec:
                               description: How many pods, or what percentage, are updated by the end of the step.
                               x-kubernetes-int-or-string: true
                             requestHeaderModifier:
-                              description: Changes to the headers of those requests.
+                              description: Changes to the headers of the new version's requests.
                               properties:
                                 add:
                                   description: Headers to add to.
@@ -633,14 +633,14 @@ spec:
                           type: object
                         type: array
                       trafficRoutingRef:
-                        description: "The name of a shared TrafficRouting. Not supported: such a release waits."
+                        description: The name of a shared TrafficRouting, in the place of trafficRoutings.
                         type: string
                       trafficRoutings:
-                        description: "Routes to shift. Not supported: such a release waits."
+                        description: "One entry: a Service, and the routes that lead to it."
                         items:
                           properties:
                             customNetworkRefs:
-                              description: Routes of other kinds.
+                              description: Istio's VirtualServices and DestinationRules.
                               items:
                                 properties:
                                   apiVersion:
@@ -665,7 +665,7 @@ spec:
                                   type: string
                               type: object
                             gracePeriodSeconds:
-                              description: How long a change of a route is given to take effect.
+                              description: "How long a change of a Service or a route is given to take effect. Default: 3."
                               format: int32
                               minimum: 0
                               type: integer
@@ -673,14 +673,14 @@ spec:
                               description: An Ingress.
                               properties:
                                 classType:
-                                  description: Its controller, such as nginx.
+                                  description: "Its controller: nginx (the default), higress, mse or aliyun-alb."
                                   type: string
                                 name:
                                   description: The name.
                                   type: string
                               type: object
                             service:
-                              description: The Service of the stable version.
+                              description: The Service that the routes lead to.
                               type: string
                           type: object
                         type: array
@@ -692,13 +692,13 @@ spec:
                         description: Whether routes do without a second Service.
                         type: boolean
                       enableExtraWorkloadForCanary:
-                        description: Whether a second Deployment runs the canaries. Not supported.
+                        description: Whether a second Deployment runs the new pods of the steps.
                         type: boolean
                       failureThreshold:
                         description: "How many updated pods may be unavailable at the end of a step. Default: 0."
                         x-kubernetes-int-or-string: true
                       patchPodTemplateMetadata:
-                        description: Labels and annotations for those canaries. It has no effect.
+                        description: Labels and annotations for the pods of that Deployment.
                         properties:
                           annotations:
                             additionalProperties:
@@ -774,7 +774,7 @@ spec:
                               description: How many pods, or what percentage, are updated by the end of the step.
                               x-kubernetes-int-or-string: true
                             requestHeaderModifier:
-                              description: Changes to the headers of those requests.
+                              description: Changes to the headers of the new version's requests.
                               properties:
                                 add:
                                   description: Headers to add to.
@@ -817,14 +817,14 @@ spec:
                           type: object
                         type: array
                       trafficRoutingRef:
-                        description: "The name of a shared TrafficRouting. Not supported: such a release waits."
+                        description: The name of a shared TrafficRouting, in the place of trafficRoutings.
                         type: string
                       trafficRoutings:
-                        description: "Routes to shift. Not supported: such a release waits."
+                        description: "One entry: a Service, and the routes that lead to it."
                         items:
                           properties:
                             customNetworkRefs:
-                              description: Routes of other kinds.
+                              description: Istio's VirtualServices and DestinationRules.
                               items:
                                 properties:
                                   apiVersion:
@@ -849,7 +849,7 @@ spec:
                                   type: string
                               type: object
                             gracePeriodSeconds:
-                              description: How long a change of a route is given to take effect.
+                              description: "How long a change of a Service or a route is given to take effect. Default: 3."
                               format: int32
                               minimum: 0
                               type: integer
@@ -857,14 +857,14 @@ spec:
                               description: An Ingress.
                               properties:
                                 classType:
-                                  description: Its controller, such as nginx.
+                                  description: "Its controller: nginx (the default), higress, mse or aliyun-alb."
                                   type: string
                                 name:
                                   description: The name.
                                   type: string
                               type: object
                             service:
-                              description: The Service of the stable version.
+                              description: The Service that the routes lead to.
                               type: string
                           type: object
                         type: array

@@ -54,7 +54,7 @@ spec:
                 description: The steps, and whether the release is paused.
                 properties:
                   blueGreen:
-                    description: "Runs both versions in full. Not supported: such a release waits."
+                    description: Runs the new pods beside the old ones, until after the last step.
                     properties:
                       disableGenerateCanaryService:
                         description: Whether routes do without a second Service.
@@ -125,7 +125,7 @@ spec:
                               description: How many pods, or what percentage, are updated by the end of the step.
                               x-kubernetes-int-or-string: true
                             requestHeaderModifier:
-                              description: Changes to the headers of those requests.
+                              description: Changes to the headers of the new version's requests.
                               properties:
                                 add:
                                   description: Headers to add to.
@@ -168,14 +168,14 @@ spec:
                           type: object
                         type: array
                       trafficRoutingRef:
-                        description: "The name of a shared TrafficRouting. Not supported: such a release waits."
+                        description: The name of a shared TrafficRouting, in the place of trafficRoutings.
                         type: string
                       trafficRoutings:
-                        description: "Routes to shift. Not supported: such a release waits."
+                        description: "One entry: a Service, and the routes that lead to it."
                         items:
                           properties:
                             customNetworkRefs:
-                              description: Routes of other kinds.
+                              description: Istio's VirtualServices and DestinationRules.
                               items:
                                 properties:
                                   apiVersion:
@@ -200,7 +200,7 @@ spec:
                                   type: string
                               type: object
                             gracePeriodSeconds:
-                              description: How long a change of a route is given to take effect.
+                              description: "How long a change of a Service or a route is given to take effect. Default: 3."
                               format: int32
                               minimum: 0
                               type: integer
@@ -208,14 +208,14 @@ spec:
                               description: An Ingress.
                               properties:
                                 classType:
-                                  description: Its controller, such as nginx.
+                                  description: "Its controller: nginx (the default), higress, mse or aliyun-alb."
                                   type: string
                                 name:
                                   description: The name.
                                   type: string
                               type: object
                             service:
-                              description: The Service of the stable version.
+                              description: The Service that the routes lead to.
                               type: string
                           type: object
                         type: array
@@ -227,13 +227,13 @@ spec:
                         description: Whether routes do without a second Service.
                         type: boolean
                       enableExtraWorkloadForCanary:
-                        description: Whether a second Deployment runs the canaries. Not supported.
+                        description: Whether a second Deployment runs the new pods of the steps.
                         type: boolean
                       failureThreshold:
                         description: "How many updated pods may be unavailable at the end of a step. Default: 0."
                         x-kubernetes-int-or-string: true
                       patchPodTemplateMetadata:
-                        description: Labels and annotations for those canaries. It has no effect.
+                        description: Labels and annotations for the pods of that Deployment.
                         properties:
                           annotations:
                             additionalProperties:
@@ -309,7 +309,7 @@ spec:
                               description: How many pods, or what percentage, are updated by the end of the step.
                               x-kubernetes-int-or-string: true
                             requestHeaderModifier:
-                              description: Changes to the headers of those requests.
+                              description: Changes to the headers of the new version's requests.
                               properties:
                                 add:
                                   description: Headers to add to.
@@ -352,14 +352,14 @@ spec:
                           type: object
                         type: array
                       trafficRoutingRef:
-                        description: "The name of a shared TrafficRouting. Not supported: such a release waits."
+                        description: The name of a shared TrafficRouting, in the place of trafficRoutings.
                         type: string
                       trafficRoutings:
-                        description: "Routes to shift. Not supported: such a release waits."
+                        description: "One entry: a Service, and the routes that lead to it."
                         items:
                           properties:
                             customNetworkRefs:
-                              description: Routes of other kinds.
+                              description: Istio's VirtualServices and DestinationRules.
                               items:
                                 properties:
                                   apiVersion:
@@ -384,7 +384,7 @@ spec:
                                   type: string
                               type: object
                             gracePeriodSeconds:
-                              description: How long a change of a route is given to take effect.
+                              description: "How long a change of a Service or a route is given to take effect. Default: 3."
                               format: int32
                               minimum: 0
                               type: integer
@@ -392,14 +392,14 @@ spec:
                               description: An Ingress.
                               properties:
                                 classType:
-                                  description: Its controller, such as nginx.
+                                  description: "Its controller: nginx (the default), higress, mse or aliyun-alb."
                                   type: string
                                 name:
                                   description: The name.
                                   type: string
                               type: object
                             service:
-                              description: The Service of the stable version.
+                              description: The Service that the routes lead to.
                               type: string
                           type: object
                         type: array

@@ -25,6 +25,7 @@ pub use error::{Invalid, Name, Result};
 pub use kinds::ResourceExpression;
 pub use mask::mask;
 pub use options::Options;
+pub use resources::Provider;
 pub use review::{PodChange, Reviewed, convert, review, review_pod, reviewable};
 pub use workload::{release, trial};
 

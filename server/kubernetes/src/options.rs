@@ -1,7 +1,7 @@
 //! OpenKruise's feature gates and podplan's own options: defaults in the request, which a subject's annotations override.
 
 use crate::{
-    Invalid, Result,
+    Invalid, Provider, Result,
     input::{Object, is_misspelt, suggestion},
     workload::trial::gates,
 };
@@ -9,9 +9,16 @@ use crate::{
 pub(crate) const ANNOTATION_PREFIX: &str = "podplan/";
 const KRUISE_NAMESPACE: &str = "kruise-namespace";
 const ONE_DOMAIN: &str = "one-domain-at-a-time";
+const PROVIDERS: &str = "route-providers";
 /// These describe or guard the whole cluster, so no object may set them.
-const REQUEST_ONLY: [&str; 5] =
-    [KRUISE_NAMESPACE, "launch-priority", "native-deployments", "ready-conditions", "require-annotation-allow-list"];
+const REQUEST_ONLY: [&str; 6] = [
+    KRUISE_NAMESPACE,
+    PROVIDERS,
+    "launch-priority",
+    "native-deployments",
+    "ready-conditions",
+    "require-annotation-allow-list",
+];
 
 macro_rules! options {
     ($($(#[$doc:meta])* $field:ident: $name:literal = $default:literal,)*) => {
@@ -22,16 +29,23 @@ macro_rules! options {
             pub kruise_namespace: String,
             /// A node label whose values are updated one after another.
             pub one_domain_at_a_time: Option<String>,
+            /// Those whose routes the controller may read and write.
+            pub route_providers: Vec<Provider>,
         }
 
         impl Default for Options {
             fn default() -> Self {
-                Self { $($field: $default,)* kruise_namespace: "kruise-system".to_owned(), one_domain_at_a_time: None }
+                Self {
+                    $($field: $default,)*
+                    kruise_namespace: "kruise-system".to_owned(),
+                    one_domain_at_a_time: None,
+                    route_providers: Provider::ALL.to_vec(),
+                }
             }
         }
 
         impl Options {
-            pub const NAMES: &[&str] = &[$($name,)* KRUISE_NAMESPACE, ONE_DOMAIN];
+            pub const NAMES: &[&str] = &[$($name,)* KRUISE_NAMESPACE, ONE_DOMAIN, PROVIDERS];
 
             fn switch(&mut self, name: &str) -> Option<&mut bool> {
                 match name {
@@ -92,6 +106,27 @@ fn overrides<'o>(object: &'o Object<'_>) -> impl Iterator<Item = (&'o str, &'o s
         .filter(|(key, _)| key.strip_prefix(ANNOTATION_PREFIX).is_some_and(|name| !gates::is_gate(name)))
 }
 
+fn provider(name: &str) -> std::result::Result<Provider, String> {
+    let known = Provider::ALL.into_iter().find(|known| known.name() == name);
+    known.ok_or_else(|| format!("has {name:.80?}; {}", suggestion(name, &Provider::ALL.map(Provider::name))))
+}
+
+/// Refuses a gate or an option under a prefix such as `podplan.io/`, where it would have no effect.
+pub(crate) fn check_prefixes(object: &Object<'_>) -> Result<()> {
+    let is_astray = |key: &&str| {
+        key.split_once('/').is_some_and(|(prefix, name)| {
+            let is_near = prefix.to_ascii_lowercase().starts_with("podplan") || is_misspelt(prefix, &["podplan"]);
+            prefix != "podplan" && is_near && (gates::is_gate(name) || Options::NAMES.contains(&name))
+        })
+    };
+    object.meta.annotations.keys().find(is_astray).map_or(Ok(()), |key| {
+        Err(object.invalid(
+            format!("metadata.annotations[{key:?}]"),
+            format!("has no effect; did you mean the prefix {ANNOTATION_PREFIX}?"),
+        ))
+    })
+}
+
 impl Options {
     pub fn from_request<'a>(options: impl IntoIterator<Item = (&'a str, &'a str)>) -> Result<Self> {
         let mut parsed = Self::default();
@@ -142,6 +177,14 @@ impl Options {
                 );
             }
             (ONE_DOMAIN, _) => self.one_domain_at_a_time = Some(value.to_owned()).filter(|key| !key.is_empty()),
+            (PROVIDERS, _) => {
+                self.route_providers = value
+                    .split(',')
+                    .map(str::trim)
+                    .filter(|it| !it.is_empty())
+                    .map(provider)
+                    .collect::<std::result::Result<_, _>>()?
+            }
             (KRUISE_NAMESPACE, _) if value.is_empty() => return Err("must name a namespace".to_owned()),
             (KRUISE_NAMESPACE, _) => value.clone_into(&mut self.kruise_namespace),
             _ => return Err(format!("is not an option of this version; {}", suggestion(name, Self::NAMES))),

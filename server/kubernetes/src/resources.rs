@@ -14,6 +14,28 @@ pub struct Kind {
     pub only_name: &'static str,
     /// For a workload, the kind that controls its pods.
     pub pod_owner: Option<PodOwner>,
+    /// The providers of routes that need it. Empty: it is no part of routing.
+    pub providers: &'static [Provider],
+}
+
+/// A family of routes. A controller needs rights over its kinds only if it is turned on.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Provider {
+    Gateway,
+    Ingress,
+    Istio,
+}
+
+impl Provider {
+    pub const ALL: [Self; 3] = [Self::Gateway, Self::Ingress, Self::Istio];
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Gateway => "gateway",
+            Self::Ingress => "ingress",
+            Self::Istio => "istio",
+        }
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -23,7 +45,25 @@ pub enum PodOwner {
 }
 
 const fn kind(api_version: &'static str, kind: &'static str, resource: &'static str) -> Kind {
-    Kind { api_version, kind, resource, is_namespaced: true, fields: &[], only_name: "", pod_owner: None }
+    Kind {
+        api_version,
+        kind,
+        resource,
+        is_namespaced: true,
+        fields: &[],
+        only_name: "",
+        pod_owner: None,
+        providers: &[],
+    }
+}
+
+const fn routing(
+    api_version: &'static str,
+    name: &'static str,
+    resource: &'static str,
+    providers: &'static [Provider],
+) -> Kind {
+    Kind { providers, ..kind(api_version, name, resource) }
 }
 
 const fn workload(api_version: &'static str, name: &'static str, resource: &'static str) -> Kind {
@@ -62,10 +102,21 @@ pub const ADVANCED_DAEMON_SET: Kind = workload("apps.kruise.io/v1alpha1", "Daemo
 pub const UNITED_DEPLOYMENT: Kind = kind("apps.kruise.io/v1alpha1", "UnitedDeployment", "uniteddeployments");
 pub const UNAVAILABLE_BUDGET: Kind = kind("policy.kruise.io/v1alpha1", "PodUnavailableBudget", "podunavailablebudgets");
 pub const ROLLOUT: Kind = kind("rollouts.kruise.io/v1beta1", "Rollout", "rollouts");
+pub const TRAFFIC_ROUTING: Kind = kind("rollouts.kruise.io/v1alpha1", "TrafficRouting", "trafficroutings");
+/// These two are read only when a release is taken over from Kruise Rollouts.
+pub const BATCH_RELEASE: Kind = kind("rollouts.kruise.io/v1beta1", "BatchRelease", "batchreleases");
+pub const AUTOSCALER: Kind = kind("autoscaling/v2", "HorizontalPodAutoscaler", "horizontalpodautoscalers");
+pub const SERVICE: Kind = routing("v1", "Service", "services", &Provider::ALL);
+pub const INGRESS: Kind = routing("networking.k8s.io/v1", "Ingress", "ingresses", &[Provider::Ingress]);
+pub const HTTP_ROUTE: Kind = routing("gateway.networking.k8s.io/v1", "HTTPRoute", "httproutes", &[Provider::Gateway]);
+pub const VIRTUAL_SERVICE: Kind =
+    routing("networking.istio.io/v1", "VirtualService", "virtualservices", &[Provider::Istio]);
+pub const DESTINATION_RULE: Kind =
+    routing("networking.istio.io/v1", "DestinationRule", "destinationrules", &[Provider::Istio]);
 /// Only a command writes one, so no controller needs to know the kind.
 pub const EVENT: Kind = kind("v1", "Event", "events");
 
-pub const ALL: [&Kind; 20] = [
+pub const ALL: [&Kind; 28] = [
     &POD,
     &NODE,
     &NAMESPACE,
@@ -86,6 +137,14 @@ pub const ALL: [&Kind; 20] = [
     &UNITED_DEPLOYMENT,
     &UNAVAILABLE_BUDGET,
     &ROLLOUT,
+    &TRAFFIC_ROUTING,
+    &BATCH_RELEASE,
+    &AUTOSCALER,
+    &SERVICE,
+    &INGRESS,
+    &HTTP_ROUTE,
+    &VIRTUAL_SERVICE,
+    &DESTINATION_RULE,
 ];
 
 /// Env values, and the message that a container leaves when it ends, may be secret. No plan reads them.
@@ -172,8 +231,15 @@ impl Kind {
     /// The versions that are read, with the one to ask for first.
     pub fn versions(&self) -> Vec<&'static str> {
         let preferred = self.api_version.rsplit('/').next().unwrap_or_default();
-        let others = ["v1alpha1", "v1beta1"].into_iter().filter(|other| self.is_openkruise() && *other != preferred);
+        let others = ["v1alpha1", "v1beta1"]
+            .into_iter()
+            .filter(|other| self.is_openkruise() && *self != TRAFFIC_ROUTING && *other != preferred);
         [preferred].into_iter().chain(others).collect()
+    }
+
+    /// Whether plans change the spec of such objects that are the user's, and put it back.
+    pub fn is_borrowed(&self) -> bool {
+        [SERVICE, HTTP_ROUTE, VIRTUAL_SERVICE].contains(self)
     }
 
     pub fn is_openkruise(&self) -> bool {

@@ -87,6 +87,7 @@ fn check<'a>(definition: &Definition, review: Review<'a>, plan: &mut Planning<'a
     }
     spec.value().ok_or_else(|| spec.invalid("is required"))?;
     plan.options = plan.options.for_object(object)?;
+    crate::options::check_prefixes(object)?;
     if !object.is(&ROLLOUT) && Entry::of(object).is_some_and(|entry| entry.past.is_none()) {
         trial::gates::refuse_any(object)?;
     }
@@ -162,7 +163,8 @@ pub fn convert(json: &str, version: &str, allowance: &Allowance<'_>) -> Result<V
     let Some((own_group, from)) = api_version.split_once('/').filter(|(own, _)| ["", own].contains(&group)) else {
         return Ok(object);
     };
-    let Some(definition) = Entry::find(own_group, &kind).and_then(|entry| entry.definition) else { return Ok(object) };
+    let entry = Entry::find(own_group, &kind).filter(|entry| entry.kind.versions().len() > 1);
+    let Some(definition) = entry.and_then(|entry| entry.definition) else { return Ok(object) };
     let from =
         Version::named(from).ok_or_else(|| Invalid::request("apiVersion", "must end in /v1alpha1 or /v1beta1"))?;
     if from != to {

@@ -14,9 +14,14 @@ const ONLY_IN_KRUISE: [&Kind; 5] = [
 const KRUISE: &str = "kruise";
 const KUBERNETES_VERSIONS: [&str; 3] = ["v1", "v1beta1", "v1beta2"];
 
+/// A route or a Service that is passed over is named as missing by its Rollout's plan, so their slips show anyway.
+fn checked() -> impl Iterator<Item = &'static Kind> {
+    resources::ALL.into_iter().filter(|known| known.providers.is_empty() && **known != resources::AUTOSCALER)
+}
+
 /// What is wrong with the group of this `apiVersion`, as the rest of a sentence that starts with the field.
 pub fn group_problem(api_version: &str, kind: &str) -> Option<String> {
-    let namesakes = || resources::ALL.into_iter().filter(|known| known.kind == kind);
+    let namesakes = || checked().filter(|known| known.kind == kind);
     if namesakes().any(|known| known.is(api_version, kind)) {
         return None;
     }
@@ -32,7 +37,7 @@ pub fn group_problem(api_version: &str, kind: &str) -> Option<String> {
 
 /// As [`group_problem`], and also for a version that the group does not have.
 pub fn api_version_problem(api_version: &str, kind: &str) -> Option<String> {
-    let Some(known) = resources::find(api_version, kind) else {
+    let Some(known) = checked().find(|known| known.is(api_version, kind)) else {
         return group_problem(api_version, kind);
     };
     let versions = if known.is_openkruise() { known.versions() } else { KUBERNETES_VERSIONS.to_vec() };
@@ -42,7 +47,7 @@ pub fn api_version_problem(api_version: &str, kind: &str) -> Option<String> {
 
 /// The kind of this group that `kind` differs from by one letter, or only by case.
 pub fn intended_kind(api_version: &str, kind: &str) -> Option<&'static str> {
-    let in_group = resources::ALL.into_iter().filter(|known| group_of(known.api_version) == group_of(api_version));
+    let in_group = checked().filter(|known| group_of(known.api_version) == group_of(api_version));
     let is_near = |known: &&str| kind != *known && (kind.eq_ignore_ascii_case(known) || distance(kind, known) == 1);
     in_group.map(|known| known.kind).find(is_near)
 }

@@ -59,6 +59,10 @@ codes! {
     SubsetRemoved = 42,
     LaunchBarrier = 43,
     BatchLabel = 44,
+    RouteChanged = 45,
+    ServicePinned = 46,
+    Canary = 47,
+    Inherited = 48,
     // Reasons for waits.
     ObjectsMissing = 100,
     BudgetSpent = 101,
@@ -100,6 +104,10 @@ codes! {
     Aborted = 137,
     CheckPending = 138,
     CheckInconclusive = 139,
+    TrafficSettling = 140,
+    RouteNotAccepted = 141,
+    RouteUnusable = 142,
+    StablePodsLacking = 143,
     // Warnings.
     FieldIgnored = 200,
     RecreateFallback = 201,
@@ -142,4 +150,5 @@ codes! {
     GatesPassed = 406,
     ReleaseAborted = 407,
     ReleaseRetried = 408,
+    TrafficShifted = 409,
 }

@@ -21,6 +21,7 @@ pub mod spread;
 pub mod steps;
 mod text;
 mod time;
+pub mod traffic;
 pub mod trial;
 
 pub use amount::{Amount, NotAnAmount, Round};

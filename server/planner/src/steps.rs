@@ -13,7 +13,7 @@ pub struct Step {
     pub pause_seconds: Option<u32>,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Steps {
     pub steps: Vec<Step>,
     /// Updated pods that may be unavailable when a step ends.
@@ -49,6 +49,10 @@ pub struct Progress {
     pub updated_available: u32,
     /// The steps that metric checks keep from ending, as bits.
     pub unchecked: u64,
+    /// The steps whose traffic is not in place, as bits.
+    pub unrouted: u64,
+    /// The last step pauses even if it has as many pods as there are replicas.
+    pub pauses_last: bool,
     /// The user has approved every step, and waived the timed pauses.
     pub is_approved: bool,
 }
@@ -83,7 +87,11 @@ impl Progress {
     }
 
     pub fn is_unchecked(&self, step: usize) -> bool {
-        u32::try_from(step).ok().and_then(|step| self.unchecked.checked_shr(step)).is_some_and(|bits| bits & 1 == 1)
+        has_bit(self.unchecked, step)
+    }
+
+    pub fn is_unrouted(&self, step: usize) -> bool {
+        has_bit(self.unrouted, step)
     }
 
     pub fn is_covered_by(&self, size: Amount) -> bool {
@@ -139,11 +147,12 @@ impl Steps {
         match state {
             State::Completed => None,
             State::Upgrading | State::Approved if progress.is_unchecked(index) => None,
+            State::Upgrading if progress.is_unrouted(index) => None,
             State::Approved if is_last => Some((index, State::Completed)),
             State::Approved => Some((index + 1, State::Upgrading)),
             // The clock alone never widens a release whose pods have failed since.
             _ if !self.has_its_pods(position, progress) => None,
-            State::Upgrading if is_last && progress.is_covered_by(self.size_at(position)) => {
+            State::Upgrading if is_last && !progress.pauses_last && progress.is_covered_by(self.size_at(position)) => {
                 Some((index, State::Completed))
             }
             State::Upgrading => Some((index, State::Pausing)),
@@ -159,6 +168,10 @@ impl Steps {
         let passed = (0..self.steps.len()).take_while(|index| wanted(index) < Some(released)).last();
         same.or(passed).unwrap_or(0)
     }
+}
+
+fn has_bit(bits: u64, step: usize) -> bool {
+    u32::try_from(step).ok().and_then(|step| bits.checked_shr(step)).is_some_and(|bits| bits & 1 == 1)
 }
 
 fn hash_of(sizes: impl Iterator<Item = Amount>) -> String {

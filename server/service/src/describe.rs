@@ -25,6 +25,9 @@ fn other(kind: &Kind) -> v1::Kind {
     if DRIVEN.iter().any(|driven| driven.kind == kind) {
         described.push_admissions(v1::AdmissionRole::IsHeld);
     }
+    if kind.is_borrowed() {
+        described.push_admissions(v1::AdmissionRole::IsBorrowed);
+    }
     if *kind == resources::POD {
         described.set_rpc(v1::PlanningRpc::Update);
         described.rights = launching_pod::RIGHTS.iter().map(right).collect();

@@ -43,8 +43,14 @@ pub fn event(Event { reason: why, gate, value }: Event) -> v1::Event {
 }
 
 pub fn outline(outline: Outline) -> v1::Release {
-    let Outline { workload, rollout, revision, stable, progress, trial, checks, steps, position, .. } = outline;
-    let step = |step: Step| v1::Step { replicas: step.size.to_string(), pause_seconds: step.pause_seconds };
+    let Outline {
+        workload, rollout, revision, stable, progress, trial, checks, steps, position, splits, traffic, ..
+    } = outline;
+    let step = |(step, traffic): (Step, String)| v1::Step {
+        replicas: step.size.to_string(),
+        pause_seconds: step.pause_seconds,
+        traffic,
+    };
     let state = position.map(|position| match position.state {
         State::Upgrading => v1::StepState::Upgrading,
         State::Pausing => v1::StepState::Paused,
@@ -60,7 +66,8 @@ pub fn outline(outline: Outline) -> v1::Release {
         replicas: progress.replicas,
         updated: progress.updated,
         updated_available: progress.updated_available,
-        steps: steps.into_iter().map(step).collect(),
+        steps: steps.into_iter().zip(splits.into_iter().chain(std::iter::repeat(String::new()))).map(step).collect(),
+        traffic,
         step: position.map_or(0, |position| as_count(position.index + 1)),
         step_state: state.unwrap_or_default().into(),
         checks: checks.iter().map(|check| check_state(check, trial.as_ref())).collect(),

@@ -69,7 +69,8 @@ fn behaviour(rng: &mut Rng, options: BTreeMap<String, String>) -> Script {
 
 type Chapter = fn(&mut Story);
 
-const CHAPTERS: [Chapter; 20] = [
+const CHAPTERS: [Chapter; 21] = [
+    Story::release_in_steps,
     Story::release,
     Story::edit,
     Story::edit,
@@ -137,6 +138,14 @@ impl Story {
         let Some(at) = self.any_object(is_updated) else { return };
         self.set_image(at, |rng, name| pick(rng, &fields::images(name)));
         self.apply(at);
+    }
+
+    /// Few of the other chapters take a release beyond its first step.
+    fn release_in_steps(&mut self) {
+        self.release();
+        for _ in 0..self.world.rng.u32(1..=3) {
+            self.events.extend([Incident::Wait(pick(&mut self.world.rng, &[25, 60])), Incident::Approve]);
+        }
     }
 
     fn vary(&mut self, at: usize) {

@@ -14,7 +14,8 @@ pub struct Field {
 }
 
 /// Each with the value that differs from its default.
-pub const OPTIONS: [(&str, &str); 21] = [
+pub const OPTIONS: [(&str, &str); 22] = [
+    ("route-providers", "ingress,istio"),
     ("launch-priority", "false"),
     ("count-terminating", "true"),
     ("honour-disruption-budgets", "true"),
@@ -38,7 +39,7 @@ pub const OPTIONS: [(&str, &str); 21] = [
     ("one-domain-at-a-time", ZONE),
 ];
 
-fn fields<const N: usize>(rows: [(&str, Value); N]) -> Vec<Field> {
+pub fn fields<const N: usize>(rows: [(&str, Value); N]) -> Vec<Field> {
     let field = |(path, values): (&str, Value)| Field {
         path: path.to_owned(),
         values: values.as_array().cloned().unwrap_or_default(),

@@ -4,6 +4,7 @@ use fastrand::Rng;
 use serde_json::Value;
 
 use super::fields::Field;
+use super::traffic::{BLUE_GREEN, STYLE};
 use super::world::{pick, set};
 
 /// The fields of a spec that `v1alpha1` lacks.
@@ -38,7 +39,9 @@ impl Object {
         let keys = ONLY_IN_BETA.iter().filter(|(kind, _)| manifest["kind"] == *kind).flat_map(|(_, keys)| keys.iter());
         let needs_beta =
             keys.into_iter().any(|key| fields.iter().any(|field| field.path.split(' ').nth(1) == Some(key)));
-        Self { manifest, fields, is_beta: prefers_beta || needs_beta }
+        let is_beta = (prefers_beta || needs_beta || manifest["metadata"]["annotations"][STYLE] == BLUE_GREEN)
+            && manifest["kind"] != "TrafficRouting";
+        Self { manifest, fields, is_beta }
     }
 
     pub fn is_kruise(&self) -> bool {
@@ -155,8 +158,13 @@ fn rollout_to_beta(manifest: &mut Value) {
     manifest["spec"]["workloadRef"] = take(manifest, "/spec", "objectRef")["workloadRef"].take();
     for step in manifest["spec"]["strategy"]["canary"]["steps"].as_array_mut().into_iter().flatten() {
         if let Some(weight) = take(step, "", "weight").as_u64() {
-            step["replicas"] = format!("{weight}%").into();
+            step["traffic"] = format!("{weight}%").into();
+            step["replicas"] = step.get("replicas").unwrap_or(&step["traffic"]).clone();
         }
+    }
+    match take(manifest, "/metadata/annotations", STYLE).as_str() {
+        Some(BLUE_GREEN) => manifest["spec"]["strategy"]["blueGreen"] = take(manifest, "/spec/strategy", "canary"),
+        style => set(manifest, "spec strategy canary enableExtraWorkloadForCanary", (style == Some("canary")).into()),
     }
 }
 

@@ -6,6 +6,7 @@ mod fields;
 mod manifest;
 mod save;
 mod shrink;
+mod traffic;
 mod world;
 
 pub use world::World;

@@ -67,10 +67,12 @@ impl World {
     }
 
     /// The first `required` fields are always varied.
-    fn add(&mut self, mut manifest: Value, mut fields: Vec<Field>, required: usize) {
+    pub(super) fn add(&mut self, mut manifest: Value, mut fields: Vec<Field>, required: usize) {
         let is_kruise = manifest["apiVersion"].as_str().is_some_and(|version| version.contains("kruise"));
-        let has_releases =
-            is_kruise && manifest["kind"] != "WorkloadSpread" && manifest["kind"] != "PodUnavailableBudget";
+        let has_releases = is_kruise
+            && ["WorkloadSpread", "PodUnavailableBudget", "TrafficRouting"]
+                .iter()
+                .all(|kind| manifest["kind"] != *kind);
         if has_releases && self.rng.f32() < 0.25 {
             let has_check = self.rng.bool();
             fields.extend(fields::gates(has_check, manifest["kind"] == "Rollout"));
@@ -112,8 +114,8 @@ impl World {
             (self.rng.bool(), json!({"podManagementPolicy": pick(&mut self.rng, &["OrderedReady", "Parallel"])}));
         // The last two are the chances of a WorkloadSpread and of a Rollout.
         let ((workload, fields), spread, stepped) = match self.rng.u32(..40) {
-            0..13 => ((clone_set(replicas, spec), fields::clone_set()), 0.3, 0.4),
-            13..19 => ((deployment(replicas, spec), fields::deployment()), 0.3, 0.4),
+            0..13 => ((clone_set(replicas, spec), fields::clone_set()), 0.3, 0.5),
+            13..19 => ((deployment(replicas, spec), fields::deployment()), 0.3, 0.7),
             19..27 => (self.advanced_stateful_set(replicas, merged(spec, management)), 0.2, 0.3),
             27..33 => {
                 ((advanced_daemon_set(spec), fields::daemon_set(has_holds)), 0.0, if has_holds { 0.4 } else { 0.0 })
@@ -130,8 +132,10 @@ impl World {
             self.add(rename(spread, json!({"targetRef": target})), fields::workload_spread(), 1);
         }
         if self.rng.f32() < stepped {
-            let release = rollout("", json!([2, "100%"]), json!({}));
-            self.add(rename(release, json!({"objectRef": {"workloadRef": target}})), fields::rollout(), 1);
+            let mut release =
+                rename(rollout("", json!([2, "100%"]), json!({})), json!({"objectRef": {"workloadRef": target}}));
+            let fields = self.route(&mut release, name, workload["kind"].as_str().unwrap_or_default());
+            self.add(release, fields, 1);
         }
         if self.rng.f32() < if self.options.contains_key("honour-disruption-budgets") { 0.8 } else { 0.15 } {
             self.add_budget(name, &selector, &target);

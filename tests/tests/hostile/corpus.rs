@@ -318,7 +318,8 @@ fn slotted_facts() -> v1::UpdateFacts {
 }
 
 fn released_facts() -> v1::UpdateFacts {
-    let step = |replicas: &str, pause_seconds| v1::Step { replicas: replicas.into(), pause_seconds };
+    let step =
+        |replicas: &str, pause_seconds| v1::Step { replicas: replicas.into(), pause_seconds, ..Default::default() };
     let gates =
         [("abort-after-restarts", "3"), ("check.errors.query", "up{pod=~\"{{pods}}\"}"), ("check.errors.max", "1")];
     let release = v1::ReleaseFacts {

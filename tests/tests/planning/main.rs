@@ -22,4 +22,5 @@ mod slots;
 mod spread;
 mod stateful_set;
 mod stepped_sets;
+mod traffic;
 mod united_deployment;

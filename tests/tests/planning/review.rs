@@ -189,8 +189,7 @@ fn an_edit_that_in_place_only_cannot_make_is_a_warning() {
 
 #[test]
 fn a_field_that_is_not_acted_on_is_a_warning() {
-    let step = json!({"strategy": {"canary": {"steps": [{"replicas": 1}], "trafficRoutings": [{"service": "web"}]}}});
-    let answer = review(&rollout("Deployment", json!([]), step), None, &[]);
+    let answer = review(&rollout("Job", json!([1]), json!({})), None, &[]);
     assert_eq!(answer.refusal, None);
     assert!(warnings(&answer.plan.unwrap()).contains(&ReasonCode::Unsupported));
 }

@@ -8,6 +8,7 @@ use std::{
 };
 
 use podplan_api::v1::{self, Listing, ReasonCode};
+use podplan_service::verbs::changes;
 use podplan_simulator::{Cluster, Error as Halt, InProcess, Key, Planner, START};
 use serde_json::Value;
 
@@ -25,7 +26,7 @@ use crate::{
 
 /// How long other controllers are taken to need for a lifecycle hook.
 const HOOK_SECONDS: u16 = 5;
-const NEVER_STARTS: [&str; 4] = ["ImagePullBackOff", "ErrImagePull", "InvalidImageName", "CrashLoopBackOff"];
+const NEVER_PULLED: [&str; 3] = ["ImagePullBackOff", "ErrImagePull", "InvalidImageName"];
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Extent {
@@ -104,7 +105,7 @@ fn restore(cluster: &mut Cluster, stage: &Stage) -> Result<(), Halt> {
     let owners = stored.iter().filter_map(kinds::controller).map(key_of);
     let others = stage.stored.keys().filter(|key| !key.is("Pod")).cloned().chain(owners);
     cluster.tolerate_breaches().freeze(others.filter(|key| !concerned.contains(key)));
-    for image in broken_images(&stored) {
+    for image in broken_images(&stored, &|image| is_reconfigured(stage, image)) {
         cluster.break_image(image);
     }
     let scenario = Scenario { stored, manifests: stage.manifests.clone(), stages: Vec::new(), events: None };
@@ -116,15 +117,28 @@ fn restore(cluster: &mut Cluster, stage: &Stage) -> Result<(), Halt> {
     Ok(())
 }
 
+/// Whether a manifest changes a template that has the image, which may be the cure of its crashes.
+fn is_reconfigured(stage: &Stage, image: &str) -> bool {
+    stage.manifests.iter().any(|manifest| {
+        let (template, stored) = (&manifest["spec"]["template"], stage.stored.get(&Key::of(manifest)));
+        let has_image = items(&template["spec"]["containers"]).iter().any(|container| container["image"] == image);
+        let is_same = |stored: &Value| changes::as_stored(&stored["spec"]["template"]) == changes::as_stored(template);
+        has_image && !stored.is_some_and(is_same)
+    })
+}
+
 /// Those that pods fail to start from, and that none runs.
-fn broken_images(objects: &[Value]) -> BTreeSet<&str> {
+fn broken_images<'o>(objects: &'o [Value], is_reconfigured: &dyn Fn(&str) -> bool) -> BTreeSet<&'o str> {
     let (mut failing, mut running) = (BTreeSet::new(), BTreeSet::new());
     for pod in objects.iter().filter(|object| object["kind"] == "Pod") {
         for (specs, statuses) in [("containers", "containerStatuses"), ("initContainers", "initContainerStatuses")] {
             for status in items(&pod["status"][statuses]) {
                 let spec = items(&pod["spec"][specs]).iter().find(|spec| spec["name"] == status["name"]);
                 let image = spec.map(|spec| text_of(&spec["image"]));
-                if NEVER_STARTS.contains(&text_of(&status["state"]["waiting"]["reason"])) {
+                let reason = text_of(&status["state"]["waiting"]["reason"]);
+                if NEVER_PULLED.contains(&reason)
+                    || (reason == "CrashLoopBackOff" && !image.is_some_and(is_reconfigured))
+                {
                     failing.extend(image);
                 } else if status["ready"] == true {
                     running.extend(image);

@@ -142,6 +142,7 @@ fn release(it: &v1::Release) -> Node<'_> {
         ("step", unless_zero(it.step)),
         ("stepState", if it.step == 0 { Node::Absent } else { Node::Text(state) }),
         ("checks", list(&it.checks, check)),
+        ("traffic", it.traffic.map_or(Node::Absent, number)),
     ])
 }
 
@@ -149,6 +150,7 @@ fn step(it: &v1::Step) -> Node<'_> {
     Node::Object(vec![
         ("replicas", text(&it.replicas)),
         ("pauseSeconds", it.pause_seconds.map_or(Node::Absent, number)),
+        ("traffic", text(&it.traffic)),
     ])
 }
 

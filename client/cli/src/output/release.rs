@@ -19,8 +19,16 @@ pub fn lines(release: &Release) -> Vec<String> {
     let holder = release.rollout.as_ref().zip(release.workload.as_ref());
     let holder = holder.map(|(rollout, workload)| format!("{}, for {} {}", rollout.name, workload.kind, workload.name));
     let steps = (1..).zip(&release.steps).map(|(number, it)| step(release, number, it)).collect::<Vec<_>>().join("  ");
-    let rows =
-        [("Revision:", Some(revisions)), ("Rollout:", holder), ("Steps:", Some(steps).filter(|it| !it.is_empty()))];
+    let traffic = release.traffic.map(|weight| match weight {
+        0 => "the requests that match go to the new version".to_owned(),
+        weight => format!("{weight}% goes to the new version"),
+    });
+    let rows = [
+        ("Revision:", Some(revisions)),
+        ("Rollout:", holder),
+        ("Steps:", Some(steps).filter(|it| !it.is_empty())),
+        ("Traffic:", traffic),
+    ];
     let is_measured = |check: &&CheckState| revision != stable || check.passed + check.failed > 0;
     let checks = release.checks.iter().filter(is_measured).map(|it| ("Check:", Some(check(it))));
     rows.into_iter().chain(checks).filter_map(|(label, text)| Some(format!("  {label:<10}{}", text?))).collect()
@@ -28,13 +36,15 @@ pub fn lines(release: &Release) -> Vec<String> {
 
 /// Such as "2/3". Empty without a release in steps.
 pub fn position(release: &Release) -> String {
-    let is_under_way = release.step > 0 && release.abort_reason.is_empty();
+    let is_under_way =
+        release.step > 0 && release.abort_reason.is_empty() && release.step_state() != StepState::Completed;
     if is_under_way { format!("{}/{}", release.step, release.steps.len()) } else { String::new() }
 }
 
 fn step(release: &Release, number: u32, step: &Step) -> String {
     let pause = step.pause_seconds.map(|seconds| format!(" +{}", duration(seconds.into()))).unwrap_or_default();
-    let size = format!("{}{pause}", step.replicas);
+    let traffic = if step.traffic.is_empty() { String::new() } else { format!(" (traffic: {})", step.traffic) };
+    let size = format!("{}{traffic}{pause}", step.replicas);
     match release.step_state() {
         _ if number != release.step || !release.abort_reason.is_empty() => size,
         StepState::Upgrading => format!("[{size}: updating]"),

@@ -18,8 +18,10 @@ const COLOURS: [&str; 6] = ["#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9
 /// Takes the report as `-o json` prints it.
 pub fn render(report: &Value) -> String {
     let spans = || items(&report["pods"]).iter().flat_map(|pod| items(&pod["spans"]));
-    let moments =
-        ["samples", "steps", "stages"].into_iter().flat_map(|key| items(&report[key])).map(|it| number(&it["at"]));
+    let moments = ["samples", "traffic", "steps", "stages"]
+        .into_iter()
+        .flat_map(|key| items(&report[key]))
+        .map(|it| number(&it["at"]));
     let last = moments.chain(spans().map(|span| number(&span["from"]))).fold(1.0, f64::max);
     let mut by_age: Vec<&Value> = spans().collect();
     by_age.sort_by(|a, b| number(&a["from"]).total_cmp(&number(&b["from"])));
@@ -30,7 +32,7 @@ pub fn render(report: &Value) -> String {
         }
     }
     let page = Page { report, start: -last * 0.04, end: last * 1.06, versions };
-    let body = [page.heading(), page.availability(), page.steps(), page.lanes()].concat();
+    let body = [page.heading(), page.availability(), page.traffic(), page.steps(), page.lanes()].concat();
     PAGE.replace("<!-- report -->", &body)
 }
 
@@ -140,6 +142,50 @@ impl Page<'_> {
             "<h2>Availability <small>{keys}</small></h2>{}",
             self.drawing("Available pods between floor and ceiling", CHART_HEIGHT, &svg)
         )
+    }
+
+    /// One chart for each Rollout that has routes.
+    fn traffic(&self) -> String {
+        let all = items(&self.report["traffic"]);
+        let rollouts = std::collections::BTreeSet::from_iter(all.iter().map(|sample| text_of(&sample["rollout"])));
+        let chart = |name: &str| {
+            let samples: Vec<&Value> = all.iter().filter(|sample| sample["rollout"] == name).collect();
+            let keys = "<span><i class=\"key new\"></i>to the new version</span><span><i class=\"key lost\"></i>found no pod</span>";
+            let drawing = self.drawing("The new version's share of the requests", CHART_HEIGHT, &self.shares(&samples));
+            format!("<h2>Requests of {} <small>{keys}</small></h2>{drawing}", escape(name))
+        };
+        rollouts.into_iter().map(chart).collect()
+    }
+
+    fn shares(&self, samples: &[&Value]) -> String {
+        let (y, mut svg) =
+            (|percent: f64| CHART_HEIGHT - 10.0 - (CHART_HEIGHT - 20.0) * percent / 100.0, String::new());
+        for (class, key) in [("lost", "lost"), ("new", "toNew")] {
+            let path: String = samples
+                .iter()
+                .map(|it| format!("H{:.1}V{:.1}", self.x(number(&it["at"])), y(number(&it[key]))))
+                .collect();
+            let _ = write!(svg, "<path class=\"line {class}\" d=\"M{LEFT} {:.1}{path}H{}\"/>", y(0.0), LEFT + WIDTH);
+        }
+        for percent in [0.0, 100.0] {
+            let _ =
+                write!(svg, "<text class=\"end\" x=\"{}\" y=\"{:.1}\">{percent}%</text>", LEFT - 8.0, y(percent) + 4.0);
+        }
+        for (index, sample) in samples.iter().enumerate() {
+            let [at, new, lost] = ["at", "toNew", "lost"].map(|key| number(&sample[key]));
+            let (from, to) =
+                (self.x(at), samples.get(index + 1).map_or(LEFT + WIDTH, |next| self.x(number(&next["at"]))));
+            let tip = format!(
+                "{at} s: {new}%{} to the new version, {lost}% found no pod",
+                if sample["matches"] == true { " and the matches" } else { "" }
+            );
+            let _ = write!(
+                svg,
+                "<rect class=\"probe\" x=\"{from:.1}\" width=\"{:.1}\" height=\"{CHART_HEIGHT}\" data-tip=\"{tip}\"/>",
+                to - from
+            );
+        }
+        svg
     }
 
     fn steps(&self) -> String {

@@ -13,6 +13,7 @@ pub mod scenario;
 pub mod script;
 mod text;
 mod traces;
+mod traffic;
 
 use std::{fs, process::ExitCode};
 

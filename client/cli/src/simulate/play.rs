@@ -47,7 +47,7 @@ pub fn play(args: &Simulate, scenario: Scenario) -> Result<Report, Error> {
 
     let judged = player.run(scenario).and_then(|()| outcome::judge(&player.cluster, &mut warnings));
     let mut recorder = player.recorder.borrow_mut();
-    let report = recorder.finish(&player.cluster.take_figures());
+    let report = recorder.finish(&player.cluster.take_figures(), &player.cluster.take_requests());
     let (outcome, reason) = match (player.cluster.breach().map(ToString::to_string), judged) {
         (_, Err(halt @ (Halt::Input(_) | Halt::Refused(_) | Halt::Planner { .. }))) => {
             return Err(Error::Input(halt.to_string()));

@@ -56,7 +56,8 @@ impl Recorder {
         self.progress.set_position(0);
     }
 
-    pub fn finish(&mut self, figures: &[Figures]) -> Report {
+    pub fn finish(&mut self, figures: &[Figures], requests: &[podplan_simulator::Requests]) -> Report {
+        self.report.traffic = super::traffic::samples(requests, self.origin);
         figures::add(&mut self.report, figures, self.origin);
         self.progress.finish_and_clear();
         let mut report = std::mem::take(&mut self.report);

@@ -42,6 +42,8 @@ pub struct Report {
     pub warnings: Vec<String>,
     pub stages: Vec<Stage>,
     pub samples: Vec<Sample>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub traffic: Vec<Traffic>,
     pub pods: Vec<Lane>,
     pub steps: Vec<Step>,
 }
@@ -81,6 +83,18 @@ pub struct Sample {
     pub available: usize,
     pub floor: usize,
     pub ceiling: usize,
+}
+
+/// Where the requests of a Rollout's routes go from then on, in percent.
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Traffic {
+    pub at: Seconds,
+    pub rollout: String,
+    pub to_new: f64,
+    /// Whether a step's matches send requests to the new version besides.
+    pub matches: bool,
+    pub lost: f64,
 }
 
 #[derive(Serialize)]

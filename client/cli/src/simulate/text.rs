@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use podplan_simulator::Seconds;
 
-use super::report::{Report, Step};
+use super::report::{Report, Step, Traffic};
 use crate::terminal;
 
 const BAR_WIDTH: usize = 12;
@@ -20,6 +20,7 @@ pub fn render(report: &Report, verbose: bool) -> String {
     }
     let mut facts = vec![("Duration", clock(report.duration_seconds))];
     facts.extend(extremes(report));
+    facts.extend(traffic(report));
     facts.extend([("Zones", counts(&report.layout.zones)), ("Images", counts(&report.layout.images))]);
     let warnings = report.warnings.iter().map(|warning| ("Warning", warning.clone()));
     let outcome = ("Outcome", format!("{}: {}", report.outcome.words(), report.reason));
@@ -46,6 +47,34 @@ fn extremes(report: &Report) -> Vec<(&'static str, String)> {
             lines((it.lowest_available, it.floor), (it.peak_pods, it.ceiling), &of)
         })),
     }
+}
+
+fn traffic(report: &Report) -> Vec<(&'static str, String)> {
+    let (all, mut lines) = (super::traffic::by_rollout(&report.traffic), Vec::new());
+    for (rollout, samples) in &all {
+        let of = if all.len() > 1 { format!(" for Rollout/{rollout}") } else { String::new() };
+        let changes = samples.chunk_by(|a, b| (a.to_new, a.matches) == (b.to_new, b.matches)).map(|same| same[0]);
+        let share = |it: &Traffic| {
+            format!("{}%{} at {}", it.to_new, if it.matches { " and matches" } else { "" }, clock(it.at))
+        };
+        lines.push(("To new version", format!("{}{of}", abridged(changes.map(share).collect()))));
+        let until = samples.iter().skip(1).map(|next| clock(next.at)).chain(["the end".to_owned()]);
+        let losses = samples.iter().zip(until).filter(|(it, _)| it.lost > 0.0);
+        let losses: Vec<String> =
+            losses.map(|(it, until)| format!("{}% from {} to {until}", it.lost, clock(it.at))).collect();
+        lines.push((
+            "Found no pod",
+            format!("{}{of}", if losses.is_empty() { "no request".to_owned() } else { abridged(losses) }),
+        ));
+    }
+    lines
+}
+
+fn abridged(mut parts: Vec<String>) -> String {
+    if parts.len() > MOST_BATCHES {
+        parts.splice(MOST_BATCHES / 2..parts.len() - MOST_BATCHES / 2, ["...".to_owned()]);
+    }
+    parts.join(", ")
 }
 
 fn timeline(report: &Report, verbose: bool) -> Vec<String> {

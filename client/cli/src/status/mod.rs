@@ -75,6 +75,14 @@ pub fn run(args: &Status) -> Result<ExitCode, Error> {
         // The rows of the last look stand if the time runs out.
         tokio::time::timeout(limit.unwrap_or(Duration::MAX), following).await.unwrap_or(Ok(()))?;
         screen.finish(&rows)?;
+        if rows.is_empty() && (args.require_done || args.watches()) {
+            let place = if args.all_namespaces {
+                "the cluster".to_owned()
+            } else {
+                format!("the namespace {}", session.namespace)
+            };
+            return Err(Error::Input(format!("{place} has nothing to wait for")));
+        }
         args.conclude(&rows)
     })
 }

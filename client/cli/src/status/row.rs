@@ -105,7 +105,7 @@ impl Row {
         let parts = [("step ", step, ""), ("", updated, " updated"), ("", available, " available"), ("", wait, "")];
         let parts = parts.into_iter().filter(|(_, text, _)| !text.is_empty());
         let parts: Vec<String> = parts.map(|(before, text, after)| format!("{before}{text}{after}")).collect();
-        format!("{} {state}: {}", self.title(), parts.join(", "))
+        format!("{} {state}: {}", self.title(), parts.join(", ")).trim_end_matches([':', ' ']).to_owned()
     }
 
     pub fn json(&self) -> Result<Value, Error> {

@@ -24,6 +24,21 @@ pub(super) struct Consent {
     rollout: Option<DeclaredSteps>,
     /// A Rollout takes over the partition and the pause, and clears them when it hands the workload back.
     pub has_had_rollout: bool,
+    pub has_had_second_set: bool,
+    /// The steps' pods are a canary Deployment's.
+    pub has_canary: bool,
+    /// The hashes of such a Deployment's revisions that the workload itself does not have.
+    canaries: HashMap<String, usize>,
+}
+
+/// The most traffic that any approved step gives a template.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Granted {
+    /// In percent.
+    pub weight: f64,
+    pub has_matches: bool,
+    /// No such step leaves traffic to the pods' numbers.
+    pub is_all_routed: bool,
 }
 
 #[derive(Default)]
@@ -50,11 +65,16 @@ struct Release {
     /// The Rollout's status has named it.
     is_announced: bool,
     was_paused: bool,
+    weight: u64,
+    has_matches: bool,
+    has_unrouted: bool,
 }
 
 struct DeclaredSteps {
     steps: Vec<Step>,
+    routes: Vec<Routes>,
     is_paused: bool,
+    pauses_last: bool,
     seen_at: Seconds,
 }
 
@@ -63,6 +83,9 @@ struct Step {
     size: Value,
     is_timed: bool,
 }
+
+/// What a step routes: its weight, and whether it has matches.
+type Routes = (Option<u64>, bool);
 
 impl Consent {
     /// Makes the manifest's template the latest, and returns its position.
@@ -96,14 +119,20 @@ impl Consent {
             self.templates.iter_mut().for_each(|template| (template.release, template.was_unheld) = (None, true));
             return;
         };
-        let steps: Vec<Step> = items(&strategy["canary"]["steps"]).iter().map(Step::read).collect();
+        let (pauses_last, block) =
+            (strategy["blueGreen"].is_object(), strategy.get("blueGreen").unwrap_or(&strategy["canary"]));
+        let steps: Vec<Step> = items(&block["steps"]).iter().map(Step::read).collect();
+        let routes = items(&block["steps"]).iter().map(routes_of).collect();
+        self.has_had_second_set |= pauses_last;
+        self.has_canary = manifest.is_some_and(has_canary);
         if let Some(before) = before.as_ref().filter(|before| before.steps != steps) {
             for release in self.templates.iter_mut().filter_map(|template| template.release.as_mut()) {
                 release.carry_over(before.steps.len(), &steps, replicas);
             }
         }
         let seen_at = before.map_or(moment.seen_at(), |before| before.seen_at);
-        self.rollout = Some(DeclaredSteps { steps, is_paused: strategy["paused"] == true, seen_at });
+        self.rollout =
+            Some(DeclaredSteps { steps, routes, pauses_last, is_paused: strategy["paused"] == true, seen_at });
     }
 
     /// Notes which of the user's templates a ControllerRevision or a ReplicaSet holds. It may have defaults besides.
@@ -114,7 +143,26 @@ impl Consent {
         self.by_hash.extend(fullest.map(|position| (hash.to_owned(), position)));
     }
 
-    fn fullest_in(&self, stored: &Value) -> Option<usize> {
+    pub fn add_canary(&mut self, hash: &str, stored: &Value) {
+        // A patch of its metadata may have replaced a label.
+        let template = self.fullest_in(stored).unwrap_or(self.latest);
+        self.canaries.entry(hash.to_owned()).or_insert(template);
+    }
+
+    /// `None`: any.
+    pub fn granted_traffic(&self, position: usize, terms: &Recent<Terms>, now: Seconds) -> Option<Granted> {
+        if terms.visible(now).all(|terms| terms.aborted == Some(position)) {
+            return Some(Granted::default());
+        }
+        let release = self.templates.get(position).filter(|it| !it.is_released && !it.was_unheld)?.release.as_ref()?;
+        let takes_all =
+            |size: &Value| terms.visible(now).any(|it| part_of(size, it.limits.replicas) >= it.limits.replicas);
+        let leaves_old = self.has_canary || self.has_had_second_set || !release.sizes.iter().any(takes_all);
+        let is_all_routed = !release.has_unrouted && leaves_old && terms.current.limits.replicas > 0;
+        Some(Granted { weight: release.weight as f64, has_matches: release.has_matches, is_all_routed })
+    }
+
+    pub fn fullest_in(&self, stored: &Value) -> Option<usize> {
         let fitting = self.templates.iter().enumerate().filter(|(_, template)| holds(stored, &template.manifest));
         fitting.max_by_key(|(_, template)| template.manifest.to_string().len()).map(|(position, _)| position)
     }
@@ -158,13 +206,13 @@ impl Consent {
     }
 
     pub fn template_of(&self, hash: &str) -> Option<usize> {
-        self.by_hash.get(hash).copied()
+        self.by_hash.get(hash).or(self.canaries.get(hash)).copied()
     }
 
     /// Whether the revision is that of this template, or of one that differs from it only by defaults.
     pub fn stands_for(&self, hash: &str, position: usize) -> bool {
         let (Some(own), Some((stored, taken_for))) = (self.template_of(hash), self.stored.get(hash)) else {
-            return false;
+            return self.canaries.get(hash) == Some(&position);
         };
         let wanted = &self.templates[position].manifest;
         let own = &self.templates[own].manifest;
@@ -261,6 +309,22 @@ impl Consent {
     }
 }
 
+fn has_canary(rollout: &Value) -> bool {
+    let (spec, style) =
+        (&rollout["spec"], text(&rollout["metadata"]["annotations"]["rollouts.kruise.io/rolling-style"]));
+    let asks = if spec["workloadRef"].is_object() {
+        spec["strategy"]["canary"]["enableExtraWorkloadForCanary"] == true
+    } else {
+        spec["strategy"]["canary"].is_object() && !style.eq_ignore_ascii_case("partition")
+    };
+    asks && spec.get("workloadRef").unwrap_or(&spec["objectRef"]["workloadRef"])["kind"] == "Deployment"
+}
+
+fn routes_of(step: &Value) -> Routes {
+    let weight = text(&step["traffic"]).trim_end_matches('%').parse().ok().or(step["weight"].as_u64());
+    (weight, !items(&step["matches"]).is_empty())
+}
+
 impl Step {
     fn read(step: &Value) -> Self {
         let size = step.get("replicas").cloned().unwrap_or_else(|| format!("{}%", step["weight"]).into());
@@ -282,8 +346,14 @@ impl Release {
             if !self.sizes.contains(&step.size) {
                 self.sizes.push(step.size.clone());
             }
+            let (weight, has_matches) = rollout.routes[index];
+            self.weight = self.weight.max(weight.unwrap_or(0));
+            self.has_matches |= has_matches;
+            self.has_unrouted |= weight.is_none() && !has_matches;
             if index >= self.step && !step.is_timed {
-                return index + 1 == rollout.steps.len() && part_of(&step.size, self.replicas) == self.replicas;
+                return !rollout.pauses_last
+                    && index + 1 == rollout.steps.len()
+                    && part_of(&step.size, self.replicas) == self.replicas;
             }
         }
         true

@@ -4,6 +4,7 @@ use serde_json::Value;
 
 use super::recent::{Moment, Recent};
 use super::sidecars::SidecarSet;
+use super::traffic::{self, Routed};
 use super::workload::Workload;
 use super::{Checker, budgets};
 use crate::object::{rollout_target, text};
@@ -37,10 +38,21 @@ impl Checker {
                 None => drop(self.sidecar_sets.insert(key.clone(), SidecarSet::new(manifest.clone()))),
             },
             kind if COMPANIONS.contains(&kind) => self.attach(key, &manifest, true, moment),
-            "UnitedDeployment" => {}
+            "UnitedDeployment" | "TrafficRouting" => {}
+            kind if traffic::KINDS.contains(&kind) => {}
             _ => return,
         }
         self.manifests.insert(key.clone(), manifest);
+        let rollouts = self
+            .manifests
+            .iter()
+            .filter(|(other, _)| other.is("Rollout") && (*other == key || key.is("TrafficRouting")));
+        for (rollout, manifest) in rollouts {
+            if let Some(routed) = Routed::of(rollout, manifest, |shared| self.manifests.get(shared)) {
+                let earlier = self.traffic.routed.remove(rollout);
+                self.traffic.routed.insert(rollout.clone(), routed.after(earlier));
+            }
+        }
     }
 
     fn declare_workload(&mut self, key: &Key, manifest: Value, settings: &Settings, moment: Moment) {

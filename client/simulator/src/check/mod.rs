@@ -14,6 +14,7 @@ mod sidecars;
 mod slots;
 mod tally;
 mod terms;
+mod traffic;
 mod united;
 mod workload;
 
@@ -25,6 +26,7 @@ pub use figures::{Extremes, Figures};
 pub(crate) use limits::amount;
 pub(crate) use recent::Moment;
 use serde_json::Value;
+pub use traffic::Requests;
 
 use self::{figures::Tallies, sidecars::SidecarSet, workload::Cause, workload::Workload};
 use crate::api::Change;
@@ -42,6 +44,7 @@ pub enum Guarantee {
     Spread,
     Injection,
     Convergence,
+    Traffic,
     Determinism,
     Explanation,
 }
@@ -90,6 +93,9 @@ pub(crate) struct Checker {
     replica_sets: HashMap<Key, (Key, Seconds, usize)>,
     nodes: slots::Nodes,
     census: Tallies,
+    traffic: traffic::Traffic,
+    /// The Deployment that each canary Deployment stands in for.
+    canaries: HashMap<Key, Key>,
 }
 
 impl Checker {
@@ -123,6 +129,11 @@ impl Checker {
         self.catch_up(moment.now);
         if actor == Actor::User || (actor == Actor::System && change.key.is("Node")) {
             self.prompt();
+        }
+        if let Some(main) = object.label("rollouts.kruise.io/canary-deployment").filter(|_| change.key.is("Deployment"))
+        {
+            self.canaries.insert(change.key.clone(), Key::new("Deployment", &change.key.namespace, main));
+            self.workloads.remove(&change.key);
         }
         match &*change.key.kind {
             "Pod" => self.see_pod(change, object, actor, moment),
@@ -196,8 +207,11 @@ impl Checker {
     fn see_revision(&mut self, change: &Change, revision: &Object, actor: Actor, moment: Moment) {
         let now = moment.now;
         let Some(key) = revision.controller() else { return };
-        let Some(workload) = self.workloads.get_mut(&key) else { return };
         let hash = revision.name().rsplit('-').next().unwrap_or_default();
+        if let Some(main) = self.canaries.get(&key).and_then(|main| self.workloads.get_mut(main)) {
+            return main.consent.add_canary(hash, &revision["spec"]["template"]);
+        }
+        let Some(workload) = self.workloads.get_mut(&key) else { return };
         if change.old.is_none() {
             let spec = revision.get("data").map_or(&revision["spec"], |data| &data["spec"]);
             workload.consent.add_revision(hash, &spec["template"]);
@@ -316,7 +330,10 @@ impl Checker {
         let Some(figures) = &mut self.figures else { return };
         let tally = self.census.by_workload.entry(key.clone()).or_default();
         let (live, available) = (tally.live, tally.available(min_ready, time));
-        let limits = key.as_ref().and_then(|key| self.workloads.get(key)).map(|it| it.terms.current.limits);
+        let limits = key
+            .as_ref()
+            .and_then(|key| self.workloads.get(key))
+            .map(|it| limits::Limits { ceiling: it.ceiling(&it.terms.current), ..it.terms.current.limits });
         let limits = limits.unwrap_or(limits::Limits { replicas: live, floor: live, ceiling: live });
         // A sidecar's upgrade has a budget of its own, which may reach lower.
         let sets = self.sidecars_in.get(&key).into_iter().flatten().filter_map(|set| self.sidecar_sets.get(set));

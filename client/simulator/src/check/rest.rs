@@ -14,8 +14,13 @@ use crate::{Cluster, Error, Key, Object};
 /// Longer than any deadline or patience of a plan.
 const LONG_WAIT: crate::Seconds = 3600;
 /// What a user may set up so that an update cannot go on, although every pod is well.
-const OBSTACLES: [ReasonCode; 3] =
-    [ReasonCode::NotUpdatable, ReasonCode::DisruptionBudget, ReasonCode::CreationThrottled];
+const OBSTACLES: [ReasonCode; 5] = [
+    ReasonCode::RouteUnusable,
+    ReasonCode::StablePodsLacking,
+    ReasonCode::NotUpdatable,
+    ReasonCode::DisruptionBudget,
+    ReasonCode::CreationThrottled,
+];
 
 pub(super) fn ensure(holds: bool, guarantee: Guarantee, problem: impl FnOnce() -> String) -> Verdict {
     if holds { Ok(()) } else { Err((guarantee, problem())) }
@@ -49,6 +54,8 @@ impl Cluster {
             let verdict = self.check_plan(&key, &plan).and_then(|()| self.check_subject(&key, &plan));
             self.checker.note(&key, verdict, self.now);
         }
+        self.check_traffic_at_rest();
+        self.checker.workloads.values_mut().for_each(|it| it.is_scaling_in &= it.pods.len() > it.replicas());
         for pod in self.pods() {
             let readmitted = self.admit(pod.json.clone()).ok();
             let is_same = readmitted.is_none_or(|again| {
@@ -170,6 +177,7 @@ impl Cluster {
         let entitled = workload.consent.entitlement(terms.template, &workload.terms, self.now);
         let is_held = terms.holds_back() || workload.consent.has_had_rollout;
         let due = if is_stopped { 0 } else { entitled.unwrap_or(if is_held { 0 } else { replicas }) };
+        let updated = updated + self.canary_pods(workload);
         let slots = terms.slots.clone().unwrap_or_default();
         let due = due.min(replicas.saturating_sub(slots.kept.len()));
         let replicas = if slots.may_be_empty && is_held { due } else { replicas };

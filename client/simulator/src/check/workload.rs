@@ -35,6 +35,8 @@ pub(super) struct Workload {
     pub unsettled_until: Seconds,
     /// Pods that the controller has had created since a user or a fault last did anything.
     pub created_unprompted: usize,
+    /// Its replicas have been lowered, and the pods have yet to follow.
+    pub is_scaling_in: bool,
     /// The live pods by the hash of their revision.
     by_hash: HashMap<String, usize>,
     in_service: Tally,
@@ -117,6 +119,7 @@ impl Workload {
             spread: None,
             unsettled_until: now,
             created_unprompted: 0,
+            is_scaling_in: false,
             by_hash,
             in_service,
             terminating,
@@ -132,6 +135,7 @@ impl Workload {
         if terms.limits.replicas != self.replicas() {
             self.unsettled_until = self.unsettled_until.max(moment.now);
         }
+        self.is_scaling_in |= terms.limits.replicas < self.replicas() || terms.slots != self.declared.slots;
         (self.declared, self.manifest) = (terms, manifest);
         let terms = self.ruled_terms();
         self.terms.replace(terms, moment);
@@ -141,7 +145,7 @@ impl Workload {
     pub fn see_nodes(&mut self, nodes: &Nodes, moment: Moment) {
         let terms = self.declared.clone().sized(&self.manifest, nodes);
         if terms.slots != self.declared.slots {
-            self.declared = terms;
+            (self.declared, self.is_scaling_in) = (terms, true);
             let terms = self.ruled_terms();
             self.terms.replace(terms, moment);
             self.update_consent(moment.now);
@@ -150,6 +154,11 @@ impl Workload {
 
     pub fn replicas(&self) -> usize {
         self.terms.current.limits.replicas
+    }
+
+    /// A blue-green release runs a second set of pods.
+    pub fn ceiling(&self, terms: &Terms) -> usize {
+        terms.limits.ceiling + if self.consent.has_had_second_set { terms.limits.replicas } else { 0 }
     }
 
     pub fn update_consent(&mut self, now: Seconds) {
@@ -318,13 +327,13 @@ impl Workload {
             }
             let seen = self.terminating.values().filter(|(seen_at, _)| terms.counts_terminating && *seen_at <= now);
             let replaced = if terms.replaces_draining { self.draining.len() } else { 0 };
-            let (pods, ceiling) = (self.pods.len() + seen.count() - replaced, terms.limits.ceiling);
+            let (pods, ceiling) = (self.pods.len() + seen.count() - replaced, self.ceiling(terms));
             (pods > ceiling).then(|| format!("creating {} made {pods} pods, above the ceiling of {ceiling}", pod.key))
         };
         Guarantee::Ceiling.unless_one_allows(self.terms.visible(now).map(excess))?;
         self.created_unprompted += 1;
         // A pod may be replaced for its template, for its claims, for its size and for its place, and retry each subset.
-        if self.created_unprompted > 10 * (self.terms.current.limits.ceiling + 2) {
+        if self.created_unprompted > 10 * (self.ceiling(&self.terms.current) + 2) {
             return Err((
                 Guarantee::Convergence,
                 format!("{} pods were made with no new cause", self.created_unprompted),
@@ -337,7 +346,8 @@ impl Workload {
     fn check_removal(&self, pod: &Key, was: &Member, now: Seconds) -> Verdict {
         let is_asked_for = was.is_labelled_to_go || self.data.is_given_up(&pod.name) || self.spread.is_some();
         let is_available = self.terms.visible(now).all(|terms| was.is_available(terms.min_ready, now));
-        let template = self.consent.template_of(&was.hash).filter(|_| is_available && !is_asked_for);
+        let template =
+            self.consent.template_of(&was.hash).filter(|_| is_available && !is_asked_for && !self.consent.has_canary);
         if self.has_slots() {
             return self.check_slot_removal(pod, was, template, now);
         }

@@ -30,6 +30,16 @@ impl Cluster {
         }
     }
 
+    pub(crate) fn orphan_dependants(&mut self, owner: &Key) -> Result<(), Error> {
+        let uid = self.api.stored(owner)?.uid().to_owned();
+        for dependant in self.api.objects.owned_by(&uid).cloned().collect::<Vec<_>>() {
+            let others: Vec<&Value> = dependant.owners().iter().filter(|other| other["uid"] != uid).collect();
+            let patch = serde_json::json!({"metadata": {"ownerReferences": others}});
+            self.write(Request::new(Actor::System, Action::Patch, &dependant.key, patch))??;
+        }
+        Ok(())
+    }
+
     /// Deletes one object. False: there is none.
     pub(crate) fn collect_garbage(&mut self) -> Result<bool, Error> {
         let Some(key) = self.garbage.pop_front() else { return Ok(false) };

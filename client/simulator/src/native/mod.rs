@@ -4,6 +4,7 @@ mod claims;
 mod container;
 mod daemon_sets;
 mod garbage;
+pub(crate) mod gateways;
 mod history;
 mod hooks;
 mod kubelet;

@@ -61,7 +61,7 @@ impl Definition {
         Ok(self.schema(Version::of(object)?).check_spec(&Field::root(&object.name(), &chosen)).is_ok())
     }
 
-    /// It serves both versions and stores `v1beta1`, which is the one that Kubernetes' own controllers ask for. The
+    /// It serves the kind's versions and stores the latest, which is the one that Kubernetes' own controllers ask for. The
     /// caller adds the way to a conversion webhook.
     pub fn custom_resource_definition(&self, kind: &Kind) -> Value {
         let mut names = json!({
@@ -71,6 +71,9 @@ impl Definition {
         if !self.short_names.is_empty() {
             set_at(&mut names, &["shortNames"], self.short_names);
         }
+        let served = [Version::Alpha, Version::Beta].into_iter().filter(|it| kind.versions().contains(&it.name()));
+        let mut versions: Vec<Value> = served.map(|version| self.version(version)).collect();
+        versions.last_mut().into_iter().for_each(|last| set_at(last, &["storage"], true));
         json!({
             "apiVersion": "apiextensions.k8s.io/v1",
             "kind": "CustomResourceDefinition",
@@ -79,7 +82,7 @@ impl Definition {
                 "group": kind.group(),
                 "scope": if kind.is_namespaced { "Namespaced" } else { "Cluster" },
                 "names": names,
-                "versions": [self.version(Version::Alpha), self.version(Version::Beta)],
+                "versions": versions,
             },
         })
     }
@@ -90,7 +93,7 @@ impl Definition {
         let mut spec = self.schema(version).openapi();
         set_at(&mut spec, &["description"], "What is wanted.");
         let mut entry = json!({
-            "name": version.name(), "served": true, "storage": version == Version::Beta,
+            "name": version.name(), "served": true, "storage": false,
             "subresources": {"status": {}},
             "additionalPrinterColumns": Value::from_iter(self.columns.iter().chain(&LAST_COLUMNS).map(column).chain([why])),
             "schema": {"openAPIV3Schema": {

@@ -10,6 +10,7 @@ mod native_stateful_set;
 mod rollout;
 mod sidecar_set;
 mod stateful_set;
+mod traffic_routing;
 mod unavailable_budget;
 mod united_deployment;
 mod workload_spread;
@@ -38,7 +39,7 @@ use crate::{
     },
 };
 
-pub static TABLE: [&Entry; 9] = [
+pub static TABLE: [&Entry; 10] = [
     &clone_set::ENTRY,
     &sidecar_set::ENTRY,
     &deployment::ENTRY,
@@ -48,6 +49,7 @@ pub static TABLE: [&Entry; 9] = [
     &daemon_set::ENTRY,
     &united_deployment::ENTRY,
     &unavailable_budget::ENTRY,
+    &traffic_routing::ENTRY,
 ];
 
 pub static DRIVEN: [&Driven; 2] = [&native_stateful_set::DRIVEN, &native_daemon_set::DRIVEN];
@@ -90,10 +92,12 @@ pub(crate) fn subject<'a>(rpc: Rpc, objects: &'a Objects<'a>, named: Option<&Nam
     let driven = DRIVEN.into_iter().map(|driven| driven.kind).filter(is_named);
     let kinds: Vec<&Kind> =
         TABLE.iter().filter(|entry| entry.rpc == rpc).map(|entry| entry.kind).chain(driven).collect();
-    // A budget, or a workload that another subject owns, usually comes along for the sake of that other.
+    // A budget, shared routes, or a workload that another subject owns, usually comes along for the sake of that other.
     let is_candidate = |object: &Object<'_>| !is_native(object) || rollout_of(objects, object).is_none();
-    let is_guard =
-        |object: &Object<'_>| Entry::of(object).is_some_and(|it| it.admission == Some(AdmissionRole::GuardsPods));
+    let is_guard = |object: &Object<'_>| {
+        object.is(&crate::resources::TRAFFIC_ROUTING)
+            || Entry::of(object).is_some_and(|it| it.admission == Some(AdmissionRole::GuardsPods))
+    };
     let is_owned = |object: &Object<'_>| {
         let owner =
             object.meta.controller().and_then(|owner| Reference::of(owner).find(objects, &object.meta.namespace));

@@ -47,6 +47,11 @@ impl Draft {
         remove_at(&mut self.body, path);
     }
 
+    /// `null` removes it.
+    pub fn set_or_remove(&mut self, path: &[&str], value: &Value) {
+        if value.is_null() { self.remove(path) } else { self.set(path, value.clone()) }
+    }
+
     pub fn set_label(&mut self, key: &str, value: &str) {
         self.set(&["metadata", "labels", key], value);
     }
@@ -57,6 +62,15 @@ impl Draft {
 
     pub fn remove_annotation(&mut self, key: &str) {
         self.remove(&["metadata", "annotations", key]);
+    }
+
+    pub fn set_finalizer(&mut self, finalizer: &str, is_wanted: bool) {
+        let mut all = self.body["metadata"]["finalizers"].as_array().cloned().unwrap_or_default();
+        if all.iter().any(|known| known == finalizer) != is_wanted {
+            all.retain(|known| known != finalizer);
+            all.extend(is_wanted.then(|| finalizer.into()));
+            self.set(&["metadata", "finalizers"], all);
+        }
     }
 
     /// Makes `owner` its controller.

@@ -24,8 +24,12 @@ pub struct Outline {
     pub steps: Vec<Step>,
     /// `None`: no release in steps is under way.
     pub position: Option<Position>,
-    /// Whether the step has its pods.
+    /// Whether the step has its pods and its traffic.
     pub is_settled: bool,
+    /// What each step routes, in words. Empty without routes.
+    pub splits: Vec<String>,
+    /// The new version's weight, while routes are open.
+    pub traffic: Option<u32>,
 }
 
 /// A measurement that a plan asks for.
@@ -45,7 +49,12 @@ impl Outline {
             stable: running.map_or(&self.revision, |running| &running.stable).clone(),
             steps: strategy.steps.steps.clone(),
             position: running.map(|running| running.position),
-            is_settled: running.is_some_and(|running| strategy.steps.has_its_pods(running.position, &running.progress)),
+            is_settled: running.is_some_and(|running| running.is_settled(&strategy.steps)),
+            splits: strategy
+                .splits
+                .iter()
+                .map(|split| split.map(crate::workload::traffic::in_words).unwrap_or_default())
+                .collect(),
             progress: running.map_or(self.progress, |running| running.progress),
             ..self
         }

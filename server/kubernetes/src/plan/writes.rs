@@ -99,17 +99,39 @@ impl Planning<'_> {
     /// Creates `body`, which needs only its `metadata.name` and, if it has one, its `metadata.namespace`.
     pub fn create(&mut self, kind: &Kind, mut body: Value, write: Write) -> After {
         set_at(&mut body, &["apiVersion"], kind.api_version);
+        self.create_in_version(kind, body, write)
+    }
+
+    /// As [`Planning::create`], in the body's own `apiVersion`, for a kind whose versions differ between clusters.
+    pub fn create_in_version(&mut self, kind: &Kind, mut body: Value, write: Write) -> After {
         set_at(&mut body, &["kind"], kind.kind);
         let metadata = |key: &str| body["metadata"][key].as_str().unwrap_or_default();
-        let target = Target::of(kind, Name::new(kind.kind, metadata("namespace"), metadata("name")));
-        self.push(Verb::Create, target, Body::Document(body), write)
+        let name = Name::new(kind.kind, metadata("namespace"), metadata("name"));
+        let api_version =
+            body["apiVersion"].as_str().filter(|it| !it.is_empty()).unwrap_or(kind.api_version).to_owned();
+        set_at(&mut body, &["apiVersion"], api_version.as_str());
+        self.push(Verb::Create, Target { api_version, ..Target::of(kind, name) }, Body::Document(body), write)
+    }
+
+    /// Deletes the object, unless that has begun.
+    pub fn delete_once(&mut self, kind: &Kind, object: &Object<'_>, write: Write) -> After {
+        if object.meta.is_terminating() {
+            return After::Nothing;
+        }
+        self.push(Verb::Delete, Target::of_object(kind, object), Body::Document(only(&object.meta)), write)
+    }
+
+    /// Deletes the object, and leaves what it owns.
+    pub fn delete_alone(&mut self, kind: &Kind, object: &Object<'_>, write: Write) -> After {
+        let mut options = only(&object.meta);
+        set_at(&mut options, &["propagationPolicy"], "Orphan");
+        self.push(Verb::Delete, Target::of_object(kind, object), Body::Document(options), write)
     }
 
     /// Deletes the object, and no later one of the same name.
     pub fn delete(&mut self, kind: &Kind, meta: &Meta<'_>, write: Write) -> After {
-        let body = if meta.uid.is_empty() { json!({}) } else { json!({"preconditions": {"uid": &*meta.uid}}) };
         let target = Target::of(kind, Name::new(kind.kind, &meta.namespace, &meta.name));
-        self.push(Verb::Delete, target, Body::Document(body), write)
+        self.push(Verb::Delete, target, Body::Document(only(meta)), write)
     }
 
     /// Writes what has changed in the draft since its last write, after that write. Nothing, if nothing has.
@@ -231,6 +253,11 @@ impl Planning<'_> {
         });
         After::Operation(self.operations.len() - 1)
     }
+}
+
+/// The options of a deletion that spares a later object of the same name.
+fn only(meta: &Meta<'_>) -> Value {
+    if meta.uid.is_empty() { json!({}) } else { json!({"preconditions": {"uid": &*meta.uid}}) }
 }
 
 /// A merge patch that fails on any other object, or any other version of it.

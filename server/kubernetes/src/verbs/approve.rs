@@ -22,7 +22,7 @@ pub fn approve(scene: &Scene<'_>, step: &mut Option<usize>, all: bool, plan: &mu
     let Some(rollout) = scene.rollout else {
         return Ok(refused(format!("{} has no Rollout, so it has no steps to approve", scene.workload.name())));
     };
-    let position = match awaited(scene, rollout, *step)? {
+    let position = match awaited(scene, rollout, *step, all)? {
         Ok(position) => position,
         Err(answer) => return Ok(answer),
     };
@@ -44,6 +44,7 @@ fn awaited(
     scene: &Scene<'_>,
     rollout: &Object<'_>,
     named: Option<usize>,
+    all: bool,
 ) -> Result<std::result::Result<Position, Answer>> {
     let (outline, stored) = (&scene.outline, status::read(rollout)?);
     let (steps, done) = (outline.steps.len(), |what: String| Ok(Err((Outcome::Unneeded, what))));
@@ -67,12 +68,30 @@ fn awaited(
     let is_checked = !outline.progress.is_unchecked(position.index);
     match (named, position.state) {
         _ if is_waived => done("every step is approved already".to_owned()),
-        (Some(named), _) if named < number => done(format!("step {named} is over, and step {number} has begun")),
+        // Earlier steps have proved the revision, so those to come can be approved ahead.
+        (_, state)
+            if all
+                && named <= Some(number)
+                && (state == State::Approved || (state == State::Upgrading && number > 1)) =>
+        {
+            Ok(Ok(position))
+        }
+        (Some(named), State::Pausing) if all && named < number && outline.is_settled && is_checked => Ok(Ok(position)),
+        (Some(named), _) if named < number && !all => {
+            done(format!("step {named} is over, and step {number} has begun"))
+        }
         (Some(named), _) if named > number => no(format!("step {named} has not begun; this is step {number}")),
         (_, State::Approved) => done(format!("step {number} is approved already")),
         (None, State::Upgrading) if number > 1 => {
             done(format!("step {} is over, and step {number} awaits no approval yet", number - 1))
         }
+        _ if outline.progress.is_unrouted(position.index)
+            && position.state == State::Upgrading
+            && outline.progress.updated_available > 0 =>
+        {
+            no(format!("step {number} does not have all its pods and its traffic yet"))
+        }
+        _ if outline.progress.updated == 0 => no(format!("step {number} has no new pod yet")),
         _ if !outline.is_settled => {
             let (available, updated) = (outline.progress.updated_available, outline.progress.updated);
             no(format!("step {number} does not have its pods: {available} of {updated} new ones are available"))
@@ -92,7 +111,7 @@ fn awaited(
 
 pub fn patch(rollout: &Object<'_>) -> Result<Body> {
     let (stored, path) = (&rollout.value()?["status"][CANARY], |key: &str| format!("/status/{CANARY}/{key}"));
-    let pinned = ["canaryRevision", "podTemplateHash", "currentStepIndex", "currentStepState"];
+    let pinned = ["canaryRevision", "podTemplateHash", "currentStepIndex", "currentStepState", "lastUpdateTime"];
     let tests = pinned.into_iter().filter_map(|key| Some(PatchStep::test(path(key), stored.get(key)?)));
     Ok(Body::JsonPatch(tests.chain([PatchStep::replace(path("currentStepState"), &"StepReady".into())]).collect()))
 }

@@ -44,7 +44,8 @@ pub fn cure(
 }
 
 fn is_for_broken_revision(wait: &Wait, outline: &Outline) -> bool {
-    let is_broken = crate::workload::cures::is_for_broken_pods(wait, outline) || wait.code == Code::CheckInconclusive;
+    let is_broken = crate::workload::cures::is_for_broken_pods(wait, outline)
+        || [Code::CheckInconclusive, Code::StablePodsLacking, Code::RouteNotAccepted].contains(&wait.code);
     is_broken && wait.verdict == Verdict::Stuck && outline.is_under_way() && !outline.is_aborted()
 }
 

@@ -80,6 +80,9 @@ pub fn act(context: Context<'_>, subject: Option<&Name>, action: &Action) -> Res
             let meant = pinned.revision.get_or_insert_with(|| scene.outline.revision.clone());
             plan.outline = Some(scene.outline.clone());
             match &mut pinned.verb {
+                Verb::Undo { .. } if meant.len() < 5 && meant.parse::<u32>().is_ok() => {
+                    refused("--revision takes a hash; --to-revision takes a number".to_owned())
+                }
                 _ if *meant != scene.outline.revision => refused(format!(
                     "{} has revision {} now, and not {meant}",
                     scene.workload.name(),

@@ -20,11 +20,20 @@ use crate::{
 
 const LAST_APPLIED: &str = "kubectl.kubernetes.io/last-applied-configuration";
 
+/// Without it, a second undo would bring back what the first took away.
+const UNDONE_TO: &str = "podplan.state/undone-to";
+
 pub fn undo<'a>(scene: &Scene<'a>, to: Option<i64>, plan: &mut Planning<'a>) -> Result<Answer> {
     let (workload, outline, name) = (scene.workload, &scene.outline, scene.workload.name());
     let owner = workload.meta.controller().map(Reference::of);
     if let Some(owner) = owner.filter(|owner| Entry::find(owner.group, owner.kind).is_some()) {
         return Ok(refused(format!("{owner} writes the template of {name}; undo that")));
+    }
+    if to.is_none() && workload.meta.annotations.get(UNDONE_TO) == Some(&outline.revision) {
+        return Ok((
+            Outcome::Unneeded,
+            format!("{name} is back on {} already; --to-revision goes to another", outline.revision),
+        ));
     }
     let (past, stored) = (kinds::past(workload, plan)?, record::read(workload));
     let target = match to {
@@ -42,6 +51,7 @@ pub fn undo<'a>(scene: &Scene<'a>, to: Option<i64>, plan: &mut Planning<'a>) -> 
     }
     let (mut draft, is_proved) = (Draft::of(scene.kind, workload)?, was_stable(target, outline, stored.as_ref()));
     restore(target, &mut draft.body);
+    draft.set_annotation(UNDONE_TO, &target.hash);
     let takes_time = scene.rollout.is_some() || trial::is_recorded(workload);
     if is_proved && takes_time {
         let trial = Trial::anew(stored.as_ref(), &target.hash, &outline.stable, plan.now);

@@ -115,6 +115,27 @@ pub trait Hold: Sync {
         false
     }
 
+    fn has_blue_green_style(&self) -> bool {
+        false
+    }
+
+    /// The label by which a Service can select the pods of one revision.
+    fn revision_label(&self) -> &'static str {
+        super::keys::REVISION_LABEL
+    }
+
+    /// Puts back the settings that Kruise Rollouts has `saved` for a blue-green release, and holds the workload. Returns
+    /// the writes that must come before the draft's.
+    fn take_over<'a>(
+        &self,
+        _workload: &'a Object<'a>,
+        _saved: &Value,
+        _: &mut Draft,
+        _: &mut Planning<'a>,
+    ) -> Result<Vec<After>> {
+        Ok(Vec::new())
+    }
+
     /// Whether a rollback can take the Rollout's steps too.
     fn rolls_back_in_steps(&self) -> bool {
         false

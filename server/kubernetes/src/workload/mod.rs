@@ -32,4 +32,5 @@ pub mod restart;
 pub mod revisions;
 pub mod switches;
 pub mod template;
+pub mod traffic;
 pub mod trial;

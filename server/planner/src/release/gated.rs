@@ -23,7 +23,11 @@ pub fn decide_on_trial(
             None if trial.ruling == Some(Ruling::Undone) => (Course::Straight, workload.stable),
             None => (Course::Steps, workload.stable),
         };
-        decide(strategy, status, &Observed { progress, stable, ..workload.clone() }, course, now)
+        let mut state = decide(strategy, status, &Observed { progress, stable, ..workload.clone() }, course, now);
+        if let ReleaseState::Running(running) = &mut state {
+            heed_gates(strategy, running, (gates, trial), workload);
+        }
+        state
     };
     // Whatever its stable revision turns out to be, a new trial has passed no check.
     let unproved = Trial { revision: workload.revision.to_owned(), ..Trial::default() };
@@ -44,14 +48,27 @@ pub fn decide_on_trial(
     (under(&judgement.trial), judgement)
 }
 
+/// A check without data keeps more pods from the revision. The release ends only once the last ones have passed too.
+fn heed_gates(strategy: &Strategy, running: &mut Running, (gates, trial): (&Gates, &Trial), workload: &Observed<'_>) {
+    if gates.is_empty() || running.course != Course::Steps || running.is_rollback() || trial.is_passed() {
+        return;
+    }
+    let lacks_data = trial.lacks_data();
+    if lacks_data {
+        let earlier = workload.limit.as_ref().filter(|it| it.revision == workload.revision).and_then(|it| it.capped_at);
+        running.limit.capped_at = Some(earlier.unwrap_or(0).max(running.progress.updated));
+    }
+    let is_proved = running.progress.replicas == 0 || running.is_settled(&strategy.steps);
+    running.is_over &= is_proved && !lacks_data;
+}
+
 fn stage(strategy: &Strategy, running: &Running) -> Stage {
     let Running { position, progress, limit, .. } = running;
     let is_past_the_steps = position.state == State::Completed;
     Stage {
         step: if is_past_the_steps { strategy.steps.steps.len() } else { position.index },
-        is_settled: !is_past_the_steps && strategy.steps.has_its_pods(*position, progress),
+        is_settled: running.is_settled(&strategy.steps),
         is_paused: limit.paused_at.is_some() || progress.replicas == 0,
         is_last: false,
-        is_past_the_steps,
     }
 }

@@ -2,19 +2,25 @@
 
 mod events;
 mod gated;
+mod limit;
 
 pub use events::events;
 pub use gated::decide_on_trial;
+pub use limit::{ReleaseLimit, Style};
 
 use crate::{
     Amount, Time,
     steps::{Position, Progress, State, Steps},
+    traffic::Split,
 };
 
 /// What the user asks of a release.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 pub struct Strategy {
     pub steps: Steps,
+    pub style: Style,
+    /// What each step routes. Empty without routes.
+    pub splits: Vec<Option<Split>>,
     pub is_paused: bool,
     /// Disabled, or being deleted.
     pub is_off: bool,
@@ -64,29 +70,10 @@ pub enum Course {
     Back,
 }
 
-/// How many updated pods a release allows. It is stored on the workload, so that it holds through any scaling.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct ReleaseLimit {
-    /// The hash of the revision that this is meant for.
-    pub revision: String,
-    /// The step's size.
-    pub size: Amount,
-    /// See [`Progress::head_start`].
-    pub head_start: u32,
-    /// See [`Progress::most_replicas`].
-    pub most_replicas: u32,
-    /// The updated pods when the release was paused.
-    pub paused_at: Option<u32>,
-    /// The release has been sent back to a smaller step.
-    pub steps_back: bool,
-    /// Kubernetes' controller is replacing all of a `Recreate` Deployment's pods, so that is not paused.
-    pub is_recreating: bool,
-}
-
 pub enum ReleaseState {
     /// There is no workload to drive.
     Absent,
-    /// The workload's own controller must act first.
+    /// The workload's own controller, or the routes, must act first.
     Unknown,
     Off,
     /// No release is under way. `succeeded` is set if one has just ended.
@@ -108,6 +95,18 @@ pub struct Running {
     pub course: Course,
 }
 
+impl Strategy {
+    /// Whether old pods still serve after a last step that has as many new ones.
+    fn pauses_last(&self) -> bool {
+        let is_partial = |split: Split| split.has_matches || split.weight < 100;
+        match self.style {
+            Style::Partition => false,
+            Style::Canary => self.splits.last().copied().flatten().is_some_and(is_partial),
+            Style::BlueGreen => true,
+        }
+    }
+}
+
 impl Status<'_> {
     fn is_at_start(&self) -> bool {
         self.is_running && (self.position.index, self.position.state, self.jump) == (0, State::Upgrading, None)
@@ -117,14 +116,6 @@ impl Status<'_> {
     pub fn has_released(&self, revision: &str) -> bool {
         let is_over = if self.is_running { self.position.state == State::Completed } else { self.has_succeeded };
         is_over && self.revision == revision
-    }
-}
-
-impl ReleaseLimit {
-    /// How many of these replicas are to be updated.
-    pub fn wanted(&self, replicas: u32) -> u32 {
-        let progress = Progress { replicas, head_start: self.head_start, ..Progress::default() };
-        progress.wanted(self.size).min(self.paused_at.unwrap_or(u32::MAX))
     }
 }
 
@@ -141,6 +132,19 @@ impl ReleaseState {
 impl Running {
     pub fn is_rollback(&self) -> bool {
         self.limit.revision == self.stable
+    }
+
+    /// Whether the step has its pods, and its traffic is yet to reach them.
+    pub fn awaits_routes(&self, steps: &Steps) -> bool {
+        let Self { position, progress, .. } = self;
+        position.state == State::Upgrading
+            && progress.is_unrouted(position.index)
+            && steps.has_its_pods(*position, progress)
+    }
+
+    /// Whether the step has its pods and its traffic.
+    pub fn is_settled(&self, steps: &Steps) -> bool {
+        steps.has_its_pods(self.position, &self.progress) && !self.awaits_routes(steps)
     }
 }
 
@@ -189,7 +193,10 @@ impl Release<'_> {
             most_replicas: progress.most_replicas,
             paused_at: self.is_paused().then(|| earlier.and_then(|limit| limit.paused_at).unwrap_or(progress.updated)),
             steps_back: went_back || earlier.is_some_and(|limit| limit.steps_back),
-            is_recreating: false,
+            style: strategy.style,
+            keeps_old: self.keeps_old(position, &progress),
+            stable: if strategy.style == Style::Partition { String::new() } else { self.stable().to_owned() },
+            ..ReleaseLimit::default()
         };
         // The end is recorded before the hand-back: without that, a workload that has been handed back would look like
         // one that is yet to be held.
@@ -211,11 +218,27 @@ impl Release<'_> {
             revision: self.workload.revision.to_owned(),
             most_replicas: progress.most_replicas,
             steps_back: true,
+            style: self.strategy.style,
             ..ReleaseLimit::default()
         };
         let since = self.status.since.filter(|_| self.status.is_at_start() && !is_fresh).unwrap_or(self.now);
         let (position, stable) = (Position::start_of(0, since), self.workload.stable.to_owned());
         Running { position, limit, stable, progress, is_fresh, is_over: false, course: self.course }
+    }
+
+    /// In blue-green style the old pods stay after the last step too, until the new ones can take their place.
+    fn keeps_old(&self, position: Position, progress: &Progress) -> bool {
+        let Self { strategy, workload, .. } = self;
+        let is_promoted = workload.limit.is_none()
+            || self.earlier_limit().is_some_and(|limit| !limit.keeps_old && limit.size == Amount::ALL)
+            || !workload.has_old_pods
+            || strategy.steps.has_its_pods(position, progress);
+        match strategy.style {
+            Style::Partition => false,
+            _ if position.state != State::Completed => true,
+            Style::Canary => false,
+            Style::BlueGreen => !self.is_cancelled() && !is_promoted,
+        }
     }
 
     /// Whether the status is about the workload's revision.
@@ -264,6 +287,7 @@ impl Release<'_> {
         Progress {
             head_start: self.earlier_limit().map_or(head_start, |limit| limit.head_start),
             most_replicas: recorded.unwrap_or(seen.most_replicas).max(seen.replicas),
+            pauses_last: self.strategy.pauses_last(),
             ..seen
         }
     }

@@ -35,6 +35,8 @@ pub struct Target {
     pub is_held: bool,
     /// Updated pods beyond the target go back to the stable revision.
     pub steps_back: bool,
+    /// Pods on top of the replicas. `None`: the new pods take the places of old ones.
+    pub surplus: Option<u32>,
 }
 
 #[derive(Clone, Debug)]

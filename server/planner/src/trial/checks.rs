@@ -27,9 +27,9 @@ pub(super) fn begin_step(trial: &mut Trial, gates: &Gates, step: usize) {
 pub(super) fn run(judgement: &mut Judgement, gates: &Gates, evidence: &Evidence<'_>, stage: Stage, now: Time) {
     let trial = &mut judgement.trial;
     let has_checks = !gates.checks.is_empty();
-    trial.serving_since =
-        trial.serving_since.or((evidence.updated_available > 0).then_some(now)).filter(|_| has_checks);
-    trial.settled_since = trial.settled_since.or(stage.is_settled.then_some(now)).filter(|_| has_checks);
+    let is_serving = evidence.updated_available > 0 && (stage.is_settled || !evidence.is_unreached);
+    trial.serving_since = trial.serving_since.or(is_serving.then_some(now)).filter(|_| has_checks);
+    trial.settled_since = trial.settled_since.or(Some(now)).filter(|_| has_checks && stage.is_settled);
     let earlier = std::mem::take(&mut trial.tallies);
     for (position, check) in gates.checks.iter().enumerate().filter(|(_, check)| check.applies_to(stage.step)) {
         let key = check.key();
@@ -142,7 +142,7 @@ impl Run<'_> {
     fn explain(&mut self, evidence: &Evidence<'_>) {
         let (Check { name, count, interval_seconds, .. }, Tally { passed, missed, last, .. }) =
             (self.check, &self.tally);
-        if *missed > 0 && !self.stage.is_past_the_steps {
+        if *missed > 0 {
             let verdict = if *missed >= MISSES_WHEN_STUCK { Verdict::Stuck } else { Verdict::Progressing };
             let message = format!("check {name} has no value, so the release waits: {last}");
             self.judgement.waits.push(Wait::new(Code::CheckInconclusive, verdict, message));

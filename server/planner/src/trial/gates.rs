@@ -9,6 +9,8 @@ use crate::{Amount, Time, names::digest};
 pub struct Gates {
     /// Abort after this long without one more available new pod.
     pub deadline_seconds: Option<u32>,
+    /// The deadline is turned off in so many words, so that no default brings one.
+    pub waives_deadline: bool,
     /// Abort once this many of the new pods crash or cannot start.
     pub failing_pods: Option<Amount>,
     /// Abort once a container of a new pod has restarted this often.
@@ -74,7 +76,8 @@ impl Gates {
         let inherited: Vec<Check> = defaults.checks.into_iter().filter(is_unset).collect();
         self.checks.extend(inherited);
         Self {
-            deadline_seconds: self.deadline_seconds.or(defaults.deadline_seconds),
+            deadline_seconds: self.deadline_seconds.or(defaults.deadline_seconds.filter(|_| !self.waives_deadline)),
+            waives_deadline: self.waives_deadline,
             failing_pods: self.failing_pods.or(defaults.failing_pods),
             restarts: self.restarts.or(defaults.restarts),
             checks: self.checks,

@@ -16,6 +16,8 @@ pub struct Evidence<'e> {
     /// In any order. Needed only where the gates watch pods.
     pub troubles: &'e [Trouble],
     pub measurements: &'e [Measurement],
+    /// Routes keep every request from them, so a check has nothing to measure yet.
+    pub is_unreached: bool,
 }
 
 /// How far the update has come.
@@ -29,8 +31,6 @@ pub struct Stage {
     pub is_paused: bool,
     /// The revision has every pod, and passes as soon as the step's checks have.
     pub is_last: bool,
-    /// Every step is over, so a check without a value has nothing left to hold.
-    pub is_past_the_steps: bool,
 }
 
 impl Stage {
@@ -46,7 +46,6 @@ impl Stage {
             is_settled: is_last || (wanted > 0 && counts.updated_available >= wanted),
             is_paused: rollout.pace != Pace::Rolling || wanted == 0,
             is_last,
-            is_past_the_steps: false,
         }
     }
 }
@@ -152,7 +151,7 @@ impl Judgement {
 
     /// Whether no further pod may be updated in this plan: an abort is yet to be stored, or a check has no data.
     pub fn halts(&self) -> bool {
-        self.trial.is_aborted() || self.trial.tallies.iter().any(|tally| tally.missed > 0)
+        self.trial.is_aborted() || self.trial.lacks_data()
     }
 
     fn apply(&mut self, gates: &Gates, evidence: &Evidence<'_>, stage: Stage, now: Time) {

@@ -110,6 +110,11 @@ impl Trial {
         Self { stable: revision.clone(), revision, since, proved, ..Self::default() }
     }
 
+    /// Whether the last measurement of a check had no value.
+    pub fn lacks_data(&self) -> bool {
+        self.tallies.iter().any(|tally| tally.missed > 0)
+    }
+
     pub fn tally(&self, check: &Check) -> Option<&Tally> {
         let key = check.key();
         self.tallies.iter().find(|tally| tally.key == key)

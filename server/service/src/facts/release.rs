@@ -51,7 +51,13 @@ pub fn decide(
     let case = Case::read(facts, given, pods, rollout.limits.replicas, common.now)?;
     let (trial, troubles) = (case.ruled(&mut stored), case.troubles());
     let Progress { updated, updated_available, .. } = case.progress;
-    let evidence = Evidence { updated, updated_available, troubles: &troubles, measurements: &common.measurements };
+    let evidence = Evidence {
+        updated,
+        updated_available,
+        troubles: &troubles,
+        measurements: &common.measurements,
+        is_unreached: false,
+    };
     let outline = Outline {
         revision: given.revision.clone(),
         stable: case.stable.to_owned(),
@@ -104,6 +110,10 @@ fn read_steps(facts: &v1::UpdateFacts, given: &v1::ReleaseFacts) -> Result<Steps
     let mut steps: Vec<Step> = Vec::new();
     for (index, step) in given.steps.iter().enumerate() {
         let field = || format!("facts.release.steps[{index}].replicas");
+        if !step.traffic.is_empty() {
+            let problem = "cannot be set: only a Rollout routes traffic";
+            return Err(InvalidRequest::field(format!("facts.release.steps[{index}].traffic"), problem));
+        }
         let size = Step::check_size(read::amount(&step.replicas, field)?, steps.last());
         steps.push(Step {
             size: size.map_err(|rule| InvalidRequest::field(field(), rule))?,
@@ -206,7 +216,7 @@ impl<'c> Case<'c> {
         outline: Outline,
         plan: &mut Planning<'_>,
     ) -> (Option<u32>, Judgement) {
-        let strategy = Strategy { steps, is_paused: self.facts.paused, is_off: false, rolls_back_in_steps: false };
+        let strategy = Strategy { steps, is_paused: self.facts.paused, ..Strategy::default() };
         let observed = Observed {
             revision: &self.given.revision,
             stable: self.stable,

@@ -28,7 +28,7 @@ impl Operator {
         };
         let release = v1::ReleaseFacts {
             revision: revision.into(),
-            steps: steps.iter().map(|size| v1::Step { replicas: (*size).into(), pause_seconds: None }).collect(),
+            steps: steps.iter().map(|size| v1::Step { replicas: (*size).into(), ..Default::default() }).collect(),
             gates: gates.iter().map(|&(name, value)| (name.into(), value.into())).collect(),
             ..Default::default()
         };

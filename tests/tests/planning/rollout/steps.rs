@@ -90,15 +90,9 @@ fn scaling_keeps_the_share_of_the_step() -> TestResult {
 }
 
 #[test]
-fn other_styles_get_a_wait_and_no_operations() -> TestResult {
-    let alpha = rollout("Deployment", json!([1]), json!({}));
-    let canary = |fields: Value| json!({"spec": {"strategy": {"canary": fields}}});
-    for manifest in [
-        merged(alpha.clone(), json!({"metadata": {"annotations": null}})),
-        merged(alpha.clone(), canary(json!({"trafficRoutings": [{"service": "web"}]}))),
-        merged(in_beta(alpha), canary(json!({"enableExtraWorkloadForCanary": true}))),
-        rollout("Job", json!([1]), json!({})),
-    ] {
+fn a_stored_rollout_that_podplan_cannot_drive_gets_a_wait_and_no_operations() -> TestResult {
+    let scripted = json!({"strategy": {"canary": {"trafficRoutings": [{"service": "web", "ingress": {"name": "web", "classType": "traefik"}}]}}});
+    for manifest in [rollout("Deployment", json!([1]), scripted), rollout("Job", json!([1]), json!({}))] {
         let plan = plan(&[manifest, deployment(3, json!({}))])?;
         assert_eq!((waits(&plan), plan.operations.len()), (vec![ReasonCode::Unsupported], 0));
     }

@@ -77,6 +77,10 @@ impl Partitioned for Handle {
         true
     }
 
+    fn has_instances(&self) -> bool {
+        true
+    }
+
     fn whole(&self) -> Value {
         "100%".into()
     }

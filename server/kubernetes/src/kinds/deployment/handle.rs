@@ -4,7 +4,7 @@ use podplan_planner::{Amount, Round, release::ReleaseState};
 use serde_json::Value;
 
 use super::{
-    Sets, Spec,
+    Deployment, Sets, Spec,
     hold::{give_up_control, resume_if_recreating, set_stable, take_control},
     release,
     spec::saved_strategy,
@@ -15,6 +15,7 @@ use crate::{
     plan::{After, Draft, Planning, set_at},
     workload::{
         handle::{Edit, Hold, Workload, replicas},
+        keys::TEMPLATE_HASH_LABEL,
         release::{Release, hold},
         template,
     },
@@ -97,5 +98,31 @@ impl Hold for Handle {
 
     fn has_canary_style(&self) -> bool {
         true
+    }
+
+    fn has_blue_green_style(&self) -> bool {
+        true
+    }
+
+    fn revision_label(&self) -> &'static str {
+        TEMPLATE_HASH_LABEL
+    }
+
+    fn take_over<'a>(
+        &self,
+        workload: &'a Object<'a>,
+        saved: &Value,
+        draft: &mut Draft,
+        plan: &mut Planning<'a>,
+    ) -> Result<Vec<After>> {
+        let Some(deployment) = Deployment::read(workload, plan)? else { return Ok(Vec::new()) };
+        for key in ["minReadySeconds", "progressDeadlineSeconds"] {
+            draft.set_or_remove(&["spec", key], &saved[key]);
+        }
+        for key in ["maxSurge", "maxUnavailable"] {
+            draft.set_or_remove(&["spec", "strategy", "rollingUpdate", key], &saved[key]);
+        }
+        take_control(&mut draft.body, None, None);
+        super::resize::hide_sizes(&deployment, plan)
     }
 }

@@ -3,7 +3,7 @@
 use podplan_planner::{
     Blocker, Code, Time, Verdict, Wait, count_of,
     replica_sets::{self, Awaited, Lowered, ReplicaSet, Resizes, SetPod, Target},
-    rollout::{Decision, Diagnose, Revision},
+    rollout::{Decision, Diagnose, Limits, Revision},
 };
 
 use super::{Deployment, sets::Set, spec::Strategy};
@@ -42,7 +42,7 @@ pub fn decide<'a>(
     };
     let lower = |(index, set)| lower_set(set, revision(Some(index)), spec.min_ready_seconds, plan);
     let input = replica_sets::Deployment {
-        limits: spec.limits(),
+        limits: Limits { replicas: spec.replicas.saturating_add(target.surplus.unwrap_or(0)), ..spec.limits() },
         is_recreate: spec.strategy == Strategy::Recreate,
         is_native: plan.options.native_deployments,
         target,
@@ -102,12 +102,7 @@ impl<'a> Origins<'_, 'a> {
                 format!("no room for {} until the ReplicaSets have shrunk", count_of(resizes.deferred, "more pod"));
             plan.wait(Code::SurgeFull, Verdict::Progressing, message);
         }
-        for set in sets.all.iter().filter(|set| set.size != set.reported.replicas) {
-            if let Some(failure) = set.reported.failure {
-                let why = failure["message"].as_str().unwrap_or("no reason is given");
-                plan.wait(Code::OperationFailed, Verdict::Stuck, format!("ReplicaSet {} fails: {why}", set.name()));
-            }
-        }
+        self.deployment.explain_refusals(plan);
         // The partition stands for a step or a pause, and those are explained in their own terms.
         let waits = decision.waits(&self.lowered.rollout, self).into_iter();
         plan.waits.extend(waits.filter(|wait| !matches!(wait.code, Code::Partition | Code::Paused)));

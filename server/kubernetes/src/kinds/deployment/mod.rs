@@ -1,5 +1,6 @@
 //! Deployment. Its plans size ReplicaSets, whose controller creates the pods and picks those that go.
 
+mod canary;
 mod cures;
 mod entry;
 mod handle;
@@ -14,8 +15,9 @@ mod status;
 mod upkeep;
 
 use podplan_planner::{
-    Code, Verdict,
+    Code, Verdict, as_count,
     replica_sets::{Sizes, Target},
+    rollout::Health,
 };
 
 pub use entry::ENTRY;
@@ -24,7 +26,7 @@ use spec::Spec;
 
 use crate::{
     Result,
-    input::Object,
+    input::{Object, Pod},
     plan::{After, Draft, Listing, Outline, Planning, Write},
     resources::{DEPLOYMENT, POD, WORKLOAD_SPREAD},
     workload::{lowering, trial::gates},
@@ -96,10 +98,39 @@ impl<'a> Deployment<'a> {
         remembered.or(reverted).or_else(|| Some(self.sets.earliest_active()?.1)).map(|set| set.hash())
     }
 
-    pub fn sizes(&self, plan: &Planning<'_>) -> Sizes {
+    /// The active ones, of every revision.
+    pub fn pods(&self) -> impl Iterator<Item = &'a Pod<'a>> {
+        self.sets.all.iter().flat_map(|set| &set.pods).copied().filter(|pod| pod.is_active())
+    }
+
+    /// How many pods of the template's revision are available.
+    pub fn available(&self, plan: &Planning<'_>) -> u32 {
+        let pods = self.sets.current().into_iter().flat_map(|set| &set.pods).filter(|pod| pod.is_active());
+        let health = pods.map(|pod| Health::at(pod.ready_since(), self.spec.min_ready_seconds, plan.now).0);
+        as_count(health.filter(|&health| health == Health::Available).count())
+    }
+
+    pub fn explain_refusals(&self, plan: &mut Planning<'_>) {
+        for set in self.sets.all.iter().filter(|set| set.size != set.reported.replicas) {
+            if let Some(failure) = set.reported.failure {
+                let why = failure["message"].as_str().unwrap_or("no reason is given");
+                plan.wait(Code::OperationFailed, Verdict::Stuck, format!("ReplicaSet {} fails: {why}", set.name()));
+            }
+        }
+    }
+
+    /// `stable` is the hash of the stable revision.
+    pub fn sizes(&self, stable: &str, plan: &Planning<'_>) -> Sizes {
         Sizes {
             replicas: self.spec.replicas,
             updated: self.sets.current().map(|set| set.size),
+            unstable: self
+                .sets
+                .all
+                .iter()
+                .filter(|set| set.hash() != stable)
+                .map(|set| set.size)
+                .fold(0, u32::saturating_add),
             has_old_sets: self.sets.has_active_old(),
             has_old_pods: self.sets.old().any(|(_, set)| !set.pods.is_empty()),
             is_recreate: self.spec.strategy == spec::Strategy::Recreate,
@@ -118,7 +149,7 @@ impl<'a> Deployment<'a> {
             // Until that controller has seen the hold, it may still be creating a ReplicaSet for the same template.
             let takes_over = !self.spec.is_held && hold != After::Nothing;
             if !is_native || (target.is_held && !takes_over) {
-                resize::write(self, &resizes, &victims, hold, plan)?;
+                resize::write(self, (&resizes, &victims), target, hold, plan)?;
             } else if !resizes.is_empty() {
                 let message = "the next change of its ReplicaSets is up to Kubernetes' Deployment controller";
                 plan.wait(Code::WorkloadBehind, Verdict::Progressing, message);

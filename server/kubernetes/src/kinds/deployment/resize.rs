@@ -2,14 +2,14 @@
 
 use podplan_planner::{
     Code, Reason,
-    replica_sets::{Resize, Resizes},
+    replica_sets::{Resize, Resizes, Target},
 };
 use serde_json::{Value, json};
 
 use super::{Deployment, lower::Victims, sets::DESIRED_REPLICAS, upkeep};
 use crate::{
     Result,
-    plan::{After, Draft, Planning, Write, set_at},
+    plan::{After, Draft, Planning, Write, remove_at, set_at},
     resources::REPLICA_SET,
     workload::keys::{DELETION_COST, TEMPLATE_HASH_LABEL},
 };
@@ -28,19 +28,41 @@ struct Resizer<'r, 'a> {
     shrinks: Vec<(After, u32)>,
     used: usize,
     is_written: Vec<bool>,
+    /// See [`hide_sizes`].
+    hides_sizes: bool,
+}
+
+/// Kubernetes' controller empties the other sets beside a current one that is full by its size and its annotation. With
+/// two full sets, that would be the new one's end or a revert's beginning, before any route has moved.
+pub fn hide_sizes(deployment: &Deployment<'_>, plan: &mut Planning<'_>) -> Result<Vec<After>> {
+    let mut written = Vec::new();
+    for set in deployment.sets.all.iter().filter(|set| set.size > 0) {
+        let mut draft = Draft::of(&REPLICA_SET, set.object)?;
+        draft.remove_annotation(DESIRED_REPLICAS);
+        written.push(plan.patch(&mut draft, Write::housekeeping(Code::Bookkeeping, "its pods stay beside the others")));
+    }
+    Ok(written)
 }
 
 pub fn write<'a>(
     deployment: &Deployment<'a>,
-    resizes: &Resizes,
-    victims: &Victims<'_>,
+    (resizes, victims): (&Resizes, &Victims<'_>),
+    target: Target,
     hold: After,
     plan: &mut Planning<'_>,
 ) -> Result<()> {
     let (sets, room) = (&deployment.sets, resizes.room);
     let is_written = vec![false; sets.all.len()];
-    let mut resizer =
-        Resizer { deployment, resizes, prior: vec![hold], room, shrinks: Vec::new(), used: 0, is_written };
+    let mut resizer = Resizer {
+        deployment,
+        resizes,
+        prior: vec![hold],
+        room,
+        shrinks: Vec::new(),
+        used: 0,
+        is_written,
+        hides_sizes: target.surplus.is_some(),
+    };
 
     if let Some(seed) = &resizes.seed {
         let seeded = resizer.grow_current(seed, Vec::new(), plan)?;
@@ -171,6 +193,9 @@ impl Resizer<'_, '_> {
         let most = if limits.replicas == 0 { 0 } else { limits.replicas.saturating_add(limits.max_surge) };
         set_at(set, &["metadata", "annotations", DESIRED_REPLICAS], limits.replicas.to_string());
         set_at(set, &["metadata", "annotations", MAX_REPLICAS], most.to_string());
+        if self.hides_sizes {
+            remove_at(set, &["metadata", "annotations", DESIRED_REPLICAS]);
+        }
     }
 
     fn create(&self, growth: &Resize, after: Vec<After>, plan: &mut Planning<'_>) -> After {
@@ -195,8 +220,9 @@ impl Resizer<'_, '_> {
     fn annotate_the_rest(&self, plan: &mut Planning<'_>) -> Result<()> {
         let Deployment { sets, spec, .. } = self.deployment;
         for (index, set) in sets.all.iter().enumerate().filter(|(index, _)| !self.is_written[*index]) {
-            let is_stale =
-                set.size > 0 && set.sized_for() != Some(spec.replicas) && !self.is_full_and_going_back(index);
+            let is_stale = set.size > 0
+                && set.sized_for() != Some(spec.replicas).filter(|_| !self.hides_sizes)
+                && !self.is_full_and_going_back(index);
             let is_orphan = set.object.meta.controller().is_none();
             let is_current = Some(index) == sets.current;
             if !is_stale && !is_orphan && !is_current {

@@ -125,9 +125,9 @@ impl<'a> Lever<'a> for Deletions<'a> {
     ) -> Result<()> {
         if running.course == Course::Back {
             native::explain_halt(self.set, standing, "gives every new pod its newest template", plan);
-        } else if is_stored {
+        } else if is_stored && !running.limit.is_still {
             // Pods go only once the hold is stored, so that Kubernetes does not spend the same budget.
-            pods::delete_due(self.set, standing, &self.nodes, running.limit.wanted(standing.replicas), plan)?;
+            pods::delete_due(self.set, standing, &self.nodes, &running.limit, plan)?;
         }
         Ok(())
     }

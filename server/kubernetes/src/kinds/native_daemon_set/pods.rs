@@ -2,7 +2,8 @@
 
 use podplan_planner::{
     Amount, Code, Round, Verdict,
-    rollout::{self, Limits, Revision, RollingUpdate, Slots},
+    release::ReleaseLimit,
+    rollout::{self, Hold, Limits, Revision, RollingUpdate, Slots},
 };
 
 use crate::{
@@ -17,23 +18,31 @@ use crate::{
     },
 };
 
-/// Deletes old pods until `wanted` of the eligible `nodes` have none, within the set's own `maxUnavailable`.
+/// Deletes old pods until as many of the eligible `nodes` have none as the limit allows, within the set's own `maxUnavailable`.
 pub fn delete_due<'a>(
     set: &Object<'_>,
     standing: &Standing<'a>,
     nodes: &[&str],
-    wanted: u32,
+    limit: &ReleaseLimit,
     plan: &mut Planning<'a>,
 ) -> Result<()> {
     let (replicas, field) = (standing.replicas, set.root()?.get("spec.updateStrategy.rollingUpdate.maxUnavailable"));
     let max_unavailable = field.amount()?.unwrap_or(Amount::Pods(1)).of(replicas, Round::Up);
+    // The stable Service is pinned to the stable pods, so those of an abandoned revision go first.
+    let has_abandoned =
+        limit.is_routed && standing.pods.iter().any(|pod| ![standing.revision, &limit.stable].contains(&hash_of(pod)));
     let lower = |&pod: &&'a Pod<'a>| {
         let revision = if hash_of(pod) == standing.revision { Revision::Update } else { Revision::Other };
         let slot = nodes.binary_search(&&*node_of(pod)).ok().and_then(|slot| slot.try_into().ok()).unwrap_or(0);
-        rollout::Pod { slot, ..lowering::pod(pod, revision, standing.min_ready_seconds, plan) }
+        let lowered = lowering::pod(pod, revision, standing.min_ready_seconds, plan);
+        rollout::Pod {
+            slot,
+            hold: if has_abandoned && hash_of(pod) == limit.stable { Hold::ForNow } else { lowered.hold },
+            ..lowered
+        }
     };
     let mut rollout = RollingUpdate {
-        limits: Limits { replicas, partition: replicas - wanted, max_surge: 0, max_unavailable },
+        limits: Limits { replicas, partition: limit.kept(replicas), max_surge: 0, max_unavailable },
         slots: Some(Slots::Unordered),
         pods: standing.pods.iter().map(lower).collect(),
         max_steps: u32::try_from(plan.room().max(1)).ok(),

@@ -57,7 +57,9 @@ impl Partitioned for Handle {
     ) -> Result<()> {
         match running.course {
             // Before the partition is stored, a pod would return on the aborted revision.
-            Course::Back if is_stored => native::take_back(set, standing, &running.stable, plan),
+            Course::Back if is_stored && !running.limit.is_still => {
+                native::take_back(set, standing, &running.stable, plan)
+            }
             Course::Back => Ok(()),
             Course::Steps | Course::Straight => native::assist(set, &standing.pods, plan),
         }

@@ -1,12 +1,15 @@
 //! Rollout in the table of kinds.
 
-use podplan_planner::{Code, Wait};
+use podplan_planner::{Code, Wait, retry::Verb};
 
 use crate::{
     input::Object,
     kinds::{AdmissionRole, Entry, Reach, Relation, Right, Rpc},
     plan::{Cure, Planning},
-    resources::{POD, ROLLOUT},
+    resources::{
+        AUTOSCALER, BATCH_RELEASE, DESTINATION_RULE, HTTP_ROUTE, INGRESS, POD, ROLLOUT, SERVICE, TRAFFIC_ROUTING,
+        VIRTUAL_SERVICE,
+    },
 };
 
 pub static ENTRY: Entry = Entry {
@@ -20,7 +23,20 @@ pub static ENTRY: Entry = Entry {
         ..Reach::NONE
     },
     admission: Some(AdmissionRole::HoldsEdits),
-    rights: &[Right::patch(&ROLLOUT, Relation::Itself).and(&["status"]), Right::patch(&POD, Relation::Descendant)],
+    rights: &[
+        Right::patch(&ROLLOUT, Relation::Itself).and(&["status"]),
+        Right::patch(&POD, Relation::Descendant),
+        Right::patch(&SERVICE, Relation::Orphan),
+        Right::all(&SERVICE, Relation::Owned),
+        Right::all(&INGRESS, Relation::Owned),
+        Right::patch(&HTTP_ROUTE, Relation::Orphan),
+        Right::patch(&VIRTUAL_SERVICE, Relation::Orphan),
+        Right::patch(&DESTINATION_RULE, Relation::Orphan),
+        Right::all(&DESTINATION_RULE, Relation::Owned),
+        Right::patch(&TRAFFIC_ROUTING, Relation::Orphan),
+        Right::patch(&AUTOSCALER, Relation::Orphan),
+        Right { verbs: &[Verb::Patch, Verb::Delete], ..Right::all(&BATCH_RELEASE, Relation::Owned) },
+    ],
     release_rights: &[],
     definition: Some(&super::definition::DEFINITION),
     plan: super::plan,

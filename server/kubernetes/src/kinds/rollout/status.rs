@@ -10,17 +10,17 @@ use serde_json::Value;
 use crate::{
     Result,
     input::{Object, format_time},
-    plan::{Draft, Planning, fill_at, set_at},
+    plan::{Draft, Planning, fill_at, remove_at, set_at},
     workload::{
         conditions::{self, Condition},
         release::{
             Release, explain, labels,
-            status::{CANARY, CANCELLING, OWN_HASH, PROGRESSING, STATES, SUCCEEDED},
+            status::{BLUE_GREEN, CANARY, CANCELLING, OWN_HASH, PROGRESSING, RENAMED, ROUTING, STATES, SUCCEEDED},
         },
     },
 };
 
-const ABORTED: &str = "Aborted";
+pub const ABORTED: &str = "Aborted";
 
 pub fn write(
     release: &Release<'_>,
@@ -30,6 +30,7 @@ pub fn write(
     plan: &mut Planning<'_>,
 ) -> Result<()> {
     let (mut status, now) = (release.object.value()?["status"].clone(), plan.stamp());
+    take_in_mirror(release, &mut status);
     let (phase, message) = match state {
         ReleaseState::Unknown => return Ok(()),
         // Forgetting the step would start a release again that only lost sight of its workload.
@@ -52,6 +53,11 @@ pub fn write(
     set_at(&mut status, &["message"], printable(message.as_str()));
     conditions::observe(&mut status, release.object.meta.generation, plan);
     fill_canary(&mut status);
+    remove_at(&mut status, &[BLUE_GREEN]);
+    if release.object.root()?.get("spec.strategy.blueGreen").is_set() {
+        let mirror = renamed(&status[CANARY], RENAMED);
+        set_at(&mut status, &[BLUE_GREEN], mirror);
+    }
     if release.object.is_beta()? {
         for (key, unset) in [("currentStepIndex", Value::from(0)), ("currentStepState", Value::from(""))] {
             let copy = Some(status[CANARY][key].clone()).filter(|copy| !copy.is_null());
@@ -60,6 +66,24 @@ pub fn write(
     }
     plan.announce_status(draft, status, message, events(&release.strategy, &release.status, state));
     Ok(())
+}
+
+fn renamed(block: &Value, names: [(&str, &str); 3]) -> Value {
+    let mut copy = block.clone();
+    names.into_iter().for_each(|(from, to)| crate::custom::move_value(&mut copy, &[from], &[to]));
+    copy
+}
+
+/// Takes in what Kruise Rollouts, or a user, has written to `blueGreenStatus` alone.
+fn take_in_mirror(release: &Release<'_>, status: &mut Value) {
+    let Some(mirror) = status.get(BLUE_GREEN).filter(|mirror| mirror.is_object()).cloned() else { return };
+    if status[CANARY]["podTemplateHash"].as_str().is_none_or(str::is_empty) {
+        set_at(status, &[CANARY], renamed(&mirror, RENAMED.map(|(own, other)| (other, own))));
+    }
+    if release.status.position.state == State::Approved {
+        set_at(status, &[CANARY, "currentStepState"], "StepReady");
+    }
+    release.status.jump.inspect(|step| set_at(status, &[CANARY, "nextStepIndex"], step + 1));
 }
 
 /// Argo CD reads `canaryStatus` before any release, and OpenKruise's schema requires these fields in it.
@@ -116,6 +140,7 @@ fn record(release: &Release<'_>, running: &Running, status: &mut Value, now: &st
         set("canaryRevision", limit.revision.as_str().into());
     }
     let state = STATES.iter().find(|(_, state)| *state == position.state).map(|(name, _)| *name);
+    let state = if running.awaits_routes(&release.strategy.steps) { Some(ROUTING) } else { state };
     let has_next = position.index < release.strategy.steps.last();
     set("podTemplateHash", limit.revision.as_str().into());
     set("stableRevision", running.stable.as_str().into());

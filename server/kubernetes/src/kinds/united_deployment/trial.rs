@@ -69,11 +69,5 @@ fn stage(united: &United<'_, '_>, available: u32) -> Stage {
     let wanted = wanted.fold(0, u32::saturating_add).min(united.spec.replicas);
     let (is_held, is_settled) =
         (subsets().any(|((subset, _), _)| subset.partition > 0), wanted > 0 && available >= wanted);
-    Stage {
-        step: usize::from(!is_held),
-        is_settled,
-        is_paused: wanted == 0,
-        is_last: is_settled && !is_held,
-        is_past_the_steps: false,
-    }
+    Stage { step: usize::from(!is_held), is_settled, is_paused: wanted == 0, is_last: is_settled && !is_held }
 }

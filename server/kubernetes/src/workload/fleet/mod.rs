@@ -3,6 +3,7 @@
 mod cost;
 pub mod creation;
 mod members;
+mod routed;
 pub mod salvage;
 mod slots;
 pub mod spec;
@@ -14,7 +15,7 @@ mod waits;
 
 use std::collections::BTreeSet;
 
-use podplan_planner::{Code, Selector, Verdict, rollout::Revision};
+use podplan_planner::{Code, Selector, Verdict, release::ReleaseLimit, rollout::Revision};
 use serde_json::Value;
 
 use self::spec::Policy;
@@ -45,6 +46,8 @@ pub struct Fleet<'s, 'a> {
     pub rules: Rules<'s>,
     pub revisions: Revisions<'a>,
     pub members: Members<'a>,
+    /// That of its release, if routes or a style make that matter to more than the partition.
+    limit: Option<ReleaseLimit>,
 }
 
 /// How a workload's spec has its pods handled.
@@ -118,10 +121,12 @@ impl<'s, 'a> Fleet<'s, 'a> {
     ) -> Result<Self> {
         plan.options.partition_rollback &= rules.identity == Identity::Instance;
         cost::charge_members(rules, &pods, plan)?;
-        let revisions = Revisions::find(object, declared, &pods, plan)?;
+        let limit = routed::limit_of(object, plan);
+        let current = limit.as_ref().map_or(declared.current, |limit| &limit.stable);
+        let revisions = Revisions::find(object, Declared { current, ..declared }, &pods, plan)?;
         let members = Members::new(object, pods, rules, (&revisions, &veto), plan);
         plan.allowance.go_on()?;
-        let fleet = Self { object, rules, revisions, members };
+        let fleet = Self { object, rules, revisions, members, limit };
         fleet.warn_of_missing_objects(declared, plan)?;
         Ok(fleet)
     }

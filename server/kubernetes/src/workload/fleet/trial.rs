@@ -35,6 +35,7 @@ impl<'a> Fleet<'_, 'a> {
         draft: &mut Draft,
         plan: &mut Planning<'_>,
     ) -> Result<()> {
+        self.heed_routes(rollout, plan);
         let (declared, revisions) = (self.revisions.declared().hash(), &self.revisions);
         let pods_of = |hash: &str| self.members.active().filter(|it| it.hash == hash).map(|it| it.pod).collect();
         let mut candidate = Candidate {

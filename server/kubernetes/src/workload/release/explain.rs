@@ -2,7 +2,7 @@
 
 use podplan_planner::{
     Amount, Code, Verdict, Wait, count_of,
-    release::{Course, ReleaseState, Running, Strategy},
+    release::{Course, ReleaseState, Running, Strategy, Style},
     steps::State,
 };
 
@@ -20,6 +20,9 @@ pub fn explain(strategy: &Strategy, state: &ReleaseState, plan: &mut Planning<'_
     plan.waits.push(match (position.state, steps.pause_ends(position)) {
         _ if running.limit.paused_at.is_some() => wait(Code::Paused, Verdict::Held, "is paused"),
         (State::Pausing, None) if has_its_pods => wait(Code::StepApproval, Verdict::Held, "awaits approval"),
+        _ if running.awaits_routes(steps) => {
+            wait(Code::StepInProgress, Verdict::Progressing, "has its pods, and waits for its routes")
+        }
         // The checks' own waits say more.
         (State::Upgrading | State::Approved, _) if has_its_pods && progress.is_unchecked(position.index) => {
             wait(Code::StepInProgress, Verdict::Progressing, "has its pods, and waits for its checks")
@@ -31,7 +34,21 @@ pub fn explain(strategy: &Strategy, state: &ReleaseState, plan: &mut Planning<'_
         _ => wait(Code::StepInProgress, Verdict::Progressing, &format!("has {pods}")),
     });
     let last = steps.steps.last().map_or(Amount::ALL, |step| step.size);
-    if progress.wanted(last) < progress.replicas && position.state != State::Completed {
+    let is_routed = strategy
+        .splits
+        .get(position.index)
+        .is_some_and(|split| split.is_some_and(|it| it.has_matches || it.weight < 100));
+    if is_routed
+        && strategy.style == Style::Partition
+        && wanted >= progress.replicas
+        && position.state != State::Completed
+    {
+        plan.warn(Code::FieldIgnored, format!("{stage} leaves no old pod, so the new version gets all the traffic"));
+    }
+    if strategy.style != Style::Canary
+        && progress.wanted(last) < progress.replicas
+        && position.state != State::Completed
+    {
         let message = format!("the last step is {last}; after it, all {} pods are updated", progress.replicas);
         plan.warn(Code::LastStepPartial, message);
     }

@@ -15,6 +15,8 @@ pub const SAVED_STRATEGY: &str = "rollouts.kruise.io/deployment-strategy";
 /// Where a Rollout keeps the type of a native DaemonSet's strategy while that is `OnDelete`.
 pub const SAVED_TYPE: &str = "rollouts.kruise.io/daemonset-original-update-strategy";
 pub const CONTROL_LABEL: &str = "rollouts.kruise.io/controlled-by-advanced-deployment-controller";
+/// Kruise Rollouts' mark of the BatchRelease that holds a workload.
+pub const CONTROL_INFO: &str = "batchrelease.rollouts.kruise.io/control-info";
 /// The generation that was handed back, by which admission tells that write from a manifest without the marks.
 const HANDED_BACK: &str = "podplan.state/handed-back";
 const ANNOTATIONS: [&str; 8] = [
@@ -24,7 +26,7 @@ const ANNOTATIONS: [&str; 8] = [
     SAVED_TYPE,
     "rollouts.kruise.io/daemonset-revision",
     "rollouts.kruise.io/daemonset-advanced-control",
-    "batchrelease.rollouts.kruise.io/control-info",
+    CONTROL_INFO,
     "rollouts.kruise.io/deployment-extra-status",
 ];
 

@@ -11,27 +11,42 @@ pub mod observe;
 pub mod partition;
 pub mod status;
 pub mod stepping;
+mod traffic;
 
 use podplan_planner::{
     Code,
     release::{ReleaseState, Status, Strategy},
 };
-use serde_json::Value;
+use serde_json::{Map, Value};
 
+pub use self::decide::Subject;
 use crate::{
     Result,
     input::{Object, Objects},
     plan::{After, Draft, Planning, Write},
     resources::{self, Kind, ROLLOUT, group_of},
+    workload::traffic::Wiring,
 };
 
-const FINALIZER: &str = "rollouts.kruise.io/rollout";
+pub(crate) const FINALIZER: &str = "rollouts.kruise.io/rollout";
 
 /// A Rollout that podplan can drive.
 pub struct Release<'a> {
     pub object: &'a Object<'a>,
     pub strategy: Strategy,
     pub status: Status<'a>,
+    /// `None`: it routes no traffic.
+    pub(crate) wiring: Option<Wiring<'a>>,
+    pub patch: Patch,
+    /// Whether the pods of an abandoned revision go back to the stable one by themselves.
+    pub restores_stable: bool,
+}
+
+/// What the pods of a canary Deployment have besides their template's metadata.
+#[derive(Clone, Debug, Default)]
+pub struct Patch {
+    pub labels: Map<String, Value>,
+    pub annotations: Map<String, Value>,
 }
 
 /// The workload that a Rollout refers to.
@@ -90,7 +105,7 @@ impl Release<'_> {
     /// Makes sure that deleting the Rollout will hand the workload back. A hold comes after this.
     pub fn secure(&self, draft: &mut Draft, plan: &mut Planning<'_>) -> After {
         if !self.object.meta.is_terminating() {
-            set_finalizer(self.object, draft, true);
+            draft.set_finalizer(FINALIZER, true);
         }
         plan.patch(draft, Write::housekeeping(Code::Bookkeeping, "deleting it must hand its workload back first"))
     }
@@ -98,14 +113,6 @@ impl Release<'_> {
     /// Whether a hold is to be lifted in this state.
     pub fn hands_back(&self, state: &ReleaseState, plan: &Planning<'_>) -> bool {
         let is_kept = self.object.meta.is_terminating() && plan.options.keep_workload_paused;
-        state.holding().is_none() && !is_kept
-    }
-}
-
-pub fn set_finalizer(rollout: &Object<'_>, draft: &mut Draft, is_wanted: bool) {
-    let finalizers = rollout.meta.finalizers.iter().map(|finalizer| finalizer.as_str());
-    if finalizers.clone().any(|finalizer| finalizer == FINALIZER) != is_wanted {
-        let others = finalizers.filter(|&finalizer| finalizer != FINALIZER);
-        draft.set(&["metadata", "finalizers"], others.chain(is_wanted.then_some(FINALIZER)).collect::<Value>());
+        state.holding().is_none() && !is_kept && !matches!(state, ReleaseState::Unknown)
     }
 }

@@ -1,6 +1,11 @@
 //! How far a release has come, for a workload that owns its pods itself.
 
-use podplan_planner::{Code, Verdict, Wait, as_count, count_of, release::Observed, rollout::Health, steps::Progress};
+use podplan_planner::{
+    Code, Round, Verdict, Wait, as_count, count_of,
+    release::Observed,
+    rollout::{Counts, Health},
+    steps::Progress,
+};
 
 use super::{Release, hold, limit};
 use crate::{
@@ -143,6 +148,49 @@ pub fn observe<'a>(
         limit: limit::of(workload),
     };
     (observed, wait)
+}
+
+/// Kubernetes' own StatefulSet or DaemonSet has no plan but its Rollout's, so that tells of all its pods.
+pub fn explain_native(
+    workload: &Object<'_>,
+    standing: &Standing<'_>,
+    (is_held, is_automatic): (bool, bool),
+    plan: &mut Planning<'_>,
+) -> Result<()> {
+    let is_updated = |pod: &Pod<'_>| hash_of(pod) == standing.revision;
+    let count = |updated_only: bool, least: Health| {
+        let pods = standing.pods.iter().filter(|pod| !updated_only || is_updated(pod));
+        as_count(pods.filter(|pod| health(pod, standing.min_ready_seconds, plan).0 >= least).count())
+    };
+    let [[live, ready, available], [updated, updated_ready, updated_available]] =
+        [false, true].map(|only| [Health::Down, Health::Ready, Health::Available].map(|least| count(only, least)));
+    let (replicas, strategy) = (standing.replicas, workload.root()?.get("spec.updateStrategy.rollingUpdate"));
+    let limit =
+        |key: &str, default: u32, round| Ok(strategy.get(key).amount()?.map_or(default, |it| it.of(replicas, round)));
+    let (floor, ceiling) = (
+        replicas.saturating_sub(limit("maxUnavailable", 1, Round::Up)?),
+        replicas.saturating_add(limit("maxSurge", 0, Round::Up)?),
+    );
+    plan.counts = Some(Counts {
+        replicas,
+        floor,
+        ceiling,
+        live,
+        ready,
+        available,
+        updated,
+        updated_ready,
+        updated_available,
+        ..Counts::default()
+    });
+    // A release says itself which new pods it waits for.
+    let others: Vec<&Pod<'_>> = standing.pods.iter().copied().filter(|pod| !is_held || !is_updated(pod)).collect();
+    plan.waits.extend(unavailable(&others, standing.min_ready_seconds, if is_held { "old pod" } else { "pod" }, plan));
+    if !is_held && (live < replicas || (is_automatic && updated < live)) && plan.waits.is_empty() {
+        let message = format!("{} has {updated} updated of {live} pods, and wants {replicas}", workload.name());
+        plan.wait(Code::WorkloadBehind, Verdict::Progressing, message);
+    }
+    Ok(())
 }
 
 /// The health of a pod that another controller updates, and when time alone makes it available.

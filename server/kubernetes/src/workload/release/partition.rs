@@ -1,7 +1,7 @@
 //! A release that moves its workload's partition. The workload's own controller moves the pods.
 
 use podplan_planner::{
-    Amount, count_of,
+    count_of,
     release::{ReleaseLimit, ReleaseState, Running},
     rollout::keep_within,
 };
@@ -20,7 +20,7 @@ use crate::{
     resources::Kind,
     workload::{
         handle::{Edit, Hold, replicas},
-        keys::short_hash,
+        keys::{REVISION_LABEL, TEMPLATE_HASH_LABEL, short_hash},
         ordinals::Ordinals,
     },
 };
@@ -70,6 +70,11 @@ pub trait Partitioned: Sync {
     fn rolls_back_in_steps(&self) -> bool {
         true
     }
+
+    /// Whether any pod can stand in for any other, so that a second set of them can run.
+    fn has_instances(&self) -> bool {
+        false
+    }
 }
 
 /// The partition that a workload's Rollout wants: all of the `replicas` for a revision that the Rollout has not
@@ -84,7 +89,7 @@ pub fn rollout_partition<'a>(
     let rollout = active_rollout_of(objects, workload)?;
     let revision = short_hash(update_revision);
     match limit::of(workload) {
-        Some(limit) if limit.revision == revision => Some(replicas - limit.wanted(replicas)),
+        Some(limit) if limit.revision == revision => Some(limit.kept(replicas)),
         // Admission or OpenKruise holds it, by the partition in its spec.
         None if hold::is_marked(workload) => None,
         // It has been handed back, and its last pods may be yet to come.
@@ -95,9 +100,7 @@ pub fn rollout_partition<'a>(
 
 /// Whether a release keeps this revision from some of the workload's pods, at these replicas or at others.
 pub fn holds_back(workload: &Object<'_>, revision: &str) -> bool {
-    let allows_all = |limit: ReleaseLimit| {
-        limit.revision == short_hash(revision) && limit.size == Amount::ALL && limit.paused_at.is_none()
-    };
+    let allows_all = |limit: ReleaseLimit| limit.revision == short_hash(revision) && limit.allows_all();
     hold::is_marked(workload) && !limit::of(workload).is_some_and(allows_all)
 }
 
@@ -143,6 +146,31 @@ impl<P: Partitioned> Hold for P {
     fn rolls_back_in_steps(&self) -> bool {
         Partitioned::rolls_back_in_steps(self)
     }
+
+    fn has_blue_green_style(&self) -> bool {
+        self.has_instances()
+    }
+
+    fn revision_label(&self) -> &'static str {
+        if self.has_instances() { TEMPLATE_HASH_LABEL } else { REVISION_LABEL }
+    }
+
+    fn take_over<'a>(
+        &self,
+        workload: &'a Object<'a>,
+        saved: &Value,
+        draft: &mut Draft,
+        _: &mut Planning<'a>,
+    ) -> Result<Vec<After>> {
+        let path = self.path(workload)?;
+        let beside = |key| [path.split_last().map_or(path, |(_, parents)| parents), &[key]].concat();
+        for key in ["maxSurge", "maxUnavailable"] {
+            draft.set_or_remove(&beside(key), &saved[key]);
+        }
+        draft.set_or_remove(&["spec", "minReadySeconds"], &saved["minReadySeconds"]);
+        draft.set(path, replicas(workload)?);
+        Ok(Vec::new())
+    }
 }
 
 struct Partition<'p, 'a, P> {
@@ -162,7 +190,7 @@ impl<'a, P: Partitioned> Lever<'a> for Partition<'_, 'a, P> {
     }
 
     fn hold(&self, running: &Running, standing: &Standing<'a>, draft: &mut Draft) -> Result<String> {
-        let mut partition = standing.replicas - running.limit.wanted(standing.replicas);
+        let mut partition = running.limit.kept(standing.replicas);
         if self.kind.goes_by_ordinal(self.body) {
             let ordinals = Ordinals::of(Some(self.workload))?;
             let updated = standing.updated().filter_map(|pod| ordinals.slot_of(&pod.meta.name));
@@ -197,7 +225,7 @@ fn partition_through(kind: &impl Partitioned, edit: &Edit<'_>, path: &[&str]) ->
     let is_by_ordinal = kind.goes_by_ordinal(edit.edited.value()?);
     // Only the Rollout writes a limit, and a partition that allows no more than it.
     let is_ordered = |limit: &ReleaseLimit| {
-        let least = u64::from(replicas - limit.wanted(replicas));
+        let least = u64::from(limit.kept(replicas));
         *given == least || (given.as_u64() > Some(least) && is_by_ordinal)
     };
     if kind.is_native() && replicas > earlier_replicas {

@@ -6,7 +6,7 @@ use podplan_planner::{
 };
 
 use super::{
-    Release, hold,
+    Release, Subject, hold,
     limit::{self, LIMIT},
     observe::{self, Standing},
 };
@@ -55,10 +55,17 @@ pub fn step<'a>(
     let (observed, unavailable) = observe::observe(workload, standing, plan);
     let pods_of = |hash: &str| standing.pods.iter().copied().filter(|pod| hash_of(pod) == hash).collect();
     let (state, minutes) = if lever.is_movable() || release.strategy.is_off {
-        release.decide(workload, &observed, &pods_of, plan)?
+        let versions = (standing.revision, &standing.pods[..]);
+        release.decide(
+            Subject { object: workload, observed: observed.clone(), pods_of: &pods_of, versions },
+            (rollout, secured),
+            plan,
+        )?
     } else {
         plan.wait(Code::ManualUpdate, Verdict::Held, format!("{} is OnDelete, so it takes no steps", workload.name()));
-        (ReleaseState::Idle { succeeded: release.status.is_running.then_some(false) }, Minutes::default())
+        let idle = ReleaseState::Idle { succeeded: release.status.is_running.then_some(false) };
+        let is_clear = matches!(release.wind_down(rollout, plan)?, ReleaseState::Absent);
+        (if is_clear { idle } else { ReleaseState::Unknown }, Minutes::default())
     };
     let (mut draft, mut handed_back) = (Draft::of(lever.kind(), workload)?, After::Nothing);
     if let Some(running) = state.holding() {
@@ -77,6 +84,9 @@ pub fn step<'a>(
             minutes.write(workload, &mut draft, Some(Write::new(Code::WorkloadReleased, "the release is over")), plan);
     } else {
         minutes.write(workload, &mut draft, None, plan);
+    }
+    if !lever.kind().is_openkruise() && !release.object.meta.is_terminating() {
+        observe::explain_native(workload, standing, (state.holding().is_some(), lever.is_movable()), plan)?;
     }
     super::labels::write(release, workload, &state, &pods_of, plan)?;
     Ok((state, handed_back))

@@ -79,7 +79,8 @@ pub fn parse<'s>(
     let (mut gates, mut checks) = (Gates::default(), BTreeMap::<&str, Check>::new());
     for (name, value) in settings {
         let outcome = match (name, name.strip_prefix(CHECK).and_then(|rest| rest.rsplit_once('.'))) {
-            (DEADLINE, _) => deadline(value, usual_deadline).map(|seconds| gates.deadline_seconds = seconds),
+            (DEADLINE, _) => deadline(value, usual_deadline)
+                .map(|seconds| (gates.deadline_seconds, gates.waives_deadline) = (seconds, seconds.is_none())),
             (FAILING_PODS, _) => pods(value).map(|amount| gates.failing_pods = Some(amount)),
             (RESTARTS, _) => count(value, 1).map(|restarts| gates.restarts = Some(restarts)),
             (_, Some(_)) if checks.len() > MOST_CHECKS => Err(format!("is above the limit of {MOST_CHECKS} checks")),

@@ -16,7 +16,8 @@ use crate::{
     Cost, Result,
     input::{Object, Pod},
     plan::{After, Draft, Outline, Planning, Query, Write},
-    workload::in_place::Update,
+    resources::DEPLOYMENT,
+    workload::{in_place::Update, keys::TEMPLATE_HASH_LABEL},
 };
 
 /// A workload's newest revision, and its pods.
@@ -90,16 +91,22 @@ impl Candidate<'_, '_> {
 
     pub fn evidence<'e>(&self, troubles: &'e [Trouble], plan: &Planning<'e>) -> Evidence<'e> {
         let Progress { updated, updated_available, .. } = self.progress;
-        Evidence { updated, updated_available, troubles, measurements: plan.measurements }
+        Evidence { updated, updated_available, troubles, measurements: plan.measurements, is_unreached: false }
     }
 
     pub fn report(&self, judgement: Judgement, gates: Gates, plan: &mut Planning<'_>) -> Result<Minutes> {
         let names = |revision: &str| (self.pods_of)(revision).into_iter().map(|pod| pod.meta.name.as_str()).collect();
         let (meta, stable) = (&self.workload.meta, judgement.trial.stable.clone());
+        // The pods of a canary Deployment may have a hash of their own.
+        let labelled = || {
+            (self.pods_of)(self.revision)
+                .last()
+                .and_then(|&pod| pod.meta.labels.get(TEMPLATE_HASH_LABEL).filter(|_| self.workload.is(&DEPLOYMENT)))
+        };
         let variables = || Variables {
             namespace: &meta.namespace,
             name: &meta.name,
-            revision: self.revision,
+            revision: labelled().unwrap_or(self.revision),
             stable: &stable,
             pods: names(self.revision),
             stable_pods: names(&stable),

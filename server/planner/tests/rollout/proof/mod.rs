@@ -12,6 +12,7 @@ mod replica_sets;
 mod search;
 mod slots;
 mod state;
+mod traffic;
 
 use std::{
     collections::{BTreeMap, BTreeSet},
@@ -80,6 +81,10 @@ fn prove_releases(replicas: u32) {
     prove(&format!("release states up to {replicas} replicas"), || releases::check(replicas, |_| {}));
 }
 
+fn prove_traffic(replicas: u32) {
+    prove(&format!("routed states up to {replicas} replicas"), || traffic::check(replicas, |_| {}));
+}
+
 fn prove_slots(replicas: usize, disturbances: u8) {
     let what = format!("states of up to {replicas} slots, with {disturbances} disturbances");
     prove(&what, || slots::check(replicas, disturbances, |_| {}));
@@ -99,6 +104,17 @@ fn deep_slots() {
 #[test]
 fn quick_deployments() {
     prove_deployments(2);
+}
+
+#[test]
+fn quick_traffic() {
+    prove_traffic(3);
+}
+
+#[test]
+#[ignore = "run by scripts/prove"]
+fn deep_traffic() {
+    prove_traffic(6);
 }
 
 #[test]

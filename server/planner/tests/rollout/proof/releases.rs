@@ -94,7 +94,7 @@ impl State {
             limit: self.limit(),
         };
         tamper(&mut workload);
-        let strategy = Strategy { steps, is_paused, is_off: false, rolls_back_in_steps: false };
+        let strategy = Strategy { steps, is_paused, ..Strategy::default() };
         release::decide(&strategy, &status, &workload, release::Course::Steps, Time(0))
     }
 

@@ -117,7 +117,6 @@ impl Upgrade<'_, '_> {
             is_settled,
             is_paused: rollout.pace == Pace::Paused || (!is_moving && progress.updated == 0),
             is_last: is_settled && !can_move && progress.updated as usize > left().count(),
-            is_past_the_steps: false,
         }
     }
 

@@ -1,0 +1,69 @@
+//! What a release's routes, and the blue-green style, ask of a fleet's pods.
+
+use podplan_planner::{
+    as_count,
+    release::ReleaseLimit,
+    rollout::{Hold, Revision, RollingUpdate},
+};
+
+use super::{Fleet, Identity};
+use crate::{
+    input::Object,
+    plan::Planning,
+    workload::release::{limit, rollout_of},
+};
+
+/// It holds for a Rollout that is disabled or being deleted too, until that has put its routes back.
+pub(super) fn limit_of(set: &Object<'_>, plan: &Planning<'_>) -> Option<ReleaseLimit> {
+    limit::of(set).filter(|limit| !limit.stable.is_empty() && rollout_of(plan.objects, set).is_some())
+}
+
+impl Fleet<'_, '_> {
+    pub(super) fn heed_routes(&self, rollout: &mut RollingUpdate<'_>, plan: &mut Planning<'_>) {
+        let Some(limit) = &self.limit else { return };
+        // The Rollout has yet to see an abort or a template, and traffic may still go to the pods that these take away.
+        let is_news = self.is_aborted() || limit.revision != self.revisions.update.hash();
+        let is_still = (is_news && (limit.is_routed || limit.keeps_old)) || (limit.is_still && !self.is_aborted());
+        if is_still {
+            plan.halt(&mut rollout.pace);
+        }
+        let is_blue_green =
+            limit.has_surplus() || (is_still && limit.style == podplan_planner::release::Style::BlueGreen);
+        if is_blue_green && self.rules.identity == Identity::Instance {
+            self.add_surplus(limit, is_still, rollout);
+        }
+        if limit.is_routed || limit.keeps_old {
+            self.spare_stable_pods(rollout);
+        }
+    }
+
+    /// New pods come on top of the replicas. While the release is still, those that there are stay.
+    fn add_surplus(&self, limit: &ReleaseLimit, is_still: bool, rollout: &mut RollingUpdate<'_>) {
+        let count = |is_counted: &dyn Fn(Revision) -> bool| {
+            as_count(rollout.pods.iter().filter(|pod| pod.is_staying() && is_counted(pod.revision)).count())
+        };
+        let (replicas, updated) = (rollout.limits.replicas, count(&|it| it == Revision::Update));
+        let (surplus, updated) = match is_still {
+            false => (limit.wanted(replicas), limit.wanted(replicas)),
+            true if limit.keeps_old && self.revisions.stable.is_some() => {
+                (count(&|it| it != Revision::Stable), updated)
+            }
+            true if limit.keeps_old => (count(&|it| it != Revision::Update), replicas),
+            true => (count(&|_| true).saturating_sub(replicas), updated),
+        };
+        rollout.limits.replicas = replicas.saturating_add(surplus);
+        rollout.limits.partition = rollout.limits.replicas.saturating_sub(updated);
+        rollout.stable.iter_mut().for_each(|stable| stable.rolls_back = !is_still);
+    }
+
+    /// The stable Service is pinned to the stable pods, so those of an abandoned revision go first. Ordinals have an
+    /// order of their own, in which that is so anyway.
+    fn spare_stable_pods(&self, rollout: &mut RollingUpdate<'_>) {
+        if self.rules.identity != Identity::Ordinal
+            && rollout.pods.iter().any(|pod| pod.revision == Revision::Other && pod.is_staying())
+        {
+            let stable = rollout.pods.iter_mut().filter(|pod| pod.revision == Revision::Stable && pod.is_staying());
+            stable.for_each(|pod| pod.hold = Hold::ForNow);
+        }
+    }
+}

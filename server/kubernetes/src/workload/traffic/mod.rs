@@ -1,0 +1,16 @@
+//! The Services and routes of a release. The planner orders their changes; this reads and writes them.
+
+mod canary;
+mod copy;
+mod explain;
+pub mod ledger;
+mod moves;
+mod routes;
+pub mod routing;
+pub mod schema;
+pub mod shift;
+mod wiring;
+
+pub use moves::in_words;
+pub use routes::shared::{FINALIZER_PREFIX, IN_FORCE, WINDING_DOWN};
+pub use wiring::{Brief, Wiring};

@@ -1,0 +1,112 @@
+//! Turns the planner's moves into writes.
+
+use podplan_planner::{
+    Code, Event,
+    traffic::{Move, Split},
+};
+
+use super::{
+    Wiring,
+    routes::edited::{self, SNAPSHOT},
+    wiring::PINNED,
+};
+use crate::{
+    Result,
+    input::Pod,
+    plan::{After, Draft, Planning, Write},
+    resources::{DESTINATION_RULE, SERVICE},
+};
+
+/// Such as "20%".
+pub fn in_words(split: Split) -> String {
+    match split {
+        Split { has_matches: false, weight, .. } => format!("{weight}%"),
+        Split { weight: 0, .. } => "matches".to_owned(),
+        Split { weight, .. } => format!("matches and {weight}%"),
+    }
+}
+
+impl Wiring<'_> {
+    /// The first comes after the ledger's write, so that no change escapes its wait.
+    pub fn perform(
+        &self,
+        moves: &[Move],
+        pods: (&str, &[&Pod<'_>]),
+        recorded: After,
+        plan: &mut Planning<'_>,
+    ) -> Result<()> {
+        let mut earlier = vec![recorded];
+        for next in moves {
+            let written = match next {
+                Move::Pin(revision) => vec![self.pin_to(self.label_of(revision, pods.1), &earlier, plan)?],
+                Move::Unpin => vec![self.pin_to(None, &earlier, plan)?],
+                Move::Select => self.select(pods, &earlier, plan)?,
+                Move::DropCanary => self.drop_canary(&earlier, plan)?,
+                Move::Route(split) => self.route(Some(*split), &earlier, plan)?,
+                // Taking traffic off the new version must not wait for another write that fails.
+                Move::Close => self.route(None, &[recorded], plan)?,
+            };
+            earlier.extend(written);
+        }
+        Ok(())
+    }
+
+    fn pin_to(&self, label: Option<&str>, earlier: &[After], plan: &mut Planning<'_>) -> Result<After> {
+        let Some(service) = self.service else { return Ok(After::Withheld) };
+        let (mut draft, path) = (Draft::of(&SERVICE, service)?, ["spec", "selector", self.brief.key]);
+        let why = if let Some(label) = label {
+            draft.set(&path, label);
+            draft.set_annotation(PINNED, &self.brief.owner.meta.name);
+            format!("it selects only the pods of {label}")
+        } else {
+            draft.remove(&path);
+            draft.remove_annotation(PINNED);
+            "it selects the pods of every revision again".to_owned()
+        };
+        Ok(plan.patch(&mut draft, Write::new(Code::ServicePinned, why).after(earlier.to_vec())))
+    }
+
+    fn select(
+        &self,
+        (new, pods): (&str, &[&Pod<'_>]),
+        earlier: &[After],
+        plan: &mut Planning<'_>,
+    ) -> Result<Vec<After>> {
+        let Some(selector) = self.canary_selector(new, pods) else { return Ok(vec![After::Withheld]) };
+        let write = Write::new(Code::Canary, format!("it selects the pods of {new}")).after(earlier.to_vec());
+        self.canaries.iter().map(|canary| canary.select(&selector, self.brief.owner, write.clone(), plan)).collect()
+    }
+
+    fn drop_canary(&self, earlier: &[After], plan: &mut Planning<'_>) -> Result<Vec<After>> {
+        let write = Write::new(Code::Canary, "no route leads to the canary any more").after(earlier.to_vec());
+        let copies = self.canaries.iter().filter_map(|canary| Some((canary.kind, canary.copy?)));
+        let mut written: Vec<After> = copies.map(|(kind, copy)| plan.delete_once(kind, copy, write.clone())).collect();
+        for rule in &self.changed_rules {
+            let mut draft = Draft::of(&DESTINATION_RULE, rule)?;
+            draft.set(&["spec"], edited::snapshot(rule));
+            draft.remove_annotation(SNAPSHOT);
+            written.push(plan.patch(&mut draft, write.clone()));
+        }
+        Ok(written)
+    }
+
+    fn route(&self, split: Option<Split>, earlier: &[After], plan: &mut Planning<'_>) -> Result<Vec<After>> {
+        let (shift, mut written) = (split.map(|split| self.shift(split)), Vec::new());
+        let what = match split {
+            _ if !self.brief.routing.shared.is_empty() => {
+                format!("is {} by this release", if split.is_some() { "used" } else { "no longer used" })
+            }
+            Some(split) => format!("sends {} to the new version", in_words(split)),
+            None => "is as its owner wrote it again".to_owned(),
+        };
+        for route in &self.routes {
+            if shift.as_ref().map_or(route.weight().is_some(), |shift| !route.carries(shift)) {
+                let value = Some(split.map_or(0, |split| split.weight).into());
+                let event = Event { value, ..Event::new(Code::TrafficShifted, format!("{} {what}", route.name())) };
+                let write = Write::new(Code::RouteChanged, format!("it {what}")).announcing(vec![event]);
+                written.push(route.write(shift.as_ref(), write.after(earlier.to_vec()), plan)?);
+            }
+        }
+        Ok(written)
+    }
+}

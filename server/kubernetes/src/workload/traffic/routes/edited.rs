@@ -1,0 +1,133 @@
+//! A route that is changed in place. An annotation holds what undoes that.
+
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
+
+use super::{
+    Acceptance, Route, Target,
+    rules::{Dialect, Role, Rules, Swap},
+};
+use crate::{
+    Name, Result,
+    input::Object,
+    plan::{After, Draft, Planning, Write},
+    resources::Kind,
+    workload::traffic::{
+        copy::{covers, set_field},
+        shift::Shift,
+    },
+};
+
+const RECORD: &str = "podplan.state/route";
+/// Where Kruise Rollouts keeps an object of Istio's as it was before the release.
+pub const SNAPSHOT: &str = "rollouts.kruise.io/original-spec-configuration";
+
+pub struct Provider {
+    pub kind: &'static Kind,
+    pub dialect: Dialect,
+    pub acceptance: fn(&Value) -> Acceptance,
+}
+
+#[derive(Default, Deserialize, Serialize)]
+#[serde(default)]
+struct Record {
+    weight: u32,
+    /// The digest of the shift.
+    shift: String,
+    swaps: Vec<Swap>,
+}
+
+pub struct Edited<'a> {
+    provider: &'static Provider,
+    object: &'a Object<'a>,
+    body: &'a Value,
+    target: Target,
+    /// `None`: it is as its owner wrote it.
+    record: Option<Record>,
+    owned: Value,
+}
+
+/// The spec in Kruise Rollouts' snapshot of an object.
+pub fn snapshot(object: &Object<'_>) -> Option<Value> {
+    let mut saved: Value = serde_json::from_str(object.meta.annotations.get(SNAPSHOT)?).ok()?;
+    Some(saved.get_mut("spec")?.take()).filter(Value::is_object)
+}
+
+impl<'a> Edited<'a> {
+    /// `has_canary`: the canary is this release's, so any rule that leads there is too.
+    pub fn read(
+        provider: &'static Provider,
+        object: &'a Object<'a>,
+        target: &Target,
+        has_canary: bool,
+    ) -> Result<Self> {
+        let (body, rules) = (object.value()?, Rules { dialect: &provider.dialect, target });
+        let (saved, has_rules) = (snapshot(object), rules.lead_to(&body["spec"], Role::Canary));
+        let recorded = object.meta.annotations.get(RECORD).map(|text| serde_json::from_str(text).unwrap_or_default());
+        let unrecorded =
+            (saved.is_some() || (has_canary && has_rules)).then(|| Record { weight: 100, ..Record::default() });
+        let record: Option<Record> = recorded.or(unrecorded);
+        let owned = match (&record, saved.filter(|_| has_rules)) {
+            (None, _) => body["spec"].clone(),
+            (Some(_), Some(saved)) => saved,
+            (Some(record), None) => rules.owned(&body["spec"], &record.swaps),
+        };
+        Ok(Self { provider, object, body, target: target.clone(), record, owned })
+    }
+
+    fn rules(&self) -> Rules<'_> {
+        Rules { dialect: &self.provider.dialect, target: &self.target }
+    }
+}
+
+impl Route for Edited<'_> {
+    fn name(&self) -> Name {
+        self.object.name()
+    }
+
+    fn weight(&self) -> Option<u32> {
+        self.record.as_ref().map(|record| record.weight)
+    }
+
+    fn state(&self) -> String {
+        self.record.as_ref().map(|_| self.body["spec"].to_string()).unwrap_or_default()
+    }
+
+    fn carries(&self, shift: &Shift) -> bool {
+        self.record.as_ref().is_some_and(|record| record.shift == shift.digest()) && {
+            let (wanted, _) = self.rules().shifted(&self.owned, shift);
+            self.provider.dialect.lists.iter().all(|list| covers(&self.body["spec"][list], &wanted[list]))
+        }
+    }
+
+    fn write(&self, shift: Option<&Shift>, write: Write, plan: &mut Planning<'_>) -> Result<After> {
+        let mut draft = Draft::of(self.provider.kind, self.object)?;
+        draft.remove_annotation(SNAPSHOT);
+        draft.remove_annotation(RECORD);
+        let spec = shift.map_or_else(
+            || self.owned.clone(),
+            |shift| {
+                let (spec, swaps) = self.rules().shifted(&self.owned, shift);
+                let weight = if shift.matches.is_empty() { shift.weight() } else { 0 };
+                draft.set_annotation(RECORD, &json!(Record { weight, shift: shift.digest(), swaps }).to_string());
+                spec
+            },
+        );
+        self.provider.dialect.lists.iter().for_each(|list| set_field(&mut draft.body, list, &spec[list]));
+        Ok(plan.patch(&mut draft, write))
+    }
+
+    fn obstacle(&self) -> Option<String> {
+        let (name, service) = (self.name(), &self.target.service);
+        if self.rules().lead_to(&self.owned, Role::Canary) {
+            Some(format!("{name} has a rule of its own for the canary of Service {service}; take that out"))
+        } else {
+            (!self.rules().lead_to(&self.owned, Role::Stable))
+                .then(|| format!("no rule of {name} leads to Service {service}"))
+        }
+    }
+
+    fn acceptance(&self) -> Acceptance {
+        (self.provider.acceptance)(self.body)
+    }
+}

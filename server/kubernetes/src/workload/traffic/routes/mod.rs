@@ -1,0 +1,55 @@
+//! The routes. Each provider turns what its owner wrote, and a step's shift, into what is to be stored.
+
+pub mod edited;
+pub mod http_route;
+pub mod ingress;
+pub mod istio;
+mod rules;
+pub mod shared;
+
+use super::shift::Shift;
+use crate::{
+    Name, Result,
+    plan::{After, Planning, Write},
+};
+
+/// Where routes lead.
+#[derive(Clone, Debug)]
+pub struct Target {
+    pub namespace: String,
+    pub service: String,
+    /// `None`: there is no canary Service.
+    pub canary: Option<String>,
+}
+
+/// What a route's status says of its spec.
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Acceptance {
+    /// Also for a route that has no such status.
+    #[default]
+    Accepted,
+    Pending,
+    Refused(String),
+}
+
+pub trait Route {
+    fn name(&self) -> Name;
+
+    /// The weight of the new version. `None`: the route is as its owner wrote it.
+    fn weight(&self) -> Option<u32>;
+
+    /// Changes whenever an open route does.
+    fn state(&self) -> String;
+
+    fn carries(&self, shift: &Shift) -> bool;
+
+    /// `None` puts it back.
+    fn write(&self, shift: Option<&Shift>, write: Write, plan: &mut Planning<'_>) -> Result<After>;
+
+    /// Why it cannot be opened.
+    fn obstacle(&self) -> Option<String>;
+
+    fn acceptance(&self) -> Acceptance {
+        Acceptance::Accepted
+    }
+}
