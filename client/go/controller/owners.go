@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -30,7 +31,7 @@ func (s storedObjects) repointOwners(ctx context.Context, owner *podplanv1.Kind,
 			continue
 		}
 		owned := kinds.Find(schema.GroupKind{Group: right.GetKind().GetGroup(), Kind: right.GetKind().GetKind()})
-		err = errors.Join(err, s.each(ctx, kindOf(owned), func(object *unstructured.Unstructured) error {
+		failure := s.each(ctx, kindOf(owned), func(object *unstructured.Unstructured) error {
 			var steps []any
 			for position, reference := range object.GetOwnerReferences() {
 				if isStale(reference.APIVersion, reference.Kind, stored) {
@@ -41,7 +42,11 @@ func (s storedObjects) repointOwners(ctx context.Context, owner *podplanv1.Kind,
 				return nil
 			}
 			return s.patch(ctx, object, steps...)
-		}))
+		})
+		// The rights over some kinds are optional, and without them the controller has made none.
+		if !apierrors.IsForbidden(failure) {
+			err = errors.Join(err, failure)
+		}
 	}
 	return err
 }

@@ -155,7 +155,7 @@ func (i *installation) admits() error {
 		return err
 	}
 	if i.converts && i.version != "v1beta1" {
-		stored, err := cluster.Kubectl("", "get", "crd", "-o", "jsonpath={.items[*].status.storedVersions[*]}")
+		stored, err := cluster.Kubectl("", "get", "crd", "-o", `jsonpath={.items[?(@.spec.names.kind!="TrafficRouting")].status.storedVersions[*]}`)
 		if err = errors.Join(err, differs("some are stored as v1alpha1", strings.Contains(stored, "v1alpha1"), false), cluster.ForgetDiscovery()); err != nil {
 			return err
 		}

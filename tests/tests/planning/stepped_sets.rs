@@ -44,6 +44,16 @@ fn a_broken_canary_is_reverted_with_no_deletion_by_hand() -> TestResult {
 }
 
 #[test]
+fn a_second_edit_does_not_make_the_hold_the_sets_own_strategy() -> TestResult {
+    for (name, mut cluster) in releasing("app:2")? {
+        cluster.set_image(name, "app:3")?.settle()?.approve(ROLLOUT)?.settle()?.approve(ROLLOUT)?.check_at_rest()?;
+        assert_eq!(cluster.images("app"), [("app:3", 6)]);
+        assert_ne!(cluster.get(name)?["spec"]["updateStrategy"]["type"], "OnDelete");
+    }
+    Ok(())
+}
+
+#[test]
 fn deleting_the_rollout_lets_the_update_run() -> TestResult {
     for (_, mut cluster) in releasing("app:2")? {
         assert_eq!(cluster.delete(ROLLOUT)?.check_at_rest()?.images("app"), [("app:2", 6)]);

@@ -63,6 +63,15 @@ fn surge_goes_in_full_batches() {
 }
 
 #[test]
+fn traffic_goes_by_the_header_and_then_by_the_weight() {
+    let report = report(documented("traffic"), 0);
+    let traffic = report["traffic"].as_array().unwrap();
+    let shares: Vec<_> = traffic.iter().map(|it| json!([it["toNew"], it["matches"]])).collect();
+    assert_eq!(shares[..3], [json!([0.0, false]), json!([0.0, true]), json!([20.0, false])]);
+    assert!(traffic.iter().all(|it| it["lost"] == 0.0) && traffic.last().unwrap()["toNew"] == 100.0);
+}
+
+#[test]
 fn a_hotfix_keeps_the_stable_pods() {
     let report = report(documented("hotfix"), 0);
     assert_eq!((&report["outcome"], &report["lowestAvailable"]), (&json!("done"), &json!(5)));

@@ -122,12 +122,14 @@ impl Consent {
         let (pauses_last, block) =
             (strategy["blueGreen"].is_object(), strategy.get("blueGreen").unwrap_or(&strategy["canary"]));
         let steps: Vec<Step> = items(&block["steps"]).iter().map(Step::read).collect();
-        let routes = items(&block["steps"]).iter().map(routes_of).collect();
+        let has_routes = !items(&block["trafficRoutings"]).is_empty();
+        let routes = items(&block["steps"]).iter().map(|step| routes_of(if has_routes { step } else { &Value::Null }));
+        let routes = routes.collect();
         self.has_had_second_set |= pauses_last;
         self.has_canary = manifest.is_some_and(has_canary);
         if let Some(before) = before.as_ref().filter(|before| before.steps != steps) {
             for release in self.templates.iter_mut().filter_map(|template| template.release.as_mut()) {
-                release.carry_over(before.steps.len(), &steps, replicas);
+                release.carry_over(&before.steps, &steps, replicas);
             }
         }
         let seen_at = before.map_or(moment.seen_at(), |before| before.seen_at);
@@ -360,13 +362,15 @@ impl Release {
     }
 
     /// Edited steps count as approved up to the same place, or up to the last one that asks for no more pods.
-    fn carry_over(&mut self, steps_before: usize, steps: &[Step], replicas: usize) {
+    fn carry_over(&mut self, before: &[Step], steps: &[Step], replicas: usize) {
         let is_covered = |step: &Step| {
             let mut totals = (self.replicas.min(replicas).max(1)..=replicas.max(self.replicas.min(10_000))).take(100);
             totals.any(|total| self.sizes.iter().any(|size| part_of(&step.size, total) <= part_of(size, total)))
         };
-        let same_place =
-            if steps.len() == steps_before { self.step.max(self.sizes.len().saturating_sub(1)) } else { 0 };
+        let same_place = match steps.len() == before.len() {
+            true => self.step.max(self.sizes.len().saturating_sub(1)),
+            false => self.step.min(before.iter().zip(steps).take_while(|(before, step)| before == step).count()),
+        };
         self.step = steps.iter().rposition(is_covered).unwrap_or(0).max(same_place);
     }
 }

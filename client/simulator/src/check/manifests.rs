@@ -81,7 +81,8 @@ impl Checker {
         let (target, given) = (&manifest["spec"]["targetRef"], Some(manifest).filter(|_| exists));
         for (name, workload) in self.workloads.iter_mut().filter(|(name, _)| name.namespace == key.namespace) {
             if key.is("Rollout") && rollout_target(manifest, &key.namespace).as_ref() == Some(name) {
-                let enabled = given.filter(|rollout| rollout["spec"]["disabled"] != true);
+                let enabled =
+                    given.filter(|it| it["spec"]["disabled"] != true && it["metadata"]["deletionTimestamp"].is_null());
                 workload.consent.declare_rollout(enabled, workload.replicas(), moment);
                 workload.follow_ruling(moment);
                 workload.update_consent(moment.now);

@@ -233,13 +233,16 @@ impl Checker {
 
     fn see_rollout(&mut self, change: &Change, rollout: &Object, actor: Actor, moment: Moment) {
         let Some(workload) = rollout.rollout_target().and_then(|key| self.workloads.get_mut(&key)) else { return };
-        let before = change.old.as_deref().map_or(&Value::Null, |old| &old["status"]["canaryStatus"]);
-        if *before != rollout["status"]["canaryStatus"] {
-            match &self.approval {
-                Some((revision, step)) => workload.consent.approve(revision, *step),
-                None => workload.consent.see_status(before, &rollout["status"]["canaryStatus"], actor == Actor::User),
+        for key in ["canaryStatus", "blueGreenStatus"] {
+            let (before, after) =
+                (change.old.as_deref().map_or(&Value::Null, |old| &old["status"][key]), &rollout["status"][key]);
+            if before != after {
+                match &self.approval {
+                    Some((revision, step)) => workload.consent.approve(revision, *step),
+                    None => workload.consent.see_status(before, after, actor == Actor::User),
+                }
+                workload.update_consent(moment.now);
             }
-            workload.update_consent(moment.now);
         }
     }
 

@@ -110,7 +110,9 @@ impl Cluster {
             target.is("Deployment") || (is_native(target) && self.checker.workloads.get(target).is_some_and(is_stepped))
         };
         if let Some(workload) = self.checker.workloads.get(target.filter(is_driven).as_ref().unwrap_or(key)) {
-            return self.check_workload(workload, plan).and_then(|()| self.check_layout(workload));
+            let rollout = self.list("Rollout").into_iter().find(|it| it.rollout_target().as_ref() == Some(key));
+            let rollout = rollout.and_then(|it| self.controller.last_plan(&it.key));
+            return self.check_workload(workload, plan, rollout).and_then(|()| self.check_layout(workload));
         }
         let Some(set) = self.checker.sidecar_sets.get(key) else { return Ok(()) };
         let pods = self.pods().into_iter().filter(|pod| sets_of(pod).any(|name| name == &*key.name));
@@ -134,13 +136,14 @@ impl Cluster {
             v1::Verdict::Done => is_upgraded,
             v1::Verdict::Held => true,
             _ => {
-                is_blocked || !all_run || (!is_upgraded && self.pods().iter().any(|pod| pod.serving_since().is_none()))
+                let is_left = !is_upgraded || plan.waits.iter().any(|wait| wait.code() == ReasonCode::DomainInProgress);
+                is_blocked || !all_run || (is_left && self.pods().iter().any(|pod| pod.serving_since().is_none()))
             }
         };
         ensure(is_right, Guarantee::Convergence, || format!("it rests at {}", describe(plan)))
     }
 
-    fn check_workload(&self, workload: &Workload, plan: &Plan) -> Verdict {
+    fn check_workload(&self, workload: &Workload, plan: &Plan, rollout: Option<&Plan>) -> Verdict {
         let (terms, replicas) = (&workload.terms.current, workload.replicas());
         // A DaemonSet leaves its pod on a node that a new one could not enter.
         let counted = || {
@@ -148,8 +151,8 @@ impl Cluster {
         };
         let is_updated = |hash: &str| workload.consent.stands_for(hash, terms.template);
         let (live, updated) = (counted().count(), counted().filter(|(_, pod)| is_updated(&pod.hash)).count());
-        let all_serve =
-            counted().filter_map(|(pod, _)| self.api.objects.get(pod)).all(|pod| pod.serving_since().is_some());
+        let own = counted().filter_map(|(pod, _)| self.api.objects.get(pod));
+        let all_serve = own.chain(self.live_canary_pods(workload)).all(|pod| pod.serving_since().is_some());
         let at =
             || format!("it rests with {updated} updated of {live} pods for {replicas} replicas, at {}", describe(plan));
         // Between releases, a Rollout does not answer for the pods of Kubernetes' own StatefulSet or DaemonSet.
@@ -161,7 +164,8 @@ impl Cluster {
             && workload.pods.values().any(|pod| pod.state == "PreparingDelete")
             && plan.waits.iter().any(|wait| wait.code() == ReasonCode::OperationFailed);
         let has_casualty = workload.pods.values().any(|pod| pod.in_service_since.is_none());
-        if !all_serve || has_casualty || is_refused || plan.waits.iter().any(|wait| OBSTACLES.contains(&wait.code())) {
+        let is_obstructed = |plan: &Plan| plan.waits.iter().any(|wait| OBSTACLES.contains(&wait.code()));
+        if !all_serve || has_casualty || is_refused || is_obstructed(plan) || rollout.is_some_and(is_obstructed) {
             return Ok(());
         }
         if let Some(aborted) = terms.aborted {
@@ -195,7 +199,8 @@ impl Cluster {
         let (Some(workload), Some(budget)) = (covered.next(), self.api.objects.get(key)) else { return Ok(()) };
         let is_counted = |slot| workload.manifest["kind"] != "DaemonSet" || workload.terms.current.wants(slot);
         let pods = workload.pods.iter().filter(|(_, pod)| is_counted(&pod.slot));
-        let pods = pods.filter_map(|(pod, _)| self.api.objects.get(pod));
+        let canaries = self.live_canary_pods(workload).filter(|_| budget["spec"]["selector"].is_object());
+        let pods = pods.filter_map(|(pod, _)| self.api.objects.get(pod)).chain(canaries);
         let (serving, counted) =
             (pods.filter(|pod| pod.serving_since().is_some()).count(), &budget["status"]["currentAvailable"]);
         ensure(*counted == serving, Guarantee::Convergence, || {

@@ -220,16 +220,23 @@ impl Cluster {
             .sum::<u64>() as usize
     }
 
+    /// The live pods of a workload's canary Deployments.
+    pub(super) fn live_canary_pods(&self, workload: &Workload) -> impl Iterator<Item = &std::sync::Arc<Object>> {
+        let owner = |object: &Object| self.api.objects.get(&object.controller()?);
+        self.api.objects.list("Pod", "").filter(move |pod| {
+            let main = owner(pod).and_then(|set| owner(set)?.label(CANARY_LABEL));
+            pod.is_live() && main.is_some_and(|name| workload.manifest["metadata"]["name"] == name)
+        })
+    }
+
     /// At rest no request is lost to a route of podplan's. Without a release, all is as its owner last wrote it.
     pub(super) fn check_traffic_at_rest(&mut self) {
         for key in self.checker.traffic.routed.keys().cloned().collect::<Vec<_>>() {
             let Some(scene) = self.scene(&key) else { continue };
             let phase = self.api.objects.get(&key).map(|rollout| text(&rollout["status"]["phase"]));
             let is_taken_back = |it: &Workload| {
-                it.terms
-                    .current
-                    .aborted
-                    .is_some_and(|aborted| it.pods.values().all(|pod| !it.consent.stands_for(&pod.hash, aborted)))
+                let terms = &it.terms.current;
+                terms.aborted.is_some() && it.pods.values().all(|pod| it.consent.stands_for(&pod.hash, terms.template))
             };
             let is_over = phase != Some("Progressing")
                 || scene.workload.is_some_and(|it| is_taken_back(it) && self.canary_pods(it) == 0);
@@ -391,6 +398,7 @@ impl Scene<'_> {
         let granted = workload.consent.granted_traffic(template, &workload.terms, self.cluster.now);
         let is_guarded = self.routed.has_pin
             && workload.terms.current.aborted.is_none()
+            && !workload.terms.current.is_manual
             && granted.is_some_and(|it| it.is_all_routed);
         let Some(new) = change.new.as_deref().filter(|_| is_guarded && !self.is_pinned()) else { return Ok(()) };
         let exposes = match (&*change.key.kind, change.old.as_deref()) {

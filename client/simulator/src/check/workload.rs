@@ -132,7 +132,7 @@ impl Workload {
         let has_pods = !self.pods.is_empty() && self.replicas() > 0;
         let terms = Terms::of(&manifest, self.consent.declare(&manifest, has_pods, moment.now), settings, nodes);
         self.data.declare(&manifest, Some(&self.terms.current), &terms, moment.now);
-        if terms.limits.replicas != self.replicas() {
+        if terms.limits.replicas != self.replicas() || terms.slots != self.declared.slots {
             self.unsettled_until = self.unsettled_until.max(moment.now);
         }
         self.is_scaling_in |= terms.limits.replicas < self.replicas() || terms.slots != self.declared.slots;
@@ -304,6 +304,11 @@ impl Workload {
         let shortfall = |terms: &Terms| {
             let (ready, available) = self.in_service(terms, now);
             let floor = if terms.wants(&was.slot) && !is_replaced(terms) { terms.limits.floor } else { 0 };
+            // A Rollout's partition may keep slots empty, as the manifest's does.
+            let may_be_empty = self.consent.has_had_rollout && terms.slots.as_ref().is_some_and(|it| it.may_be_empty);
+            let filled = || self.pods.keys().filter(|other| *other != pod).count() + 1;
+            let empty = if may_be_empty { terms.limits.replicas.saturating_sub(filled()) } else { 0 };
+            let floor = floor.saturating_sub(empty);
             let back = if self.budgets.is_empty() { 0 } else { self.pods.values().filter(|pod| pod.is_back).count() };
             let counts = [
                 ("available", available, if was.is_available(terms.min_ready, now) { floor } else { 0 }),

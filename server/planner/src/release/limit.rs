@@ -62,6 +62,11 @@ impl ReleaseLimit {
         self.size == Amount::ALL && self.paused_at.is_none() && self.capped_at.is_none() && !self.keeps_old
     }
 
+    /// Whether the steps beside the old pods are over, and those may go.
+    pub fn is_promoted(&self) -> bool {
+        self.style != Style::Partition && self.size == Amount::ALL && !self.keeps_old
+    }
+
     /// Whether the workload has pods of its own beyond its replicas.
     pub fn has_surplus(&self) -> bool {
         self.keeps_old && self.style == Style::BlueGreen

@@ -230,7 +230,7 @@ impl Release<'_> {
     fn keeps_old(&self, position: Position, progress: &Progress) -> bool {
         let Self { strategy, workload, .. } = self;
         let is_promoted = workload.limit.is_none()
-            || self.earlier_limit().is_some_and(|limit| !limit.keeps_old && limit.size == Amount::ALL)
+            || self.earlier_limit().is_some_and(ReleaseLimit::is_promoted)
             || !workload.has_old_pods
             || strategy.steps.has_its_pods(position, progress);
         match strategy.style {
@@ -296,6 +296,8 @@ impl Release<'_> {
         let &Self { strategy, status, workload, now, .. } = self;
         let has_ended = self.is_same() && !status.is_running && status.has_succeeded;
         let was_approved = has_ended && progress.updated > 0 && !workload.is_held;
+        // The end is stored on the workload first, and the last step's own pods no longer count after that.
+        let was_approved = was_approved || self.earlier_limit().is_some_and(ReleaseLimit::is_promoted);
         let goes_on = self.goes_on();
         match status.position {
             done @ Position { state: State::Completed, .. } if goes_on => done,

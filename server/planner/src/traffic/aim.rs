@@ -51,6 +51,8 @@ pub fn steer_release(
     limit.is_routed = steering.is_routed;
     if steering.leave != Leave::ToMove {
         limit.capped_at = Some(running.progress.updated);
+        // The stable Service may be pinned to the old pods.
+        limit.keeps_old |= stored.is_some_and(|stored| stored.keeps_old);
     }
     if steering.leave == Leave::None {
         limit.is_still = true;
@@ -125,15 +127,29 @@ impl Scene<'_> {
     /// While a step gets its pods, the split of the one before stays. Where old pods go meanwhile, the weight grows
     /// with the new ones.
     fn split_so_far(&self, full: Split) -> Option<Split> {
-        let (own, progress) = (self.earned(full), &self.running.progress);
-        if self.running.position.state != State::Upgrading || self.has_pods_for(full) {
-            return own;
+        let (earned, progress) = (self.earned(full), &self.running.progress);
+        let own = earned.and_then(|split| self.within_pause(split));
+        let is_reached = match self.running.position.state {
+            State::Pausing => true,
+            State::Upgrading => self.has_pods_for(full) && own == earned,
+            State::Approved | State::Completed => own == earned,
+        };
+        if is_reached {
+            return earned;
         }
         let earlier = full.step.checked_sub(1).and_then(|index| self.earned(split_of(self.strategy, index, progress)?));
         let most = if full.has_matches { u32::MAX } else { full.weight };
         let earlier = earlier.and_then(|split| Split { weight: split.weight.min(most), ..split }.if_any());
         let growing = own.filter(|_| self.strategy.style == Style::Partition && !full.has_matches);
         growing.into_iter().chain(earlier).max_by_key(|split| split.weight)
+    }
+
+    /// A paused release gives the new version no more than it has.
+    fn within_pause(&self, split: Split) -> Option<Split> {
+        if self.running.limit.paused_at.is_none() || (self.network.carries)(split) {
+            return Some(split);
+        }
+        Split { weight: split.weight.min(self.network.open?), ..split }.if_any().filter(|_| !split.has_matches)
     }
 
     /// As much of a step's split as its available pods are enough for.

@@ -128,6 +128,13 @@ impl Network<'_> {
 }
 
 impl Endpoints<'_> {
+    /// Adds pods that count as those of an abandoned revision, whatever their label.
+    #[must_use]
+    pub fn with_leaving(mut self, leaving: &Endpoints<'_>) -> Self {
+        self.revisions.insert("(leaving)", leaving.besides(&[]));
+        self
+    }
+
     fn ready(&self, revision: &str) -> u32 {
         self.revisions.get(revision).map_or(0, |pool| pool.ready)
     }

@@ -119,3 +119,33 @@ fn a_slip_in_a_gate_is_refused_by_name() -> TestResult {
     }
     Ok(())
 }
+
+#[test]
+fn the_last_pod_is_on_trial_too() -> TestResult {
+    let steps = rollout("CloneSet", json!([1, 2]), json!({}));
+    let mut cluster = settled([clone_set(3, json!({})), gated(steps, &[("abort-on-deadline", "2m")])])?;
+    cluster.start_times(&[10, 10, 500]).set_image("CloneSet/web", "app:2")?.settle()?;
+    cluster.approve(ROLLOUT)?.settle()?.approve(ROLLOUT)?.settle()?;
+    assert_eq!((cluster.images("app"), announced(&cluster, ReasonCode::ReleaseAborted).len()), (vec![("app:1", 3)], 1));
+    Ok(())
+}
+
+#[test]
+fn data_that_stops_in_a_step_keeps_further_pods_from_the_revision() -> TestResult {
+    let steps = rollout("CloneSet", json!([1, "100%"]), json!({}));
+    let mut cluster = settled([clone_set(6, json!({"updateStrategy": {"maxUnavailable": 1}})), gated(steps, &CHECK)])?;
+    cluster.set_image("CloneSet/web", "app:2")?.settle()?.approve(ROLLOUT)?.run(1)?;
+    assert_eq!(cluster.set_metrics(Metrics::Missing).run(600)?.images("app"), [("app:1", 4), ("app:2", 2)]);
+    assert_eq!(cluster.set_metrics(Metrics::Healthy).check_at_rest()?.images("app"), [("app:2", 6)]);
+    Ok(())
+}
+
+#[test]
+fn a_rollout_can_turn_its_workloads_deadline_off() -> TestResult {
+    let [workload, rollout] = stepped().swap_remove(0);
+    let mut cluster =
+        settled([gated(workload, &[("abort-on-deadline", "1m")]), gated(rollout, &[("abort-on-deadline", "false")])])?;
+    cluster.break_image("app:2").set_image("CloneSet/web", "app:2")?.run(600)?;
+    assert_eq!(cluster.images("app"), [("app:1", 5), ("app:2", 1)]);
+    Ok(())
+}

@@ -139,3 +139,22 @@ fn new_pods_are_labelled_with_their_step() -> TestResult {
     }
     Ok(())
 }
+
+#[test]
+fn a_second_undo_does_not_bring_the_bad_revision_back() -> TestResult {
+    let mut cluster = settled(clone_set(3, json!({})))?;
+    cluster.set_image("CloneSet/web", "app:2")?.settle()?;
+    let outcomes = [(); 2].map(|()| run(&mut cluster, "CloneSet/web", Command::Undo { to: None }).unwrap());
+    assert_eq!((outcomes, cluster.images("app")), ([Outcome::Planned, Outcome::Unneeded], vec![("app:1", 3)]));
+    Ok(())
+}
+
+#[test]
+fn the_rest_can_be_approved_while_a_later_step_is_under_way() -> TestResult {
+    let [workload, rollout] = stepped().swap_remove(0);
+    let mut cluster = settled([workload, rollout])?;
+    cluster.set_image("CloneSet/web", "app:2")?.settle()?.approve(ROLLOUT)?.run(1)?;
+    assert_eq!(run(&mut cluster, ROLLOUT, Command::Approve { step: None, all: true })?, Outcome::Planned);
+    assert_eq!(cluster.images("app"), [("app:2", 6)]);
+    Ok(())
+}

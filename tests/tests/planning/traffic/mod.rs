@@ -1,4 +1,5 @@
 //! Canary and blue-green Rollouts, and their routes. The simulator's checker judges Traffic after every write.
+#![allow(clippy::unwrap_used, reason = "a test fails by panicking")]
 
 mod input;
 mod providers;

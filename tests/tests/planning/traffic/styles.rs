@@ -226,3 +226,14 @@ fn a_step_waits_for_its_route_to_be_accepted_and_checks_begin_only_then() -> Tes
     }
     Ok(())
 }
+
+#[test]
+fn a_paused_release_gets_no_more_traffic_than_it_has() -> TestResult {
+    let mut cluster =
+        releasing("Deployment", routed("Deployment", Style::Canary, two_steps(), by_gateway()), [plain_route()])?;
+    let pause = |is_paused: bool| json!({"spec": {"strategy": {"paused": is_paused}}});
+    cluster.approve(ROLLOUT)?.run(2)?.edit(ROLLOUT, pause(true))?.settle()?;
+    assert_eq!((share(&cluster), cluster.images("app")), (10, vec![("app:1", 6), ("app:2", 3)]));
+    assert_eq!(share(cluster.edit(ROLLOUT, pause(false))?.settle()?), 40);
+    Ok(())
+}

@@ -56,6 +56,8 @@ enum Turn {
     /// Only the stable revision fits it, or the update's selector leaves it out.
     Kept,
     Old,
+    /// Its pod is of neither revision, while the stable Service needs the stable ones.
+    Abandoned,
     /// Empty, where the partition keeps nodes empty. It may have just lost its pod to the update, so it comes after the
     /// old ones: otherwise each deletion would make room for another.
     Unstarted,
@@ -72,6 +74,7 @@ enum Turn {
 struct Tenants {
     has_new: bool,
     has_old: bool,
+    has_abandoned: bool,
     has_leaving: bool,
 }
 
@@ -81,6 +84,7 @@ struct Survey<'v> {
     scales_by_partition: bool,
     is_aborted: bool,
     is_held: bool,
+    is_routed: bool,
     /// `None` without a stable revision.
     stable_fits: Option<Vec<Fit>>,
     tenants: Vec<Tenants>,
@@ -121,6 +125,7 @@ impl<'a> Sites<'a> {
             scales_by_partition: spec.scales_by_partition,
             is_aborted: fleet.is_aborted(),
             is_held,
+            is_routed: fleet.is_routed(),
             stable_fits,
             tenants: tenants(&fleet.members.pods, &homes, nodes.len()),
         };
@@ -147,7 +152,7 @@ impl<'a> Sites<'a> {
         let asked = step.map_or_else(|| update.partition.part_of(all), |updated| all.saturating_sub(updated));
         let kept = (asked as usize).max(turns.partition_point(|&(turn, _)| turn <= Turn::Kept));
         for (position, (turn, node)) in turns.into_iter().enumerate() {
-            let Tenants { has_new, has_old, has_leaving } = survey.tenants[node];
+            let Tenants { has_new, has_old, has_leaving, .. } = survey.tenants[node];
             let cannot_be_old = survey.stable_fits.as_ref().is_some_and(|fits| fits[node] != Fit::Eligible);
             let stays_empty = (position < asked as usize && matches!(turn, Turn::Barred | Turn::Unstarted))
                 || (cannot_be_old
@@ -181,6 +186,7 @@ impl<'a> Sites<'a> {
                 }
             }
             _ if !is_selected => Turn::Kept,
+            Tenants { has_abandoned: true, .. } if survey.is_routed => Turn::Abandoned,
             Tenants { has_old: true, .. } => Turn::Old,
             _ if fits_stable == Some(false) => Turn::Opened,
             _ => Turn::Vacant,
@@ -259,7 +265,8 @@ fn tenants(members: &[Member<'_>], homes: &[Option<usize>], nodes: usize) -> Vec
         match member.revision {
             Revision::Update => here.has_new = true,
             _ if is_leaving => here.has_leaving = true,
-            _ => here.has_old = true,
+            Revision::Stable => here.has_old = true,
+            Revision::Other => (here.has_old, here.has_abandoned) = (true, true),
         }
     }
     tenants

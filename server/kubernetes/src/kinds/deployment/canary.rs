@@ -63,8 +63,9 @@ impl<'a> Canaries<'a> {
         self.all.get(self.current?)
     }
 
-    pub fn pods(&self) -> impl Iterator<Item = &'a Pod<'a>> {
-        self.all.iter().flat_map(Deployment::pods)
+    pub fn outdated_pods(&self) -> impl Iterator<Item = &'a Pod<'a>> {
+        let outdated = self.all.iter().enumerate().filter(|(position, _)| Some(*position) != self.current);
+        outdated.flat_map(|(_, canary)| canary.pods())
     }
 
     /// Gives the current one this size, and takes the others away. `None` leaves its size as it is.

@@ -1,7 +1,7 @@
 //! A release of a Deployment: the Rollout holds it, and sizes its ReplicaSets itself.
 
 use podplan_planner::{
-    Amount, Code, Verdict,
+    Code, Verdict,
     release::{Observed, ReleaseLimit, ReleaseState, Running},
     steps::Progress,
 };
@@ -74,8 +74,7 @@ fn decide<'a>(
     plan: &mut Planning<'a>,
 ) -> Result<(ReleaseState, Minutes)> {
     let (sets, mut observed) = (&deployment.sets, observe(deployment, plan));
-    let is_promoted =
-        |limit: &ReleaseLimit| limit.revision == sets.hash && limit.size == Amount::ALL && !limit.keeps_old;
+    let is_promoted = |limit: &ReleaseLimit| limit.revision == sets.hash && limit.is_promoted();
     let canary = canaries.current().filter(|_| !observed.limit.as_ref().is_some_and(is_promoted));
     if let Some(canary) = canary {
         (observed.progress.updated, observed.progress.updated_available) =
@@ -87,10 +86,19 @@ fn decide<'a>(
         let extra = canaries.current().filter(|_| hash == sets.hash).into_iter().flat_map(Deployment::pods);
         sets.pods_of(hash).into_iter().chain(extra).collect()
     };
-    let pods: Vec<&Pod<'_>> = deployment.pods().chain(canaries.pods()).collect();
+    let pods: Vec<&Pod<'_>> =
+        deployment.pods().chain(canaries.current().into_iter().flat_map(Deployment::pods)).collect();
+    let leaving: Vec<&Pod<'_>> = canaries.outdated_pods().collect();
     let new = canary.map_or(&sets.hash, |canary| &canary.sets.hash);
     release.decide(
-        Subject { object: deployment.object, observed, pods_of: &pods_of, versions: (new, &pods) },
+        Subject {
+            object: deployment.object,
+            observed,
+            pods_of: &pods_of,
+            versions: (new, &pods),
+            leaving: &leaving,
+            goes_by_ordinal: false,
+        },
         rollout,
         plan,
     )

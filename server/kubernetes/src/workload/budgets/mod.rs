@@ -15,7 +15,7 @@ use self::{
     records::{Records, restart},
     spec::{Budget, Disruption, Scope},
 };
-use super::{owners::Reference, restart::Restart};
+use super::{keys::LIFECYCLE_LABEL, owners::Reference, restart::Restart};
 use crate::{
     Cost, Result, cost,
     input::{Object, Pod},
@@ -69,7 +69,9 @@ fn add(
         }
         // A pod that the budget has given up already costs nothing more.
         let is_counted = !budget.is_kruise() || (!records.holds(pod) && restart(pod, plan.now) == Restart::Done);
-        let is_available = is_counted && lowered.serving() != Health::Down;
+        // Its own workload may have drained a pod for an update, which a SidecarSet's rollout knows nothing of.
+        let is_drained = pod.meta.labels.get(LIFECYCLE_LABEL) == Some("PreparingUpdate");
+        let is_available = is_counted && !is_drained && lowered.serving() != Health::Down;
         tally.total += 1;
         tally.available += u32::from(is_available);
         tally.marked += u32::from(is_available && lowered.standing == Standing::Marked && budget.is_kruise());

@@ -2,8 +2,8 @@
 
 use podplan_planner::{
     as_count,
-    release::ReleaseLimit,
-    rollout::{Hold, Revision, RollingUpdate},
+    release::{ReleaseLimit, Style},
+    rollout::{Hold, Revision, RollingUpdate, Slots},
 };
 
 use super::{Fleet, Identity};
@@ -19,6 +19,11 @@ pub(super) fn limit_of(set: &Object<'_>, plan: &Planning<'_>) -> Option<ReleaseL
 }
 
 impl Fleet<'_, '_> {
+    /// Whether its release tells the stable revision from other old ones.
+    pub fn is_routed(&self) -> bool {
+        self.limit.is_some()
+    }
+
     pub(super) fn heed_routes(&self, rollout: &mut RollingUpdate<'_>, plan: &mut Planning<'_>) {
         let Some(limit) = &self.limit else { return };
         // The Rollout has yet to see an abort or a template, and traffic may still go to the pods that these take away.
@@ -27,8 +32,7 @@ impl Fleet<'_, '_> {
         if is_still {
             plan.halt(&mut rollout.pace);
         }
-        let is_blue_green =
-            limit.has_surplus() || (is_still && limit.style == podplan_planner::release::Style::BlueGreen);
+        let is_blue_green = limit.has_surplus() || (is_still && limit.style == Style::BlueGreen);
         if is_blue_green && self.rules.identity == Identity::Instance {
             self.add_surplus(limit, is_still, rollout);
         }
@@ -59,7 +63,7 @@ impl Fleet<'_, '_> {
     /// The stable Service is pinned to the stable pods, so those of an abandoned revision go first. Ordinals have an
     /// order of their own, in which that is so anyway.
     fn spare_stable_pods(&self, rollout: &mut RollingUpdate<'_>) {
-        if self.rules.identity != Identity::Ordinal
+        if (self.rules.identity != Identity::Ordinal || rollout.slots == Some(Slots::Unordered))
             && rollout.pods.iter().any(|pod| pod.revision == Revision::Other && pod.is_staying())
         {
             let stable = rollout.pods.iter_mut().filter(|pod| pod.revision == Revision::Stable && pod.is_staying());

@@ -2,7 +2,7 @@
 
 use podplan_planner::{
     Code, Verdict,
-    release::{self, Course, Observed, ReleaseState},
+    release::{self, Course, Observed, ReleaseState, Status},
     traffic::unrouted_steps,
     trial::{Evidence, Trial},
 };
@@ -26,6 +26,10 @@ pub struct Subject<'s, 'a> {
     /// The active pods of a revision.
     pub pods_of: &'s dyn Fn(&str) -> Vec<&'a Pod<'a>>,
     pub versions: Versions<'s>,
+    /// The pods of an outdated canary Deployment. They go even if their revision has become the stable one.
+    pub leaving: &'s [&'s Pod<'s>],
+    /// Whether each update begins with the last ordinal, and so with the pods of the update before.
+    pub goes_by_ordinal: bool,
 }
 
 impl Release<'_> {
@@ -39,8 +43,9 @@ impl Release<'_> {
         let carries = |split| self.wiring.as_ref().is_some_and(|wiring| wiring.carries(split));
         let (progress, versions) = (&mut subject.observed.progress, subject.versions);
         let survey = self.wiring.as_ref().map(|wiring| {
-            let (network, endpoints) =
-                (wiring.network(&carries, versions), wiring.endpoints(progress.replicas, versions));
+            let network = wiring.network(&carries, versions);
+            let endpoints =
+                wiring.endpoints(progress.replicas, versions).with_leaving(&wiring.endpoints(0, ("", subject.leaving)));
             progress.unrouted = unrouted_steps(&self.strategy, progress, &network, &endpoints);
             Survey { wiring, network, endpoints, versions }
         });
@@ -75,12 +80,18 @@ impl Release<'_> {
     /// `is_unreached`: the routes keep every request from the new pods.
     fn judge<'a>(
         &self,
-        &Subject { object: workload, ref observed, pods_of, .. }: &Subject<'_, 'a>,
+        &Subject { object: workload, ref observed, pods_of, goes_by_ordinal, .. }: &Subject<'_, 'a>,
         is_unreached: bool,
         mut steer: impl FnMut(&mut ReleaseState, &mut Planning<'_>) -> Result<()>,
         plan: &mut Planning<'a>,
     ) -> Result<(ReleaseState, Minutes)> {
         let (Self { strategy, status, object, .. }, stored) = (self, record::read(workload));
+        // The status also counts pods that are nothing to fall back on: a canary Deployment's, and those that the first
+        // steps would take from under the stable Service.
+        let has_ready_pods = status.has_ready_pods
+            && !(goes_by_ordinal && self.wiring.is_some())
+            && pods_of(status.revision).iter().any(|pod| pod.ready_since().is_some());
+        let status = &Status { has_ready_pods, ..*status };
         let Observed { revision, stable, progress, .. } = *observed;
         let candidate = Candidate { workload, revision, stable, progress, pods_of, suspects: &trial::suspects };
         let gates = gates::of(object, workload)?.or(gates::of(workload, workload)?);

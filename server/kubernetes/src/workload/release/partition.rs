@@ -189,9 +189,13 @@ impl<'a, P: Partitioned> Lever<'a> for Partition<'_, 'a, P> {
         self.kind.has_partition(self.body)
     }
 
+    fn goes_by_ordinal(&self) -> bool {
+        self.kind.goes_by_ordinal(self.body)
+    }
+
     fn hold(&self, running: &Running, standing: &Standing<'a>, draft: &mut Draft) -> Result<String> {
         let mut partition = running.limit.kept(standing.replicas);
-        if self.kind.goes_by_ordinal(self.body) {
+        if self.goes_by_ordinal() {
             let ordinals = Ordinals::of(Some(self.workload))?;
             let updated = standing.updated().filter_map(|pod| ordinals.slot_of(&pod.meta.name));
             partition = keep_within(partition, standing.replicas, updated);

@@ -25,6 +25,11 @@ pub trait Lever<'a> {
     /// Whether the workload's strategy lets it take steps.
     fn is_movable(&self) -> bool;
 
+    /// As [`Subject::goes_by_ordinal`].
+    fn goes_by_ordinal(&self) -> bool {
+        false
+    }
+
     /// Edits the workload for the step, and says what that does.
     fn hold(&self, running: &Running, standing: &Standing<'a>, draft: &mut Draft) -> Result<String>;
 
@@ -57,7 +62,14 @@ pub fn step<'a>(
     let (state, minutes) = if lever.is_movable() || release.strategy.is_off {
         let versions = (standing.revision, &standing.pods[..]);
         release.decide(
-            Subject { object: workload, observed: observed.clone(), pods_of: &pods_of, versions },
+            Subject {
+                object: workload,
+                observed: observed.clone(),
+                pods_of: &pods_of,
+                versions,
+                leaving: &[],
+                goes_by_ordinal: lever.goes_by_ordinal(),
+            },
             (rollout, secured),
             plan,
         )?
