@@ -105,6 +105,7 @@ func (s *scenario) abortAndRelease(p provider, kinds string) {
 	status, preview, _ := s.podplan(p.workload("app:2"), "diff -f -")
 	s.equal("the exit status of diff", status, 0)
 	s.must(lacks("the preview", preview, "app:1 -> app:2"))
+	s.equal("the preview shows the hold as a change", strings.Contains(preview, "spec.strategy"), false)
 
 	s.pods.enforce(floor(4), ceilingOn("app:2", 1))
 	apply("app:2")

@@ -112,6 +112,7 @@ pub fn record() -> TestResult<Corpus> {
     for kind in ["CloneSet", "Deployment", "StatefulSet", "DaemonSet"] {
         steps(&recorder, kind)?;
     }
+    routed_steps(&recorder)?;
     slots_under_a_budget(&recorder)?;
     subsets_that_launch_in_order(&recorder)?;
     recorder.keep(update_request(update_facts()), None);
@@ -237,6 +238,46 @@ fn steps(recorder: &Recorder, kind: &str) -> TestResult {
     let (mut cluster, name) = (recorder.cluster(&[], vec![workload, rollout])?, format!("{kind}/web"));
     cluster.set_image(&name, "app:2")?.settle()?.approve("Rollout/web")?.settle()?;
     cluster.set_image(&name, "app:3")?.settle()?.set_image(&name, "app:2")?.run(30)?.delete("Rollout/web")?.run(30)?;
+    Ok(())
+}
+
+/// A canary Deployment behind every provider, and a CloneSet behind a shared TrafficRouting.
+fn routed_steps(recorder: &Recorder) -> TestResult {
+    let mesh = [routes::istio_reference("VirtualService", "web"), routes::istio_reference("DestinationRule", "web")];
+    let shared = json!({"service": "web", "ingress": {"name": "web"}, "customNetworkRefs": mesh});
+    let own = merged(shared.clone(), json!({"gateway": {"httpRouteName": "web"}}));
+    let steps = json!([{"replicas": 1, "matches": [{"headers": [{"name": "beta", "value": "yes"}]}]}, {"weight": 40}]);
+    let annotated =
+        |name: &str, value: &str| json!({"metadata": {"annotations": {format!("rollouts.kruise.io/{name}"): value}}});
+    let canary =
+        rollout("Deployment", json!([]), json!({"strategy": {"canary": {"steps": steps, "trafficRoutings": [own]}}}));
+    for (name, mut manifests) in [
+        ("Deployment/web", vec![deployment(3, json!({})), merged(canary, annotated("rolling-style", "canary"))]),
+        (
+            "CloneSet/web",
+            vec![
+                clone_set(3, json!({})),
+                merged(rollout("CloneSet", json!([1, 2]), json!({})), annotated("trafficrouting", "web")),
+                routes::traffic_routing("web", &shared, json!({"weight": 20})),
+            ],
+        ),
+    ] {
+        manifests.extend([
+            routes::service("web"),
+            routes::http_route("web", json!([{"backendRefs": [routes::backend("web", 1)]}])),
+            routes::ingress("web", "web"),
+            routes::virtual_service("web", json!([{"route": [{"destination": {"host": "web"}}]}])),
+            routes::destination_rule("web", json!([])),
+        ]);
+        let mut cluster = recorder.cluster(&[], manifests)?;
+        cluster
+            .set_image(name, "app:2")?
+            .settle()?
+            .approve("Rollout/web")?
+            .settle()?
+            .approve("Rollout/web")?
+            .settle()?;
+    }
     Ok(())
 }
 

@@ -15,7 +15,7 @@ use crate::{
     mutate,
 };
 
-const CLASSES: [&str; 15] = [
+const CLASSES: [&str; 16] = [
     "PlanInjection at admission",
     "PlanSpread at admission",
     "PlanSpread of a WorkloadSpread",
@@ -29,6 +29,7 @@ const CLASSES: [&str; 15] = [
     "PlanUpdate of a Rollout",
     "PlanUpdate of a SidecarSet",
     "PlanUpdate of a StatefulSet",
+    "PlanUpdate of a TrafficRouting",
     "PlanUpdate of a UnitedDeployment",
     "PlanUpdate of facts",
 ];

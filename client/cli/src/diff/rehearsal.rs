@@ -103,7 +103,8 @@ fn conclude(cluster: &Cluster, judged: Result<(Outcome, String), Halt>) -> Resul
 fn restore(cluster: &mut Cluster, stage: &Stage) -> Result<(), Halt> {
     let (concerned, stored): (_, Vec<Value>) = (stage.concerned(), stage.stored.values().cloned().collect());
     let owners = stored.iter().filter_map(kinds::controller).map(key_of);
-    let others = stage.stored.keys().filter(|key| !key.is("Pod")).cloned().chain(owners);
+    // Kubelets and gateways go on working.
+    let others = stage.stored.keys().filter(|key| !key.is("Pod") && !key.is("HTTPRoute")).cloned().chain(owners);
     cluster.tolerate_breaches().freeze(others.filter(|key| !concerned.contains(key)));
     for image in broken_images(&stored, &|image| is_reconfigured(stage, image)) {
         cluster.break_image(image);

@@ -91,6 +91,13 @@ fn users_part(object: &Object, manifest: &Value) -> Value {
     if let Some(template) = part.pointer_mut("/spec/template").filter(|it| it["spec"]["containers"].is_array()) {
         *template = changes::as_stored(template);
     }
+    let saved = object.annotation(SAVED_STRATEGY).and_then(|text| serde_json::from_str::<Value>(text).ok());
+    if let Some(limits) = saved.as_ref().and_then(|saved| saved.get("rollingUpdate")) {
+        json_patch::merge(
+            &mut part,
+            &json!({"spec": {"strategy": {"type": "RollingUpdate", "rollingUpdate": limits}}}),
+        );
+    }
     let is_guided = object["spec"]["template"].is_object() && manifest["spec"]["template"].is_object();
     for (parent, field) in HELD_BY.into_iter().filter(|_| is_guided) {
         let is_stated = manifest.pointer(parent).is_some_and(|it| !it[field].is_null());
@@ -102,6 +109,8 @@ fn users_part(object: &Object, manifest: &Value) -> Value {
     part
 }
 
+/// Where a Deployment's own limits are while it is held.
+const SAVED_STRATEGY: &str = "rollouts.kruise.io/deployment-strategy";
 const HELD_BY: [(&str, &str); 6] = [
     ("/spec", "paused"),
     ("/spec", "strategy"),

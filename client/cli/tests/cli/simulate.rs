@@ -185,7 +185,10 @@ fn events_are_played_and_each_workload_has_its_own_figures() {
 
     fs::write(folder.path().join("events"), "events: [{refuse: Pods}]").unwrap();
     let (status, _, complaint) = shell(&words);
-    assert!(status == 2 && complaint.contains("writes no \"Pods\"; name one of CloneSet,"), "{complaint}");
+    assert!(
+        status == 2 && complaint.contains("writes no \"Pods\"; name one of BatchRelease, CloneSet,"),
+        "{complaint}"
+    );
 }
 
 #[test]

@@ -297,7 +297,8 @@ impl Release<'_> {
         let has_ended = self.is_same() && !status.is_running && status.has_succeeded;
         let was_approved = has_ended && progress.updated > 0 && !workload.is_held;
         // The end is stored on the workload first, and the last step's own pods no longer count after that.
-        let was_approved = was_approved || self.earlier_limit().is_some_and(ReleaseLimit::is_promoted);
+        // A first step of all pods that waits for its routes looks the same, but for its cap.
+        let was_approved = was_approved || self.earlier_limit().is_some_and(|it| it.is_promoted() && it.allows_all());
         let goes_on = self.goes_on();
         match status.position {
             done @ Position { state: State::Completed, .. } if goes_on => done,

@@ -62,6 +62,12 @@ fn a_new_template_while_a_release_finishes_is_a_new_release() -> TestResult {
     for seconds in [0, 2, 5, 9, 14] {
         each_style(|cluster, name| {
             cluster.approve(ROLLOUT)?.run(seconds)?.set_image(name, "app:3")?.settle()?;
+            // By ordinal, the pods of the revision before go first, so it is nothing to fall back on.
+            if name == "StatefulSet/web" && waits(&cluster.plan(ROLLOUT)?)[0] == ReasonCode::StablePodsLacking {
+                cluster.command(name, Command::Abort)?;
+                cluster.settle()?.command(name, Command::Retry)?;
+                cluster.settle()?;
+            }
             assert_eq!(
                 (share(cluster), cluster.images("app").last()),
                 (10, Some(&("app:3", 1))),

@@ -143,7 +143,9 @@ impl Rules<'_> {
             .filter(|(it, _)| self.role(it) == Role::Stable)
             .map(|(_, &weight)| weight)
             .collect();
-        (1..most).find(|scale| stable.iter().all(|weight| (weight * scale * percent).is_multiple_of(100))).unwrap_or(most)
+        (1..most)
+            .find(|scale| stable.iter().all(|weight| (weight * scale * percent).is_multiple_of(100)))
+            .unwrap_or(most)
     }
 
     fn canary_of(self, stable: &Value, modifier: Option<&Modifier>) -> Value {
