@@ -164,7 +164,10 @@ impl Steps {
     /// Where a release with `released` pods goes on after its steps were edited. Every later step is yet to be approved.
     pub fn after_edit(&self, index: usize, released: u32, progress: &Progress) -> usize {
         let wanted = |index: &usize| self.steps.get(*index).map(|step| progress.wanted(step.size));
-        let same = [index].into_iter().chain(0..self.steps.len()).find(|index| wanted(index) == Some(released));
+        let is_same = |index: &usize| wanted(index) == Some(released);
+        // Steps of one size may differ in their traffic.
+        let in_place = [index].into_iter().chain(0..self.steps.len()).filter(|&index| !progress.is_unrouted(index));
+        let same = in_place.chain(0..self.steps.len()).find(is_same);
         let passed = (0..self.steps.len()).take_while(|index| wanted(index) < Some(released)).last();
         same.or(passed).unwrap_or(0)
     }

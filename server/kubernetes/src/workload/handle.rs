@@ -110,6 +110,11 @@ pub trait Hold: Sync {
         false
     }
 
+    /// Removes what the release has made beside the workload of this name, which is gone.
+    fn clear_away(&self, _release: &Release<'_>, _name: &str, _plan: &mut Planning<'_>) -> Result<()> {
+        Ok(())
+    }
+
     /// Whether a Rollout can ask for a canary copy of the workload in place of a partition.
     fn has_canary_style(&self) -> bool {
         false

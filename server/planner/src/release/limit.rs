@@ -52,6 +52,16 @@ impl ReleaseLimit {
         self.capped_at.map_or(step, |pods| if self.is_still { pods } else { pods.min(step) }).min(most)
     }
 
+    /// Whether a scale-in has made the step take every pod. The stable Service is pinned to the old ones until its
+    /// Rollout has seen that, so one of them stays on top of the `updated` pods.
+    pub fn keeps_one_more(&self, replicas: u32, updated: u32) -> bool {
+        let progress = Progress { replicas, head_start: self.head_start, ..Progress::default() };
+        self.is_routed
+            && self.style == Style::Partition
+            && replicas > 0
+            && progress.wanted(self.size).min(updated) >= replicas
+    }
+
     /// How many of these replicas stay on old revisions.
     pub fn kept(&self, replicas: u32) -> u32 {
         if self.keeps_old { replicas } else { replicas - self.wanted(replicas) }

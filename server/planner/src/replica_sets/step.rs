@@ -51,6 +51,9 @@ impl Sizes {
         let is_still = limit.is_still || (limit.has_surplus() && limit.paused_at.is_some());
         match (is_still, limit.has_surplus()) {
             (true, true) => Target { updated: has, is_paused: true, surplus: Some(self.unstable), ..held },
+            (true, false) if self.has_old_sets && limit.keeps_one_more(self.replicas, has) => {
+                Target { updated: self.replicas, is_paused: true, surplus: Some(1), ..held }
+            }
             (true, false) => {
                 let most = if limit.style == Style::Partition { wanted } else { self.replicas };
                 Target { updated: has.min(most), is_paused: true, ..held }

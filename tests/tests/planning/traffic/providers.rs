@@ -220,3 +220,33 @@ fn a_provider_that_is_turned_off_is_not_even_read() -> TestResult {
     assert_eq!(cluster.images("app"), [("app:1", 6)]);
     Ok(())
 }
+
+#[test]
+fn a_rule_that_its_owner_points_elsewhere_in_mid_release_stays() -> TestResult {
+    let mut cluster = stepping(two_steps(), by_gateway(), [plain_route()])?;
+    let edited = json!([{"backendRefs": [backend("other", 90), backend("web-canary", 10)]}]);
+    cluster.tolerate_breaches().edit("HTTPRoute/web", json!({"spec": {"rules": edited}}))?.settle()?;
+    assert_eq!(rules(&cluster), json!([{"backendRefs": [backend("other", 90)]}]));
+    Ok(())
+}
+
+#[test]
+fn a_host_outside_the_cluster_is_not_taken_for_the_service() -> TestResult {
+    let to = |host: &str| json!({"route": [{"destination": {"host": host}}]});
+    let hosts = json!([to("web.shop.example.com"), to("web.shop.svc.cluster.local")]);
+    let cluster =
+        stepping(two_steps(), by_istio(), [virtual_service("web", hosts), destination_rule("web", json!([]))])?;
+    assert_eq!(http(&cluster)[0], to("web.shop.example.com"));
+    assert_eq!(http(&cluster)[1]["route"][1]["destination"]["host"], "web-canary.shop.svc.cluster.local");
+    Ok(())
+}
+
+#[test]
+fn a_route_that_another_release_has_open_is_left_to_that() -> TestResult {
+    let record = json!({"podplan.state/route": r#"{"owner": "TrafficRouting shop/gray", "weight": 20}"#});
+    let cluster =
+        stepping(two_steps(), by_gateway(), [merged(plain_route(), json!({"metadata": {"annotations": record}}))])?;
+    assert!(cluster.plan(ROLLOUT)?.waits[0].message.contains("is in use by TrafficRouting shop/gray"));
+    assert_eq!((cluster.images("app"), rules(&cluster)), (vec![("app:1", 6)], plain_route()["spec"]["rules"].clone()));
+    Ok(())
+}

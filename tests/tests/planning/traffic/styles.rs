@@ -115,6 +115,7 @@ fn blue_green_runs_without_a_canary_service() -> TestResult {
         cluster.get("VirtualService/web")?["spec"]["http"][0]["route"][1],
         json!({"destination": {"host": "web", "subset": "canary"}, "weight": 10})
     );
+    assert!(warnings(&cluster.plan(ROLLOUT)?).contains(&ReasonCode::RouteUnusable));
     next_step(&mut cluster)?;
     next_step(&mut cluster)?;
     assert_over(&mut cluster, "app:2")

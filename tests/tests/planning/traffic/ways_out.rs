@@ -172,3 +172,40 @@ fn a_stable_minority_among_abandoned_pods_is_a_wait_that_an_abort_ends() -> Test
     assert_eq!((cluster.images("app"), share(&cluster)), (vec![("app:1", 5), ("app:3", 1)], 10));
     Ok(())
 }
+
+#[test]
+fn a_canary_deployment_goes_with_its_main_one() -> TestResult {
+    let mut cluster =
+        releasing("Deployment", routed("Deployment", Style::Canary, two_steps(), by_gateway()), [plain_route()])?;
+    cluster.delete("Deployment/web")?.settle()?;
+    assert_eq!((cluster.list("Deployment").len(), cluster.pods().len()), (0, 0));
+    Ok(())
+}
+
+#[test]
+fn a_scale_in_that_gives_the_step_every_pod_keeps_the_new_ones() -> TestResult {
+    for kind in ["CloneSet", "Deployment"] {
+        let mut cluster = releasing(kind, routed(kind, Style::Partition, two_steps(), by_gateway()), [plain_route()])?;
+        next_step(&mut cluster)?;
+        let before = cluster.pods();
+        cluster.keep_figures().scale(&name_of(kind), 1)?.settle()?;
+        assert_eq!(cluster.images("app"), [("app:2", 1)], "{kind}");
+        assert!(before.iter().any(|pod| pod.name() == cluster.pods()[0].name()), "{kind}");
+        assert!(cluster.take_requests().iter().all(|it| it.lost == 0.0), "{kind}");
+    }
+    Ok(())
+}
+
+#[test]
+fn removing_a_finished_step_gives_the_new_version_no_more_traffic() -> TestResult {
+    let rollout = |weights: &[u32]| {
+        let steps = weights.iter().map(|weight| json!({"replicas": "100%", "traffic": format!("{weight}%")}));
+        routed("Deployment", Style::BlueGreen, steps.collect(), by_gateway())
+    };
+    let mut cluster = releasing("Deployment", rollout(&[0, 10, 50, 100]), [plain_route()])?;
+    next_step(&mut cluster)?;
+    assert_eq!(share(cluster.apply(rollout(&[10, 50, 100]))?.settle()?), 10);
+    next_step(&mut cluster)?;
+    assert_eq!(share(&cluster), 50);
+    Ok(())
+}

@@ -37,7 +37,7 @@ impl<'a> Canaries<'a> {
             return Ok(Self::default());
         }
         let (namespace, label) = (&main.meta.namespace, label_value(&main.meta.name));
-        plan.require(Listing { label_selector: format!("{LABEL}={label}"), ..Listing::of(&DEPLOYMENT, namespace) })?;
+        plan.require(listing(namespace, &main.meta.name))?;
         let is_its = |it: &&Object<'_>| {
             it.meta.labels.get(LABEL) == Some(&label)
                 && (it.meta.is_controlled_by(release.object) || is_inherited(it, release))
@@ -114,6 +114,22 @@ impl<'a> Canaries<'a> {
             "spec": {"replicas": size, "selector": selector, "template": self.template, "minReadySeconds": main.spec.min_ready_seconds},
         }))
     }
+}
+
+fn listing(namespace: &str, main: &str) -> Listing {
+    Listing { label_selector: format!("{LABEL}={}", label_value(main)), ..Listing::of(&DEPLOYMENT, namespace) }
+}
+
+/// Without their main Deployment, pods that nobody has approved would get all the traffic.
+pub fn delete_all(release: &Release<'_>, main: &str, plan: &mut Planning<'_>) -> Result<()> {
+    let (namespace, objects) = (&release.object.meta.namespace, plan.objects);
+    if release.strategy.style == Style::Canary && plan.require(listing(namespace, main))? {
+        for canary in objects.in_namespace(&DEPLOYMENT, namespace).filter(|it| it.meta.is_controlled_by(release.object))
+        {
+            plan.delete_once(&DEPLOYMENT, canary, Write::new(Code::Canary, format!("Deployment {main} is gone")));
+        }
+    }
+    Ok(())
 }
 
 /// Kruise Rollouts' is its BatchRelease's until that has gone, and then nobody's.

@@ -96,6 +96,10 @@ impl Hold for Handle {
         strategy["type"] == "Recreate" && strategy["rollingUpdate"].is_object() && saved_strategy(stored).is_some()
     }
 
+    fn clear_away(&self, release: &Release<'_>, name: &str, plan: &mut Planning<'_>) -> Result<()> {
+        super::canary::delete_all(release, name, plan)
+    }
+
     fn has_canary_style(&self) -> bool {
         true
     }

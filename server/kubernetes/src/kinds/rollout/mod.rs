@@ -51,7 +51,11 @@ fn plan<'a>(subject: &'a Object<'a>, plan: &mut Planning<'a>) -> Result<()> {
         _ if plan.lacks_objects() && (workload.is_none() || rival.is_some()) => None,
         (None, _) => {
             plan.wait(Code::WorkloadMissing, Verdict::Stuck, format!("{} {} does not exist", kind.kind, target.name));
-            Some((release.wind_down(&mut draft, plan)?, After::Nothing))
+            let state = release.wind_down(&mut draft, plan)?;
+            if matches!(state, ReleaseState::Absent) {
+                hold.clear_away(&release, target.name, plan)?;
+            }
+            Some((state, After::Nothing))
         }
         (_, Some(rival)) => {
             let message = format!("{} drives {} {} already; keep one Rollout", rival.name(), kind.kind, target.name);

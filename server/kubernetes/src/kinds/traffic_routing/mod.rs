@@ -86,7 +86,7 @@ fn plan<'a>(subject: &'a Object<'a>, plan: &mut Planning<'a>) -> Result<()> {
 
 /// An entry that has left the spec is wound down before its successor begins, since both may name one route.
 fn gather<'a>(subject: &'a Object<'a>, spec: &Spec, is_used: bool, plan: &mut Planning<'a>) -> Result<Vec<Part<'a>>> {
-    let (earlier, phase) = (ledger::read(subject), subject.status()["phase"].take());
+    let (earlier, phase) = (ledger::read(subject), subject.status()["phase"].clone());
     let is_inherited = earlier.is_empty() && (phase == WINDING_DOWN || phase == "Terminating" || phase == IN_FORCE);
     let is_named = |routing: &Routing| spec.routings.iter().any(|own| own.has_same_objects(routing));
     let left: Vec<Routing> = earlier.iter().map(|entry| entry.routing.clone()).filter(|it| !is_named(it)).collect();

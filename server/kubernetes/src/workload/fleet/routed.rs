@@ -18,6 +18,10 @@ pub(super) fn limit_of(set: &Object<'_>, plan: &Planning<'_>) -> Option<ReleaseL
     limit::of(set).filter(|limit| !limit.stable.is_empty() && rollout_of(plan.objects, set).is_some())
 }
 
+fn staying(rollout: &RollingUpdate<'_>, is_counted: fn(Revision) -> bool) -> u32 {
+    as_count(rollout.pods.iter().filter(|pod| pod.is_staying() && is_counted(pod.revision)).count())
+}
+
 impl Fleet<'_, '_> {
     /// Whether its release tells the stable revision from other old ones.
     pub fn is_routed(&self) -> bool {
@@ -36,6 +40,15 @@ impl Fleet<'_, '_> {
         if is_blue_green && self.rules.identity == Identity::Instance {
             self.add_surplus(limit, is_still, rollout);
         }
+        let (updated, old) =
+            (staying(rollout, |it| it == Revision::Update), staying(rollout, |it| it != Revision::Update));
+        if !is_news
+            && old > 0
+            && self.rules.identity == Identity::Instance
+            && limit.keeps_one_more(rollout.limits.replicas, updated)
+        {
+            (rollout.limits.replicas, rollout.limits.partition) = (rollout.limits.replicas.saturating_add(1), 1);
+        }
         if limit.is_routed || limit.keeps_old {
             self.spare_stable_pods(rollout);
         }
@@ -43,17 +56,13 @@ impl Fleet<'_, '_> {
 
     /// New pods come on top of the replicas. While the release is still, those that there are stay.
     fn add_surplus(&self, limit: &ReleaseLimit, is_still: bool, rollout: &mut RollingUpdate<'_>) {
-        let count = |is_counted: &dyn Fn(Revision) -> bool| {
-            as_count(rollout.pods.iter().filter(|pod| pod.is_staying() && is_counted(pod.revision)).count())
-        };
-        let (replicas, updated) = (rollout.limits.replicas, count(&|it| it == Revision::Update));
+        let count = |is_counted: fn(Revision) -> bool| staying(rollout, is_counted);
+        let (replicas, updated) = (rollout.limits.replicas, count(|it| it == Revision::Update));
         let (surplus, updated) = match is_still {
             false => (limit.wanted(replicas), limit.wanted(replicas)),
-            true if limit.keeps_old && self.revisions.stable.is_some() => {
-                (count(&|it| it != Revision::Stable), updated)
-            }
-            true if limit.keeps_old => (count(&|it| it != Revision::Update), replicas),
-            true => (count(&|_| true).saturating_sub(replicas), updated),
+            true if limit.keeps_old && self.revisions.stable.is_some() => (count(|it| it != Revision::Stable), updated),
+            true if limit.keeps_old => (count(|it| it != Revision::Update), replicas),
+            true => (count(|_| true).saturating_sub(replicas), updated),
         };
         rollout.limits.replicas = replicas.saturating_add(surplus);
         rollout.limits.partition = rollout.limits.replicas.saturating_sub(updated);

@@ -138,7 +138,8 @@ impl<'a> Wiring<'a> {
     fn read_routes(&mut self, routing: &Routing, plan: &mut Planning<'a>) -> Result<()> {
         let (owner, service) = (self.brief.owner, routing.service.clone());
         let canary = routing.has_second_service.then(|| canary_name(&service));
-        let target = Target { namespace: owner.meta.namespace.to_string(), service, canary };
+        let target =
+            Target { owner: owner.name().to_string(), namespace: owner.meta.namespace.to_string(), service, canary };
         for name in &routing.virtual_services {
             self.read_edited(&istio::PROVIDER, name, &target, plan)?;
         }

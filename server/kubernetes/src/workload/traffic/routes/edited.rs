@@ -31,6 +31,8 @@ pub struct Provider {
 #[derive(Default, Deserialize, Serialize)]
 #[serde(default)]
 struct Record {
+    /// The kind and the name of the object whose release this is.
+    owner: String,
     weight: u32,
     /// The digest of the shift.
     shift: String,
@@ -45,6 +47,8 @@ pub struct Edited<'a> {
     /// `None`: it is as its owner wrote it.
     record: Option<Record>,
     owned: Value,
+    /// The object whose release has it open, if that is another.
+    rival: Option<String>,
 }
 
 /// The spec in Kruise Rollouts' snapshot of an object.
@@ -63,16 +67,18 @@ impl<'a> Edited<'a> {
     ) -> Result<Self> {
         let (body, rules) = (object.value()?, Rules { dialect: &provider.dialect, target });
         let (saved, has_rules) = (snapshot(object), rules.lead_to(&body["spec"], Role::Canary));
-        let recorded = object.meta.annotations.get(RECORD).map(|text| serde_json::from_str(text).unwrap_or_default());
+        let mut recorded: Option<Record> =
+            object.meta.annotations.get(RECORD).map(|text| serde_json::from_str(text).unwrap_or_default());
+        let rival = recorded.take_if(|it| !it.owner.is_empty() && it.owner != target.owner).map(|it| it.owner);
         let unrecorded =
             (saved.is_some() || (has_canary && has_rules)).then(|| Record { weight: 100, ..Record::default() });
-        let record: Option<Record> = recorded.or(unrecorded);
+        let record: Option<Record> = recorded.or(unrecorded).filter(|_| rival.is_none());
         let owned = match (&record, saved.filter(|_| has_rules)) {
             (None, _) => body["spec"].clone(),
             (Some(_), Some(saved)) => saved,
             (Some(record), None) => rules.owned(&body["spec"], &record.swaps),
         };
-        Ok(Self { provider, object, body, target: target.clone(), record, owned })
+        Ok(Self { provider, object, body, target: target.clone(), record, owned, rival })
     }
 
     fn rules(&self) -> Rules<'_> {
@@ -109,7 +115,8 @@ impl Route for Edited<'_> {
             |shift| {
                 let (spec, swaps) = self.rules().shifted(&self.owned, shift);
                 let weight = if shift.matches.is_empty() { shift.weight() } else { 0 };
-                draft.set_annotation(RECORD, &json!(Record { weight, shift: shift.digest(), swaps }).to_string());
+                let record = Record { owner: self.target.owner.clone(), weight, shift: shift.digest(), swaps };
+                draft.set_annotation(RECORD, &json!(record).to_string());
                 spec
             },
         );
@@ -119,12 +126,18 @@ impl Route for Edited<'_> {
 
     fn obstacle(&self) -> Option<String> {
         let (name, service) = (self.name(), &self.target.service);
-        if self.rules().lead_to(&self.owned, Role::Canary) {
+        if let Some(rival) = &self.rival {
+            Some(format!("{name} is in use by {rival}; a route can serve one release at a time"))
+        } else if self.rules().lead_to(&self.owned, Role::Canary) {
             Some(format!("{name} has a rule of its own for the canary of Service {service}; take that out"))
         } else {
             (!self.rules().lead_to(&self.owned, Role::Stable))
                 .then(|| format!("no rule of {name} leads to Service {service}"))
         }
+    }
+
+    fn leaks(&self) -> bool {
+        self.target.canary.is_none() && self.rules().stable(&self.owned).any(|it| it["destination"]["subset"].is_null())
     }
 
     fn acceptance(&self) -> Acceptance {

@@ -39,7 +39,8 @@ pub static PROVIDER: Provider = Provider {
 fn service_of<'h>(backend: &'h Value, target: &Target) -> Option<(&'h str, &'h str)> {
     let host = backend["destination"]["host"].as_str()?;
     let (name, rest) = host.split_at(host.find('.').unwrap_or(host.len()));
-    rest.split('.').nth(1).is_none_or(|namespace| namespace == target.namespace).then_some((name, rest))
+    let is_local = rest.split('.').skip(1).zip([&*target.namespace, "svc"]).all(|(part, local)| part == local);
+    is_local.then_some((name, rest))
 }
 
 fn role(backend: &Value, target: &Target) -> Role {

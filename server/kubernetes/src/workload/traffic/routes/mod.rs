@@ -16,6 +16,8 @@ use crate::{
 /// Where routes lead.
 #[derive(Clone, Debug)]
 pub struct Target {
+    /// The kind and the name of the Rollout or the TrafficRouting.
+    pub owner: String,
     pub namespace: String,
     pub service: String,
     /// `None`: there is no canary Service.
@@ -48,6 +50,11 @@ pub trait Route {
 
     /// Why it cannot be opened.
     fn obstacle(&self) -> Option<String>;
+
+    /// Whether its stable share is sure to reach new pods too.
+    fn leaks(&self) -> bool {
+        false
+    }
 
     fn acceptance(&self) -> Acceptance {
         Acceptance::Accepted

@@ -59,6 +59,12 @@ impl Rules<'_> {
         self.dialect.lists.iter().flat_map(|list| items(&spec[list])).any(|rule| self.has(rule, role))
     }
 
+    /// The backends that lead to the stable Service.
+    pub fn stable(self, spec: &Value) -> impl Iterator<Item = &Value> {
+        let rules = self.dialect.lists.iter().flat_map(|list| items(&spec[list]));
+        rules.flat_map(move |rule| items(&rule[self.dialect.backends])).filter(move |it| self.role(it) == Role::Stable)
+    }
+
     /// The owner's spec with the shift, and what undoes that. Matches take the place of a weight.
     pub fn shifted(self, owned: &Value, shift: &Shift) -> (Value, Vec<Swap>) {
         let (mut spec, mut swaps) = (owned.clone(), Vec::new());
@@ -81,7 +87,9 @@ impl Rules<'_> {
         let (mut spec, key) = (stored.clone(), self.dialect.backends);
         for list in self.dialect.lists {
             let Some(rules) = spec.get_mut(list).and_then(Value::as_array_mut) else { continue };
-            rules.retain(|rule| !self.has(rule, Role::Canary) || self.has(rule, Role::Stable));
+            // Weights add no rule. One of theirs without the stable Service is the owner's, with another backend.
+            let is_repointed = |rule: &Value| !swaps.is_empty() && self.has(rule, Role::Other);
+            rules.retain(|rule| !self.has(rule, Role::Canary) || self.has(rule, Role::Stable) || is_repointed(rule));
             for rule in rules.iter_mut().filter(|rule| self.has(rule, Role::Canary)) {
                 let own = originals.get_mut(&rule[key].to_string()).and_then(VecDeque::pop_front).cloned();
                 let own = own.unwrap_or_else(|| self.folded(items(&rule[key])).into());
