@@ -13,6 +13,15 @@ metadata: {name: web}
 spec: {type: NodePort, selector: {app: web}, ports: [{name: http, port: 80}]}
 `
 
+const virtualService = `
+apiVersion: networking.istio.io/v1
+kind: VirtualService
+metadata: {name: web}
+spec:
+  hosts: [web]
+  http: [{route: [{destination: {host: web}}]}]
+`
+
 // provider is a kind of route, with a workload and a style to release behind it.
 type provider struct {
 	routes, routing string
@@ -200,14 +209,7 @@ spec:
 func TestAVirtualServiceRoutesABlueGreenDeployment(t *testing.T) {
 	s := beginWithRoutes(t, "istio.io/api@v1.32.0", "kubernetes/customresourcedefinitions.gen.yaml")
 	s.abortAndRelease(provider{
-		routes: `
-apiVersion: networking.istio.io/v1
-kind: VirtualService
-metadata: {name: web}
-spec:
-  hosts: [web]
-  http: [{route: [{destination: {host: web}}]}]
-`,
+		routes:   virtualService,
 		routing:  "customNetworkRefs: [{apiVersion: networking.istio.io/v1, kind: VirtualService, name: web}]",
 		workload: deployment,
 		target:   "apiVersion: apps/v1, kind: Deployment",
@@ -216,4 +218,32 @@ spec:
 		old:      5,
 		gateway:  func() {},
 	}, "virtualservices")
+}
+
+func TestSubsetsTakeThePlaceOfTheCanaryService(t *testing.T) {
+	s := beginWithRoutes(t, "istio.io/api@v1.32.0", "kubernetes/customresourcedefinitions.gen.yaml")
+	const reference, kinds = "{apiVersion: networking.istio.io/v1, name: web, kind: ", "virtualservices,destinationrules"
+	p := provider{
+		routing: "customNetworkRefs: [" + reference + "VirtualService}, " + reference + "DestinationRule}]",
+		target:  "apiVersion: apps.kruise.io/v1alpha1, kind: CloneSet",
+		style:   "blueGreen:\n      disableGenerateCanaryService: true",
+		gateway: func() {},
+	}
+	apply := func(image string) {
+		s.must(s.tryApply([]string{"--server-side"}, webService, virtualService, routedRollout(p), cloneSet(3, image, ""),
+			"{apiVersion: networking.istio.io/v1, kind: DestinationRule, metadata: {name: web}, spec: {host: web}}"))
+	}
+	apply("app:1")
+	s.awaitPods(census{"app:1": 3})
+	original := s.network(kinds)
+	for range 2 {
+		apply("app:2")
+		s.eventually(func() error {
+			return differs("the destinations", s.kubectl("get", "virtualservice", "web", "-o",
+				"jsonpath={range .spec.http[0].route[*]}{.destination.subset}={.weight},{end}"), "podplan-pin=80,canary=20,")
+		})
+	}
+	s.expect(0, "abort rollout/web")
+	s.eventually(func() error { return differs("the Services and routes", s.network(kinds), original) })
+	s.awaitPods(census{"app:1": 3})
 }

@@ -318,8 +318,10 @@ impl Scene<'_> {
     fn starved(&self) -> Option<String> {
         self.ready_pods().next()?;
         let flows = self.rules.iter().flat_map(|rule| &rule.flows);
-        let mut guilty =
-            flows.filter(|flow| self.routed.is_canary(flow) || (self.routed.is_its(flow) && self.is_pinned()));
+        let mut guilty = flows.filter(|flow| {
+            self.routed.is_canary(flow)
+                || (self.routed.is_its(flow) && (self.is_pinned() || flow.subset.ends_with("podplan-pin")))
+        });
         guilty
             .find(|flow| self.endpoints(flow).is_empty())
             .map(|flow| format!("Service {} {} gets requests, and has no ready pod", flow.service, flow.subset))

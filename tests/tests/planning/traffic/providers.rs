@@ -250,3 +250,37 @@ fn a_route_that_another_release_has_open_is_left_to_that() -> TestResult {
     assert_eq!((cluster.images("app"), rules(&cluster)), (vec![("app:1", 6)], plain_route()["spec"]["rules"].clone()));
     Ok(())
 }
+
+#[test]
+fn subsets_keep_the_stable_traffic_off_the_new_pods_in_every_style() -> TestResult {
+    let subsets = json!([{"name": "base", "labels": {"app": "web"}}, {"name": "legacy", "labels": {"app": "old"}}]);
+    for (kind, style) in STYLES {
+        for destination in [json!({"host": "web"}), json!({"host": "web", "subset": "base"})] {
+            let routes = [
+                virtual_service("web", json!([{"route": [{"destination": destination}]}])),
+                destination_rule("web", subsets.clone()),
+            ];
+            let steps = json!([{"replicas": 3, "traffic": "0%"}, {"replicas": 3, "traffic": "10%"}]);
+            let mut cluster = settled(
+                [[service("web"), routed(kind, style, steps, by_subsets()), workload(kind, 6)].as_slice(), &routes]
+                    .concat(),
+            )?;
+            cluster.keep_figures().set_image(&name_of(kind), "app:2")?.settle()?;
+            let requests = cluster.take_requests();
+            assert!(
+                requests.iter().skip(1).all(|it| it.to_new == 0.0 && it.lost == 0.0),
+                "{kind} {style:?} {requests:?}"
+            );
+            assert_eq!(
+                cluster.get("DestinationRule/web-pinned")?["spec"]["subsets"][2]["labels"],
+                json!({"app": "old"})
+            );
+            next_step(&mut cluster)?;
+            assert_eq!(share(cluster.apply(routes.to_vec())?.settle()?), 10, "{kind} {style:?}");
+            next_step(cluster.keep_figures())?;
+            assert_over(&mut cluster, "app:2")?;
+            assert!(cluster.take_requests().iter().all(|it| it.lost == 0.0), "{kind} {style:?}");
+        }
+    }
+    Ok(())
+}

@@ -115,7 +115,7 @@ fn blue_green_runs_without_a_canary_service() -> TestResult {
         cluster.get("VirtualService/web")?["spec"]["http"][0]["route"][1],
         json!({"destination": {"host": "web", "subset": "canary"}, "weight": 10})
     );
-    assert!(warnings(&cluster.plan(ROLLOUT)?).contains(&ReasonCode::RouteUnusable));
+    assert_eq!(share(&cluster), 10);
     next_step(&mut cluster)?;
     next_step(&mut cluster)?;
     assert_over(&mut cluster, "app:2")
@@ -236,5 +236,14 @@ fn a_paused_release_gets_no_more_traffic_than_it_has() -> TestResult {
     cluster.approve(ROLLOUT)?.run(2)?.edit(ROLLOUT, pause(true))?.settle()?;
     assert_eq!((share(&cluster), cluster.images("app")), (10, vec![("app:1", 6), ("app:2", 3)]));
     assert_eq!(share(cluster.edit(ROLLOUT, pause(false))?.settle()?), 40);
+    Ok(())
+}
+
+#[test]
+fn a_canary_deployments_pods_are_counted() -> TestResult {
+    let cluster =
+        releasing("Deployment", routed("Deployment", Style::Canary, two_steps(), by_gateway()), [plain_route()])?;
+    let counts = cluster.plan(ROLLOUT)?.budget.unwrap();
+    assert_eq!((counts.live, counts.available, counts.updated, counts.updated_available), (7, 7, 1, 1));
     Ok(())
 }

@@ -1,8 +1,9 @@
 //! A release of a Deployment: the Rollout holds it, and sizes its ReplicaSets itself.
 
 use podplan_planner::{
-    Code, Verdict,
+    Code, Verdict, as_count,
     release::{Observed, ReleaseLimit, ReleaseState, Running},
+    rollout::Counts,
     steps::Progress,
 };
 
@@ -119,11 +120,41 @@ fn follow_step(
             plan,
         ));
         canary.explain_refusals(plan);
+        count_in(canary, plan);
     }
     if limit.is_still {
         return Ok(());
     }
     canaries.resize(release, deployment, Canaries::size_under(limit, deployment, plan), held, plan)
+}
+
+/// The canary's pods are the release's updated ones.
+fn count_in(canary: &Deployment<'_>, plan: &mut Planning<'_>) {
+    let (live, ready) = (canary.pods().count(), canary.pods().filter(|pod| pod.ready_since().is_some()).count());
+    let [live, ready, available] = [as_count(live), as_count(ready), canary.available(plan)];
+    let Some(Counts {
+        live: all,
+        ready: all_ready,
+        available: all_available,
+        updated,
+        updated_ready,
+        updated_available,
+        ceiling,
+        ..
+    }) = &mut plan.counts
+    else {
+        return;
+    };
+    let sums = [
+        (all, live),
+        (updated, live),
+        (all_ready, ready),
+        (updated_ready, ready),
+        (all_available, available),
+        (updated_available, available),
+        (ceiling, canary.spec.replicas),
+    ];
+    sums.into_iter().for_each(|(sum, more)| *sum = sum.saturating_add(more));
 }
 
 fn hand_back(deployment: &mut Deployment<'_>, minutes: Minutes, plan: &mut Planning<'_>) -> After {

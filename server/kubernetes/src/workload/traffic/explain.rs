@@ -48,7 +48,7 @@ impl Wiring<'_> {
             waits.push(Wait::new(Code::TrafficSettling, Verdict::Progressing, message).until(time));
         }
         plan.waits.splice(..0, waits);
-        if is_needed && self.routes.iter().any(|route| route.leaks()) {
+        if is_needed && !self.pins() && self.routes.iter().any(|route| route.leaks()) {
             let message = format!(
                 "Service {} is not pinned, and a destination has no subset, so new pods also get their part of the stable traffic",
                 self.brief.routing.service

@@ -5,6 +5,7 @@ mod copy;
 mod explain;
 pub mod ledger;
 mod moves;
+mod pin;
 mod routes;
 pub mod routing;
 pub mod schema;

@@ -7,14 +7,14 @@ use podplan_planner::{
 
 use super::{
     Wiring,
+    pin::Pinned,
     routes::edited::{self, SNAPSHOT},
-    wiring::PINNED,
 };
 use crate::{
     Result,
     input::Pod,
     plan::{After, Draft, Planning, Write},
-    resources::{DESTINATION_RULE, SERVICE},
+    resources::DESTINATION_RULE,
 };
 
 /// Such as "20%".
@@ -38,8 +38,11 @@ impl Wiring<'_> {
         let mut earlier = vec![recorded];
         for next in moves {
             let written = match next {
-                Move::Pin(revision) => vec![self.pin_to(self.label_of(revision, pods.1), &earlier, plan)?],
-                Move::Unpin => vec![self.pin_to(None, &earlier, plan)?],
+                Move::Pin(_) | Move::Unpin => {
+                    let label = if let Move::Pin(revision) = next { self.label_of(revision, pods.1) } else { None };
+                    let Pinned::Beside(written) = self.pin_to(label, pods.1, &earlier, plan)? else { break };
+                    vec![written]
+                }
                 Move::Select => self.select(pods, &earlier, plan)?,
                 Move::DropCanary => self.drop_canary(&earlier, plan)?,
                 Move::Route(split) => self.route(Some(*split), &earlier, plan)?,
@@ -49,21 +52,6 @@ impl Wiring<'_> {
             earlier.extend(written);
         }
         Ok(())
-    }
-
-    fn pin_to(&self, label: Option<&str>, earlier: &[After], plan: &mut Planning<'_>) -> Result<After> {
-        let Some(service) = self.service else { return Ok(After::Withheld) };
-        let (mut draft, path) = (Draft::of(&SERVICE, service)?, ["spec", "selector", self.brief.key]);
-        let why = if let Some(label) = label {
-            draft.set(&path, label);
-            draft.set_annotation(PINNED, &self.brief.owner.meta.name);
-            format!("it selects only the pods of {label}")
-        } else {
-            draft.remove(&path);
-            draft.remove_annotation(PINNED);
-            "it selects the pods of every revision again".to_owned()
-        };
-        Ok(plan.patch(&mut draft, Write::new(Code::ServicePinned, why).after(earlier.to_vec())))
     }
 
     fn select(

@@ -10,6 +10,7 @@ use serde_json::{Map, Value};
 use super::{
     canary::{Canary, has_own_subset},
     ledger::{Entry, Mark},
+    pin::{Twins, twins_name},
     routes::{
         Acceptance, Route, Target,
         edited::{self, Edited, Provider},
@@ -25,12 +26,10 @@ use crate::{
     Cost, Name, Result,
     input::{Object, Pod},
     plan::{Listing, Planning},
-    resources::{DESTINATION_RULE, INGRESS, Kind, SERVICE, TRAFFIC_ROUTING},
+    resources::{DESTINATION_RULE, INGRESS, Kind, ROLLOUT, SERVICE, TRAFFIC_ROUTING},
     workload::keys::short_hash,
 };
 
-/// On the stable Service. It tells a pin from a selector of the owner's.
-pub(super) const PINNED: &str = "podplan.state/pinned";
 /// A gateway that has gone must not keep a release from ending.
 const CLOSED_UNSEEN_SECONDS: u32 = 300;
 /// How many copies of a route its changed form may come to.
@@ -53,10 +52,18 @@ pub struct Brief<'a> {
     pub is_inherited: bool,
 }
 
+impl Brief<'_> {
+    /// A TrafficRouting's versions are those of several workloads, which no one label selects.
+    pub(super) fn pins_subsets(&self) -> bool {
+        self.routing.has_subset() && self.owner.is(&ROLLOUT)
+    }
+}
+
 pub struct Wiring<'a> {
     pub brief: Brief<'a>,
     pub(super) service: Option<&'a Object<'a>>,
     pub(super) canaries: Vec<Canary<'a>>,
+    pub(super) twins: Vec<Twins<'a>>,
     /// DestinationRules that Kruise Rollouts has changed.
     pub(super) changed_rules: Vec<&'a Object<'a>>,
     pub(super) routes: Vec<Box<dyn Route + 'a>>,
@@ -73,11 +80,12 @@ impl<'a> Wiring<'a> {
     /// Between releases there is nothing to read.
     pub fn unread(brief: Brief<'a>, plan: &Planning<'_>) -> Self {
         let entry = Entry { routing: brief.routing.clone(), ..brief.earlier.clone().unwrap_or_default() };
-        let (canaries, changed_rules, routes) = Default::default();
+        let (canaries, twins, changed_rules, routes) = Default::default();
         Self {
             brief,
             service: None,
             canaries,
+            twins,
             changed_rules,
             routes,
             obstacle: None,
@@ -116,7 +124,7 @@ impl<'a> Wiring<'a> {
             });
         }
         if routing.has_second_service {
-            let copy = self.copy(&SERVICE, &routing.service, plan)?;
+            let copy = self.copy(&SERVICE, &canary_name(&routing.service), plan)?;
             self.canaries.push(Canary { kind: &SERVICE, original: self.service, copy });
         }
         for name in &routing.destination_rules {
@@ -128,8 +136,12 @@ impl<'a> Wiring<'a> {
                 self.block_if(is_taken, || {
                     format!("DestinationRule {name} has a subset canary of its own; take that out")
                 });
-                let copy = self.copy(&DESTINATION_RULE, name, plan)?;
+                let copy = self.copy(&DESTINATION_RULE, &canary_name(name), plan)?;
                 self.canaries.push(Canary { kind: &DESTINATION_RULE, original, copy });
+            }
+            if self.brief.pins_subsets() {
+                let copy = self.copy(&DESTINATION_RULE, &twins_name(name), plan)?;
+                self.twins.push(Twins { original, copy });
             }
         }
         Ok(())
@@ -138,14 +150,22 @@ impl<'a> Wiring<'a> {
     fn read_routes(&mut self, routing: &Routing, plan: &mut Planning<'a>) -> Result<()> {
         let (owner, service) = (self.brief.owner, routing.service.clone());
         let canary = routing.has_second_service.then(|| canary_name(&service));
-        let target =
-            Target { owner: owner.name().to_string(), namespace: owner.meta.namespace.to_string(), service, canary };
+        let subsets = self.twins.iter().flat_map(Twins::subsets).map(str::to_owned).collect();
+        let target = Target {
+            owner: owner.name().to_string(),
+            namespace: owner.meta.namespace.to_string(),
+            service,
+            canary,
+            subsets,
+        };
         for name in &routing.virtual_services {
             self.read_edited(&istio::PROVIDER, name, &target, plan)?;
         }
         if let Some(class) = ingress::class(&routing.ingress_class).filter(|_| !routing.ingress.is_empty()) {
-            let (original, copy) =
-                (self.users(&INGRESS, &routing.ingress, false, plan)?, self.copy(&INGRESS, &routing.ingress, plan)?);
+            let (original, copy) = (
+                self.users(&INGRESS, &routing.ingress, false, plan)?,
+                self.copy(&INGRESS, &canary_name(&routing.ingress), plan)?,
+            );
             let name = Name::new(INGRESS.kind, &target.namespace, &routing.ingress);
             self.routes.push(Box::new(Ingress { class, owner, name, original, copy, target: target.clone() }));
         }
@@ -198,10 +218,9 @@ impl<'a> Wiring<'a> {
         Ok(None)
     }
 
-    /// The canary's counterpart of the object of this name, if that is this release's.
+    /// The object of this name, if this release has made it.
     fn copy(&mut self, kind: &Kind, name: &str, plan: &mut Planning<'a>) -> Result<Option<&'a Object<'a>>> {
-        let (name, owner) = (canary_name(name), self.brief.owner);
-        let found = self.find(kind, &name, plan)?;
+        let (found, owner) = (self.find(kind, name, plan)?, self.brief.owner);
         let own = found.filter(|copy| copy.meta.is_controlled_by(owner));
         self.block_if(found.is_some() && own.is_none(), || {
             format!("{} {name} exists, and {} has not made it", kind.kind, owner.name())
@@ -217,7 +236,7 @@ impl<'a> Wiring<'a> {
 
     fn mark(&mut self) {
         let state = |parts: &[&str]| format!("{:x}", digest(parts));
-        let (pin, open) = (self.pin(), self.open());
+        let (pin, pin_state, open) = (self.pin(), self.pin_state(), self.open());
         let routes: Vec<String> = self
             .routes
             .iter()
@@ -232,7 +251,7 @@ impl<'a> Wiring<'a> {
         let [routes, selectors] =
             [&routes, &selectors].map(|parts| state(&Vec::from_iter(parts.iter().map(String::as_str))));
         let (has_canary, entry) = (self.canary().is_some(), &mut self.entry);
-        entry.pin = Mark::seen(entry.pin.as_ref(), &format!("{pin:?}"), pin.is_some(), self.now);
+        entry.pin = Mark::seen(entry.pin.as_ref(), &pin_state, pin.is_some(), self.now);
         entry.canary = Mark::seen(entry.canary.as_ref(), &selectors, true, self.now).filter(|_| has_canary);
         entry.routes = Mark::seen(entry.routes.as_ref(), &routes, open.is_some(), self.now);
     }
@@ -241,15 +260,6 @@ impl<'a> Wiring<'a> {
     pub fn selector(&self) -> Map<String, Value> {
         let selector = self.service.and_then(|service| service.value().ok()?["spec"]["selector"].as_object());
         selector.cloned().unwrap_or_default()
-    }
-
-    /// Empty where applying the manifest again has left only the annotation.
-    fn pin(&self) -> Option<&'a str> {
-        let (service, brief) = (self.service.filter(|_| self.brief.routing.has_second_service)?, &self.brief);
-        let is_marked = service.meta.annotations.get(PINNED).is_some();
-        let selected = service.value().ok()?["spec"]["selector"][brief.key].as_str().map(short_hash);
-        let is_known = brief.is_inherited || brief.earlier.as_ref().is_some_and(|entry| entry.pin.is_some());
-        selected.filter(|_| is_marked || is_known).or(is_marked.then_some(""))
     }
 
     /// Empty unless all agree.
@@ -313,7 +323,7 @@ impl<'a> Wiring<'a> {
         let [pin, canary, routes] = self.effective_at().map(|time| time.is_some_and(|time| time <= self.now));
         let (routing, wanted) = (&self.brief.routing, self.canary_selector(new, pods));
         Network {
-            pins: routing.has_second_service,
+            pins: self.pins(),
             has_canary: routing.has_second_service || routing.has_subset(),
             pin: self.pin(),
             canary: self.canary(),

@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use super::{
-    Acceptance, Route, Target,
+    Acceptance, Route, Target, istio,
     rules::{Dialect, Role, Rules, Swap},
 };
 use crate::{
@@ -46,6 +46,8 @@ pub struct Edited<'a> {
     target: Target,
     /// `None`: it is as its owner wrote it.
     record: Option<Record>,
+    /// The stored spec, without a pin.
+    unpinned: Value,
     owned: Value,
     /// The object whose release has it open, if that is another.
     rival: Option<String>,
@@ -55,6 +57,14 @@ pub struct Edited<'a> {
 pub fn snapshot(object: &Object<'_>) -> Option<Value> {
     let mut saved: Value = serde_json::from_str(object.meta.annotations.get(SNAPSHOT)?).ok()?;
     Some(saved.get_mut("spec")?.take()).filter(Value::is_object)
+}
+
+/// With a canary Service, the pin is the stable Service's.
+fn pinned(rules: Rules<'_>, spec: &Value, is_pinned: bool) -> Value {
+    match rules.target.canary {
+        Some(_) => spec.clone(),
+        None => rules.with_stable(spec, |backend| istio::pin(backend, is_pinned, rules.target)),
+    }
 }
 
 impl<'a> Edited<'a> {
@@ -73,12 +83,18 @@ impl<'a> Edited<'a> {
         let unrecorded =
             (saved.is_some() || (has_canary && has_rules)).then(|| Record { weight: 100, ..Record::default() });
         let record: Option<Record> = recorded.or(unrecorded).filter(|_| rival.is_none());
+        let unpinned = pinned(rules, &body["spec"], false);
         let owned = match (&record, saved.filter(|_| has_rules)) {
-            (None, _) => body["spec"].clone(),
+            (None, _) => unpinned.clone(),
             (Some(_), Some(saved)) => saved,
-            (Some(record), None) => rules.owned(&body["spec"], &record.swaps),
+            (Some(record), None) => rules.owned(&unpinned, &record.swaps),
         };
-        Ok(Self { provider, object, body, target: target.clone(), record, owned, rival })
+        Ok(Self { provider, object, body, target: target.clone(), record, unpinned, owned, rival })
+    }
+
+    fn set_rules(&self, spec: &Value, is_pinned: bool, draft: &mut Draft) {
+        let spec = pinned(self.rules(), spec, is_pinned);
+        self.provider.dialect.lists.iter().for_each(|list| set_field(&mut draft.body, list, &spec[list]));
     }
 
     fn rules(&self) -> Rules<'_> {
@@ -102,7 +118,7 @@ impl Route for Edited<'_> {
     fn carries(&self, shift: &Shift) -> bool {
         self.record.as_ref().is_some_and(|record| record.shift == shift.digest()) && {
             let (wanted, _) = self.rules().shifted(&self.owned, shift);
-            self.provider.dialect.lists.iter().all(|list| covers(&self.body["spec"][list], &wanted[list]))
+            self.provider.dialect.lists.iter().all(|list| covers(&self.unpinned[list], &wanted[list]))
         }
     }
 
@@ -120,8 +136,19 @@ impl Route for Edited<'_> {
                 spec
             },
         );
-        self.provider.dialect.lists.iter().for_each(|list| set_field(&mut draft.body, list, &spec[list]));
+        self.set_rules(&spec, !self.is_pinned(false), &mut draft);
         Ok(plan.patch(&mut draft, write))
+    }
+
+    fn is_pinned(&self, is_pinned: bool) -> bool {
+        self.rival.is_some() || pinned(self.rules(), &self.body["spec"], is_pinned) == self.body["spec"]
+    }
+
+    fn pin(&self, is_pinned: bool, write: Write, plan: &mut Planning<'_>) -> Result<()> {
+        let mut draft = Draft::of(self.provider.kind, self.object)?;
+        self.set_rules(&self.body["spec"], is_pinned, &mut draft);
+        plan.patch(&mut draft, write);
+        Ok(())
     }
 
     fn obstacle(&self) -> Option<String> {

@@ -19,6 +19,8 @@ use crate::{
 /// That of the new version, where there is no canary Service.
 pub const SUBSET: &str = "canary";
 
+const TWIN: &str = "podplan-pin";
+
 pub static PROVIDER: Provider = Provider {
     kind: &VIRTUAL_SERVICE,
     dialect: Dialect {
@@ -57,6 +59,27 @@ fn redirect(backend: &mut Value, target: &Target) {
     let host = format!("{canary}{}", service_of(backend, target).map_or("", |(_, rest)| rest));
     set_at(backend, &["destination", "host"], host);
     remove_at(backend, &["destination", "subset"]);
+}
+
+/// The name of a subset's twin. Empty stands for the whole Service.
+pub fn twin_of(subset: &str) -> String {
+    if subset.is_empty() { TWIN.to_owned() } else { format!("{subset}-{TWIN}") }
+}
+
+/// Has a stable destination name the twin of its subset, or the subset itself again.
+pub fn pin(backend: &mut Value, is_pinned: bool, target: &Target) {
+    let (path, given) = (["destination", "subset"], backend["destination"]["subset"].as_str().unwrap_or_default());
+    let own = given.strip_suffix(TWIN).map(|own| own.strip_suffix('-').unwrap_or(own).to_owned());
+    let has_twin = given.is_empty() || target.subsets.iter().any(|subset| subset == given);
+    match (own, is_pinned) {
+        (None, true) if has_twin => {
+            let twin = twin_of(given);
+            set_at(backend, &path, twin);
+        }
+        (Some(own), false) if own.is_empty() => drop(remove_at(backend, &path)),
+        (Some(own), false) => set_at(backend, &path, own),
+        _ => {}
+    }
 }
 
 fn modify(holder: &mut Value, modifier: &Modifier) {

@@ -22,6 +22,8 @@ pub struct Target {
     pub service: String,
     /// `None`: there is no canary Service.
     pub canary: Option<String>,
+    /// Those that have twins while the stable traffic is pinned.
+    pub subsets: Vec<String>,
 }
 
 /// What a route's status says of its spec.
@@ -50,6 +52,15 @@ pub trait Route {
 
     /// Why it cannot be opened.
     fn obstacle(&self) -> Option<String>;
+
+    /// Whether all its stable destinations name the twins of their subsets, or else none. A route without any is both.
+    fn is_pinned(&self, _is_pinned: bool) -> bool {
+        true
+    }
+
+    fn pin(&self, _is_pinned: bool, _: Write, _: &mut Planning<'_>) -> Result<()> {
+        Ok(())
+    }
 
     /// Whether its stable share is sure to reach new pods too.
     fn leaks(&self) -> bool {

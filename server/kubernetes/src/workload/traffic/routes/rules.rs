@@ -65,6 +65,18 @@ impl Rules<'_> {
         rules.flat_map(move |rule| items(&rule[self.dialect.backends])).filter(move |it| self.role(it) == Role::Stable)
     }
 
+    /// The spec with each of those changed.
+    pub fn with_stable(self, spec: &Value, change: impl Fn(&mut Value)) -> Value {
+        let mut spec = spec.clone();
+        for list in self.dialect.lists {
+            for rule in spec.get_mut(list).and_then(Value::as_array_mut).into_iter().flatten() {
+                let backends = rule.get_mut(self.dialect.backends).and_then(Value::as_array_mut).into_iter().flatten();
+                backends.filter(|it| self.role(it) == Role::Stable).for_each(&change);
+            }
+        }
+        spec
+    }
+
     /// The owner's spec with the shift, and what undoes that. Matches take the place of a weight.
     pub fn shifted(self, owned: &Value, shift: &Shift) -> (Value, Vec<Swap>) {
         let (mut spec, mut swaps) = (owned.clone(), Vec::new());
