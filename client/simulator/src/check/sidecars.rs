@@ -105,6 +105,10 @@ impl SidecarSet {
         let was_down = if is_down { !self.down.insert(pod.key.clone()) } else { self.down.remove(&pod.key) };
         let hash = text(&self.entry(pod)["hash"]).to_owned();
         let before = if is_live { self.pods.insert(pod.key.clone(), hash) } else { self.pods.remove(&pod.key) };
+        if !is_live {
+            // Its successor may have its name.
+            self.patched_at.remove(&pod.key);
+        }
         if is_live != before.is_some() || is_down != was_down {
             self.surprises.add(&pod.key, moment);
         }

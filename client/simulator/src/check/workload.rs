@@ -297,7 +297,8 @@ impl Workload {
         let unseen = self.surprises.pods(now).count();
         let is_replaced = |terms: &Terms| {
             let seems_available = |key: &Key, pod: &Member| {
-                pod.is_available(terms.min_ready, now) || self.surprises.pods(now).any(|unseen| unseen == key)
+                let min_ready = if was.is_available(terms.min_ready, now) { terms.min_ready } else { 0 };
+                pod.is_available(min_ready, now) || self.surprises.pods(now).any(|unseen| unseen == key)
             };
             self.has_slots() && self.pods.iter().any(|(key, it)| it.slot == was.slot && seems_available(key, it))
         };

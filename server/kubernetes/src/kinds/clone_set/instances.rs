@@ -127,7 +127,7 @@ impl Instances {
 
 /// Whether pods may be added beyond the replicas, which would later look like a scale-in.
 fn may_surge(set: &CloneSet<'_, '_>) -> bool {
-    set.spec.update.limits.max_surge > 0 || set.spec.replaces_draining
+    set.spec.update.limits.max_surge > 0 || set.spec.replaces_draining || set.fleet.may_have_surplus()
 }
 
 /// The replicas that the set surely had, by its pods and its status.

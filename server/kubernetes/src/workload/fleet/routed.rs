@@ -3,7 +3,7 @@
 use podplan_planner::{
     as_count,
     release::{ReleaseLimit, Style},
-    rollout::{Hold, Revision, RollingUpdate, Slots},
+    rollout::{Hold, Pace, Revision, RollingUpdate, Slots},
 };
 
 use super::{Fleet, Identity};
@@ -28,6 +28,11 @@ impl Fleet<'_, '_> {
         self.limit.is_some()
     }
 
+    /// Whether its release may keep pods beyond the replicas.
+    pub fn may_have_surplus(&self) -> bool {
+        self.limit.as_ref().is_some_and(|limit| limit.style == Style::BlueGreen)
+    }
+
     pub(super) fn heed_routes(&self, rollout: &mut RollingUpdate<'_>, plan: &mut Planning<'_>) {
         let Some(limit) = &self.limit else { return };
         // The Rollout has yet to see an abort or a template, and traffic may still go to the pods that these take away.
@@ -38,7 +43,8 @@ impl Fleet<'_, '_> {
         }
         let is_blue_green = limit.has_surplus() || (is_still && limit.style == Style::BlueGreen);
         if is_blue_green && self.rules.identity == Identity::Instance {
-            self.add_surplus(limit, is_still, rollout);
+            // A pause would fill the surplus with stable pods.
+            self.add_surplus(limit, is_still || rollout.pace == Pace::Paused, rollout);
         }
         let (updated, old) =
             (staying(rollout, |it| it == Revision::Update), staying(rollout, |it| it != Revision::Update));
@@ -64,7 +70,7 @@ impl Fleet<'_, '_> {
             true if limit.keeps_old => (count(|it| it != Revision::Update), replicas),
             true => (count(|_| true).saturating_sub(replicas), updated),
         };
-        rollout.limits.replicas = replicas.saturating_add(surplus);
+        rollout.limits.replicas = replicas.saturating_add(surplus.min(limit.most_replicas.max(replicas)));
         rollout.limits.partition = rollout.limits.replicas.saturating_sub(updated);
         rollout.stable.iter_mut().for_each(|stable| stable.rolls_back = !is_still);
     }
