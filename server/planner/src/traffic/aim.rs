@@ -120,7 +120,9 @@ impl Scene<'_> {
     fn aim_of_step(&self, index: usize) -> Aim<'_> {
         let Some(full) = split_of(self.strategy, index, &self.running.progress) else { return Aim::Follow };
         // Once that is stored, the workload's controller leaves the new pods alone until the routes have left them.
-        let may_open = self.stored.is_some_and(|it| it.is_routed && it.revision == self.running.limit.revision);
+        // The limit of an abort allows no pod.
+        let is_its = |it: &ReleaseLimit| it.revision == self.running.limit.revision && !it.size.is_zero();
+        let may_open = self.stored.is_some_and(|it| it.is_routed && is_its(it));
         Aim::Split { stable: &self.running.stable, split: self.split_so_far(full), may_open }
     }
 
