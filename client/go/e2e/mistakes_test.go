@@ -35,8 +35,8 @@ func TestMistakesAreRefusedWhenTheyAreApplied(t *testing.T) {
 	s.refused(s.tryApply(nil, logSidecarSet("log:1"), strings.Replace(logSidecarSet("log:1"), "{name: log}", "{name: second}", 1)),
 		"SidecarSet second", "a container log")
 
-	routed := strings.Replace(stepped(cloneSetAPI, "CloneSet"), "canary: {", "canary: {trafficRoutings: [{service: web}], ", 1)
-	s.refused(s.tryApply([]string{"--warnings-as-errors"}, routed), "Warning", "routes traffic")
+	routed := strings.Replace(stepped(cloneSetAPI, "CloneSet"), "canary: {", "canary: {trafficRoutings: [{service: web, gateway: {httpRouteName: web}}], ", 1)
+	s.refused(s.tryApply([]string{"--warnings-as-errors"}, routed), "Warning", "set routes.gateway to true")
 	s.get(rollouts, "web")
 }
 

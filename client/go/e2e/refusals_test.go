@@ -43,7 +43,9 @@ func TestAWriteThatKeepsFailingIsBackedOffAndShown(t *testing.T) {
 			s.eventually(func() error {
 				return lacks("the Planned condition", s.fields(s.get(cloneSets, "web"), plannedCondition), "refused by")
 			})
-			s.must(lacks("why", s.run(cliProgram, s.why("cloneset/web", cluster.Kubeconfig)...), "The controller reports:\n  Stuck: "))
+			s.eventually(func() error {
+				return lacks("why", s.run(cliProgram, s.why("cloneset/web", cluster.Kubeconfig)...), "The controller reports:\n  Stuck: ")
+			})
 			shown := s.kubectl("get", "clonesets,events", "--output=json") + product.controller.Output()
 			s.equal("terminal escapes shown", strings.Count(shown, ` \u001b`)+strings.Count(shown, "\x1b"), 0)
 

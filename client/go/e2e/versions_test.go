@@ -173,6 +173,9 @@ func (s *scenario) upgradeFrom(version string) {
 		return differs("an owner in v1alpha1", strings.Contains(owners, "v1alpha1"), false)
 	})
 	product.service.Cut(true)
-	s.kubectl("delete", "cloneset/web", "--cascade=foreground", "--timeout=60s")
+	s.kubectl("delete", "cloneset/web", "--cascade=foreground", "--wait=false")
 	s.awaitPods(census{"db:1": 5})
+	// The garbage collector removes its finalizer in the version in which it first saw the object.
+	product.service.Cut(version != "v1alpha1")
+	s.eventually(func() error { return differs("the CloneSets", s.kubectl("get", "clonesets", "-o", "name"), "") })
 }
