@@ -2,6 +2,7 @@
 //! by what the kubelets really run. It shares no code with the planner, and believes nothing that a plan says.
 
 mod budgets;
+mod canaries;
 mod consent;
 mod data;
 mod figures;
