@@ -44,10 +44,14 @@ pub struct ReleaseLimit {
 }
 
 impl ReleaseLimit {
+    /// The new pods that the step asks for at these replicas.
+    fn step(&self, replicas: u32) -> u32 {
+        Progress { replicas, head_start: self.head_start, ..Progress::default() }.wanted(self.size)
+    }
+
     /// How many new pods there are to be at these replicas.
     pub fn wanted(&self, replicas: u32) -> u32 {
-        let progress = Progress { replicas, head_start: self.head_start, ..Progress::default() };
-        let step = progress.wanted(self.size).min(self.paused_at.unwrap_or(u32::MAX));
+        let step = self.step(replicas).min(self.paused_at.unwrap_or(u32::MAX));
         let most = replicas.saturating_sub((self.is_routed && self.style == Style::Partition).into());
         self.capped_at.map_or(step, |pods| if self.is_still { pods } else { pods.min(step) }).min(most)
     }
@@ -55,11 +59,7 @@ impl ReleaseLimit {
     /// Whether a scale-in has made the step take every pod. The stable Service is pinned to the old ones until its
     /// Rollout has seen that, so one of them stays on top of the `updated` pods.
     pub fn keeps_one_more(&self, replicas: u32, updated: u32) -> bool {
-        let progress = Progress { replicas, head_start: self.head_start, ..Progress::default() };
-        self.is_routed
-            && self.style == Style::Partition
-            && replicas > 0
-            && progress.wanted(self.size).min(updated) >= replicas
+        self.is_routed && self.style == Style::Partition && replicas > 0 && self.step(replicas).min(updated) >= replicas
     }
 
     /// How many of these replicas stay on old revisions.

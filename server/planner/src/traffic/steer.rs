@@ -67,25 +67,13 @@ impl Helm<'_> {
         // In a rollback the new version is the stable one, and the canary selects another.
         let is_switch = revision == self.endpoints.new && network.canary.is_none_or(|canary| canary == revision);
         let is_blocked = network.is_blocked && network.pin != Some(revision);
-        if others.live == 0 || is_blocked || (network.pins && !self.can_take(revision, others.ready)) {
+        if others.live == 0 || is_blocked || !network.pins || !self.can_take(revision, others.ready) {
             return self.follow();
-        } else if !network.pins {
-            return if is_switch { self.switch_by_route() } else { self.follow() };
         }
         // A closed route sends its share to the stable Service, which must not hand that back to the old pods.
         let closes = network.open.is_some() && (!is_switch || network.is_pinned_to(revision) || self.is_canary_empty());
         let moves = [self.pin(revision), closes.then_some(Move::Close), self.drop_canary()];
         Steering::of(moves, network.is_pinned_to(revision) && network.is_closed(), false)
-    }
-
-    /// Without a pin, only the routes can keep traffic off the old pods.
-    fn switch_by_route(&self) -> Steering {
-        if self.network.open.is_none() || self.network.canary.is_none() || self.is_canary_empty() {
-            return self.follow();
-        }
-        let all = Split { step: usize::MAX, weight: 100, has_matches: false };
-        let moves = [(!(self.network.carries)(all)).then_some(Move::Route(all))];
-        Steering::of(moves, self.network.has_taken(Some(all)), true)
     }
 
     fn split(&self, stable: &str, split: Option<Split>, may_open: bool) -> Steering {

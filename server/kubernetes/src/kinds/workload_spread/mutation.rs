@@ -12,6 +12,7 @@ use crate::{
     plan::remove_at,
     podspec::{Shape, canonical, cover_requests, limit_above_pods, order_variables, strategic_merge},
     workload::{
+        in_place::change::items,
         layout::spec::{Spread, Subset},
         nodes::{add_missing, require_term},
     },
@@ -112,8 +113,4 @@ fn check_images(subset: &Subset<'_>, before: &Value, after: &Value) -> Result<()
         }
     }
     Ok(())
-}
-
-pub fn items(list: &Value) -> &[Value] {
-    list.as_array().map_or(&[], Vec::as_slice)
 }

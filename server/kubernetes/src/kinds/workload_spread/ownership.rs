@@ -6,12 +6,13 @@ use std::collections::{BTreeMap, BTreeSet, HashSet};
 use podplan_planner::{Code, Reason, Rule, Selector};
 use serde_json::Value;
 
-use super::{mutation::items, target};
+use super::target;
 use crate::{
     input::Object,
     plan::{remove_at, set_at},
     resources::JOB,
     workload::{
+        in_place::change::items,
         layout::spec::{Spread, Subset},
         reserved,
     },

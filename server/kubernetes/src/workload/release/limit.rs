@@ -4,26 +4,27 @@ use podplan_planner::{
     Amount,
     release::{ReleaseLimit, Style},
 };
-use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use serde_json::{Value, json};
 
 use crate::input::Object;
 
 pub const LIMIT: &str = "podplan.state/release";
 
-#[derive(Default, Deserialize, Serialize)]
-#[serde(default, rename_all = "camelCase")]
+#[derive(Deserialize, Serialize)]
+#[serde(remote = "ReleaseLimit", default = "ReleaseLimit::default", rename_all = "camelCase")]
 struct Record {
     revision: String,
-    size: String,
+    #[serde(deserialize_with = "read_size", serialize_with = "write_size")]
+    size: Amount,
     head_start: u32,
     most_replicas: u32,
     paused_at: Option<u32>,
     steps_back: bool,
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     is_recreating: bool,
-    #[serde(skip_serializing_if = "String::is_empty")]
-    style: String,
+    #[serde(with = "StyleName", skip_serializing_if = "is_partition")]
+    style: Style,
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     keeps_old: bool,
     #[serde(skip_serializing_if = "String::is_empty")]
@@ -36,7 +37,29 @@ struct Record {
     is_still: bool,
 }
 
-const STYLES: [(&str, Style); 3] = [("", Style::Partition), ("canary", Style::Canary), ("blueGreen", Style::BlueGreen)];
+#[derive(Deserialize, Serialize)]
+#[serde(remote = "Style", rename_all = "camelCase")]
+enum StyleName {
+    #[serde(rename = "")]
+    Partition,
+    Canary,
+    BlueGreen,
+}
+
+fn is_partition(style: &Style) -> bool {
+    *style == Style::Partition
+}
+
+fn read_size<'d, D: Deserializer<'d>>(text: D) -> Result<Amount, D::Error> {
+    Ok(String::deserialize(text)?.parse().unwrap_or(Amount::ZERO))
+}
+
+fn write_size<S: Serializer>(size: &Amount, text: S) -> Result<S::Ok, S::Error> {
+    text.collect_str(size)
+}
+
+#[derive(Deserialize, Serialize)]
+struct Stored(#[serde(with = "Record")] ReleaseLimit);
 
 /// A damaged one is as good as none: the Rollout's status gives it again.
 pub fn of(workload: &Object<'_>) -> Option<ReleaseLimit> {
@@ -44,74 +67,11 @@ pub fn of(workload: &Object<'_>) -> Option<ReleaseLimit> {
 }
 
 pub fn parse(text: &str) -> Option<ReleaseLimit> {
-    let Record {
-        revision,
-        size,
-        head_start,
-        most_replicas,
-        paused_at,
-        steps_back,
-        is_recreating,
-        style,
-        keeps_old,
-        stable,
-        is_routed,
-        capped_at,
-        is_still,
-    } = serde_json::from_str(text).ok()?;
-    let size = size.parse().unwrap_or(Amount::ZERO);
-    let style = STYLES.into_iter().find(|(name, _)| *name == style).map(|(_, style)| style)?;
-    Some(ReleaseLimit {
-        revision,
-        size,
-        head_start,
-        most_replicas,
-        paused_at,
-        steps_back,
-        is_recreating,
-        style,
-        keeps_old,
-        stable,
-        is_routed,
-        capped_at,
-        is_still,
-    })
+    serde_json::from_str(text).ok().map(|Stored(limit)| limit)
 }
 
 pub fn text(limit: &ReleaseLimit) -> String {
-    let ReleaseLimit {
-        revision,
-        size,
-        head_start,
-        most_replicas,
-        paused_at,
-        steps_back,
-        is_recreating,
-        style,
-        keeps_old,
-        stable,
-        is_routed,
-        capped_at,
-        is_still,
-    } = limit.clone();
-    let size = size.to_string();
-    let style = STYLES.into_iter().find(|(_, known)| *known == style).map_or("", |(name, _)| name).to_owned();
-    json!(Record {
-        revision,
-        size,
-        head_start,
-        most_replicas,
-        paused_at,
-        steps_back,
-        is_recreating,
-        style,
-        keeps_old,
-        stable,
-        is_routed,
-        capped_at,
-        is_still
-    })
-    .to_string()
+    json!(Stored(limit.clone())).to_string()
 }
 
 /// As Kubernetes writes a number or a percentage.

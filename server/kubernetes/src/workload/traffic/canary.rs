@@ -6,7 +6,7 @@
 use serde_json::{Value, json};
 
 use super::{
-    copy::{self, covers, items},
+    copy::{self, RULE_FIELDS, covers, inherit, spec_of},
     routes::istio::SUBSET,
 };
 use crate::{
@@ -14,6 +14,7 @@ use crate::{
     input::Object,
     plan::{After, Planning, Write, remove_at, set_at},
     resources::{DESTINATION_RULE, Kind, SERVICE},
+    workload::in_place::change::items,
 };
 
 const SERVICE_FIELDS: [&str; 5] = [
@@ -38,7 +39,7 @@ impl<'a> Canary<'a> {
 
     /// The labels that the copy selects. `null` without a copy.
     pub fn selector(&self) -> &'a Value {
-        let spec = self.copy.and_then(|copy| copy.value().ok()).map_or(&Value::Null, |copy| &copy["spec"]);
+        let spec = spec_of(self.copy);
         if self.is_service() { &spec["selector"] } else { &spec["subsets"][0]["labels"] }
     }
 
@@ -64,15 +65,11 @@ impl<'a> Canary<'a> {
 
     fn spec(&self, selector: &Value) -> Option<Value> {
         let own = &self.original?.value().ok()?["spec"];
-        let (mut spec, copied) = if self.is_service() {
-            (service_spec(own, selector), &SERVICE_FIELDS[..])
+        Some(if self.is_service() {
+            inherit(service_spec(own, selector), own, &SERVICE_FIELDS)
         } else {
-            (json!({"subsets": [{"name": SUBSET, "labels": selector}]}), &["host", "exportTo", "workloadSelector"][..])
-        };
-        for field in copied.iter().filter(|field| !own[field].is_null()) {
-            set_at(&mut spec, &[field], own[field].clone());
-        }
-        Some(spec)
+            inherit(json!({"subsets": [{"name": SUBSET, "labels": selector}]}), own, &RULE_FIELDS)
+        })
     }
 }
 

@@ -10,6 +10,9 @@ use crate::{
     resources::Kind,
 };
 
+/// What says where a DestinationRule applies.
+pub const RULE_FIELDS: [&str; 3] = ["host", "exportTo", "workloadSelector"];
+
 /// With these, a tool would take the copy for its own, or get it a second certificate or DNS record.
 const NOT_COPIED: [&str; 11] = [
     "app.kubernetes.io/managed-by",
@@ -79,6 +82,15 @@ pub fn covers(stored: &Value, wanted: &Value) -> bool {
     }
 }
 
-pub fn items(list: &Value) -> &[Value] {
-    list.as_array().map_or(&[], Vec::as_slice)
+/// `null` without the object.
+pub fn spec_of<'o>(object: Option<&'o Object<'_>>) -> &'o Value {
+    object.and_then(|object| object.value().ok()).map_or(&Value::Null, |object| &object["spec"])
+}
+
+/// Gives `spec` those of these fields that the original's has.
+pub fn inherit(mut spec: Value, original: &Value, fields: &[&str]) -> Value {
+    for field in fields.iter().filter(|field| !original[field].is_null()) {
+        set_at(&mut spec, &[field], original[field].clone());
+    }
+    spec
 }

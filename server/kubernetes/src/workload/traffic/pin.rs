@@ -8,15 +8,16 @@ use serde_json::{Value, json};
 
 use super::{
     Wiring,
-    copy::{self, covers, items},
+    copy::{self, RULE_FIELDS, covers, inherit, spec_of},
     routes::istio::twin_of,
+    wiring::selects,
 };
 use crate::{
     Result,
     input::{Object, Pod},
     plan::{After, Draft, Planning, Write, set_at},
     resources::{DESTINATION_RULE, SERVICE},
-    workload::keys::short_hash,
+    workload::{in_place::change::items, keys::short_hash},
 };
 
 /// On the stable Service. It tells a pin from a selector of the owner's.
@@ -39,10 +40,6 @@ pub(super) enum Pinned {
     InRoutes,
 }
 
-fn spec_of<'o>(rule: Option<&'o Object<'_>>) -> &'o Value {
-    rule.and_then(|rule| rule.value().ok()).map_or(&Value::Null, |rule| &rule["spec"])
-}
-
 impl<'a> Twins<'a> {
     pub fn subsets(&self) -> impl Iterator<Item = &'a str> {
         items(&spec_of(self.original)["subsets"]).iter().filter_map(|subset| subset["name"].as_str())
@@ -57,12 +54,8 @@ impl<'a> Twins<'a> {
             label(&subset["labels"]).into_iter().for_each(|(key, value)| set_at(&mut twin, &["labels", key], value));
             twin
         };
-        let mut spec =
-            json!({"subsets": Value::from_iter([&whole].into_iter().chain(items(&own["subsets"])).map(twin))});
-        for field in ["host", "exportTo", "workloadSelector"].into_iter().filter(|field| !own[field].is_null()) {
-            set_at(&mut spec, &[field], own[field].clone());
-        }
-        spec
+        let subsets = Value::from_iter([&whole].into_iter().chain(items(&own["subsets"])).map(twin));
+        inherit(json!({"subsets": subsets}), own, &RULE_FIELDS)
     }
 
     /// `None` unless there is a twin of each subset.
@@ -139,9 +132,7 @@ impl<'a> Wiring<'a> {
         let (key, now, grace) = (self.brief.key, plan.now, self.brief.routing.grace_seconds);
         // A subset without a pod of the revision is for another version or workload, and stays as it is.
         let has_pod = |labels: &Value| {
-            let is_in = |pod: &&Pod<'_>| {
-                labels.as_object().into_iter().flatten().all(|(key, value)| pod.meta.labels.get(key) == value.as_str())
-            };
+            let is_in = |pod: &&Pod<'_>| labels.as_object().is_none_or(|labels| selects(labels, pod));
             pods.iter().filter(|pod| pod.meta.labels.get(key) == Some(label)).any(is_in)
         };
         let stale: Vec<_> = self.twins.iter().filter(|twins| twins.revision(key) != Some(short_hash(label))).collect();

@@ -395,6 +395,6 @@ impl<'a> Wiring<'a> {
     }
 }
 
-fn selects(selector: &Map<String, Value>, pod: &Pod<'_>) -> bool {
+pub(super) fn selects(selector: &Map<String, Value>, pod: &Pod<'_>) -> bool {
     selector.iter().all(|(key, value)| pod.meta.labels.get(key) == value.as_str())
 }

@@ -12,10 +12,8 @@ use crate::{
     resources::HTTP_ROUTE,
     workload::{
         conditions,
-        traffic::{
-            copy::items,
-            shift::{Comparison, Match, Modifier},
-        },
+        in_place::change::items,
+        traffic::shift::{Comparison, Match, Modifier},
     },
 };
 

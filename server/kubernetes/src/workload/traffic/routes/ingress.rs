@@ -9,9 +9,12 @@ use crate::{
     input::Object,
     plan::{After, Draft, Planning, Write, map_at, remove_at, set_at},
     resources::INGRESS,
-    workload::traffic::{
-        copy::{self, covers, items},
-        shift::{Comparison, Match, Shift, Test},
+    workload::{
+        in_place::change::items,
+        traffic::{
+            copy::{self, covers},
+            shift::{Comparison, Header, Match, Shift, Test},
+        },
     },
 };
 
@@ -87,9 +90,7 @@ impl Class {
 }
 
 fn header_controls(prefix: &str, Shift { modifier, .. }: &Shift) -> impl Iterator<Item = (String, String)> {
-    let lines = |headers: &[crate::workload::traffic::shift::Header]| {
-        headers.iter().map(|it| format!("{} {}\n", it.name, it.value)).collect()
-    };
+    let lines = |headers: &[Header]| headers.iter().map(|it| format!("{} {}\n", it.name, it.value)).collect();
     let controls =
         [("update", lines(&modifier.set)), ("add", lines(&modifier.add)), ("remove", modifier.remove.join(","))];
     let given = controls.into_iter().filter(|(_, text): &(&str, String)| !text.is_empty());

@@ -10,9 +10,9 @@ use super::{
 use crate::{
     plan::{remove_at, set_at},
     resources::VIRTUAL_SERVICE,
-    workload::traffic::{
-        copy::items,
-        shift::{Comparison, Match, Modifier, Test},
+    workload::{
+        in_place::change::items,
+        traffic::shift::{Comparison, Match, Modifier, Test},
     },
 };
 

@@ -9,9 +9,9 @@ use serde_json::Value;
 use super::Target;
 use crate::{
     plan::{remove_at, set_at},
-    workload::traffic::{
-        copy::items,
-        shift::{Comparison, Match, Modifier, Shift},
+    workload::{
+        in_place::change::items,
+        traffic::shift::{Comparison, Match, Modifier, Shift},
     },
 };
 
