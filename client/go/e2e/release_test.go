@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -49,13 +50,14 @@ func (s *scenario) gatesExample(name string, replacements ...string) string {
 	return strings.NewReplacer(append(replacements, "30s", "1s")...).Replace(string(text))
 }
 
-func (s *scenario) passes() int {
-	var answer struct {
-		Release struct{ Checks []struct{ Passed int } }
+// passes reads the stored count, which is there also while a plan waits for the workload's status.
+func (s *scenario) passes() (count int) {
+	var trial struct{ Checks []struct{ Passed int } }
+	s.must(json.Unmarshal([]byte(cmp.Or(s.get(cloneSets, "web").GetAnnotations()["podplan.state/trial"], "{}")), &trial))
+	for _, check := range trial.Checks {
+		count += check.Passed
 	}
-	_, output, _ := s.podplan("", "status rollout/web -o json")
-	s.must(json.Unmarshal([]byte(output), &answer))
-	return answer.Release.Checks[0].Passed
+	return count
 }
 
 func TestGatesPassAGoodReleaseAndAbortABadOne(t *testing.T) {

@@ -30,8 +30,8 @@ type provider struct {
 	target, style string
 	// The arguments of kubectl get that print the new version's weight.
 	weight string
-	// The old pods at the first step.
-	old int
+	// The old pods at the first step, and the most pods of the whole release.
+	old, peak int
 	// Runs before each look at the cluster.
 	gateway func()
 }
@@ -111,9 +111,14 @@ func (s *scenario) abortAndRelease(p provider, kinds string) {
 			return differs("the Services and routes", s.network(kinds), original)
 		})
 	}
-	status, preview, _ := s.podplan(p.workload("app:2"), "diff -f -")
+	status, preview, _ := s.podplan(strings.Join([]string{webService, p.routes, p.workload("app:2")}, "\n---\n"), "diff -f -")
 	s.equal("the exit status of diff", status, 0)
-	s.must(lacks("the preview", preview, "app:1 -> app:2"))
+	for _, part := range []string{"app:1 -> app:2", "/web is unchanged", "of 5 (traffic: 20%)", fmt.Sprint("peak ", p.peak)} {
+		s.must(lacks("the preview", preview, part))
+	}
+	s.equal("objects that the preview shows as changed", strings.Count(preview, " is changed"), 1)
+	astray := strings.Replace(webService, "app: web", "app: other", 1)
+	s.equal("with a Service for other pods", s.preview(4, astray, p.workload("app:2")).Outcome, "stalled")
 	s.equal("the preview shows the hold as a change", strings.Contains(preview, "spec.strategy"), false)
 
 	s.pods.enforce(floor(4), ceilingOn("app:2", 1))
@@ -163,6 +168,7 @@ spec:
 		style:    "canary:",
 		weight:   `ingress web-canary -o jsonpath={.metadata.annotations.nginx\.ingress\.kubernetes\.io/canary-weight}`,
 		old:      4,
+		peak:     5,
 		gateway:  func() {},
 	}, "ingresses")
 }
@@ -191,8 +197,8 @@ spec:
 		target:   "apiVersion: apps/v1, kind: Deployment",
 		style:    "canary:\n      enableExtraWorkloadForCanary: true",
 		weight:   `httproute web -o jsonpath={.spec.rules[0].backendRefs[?(@.name=="web-canary")].weight}`,
-		old:      5,
-		gateway:  s.acceptRoute,
+		old:      5, peak: 9,
+		gateway: s.acceptRoute,
 	}
 	s.abortAndRelease(p, "httproutes")
 	s.equal("the Deployments", s.kubectl("get", "deployments", "-o", "jsonpath={.items[*].metadata.name}"), "web")
@@ -215,8 +221,8 @@ func TestAVirtualServiceRoutesABlueGreenDeployment(t *testing.T) {
 		target:   "apiVersion: apps/v1, kind: Deployment",
 		style:    "blueGreen:",
 		weight:   `virtualservice web -o jsonpath={.spec.http[0].route[?(@.destination.host=="web-canary")].weight}`,
-		old:      5,
-		gateway:  func() {},
+		old:      5, peak: 10,
+		gateway: func() {},
 	}, "virtualservices")
 }
 

@@ -10,14 +10,11 @@ mod text;
 use std::{path::PathBuf, process::ExitCode};
 
 use clap::{Args, ValueEnum};
-use podplan_api::v1::ObjectRef;
-use podplan_service::resources::DISRUPTION_BUDGET;
 
 use self::{rehearsal::Extent, report::Report, stage::Stage};
 use crate::{
     error::{Error, NOT_PASSED},
     input::{self, Object},
-    kinds,
     live::{self, Connection, Session},
     remote,
     simulate::report::Outcome,
@@ -62,10 +59,7 @@ pub fn run(args: &Diff) -> Result<ExitCode, Error> {
         // As after a `helm template` that failed.
         return Err(Error::Input("-f holds no objects, so there is nothing to compare".into()));
     }
-    let (manifests, others): (Vec<Object>, Vec<Object>) = objects.into_iter().partition(|it| moves_pods(&it.id));
-    let mut report =
-        remote::runtime()?.block_on(async { predict(&mut args.connection.open().await?, manifests).await })?;
-    report.passed_over = others.iter().map(Object::title).collect();
+    let report = remote::runtime()?.block_on(async { predict(&mut args.connection.open().await?, objects).await })?;
     match args.output {
         Format::Text => terminal::print(&text::render(&report))?,
         Format::Markdown => terminal::print(&markdown::render(&report))?,
@@ -78,20 +72,15 @@ pub fn run(args: &Diff) -> Result<ExitCode, Error> {
     Ok(ExitCode::from(NOT_PASSED))
 }
 
-fn moves_pods(id: &ObjectRef) -> bool {
-    kinds::meanings(id).any(|kind| kind.group() == id.group)
-        || (&*id.group, &*id.kind) == (DISRUPTION_BUDGET.group(), DISRUPTION_BUDGET.kind)
-}
-
 /// Plans say what they read. So the copy is played, and played again with what it lacked, until it lacks nothing.
-async fn predict(session: &mut Session, manifests: Vec<Object>) -> Result<Report, Error> {
-    let (mut stage, mut extent) = (Stage::set(session, manifests).await?, Extent::Opening);
+async fn predict(session: &mut Session, objects: Vec<Object>) -> Result<Report, Error> {
+    let (mut stage, mut extent) = (Stage::set(session, objects).await?, Extent::Opening);
     for _ in 0..MOST_ROUNDS {
         let (reads, report) = rehearsal::play(&stage, &session.options, extent);
-        if stage.fetch(session, reads).await? {
+        if stage.take_up_routes(session, &reads).await? | stage.fetch(session, reads).await? {
             extent = Extent::Opening;
         } else if extent == Extent::Whole {
-            return report;
+            return Ok(Report { passed_over: stage.others.iter().map(Object::title).collect(), ..report? });
         } else {
             extent = Extent::Whole;
         }

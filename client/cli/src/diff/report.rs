@@ -25,7 +25,7 @@ pub struct Report {
     pub reason: String,
     pub objects: Vec<Applied>,
     pub workloads: Vec<Workload>,
-    /// The manifests of kinds that move no pod.
+    /// The manifests that have no part in any release.
     pub passed_over: Vec<String>,
     pub warnings: Vec<String>,
 }

@@ -2,10 +2,10 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 
-use podplan_api::v1::Listing;
+use podplan_api::v1::{Listing, ObjectRef};
 use podplan_service::{
     kinds::TABLE,
-    resources::{self, CLAIM, NAMESPACE, NODE},
+    resources::{self, CLAIM, DISRUPTION_BUDGET, NAMESPACE, NODE},
     verbs::changes,
 };
 use podplan_simulator::{Key, LAST_APPLIED, matches_labels};
@@ -27,6 +27,8 @@ const ESSENTIAL: [&str; 4] = ["Pod", "ReplicaSet", "ControllerRevision", "Deploy
 #[derive(Default)]
 pub struct Stage {
     pub manifests: Vec<Value>,
+    /// The manifests that move no pod, and that no plan has read.
+    pub others: Vec<input::Object>,
     pub stored: BTreeMap<Key, Value>,
     /// What could not be read, and was taken as empty.
     pub gaps: BTreeSet<String>,
@@ -35,22 +37,46 @@ pub struct Stage {
 
 impl Stage {
     pub async fn set(session: &mut Session, objects: Vec<input::Object>) -> Result<Self, Error> {
-        let mut stage = Self::default();
-        for mut object in objects {
-            namespace::fill(&mut object, &session.namespace)?;
-            let parsed = scenario::parse(vec![object.clone()], &session.namespace)?.pop().unwrap_or_default();
-            let mut manifest = scenario::as_manifest(parsed);
-            let stored = read_stored(session, &manifest).await?;
-            let version = stored.as_ref().map_or("", |stored| text_of(&stored["apiVersion"]));
-            if let Some((_, version)) = version.split_once('/').filter(|_| manifest["apiVersion"] != version) {
-                manifest = scenario::as_manifest(convert::convert(&object, version)?);
-            }
-            fill_as_kubernetes_does(&mut manifest, stored.as_ref());
-            stage.stored.extend(stored.map(|stored| (Key::of(&stored), with_last_applied(stored))));
-            stage.manifests.push(manifest);
+        let (manifests, others): (Vec<_>, _) = objects.into_iter().partition(|it| moves_pods(&it.id));
+        let mut stage = Self { others, ..Self::default() };
+        for object in manifests {
+            stage.add_manifest(session, object).await?;
         }
         stage.fetch(session, Vec::new()).await?;
         Ok(stage)
+    }
+
+    /// Adds the manifests of the Services and routes that plans have read. False: there was none.
+    pub async fn take_up_routes(&mut self, session: &mut Session, reads: &[Listing]) -> Result<bool, Error> {
+        let is_read = |input::Object { id, .. }: &mut input::Object| {
+            let namespace = if id.namespace.is_empty() { &session.namespace } else { &id.namespace };
+            let names = |it: &Listing| (&it.kind, &it.namespace, &it.name) == (&id.kind, namespace, &id.name);
+            is_routing(id) && reads.iter().any(names)
+        };
+        let routes: Vec<_> = self.others.extract_if(.., is_read).collect();
+        let has_any = !routes.is_empty();
+        for route in routes {
+            self.add_manifest(session, route).await?;
+        }
+        Ok(has_any)
+    }
+
+    async fn add_manifest(&mut self, session: &mut Session, mut object: input::Object) -> Result<(), Error> {
+        namespace::fill(&mut object, &session.namespace)?;
+        let parsed = scenario::parse(vec![object.clone()], &session.namespace)?.pop().unwrap_or_default();
+        let mut manifest = scenario::as_manifest(parsed);
+        let stored = read_stored(session, &manifest).await?;
+        let version = stored.as_ref().map_or("", |stored| text_of(&stored["apiVersion"]));
+        if let Some((_, version)) = version.split_once('/').filter(|_| manifest["apiVersion"] != version) {
+            manifest = scenario::as_manifest(convert::convert(&object, version)?);
+        }
+        fill_as_kubernetes_does(&mut manifest, stored.as_ref());
+        if let Some(stored) = stored.as_ref().filter(|_| is_routing(&object.id)) {
+            keep_defaults_in_lists(&mut manifest, stored);
+        }
+        self.stored.extend(stored.map(|stored| (Key::of(&stored), with_last_applied(stored))));
+        self.manifests.push(manifest);
+        Ok(())
     }
 
     /// Reads these, and what belongs with the objects that are concerned. False: there was nothing more.
@@ -157,7 +183,16 @@ impl Stage {
     }
 }
 
-pub fn key_of(id: podplan_api::v1::ObjectRef) -> Key {
+fn moves_pods(id: &ObjectRef) -> bool {
+    kinds::meanings(id).any(|kind| kind.group() == id.group)
+        || (&*id.group, &*id.kind) == (DISRUPTION_BUDGET.group(), DISRUPTION_BUDGET.kind)
+}
+
+fn is_routing(id: &ObjectRef) -> bool {
+    resources::ALL.into_iter().any(|it| (it.kind, it.group()) == (&*id.kind, &*id.group) && !it.providers.is_empty())
+}
+
+pub fn key_of(id: ObjectRef) -> Key {
     Key { kind: id.kind.into(), namespace: id.namespace.into(), name: id.name.into(), group: id.group.into() }
 }
 
@@ -196,6 +231,15 @@ fn fill_as_kubernetes_does(manifest: &mut Value, stored: Option<&Value>) {
     for part in ["metadata", "spec"] {
         if let Some(own) = template.get_mut(part).filter(|own| **own == stored_as_read[part]) {
             own.clone_from(&stored[part]);
+        }
+    }
+}
+
+/// A list of ports or rules is replaced whole, and would look changed for lack of its defaults.
+fn keep_defaults_in_lists(manifest: &mut Value, stored: &Value) {
+    for (key, list) in manifest.get_mut("spec").and_then(Value::as_object_mut).into_iter().flatten() {
+        if list.is_array() && changes::covers(&stored["spec"][key], list) {
+            list.clone_from(&stored["spec"][key]);
         }
     }
 }

@@ -97,6 +97,8 @@ pub(crate) struct Checker {
     traffic: traffic::Traffic,
     /// The Deployment that each canary Deployment stands in for.
     canaries: HashMap<Key, Key>,
+    /// For each of their ReplicaSets, that Deployment and the live pods.
+    canary_sets: HashMap<Key, (Key, BTreeSet<Key>)>,
 }
 
 impl Checker {
@@ -193,7 +195,8 @@ impl Checker {
             }
             self.sidecars_in.entry(key.clone()).or_default().insert(name);
         }
-        let live = (!is_gone && pod.is_live()).then(|| (key.clone(), pod.serving_since()));
+        let counted = self.count_canary_pod(pod, is_gone).or_else(|| key.clone());
+        let live = (!is_gone && pod.is_live()).then(|| (counted.clone(), pod.serving_since()));
         let guarded = self.census.see_pod(&pod.key, live, now);
         if matches!(actor, Actor::Controller | Actor::Workloads) {
             self.note(key.as_ref().unwrap_or(&pod.key), guarded, now);
@@ -202,13 +205,27 @@ impl Checker {
             let verdict = workload.see_pod(pod, is_gone, cause, moment);
             self.note(key, verdict, now);
         }
-        self.record(key, now);
+        self.record(counted, now);
+    }
+
+    /// The Deployment in whose figures a canary's pod counts.
+    fn count_canary_pod(&mut self, pod: &Object, is_gone: bool) -> Option<Key> {
+        let (main, pods) = self.canary_sets.get_mut(&pod.controller()?)?;
+        if is_gone || !pod.is_live() {
+            pods.remove(&pod.key);
+        } else {
+            pods.insert(pod.key.clone());
+        }
+        Some(main.clone())
     }
 
     fn see_revision(&mut self, change: &Change, revision: &Object, actor: Actor, moment: Moment) {
         let now = moment.now;
         let Some(key) = revision.controller() else { return };
         let hash = revision.name().rsplit('-').next().unwrap_or_default();
+        if let Some(main) = self.canaries.get(&key) {
+            self.canary_sets.entry(revision.key.clone()).or_insert_with(|| (main.clone(), BTreeSet::new()));
+        }
         if let Some(main) = self.canaries.get(&key).and_then(|main| self.workloads.get_mut(main)) {
             return main.consent.add_canary(hash, &revision["spec"]["template"]);
         }
@@ -343,7 +360,9 @@ impl Checker {
         let sets = self.sidecars_in.get(&key).into_iter().flatten().filter_map(|set| self.sidecar_sets.get(set));
         let for_sidecars: usize = sets.filter(|set| set.is_upgrading).map(SidecarSet::budget).sum();
         let floor = limits.floor.min(limits.replicas.saturating_sub(for_sidecars));
-        let new = Figures { time, workload: key, live, available, floor, ceiling: limits.ceiling };
+        let canaries = self.canary_sets.values().filter(|(main, _)| Some(main) == key.as_ref());
+        let ceiling = limits.ceiling + canaries.map(|(_, pods)| pods.len()).sum::<usize>();
+        let new = Figures { time, workload: key, live, available, floor, ceiling };
         if figures.last().is_none_or(|last| Figures { time, ..last.clone() } != new) {
             figures.push(new);
         }

@@ -126,6 +126,11 @@ pub fn value_at<'v>(root: &'v Value, path: &[&str]) -> &'v Value {
     path.iter().fold(root, |value, key| &value[key])
 }
 
+/// Empty unless it is a list.
+pub fn items(list: &Value) -> &[Value] {
+    list.as_array().map_or(&[], Vec::as_slice)
+}
+
 pub fn remove_at(root: &mut Value, path: &[&str]) -> Option<Value> {
     let (key, parents) = path.split_last()?;
     parents.iter().try_fold(root, |value, parent| value.get_mut(parent))?.as_object_mut()?.remove(*key)

@@ -23,7 +23,7 @@ use serde_json::Value;
 
 pub use cure::{Cure, CureAction};
 pub use diff::{PatchStep, json_patch};
-pub use draft::{Draft, fill_at, map_at, remove_at, set_at, value_at};
+pub use draft::{Draft, fill_at, items, map_at, remove_at, set_at, value_at};
 pub use failures::Failures;
 pub use listing::Listing;
 pub use outline::{Outline, Query};

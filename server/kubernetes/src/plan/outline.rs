@@ -53,7 +53,7 @@ impl Outline {
             splits: strategy
                 .splits
                 .iter()
-                .map(|split| split.map(crate::workload::traffic::in_words).unwrap_or_default())
+                .map(|split| split.map(|split| split.to_string()).unwrap_or_default())
                 .collect(),
             progress: running.map_or(self.progress, |running| running.progress),
             ..self

@@ -5,6 +5,7 @@ use std::{collections::BTreeSet, fmt};
 use serde_json::Value;
 
 use crate::workload::revisions::Defaults;
+pub use crate::workload::traffic::covers;
 
 /// Fields whose values are shown, and maps all of whose values are.
 const SHOWN: [&str; 6] = ["image", "replicas", "partition", "maxSurge", "maxUnavailable", "customVersion"];

@@ -115,6 +115,11 @@ pub trait Hold: Sync {
         Ok(())
     }
 
+    /// Whether its pods can go back to the stable revision while its template stays.
+    fn takes_pods_back(&self) -> bool {
+        true
+    }
+
     /// Whether a Rollout can ask for a canary copy of the workload in place of a partition.
     fn has_canary_style(&self) -> bool {
         false

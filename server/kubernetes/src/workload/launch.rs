@@ -6,11 +6,10 @@ use podplan_planner::{
 };
 use serde_json::{Value, json};
 
-use super::in_place::change::items;
 use crate::{
     Admission,
     input::shortened,
-    plan::{map_at, remove_at, set_at},
+    plan::{items, map_at, remove_at, set_at},
 };
 
 pub const ANNOTATION: &str = "apps.kruise.io/container-launch-priority";

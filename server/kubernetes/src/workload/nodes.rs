@@ -4,11 +4,10 @@ use std::cell::LazyCell;
 
 use serde_json::{Value, json};
 
-use super::in_place::change::items;
 use crate::{
     Result,
     input::{Field, Object},
-    plan::{map_at, remove_at, set_at},
+    plan::{items, map_at, remove_at, set_at},
 };
 
 /// The two lists of a term.

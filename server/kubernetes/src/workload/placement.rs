@@ -4,14 +4,11 @@ use std::borrow::Cow;
 
 use serde_json::{Value, json};
 
-use super::{
-    in_place::change::items,
-    nodes::{REQUIRED_TERMS, Term, tolerates},
-};
+use super::nodes::{REQUIRED_TERMS, Term, tolerates};
 use crate::{
     Cost, Result, cost,
     input::{Field, Object, Pod, entries_of},
-    plan::{Listing, Planning, text_weight},
+    plan::{Listing, Planning, items, text_weight},
     resources::NODE,
 };
 

@@ -38,6 +38,8 @@ pub struct Declared<'d> {
     /// The names or hashes of the last good revision, and of the one that the last plan rolled out.
     pub current: &'d str,
     pub last_update: &'d str,
+    /// The hash of a revision that waits while its release gives pods back to the last good one. Empty: none does.
+    pub postponed: &'d str,
     /// It is known to have no pods, and nothing holds a new template back.
     pub is_blank: bool,
 }
@@ -46,7 +48,7 @@ pub struct Declared<'d> {
 pub struct Revisions<'a> {
     /// The one that pods move to: the template's, or the stable one in the place of an aborted one.
     pub update: Template,
-    /// The template's, if it is aborted.
+    /// The template's, if it is aborted or postponed.
     pub aborted: Option<Template>,
     /// Whether gates keep the template's from becoming the stable one.
     pub is_on_trial: bool,
@@ -137,7 +139,9 @@ impl<'a> Revisions<'a> {
         let stored = trial::record::read(set);
         let is_on_trial = trial::holds_back(set, stored.as_ref(), update.hash());
         let own = stored.filter(|trial| trial.revision == update.hash());
-        let (is_aborted, fallback) = (own.as_ref().is_some_and(Trial::is_aborted), own.map(|trial| trial.stable));
+        let is_restored = declared.postponed == update.hash();
+        let is_aborted = is_restored || own.as_ref().is_some_and(Trial::is_aborted);
+        let fallback = is_restored.then(|| short_hash(declared.current).to_owned()).or(own.map(|trial| trial.stable));
         let mut revisions =
             Self { update, aborted: None, is_on_trial, fallback, stable: None, collision_count, history, fresh };
         match revisions.fallback.as_deref().filter(|_| is_aborted).and_then(|hash| revisions.template_with_hash(hash)) {

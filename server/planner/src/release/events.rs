@@ -28,7 +28,9 @@ fn of_step(strategy: &Strategy, status: &Status<'_>, running: &Running) -> Vec<E
     let mut events = Vec::new();
     if is_new && position.state != State::Completed {
         let pods = count_of(progress.wanted(limit.size), "pod");
-        events.push(event(Code::StepStarted, format!("begins, and updates {pods} of {}", progress.replicas)));
+        let split = strategy.splits.get(position.index).copied().flatten();
+        let traffic = split.map(|split| format!(" (traffic: {split})")).unwrap_or_default();
+        events.push(event(Code::StepStarted, format!("begins, and updates {pods} of {}{traffic}", progress.replicas)));
     }
     if position.state == State::Pausing && (is_new || status.position.state != State::Pausing) {
         let pause = if strategy.steps.pause_ends(*position).is_some() { "pauses" } else { "awaits approval" };

@@ -41,6 +41,8 @@ pub struct ReleaseLimit {
     pub capped_at: Option<u32>,
     /// While routes keep any pod from going, too.
     pub is_still: bool,
+    /// The stable revision has too few pods to take the traffic, so those of other revisions go back to it first.
+    pub restores: bool,
 }
 
 impl ReleaseLimit {

@@ -41,16 +41,18 @@ pub fn steer_release(
         }
         return steer(Aim::Follow, network, endpoints);
     };
-    let mut steering = Scene { strategy, running, stored, network, endpoints }.steer();
+    let scene = Scene { strategy, running, stored, network, endpoints };
+    let mut steering = scene.steer();
+    let restores = scene.restores(&steering);
     if is_ahead(running, status) {
         steering.moves.clear();
     }
     running.is_over &= network.is_clear();
     let limit = &mut running.limit;
     limit.stable.clone_from(&running.stable);
-    limit.is_routed = steering.is_routed;
+    (limit.is_routed, limit.restores) = (steering.is_routed, restores);
     if steering.leave != Leave::ToMove {
-        limit.capped_at = Some(running.progress.updated);
+        limit.capped_at = Some(if restores { 0 } else { running.progress.updated });
         // The stable Service may be pinned to the old pods.
         limit.keeps_old |= stored.is_some_and(|stored| stored.keeps_old);
     }
@@ -102,6 +104,17 @@ impl Scene<'_> {
             }
             aim => steer(aim, network, endpoints),
         }
+    }
+
+    /// A stable revision none of whose pods is ready may be the broken one, and is given no more.
+    fn restores(&self, steering: &Steering) -> bool {
+        let Running { stable, limit, .. } = self.running;
+        let is_sound = self.endpoints.revisions.get(&**stable).is_none_or(|pool| pool.ready > 0);
+        steering.lacks_stable
+            && steering.leave == Leave::ToClear
+            && self.strategy.style == Style::Partition
+            && limit.paused_at.is_none()
+            && (is_sound || self.stored.is_some_and(|stored| stored.restores))
     }
 
     fn aim(&self) -> Aim<'_> {

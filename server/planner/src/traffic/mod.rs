@@ -6,7 +6,7 @@
 mod aim;
 mod steer;
 
-use std::collections::BTreeMap;
+use std::{collections::BTreeMap, fmt};
 
 pub use aim::{steer_release, unrouted_steps};
 pub use steer::{Aim, Steering, steer};
@@ -96,6 +96,17 @@ impl Split {
     /// `None` if it sends nothing.
     pub fn if_any(self) -> Option<Self> {
         (self.weight > 0 || self.has_matches).then_some(self)
+    }
+}
+
+/// Such as "20%".
+impl fmt::Display for Split {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self { has_matches: false, weight, .. } => write!(f, "{weight}%"),
+            Self { weight: 0, .. } => write!(f, "matches"),
+            Self { weight, .. } => write!(f, "matches and {weight}%"),
+        }
     }
 }
 

@@ -59,10 +59,11 @@ fn an_edit_by_hand_of_a_route_that_is_open_stays() -> TestResult {
     let mut cluster = stepping(json!([{"replicas": 1, "traffic": "20%"}]), by_gateway(), [http_route("web", own)])?;
     let edits = json!([
         {"op": "add", "path": "/spec/rules/0/timeouts", "value": {"request": "5s"}},
+        {"op": "add", "path": "/spec/rules/0/backendRefs/0/filters", "value": []},
         {"op": "replace", "path": "/spec/rules/1/backendRefs/1/weight", "value": 25},
     ]);
     next_step(cluster.edit("HTTPRoute/web", edits)?.settle()?)?;
-    let edited = json!([{"backendRefs": [backend("web", 1)], "timeouts": {"request": "5s"}}, {"backendRefs": [backend("web", 50), backend("other", 25)]}]);
+    let edited = json!([{"backendRefs": [merged(backend("web", 1), json!({"filters": []}))], "timeouts": {"request": "5s"}}, {"backendRefs": [backend("web", 50), backend("other", 25)]}]);
     assert_eq!(rules(&cluster), edited);
     Ok(())
 }

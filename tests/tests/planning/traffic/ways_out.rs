@@ -62,12 +62,6 @@ fn a_new_template_while_a_release_finishes_is_a_new_release() -> TestResult {
     for seconds in [0, 2, 5, 9, 14] {
         each_style(|cluster, name| {
             cluster.approve(ROLLOUT)?.run(seconds)?.set_image(name, "app:3")?.settle()?;
-            // By ordinal, the pods of the revision before go first, so it is nothing to fall back on.
-            if name == "StatefulSet/web" && waits(&cluster.plan(ROLLOUT)?)[0] == ReasonCode::StablePodsLacking {
-                cluster.command(name, Command::Abort)?;
-                cluster.settle()?.command(name, Command::Retry)?;
-                cluster.settle()?;
-            }
             assert_eq!(
                 (share(cluster), cluster.images("app").last()),
                 (10, Some(&("app:3", 1))),
@@ -154,22 +148,15 @@ fn a_release_keeps_its_style_and_routes_whatever_its_spec_says_since() -> TestRe
 }
 
 #[test]
-fn a_stable_minority_among_abandoned_pods_is_a_wait_that_an_abort_ends() -> TestResult {
+fn a_stable_minority_among_abandoned_pods_is_restored_before_the_first_step() -> TestResult {
     let steps = json!([{"replicas": 1, "traffic": "10%"}, {"replicas": 5, "traffic": "80%"}]);
-    let mut cluster =
-        releasing("CloneSet", routed("CloneSet", Style::Partition, steps, by_gateway()), [plain_route()])?;
-    next_step(&mut cluster)?;
-    cluster.set_image("CloneSet/web", "app:3")?.settle()?;
-    let wait = cluster.plan(ROLLOUT)?.waits.remove(0);
-    assert_eq!(
-        (wait.code(), &*wait.cure.unwrap().command[0], share(&cluster)),
-        (ReasonCode::StablePodsLacking, "abort", 0)
-    );
-    for command in [Command::Abort, Command::Retry] {
-        cluster.command(ROLLOUT, command)?;
-        cluster.settle()?;
+    for (kind, style) in STYLES.into_iter().filter(|(_, style)| *style == Style::Partition) {
+        let mut cluster = releasing(kind, routed(kind, style, steps.clone(), by_gateway()), [plain_route()])?;
+        next_step(&mut cluster)?;
+        cluster.keep_figures().set_image(&name_of(kind), "app:3")?.settle()?;
+        assert_eq!((cluster.images("app").last(), share(&cluster)), (Some(&("app:3", 1)), 10), "{kind}");
+        assert!(cluster.take_requests().iter().all(|it| it.lost == 0.0), "{kind}");
     }
-    assert_eq!((cluster.images("app"), share(&cluster)), (vec![("app:1", 5), ("app:3", 1)], 10));
     Ok(())
 }
 

@@ -54,6 +54,7 @@ fn plan_with<'a>(subject: &'a Object<'a>, spec: &Spec<'a>, plan: &mut Planning<'
     }
     let last_update = status::revision(subject)?;
     let declared = Declared {
+        postponed: "",
         selector: &spec.selector,
         template: &spec.template,
         defaults: spec.rules().defaults,

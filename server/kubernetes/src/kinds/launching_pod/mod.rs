@@ -7,12 +7,9 @@ use crate::{
     Invalid, Name, Result,
     input::Pod,
     kinds::{Relation, Right},
-    plan::{After, Context, Draft, Listing, Plan, Planning, Write, set_at},
+    plan::{After, Context, Draft, Listing, Plan, Planning, Write, items, set_at},
     resources::{CONFIG_MAP, POD},
-    workload::{
-        in_place::change::items,
-        launch::{self, COMPLETED},
-    },
+    workload::launch::{self, COMPLETED},
 };
 
 /// What the JSON of such a pod holds.

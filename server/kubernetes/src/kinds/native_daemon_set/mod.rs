@@ -61,6 +61,10 @@ fn give_up_control(set: &mut Value) {
 }
 
 impl Hold for Handle {
+    fn takes_pods_back(&self) -> bool {
+        false
+    }
+
     fn template(&self, set: &Object<'_>) -> Result<Value> {
         template::comparable(&set.root()?.get("spec.template"))
     }

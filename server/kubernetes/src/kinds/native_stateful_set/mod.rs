@@ -55,13 +55,11 @@ impl Partitioned for Handle {
         (set, is_stored): (&Object<'_>, bool),
         plan: &mut Planning<'a>,
     ) -> Result<()> {
-        match running.course {
+        match running.course == Course::Back || running.limit.restores {
             // Before the partition is stored, a pod would return on the aborted revision.
-            Course::Back if is_stored && !running.limit.is_still => {
-                native::take_back(set, standing, &running.stable, plan)
-            }
-            Course::Back => Ok(()),
-            Course::Steps | Course::Straight => native::assist(set, &standing.pods, plan),
+            true if is_stored && !running.limit.is_still => native::take_back(set, standing, &running.stable, plan),
+            true => Ok(()),
+            false => native::assist(set, &standing.pods, plan),
         }
     }
 }

@@ -102,7 +102,8 @@ fn begin<'a>(
     if let Some((wiring, workload)) = wiring.as_mut().zip(workload) {
         wiring.check_selects(workload)?;
     }
-    Ok(Release { object: rollout, strategy, status, wiring, patch, restores_stable: held.has_canary_style() })
+    let restores_stable = held.has_canary_style() || (held.takes_pods_back() && strategy.style == Style::Partition);
+    Ok(Release { object: rollout, strategy, status, wiring, patch, restores_stable })
 }
 
 /// `None` while the request lacks objects.

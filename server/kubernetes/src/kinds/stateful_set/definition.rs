@@ -8,11 +8,10 @@ use crate::{
     Result,
     custom::{Definition, Review, carry, deliver, fix_selector, make_scalable, refine_field},
     input::Object,
-    plan::{Planning, fill_at, remove_at},
+    plan::{Planning, fill_at, items, remove_at},
     podspec::{Quantity, default_clone_set_template},
     workload::{
         fleet::spec::{IMMUTABLE_SELECTOR, Policy, check_selector_is_kept, read_claims, warn_of_new_pods_only},
-        in_place::change::items,
         pod_conditions::IN_PLACE_GATE,
         pod_rules,
     },

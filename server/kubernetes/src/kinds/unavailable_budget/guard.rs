@@ -10,7 +10,7 @@ use super::count::{Count, Lineage};
 use crate::{
     Result, cost,
     input::{Pod, format_time},
-    plan::{Draft, Listing, Planning, Write, remove_at, set_at},
+    plan::{Draft, Listing, Planning, Write, items, remove_at, set_at},
     resources::UNAVAILABLE_BUDGET,
     review::PodChange,
     workload::{
@@ -19,7 +19,6 @@ use crate::{
             records::{DISRUPTED, Ledger, Records, UPDATED, is_declared_unavailable, restart},
             spec::{Budget, Disruption, Scope},
         },
-        in_place::change::items,
         restart::Restart,
     },
 };

@@ -4,8 +4,7 @@ use serde_json::Value;
 
 use crate::{
     custom::move_value,
-    plan::{remove_at, set_at},
-    workload::in_place::change::items,
+    plan::{items, remove_at, set_at},
 };
 
 pub fn to_beta(united: &mut Value) {

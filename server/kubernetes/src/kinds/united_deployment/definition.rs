@@ -15,12 +15,11 @@ use crate::{
     Result, cost,
     custom::{Definition, Review, fix_selector, make_scalable},
     input::{Field, Object},
-    plan::{Planning, fill_at, set_at},
+    plan::{Planning, fill_at, items, set_at},
     podspec::{Shape, Unknown, canonical},
     review::check_made,
     workload::{
         fleet::spec::{IMMUTABLE_SELECTOR, check_selector_is_kept, read_claims},
-        in_place::change::items,
         pod_rules,
     },
 };

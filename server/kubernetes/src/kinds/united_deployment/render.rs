@@ -7,11 +7,10 @@ use super::spec::{Spec, Subset};
 use crate::{
     Invalid, Result, cost,
     input::{Field, Object},
-    plan::{Planning, remove_at, set_at},
+    plan::{Planning, items, remove_at, set_at},
     podspec::{go_json_sorted, strategic_merge},
     workload::{
         fleet::spec::read_template,
-        in_place::change::items,
         nodes::{add_missing, require_term},
     },
 };

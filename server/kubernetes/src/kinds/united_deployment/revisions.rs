@@ -7,12 +7,11 @@ use super::{form::Form, spec::Spec};
 use crate::{
     Result,
     input::{Field, Object},
-    plan::{After, Draft, Listing, Planning, fill_at, set_at},
+    plan::{After, Draft, Listing, Planning, fill_at, items, set_at},
     podspec::{Shape, canonical, default_clone_set_template},
     resources::CONTROLLER_REVISION,
     workload::{
         history::{self, Fresh, History},
-        in_place::change::items,
         keys::short_hash,
         trial,
     },

@@ -16,8 +16,7 @@ use super::{
 use crate::{
     Result,
     input::{Field, Object},
-    plan::Planning,
-    workload::in_place::change::items,
+    plan::{Planning, items},
 };
 
 pub struct Sizing {

@@ -9,10 +9,9 @@ use super::ownership::Ownership;
 use crate::{
     Result,
     input::Object,
-    plan::remove_at,
+    plan::{items, remove_at},
     podspec::{Shape, canonical, cover_requests, limit_above_pods, order_variables, strategic_merge},
     workload::{
-        in_place::change::items,
         layout::spec::{Spread, Subset},
         nodes::{add_missing, require_term},
     },

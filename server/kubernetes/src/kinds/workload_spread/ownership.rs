@@ -9,10 +9,9 @@ use serde_json::Value;
 use super::target;
 use crate::{
     input::Object,
-    plan::{remove_at, set_at},
+    plan::{items, remove_at, set_at},
     resources::JOB,
     workload::{
-        in_place::change::items,
         layout::spec::{Spread, Subset},
         reserved,
     },

@@ -5,10 +5,9 @@ use serde_json::{Value, json};
 use super::Fleet;
 use crate::{
     Result,
-    plan::{After, Planning, remove_at, set_at, value_at},
+    plan::{After, Planning, items, remove_at, set_at, value_at},
     workload::{
         hooks::{State, TIMESTAMP},
-        in_place::change::items,
         keys::LIFECYCLE_LABEL,
         pod_conditions::HOOK_GATE,
         revisions::Template,

@@ -105,6 +105,7 @@ impl<'d> Declared<'d> {
             defaults: rules.defaults,
             current: status.get("currentRevision").text()?,
             last_update: status.get("updateRevision").text()?,
+            postponed: "",
             is_blank: is_free && status.get("replicas").count()?.unwrap_or(0) == 0 && !hold::is_marked(set),
         })
     }
@@ -123,7 +124,8 @@ impl<'s, 'a> Fleet<'s, 'a> {
         cost::charge_members(rules, &pods, plan)?;
         let limit = routed::limit_of(object, plan);
         let current = limit.as_ref().map_or(declared.current, |limit| &limit.stable);
-        let revisions = Revisions::find(object, Declared { current, ..declared }, &pods, plan)?;
+        let postponed = limit.as_ref().filter(|limit| limit.restores).map_or("", |limit| &limit.revision);
+        let revisions = Revisions::find(object, Declared { current, postponed, ..declared }, &pods, plan)?;
         let members = Members::new(object, pods, rules, (&revisions, &veto), plan);
         plan.allowance.go_on()?;
         let fleet = Self { object, rules, revisions, members, limit };

@@ -6,7 +6,11 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde_json::{Map, Value, json};
 
-use crate::{Options, plan::set_at, podspec::Quantity};
+use crate::{
+    Options,
+    plan::{items, set_at},
+    podspec::Quantity,
+};
 
 const RESIZABLE: [&str; 2] = ["cpu", "memory"];
 
@@ -98,10 +102,6 @@ impl Change {
         };
         items(&container["env"]).iter().find(reads_changed_key)?["name"].as_str()
     }
-}
-
-pub fn items(list: &Value) -> &[Value] {
-    list.as_array().map_or(&[], Vec::as_slice)
 }
 
 fn changed_keys<'v>(old: &'v Value, new: &'v Value) -> impl Iterator<Item = &'v str> {

@@ -11,11 +11,11 @@ use podplan_planner::{Code, Time};
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 use serde_json::{Value, json};
 
-use self::change::{Change, items};
+use self::change::Change;
 use crate::{
     Result,
     input::{Pod, parse_time},
-    plan::{After, Draft, Planning, Write, set_at},
+    plan::{After, Draft, Planning, Write, items, set_at},
     podspec::strategic_merge,
     workload::{
         launch,

@@ -2,8 +2,7 @@
 
 use podplan_planner::Time;
 
-use super::change::items;
-use crate::{Result, input::Pod, podspec::Quantity};
+use crate::{Result, input::Pod, plan::items, podspec::Quantity};
 
 /// Until then, what the pod's status says may be about an earlier resize.
 const ANSWERED_WITHIN_SECONDS: u32 = 5;

@@ -35,6 +35,8 @@ struct Record {
     capped_at: Option<u32>,
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     is_still: bool,
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    restores: bool,
 }
 
 #[derive(Deserialize, Serialize)]

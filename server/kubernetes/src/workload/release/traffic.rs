@@ -78,7 +78,8 @@ impl Release<'_> {
                 "the stable revision {stable} has {ready} ready of {} pods, too few to take the traffic",
                 endpoints.replicas
             );
-            let verdict = if self.restores_stable && ready > 0 { Verdict::Progressing } else { Verdict::Stuck };
+            let is_mending = running.limit.restores || (ready > 0 && running.limit.paused_at.is_none());
+            let verdict = if self.restores_stable && is_mending { Verdict::Progressing } else { Verdict::Stuck };
             plan.waits.insert(0, Wait::new(Code::StablePodsLacking, verdict, message));
         }
         Ok(())

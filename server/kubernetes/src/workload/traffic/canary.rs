@@ -12,9 +12,8 @@ use super::{
 use crate::{
     Result,
     input::Object,
-    plan::{After, Planning, Write, remove_at, set_at},
+    plan::{After, Planning, Write, items, remove_at, set_at},
     resources::{DESTINATION_RULE, Kind, SERVICE},
-    workload::in_place::change::items,
 };
 
 const SERVICE_FIELDS: [&str; 5] = [

@@ -12,6 +12,6 @@ pub mod schema;
 pub mod shift;
 mod wiring;
 
-pub use moves::in_words;
+pub use copy::covers;
 pub use routes::shared::{FINALIZER_PREFIX, IN_FORCE, WINDING_DOWN};
 pub use wiring::{Brief, Wiring};

@@ -17,15 +17,6 @@ use crate::{
     resources::DESTINATION_RULE,
 };
 
-/// Such as "20%".
-pub fn in_words(split: Split) -> String {
-    match split {
-        Split { has_matches: false, weight, .. } => format!("{weight}%"),
-        Split { weight: 0, .. } => "matches".to_owned(),
-        Split { weight, .. } => format!("matches and {weight}%"),
-    }
-}
-
 impl Wiring<'_> {
     /// The first comes after the ledger's write, so that no change escapes its wait.
     pub fn perform(
@@ -84,7 +75,7 @@ impl Wiring<'_> {
             _ if !self.brief.routing.shared.is_empty() => {
                 format!("is {} by this release", if split.is_some() { "used" } else { "no longer used" })
             }
-            Some(split) => format!("sends {} to the new version", in_words(split)),
+            Some(split) => format!("sends {split} to the new version"),
             None => "is as its owner wrote it again".to_owned(),
         };
         for route in &self.routes {

@@ -15,9 +15,9 @@ use super::{
 use crate::{
     Result,
     input::{Object, Pod},
-    plan::{After, Draft, Planning, Write, set_at},
+    plan::{After, Draft, Planning, Write, items, set_at},
     resources::{DESTINATION_RULE, SERVICE},
-    workload::{in_place::change::items, keys::short_hash},
+    workload::keys::short_hash,
 };
 
 /// On the stable Service. It tells a pin from a selector of the owner's.

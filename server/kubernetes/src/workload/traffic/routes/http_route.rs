@@ -8,11 +8,10 @@ use super::{
     rules::{Dialect, Role},
 };
 use crate::{
-    plan::{fill_at, set_at},
+    plan::{fill_at, items, set_at},
     resources::HTTP_ROUTE,
     workload::{
         conditions,
-        in_place::change::items,
         traffic::shift::{Comparison, Match, Modifier},
     },
 };

@@ -7,14 +7,11 @@ use super::{Route, Target};
 use crate::{
     Name, Result,
     input::Object,
-    plan::{After, Draft, Planning, Write, map_at, remove_at, set_at},
+    plan::{After, Draft, Planning, Write, items, map_at, remove_at, set_at},
     resources::INGRESS,
-    workload::{
-        in_place::change::items,
-        traffic::{
-            copy::{self, covers},
-            shift::{Comparison, Header, Match, Shift, Test},
-        },
+    workload::traffic::{
+        copy::{self, covers},
+        shift::{Comparison, Header, Match, Shift, Test},
     },
 };
 

@@ -8,12 +8,9 @@ use super::{
     rules::{Dialect, Role},
 };
 use crate::{
-    plan::{remove_at, set_at},
+    plan::{items, remove_at, set_at},
     resources::VIRTUAL_SERVICE,
-    workload::{
-        in_place::change::items,
-        traffic::shift::{Comparison, Match, Modifier, Test},
-    },
+    workload::traffic::shift::{Comparison, Match, Modifier, Test},
 };
 
 /// That of the new version, where there is no canary Service.

@@ -8,11 +8,8 @@ use serde_json::Value;
 
 use super::Target;
 use crate::{
-    plan::{remove_at, set_at},
-    workload::{
-        in_place::change::items,
-        traffic::shift::{Comparison, Match, Modifier, Shift},
-    },
+    plan::{items, remove_at, set_at},
+    workload::traffic::shift::{Comparison, Match, Modifier, Shift},
 };
 
 /// Gateway API's limit.
@@ -104,7 +101,9 @@ impl Rules<'_> {
             rules.retain(|rule| !self.has(rule, Role::Canary) || self.has(rule, Role::Stable) || is_repointed(rule));
             for rule in rules.iter_mut().filter(|rule| self.has(rule, Role::Canary)) {
                 let own = originals.get_mut(&rule[key].to_string()).and_then(VecDeque::pop_front).cloned();
-                let own = own.unwrap_or_else(|| self.folded(items(&rule[key])).into());
+                let edited = items(&rule[key]);
+                let own =
+                    own.unwrap_or_else(|| self.unscaled(edited, swaps).unwrap_or_else(|| self.folded(edited)).into());
                 set_at(rule, &[key], own);
             }
         }
@@ -176,7 +175,20 @@ impl Rules<'_> {
         canary
     }
 
-    /// Backends that were edited by hand, with the canary's weight given back to the stable Service.
+    /// Backends that were edited by hand but for their weights, with the weights that their owner wrote.
+    fn unscaled(self, backends: &[Value], swaps: &[Swap]) -> Option<Vec<Value>> {
+        let shape = |all: &[Value]| Vec::from_iter(all.iter().map(|it| (self.role(it), self.weight(it))));
+        let (_, own) = swaps.iter().find(|(written, _)| shape(items(written)) == shape(backends))?;
+        let restore = |(edited, own): (&Value, &Value)| {
+            let mut backend = edited.clone();
+            remove_at(&mut backend, &["weight"]);
+            own.get("weight").into_iter().for_each(|weight| set_at(&mut backend, &["weight"], weight.clone()));
+            backend
+        };
+        Some(backends.iter().zip(items(own)).map(restore).collect())
+    }
+
+    /// Backends whose weights were edited by hand, with the canary's weight given back to the stable Service.
     fn folded(self, backends: &[Value]) -> Vec<Value> {
         let (canaries, mut kept): (Vec<Value>, Vec<Value>) =
             backends.iter().cloned().partition(|it| self.role(it) == Role::Canary);
