@@ -12,7 +12,9 @@ options: {}
 kruiseNamespace: kruise-system
 # Create that namespace if it is missing. Uninstalling leaves it.
 createKruiseNamespace: true
-# Write even while OpenKruise's leader lease is live. Two writers of one workload can break its limits.
+# The ServiceAccount there that OpenKruise's manager runs under. The fence around adopted workloads is for it.
+kruiseAccount: kruise-manager
+# Write even while OpenKruise or Kruise Rollouts is installed. Two writers of one workload can break its limits.
 ignoreKruiseLease: false
 
 # The routes that Rollouts may shift. Each gives the controller rights over Services and over its own kinds.

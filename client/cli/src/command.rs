@@ -17,7 +17,8 @@ const COMPLETION_EXAMPLES: &str = "Examples:
   podplan completions zsh > \"${fpath[1]}/_podplan\"
   podplan completions fish > ~/.config/fish/completions/podplan.fish";
 
-/// Decides what a Kubernetes rollout does next, and says why. Only approve, abort and undo change a cluster.
+/// Decides what a Kubernetes rollout does next, and says why. Only approve, abort, undo, adopt and hand-back change a
+/// cluster.
 ///
 /// Installed or linked as kubectl-podplan on the PATH, it is a kubectl plugin: `kubectl podplan why deploy/web`.
 #[derive(Debug, Parser)]
@@ -105,6 +106,12 @@ pub enum Command {
     /// List a workload's revisions, and what changed in each
     #[command(after_help = crate::history::HELP)]
     History(crate::history::History),
+    /// Take one workload, a namespace or the whole cluster over from a running OpenKruise
+    #[command(after_help = crate::handover::ADOPT_HELP)]
+    Adopt(crate::handover::Adopt),
+    /// Give OpenKruise back what adopt took, also while podplan is down
+    #[command(after_help = crate::handover::HAND_BACK_HELP)]
+    HandBack(crate::handover::Move),
     /// Call a podplan-server at a fixed rate or concurrency, and report throughput, latency and errors
     #[command(after_help = crate::load::AFTER_HELP, override_usage = "podplan load --server <ADDRESS> [OPTIONS]")]
     Load(crate::load::Load),
@@ -129,6 +136,8 @@ impl Command {
             Self::Abort(args) => return args.run(podplan_service::verbs::Verb::Abort),
             Self::Undo(args) => return args.steering.run(args.verb()),
             Self::History(args) => return crate::history::run(&args),
+            Self::Adopt(args) => return args.run(),
+            Self::HandBack(args) => return args.hand_back(),
             Self::Load(load) => return crate::load::run(&load),
             Self::Completions { shell } => return print_completions(shell),
         };

@@ -6,6 +6,7 @@ mod command;
 mod convert;
 mod diff;
 mod error;
+mod handover;
 mod history;
 mod input;
 mod json;

@@ -6,13 +6,12 @@ use std::{
 };
 
 use clap::Args;
-use podplan_api::v1::{self, ObjectRef, Operation};
+use podplan_api::v1::{self, ObjectRef};
 use podplan_service::verbs::{self, Acted, Action, Outcome, Verb};
 use serde_json::{Value, json};
 
 use crate::{
     error::Error,
-    kinds,
     live::{self, Connection, Format, Session, cluster::Written, managers, snapshot::Snapshot},
     output, remote, terminal,
 };
@@ -159,30 +158,11 @@ async fn perform(session: &mut Session, acted: &Acted) -> Result<Option<String>,
         }
     }
     if matches!(acted.pinned.verb, Verb::Undo { .. })
-        && let Err(error) = hand_over_fields(session, main, object).await
+        && let Err(error) = managers::hand_over(session, main, object).await
     {
         terminal::tell("warning", &format!("it is done, but the next server-side apply may conflict: {error}"));
     }
     Ok(None)
-}
-
-async fn hand_over_fields(session: &mut Session, undo: &Operation, mut object: Value) -> Result<(), Error> {
-    let deadline = Instant::now() + PATIENCE;
-    while let Some(entries) = managers::handed_over(&object) {
-        let patch =
-            json!({"metadata": {"resourceVersion": object["metadata"]["resourceVersion"], "managedFields": entries}});
-        let body = Some(podplan_simulator::encode(&patch));
-        let operation = Operation { patch_type: v1::PatchType::Merge.into(), body, ..undo.clone() };
-        match session.cluster.perform(&operation).await? {
-            Written::Done(_) => break,
-            Written::Overtaken(cause) if Instant::now() > deadline => return Err(Error::Failed(cause)),
-            Written::Overtaken(_) => {
-                let kinds: Vec<_> = kinds::meanings(&kinds::identify(&object)).collect();
-                object = session.find(&kinds, &undo.namespace, &undo.name).await?;
-            }
-        }
-    }
-    Ok(())
 }
 
 fn report(acted: &Acted, outcome: &str) -> Result<Value, Error> {

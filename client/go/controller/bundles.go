@@ -29,7 +29,7 @@ func (c *certificates) publish(ctx context.Context, bundle []byte) (err error) {
 	}
 	for _, name := range definitionNames(sdk.GeneratedKinds()) {
 		err = errors.Join(err, c.fillBundles(ctx, definitionKind, name, bundle, func(object *unstructured.Unstructured) []any {
-			if stored := (definition{object}); stored.isOwn() && stored.hasWebhook() {
+			if stored := (definition{object}); stored.isConvertedHere() && stored.hasWebhook() {
 				webhook, _, _ := unstructured.NestedFieldNoCopy(object.Object, "spec", "conversion", "webhook")
 				return []any{webhook}
 			}

@@ -72,7 +72,7 @@ func (c *Config) flags() *flag.FlagSet {
 	f.StringVar(&c.Namespace, "namespace", "", "`namespace` of the leader lease and the webhook Secret (default the pod's)")
 	f.BoolVar(&c.LeaderElect, "leader-elect", true, "reconcile only while holding the Lease "+leaderLease)
 	f.BoolVar(&c.Shadow, "shadow", false, "write nothing, and report what would be done")
-	f.BoolVar(&c.IgnoreKruiseLease, "ignore-kruise-lease", false, "write even while OpenKruise's leader lease is live")
+	f.BoolVar(&c.IgnoreKruiseLease, "ignore-kruise-lease", false, "write even while OpenKruise or Kruise Rollouts is installed")
 	f.StringVar(&c.KruiseNamespace, "kruise-namespace", "kruise-system", "`namespace` of OpenKruise's lease and of SidecarSets' revisions")
 	f.Func("option", "a planner option as `NAME=VALUE`; repeatable", c.addOption)
 	f.StringVar(&c.Prometheus, "prometheus", "", "the `URL` of the Prometheus that metric checks query")
@@ -120,6 +120,9 @@ func (c *Config) complete() error {
 			return fmt.Errorf("--option %s must be true: %s", name, why)
 		}
 		c.Options[name] = "true"
+	}
+	if _, given := c.Options["handover"]; given {
+		return errors.New("--option handover is for single requests; podplan adopt moves workloads")
 	}
 	if value, given := c.Options["kruise-namespace"]; given {
 		if c.KruiseNamespace != value && c.KruiseNamespace != "kruise-system" {

@@ -34,11 +34,16 @@ func definitionNames(kinds *sdk.Kinds) (names []string) {
 func anyListsByWebhook(ctx context.Context, cluster client.Reader, kinds *sdk.Kinds) bool {
 	return slices.ContainsFunc(definitionNames(kinds), func(name string) bool {
 		found, err := getDefinition(ctx, cluster, name)
-		return err == nil && found.isOwn() && found.listsByWebhook()
+		return err == nil && found.isConvertedHere() && found.listsByWebhook()
 	})
 }
 
-// isOwn tells podplan's definitions from OpenKruise's, which are never changed.
+// isConvertedHere also holds for OpenKruise's definitions whose conversion the command line has moved to podplan.
+func (d definition) isConvertedHere() bool {
+	return d.isOwn() || d.GetAnnotations()["podplan.state/conversion"] == "podplan"
+}
+
+// isOwn tells podplan's definitions from OpenKruise's, whose schemas and versions are never changed.
 func (d definition) isOwn() bool {
 	categories, _, _ := unstructured.NestedStringSlice(d.Object, "spec", "names", "categories")
 	return slices.Contains(categories, "podplan")
@@ -78,11 +83,8 @@ func (d definition) isMigrating() bool {
 	return !slices.Equal(stored, []string{d.storageVersion()})
 }
 
-// listsByWebhook tells whether objects may be stored in another version than the preferred one, which is the last.
-func (d definition) listsByWebhook() bool {
-	versions := d.versions()
-	return d.hasWebhook() && (d.isMigrating() || versions[len(versions)-1]["storage"] != true)
-}
+// listsByWebhook tells whether objects may be stored in another version than the one that they are listed in.
+func (d definition) listsByWebhook() bool { return d.hasWebhook() && d.isMigrating() }
 
 // storeAs leaves the stored version as it is for an empty name.
 func (d definition) storeAs(name string) error {

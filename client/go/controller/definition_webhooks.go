@@ -22,7 +22,7 @@ func definitionIn(text []byte) definition {
 // keepVersions keeps what the leader has made of a definition when its file is applied again.
 func (p *process) keepVersions(_ context.Context, request admission.Request) admission.Response {
 	applied, stored := definitionIn(request.Object.Raw), definitionIn(request.OldObject.Raw)
-	if p.guard.yields() || !applied.isOwn() || stored.GetAnnotations()[schemaKey] == "" || !stored.hasWebhook() {
+	if !applied.isOwn() || stored.GetAnnotations()[schemaKey] == "" || !stored.hasWebhook() {
 		return admission.Allowed("")
 	}
 	if err := (definition{stored.DeepCopy()}).storeAs(applied.GetAnnotations()[storageKey]); err != nil {

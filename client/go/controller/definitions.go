@@ -48,7 +48,7 @@ func (d *definitions) run(ctx context.Context) {
 	d.certificates.await(ctx)
 	d.seen, d.mistaken = map[string]seenDefinition{}, map[string][]string{}
 	pollFor(ctx, registryInterval, time.Hour, slog.LevelWarn, "cannot upgrade the CustomResourceDefinitions yet", func(ctx context.Context) error {
-		if d.registry.settings() == nil || d.mayWrite() != nil {
+		if d.registry.settings() == nil || d.mayWrite("") != nil {
 			return nil
 		}
 		due, err := d.due(ctx)

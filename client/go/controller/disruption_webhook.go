@@ -22,16 +22,12 @@ const eviction = "eviction"
 
 // disruptionWebhook holds the eviction, deletion or change of a pod against its budgets.
 type disruptionWebhook struct {
-	guard      *kruiseGuard
 	cluster    client.Reader
 	hasBudgets func(ctx context.Context, namespace string, isFresh bool) (bool, error)
 	reserve    func(context.Context, sdk.Disruption) (*podplanv1.Reason, error)
 }
 
 func (w *disruptionWebhook) Handle(ctx context.Context, request admission.Request) admission.Response {
-	if w.guard.yields() {
-		return admission.Allowed("")
-	}
 	var response admission.Response
 	switch refusal, err := w.review(ctx, request); {
 	case err != nil:

@@ -26,14 +26,13 @@ type podStage struct {
 // podWebhook passes a new pod through its stages, each working on the result of the one before.
 type podWebhook struct {
 	stages []podStage
-	guard  *kruiseGuard
 	// Returns once the view has every object that could select a pod of the namespace.
 	catchUp func(ctx context.Context, namespace string) error
 }
 
 func (w *podWebhook) Handle(ctx context.Context, request admission.Request) admission.Response {
 	isNewPod := request.Operation == admissionv1.Create && request.Kind.Kind == "Pod" && request.SubResource == ""
-	if !isNewPod || w.guard.yields() {
+	if !isNewPod {
 		return admission.Allowed("")
 	}
 	if detailOf(ctx) == rules.Fresh {

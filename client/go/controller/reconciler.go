@@ -39,6 +39,7 @@ type reconciler struct {
 	driver   *sdk.Driver
 	reporter reporter
 	herald   herald
+	adoption adoption
 }
 
 // reportKey finds, in the context of a reconcile, where the driver's report is to go.
@@ -53,6 +54,7 @@ func newReconciler(kind schema.GroupVersionKind, p *process, events record.Event
 	}
 	return &reconciler{
 		process: p, kind: kind, driver: sdk.NewDriver(kind, planning), reporter: reporter{events: events}, herald: herald{events: events},
+		adoption: adoption{process: p, kind: kind, events: events},
 	}
 }
 
@@ -68,6 +70,24 @@ func (r *reconciler) addTo(host manager.Manager) error {
 }
 
 func (r *reconciler) Reconcile(ctx context.Context, request reconcile.Request) (reconcile.Result, error) {
+	var again time.Duration
+	var err error
+	if !r.isMarked() {
+		again, err = r.adoption.tend(ctx, request.NamespacedName)
+	}
+	if err != nil && ctx.Err() == nil {
+		name := subjectName{r.kind.Kind, request.Namespace, request.Name}
+		slog.Warn("cannot move a workload yet", "subject", name.String(), "error", standingOfError(err).loggable())
+		again = rivalInterval
+	}
+	result, err := r.plan(ctx, request)
+	if err == nil {
+		result.RequeueAfter = sooner(result.RequeueAfter, again)
+	}
+	return result, err
+}
+
+func (r *reconciler) plan(ctx context.Context, request reconcile.Request) (reconcile.Result, error) {
 	var report sdk.Report
 	result, err := r.driver.Reconcile(context.WithValue(ctx, reportKey{}, &report), request)
 	if ctx.Err() != nil {
@@ -75,7 +95,7 @@ func (r *reconciler) Reconcile(ctx context.Context, request reconcile.Request) (
 		return reconcile.Result{}, nil
 	}
 	name := subjectName{r.kind.Kind, request.Namespace, request.Name}
-	if report.Subject == nil && err == nil && result.IsZero() {
+	if report.Subject == nil && err == nil && r.driver.LastRequest(request.Namespace, request.Name) == nil {
 		r.journal.forget(name)
 		r.herald.forget(name)
 		r.reporter.forget(request.NamespacedName)
@@ -130,7 +150,8 @@ func (r *reconciler) show(ctx context.Context, report sdk.Report, current standi
 		// After a failure the next plan, which is due at once, knows better. But that may fail too, and so on for as
 		// many pods as there are, and Done must not stand meanwhile.
 		return 0, nil
-	case r.mayWrite() != nil:
+	}
+	if _, err := r.owns(ctx, report.Subject); err != nil {
 		return yieldInterval, nil
 	}
 	subject, err := r.afterWrites(ctx, report)

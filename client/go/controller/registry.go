@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"reflect"
 	"slices"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -37,6 +38,7 @@ type registry struct {
 
 	// Nil until the first reading. Settings outlast their configuration.
 	installation atomic.Pointer[installation]
+	reading      sync.Mutex
 	widenings    widenings
 }
 
@@ -44,14 +46,19 @@ type registry struct {
 type installation struct {
 	settings       *rules.Settings
 	uninstallingAt time.Time
+	// The values of [handoverKey] and [acknowledgedKey], and when the first was seen to change.
+	handover, acknowledged string
+	handoverAt             time.Time
 }
 
 // registered is the annotation that says what a configuration's entries were made from. Comparing the entries
 // themselves would start a fight with clusters that add to them.
 type registered struct {
-	Hash     string        `json:"hash"`
-	Revision int64         `json:"revision,omitempty"`
-	Pending  []pendingTerm `json:"pending,omitempty"`
+	Hash     string `json:"hash"`
+	Revision int64  `json:"revision,omitempty"`
+	// IsLeft means that the entries leave all to OpenKruise.
+	IsLeft  bool          `json:"left,omitempty"`
+	Pending []pendingTerm `json:"pending,omitempty"`
 }
 
 // pendingTerm is of an object that has been admitted, and may not be stored yet.
@@ -79,7 +86,9 @@ func (r *registry) follow(ctx context.Context) {
 
 func (r *registry) lead(ctx context.Context) {
 	r.certificates.await(ctx)
-	poll(ctx, registryInterval, "cannot keep the webhooks' rules", r.keep)
+	poll(ctx, registryInterval, "cannot keep the webhooks' rules", func(ctx context.Context) error {
+		return errors.Join(r.keep(ctx), r.acknowledge(ctx))
+	})
 }
 
 func (r *registry) keep(ctx context.Context) error {
@@ -116,6 +125,9 @@ func (r *registry) get(ctx context.Context, configuration client.Object) error {
 }
 
 func (r *registry) read(ctx context.Context) (validating *registration.ValidatingWebhookConfiguration, err error) {
+	// An earlier reading must not replace a later one.
+	r.reading.Lock()
+	defer r.reading.Unlock()
 	validating = new(registration.ValidatingWebhookConfiguration)
 	if err := r.get(ctx, validating); err != nil {
 		return nil, err
@@ -130,6 +142,10 @@ func (r *registry) read(ctx context.Context) (validating *registration.Validatin
 		}
 		// Without a readable time, nobody is uninstalling.
 		found.uninstallingAt, _ = time.Parse(time.RFC3339, validating.Annotations[uninstallingKey])
+		if handover := validating.Annotations[handoverKey]; handover != found.handover {
+			found.handover, found.handoverAt = handover, time.Now()
+		}
+		found.acknowledged = validating.Annotations[acknowledgedKey]
 	}
 	r.installation.Store(&found)
 	return validating, nil
@@ -211,7 +227,8 @@ func (r *registry) draft(
 	}
 	if entries := wanted.Mutating(); mutating.Name != "" {
 		changed := mutating.DeepCopy()
-		next.needsProof = state.Hash == "" && len(wanted.Terms)+len(mutating.Webhooks) > 0
+		isFirst := state.Hash == "" || state.IsLeft && !wanted.LeavesAll
+		next.needsProof, state.IsLeft = isFirst && len(wanted.Terms)+len(mutating.Webhooks) > 0, wanted.LeavesAll
 		if hash := hashOf(entries); hash != state.Hash || len(mutating.Webhooks) != len(entries)+1 {
 			state.Hash, state.Revision = hash, mutating.Generation+1
 			changed.Webhooks = append(entries, wanted.Probe(state.Revision))
@@ -247,6 +264,14 @@ func (r *registry) rules(ctx context.Context, state *registered, admitted []rule
 		Settings: r.settings(), Kinds: r.view.kinds(), Namespace: r.config.Namespace, Bundle: identity.bundle, Token: identity.token,
 		Terms: terms, Evictions: evictions, HasFinalizers: hasHolders,
 		OrdersLaunches: sdk.OrdersLaunches(r.config.Options),
+	}
+	wanted.LeavesAll, wanted.LeftGroup = r.leftToRivals()
+	if wanted.LeavesAll {
+		wanted.Terms, state.Pending = nil, nil
+		return wanted, nil
+	}
+	if wanted.LeftGroup != "" {
+		wanted.Terms, wanted.HasFinalizers = slices.DeleteFunc(wanted.Terms, func(term rules.Term) bool { return term.IsEdit }), false
 	}
 	for _, pending := range state.Pending {
 		wanted.Terms = append(wanted.Terms, pending.Term)

@@ -12,7 +12,6 @@ import (
 
 // reviewWebhooks see podplan's own kinds as they are applied.
 type reviewWebhooks struct {
-	guard    *kruiseGuard
 	admitter *sdk.Admitter
 	// Returns once the API server sends to the webhooks all that the object selects.
 	widen func(context.Context, admission.Request) error
@@ -21,9 +20,6 @@ type reviewWebhooks struct {
 
 // fillDefaults refuses nothing. That is left to the review, which sees the object after every mutation.
 func (w reviewWebhooks) fillDefaults(ctx context.Context, request admission.Request) admission.Response {
-	if w.guard.yields() {
-		return admission.Allowed("")
-	}
 	// The leader fills in later what is missed here.
 	reviewed, _ := w.admitter.ReviewAlone(ctx, request.Object.Raw, request.OldObject.Raw)
 	if reviewed.GetPatch() == nil {
@@ -33,9 +29,6 @@ func (w reviewWebhooks) fillDefaults(ctx context.Context, request admission.Requ
 }
 
 func (w reviewWebhooks) review(ctx context.Context, request admission.Request) admission.Response {
-	if w.guard.yields() {
-		return admission.Allowed("")
-	}
 	reviewed, err := w.admitter.Review(ctx, request.Object.Raw, request.OldObject.Raw)
 	kind := w.kinds().Find(schema.GroupKind{Group: request.Kind.Group, Kind: request.Kind.Kind})
 	switch {

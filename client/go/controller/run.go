@@ -32,7 +32,8 @@ type process struct {
 	// Reads the API server itself. The planner's view is planning.Store.
 	cluster      client.Client
 	planning     sdk.Config
-	guard        *kruiseGuard
+	rivals       *rivals
+	fence        *fence
 	certificates *certificates
 	// Nil without webhooks.
 	registry  *registry
@@ -55,7 +56,7 @@ func Run(ctx context.Context, config Config) error {
 	defer p.planning.Client.Close()
 	defer p.listeners.close()
 	isChecked := p.readiness.await("the planner has not accepted the options yet")
-	p.startGuard(lifetime)
+	p.watchRivals(lifetime)
 	if err := p.startAdmitting(lifetime, isChecked.done); err != nil {
 		return err
 	}
@@ -137,7 +138,9 @@ func connect(ctx context.Context, config Config) (*process, error) {
 	}
 	p.cluster = client.WithFieldOwner(p.cluster, rules.FieldManager)
 	p.certificates = &certificates{cluster: p.cluster, config: config}
-	p.planning.Gate = func(context.Context) error { return p.mayWrite() }
+	p.fence = &fence{cluster: p.cluster, config: config}
+	p.planning.Gate = func(context.Context) error { return p.registry.checkInstalled() }
+	p.planning.Owns = p.owns
 	if p.planning.Store, err = sdk.NewStore(ctx, access, sdk.WithPreferredVersions()); err != nil {
 		return nil, err
 	}
@@ -165,18 +168,12 @@ func loadKubeconfig(path string) (*rest.Config, error) {
 	return access, nil
 }
 
-func (p *process) startGuard(ctx context.Context) {
+func (p *process) watchRivals(ctx context.Context) {
 	if p.config.Shadow || p.config.IgnoreKruiseLease {
 		return
 	}
-	p.guard = &kruiseGuard{cluster: p.cluster, lease: client.ObjectKey{Namespace: p.config.KruiseNamespace, Name: kruiseLease}}
-	p.readiness.add(p.guard.readiness)
-	go p.guard.run(ctx)
-}
-
-// mayWrite says why nothing may be written to users' objects now, if that is so.
-func (p *process) mayWrite() error {
-	return cmp.Or(p.guard.allows(), p.registry.checkInstalled())
+	p.rivals = &rivals{cluster: p.cluster, namespace: p.config.KruiseNamespace, isRead: p.readiness.await(errRivalsUnknown.Error())}
+	go p.rivals.run(ctx)
 }
 
 func (p *process) addReconcilers(ctx context.Context) (err error) {
@@ -204,7 +201,7 @@ func (p *process) addUpkeep() (err error) {
 		return nil
 	}
 	stored := storedObjects{p}
-	tasks := []func(context.Context){stored.run}
+	tasks := []func(context.Context){stored.run, p.sweepFence}
 	if p.registry != nil {
 		tasks = append(tasks, p.registry.lead, (&definitions{process: p, stored: stored}).run)
 	}
@@ -234,11 +231,16 @@ func (p *process) mode() string {
 	if p.config.Shadow {
 		return "shadow: writing nothing"
 	}
-	if err := p.mayWrite(); err != nil {
+	if err := p.mayWrite(""); errors.Is(err, errOpenKruise) {
+		return "writing only to adopted workloads: " + err.Error()
+	} else if err != nil {
 		return "writing nothing: " + err.Error()
 	}
 	if lease := p.host.Lease; lease != nil && !lease.IsHeld() {
 		return "standing by: only the leader plans"
+	}
+	if err := p.mayWrite(rolloutsGroup); err != nil {
+		return "leading, but for Rollouts: " + err.Error()
 	}
 	return "leading"
 }

@@ -34,8 +34,8 @@ type storedObjects struct{ *process }
 
 func (s storedObjects) run(ctx context.Context) {
 	var due time.Time
-	pollFor(ctx, guardInterval, sweepInterval, slog.LevelWarn, "cannot tidy all stored objects", func(ctx context.Context) error {
-		if s.mayWrite() != nil || time.Now().Before(due) {
+	pollFor(ctx, rivalInterval, sweepInterval, slog.LevelWarn, "cannot tidy all stored objects", func(ctx context.Context) error {
+		if s.mayWrite("") != nil || time.Now().Before(due) {
 			return nil
 		}
 		err := s.sweep(ctx)
@@ -49,6 +49,9 @@ func (s storedObjects) run(ctx context.Context) {
 func (s storedObjects) sweep(ctx context.Context) (err error) {
 	kinds := s.planning.Client.KnownKinds()
 	for _, kind := range kinds.WithRole(isReviewed) {
+		if s.mayWrite(kind.Group) != nil {
+			continue
+		}
 		err = errors.Join(err, s.each(ctx, kind, func(object *unstructured.Unstructured) error { return s.fillDefaults(ctx, object) }))
 	}
 	for _, kind := range kinds.All() {

@@ -44,9 +44,6 @@ func (r *registry) checkInstalled() error {
 // uninstall sees the ConfigMap that Helm creates before it deletes the release or turns it to shadow mode, and
 // so can stop that. A Job would need an image and a node at the worst time.
 func (p *process) uninstall(ctx context.Context, request admission.Request) admission.Response {
-	if p.guard.yields() {
-		return admission.Allowed("")
-	}
 	held, err := p.heldWorkloads(ctx)
 	if err == nil && len(held) == 0 && !ptr.Deref(request.DryRun, false) {
 		held, err = p.retire(ctx)

@@ -72,11 +72,6 @@ func TestADeadPlannerBlocksOnlySelectedPods(t *testing.T) {
 	if got := hook.Handle(t.Context(), review(admissionv1.Create, "Pod", `{"db":1}`, "")); !got.Allowed {
 		t.Errorf("not selected: %+v", got)
 	}
-	hook.guard = &kruiseGuard{}
-	hook.guard.observe(leaseOf("kruise", time.Now()), time.Now())
-	if got := hook.Handle(t.Context(), selected); !got.Allowed || got.Patch != nil {
-		t.Errorf("beside OpenKruise: %+v", got)
-	}
 }
 
 func TestADeadPlannerBlocksOnlyEditsUnderARollout(t *testing.T) {

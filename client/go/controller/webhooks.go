@@ -62,6 +62,12 @@ func (p *process) startAdmitting(ctx context.Context, isChecked <-chan struct{})
 // the first rules could refuse something does it turn ready before them.
 func (p *process) register(ctx context.Context, admitter *sdk.Admitter, turnReady func()) {
 	p.certificates.await(ctx)
+	if p.rivals != nil {
+		select {
+		case <-p.rivals.isRead.done:
+		case <-ctx.Done():
+		}
+	}
 	var revision int64
 	retry(ctx, time.Second/5, "cannot register the webhooks yet", func(ctx context.Context) error {
 		// Until a migration is over, listing needs the conversion webhook, which needs a ready replica.
@@ -100,15 +106,15 @@ func (p *process) webhooks(admitter *sdk.Admitter) http.Handler {
 	place := podStage{task: "place this pod for its WorkloadSpread", concerns: admitter.Selects, batches: newBatcher(admitter.Spread)}
 	inject := podStage{task: "inject this pod's sidecars or launch order", concerns: admitter.Selects, batches: newBatcher(admitter.Inject)}
 	view := view{p.planning.Store, p.planning.Client.KnownKinds}
-	reviews := reviewWebhooks{guard: p.guard, admitter: admitter, widen: p.registry.widen, kinds: view.kinds}
+	reviews := reviewWebhooks{admitter: admitter, widen: p.registry.widen, kinds: view.kinds}
 	hooks := http.NewServeMux()
 	for name, handler := range map[string]admission.Handler{
-		rules.NewPod:         &podWebhook{guard: p.guard, catchUp: view.catchUpForPods, stages: []podStage{place, inject}},
-		rules.NewPodSidecars: &podWebhook{guard: p.guard, catchUp: view.catchUpForPods, stages: []podStage{inject}},
+		rules.NewPod:         &podWebhook{catchUp: view.catchUpForPods, stages: []podStage{place, inject}},
+		rules.NewPodSidecars: &podWebhook{catchUp: view.catchUpForPods, stages: []podStage{inject}},
 		rules.WorkloadEdit: &workloadWebhook{
-			guard: p.guard, hasRollout: view.hasRollout, hold: admitter.Edit, checkInstalled: p.registry.checkInstalled,
+			hasRollout: view.hasRollout, hold: admitter.Edit, checkInstalled: p.registry.checkInstalled,
 		},
-		rules.Disruption:       &disruptionWebhook{guard: p.guard, cluster: p.cluster, hasBudgets: view.hasBudgets, reserve: admitter.Guard},
+		rules.Disruption:       &disruptionWebhook{cluster: p.cluster, hasBudgets: view.hasBudgets, reserve: admitter.Guard},
 		rules.Defaults:         admission.HandlerFunc(reviews.fillDefaults),
 		rules.Review:           admission.HandlerFunc(reviews.review),
 		rules.OwnWrite:         admission.HandlerFunc(disownWrite),
@@ -117,7 +123,7 @@ func (p *process) webhooks(admitter *sdk.Admitter) http.Handler {
 		rules.DefinitionDelete: admission.HandlerFunc(p.protectObjects),
 		rules.Uninstall:        admission.HandlerFunc(p.uninstall),
 	} {
-		hook := p.authenticated(withinTimeout(&admission.Webhook{Handler: handler}))
+		hook := p.authenticated(withinTimeout(&admission.Webhook{Handler: p.unlessLeft(name, handler)}))
 		for _, rest := range []string{"", "/{token}", "/{token}/{detail}"} {
 			hooks.Handle("POST /"+name+rest, hook)
 		}
@@ -125,6 +131,18 @@ func (p *process) webhooks(admitter *sdk.Admitter) http.Handler {
 	// It tells a caller nothing that the caller has not sent.
 	hooks.Handle("POST /"+convertPath, withinTimeout(conversionWebhook{p.planning.Client}))
 	return hooks
+}
+
+// unlessLeft passes what is a rival's to admit, for entries that are written by hand. The others are not called for that.
+func (p *process) unlessLeft(name string, next admission.Handler) admission.Handler {
+	return admission.HandlerFunc(func(ctx context.Context, request admission.Request) admission.Response {
+		all, group := p.leftToRivals()
+		isLeft := all || group != "" && (name == rules.WorkloadEdit || request.Kind.Group == group)
+		if isLeft && p.registry.isWrittenByHand() && name != rules.OwnWrite {
+			return admission.Allowed("")
+		}
+		return next.Handle(ctx, request)
+	})
 }
 
 // authenticated keeps others from reading sidecars' variables in an answer, and from making reservations.

@@ -19,13 +19,12 @@ type workloadWebhook struct {
 	// Answered without the planner, so that its absence blocks only the workloads that have a Rollout.
 	hasRollout func(ctx context.Context, workload *podplanv1.ObjectRef) (bool, error)
 	hold       func(ctx context.Context, edit *podplanv1.WorkloadEdit) (patch []byte, err error)
-	guard      *kruiseGuard
 	// Fails while podplan is being removed, when nothing would lift a new hold.
 	checkInstalled func() error
 }
 
 func (w *workloadWebhook) Handle(ctx context.Context, request admission.Request) admission.Response {
-	if request.Operation != admissionv1.Update || request.SubResource != "" || w.guard.yields() {
+	if request.Operation != admissionv1.Update || request.SubResource != "" {
 		return admission.Allowed("")
 	}
 	workload := &podplanv1.ObjectRef{Group: request.Kind.Group, Kind: request.Kind.Kind, Namespace: request.Namespace, Name: request.Name}

@@ -2,9 +2,12 @@ package e2e
 
 import (
 	"context"
+	"errors"
 	"fmt"
+	"regexp"
 	"strings"
 	"testing"
+	"time"
 
 	coordinationv1 "k8s.io/api/coordination/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -36,9 +39,14 @@ func (s *scenario) whileYielding(action func()) {
 		for _, r := range []*replica{&product.controller, &product.standby} {
 			s.eventually(func() error {
 				mode, _ := httpGet("http://" + r.health + "/readyz")
-				return differs(r.name+" yields", strings.Contains(mode, "lease is live"), yields && r.Running())
+				return differs(r.name+" yields", strings.Contains(mode, "OpenKruise is installed"), yields && r.Running())
 			})
 		}
+		s.eventually(func() error {
+			entries := s.kubectl("get", "validatingwebhookconfiguration/"+release, "-o", "jsonpath={.webhooks[*].name}")
+			return differs("the webhooks are gone", entries == "", yields)
+		})
+		s.eventually(product.hasLatestRules)
 	}
 	release := s.holdKruiseLease()
 	await(true)
@@ -81,20 +89,46 @@ func TestShadowMode(t *testing.T) {
 	s.expectNoWrites()
 }
 
-func TestKruiseLeaseStopsWrites(t *testing.T) {
+var passedOverTwice = regexp.MustCompile(`reconcile_total\{controller="cloneset",result="requeue_after"\} ([2-9]|\d\d)`)
+
+func TestALeaseThatLapsesIsNoSignThatOpenKruiseHasGone(t *testing.T) {
 	s := beginWithoutProduct(t)
 	release := s.holdKruiseLease()
 	s.must(product.stopControllers())
+	lapsed := fmt.Sprintf(`{"spec":{"holderIdentity":"","leaseDurationSeconds":1,"renewTime":%q}}`, time.Now().Add(-time.Minute).UTC().Format(metav1.RFC3339Micro))
+	_, err := cluster.Kubectl("", "patch", "lease/kruise-manager", "-n", kruiseNamespace, "--type=merge", "-p", lapsed)
+	s.must(err)
 	s.apply(inBeta(cloneSet(3, "app:1", "")))
 	s.must(product.ensure(mode{}))
 	s.eventually(func() error {
-		return lacks("the controller's log", product.controller.Output(), "leader lease is live")
+		page, err := httpGet("http://" + product.controller.metrics + "/metrics")
+		return errors.Join(err, differs("it has been passed over twice", passedOverTwice.MatchString(page), true))
 	})
-	s.awaitRequest("CloneSet", "web", "app:1")
 	s.expectNoWrites()
 
 	release()
 	s.awaitPods(census{"app:1": 3})
+}
+
+func TestRolloutsAreLeftToKruiseRollouts(t *testing.T) {
+	s := begin(t)
+	const webhooks = "---\n{apiVersion: admissionregistration.k8s.io/v1, kind: MutatingWebhookConfiguration, metadata: {name: kruise-rollout-mutating-webhook-configuration}}"
+	remove := func() { _, _ = cluster.Kubectl(webhooks, "delete", "-f", "-") }
+	s.apply(webhooks)
+	defer remove()
+	s.eventually(func() error {
+		mode, _ := httpGet("http://" + product.controller.health + "/readyz")
+		return lacks("the mode", mode, "Kruise Rollouts")
+	})
+	s.apply(stepped(cloneSetAPI, "CloneSet"), cloneSet(2, "app:1", ""))
+	s.awaitPods(census{"app:1": 2})
+	s.equal("the Rollout's phase and finalizers", s.fields(s.get(rollouts, "web"), "{.status.phase}{.metadata.finalizers}"), "")
+	s.eventually(func() error {
+		entries := s.kubectl("get", "mutatingwebhookconfiguration/"+release, "-o", "jsonpath={.webhooks[*].name}")
+		return differs("edits are held", strings.Contains(entries, "edits"), false)
+	})
+	remove()
+	s.awaitFields(rollouts, "web", "{.status.phase}", "Healthy")
 }
 
 func TestKruiseLeaseCanBeIgnored(t *testing.T) {

@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"strings"
 
+	"github.com/tidwall/gjson"
 	coordinationv1 "k8s.io/api/coordination/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -139,14 +140,25 @@ func (i *installation) serves() error {
 	if err := i.controller.isReady(); err != nil || i.mode.shadow {
 		return err
 	}
-	probe := &coordinationv1.Lease{ObjectMeta: metav1.ObjectMeta{Name: "probe", Labels: map[string]string{"podplan/probe": "true"}}}
-	probe, err := cluster.Client.CoordinationV1().Leases(ownNamespace).Create(context.Background(), probe, metav1.CreateOptions{DryRun: []string{metav1.DryRunAll}})
+	revision, err := revisionInForce()
 	if err != nil {
 		return err
 	}
 	// Revision 1 has only the probe.
-	revision := probe.Annotations["podplan/probe"]
 	return differs("the rules are in force", revision != "" && revision != "1", true)
+}
+
+// hasLatestRules returns nil once the API server goes by the entries that are stored.
+func (i *installation) hasLatestRules() error {
+	stored, err := cluster.Kubectl("", "get", "mutatingwebhookconfiguration/"+release, "-o", `jsonpath={.metadata.annotations.podplan\.state/registered}`)
+	revision, probeErr := revisionInForce()
+	return errors.Join(err, probeErr, differs("the revision in force", revision, gjson.Get(stored, "revision")))
+}
+
+func revisionInForce() (string, error) {
+	probe := &coordinationv1.Lease{ObjectMeta: metav1.ObjectMeta{Name: "probe", Labels: map[string]string{"podplan/probe": "true"}}}
+	probe, err := cluster.Client.CoordinationV1().Leases(ownNamespace).Create(context.Background(), probe, metav1.CreateOptions{DryRun: []string{metav1.DryRunAll}})
+	return probe.Annotations["podplan/probe"], err
 }
 
 // admits also waits for the planner, and for the definitions to be upgraded.

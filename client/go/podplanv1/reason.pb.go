@@ -209,6 +209,9 @@ const (
 	ReasonCode_REASON_CODE_ROUTE_UNUSABLE ReasonCode = 142
 	// The stable revision has too few of the old pods to take their traffic.
 	ReasonCode_REASON_CODE_STABLE_PODS_LACKING ReasonCode = 143
+	// With the option handover: the subject cannot safely move between OpenKruise and podplan. As a warning, it can,
+	// at a loss.
+	ReasonCode_REASON_CODE_HANDOVER_UNSAFE ReasonCode = 144
 	// A field has no effect in podplan.
 	ReasonCode_REASON_CODE_FIELD_IGNORED ReasonCode = 200
 	// A change cannot be made in place, so pods are recreated.
@@ -386,6 +389,7 @@ var (
 		141: "REASON_CODE_ROUTE_NOT_ACCEPTED",
 		142: "REASON_CODE_ROUTE_UNUSABLE",
 		143: "REASON_CODE_STABLE_PODS_LACKING",
+		144: "REASON_CODE_HANDOVER_UNSAFE",
 		200: "REASON_CODE_FIELD_IGNORED",
 		201: "REASON_CODE_RECREATE_FALLBACK",
 		202: "REASON_CODE_REVISION_MISSING",
@@ -520,6 +524,7 @@ var (
 		"REASON_CODE_ROUTE_NOT_ACCEPTED":      141,
 		"REASON_CODE_ROUTE_UNUSABLE":          142,
 		"REASON_CODE_STABLE_PODS_LACKING":     143,
+		"REASON_CODE_HANDOVER_UNSAFE":         144,
 		"REASON_CODE_FIELD_IGNORED":           200,
 		"REASON_CODE_RECREATE_FALLBACK":       201,
 		"REASON_CODE_REVISION_MISSING":        202,
@@ -653,7 +658,7 @@ const file_podplan_v1_reason_proto_rawDesc = "" +
 	"podplan.v1\"N\n" +
 	"\x06Reason\x12*\n" +
 	"\x04code\x18\x01 \x01(\x0e2\x16.podplan.v1.ReasonCodeR\x04code\x12\x18\n" +
-	"\amessage\x18\x02 \x01(\tR\amessage*\x99!\n" +
+	"\amessage\x18\x02 \x01(\tR\amessage*\xbb!\n" +
 	"\n" +
 	"ReasonCode\x12\x1b\n" +
 	"\x17REASON_CODE_UNSPECIFIED\x10\x00\x12\x19\n" +
@@ -748,7 +753,8 @@ const file_podplan_v1_reason_proto_rawDesc = "" +
 	"\x1cREASON_CODE_TRAFFIC_SETTLING\x10\x8c\x01\x12#\n" +
 	"\x1eREASON_CODE_ROUTE_NOT_ACCEPTED\x10\x8d\x01\x12\x1f\n" +
 	"\x1aREASON_CODE_ROUTE_UNUSABLE\x10\x8e\x01\x12$\n" +
-	"\x1fREASON_CODE_STABLE_PODS_LACKING\x10\x8f\x01\x12\x1e\n" +
+	"\x1fREASON_CODE_STABLE_PODS_LACKING\x10\x8f\x01\x12 \n" +
+	"\x1bREASON_CODE_HANDOVER_UNSAFE\x10\x90\x01\x12\x1e\n" +
 	"\x19REASON_CODE_FIELD_IGNORED\x10\xc8\x01\x12\"\n" +
 	"\x1dREASON_CODE_RECREATE_FALLBACK\x10\xc9\x01\x12!\n" +
 	"\x1cREASON_CODE_REVISION_MISSING\x10\xca\x01\x12!\n" +

@@ -42,6 +42,8 @@ const (
 	// mostSelectors bounds the entries for namespace selectors, each of which is one more call for a pod.
 	mostSelectors = 16
 	isOwn         = `request.?options.?fieldManager.orValue("") == "` + FieldManager + `"`
+	// isNoHandBack lets the command line take podplan's marks off, also while podplan is down.
+	isNoHandBack = `request.?options.?fieldManager.orValue("") != "podplan-hand-back"`
 	// changes lets the removal of a finalizer pass while podplan is down.
 	changes = "oldObject == null || object.?spec != oldObject.?spec || " +
 		"object.metadata.?labels != oldObject.metadata.?labels || object.metadata.?annotations != oldObject.metadata.?annotations"
@@ -63,24 +65,29 @@ type Rules struct {
 	OrdersLaunches bool
 	// HasFinalizers means that objects exist which podplan must let go before it is removed.
 	HasFinalizers bool
+	// LeavesAll means that OpenKruise's webhooks do the work, and LeftGroup that those of one API group's owner do.
+	LeavesAll bool
+	LeftGroup string
 }
 
 // Mutating returns the entries in the order in which they are called, without [Rules.Probe].
 func (r Rules) Mutating() []registration.MutatingWebhook {
 	reviewed, held := r.where(isReviewed), r.where(hasRole(pb.AdmissionRole_ADMISSION_ROLE_IS_HELD))
+	borrowed := r.where(hasRole(pb.AdmissionRole_ADMISSION_ROLE_IS_BORROWED))
+	ownWrites := r.entry("own-writes", OwnWrite, registration.Ignore,
+		append(on(slices.Concat(reviewed, held, borrowed), registration.Update), onDefinitions(registration.Update)...), isOwn)
+	if r.LeavesAll {
+		return []registration.MutatingWebhook{ownWrites}
+	}
 	entries := append(slices.Concat(r.pods(), r.disruptions()), r.entry("defaults", Defaults, registration.Ignore, on(reviewed, registration.Create, registration.Update), changes))
 	if edits := slices.DeleteFunc(slices.Clone(r.Terms), func(t Term) bool { return !t.IsEdit }); len(edits) > 0 {
 		// An edit that slipped past would be rolled out whole, so this fails closed, and is called again after others.
-		hold := r.entry("edits", WorkloadEdit, registration.Fail, on(held, registration.Update), anyOf(edits), changes)
+		hold := r.entry("edits", WorkloadEdit, registration.Fail, on(held, registration.Update), anyOf(edits), changes, isNoHandBack)
 		hold.ReinvocationPolicy = new(registration.IfNeededReinvocationPolicy)
 		entries = append(entries, hold)
 	}
-	borrowed := r.where(hasRole(pb.AdmissionRole_ADMISSION_ROLE_IS_BORROWED))
-	return append(entries,
-		r.entry("definitions", DefinitionEdit, registration.Ignore, onDefinitions(registration.Update), namesOneOf(reviewed), "!("+isOwn+")"),
-		r.entry("own-writes", OwnWrite, registration.Ignore,
-			append(on(slices.Concat(reviewed, held, borrowed), registration.Update), onDefinitions(registration.Update)...), isOwn),
-	)
+	definitions := r.entry("definitions", DefinitionEdit, registration.Ignore, onDefinitions(registration.Update), namesOneOf(reviewed), "!("+isOwn+")")
+	return append(entries, definitions, ownWrites)
 }
 
 // pods has one entry for all that a match condition can tell, and one for each selector of namespaces' labels.
@@ -144,12 +151,15 @@ func (r Rules) Probe(revision int64) registration.MutatingWebhook {
 
 // Validating returns the entries that can only refuse.
 func (r Rules) Validating() (entries []registration.ValidatingWebhook) {
+	if r.LeavesAll {
+		return nil
+	}
 	workloads := r.where(func(kind *pb.Kind) bool { return isReviewed(kind) && r.Kinds.IsWorkload(kind) })
 	others := r.where(func(kind *pb.Kind) bool { return isReviewed(kind) && !r.Kinds.IsWorkload(kind) })
 	all := []registration.MutatingWebhook{
 		// A workload can be mended in an outage. Any other object would be stored with rules that miss what it selects.
 		r.entry("workload-reviews", Review, registration.Ignore, on(workloads, registration.Create, registration.Update), changes),
-		r.entry("reviews", Review, registration.Fail, on(others, registration.Create, registration.Update), changes),
+		r.entry("reviews", Review, registration.Fail, on(others, registration.Create, registration.Update), changes, isNoHandBack),
 		r.entry("definition-deletions", DefinitionDelete, registration.Fail, onDefinitions(registration.Delete), namesOneOf(workloads)),
 	}
 	if r.HasFinalizers {
@@ -191,7 +201,7 @@ func (r Rules) ownEntry(name, hook string, rules []registration.RuleWithOperatio
 }
 
 func (r Rules) where(holds func(*pb.Kind) bool) []*pb.Kind {
-	return slices.DeleteFunc(r.Kinds.All(), func(kind *pb.Kind) bool { return !holds(kind) })
+	return slices.DeleteFunc(r.Kinds.All(), func(kind *pb.Kind) bool { return !holds(kind) || r.LeftGroup != "" && kind.GetGroup() == r.LeftGroup })
 }
 
 var isReviewed = hasRole(pb.AdmissionRole_ADMISSION_ROLE_IS_REVIEWED)

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"time"
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
@@ -40,6 +41,9 @@ type Config struct {
 	Lease *Lease
 	// Gate is asked before the first write of each plan. While it returns an error, nothing is written.
 	Gate func(context.Context) error
+	// Owns is for subjects that another writer may have. A Driver asks it before each plan and each write, and leaves the
+	// subject alone while it fails. It returns a time since which nobody else has written. Nil: every subject is owned.
+	Owns func(context.Context, *Object) (since time.Time, err error)
 	// Observe is called after each plan has been acted on, and after each failure to get one. Calls for different
 	// subjects may overlap.
 	Observe func(context.Context, Report)
@@ -67,6 +71,8 @@ type Report struct {
 	Writes *Writes
 
 	term *term
+	// since is a time after which no other process has written for the subject.
+	since time.Time
 }
 
 // WhileLeading is for the observer's own writes. It calls write only if the lease has been held ever since the plan
@@ -86,6 +92,16 @@ func (c *Config) currentTerm() (*term, error) {
 		return c.Store.pauses.tenure.current()
 	}
 	return nil, nil
+}
+
+func (c *Config) owns(ctx context.Context, subject *Object) (since time.Time, err error) {
+	if c.Owns == nil || subject == nil {
+		return since, nil
+	}
+	if since, err = c.Owns(ctx, subject); err != nil {
+		err = fmt.Errorf("%w: %w", ErrGated, err)
+	}
+	return since, err
 }
 
 func (c *Config) observe(ctx context.Context, report Report) {
@@ -109,6 +125,9 @@ func (c *Config) act(ctx context.Context, plan *pb.Plan, scope Scope, writes *Wr
 		}
 	}
 	return Perform(ctx, operations, c.Concurrency, func(ctx context.Context, operation *pb.Operation) error {
+		if _, err := c.owns(ctx, scope.subject); err != nil {
+			return err
+		}
 		return term.during(ctx, func(ctx context.Context) error { return writes.Apply(ctx, operation) })
 	}), nil
 }

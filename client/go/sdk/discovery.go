@@ -1,6 +1,9 @@
 package sdk
 
 import (
+	"cmp"
+	"crypto/sha256"
+	"encoding/base64"
 	"slices"
 	"strings"
 
@@ -15,6 +18,7 @@ type served struct {
 	dynamic.NamespaceableResourceInterface
 	metadata metadata.Getter
 	kind     schema.GroupVersionKind
+	isStored bool
 }
 
 // Served returns a kind in the version that the store would watch now. It is empty if the cluster serves none.
@@ -50,6 +54,7 @@ func (s *Store) discover(apiVersion string, kind schema.GroupKind) (*served, err
 	if err != nil {
 		return nil, err
 	}
+	var first *served
 	for _, group := range groups.Groups {
 		// They come in the order of preference.
 		for _, version := range group.Versions {
@@ -57,12 +62,20 @@ func (s *Store) discover(apiVersion string, kind schema.GroupKind) (*served, err
 			if group.Name != kind.Group || !isReadable {
 				continue
 			}
-			if resource, err := s.discoverIn(version.GroupVersion, kind.Kind); resource != nil || err != nil {
+			resource, err := s.discoverIn(version.GroupVersion, kind.Kind)
+			if err != nil || resource != nil && (resource.isStored || !s.prefers(kind)) {
 				return resource, err
 			}
+			first = cmp.Or(first, resource)
 		}
 	}
-	return nil, nil
+	return first, nil
+}
+
+// storageHash is how discovery names the version in which a kind is stored.
+func storageHash(kind schema.GroupVersionKind) string {
+	sum := sha256.Sum256([]byte(kind.Group + "/" + kind.Version + "/" + kind.Kind))
+	return base64.StdEncoding.EncodeToString(sum[:8])
 }
 
 func (s *Store) discoverIn(apiVersion, kind string) (*served, error) {
@@ -79,7 +92,8 @@ func (s *Store) discoverIn(apiVersion, kind string) (*served, error) {
 	for _, resource := range listed.APIResources {
 		if resource.Kind == kind && !strings.Contains(resource.Name, "/") {
 			found := version.WithResource(resource.Name)
-			return &served{s.client.Resource(found), s.metadata.Resource(found), version.WithKind(kind)}, nil
+			isStored := resource.StorageVersionHash == storageHash(version.WithKind(kind))
+			return &served{s.client.Resource(found), s.metadata.Resource(found), version.WithKind(kind), isStored}, nil
 		}
 	}
 	return nil, nil

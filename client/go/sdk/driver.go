@@ -1,6 +1,7 @@
 package sdk
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -140,6 +141,11 @@ func (d *Driver) Reconcile(ctx context.Context, request reconcile.Request) (reco
 		d.forget(s)
 		return reconcile.Result{}, nil
 	}
+	if report.since, report.Err = d.config.owns(ctx, report.Subject); report.Err != nil {
+		d.forget(s)
+		return resultOf(report, time.Now())
+	}
+	report.since = later(report.since, d.leadingSince(report.term))
 	if s.uid != report.Subject.UID {
 		s.uid, s.reads, s.failures, s.isNamespaceTerminating = report.Subject.UID, nil, nil, false
 	}
@@ -153,6 +159,19 @@ func (d *Driver) Reconcile(ctx context.Context, request reconcile.Request) (reco
 		d.config.observe(ctx, report)
 	}
 	return resultOf(report, time.Now())
+}
+
+// ReconcileOnce is [Driver.Reconcile] with a driver of its own, which keeps nothing. Its view holds all that was written
+// before since.
+func ReconcileOnce(ctx context.Context, kind schema.GroupVersionKind, config Config, name types.NamespacedName, since time.Time) (report Report) {
+	config.Observe = func(_ context.Context, observed Report) { report = observed }
+	d := NewDriver(kind, config)
+	d.startedAt.Store(&since)
+	defer d.forget(d.remember(name))
+	if _, err := d.Reconcile(ctx, reconcile.Request{NamespacedName: name}); report.Plan == nil {
+		report.Err = cmp.Or(report.Err, err, errBehind)
+	}
+	return report
 }
 
 // readSubject fills in the report's term and subject, once the view shows this writer's writes and its predecessor's.
@@ -199,7 +218,7 @@ func (d *Driver) forget(s *subject) {
 func (d *Driver) planObjects(ctx context.Context, s *subject, report *Report) error {
 	itself := []*pb.Listing{ListingOf(d.kind, s.name.Namespace, s.name.Name)}
 	plan, err := d.config.converse(ctx, union(itself, s.reads), func(listed []*pb.Listing) (*pb.Plan, error) {
-		objects, err := d.gather(ctx, s, listed, d.leadingSince(report.term))
+		objects, err := d.gather(ctx, s, listed, report.since)
 		if err != nil {
 			return nil, err
 		}
@@ -249,6 +268,7 @@ func (d *Driver) perform(ctx context.Context, s *subject, report *Report, seen [
 		withholdCreations(plan, namespace)
 	}
 	scope := d.config.Client.KnownKinds().ScopeOf(report.Subject, seen, d.config.Options)
+	scope.subject = report.Subject
 	report.Outcomes, err = d.config.act(ctx, plan, scope, s.writes, report.term)
 	if report.Outcomes != nil || len(plan.GetOperations()) == 0 {
 		s.failures = append(Failures(plan, report.Outcomes), unanswered(s.failures, plan, report.Outcomes)...)

@@ -75,7 +75,7 @@ func (d *Driver) planFacts(ctx context.Context, s *subject, report *Report) erro
 	subject := report.Subject
 	owned := ListingOf(podKind, subject.Namespace, "")
 	owned.OwnerUid = subject.UID
-	pods, err := d.gather(ctx, s, []*pb.Listing{owned}, later(d.leadingSince(report.term), subject.editedAt()))
+	pods, err := d.gather(ctx, s, []*pb.Listing{owned}, later(report.since, subject.editedAt()))
 	if err != nil {
 		return err
 	}

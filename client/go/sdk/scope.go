@@ -23,6 +23,8 @@ type Scope struct {
 	Allows func(operation *pb.Operation, target *Object, find Finder) bool
 
 	kinds *Kinds
+	// subject is set by a driver.
+	subject *Object
 }
 
 // Finder returns an object of the request, or nil.

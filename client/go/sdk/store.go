@@ -51,8 +51,8 @@ func (k collectionKey) fieldSelector() string {
 // StoreOption configures [NewStore].
 type StoreOption func(*Store)
 
-// WithPreferredVersions watches the planner's kinds in the version that the cluster prefers, whichever one a listing
-// names. That is the stored one, so reading and writing need no conversion webhook.
+// WithPreferredVersions watches the planner's kinds in the version in which they are stored, whichever one a listing
+// names. So reading and writing need no conversion webhook, and lose no field to one.
 func WithPreferredVersions() StoreOption {
 	return func(s *Store) { s.prefersVersions = true }
 }

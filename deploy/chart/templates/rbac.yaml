@@ -20,12 +20,20 @@ rules:
     resources: {{ toJson .resources }}
     verbs: [get, list, watch]
   {{- end }}
-  # Whether OpenKruise is running. Not in a Role, because its namespace may not exist.
+  # Whether OpenKruise or Kruise Rollouts is installed. Not in a Role, because their namespaces may not exist.
   - apiGroups: [coordination.k8s.io]
     resources: [leases]
-    resourceNames: [kruise-manager]
+    resourceNames: [kruise-manager, 71ddec2c.kruise.io]
     verbs: [get]
   {{- if not .Values.shadow }}
+  - apiGroups: [admissionregistration.k8s.io]
+    resources: [mutatingwebhookconfigurations]
+    resourceNames: [kruise-mutating-webhook-configuration, kruise-rollout-mutating-webhook-configuration]
+    verbs: [get]
+  - apiGroups: [admissionregistration.k8s.io]
+    resources: [validatingadmissionpolicies]
+    resourceNames: [{{ $name }}-fence]
+    verbs: [get, update]
   # What plans write.
   {{- include "podplan.writeRules" . | nindent 2 }}
   - apiGroups: [""]

@@ -5,6 +5,7 @@ mod allowance;
 pub mod cost;
 mod custom;
 mod error;
+mod handover;
 pub mod input;
 pub mod kinds;
 mod mask;
@@ -47,7 +48,11 @@ pub fn plan_subject(rpc: Rpc, context: Context<'_>, subject: Option<&Name>) -> R
         let factors = [native.sum(), count(ROLLOUT.kind), 3 * cost::MAP_ACCESS];
         context.allowance.charge(Cost::Work, &factors, "objects that could be its subject")?;
     }
-    kinds::plan(kinds::subject(rpc, context.objects, subject)?, context)
+    let subject = kinds::subject(rpc, context.objects, subject)?;
+    match context.options.handover {
+        Some(handover) => handover::plan(handover, subject, context),
+        None => kinds::plan(subject, context),
+    }
 }
 
 /// The JSON Patch that holds an edited workload for its Rollout; empty if there is nothing to hold.

@@ -2,6 +2,7 @@
 
 use crate::{
     Invalid, Provider, Result,
+    handover::Handover,
     input::{Object, is_misspelt, suggestion},
     workload::trial::gates,
 };
@@ -9,10 +10,12 @@ use crate::{
 pub(crate) const ANNOTATION_PREFIX: &str = "podplan/";
 const KRUISE_NAMESPACE: &str = "kruise-namespace";
 const ONE_DOMAIN: &str = "one-domain-at-a-time";
+const HANDOVER: &str = "handover";
 const PROVIDERS: &str = "route-providers";
 /// These describe or guard the whole cluster, so no object may set them.
-const REQUEST_ONLY: [&str; 6] = [
+const REQUEST_ONLY: [&str; 7] = [
     KRUISE_NAMESPACE,
+    HANDOVER,
     PROVIDERS,
     "launch-priority",
     "native-deployments",
@@ -31,6 +34,8 @@ macro_rules! options {
             pub one_domain_at_a_time: Option<String>,
             /// Those whose routes the controller may read and write.
             pub route_providers: Vec<Provider>,
+            /// The move to or from OpenKruise that is asked about, in place of the subject's next step.
+            pub handover: Option<Handover>,
         }
 
         impl Default for Options {
@@ -40,12 +45,13 @@ macro_rules! options {
                     kruise_namespace: "kruise-system".to_owned(),
                     one_domain_at_a_time: None,
                     route_providers: Provider::ALL.to_vec(),
+                    handover: None,
                 }
             }
         }
 
         impl Options {
-            pub const NAMES: &[&str] = &[$($name,)* KRUISE_NAMESPACE, ONE_DOMAIN, PROVIDERS];
+            pub const NAMES: &[&str] = &[$($name,)* KRUISE_NAMESPACE, ONE_DOMAIN, PROVIDERS, HANDOVER];
 
             fn switch(&mut self, name: &str) -> Option<&mut bool> {
                 match name {
@@ -185,6 +191,7 @@ impl Options {
                     .map(provider)
                     .collect::<std::result::Result<_, _>>()?
             }
+            (HANDOVER, _) => self.handover = Some(value.parse()?),
             (KRUISE_NAMESPACE, _) if value.is_empty() => return Err("must name a namespace".to_owned()),
             (KRUISE_NAMESPACE, _) => value.clone_into(&mut self.kruise_namespace),
             _ => return Err(format!("is not an option of this version; {}", suggestion(name, Self::NAMES))),

@@ -108,6 +108,7 @@ codes! {
     RouteNotAccepted = 141,
     RouteUnusable = 142,
     StablePodsLacking = 143,
+    HandoverUnsafe = 144,
     // Warnings.
     FieldIgnored = 200,
     RecreateFallback = 201,

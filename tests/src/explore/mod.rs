@@ -18,6 +18,9 @@ use serde_json::Value;
 
 pub use fields::OPTIONS;
 
+/// The option that every run tries at its end.
+pub const HANDOVER: &str = "handover";
+
 /// Everything that one run does.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Run {
@@ -47,8 +50,33 @@ impl Run {
                 cluster.check_determinism()?;
             }
         }
-        cluster.settle().map(drop)
+        check_handovers(cluster.settle()?)
     }
+}
+
+/// At rest, podplan agrees with its own status as it must with OpenKruise's, and handing back disturbs no pod.
+fn check_handovers(cluster: &mut Cluster) -> Result<(), Error> {
+    for (handover, subject) in ["adopt-all", "hand-back"]
+        .into_iter()
+        .flat_map(|it| cluster.subjects().into_iter().map(move |key| (it, key)))
+        .collect::<Vec<_>>()
+    {
+        cluster.settings.options.insert(HANDOVER.into(), handover.into());
+        let plan = cluster.plan(&subject.path())?;
+        let disagreement = plan
+            .waits
+            .iter()
+            .map(|wait| &wait.message)
+            .find(|it| it.contains("it is at rest") || it.contains("OpenKruise for"));
+        let work = plan.operations.iter().find(|it| !it.housekeeping).map(|it| &it.name);
+        if let Some(problem) = disagreement.or(work) {
+            return Err(Error::Planner {
+                subject: subject.to_string(),
+                problem: format!("{handover} finds {problem}"),
+            });
+        }
+    }
+    Ok(())
 }
 
 /// What is wrong, without the names and numbers of one run. A failure shrinks only to one of the same kind.

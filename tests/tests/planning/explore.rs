@@ -25,8 +25,10 @@ fn the_next_seeds_keep_every_guarantee() {
 
 #[test]
 fn the_search_tries_every_option() {
-    let missing: Vec<_> =
-        podplan_kubernetes::Options::NAMES.iter().filter(|name| OPTIONS.iter().all(|(it, _)| it != *name)).collect();
+    let missing: Vec<_> = podplan_kubernetes::Options::NAMES
+        .iter()
+        .filter(|name| **name != podplan_tests::explore::HANDOVER && OPTIONS.iter().all(|(it, _)| it != *name))
+        .collect();
     assert!(missing.is_empty(), "{missing:?}");
 }
 

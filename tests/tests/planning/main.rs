@@ -9,6 +9,7 @@ mod deadlines;
 mod deployment;
 mod explore;
 mod facts;
+mod handover;
 mod injection;
 mod kinds;
 mod launch;

@@ -11,6 +11,7 @@ use std::{path::PathBuf, process::ExitCode};
 
 use clap::{Args, ValueEnum};
 
+pub use self::text::some_of;
 use self::{rehearsal::Extent, report::Report, stage::Stage};
 use crate::{
     error::{Error, NOT_PASSED},
@@ -74,6 +75,8 @@ pub fn run(args: &Diff) -> Result<ExitCode, Error> {
 
 /// Plans say what they read. So the copy is played, and played again with what it lacked, until it lacks nothing.
 async fn predict(session: &mut Session, objects: Vec<Object>) -> Result<Report, Error> {
+    // A manifest is compared with its object in its own version.
+    session.cluster.reads_as_listed = true;
     let (mut stage, mut extent) = (Stage::set(session, objects).await?, Extent::Opening);
     for _ in 0..MOST_ROUNDS {
         let (reads, report) = rehearsal::play(&stage, &session.options, extent);

@@ -10,15 +10,15 @@ use http::{HeaderValue, header::CONTENT_TYPE};
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::{APIGroup, APIResource};
 use kube::{
     Client, Config,
-    api::{ListParams, Patch, PatchParams, PostParams},
+    api::{DeleteParams, ListParams, Patch, PatchParams, PostParams},
     config::{KubeConfigOptions, Kubeconfig},
 };
 use podplan_api::v1::{Listing, Operation, PatchType, Verb};
 use serde_json::Value;
 
+use super::managers::FIELD_MANAGER;
 use crate::{error::Error, json::text_at, protojson, remote::root_cause};
 
-pub const FIELD_MANAGER: &str = "podplan-cli";
 const PAGE_SIZE: u32 = 500;
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
 const READ_TIMEOUT: Duration = Duration::from_secs(60);
@@ -26,6 +26,11 @@ const READ_TIMEOUT: Duration = Duration::from_secs(60);
 pub struct Cluster {
     client: Client,
     pub context: String,
+    /// The name under which it writes.
+    pub field_manager: &'static str,
+    /// Whether a kind is read in the version that its listing names. Otherwise it is read in the one that the cluster
+    /// prefers: OpenKruise stores that, and a write through the other erases fields.
+    pub reads_as_listed: bool,
     address: String,
     groups: Vec<APIGroup>,
     /// By API version, as far as they have been asked for.
@@ -64,7 +69,8 @@ impl Cluster {
         let address = config.cluster_url.to_string();
         let client = Client::try_from(config).map_err(unusable)?;
         let groups = client.list_api_groups().await.map_err(|error| failure(&address, "list the APIs", &error))?.groups;
-        Ok(Self { client, context, address, groups, resources: BTreeMap::new(), answers: HashMap::new() })
+        let (field_manager, resources, answers) = (FIELD_MANAGER, BTreeMap::new(), HashMap::new());
+        Ok(Self { client, context, field_manager, reads_as_listed: false, address, groups, resources, answers })
     }
 
     pub fn namespace(&self) -> &str {
@@ -74,6 +80,14 @@ impl Cluster {
     /// Has later lists read the cluster anew.
     pub fn forget(&mut self) {
         self.answers.clear();
+    }
+
+    /// Has later requests ask again which versions are served.
+    pub async fn rediscover(&mut self) -> Result<(), Error> {
+        let groups = self.client.list_api_groups().await;
+        self.groups = groups.map_err(|error| failure(&self.address, "list the APIs", &error))?.groups;
+        self.resources.clear();
+        Ok(())
     }
 
     pub async fn list(&mut self, listing: &Listing) -> Result<Listed, Error> {
@@ -91,12 +105,12 @@ impl Cluster {
         })
     }
 
-    /// Creates or patches.
     pub async fn perform(&mut self, operation: &Operation) -> Result<Written, Error> {
         let Operation { kind, name, .. } = operation;
         let doing = format!("write {kind} {name}");
         let body = operation.body.as_ref().map_or(Ok("{}"), protojson::text)?;
-        let request = request_for(operation, body).map_err(|error| Error::failed(format!("cannot {doing}"), error))?;
+        let request = request_for(operation, body, self.field_manager)
+            .map_err(|error| Error::failed(format!("cannot {doing}"), error))?;
         self.forget();
         // A failed test of a JSON Patch comes back as invalid, with no field to blame.
         let is_overtaken = |status: &kube::core::Status| {
@@ -154,7 +168,7 @@ impl Cluster {
         }
     }
 
-    /// The versions that have the kind: the one that the listing suggests, and then in the server's order.
+    /// The versions that have the kind, in the order to try.
     async fn discover(&mut self, listing: &Listing) -> kube::Result<Vec<(String, APIResource)>> {
         let mut versions: Vec<String> = match listing.api_version.split_once('/') {
             None => vec!["v1".to_owned()],
@@ -162,7 +176,7 @@ impl Cluster {
                 .flat_map(|group| group.versions.iter().map(|version| version.group_version.clone()))
                 .collect(),
         };
-        versions.sort_by_key(|version| *version != listing.api_version);
+        versions.sort_by_key(|version| self.reads_as_listed && *version != listing.api_version);
         let mut found = Vec::new();
         for version in versions {
             if !self.resources.contains_key(&version) {
@@ -188,10 +202,16 @@ fn collection(api_version: &str, namespace: &str, resource: &str) -> kube::core:
     kube::core::Request::new(format!("/{root}/{api_version}/{scope}{resource}"))
 }
 
-fn request_for(operation: &Operation, body: &str) -> Result<http::Request<Vec<u8>>, Box<dyn std::error::Error>> {
+fn request_for(
+    operation: &Operation,
+    body: &str,
+    manager: &str,
+) -> Result<http::Request<Vec<u8>>, Box<dyn std::error::Error>> {
     let Operation { api_version, namespace, resource, name, subresource, .. } = operation;
-    let (request, field_manager) = (collection(api_version, namespace, resource), Some(FIELD_MANAGER.to_owned()));
-    if operation.verb() == Verb::Create {
+    let (request, field_manager) = (collection(api_version, namespace, resource), Some(manager.to_owned()));
+    if operation.verb() == Verb::Delete {
+        return Ok(request.delete(name, &DeleteParams::default())?);
+    } else if operation.verb() == Verb::Create {
         return Ok(request.create(&PostParams { field_manager, dry_run: false }, body.into())?);
     }
     let (patch, params) =

@@ -24,7 +24,7 @@ pub const SUBJECT_HELP: &str = "KIND/NAME or KIND NAME: a CloneSet (clone), Depl
 pub struct Connection {
     /// The namespace [default: the context's]
     #[arg(short, long, value_parser = clap::builder::NonEmptyStringValueParser::new(), env = "PODPLAN_CLI_NAMESPACE")]
-    namespace: Option<String>,
+    pub namespace: Option<String>,
     /// The kubeconfig context to use [default: the current one]
     #[arg(long, value_name = "NAME", env = "PODPLAN_CLI_CONTEXT")]
     context: Option<String>,

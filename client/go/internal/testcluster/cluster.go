@@ -88,7 +88,7 @@ func (c *Cluster) run(program string, arguments ...string) (*Process, error) {
 
 func (c *Cluster) startAPIServer(ctx context.Context) error {
 	token := rand.Text()
-	if err := errors.Join(c.writeCredentials(token), c.writeAdmissionConfiguration()); err != nil {
+	if err := errors.Join(c.writeCredentials(token), c.writeAdmissionConfiguration(), c.writeAuditPolicy()); err != nil {
 		return err
 	}
 	addresses, err := FreeAddresses(3)
@@ -111,7 +111,8 @@ func (c *Cluster) startAPIServer(ctx context.Context) error {
 		"--service-cluster-ip-range=10.0.0.0/24", "--token-auth-file=tokens.csv", "--authorization-mode=RBAC",
 		"--enable-admission-plugins=OwnerReferencesPermissionEnforcement", "--admission-control-config-file=admission.yaml",
 		"--service-account-issuer=https://kubernetes.default.svc", "--service-account-key-file=sa.key",
-		"--service-account-signing-key-file=sa.key", "--profiling=false")
+		"--service-account-signing-key-file=sa.key", "--profiling=false",
+		"--audit-policy-file=audit.yaml", "--audit-log-path=audit.log", "--audit-log-maxsize=100000")
 	if err != nil {
 		return err
 	}

@@ -115,6 +115,10 @@ impl<'a> Planning<'a> {
         Self { is_salvaging: true, ..Self::with_subject(context, subject, context.options.for_faulty_object(subject)) }
     }
 
+    pub fn for_handover(context: Context<'a>, subject: &Object<'_>) -> Self {
+        Self::with_subject(context, subject, context.options.for_faulty_object(subject))
+    }
+
     pub fn is_salvaging(&self) -> bool {
         self.is_salvaging
     }
