@@ -17,8 +17,8 @@ const COMPLETION_EXAMPLES: &str = "Examples:
   podplan completions zsh > \"${fpath[1]}/_podplan\"
   podplan completions fish > ~/.config/fish/completions/podplan.fish";
 
-/// Decides what a Kubernetes rollout does next, and says why. Only approve, abort, undo, adopt and hand-back change a
-/// cluster.
+/// Decides what a Kubernetes rollout does next, and says why. Only approve, abort, undo, adopt, hand-back and
+/// conform change a cluster.
 ///
 /// Installed or linked as kubectl-podplan on the PATH, it is a kubectl plugin: `kubectl podplan why deploy/web`.
 #[derive(Debug, Parser)]
@@ -112,6 +112,9 @@ pub enum Command {
     /// Give OpenKruise back what adopt took, also while podplan is down
     #[command(after_help = crate::handover::HAND_BACK_HELP)]
     HandBack(crate::handover::Move),
+    /// Run a controller of your own through rollouts and faults, and name any duty that it breaks
+    #[command(after_help = crate::conform::HELP)]
+    Conform(crate::conform::Conform),
     /// Call a podplan-server at a fixed rate or concurrency, and report throughput, latency and errors
     #[command(after_help = crate::load::AFTER_HELP, override_usage = "podplan load --server <ADDRESS> [OPTIONS]")]
     Load(crate::load::Load),
@@ -138,6 +141,7 @@ impl Command {
             Self::History(args) => return crate::history::run(&args),
             Self::Adopt(args) => return args.run(),
             Self::HandBack(args) => return args.hand_back(),
+            Self::Conform(args) => return args.run(),
             Self::Load(load) => return crate::load::run(&load),
             Self::Completions { shell } => return print_completions(shell),
         };

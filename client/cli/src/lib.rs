@@ -3,6 +3,7 @@
 mod args;
 mod call;
 mod command;
+mod conform;
 mod convert;
 mod diff;
 mod error;

@@ -100,7 +100,7 @@ func pick(random *rand.Rand, choices ...string) string {
 	return choices[random.IntN(len(choices))]
 }
 
-// fleet gives each pod as a watch would have just decoded it, without holding every pod decoded.
+// fleet gives each pod in turn, without holding them all.
 type fleet struct {
 	templates [3]object
 	pods      []variant
@@ -146,6 +146,7 @@ func newFleet(r recording, count int, isLabelled bool) *fleet {
 		}
 		f.pods = append(f.pods, variant{m.stage, edits})
 	}
+	f.vary()
 	return f
 }
 

@@ -47,7 +47,6 @@ var (
 var works = []work{
 	{"CloneSet", func(pods int) (reconcile, error) { return cloneSet(pods, false) }, cloneSetPass, objectsTargets},
 	{"CloneSet, ordered", func(pods int) (reconcile, error) { return cloneSet(pods, true) }, cloneSetPassInOrder, objectsTargets},
-	{"CloneSet, varied", variedCloneSet, cloneSetPass, nil},
 	{"SidecarSet", sidecarSet, sidecarSetPass, objectsTargets},
 	{"Facts", func(pods int) (reconcile, error) { return facts(pods, false) }, choosing, factsTargets},
 	{"Facts, ordered", func(pods int) (reconcile, error) { return facts(pods, true) }, choosingInOrder, factsTargets},

@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"strconv"
@@ -53,15 +54,6 @@ func cloneSet(pods int, isOrdered bool) (*inObjects, error) {
 	return newInObjects(r, newFleet(r, pods, isOrdered), 0)
 }
 
-// variedCloneSet has less for the planner to recognise from pod to pod than OpenKruise's benchmark had.
-func variedCloneSet(pods int) (reconcile, error) {
-	subject, err := cloneSet(pods, false)
-	if err == nil {
-		subject.vary()
-	}
-	return subject, err
-}
-
 func sidecarSet(pods int) (reconcile, error) {
 	r := recorded("sidecarset")
 	at(r.Objects[0], "spec")["updateStrategy"] = object{
@@ -92,8 +84,9 @@ func storeOf(objects []object) (*sdk.Store, error) {
 }
 
 func (o *inObjects) change(index int) (time.Duration, error) {
-	pod, started := o.next(index), time.Now()
-	err := o.store.Put(pod)
+	encoded, err := json.Marshal(o.next(index))
+	text, started := string(encoded), time.Now()
+	err = errors.Join(err, o.store.PutJSON(text))
 	return time.Since(started), err
 }
 

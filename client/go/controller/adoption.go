@@ -12,7 +12,6 @@ import (
 
 	"github.com/tidwall/gjson"
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/tools/record"
@@ -25,8 +24,10 @@ import (
 const (
 	// recheckInterval is how often the planner is asked whether a labelled workload may move, or stay.
 	recheckInterval = 10 * time.Second
-	// fenceSweep is how often workloads that have gone are taken out of the fence.
+	// fenceSweep is how often workloads that went unseen are taken out of the fence.
 	fenceSweep = 30 * time.Second
+	// acceptedKey is the annotation by which podplan hand-back says that the user knows what will be lost.
+	acceptedKey = "podplan.state/losses-accepted"
 )
 
 // adoption moves single workloads of one kind from and to a running OpenKruise, by their label. A workload enters the
@@ -50,7 +51,10 @@ type tended struct {
 func (a *adoption) tend(ctx context.Context, name types.NamespacedName) (time.Duration, error) {
 	subject, err := a.planning.Store.Get(ctx, a.kind, name.Namespace, name.Name)
 	isBeside := errors.Is(a.mayWrite(a.kind.Group), errOpenKruise)
-	if subject == nil || !isBeside || !isManaged(subject) && !a.fence.has(subject.UID) {
+	if err == nil && isBeside {
+		err = a.fence.forgetOthers(ctx, a.kind.Kind, name, subject)
+	}
+	if subject == nil || !isBeside || subject.Label(rules.ManagedLabel) == "" && !a.fence.has(subject.UID) {
 		a.subjects.Delete(name)
 		return 0, err
 	}
@@ -58,20 +62,21 @@ func (a *adoption) tend(ctx context.Context, name types.NamespacedName) (time.Du
 	t := turn{a, entry.(*tended), subject, name}
 	all, fault := a.fence.look(ctx)
 	fenced, isFenced := all[subject.UID]
-	switch {
-	case fault != nil && isManaged(subject):
+	switch value := subject.Label(rules.ManagedLabel); {
+	case !isFenced && !isManaged(subject):
+		if value != "" && value != "false" {
+			t.say(corev1.EventTypeWarning, "NotAdopted", "OpenKruise goes on running it: the label "+rules.ManagedLabel+` must be "true"`)
+		}
+		return 0, nil
+	case fault != nil:
 		t.say(corev1.EventTypeWarning, "FenceDown", "podplan writes nothing, because "+fault.Error())
 		return rivalInterval, nil
-	case fault != nil:
-		return rivalInterval, a.fence.set(ctx, subject.UID, nil)
 	case !fenced.IsLeaving && !t.isDue(isFenced):
 		return recheckInterval, nil
 	case isFenced:
-		return t.keepOrHandBack(ctx)
-	case isManaged(subject):
-		return t.adopt(ctx)
+		return t.keepOrHandBack(ctx, fenced.IsLeaving)
 	}
-	return 0, nil
+	return t.adopt(ctx)
 }
 
 func isManaged(subject *sdk.Object) bool { return subject.Label(rules.ManagedLabel) == "true" }
@@ -113,7 +118,7 @@ func (t turn) adopt(ctx context.Context) (time.Duration, error) {
 	return t.again(conflictDelay, t.fence.set(ctx, t.subject.UID, t.fenced(false)))
 }
 
-func (t turn) keepOrHandBack(ctx context.Context) (time.Duration, error) {
+func (t turn) keepOrHandBack(ctx context.Context, isLeaving bool) (time.Duration, error) {
 	why := "its label " + rules.ManagedLabel + " is gone"
 	if isManaged(t.subject) {
 		plan, err := t.ask(ctx, "keep", time.Time{}, false)
@@ -125,9 +130,14 @@ func (t turn) keepOrHandBack(ctx context.Context) (time.Duration, error) {
 			return recheckInterval, t.fence.set(ctx, t.subject.UID, t.fenced(false))
 		}
 	}
-	// Without a planner it is let go all the same, and the command line does the rest.
-	if plan, _ := t.ask(ctx, "hand-back", time.Now(), false); plan.GetVerdict() == podplanv1.Verdict_VERDICT_STUCK {
-		t.say(corev1.EventTypeWarning, "NotHandedBack", why+", but podplan goes on running it: "+obstaclesIn(plan))
+	// For the command line it is let go even without a planner, since that has made the checks and does the rest.
+	plan, err := t.ask(ctx, "hand-back", time.Now(), false)
+	isAccepted := isLeaving || !isManaged(t.subject) && gjson.GetBytes(t.subject.JSON(), "metadata.annotations."+gjson.Escape(acceptedKey)).Exists()
+	if err != nil && !isAccepted {
+		return t.again(rivalInterval, err)
+	}
+	if harm := harmIn(plan, isAccepted); harm != "" {
+		t.say(corev1.EventTypeWarning, "NotHandedBack", why+", but podplan goes on running it: "+harm)
 		return recheckInterval, t.fence.set(ctx, t.subject.UID, t.fenced(false))
 	}
 	return t.again(conflictDelay, t.handBack(ctx, why))
@@ -163,6 +173,17 @@ func (t turn) fenced(isLeaving bool) *rules.Fenced {
 	return fenced
 }
 
+// harmIn says what OpenKruise would do wrong, or "".
+func harmIn(plan *podplanv1.Plan, isAccepted bool) string {
+	if plan.GetVerdict() == podplanv1.Verdict_VERDICT_STUCK {
+		return obstaclesIn(plan)
+	}
+	if losses := plan.GetWarnings(); len(losses) > 0 && !isAccepted {
+		return losses[0].GetMessage() + "; podplan hand-back --accept-losses goes on all the same"
+	}
+	return ""
+}
+
 func obstaclesIn(plan *podplanv1.Plan) string {
 	var messages []string
 	for _, wait := range plan.GetWaits() {
@@ -173,12 +194,11 @@ func obstaclesIn(plan *podplanv1.Plan) string {
 
 // say records an Event, unless it is the last one again. The message may quote the object, so it stays out of the log.
 func (t turn) say(eventType, reason, message string) {
-	var object unstructured.Unstructured
-	if t.said == message || t.subject.Into(&object.Object) != nil {
+	if t.said == message {
 		return
 	}
 	t.said = message
-	t.events.Event(&object, eventType, reason, firstLine(message))
+	t.events.Event(headOf(t.subject), eventType, reason, firstLine(message))
 	slog.Info("adoption", "subject", subjectName{t.kind.Kind, t.name.Namespace, t.name.Name}.String(), "state", reason)
 }
 

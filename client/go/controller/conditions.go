@@ -49,8 +49,8 @@ func isOfThisGeneration(subject *unstructured.Unstructured) bool {
 	return ready["message"] == planned["message"]
 }
 
-// conditionPatch keeps the other conditions and their order, so that the planner finds nothing to put right.
-func conditionPatch(subject *unstructured.Unstructured, current standing, now time.Time) ([]byte, error) {
+// conditionsFor keeps the other conditions and their order, so that the planner finds nothing to put right.
+func conditionsFor(subject *unstructured.Unstructured, current standing, now time.Time) []any {
 	conditions := storedConditions(subject)
 	for _, wanted := range current.conditions() {
 		condition := map[string]any{
@@ -67,8 +67,12 @@ func conditionPatch(subject *unstructured.Unstructured, current standing, now ti
 			conditions[position] = condition
 		}
 	}
+	return conditions
+}
+
+func conditionPatch(subject *unstructured.Unstructured, current standing, now time.Time) ([]byte, error) {
 	return json.Marshal(map[string]any{
 		"metadata": map[string]any{"resourceVersion": subject.GetResourceVersion()},
-		"status":   map[string]any{"conditions": conditions},
+		"status":   map[string]any{"conditions": conditionsFor(subject, current, now)},
 	})
 }

@@ -28,6 +28,9 @@ type Config struct {
 	DrainDelay                                                   time.Duration
 	WebhookHosts                                                 []string
 
+	// QPS and Burst limit the requests that reconciling makes.
+	QPS, Burst int
+
 	Prometheus, PrometheusCA, PrometheusTokenFile string
 
 	HealthListen, MetricsListen, DebugListen string
@@ -71,6 +74,8 @@ func (c *Config) flags() *flag.FlagSet {
 	f.StringVar(&c.Kubeconfig, "kubeconfig", "", "kubeconfig `file` (default $KUBECONFIG, ~/.kube/config, or the pod's account)")
 	f.StringVar(&c.Namespace, "namespace", "", "`namespace` of the leader lease and the webhook Secret (default the pod's)")
 	f.BoolVar(&c.LeaderElect, "leader-elect", true, "reconcile only while holding the Lease "+leaderLease)
+	f.IntVar(&c.QPS, "kube-api-qps", 1000, "the most `requests` a second that reconciling makes of the API server")
+	f.IntVar(&c.Burst, "kube-api-burst", 2000, "the most such `requests` at once, after a quiet time")
 	f.BoolVar(&c.Shadow, "shadow", false, "write nothing, and report what would be done")
 	f.BoolVar(&c.IgnoreKruiseLease, "ignore-kruise-lease", false, "write even while OpenKruise or Kruise Rollouts is installed")
 	f.StringVar(&c.KruiseNamespace, "kruise-namespace", "kruise-system", "`namespace` of OpenKruise's lease and of SidecarSets' revisions")
@@ -120,6 +125,9 @@ func (c *Config) complete() error {
 			return fmt.Errorf("--option %s must be true: %s", name, why)
 		}
 		c.Options[name] = "true"
+	}
+	if c.QPS < 1 || c.Burst < 1 {
+		return errors.New("--kube-api-qps and --kube-api-burst must be 1 or more")
 	}
 	if _, given := c.Options["handover"]; given {
 		return errors.New("--option handover is for single requests; podplan adopt moves workloads")

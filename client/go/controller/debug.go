@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"net/http"
+	"net/http/pprof"
 
 	"google.golang.org/protobuf/encoding/protojson"
 	"google.golang.org/protobuf/proto"
@@ -23,6 +24,9 @@ func (d debugPages) handler() http.Handler {
 	pages := http.NewServeMux()
 	pages.HandleFunc("GET /plans", d.plans)
 	pages.HandleFunc("GET /requests/{kind}/{namespace}/{name}", d.request)
+	// Profiles hold call stacks and sizes, and none of the objects.
+	pages.HandleFunc("GET /debug/pprof/profile", pprof.Profile)
+	pages.Handle("GET /debug/pprof/heap", pprof.Handler("heap"))
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		// A web page could otherwise read a forwarded port, through a name of its own that resolves to loopback.
 		if !isLoopback(r.Host) {

@@ -23,6 +23,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"podplan/rules"
+	"podplan/sdk"
 )
 
 const (
@@ -191,6 +192,19 @@ func (f *fence) accounts(ctx context.Context) (accounts []string, err error) {
 		accounts = append(accounts, leader.Spec.ServiceAccountName)
 	}
 	return accounts, err
+}
+
+// forgetOthers takes out an earlier workload of this name, whose entry would deny its successor's claims.
+func (f *fence) forgetOthers(ctx context.Context, kind string, name client.ObjectKey, current *sdk.Object) (err error) {
+	f.mutex.Lock()
+	all := f.fenced
+	f.mutex.Unlock()
+	for uid, workload := range all {
+		if workload.Kind == kind && workload.Namespace == name.Namespace && workload.Name == name.Name && (current == nil || current.UID != uid) {
+			err = errors.Join(err, f.set(ctx, uid, nil))
+		}
+	}
+	return err
 }
 
 // set puts a workload into the policy, or with nil takes the one of this uid out.

@@ -6,8 +6,10 @@ import (
 	"log/slog"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"time"
 
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -40,6 +42,8 @@ type reconciler struct {
 	reporter reporter
 	herald   herald
 	adoption adoption
+	// takesConditions is set while the kind's schema is known to keep them. Another could refuse a whole status for them.
+	takesConditions atomic.Bool
 }
 
 // reportKey finds, in the context of a reconcile, where the driver's report is to go.
@@ -52,10 +56,13 @@ func newReconciler(kind schema.GroupVersionKind, p *process, events record.Event
 			*slot = report
 		}
 	}
-	return &reconciler{
-		process: p, kind: kind, driver: sdk.NewDriver(kind, planning), reporter: reporter{events: events}, herald: herald{events: events},
+	r := &reconciler{
+		process: p, kind: kind, reporter: reporter{events: events}, herald: herald{events: events},
 		adoption: adoption{process: p, kind: kind, events: events},
 	}
+	planning.Amend, planning.Throttle = r.addConditions, p.limiter.Wait
+	r.driver = sdk.NewDriver(kind, planning)
+	return r
 }
 
 func (r *reconciler) addTo(host manager.Manager) error {
@@ -143,6 +150,9 @@ func (r *reconciler) noteMarked(name subjectName, current standing, report sdk.R
 // show writes the condition and Events, and returns how soon it must be called again, or 0.
 func (r *reconciler) show(ctx context.Context, report sdk.Report, current standing) (time.Duration, error) {
 	hasFailed := slices.ContainsFunc(report.Outcomes, func(outcome sdk.Outcome) bool { return outcome.Err != nil })
+	if slices.ContainsFunc(report.Outcomes, func(outcome sdk.Outcome) bool { return apierrors.IsInvalid(outcome.Err) }) {
+		r.takesConditions.Store(false)
+	}
 	switch {
 	case r.config.Shadow:
 		return 0, nil
@@ -158,7 +168,13 @@ func (r *reconciler) show(ctx context.Context, report sdk.Report, current standi
 	if subject == nil {
 		return conflictDelay, err
 	}
+	if !hasFailed && storedCondition(subject) != nil {
+		r.takesConditions.Store(true)
+	}
 	patchStatus := func(ctx context.Context, subject *unstructured.Unstructured, patch []byte) error {
+		if err := r.limiter.Wait(ctx); err != nil {
+			return err
+		}
 		ctx, cancel := context.WithTimeout(ctx, pollTimeout)
 		defer cancel()
 		err := r.cluster.Status().Patch(ctx, subject, client.RawPatch(types.MergePatchType, patch))
@@ -169,15 +185,14 @@ func (r *reconciler) show(ctx context.Context, report sdk.Report, current standi
 	}
 	var again time.Duration
 	err = report.WhileLeading(ctx, func(ctx context.Context) (err error) {
-		again, err = r.reporter.report(ctx, shown{subject, patchStatus}, current, report.Plan.GetWarnings(), time.Now())
+		again, err = r.reporter.report(ctx, shown{subject, patchStatus, !report.StatusDue.IsZero()}, current, report.Plan.GetWarnings(), time.Now())
 		return err
 	})
 	return again, err
 }
 
 func saysDone(object *sdk.Object) bool {
-	var subject unstructured.Unstructured
-	return object.Into(&subject.Object) == nil && storedCondition(&subject)["reason"] == reasonDone
+	return storedCondition(headOf(object))["reason"] == reasonDone
 }
 
 // afterWrites returns the subject as the plan left it, or nil if it is no longer what was planned for.
@@ -190,12 +205,9 @@ func (r *reconciler) afterWrites(ctx context.Context, report sdk.Report) (*unstr
 	if latest == nil {
 		return nil, err
 	}
-	var planned, subject unstructured.Unstructured
-	if err := errors.Join(report.Subject.Into(&planned.Object), latest.Into(&subject.Object)); err != nil {
-		return nil, err
-	}
-	if subject.GetUID() != planned.GetUID() || subject.GetGeneration() != planned.GetGeneration() {
+	subject := headOf(latest)
+	if latest != report.Subject && (latest.UID != report.Subject.UID || subject.GetGeneration() != headOf(report.Subject).GetGeneration()) {
 		return nil, nil
 	}
-	return &subject, nil
+	return subject, nil
 }

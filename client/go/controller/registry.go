@@ -265,6 +265,7 @@ func (r *registry) rules(ctx context.Context, state *registered, admitted []rule
 		Terms: terms, Evictions: evictions, HasFinalizers: hasHolders,
 		OrdersLaunches: sdk.OrdersLaunches(r.config.Options),
 	}
+	wanted.HasAdopted = r.hasAdopted(ctx)
 	wanted.LeavesAll, wanted.LeftGroup = r.leftToRivals()
 	if wanted.LeavesAll {
 		wanted.Terms, state.Pending = nil, nil

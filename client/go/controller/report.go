@@ -40,6 +40,8 @@ type shown struct {
 	*unstructured.Unstructured
 	// Sends a merge patch to the status, and leaves the API server's answer in the subject.
 	patchStatus func(ctx context.Context, subject *unstructured.Unstructured, patch []byte) error
+	// New numbers will come with the status that the plan has put off.
+	isStatusDue bool
 }
 
 type reported struct {
@@ -116,11 +118,21 @@ func (r *reporter) announce(subject *unstructured.Unstructured, current standing
 	return 0
 }
 
-func isSameNews(a, b standing) bool { return a.reason == b.reason && a.obstacle == b.obstacle }
+// isSameNews goes by the reason alone for work under way, whose obstacle changes with each pod.
+func isSameNews(a, b standing) bool {
+	return a.reason == b.reason && (a.obstacle == b.obstacle || a.reason == reasonProgressing)
+}
 
 func writeCondition(ctx context.Context, target shown, current standing, last *reported, now time.Time) (time.Duration, error) {
 	subject := target.Unstructured
-	if shows(subject, current) && isOfThisGeneration(subject) || now.Sub(last.droppedAt) < reminderInterval {
+	if shows(subject, current) && isOfThisGeneration(subject) {
+		if current != last.written {
+			// It came with the plan's own status.
+			last.written, last.writtenAt = current, now
+		}
+		return 0, nil
+	}
+	if now.Sub(last.droppedAt) < reminderInterval || target.isStatusDue && isSameNews(current, last.written) && isOfThisGeneration(subject) {
 		return 0, nil
 	}
 	if age := now.Sub(last.writtenAt); age < rewordInterval && isSameNews(current, last.written) && isOfThisGeneration(subject) {

@@ -55,7 +55,7 @@ func newReporting(t *testing.T, behaviour string) *reporting {
 
 func (r *reporting) at(t *testing.T, second int64, current standing) time.Duration {
 	t.Helper()
-	again, err := r.report(t.Context(), shown{&r.subject, r.patchStatus}, current, nil, time.Unix(1_800_000_000+second, 0))
+	again, err := r.report(t.Context(), shown{Unstructured: &r.subject, patchStatus: r.patchStatus}, current, nil, time.Unix(1_800_000_000+second, 0))
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -113,7 +113,7 @@ func TestUsersTextCannotDriveATerminal(t *testing.T) {
 		spelt   = `zone \x1b[2Jé\r\u009b\u202e\x00 'a' "b"`
 	)
 	r := newReporting(t, "keeps")
-	if _, err := r.report(t.Context(), shown{&r.subject, r.patchStatus}, stuckOn(written), []*podplanv1.Reason{{Message: written}}, time.Now()); err != nil {
+	if _, err := r.report(t.Context(), shown{Unstructured: &r.subject, patchStatus: r.patchStatus}, stuckOn(written), []*podplanv1.Reason{{Message: written}}, time.Now()); err != nil {
 		t.Fatal(err)
 	}
 	for place, text := range map[string]any{

@@ -9,10 +9,12 @@ import (
 
 	"google.golang.org/protobuf/proto"
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/runtime"
 	typedcorev1 "k8s.io/client-go/kubernetes/typed/core/v1"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
 	"k8s.io/client-go/tools/record"
+	"k8s.io/client-go/util/flowcontrol"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 	ctrlmetrics "sigs.k8s.io/controller-runtime/pkg/metrics"
@@ -30,8 +32,10 @@ type process struct {
 	config Config
 	host   *sdk.Manager
 	// Reads the API server itself. The planner's view is planning.Store.
-	cluster      client.Client
-	planning     sdk.Config
+	cluster  client.Client
+	planning sdk.Config
+	// limiter is shared by all reconciling. Admissions and the Lease never wait for it.
+	limiter      flowcontrol.RateLimiter
 	rivals       *rivals
 	fence        *fence
 	certificates *certificates
@@ -118,6 +122,7 @@ func connect(ctx context.Context, config Config) (*process, error) {
 	}
 	p := &process{
 		config: config, drivers: map[string]*sdk.Driver{}, journal: &journal{entries: map[subjectName]journalEntry{}},
+		limiter:  flowcontrol.NewTokenBucketRateLimiter(float32(config.QPS), config.Burst),
 		hasRules: milestone{make(chan struct{})},
 		planning: sdk.Config{Options: config.Options, ReadOnly: config.Shadow},
 	}
@@ -162,7 +167,7 @@ func loadKubeconfig(path string) (*rest.Config, error) {
 	if err != nil {
 		return nil, fmt.Errorf("no cluster to work on; give --kubeconfig: %w", err)
 	}
-	// Admissions must not queue in the client. The API server's own fairness sets the pace.
+	// Admissions must not queue in the client. Reconciling has a limiter of its own.
 	access.QPS = -1
 	access.WarningHandler = rest.NoWarnings{}
 	return access, nil
@@ -215,7 +220,9 @@ func (p *process) addUpkeep() (err error) {
 }
 
 func (p *process) newRecorder(ctx context.Context) (record.EventRecorder, error) {
-	core, err := typedcorev1.NewForConfigAndClient(p.host.GetConfig(), p.host.GetHTTPClient())
+	access := rest.CopyConfig(p.host.GetConfig())
+	access.RateLimiter, access.ContentType = p.limiter, runtime.ContentTypeProtobuf
+	core, err := typedcorev1.NewForConfigAndClient(access, p.host.GetHTTPClient())
 	if err != nil {
 		return nil, err
 	}

@@ -44,6 +44,16 @@ func (r *registry) checkInstalled() error {
 // uninstall sees the ConfigMap that Helm creates before it deletes the release or turns it to shadow mode, and
 // so can stop that. A Job would need an image and a node at the worst time.
 func (p *process) uninstall(ctx context.Context, request admission.Request) admission.Response {
+	var hook metav1.PartialObjectMetadata
+	// The advice is an extra.
+	_ = json.Unmarshal(request.Object.Raw, &hook)
+	advice := printable(hook.Annotations["podplan/advice"])
+	if p.hasAdopted(ctx) {
+		return admission.Denied("podplan runs workloads that it took from OpenKruise. Run podplan hand-back --all, and then try again. " + advice)
+	}
+	if _, left := p.leftToRivals(); left == rolloutsGroup || p.rivals.latest().openKruise != nil {
+		return admission.Allowed("")
+	}
 	held, err := p.heldWorkloads(ctx)
 	if err == nil && len(held) == 0 && !ptr.Deref(request.DryRun, false) {
 		held, err = p.retire(ctx)
@@ -55,14 +65,18 @@ func (p *process) uninstall(ctx context.Context, request admission.Request) admi
 		held = append(held[:mostNamed], fmt.Sprint(len(held)-mostNamed, " more"))
 	}
 	if len(held) > 0 {
-		var hook metav1.PartialObjectMetadata
-		// The advice is an extra.
-		_ = json.Unmarshal(request.Object.Raw, &hook)
 		return admission.Denied("podplan holds " + strings.Join(held, ", ") + " in mid-release, and nothing else would hand them back. " +
-			"Finish each release, apply its earlier template, or delete its Rollout to let it run to its end. Then try again. " +
-			printable(hook.Annotations["podplan/advice"]))
+			"Finish each release, apply its earlier template, or delete its Rollout to let it run to its end. Then try again. " + advice)
 	}
 	return admission.Allowed("")
+}
+
+func (p *process) hasAdopted(ctx context.Context) bool {
+	if p.rivals.latest().openKruise == nil || p.registry.installed().handover != "" {
+		return p.registry.installed().handover != ""
+	}
+	fenced, _ := p.fence.look(ctx)
+	return len(fenced) > 0
 }
 
 // retire stops every replica's writes and removes the finalizers, unless a release has begun meanwhile.

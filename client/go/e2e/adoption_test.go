@@ -169,6 +169,13 @@ func TestOneWorkloadIsAdoptedAndHandedBack(t *testing.T) {
 	}
 
 	m.expect(0, "adopt", "podplan runs 2 workloads")
+	m.kubectl("annotate", "cloneset/web", "podplan/abort-on-deadline=10m")
+	m.kubectl("label", "cloneset/web", "podplan/managed-")
+	m.awaitEvent("NotHandedBack", "has gates")
+	m.expect(1, "hand-back cloneset/web", "has gates", "--accept-losses")
+	m.expect(0, "hand-back cloneset/web --accept-losses", "OpenKruise runs cloneset/web")
+	m.kubectl("annotate", "cloneset/web", "podplan/abort-on-deadline-")
+	m.expect(0, "adopt", "podplan runs cloneset/web")
 	m.inMidRelease(func() {
 		m.kubectl("annotate", "cloneset/web", "podplan.state/undone-to=abc")
 		product.kill()
@@ -191,6 +198,8 @@ func TestALabelIsCheckedAndPodplanStopsWithoutItsFence(t *testing.T) {
 	m.kubectl("delete", "rollouts.rollouts.kruise.io/web")
 	m.awaitEvent("Adopted", "podplan runs it")
 	m.inMidRelease(func() {})
+	_, err := cluster.Kubectl(uninstallHook, "create", "--dry-run=server", "-f", "-")
+	m.must(lacks("the answer to an uninstall", errorText(err), "hand-back --all"))
 	m.equal("a false alarm", strings.Contains(m.kubectl("get", "events"), "denies nothing"), false)
 
 	m.kubectl("delete", "validatingadmissionpolicybinding/podplan-fence")
@@ -240,6 +249,10 @@ func (m *moving) openKruiseAsInstalled() string {
 		m.kubectl("get", "deployments,configmaps", "-A", "--field-selector=metadata.namespace="+kruiseNamespace, "-o", "jsonpath={.items[*].metadata.name}{.items[*].spec.replicas}")
 }
 
+// uninstallHook is what Helm creates before it removes the release.
+const uninstallHook = `---
+{apiVersion: v1, kind: ConfigMap, metadata: {name: hook, namespace: podplan-system, labels: {podplan/uninstall: "true"}}}`
+
 func TestTheWholeClusterIsAdoptedAndHandedBack(t *testing.T) {
 	const adopt, handBack = "adopt --all --accept-losses", "hand-back --all"
 	m := beginMoving(t)
@@ -259,10 +272,12 @@ func TestTheWholeClusterIsAdoptedAndHandedBack(t *testing.T) {
 		m.expectWriters("kruise", "podplan", "kruise")
 	}
 	m.equal("OpenKruise afterwards", m.openKruiseAsInstalled(), before)
-	m.move(adopt, 4)
-	m.move(handBack, 4)
+	m.move(adopt, 3)
+	m.move(handBack, 3)
 	m.move(adopt, 0)
 	m.equal("pods refused", stop(), 0)
+	_, err := cluster.Kubectl(uninstallHook, "create", "--dry-run=server", "-f", "-")
+	m.must(lacks("the answer to an uninstall", errorText(err), "hand-back --all"))
 
 	stop = m.admitPods()
 	product.kill()

@@ -4,6 +4,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"strings"
 	"testing"
 
 	"podplan/internal/testcluster"
@@ -30,16 +31,14 @@ func TestPythonController(t *testing.T) {
 	s.whileYielding(s.rollOutInPython)
 }
 
-func (s *scenario) rollOutInPython() {
-	addresses, err := testcluster.FreeAddresses(1)
-	s.must(err)
-	planner := s.start(exec.Command(serverProgram, "--listen", addresses[0]))
-	s.must(planner.Await(func() error { return testcluster.Dial("tcp", addresses[0]) }))
-	controller := exec.Command(pythonProgram, filepath.Join(root, "client/python/controller.py"),
-		"--planner", addresses[0], "--namespace", s.namespace)
+func (s *scenario) startPython(script string, flags ...string) {
+	controller := exec.Command(pythonProgram, append([]string{filepath.Join(root, "client/python", script), "--planner", s.startPlanner()}, flags...)...)
 	controller.Env = append(os.Environ(), "KUBECONFIG="+cluster.Kubeconfig, "no_proxy=127.0.0.1")
 	s.start(controller)
+}
 
+func (s *scenario) rollOutInPython() {
+	s.startPython("controller.py", "--namespace", s.namespace)
 	s.pods.enforce(ceiling(8))
 	s.applyExample("surge/1-cloneset")
 	s.awaitPods(census{"app:1": 8})
@@ -48,4 +47,43 @@ func (s *scenario) rollOutInPython() {
 	s.awaitPods(census{"app:2": 8})
 	s.awaitFields(cloneSets, "web", "{.status.updatedReadyReplicas}", "8")
 	s.equal("pods created", len(s.pods.created()), 16)
+}
+
+func TestPythonControllerRunsEveryKindOfWorkload(t *testing.T) {
+	skipOrFail(t, findPrograms(pythonProgram))
+	s := beginWithoutProduct(t)
+	definitions, err := definitionsIn(filepath.Join(root, "deploy/crds/v1beta1"))
+	s.must(err)
+	s.redefine(definitions, "v1beta1")
+	s.startPython("controller.py")
+	s.Cleanup(func() { s.kubectl("delete", "sidecarsets", "--all") })
+	s.apply(inBeta(logSidecarSet("log:1")))
+	s.awaitObserved(sidecarSets, "log")
+	for _, image := range []string{"app:1", "app:2"} {
+		s.apply(
+			workloadOf(advancedAPI, "StatefulSet", image, "replicas: 2"),
+			strings.ReplaceAll(workloadOf(advancedAPI, "DaemonSet", image, ""), "web", "agent"),
+		)
+		s.awaitPods(census{image: 6})
+	}
+}
+
+func TestPythonOperatorReleasesItsOwnKindInSteps(t *testing.T) {
+	skipOrFail(t, findPrograms(pythonProgram))
+	s := beginWithoutProduct(t)
+	s.kubectl("apply", "-f", filepath.Join(root, "client/python/pool-crd.yaml"))
+	s.kubectl("wait", "--for=condition=Established", "crd/pools.example.com")
+	s.must(cluster.ForgetDiscovery())
+	s.startPython("pool.py", "--namespace", s.namespace)
+	s.apply(`---
+{apiVersion: example.com/v1, kind: Pool, metadata: {name: web}, spec: {replicas: 4, repository: app, version: "1", steps: [1]}}`)
+	s.awaitPods(census{"app:1": 4})
+	s.eventually(func() error { return lacks("its status", s.kubectl("get", "pools"), "4 available") })
+	s.pods.enforce(floor(3), ceiling(4))
+	s.kubectl("patch", "pool/web", "--type=merge", "-p", `{"spec": {"version": "2"}}`)
+	s.awaitPods(census{"app:1": 3, "app:2": 1})
+	s.eventually(func() error { return lacks("its status", s.kubectl("get", "pools"), "1 of 1 updated pod available") })
+	s.equal("pods created before the approval", len(s.pods.created()), 5)
+	s.kubectl("patch", "pool/web", "--type=merge", "-p", `{"spec": {"approved": {"version": "2", "step": 1}}}`)
+	s.awaitPods(census{"app:2": 4})
 }

@@ -1938,11 +1938,7 @@ const file_podplan_v1_facts_proto_rawDesc = "" +
 	"\x15POD_CAUSE_UNSPECIFIED\x10\x00\x12\x18\n" +
 	"\x14POD_CAUSE_CRASH_LOOP\x10\x01\x12\x19\n" +
 	"\x15POD_CAUSE_CANNOT_PULL\x10\x02\x12\x1a\n" +
-	"\x16POD_CAUSE_CANNOT_START\x10\x03B\x82\x01\n" +
-	"\x0ecom.podplan.v1B\n" +
-	"FactsProtoP\x01Z\x1bpodplan/podplanv1;podplanv1\xa2\x02\x03PXX\xaa\x02\n" +
-	"Podplan.V1\xca\x02\n" +
-	"Podplan\\V1\xe2\x02\x16Podplan\\V1\\GPBMetadata\xea\x02\vPodplan::V1b\x06proto3"
+	"\x16POD_CAUSE_CANNOT_START\x10\x03B\x1dZ\x1bpodplan/podplanv1;podplanv1b\x06proto3"
 
 var (
 	file_podplan_v1_facts_proto_rawDescOnce sync.Once

@@ -1192,11 +1192,7 @@ const file_podplan_v1_kinds_proto_rawDesc = "" +
 	"\bDescribe\x12\x1b.podplan.v1.DescribeRequest\x1a\x1c.podplan.v1.DescribeResponse\"\x03\x90\x02\x01\x12D\n" +
 	"\x06Review\x12\x19.podplan.v1.ReviewRequest\x1a\x1a.podplan.v1.ReviewResponse\"\x03\x90\x02\x01\x12G\n" +
 	"\aConvert\x12\x1a.podplan.v1.ConvertRequest\x1a\x1b.podplan.v1.ConvertResponse\"\x03\x90\x02\x01\x12>\n" +
-	"\x04Mask\x12\x17.podplan.v1.MaskRequest\x1a\x18.podplan.v1.MaskResponse\"\x03\x90\x02\x01B\x82\x01\n" +
-	"\x0ecom.podplan.v1B\n" +
-	"KindsProtoP\x01Z\x1bpodplan/podplanv1;podplanv1\xa2\x02\x03PXX\xaa\x02\n" +
-	"Podplan.V1\xca\x02\n" +
-	"Podplan\\V1\xe2\x02\x16Podplan\\V1\\GPBMetadata\xea\x02\vPodplan::V1b\x06proto3"
+	"\x04Mask\x12\x17.podplan.v1.MaskRequest\x1a\x18.podplan.v1.MaskResponse\"\x03\x90\x02\x01B\x1dZ\x1bpodplan/podplanv1;podplanv1b\x06proto3"
 
 var (
 	file_podplan_v1_kinds_proto_rawDescOnce sync.Once

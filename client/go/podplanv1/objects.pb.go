@@ -540,10 +540,7 @@ const file_podplan_v1_objects_proto_rawDesc = "" +
 	"\bEncoding\x12\x18\n" +
 	"\x14ENCODING_UNSPECIFIED\x10\x00\x12\x12\n" +
 	"\x0eENCODING_VALUE\x10\x01\x12\x10\n" +
-	"\fENCODING_RAW\x10\x02B\x84\x01\n" +
-	"\x0ecom.podplan.v1B\fObjectsProtoP\x01Z\x1bpodplan/podplanv1;podplanv1\xa2\x02\x03PXX\xaa\x02\n" +
-	"Podplan.V1\xca\x02\n" +
-	"Podplan\\V1\xe2\x02\x16Podplan\\V1\\GPBMetadata\xea\x02\vPodplan::V1b\x06proto3"
+	"\fENCODING_RAW\x10\x02B\x1dZ\x1bpodplan/podplanv1;podplanv1b\x06proto3"
 
 var (
 	file_podplan_v1_objects_proto_rawDescOnce sync.Once

@@ -35,7 +35,10 @@ const (
 	Verdict_VERDICT_PROGRESSING Verdict = 2
 	// Held on purpose: by a pause, a partition, or a step that awaits approval.
 	Verdict_VERDICT_HELD Verdict = 3
-	// It will not move until someone removes the obstacle that the first wait names.
+	// It will not move until someone removes the obstacle that the first wait names. A pod is such an obstacle as
+	// soon as it crashes or cannot pull, and after 2 minutes without a node, 10 minutes without turning ready, or 5
+	// minutes past its termination grace period. So is a write that has failed twice in a row, or conflicted five times,
+	// and a progress deadline that has passed.
 	Verdict_VERDICT_STUCK Verdict = 4
 )
 
@@ -397,7 +400,10 @@ type Operation struct {
 	// How often this was tried before and failed. Absent: never.
 	FailedAttempts uint32 `protobuf:"varint,13,opt,name=failed_attempts,json=failedAttempts,proto3" json:"failed_attempts,omitempty"`
 	// What has happened once this has succeeded. Report each then, and so once. Absent: nothing to report.
-	Events        []*Event `protobuf:"bytes,14,rep,name=events,proto3" json:"events,omitempty"`
+	Events []*Event `protobuf:"bytes,14,rep,name=events,proto3" json:"events,omitempty"`
+	// It only brings the counts of the subject's status up to date, and nothing depends on it. A controller may leave it
+	// out while the verdict is that of its last status write, if it plans again within a few seconds.
+	Deferrable    bool `protobuf:"varint,15,opt,name=deferrable,proto3" json:"deferrable,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -528,6 +534,13 @@ func (x *Operation) GetEvents() []*Event {
 		return x.Events
 	}
 	return nil
+}
+
+func (x *Operation) GetDeferrable() bool {
+	if x != nil {
+		return x.Deferrable
+	}
+	return false
 }
 
 // Work left undone, and its obstacle.
@@ -1140,7 +1153,7 @@ const file_podplan_v1_plan_proto_rawDesc = "" +
 	"\x0fplanner_version\x18\f \x01(\tR\x0eplannerVersion\x12/\n" +
 	"\asubject\x18\r \x01(\v2\x15.podplan.v1.ObjectRefR\asubject\x12-\n" +
 	"\arelease\x18\x0e \x01(\v2\x13.podplan.v1.ReleaseR\arelease\x12+\n" +
-	"\aqueries\x18\x0f \x03(\v2\x11.podplan.v1.QueryR\aqueries\"\xf5\x03\n" +
+	"\aqueries\x18\x0f \x03(\v2\x11.podplan.v1.QueryR\aqueries\"\x95\x04\n" +
 	"\tOperation\x12$\n" +
 	"\x04verb\x18\x01 \x01(\x0e2\x10.podplan.v1.VerbR\x04verb\x12\x1f\n" +
 	"\vapi_version\x18\x02 \x01(\tR\n" +
@@ -1159,7 +1172,10 @@ const file_podplan_v1_plan_proto_rawDesc = "" +
 	"depends_on\x18\v \x03(\rR\tdependsOn\x12\"\n" +
 	"\fhousekeeping\x18\f \x01(\bR\fhousekeeping\x12'\n" +
 	"\x0ffailed_attempts\x18\r \x01(\rR\x0efailedAttempts\x12)\n" +
-	"\x06events\x18\x0e \x03(\v2\x11.podplan.v1.EventR\x06events\"\x99\x02\n" +
+	"\x06events\x18\x0e \x03(\v2\x11.podplan.v1.EventR\x06events\x12\x1e\n" +
+	"\n" +
+	"deferrable\x18\x0f \x01(\bR\n" +
+	"deferrable\"\x99\x02\n" +
 	"\x04Wait\x12*\n" +
 	"\x04code\x18\x01 \x01(\x0e2\x16.podplan.v1.ReasonCodeR\x04code\x12\x18\n" +
 	"\amessage\x18\x02 \x01(\tR\amessage\x12-\n" +
@@ -1225,10 +1241,7 @@ const file_podplan_v1_plan_proto_rawDesc = "" +
 	"\tPatchType\x12\x1a\n" +
 	"\x16PATCH_TYPE_UNSPECIFIED\x10\x00\x12\x13\n" +
 	"\x0fPATCH_TYPE_JSON\x10\x01\x12\x14\n" +
-	"\x10PATCH_TYPE_MERGE\x10\x02B\x81\x01\n" +
-	"\x0ecom.podplan.v1B\tPlanProtoP\x01Z\x1bpodplan/podplanv1;podplanv1\xa2\x02\x03PXX\xaa\x02\n" +
-	"Podplan.V1\xca\x02\n" +
-	"Podplan\\V1\xe2\x02\x16Podplan\\V1\\GPBMetadata\xea\x02\vPodplan::V1b\x06proto3"
+	"\x10PATCH_TYPE_MERGE\x10\x02B\x1dZ\x1bpodplan/podplanv1;podplanv1b\x06proto3"
 
 var (
 	file_podplan_v1_plan_proto_rawDescOnce sync.Once

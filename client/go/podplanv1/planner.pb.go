@@ -904,10 +904,7 @@ const file_podplan_v1_planner_proto_rawDesc = "" +
 	"PlanUpdate\x12\x1d.podplan.v1.PlanUpdateRequest\x1a\x1e.podplan.v1.PlanUpdateResponse\"\x03\x90\x02\x01\x12Y\n" +
 	"\rPlanInjection\x12 .podplan.v1.PlanInjectionRequest\x1a!.podplan.v1.PlanInjectionResponse\"\x03\x90\x02\x01\x12P\n" +
 	"\n" +
-	"PlanSpread\x12\x1d.podplan.v1.PlanSpreadRequest\x1a\x1e.podplan.v1.PlanSpreadResponse\"\x03\x90\x02\x01B\x84\x01\n" +
-	"\x0ecom.podplan.v1B\fPlannerProtoP\x01Z\x1bpodplan/podplanv1;podplanv1\xa2\x02\x03PXX\xaa\x02\n" +
-	"Podplan.V1\xca\x02\n" +
-	"Podplan\\V1\xe2\x02\x16Podplan\\V1\\GPBMetadata\xea\x02\vPodplan::V1b\x06proto3"
+	"PlanSpread\x12\x1d.podplan.v1.PlanSpreadRequest\x1a\x1e.podplan.v1.PlanSpreadResponse\"\x03\x90\x02\x01B\x1dZ\x1bpodplan/podplanv1;podplanv1b\x06proto3"
 
 var (
 	file_podplan_v1_planner_proto_rawDescOnce sync.Once

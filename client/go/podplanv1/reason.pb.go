@@ -794,10 +794,7 @@ const file_podplan_v1_reason_proto_rawDesc = "" +
 	"\x18REASON_CODE_GATES_PASSED\x10\x96\x03\x12 \n" +
 	"\x1bREASON_CODE_RELEASE_ABORTED\x10\x97\x03\x12 \n" +
 	"\x1bREASON_CODE_RELEASE_RETRIED\x10\x98\x03\x12 \n" +
-	"\x1bREASON_CODE_TRAFFIC_SHIFTED\x10\x99\x03B\x83\x01\n" +
-	"\x0ecom.podplan.v1B\vReasonProtoP\x01Z\x1bpodplan/podplanv1;podplanv1\xa2\x02\x03PXX\xaa\x02\n" +
-	"Podplan.V1\xca\x02\n" +
-	"Podplan\\V1\xe2\x02\x16Podplan\\V1\\GPBMetadata\xea\x02\vPodplan::V1b\x06proto3"
+	"\x1bREASON_CODE_TRAFFIC_SHIFTED\x10\x99\x03B\x1dZ\x1bpodplan/podplanv1;podplanv1b\x06proto3"
 
 var (
 	file_podplan_v1_reason_proto_rawDescOnce sync.Once

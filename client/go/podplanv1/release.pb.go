@@ -711,10 +711,7 @@ const file_podplan_v1_release_proto_rawDesc = "" +
 	"\x14STEP_STATE_UPGRADING\x10\x01\x12\x15\n" +
 	"\x11STEP_STATE_PAUSED\x10\x02\x12\x17\n" +
 	"\x13STEP_STATE_APPROVED\x10\x03\x12\x18\n" +
-	"\x14STEP_STATE_COMPLETED\x10\x04B\x84\x01\n" +
-	"\x0ecom.podplan.v1B\fReleaseProtoP\x01Z\x1bpodplan/podplanv1;podplanv1\xa2\x02\x03PXX\xaa\x02\n" +
-	"Podplan.V1\xca\x02\n" +
-	"Podplan\\V1\xe2\x02\x16Podplan\\V1\\GPBMetadata\xea\x02\vPodplan::V1b\x06proto3"
+	"\x14STEP_STATE_COMPLETED\x10\x04B\x1dZ\x1bpodplan/podplanv1;podplanv1b\x06proto3"
 
 var (
 	file_podplan_v1_release_proto_rawDescOnce sync.Once

@@ -65,6 +65,8 @@ type Rules struct {
 	OrdersLaunches bool
 	// HasFinalizers means that objects exist which podplan must let go before it is removed.
 	HasFinalizers bool
+	// HasAdopted means that workloads must be handed back to OpenKruise before that.
+	HasAdopted bool
 	// LeavesAll means that OpenKruise's webhooks do the work, and LeftGroup that those of one API group's owner do.
 	LeavesAll bool
 	LeftGroup string
@@ -151,9 +153,6 @@ func (r Rules) Probe(revision int64) registration.MutatingWebhook {
 
 // Validating returns the entries that can only refuse.
 func (r Rules) Validating() (entries []registration.ValidatingWebhook) {
-	if r.LeavesAll {
-		return nil
-	}
 	workloads := r.where(func(kind *pb.Kind) bool { return isReviewed(kind) && r.Kinds.IsWorkload(kind) })
 	others := r.where(func(kind *pb.Kind) bool { return isReviewed(kind) && !r.Kinds.IsWorkload(kind) })
 	all := []registration.MutatingWebhook{
@@ -162,7 +161,10 @@ func (r Rules) Validating() (entries []registration.ValidatingWebhook) {
 		r.entry("reviews", Review, registration.Fail, on(others, registration.Create, registration.Update), changes, isNoHandBack),
 		r.entry("definition-deletions", DefinitionDelete, registration.Fail, onDefinitions(registration.Delete), namesOneOf(workloads)),
 	}
-	if r.HasFinalizers {
+	if r.LeavesAll {
+		all = nil
+	}
+	if r.HasAdopted || r.HasFinalizers && !r.LeavesAll {
 		uninstall := r.ownEntry("uninstall", Uninstall, one("", "configmaps", registration.Create), UninstallLabel)
 		uninstall.TimeoutSeconds = new(int32(30))
 		all = append(all, uninstall)

@@ -212,7 +212,7 @@ func (a *Admitter) admit(ctx context.Context, ad *admission) error {
 func (a *Admitter) gather(ctx context.Context, ad *admission, listed []*pb.Listing) ([]*Object, error) {
 	// After a pause each watch has a backlog of its own, and a reservation's precondition covers only one of them.
 	store := a.config.Store
-	if err := store.catchUp(ctx, listed, store.pauses.lastWaking(), checkpointTimeout); err != nil {
+	if err := store.catchUp(ctx, listed, store.pauses.lastWaking(), urgently); err != nil {
 		return nil, err
 	}
 	others := slices.DeleteFunc(slices.Clone(listed), func(listing *pb.Listing) bool { return kindOf(listing).GroupKind() == kindOf(ad.given[0]).GroupKind() })

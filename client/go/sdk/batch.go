@@ -99,41 +99,16 @@ func (b *batch) owners() string {
 	return " " + strings.Join(slices.Compact(names), "/")
 }
 
-// headOf reads the kind, name, namespace, labels and owners of an object being admitted, and no more. The API server
+// headOf reads the kind and the metadata of an object being admitted, and no more. The API server
 // has parsed the object, and the planner will, so its syntax is not checked here. Errors leave out the text, which may
 // be secret.
 func headOf(document *pb.Json, namespace string) (*Object, error) {
 	text, err := Bytes(document)
-	var apiVersion, kind string
-	meta, whole := map[string]any{}, gjson.ParseBytes(text)
+	whole := gjson.ParseBytes(text)
 	if err != nil || !whole.IsObject() {
 		return nil, errors.New("the object being admitted is not a JSON object")
 	}
-	unread := 3
-	whole.ForEach(func(key, value gjson.Result) bool {
-		switch key.Str {
-		case "apiVersion":
-			apiVersion, unread = value.Str, unread-1
-		case "kind":
-			kind, unread = value.Str, unread-1
-		case "metadata":
-			meta, unread = metadataOf(value), unread-1
-		}
-		return unread > 0
-	})
-	head := describe(map[string]any{"apiVersion": apiVersion, "kind": kind, "metadata": meta})
+	head := describe(whole)
 	head.Namespace = cmp.Or(namespace, head.Namespace, "default")
 	return head, nil
-}
-
-func metadataOf(document gjson.Result) map[string]any {
-	meta := map[string]any{}
-	document.ForEach(func(key, value gjson.Result) bool {
-		switch key.Str {
-		case "name", "namespace", "labels", "ownerReferences":
-			meta[key.Str] = value.Value()
-		}
-		return true
-	})
-	return meta
 }

@@ -17,7 +17,25 @@ import (
 // Each kind has a watch of its own, so one can run far ahead of another. This file lets a reader wait until a view
 // holds all that happened before some moment.
 
-const checkpointTimeout = 30 * time.Second
+const (
+	checkpointTimeout = 30 * time.Second
+	firstPageSize     = 20
+	// eventTime is how long a watch is given to pass a list's version, before the rest of the list is fetched.
+	eventTime = 30 * time.Millisecond
+)
+
+// waiting is how a reader waits for a view.
+type waiting struct {
+	// patience is when it gets errBehind. The next call goes on waiting.
+	patience time.Duration
+	// spacing is the least time between two lists of one kind and namespace, so that readers come to share them.
+	spacing time.Duration
+	// throttle is called before each list. It may be nil.
+	throttle func(context.Context) error
+}
+
+// urgently is for admissions.
+var urgently = waiting{patience: checkpointTimeout}
 
 // errBehind means that the view is still catching up, and that it is worth asking again soon.
 var errBehind = errors.New("the view is catching up with the cluster")
@@ -43,7 +61,7 @@ func (s *Store) CatchUp(ctx context.Context, listings ...*pb.Listing) error {
 			return err
 		}
 	}
-	return s.catchUp(ctx, listings, since, checkpointTimeout)
+	return s.catchUp(ctx, listings, since, urgently)
 }
 
 // confirmAbsence looks again for a kind that the cluster did not serve.
@@ -65,8 +83,8 @@ func (c *collection) confirmAbsence(ctx context.Context, since time.Time) error 
 }
 
 // catchUp returns once the views of the listings hold every change from before since. It asks the API server only
-// where that is not known yet. After patience it returns errBehind, and the next call goes on waiting.
-func (s *Store) catchUp(ctx context.Context, listings []*pb.Listing, since time.Time, patience time.Duration) error {
+// where that is not known yet.
+func (s *Store) catchUp(ctx context.Context, listings []*pb.Listing, since time.Time, how waiting) error {
 	if s.client == nil {
 		return nil
 	}
@@ -75,7 +93,7 @@ func (s *Store) catchUp(ctx context.Context, listings []*pb.Listing, since time.
 	failures := make([]error, len(listings))
 	for position, listing := range listings {
 		if c := s.collection(listing); !c.isCurrent(listing.GetNamespace(), since) {
-			waits.Go(func() { failures[position] = c.catchUp(ctx, listing.GetNamespace(), since, patience) })
+			waits.Go(func() { failures[position] = c.catchUp(ctx, listing.GetNamespace(), since, how) })
 		}
 	}
 	waits.Wait()
@@ -93,49 +111,86 @@ func (c *collection) holdsAllBefore(namespace string, since time.Time) bool {
 	return c.isListed && c.resource == nil || c.currentAt[""].After(since) || c.currentAt[namespace].After(since)
 }
 
-func (c *collection) catchUp(ctx context.Context, namespace string, since time.Time, patience time.Duration) error {
+func (c *collection) catchUp(ctx context.Context, namespace string, since time.Time, how waiting) error {
 	if err := c.ready(ctx); err != nil || c.isCurrent(namespace, since) {
 		return err
 	}
-	point, err := c.checkpointAfter(ctx, namespace, since)
+	point, err := c.checkpointAfter(ctx, namespace, since, how)
 	if err != nil {
 		return fmt.Errorf("listing %s: %w", c.key.kind, err)
 	}
-	limited, cancel := context.WithTimeout(ctx, patience)
+	limited, cancel := context.WithTimeout(ctx, how.patience)
 	defer cancel()
-	if c.await(limited, func() bool { return c.holdsAllBefore(namespace, since) || c.pass(point) }) != nil {
+	if c.await(limited, func() bool { return c.holdsAllBefore(namespace, since) || point != nil && c.pass(point) }) != nil {
 		return errors.Join(errBehind, ctx.Err())
 	}
 	return nil
 }
 
-// checkpointAfter prefers the earliest one that will do: a view that lags would never reach the latest.
-func (c *collection) checkpointAfter(ctx context.Context, namespace string, since time.Time) (*checkpoint, error) {
-	c.mutex.RLock()
-	resource, pending := c.resource, slices.Clone(c.checkpoints)
-	c.mutex.RUnlock()
-	for _, point := range pending {
-		if point.namespace == namespace && point.askedAt.After(since) {
+// checkpointAfter returns nil if the view has become current meanwhile.
+func (c *collection) checkpointAfter(ctx context.Context, namespace string, since time.Time, how waiting) (*checkpoint, error) {
+	for !c.isCurrent(namespace, since) {
+		point, lastAsked := c.pendingAfter(namespace, since)
+		if point != nil {
 			return point, nil
 		}
+		if pause := time.Until(lastAsked.Add(how.spacing)); pause > 0 {
+			if err := sleep(ctx, pause); err != nil {
+				return nil, err
+			}
+			continue
+		}
+		if err := throttled(ctx, how.throttle); err != nil {
+			return nil, err
+		}
+		select {
+		case asked := <-c.asking.DoChan(namespace, func() (any, error) { return nil, c.ask(context.WithoutCancel(ctx), namespace) }):
+			if asked.Err != nil {
+				return nil, asked.Err
+			}
+		case <-ctx.Done():
+			return nil, ctx.Err()
+		}
 	}
+	return nil, nil
+}
+
+// pendingAfter prefers the earliest checkpoint that will do: a view that lags would never reach the latest.
+func (c *collection) pendingAfter(namespace string, since time.Time) (found *checkpoint, lastAsked time.Time) {
+	c.mutex.RLock()
+	defer c.mutex.RUnlock()
+	lastAsked = c.currentAt[namespace]
+	for _, point := range c.checkpoints {
+		if point.namespace == namespace && point.askedAt.After(since) {
+			return point, point.askedAt
+		} else if point.namespace == namespace {
+			lastAsked = later(lastAsked, point.askedAt)
+		}
+	}
+	return nil, lastAsked
+}
+
+// ask adds a checkpoint.
+func (c *collection) ask(ctx context.Context, namespace string) error {
+	c.mutex.RLock()
+	resource := c.resource
+	c.mutex.RUnlock()
 	point := &checkpoint{namespace: namespace, askedAt: time.Now(), uids: map[string]bool{}}
-	if resource == nil {
-		return point, nil
-	}
-	if err := c.fill(ctx, point, resource); err != nil {
-		return nil, err
+	if resource != nil {
+		if err := c.fill(ctx, point, resource); err != nil {
+			return err
+		}
 	}
 	c.update(func() { c.checkpoints = append(c.checkpoints, point) })
-	return point, nil
+	return nil
 }
 
 // fill lists metadata only. In a busy cluster the watch soon passes the list's version, and the rest is not fetched.
 func (c *collection) fill(ctx context.Context, point *checkpoint, resource *served) error {
 	ctx, cancel := context.WithTimeout(ctx, checkpointTimeout)
 	defer cancel()
-	options := metav1.ListOptions{FieldSelector: c.key.fieldSelector(), Limit: pageSize}
-	for {
+	options := metav1.ListOptions{FieldSelector: c.key.fieldSelector(), Limit: firstPageSize}
+	for ; ; options.Limit = pageSize {
 		page, err := resource.metadata.Namespace(point.namespace).List(ctx, options)
 		if err != nil {
 			return err
@@ -144,16 +199,16 @@ func (c *collection) fill(ctx context.Context, point *checkpoint, resource *serv
 		for _, item := range page.Items {
 			point.newest, point.uids[string(item.UID)] = max(point.newest, versionOf(item.ResourceVersion)), true
 		}
-		if options.Continue = page.Continue; options.Continue == "" || c.hasReached(point.version) {
+		if options.Continue = page.Continue; options.Continue == "" || c.soonReaches(ctx, point.version) {
 			return nil
 		}
 	}
 }
 
-func (c *collection) hasReached(version uint64) bool {
-	c.mutex.RLock()
-	defer c.mutex.RUnlock()
-	return c.version >= version
+func (c *collection) soonReaches(ctx context.Context, version uint64) bool {
+	ctx, cancel := context.WithTimeout(ctx, eventTime)
+	defer cancel()
+	return c.await(ctx, func() bool { return c.version >= version }) == nil
 }
 
 // pass tells whether the view has got to a checkpoint, and if so records that. It needs the lock.
@@ -167,11 +222,10 @@ func (c *collection) pass(point *checkpoint) bool {
 		}
 		return false
 	}
-	namespace := point.namespace
 	if c.version >= point.version {
-		namespace = ""
+		c.noteCurrent("", point.askedAt)
 	}
-	c.noteCurrent(namespace, point.askedAt)
+	c.noteCurrent(point.namespace, point.askedAt)
 	return true
 }
 

@@ -7,12 +7,21 @@ import (
 	"slices"
 	"strconv"
 	"sync"
+	"sync/atomic"
 	"time"
+
+	"github.com/tidwall/gjson"
+	"golang.org/x/sync/singleflight"
 )
 
 // collection is the view of one kind.
 type collection struct {
 	key collectionKey
+	// asking has one list for a checkpoint under way in each namespace.
+	asking singleflight.Group
+	// isUsed is set by each reader, and wasFollowed by the first subscription. See [Store.dropIdle].
+	isUsed, wasFollowed atomic.Bool
+	stop                context.CancelFunc
 
 	mutex   sync.RWMutex
 	objects index
@@ -43,7 +52,8 @@ type collection struct {
 
 type subscription struct {
 	query
-	changed func(*Object)
+	concerns func(*Object) bool
+	changed  func(*Object)
 }
 
 // topic files a subscription under the narrowest thing it asks for, so that a change meets few that it does not match.
@@ -65,7 +75,7 @@ func (s *subscription) topic() topic {
 func newCollection(key collectionKey) *collection {
 	return &collection{
 		key: key, objects: newIndex(nil), trim: generatedTrims[key.kind], currentAt: map[string]time.Time{},
-		subscriptions: map[topic]map[*subscription]struct{}{}, relist: func() {}, rediscover: make(chan struct{}, 1),
+		subscriptions: map[topic]map[*subscription]struct{}{}, relist: func() {}, stop: func() {}, rediscover: make(chan struct{}, 1),
 	}
 }
 
@@ -153,20 +163,21 @@ func (c *collection) appendMatches(found []*Object, queries []query) []*Object {
 }
 
 // encoded encodes an object unless the view has that very version.
-func (c *collection) encoded(content map[string]any) (*Object, error) {
-	meta := mapAt(content, "metadata")
+func (c *collection) encoded(content gjson.Result) (*Object, error) {
+	object := describe(content)
 	c.mutex.RLock()
-	known, trim := c.objects.byPlace[place{textAt(meta, "namespace"), textAt(meta, "name")}], c.trim
+	known, trim, resource := c.objects.byPlace[object.place()], c.trim, c.resource
 	c.mutex.RUnlock()
-	if known != nil && known.trim == trim && known.ResourceVersion != "" && known.ResourceVersion == textAt(meta, "resourceVersion") &&
-		known.UID == textAt(meta, "uid") && known.APIVersion == textAt(content, "apiVersion") {
+	if object.Kind == "" && resource != nil {
+		// The items of a list need not say what they are.
+		object.APIVersion, object.Kind = resource.apiVersion, resource.kind.Kind
+	}
+	if known != nil && known.trim == trim && known.ResourceVersion != "" && known.ResourceVersion == object.ResourceVersion &&
+		known.UID == object.UID && known.APIVersion == object.APIVersion {
 		return known, nil
 	}
-	object, err := encode(content, trim)
-	if err == nil {
-		object.spec = specOf(object, meta, known)
-	}
-	return object, err
+	object.spec = specOf(object, known)
+	return object, object.encode(content, trim)
 }
 
 // widen keeps these fields from now on, and returns once every object has them, or listing fails.
@@ -184,7 +195,7 @@ func (c *collection) widen(ctx context.Context, fields []string) error {
 	return errors.Join(err, failure)
 }
 
-func (c *collection) put(content map[string]any) error {
+func (c *collection) put(content gjson.Result) error {
 	object, err := c.encoded(content)
 	if err != nil {
 		return err
@@ -228,6 +239,7 @@ func (c *collection) replace(objects []*Object, resourceVersion string, askedAt 
 
 func (c *collection) subscribe(s *subscription) (cancel func()) {
 	topic := s.topic()
+	c.wasFollowed.Store(true)
 	c.mutex.Lock()
 	defer c.mutex.Unlock()
 	if c.subscriptions[topic] == nil {
@@ -272,7 +284,7 @@ func (c *collection) subscribersOf(object *Object) (found map[*subscription]bool
 	found = map[*subscription]bool{}
 	for _, topic := range topics {
 		for s := range c.subscriptions[topic] {
-			if s.matches(object) {
+			if s.matches(object) && s.concerns(object) {
 				found[s] = true
 			}
 		}

@@ -44,6 +44,10 @@ type Config struct {
 	// Owns is for subjects that another writer may have. A Driver asks it before each plan and each write, and leaves the
 	// subject alone while it fails. It returns a time since which nobody else has written. Nil: every subject is owned.
 	Owns func(context.Context, *Object) (since time.Time, err error)
+	// Amend may edit a Driver's plan before it is checked and performed, such as to add conditions to its status.
+	Amend func(Report)
+	// Throttle is called before each write, and before each list of a Driver. The Wait of a rate limiter fits.
+	Throttle func(context.Context) error
 	// Observe is called after each plan has been acted on, and after each failure to get one. Calls for different
 	// subjects may overlap.
 	Observe func(context.Context, Report)
@@ -65,6 +69,8 @@ type Report struct {
 	Plan *pb.Plan
 	// Outcomes has an entry for each of the plan's operations. It is nil if they were not attempted.
 	Outcomes []Outcome
+	// StatusDue is set if a status with only new counts was left out of the plan. The subject is planned again by then.
+	StatusDue time.Time
 	// Err is why there is no plan, or why it was not attempted: see [ErrOutOfScope] and [ErrGated].
 	Err error
 	// Writes takes the writes that the observer makes to the subject, so that the next plan waits for those too.
@@ -125,6 +131,9 @@ func (c *Config) act(ctx context.Context, plan *pb.Plan, scope Scope, writes *Wr
 		}
 	}
 	return Perform(ctx, operations, c.Concurrency, func(ctx context.Context, operation *pb.Operation) error {
+		if err := throttled(ctx, c.Throttle); err != nil {
+			return fmt.Errorf("%w: %w", ErrGated, err)
+		}
 		if _, err := c.owns(ctx, scope.subject); err != nil {
 			return err
 		}

@@ -9,17 +9,7 @@ import (
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/runtime/schema"
-	"k8s.io/client-go/dynamic"
-	"k8s.io/client-go/metadata"
 )
-
-// served is the way to the objects of a kind.
-type served struct {
-	dynamic.NamespaceableResourceInterface
-	metadata metadata.Getter
-	kind     schema.GroupVersionKind
-	isStored bool
-}
 
 // Served returns a kind in the version that the store would watch now. It is empty if the cluster serves none.
 func (s *Store) Served(kind schema.GroupVersionKind) (schema.GroupVersionKind, error) {
@@ -93,7 +83,7 @@ func (s *Store) discoverIn(apiVersion, kind string) (*served, error) {
 		if resource.Kind == kind && !strings.Contains(resource.Name, "/") {
 			found := version.WithResource(resource.Name)
 			isStored := resource.StorageVersionHash == storageHash(version.WithKind(kind))
-			return &served{s.client.Resource(found), s.metadata.Resource(found), version.WithKind(kind), isStored}, nil
+			return &served{s.client, s.metadata.Resource(found), version.WithKind(kind), apiVersion, resource.Name, isStored}, nil
 		}
 	}
 	return nil, nil

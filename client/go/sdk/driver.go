@@ -64,6 +64,7 @@ type subject struct {
 	isNamespaceTerminating bool
 	facts                  FactsCache
 	measurements           measurements
+	pace                   pace
 	last                   atomic.Pointer[Request]
 }
 
@@ -95,8 +96,8 @@ func (d *Driver) Source() source.Source {
 		d.queue.Store(&queue)
 		d.startedAt.Store(new(time.Now()))
 		wake := func(object *Object) {
-			if d.config.Client.KnownKinds().needsPlans(object) {
-				d.wake(types.NamespacedName{Namespace: object.Namespace, Name: object.Name})
+			if name := (types.NamespacedName{Namespace: object.Namespace, Name: object.Name}); d.config.Client.KnownKinds().needsPlans(object) {
+				d.wakeIn(name, d.pauseFor(name, object))
 			}
 		}
 		all := ListingOf(d.kind, "", "")
@@ -113,9 +114,19 @@ func (d *Driver) Source() source.Source {
 	})
 }
 
-func (d *Driver) wake(name types.NamespacedName) {
+// pauseFor has a new spec planned at once. A new status, which is mostly the driver's own, waits for other changes.
+func (d *Driver) pauseFor(name types.NamespacedName, object *Object) time.Duration {
+	if last := d.LastRequest(name.Namespace, name.Name); last != nil && len(last.Objects) > 0 && last.Objects[0].spec == object.spec {
+		return leastGathering
+	}
+	return 0
+}
+
+func (d *Driver) wake(name types.NamespacedName) { d.wakeIn(name, 0) }
+
+func (d *Driver) wakeIn(name types.NamespacedName, pause time.Duration) {
 	if queue := d.queue.Load(); queue != nil {
-		(*queue).Add(reconcile.Request{NamespacedName: name})
+		(*queue).AddAfter(reconcile.Request{NamespacedName: name}, pause)
 	}
 }
 
@@ -187,7 +198,7 @@ func (d *Driver) readSubject(ctx context.Context, s *subject, report *Report) (e
 		return err
 	}
 	all := []*pb.Listing{ListingOf(d.kind, "", "")}
-	if err := d.config.Store.catchUp(ctx, all, d.leadingSince(report.term), awaitPatience); err != nil {
+	if err := d.config.Store.catchUp(ctx, all, d.leadingSince(report.term), d.waiting()); err != nil {
 		return err
 	}
 	report.Subject, err = d.config.Store.Get(ctx, d.kind, s.name.Namespace, s.name.Name)
@@ -267,11 +278,21 @@ func (d *Driver) perform(ctx context.Context, s *subject, report *Report, seen [
 	if namespace != "" && (s.isNamespaceTerminating || d.config.Store.showsTerminating(namespace)) {
 		withholdCreations(plan, namespace)
 	}
+	if !d.config.ReadOnly {
+		report.StatusDue = s.pace.take(plan, len(seen), time.Now())
+	}
+	if d.config.Amend != nil {
+		d.config.Amend(*report)
+	}
 	scope := d.config.Client.KnownKinds().ScopeOf(report.Subject, seen, d.config.Options)
 	scope.subject = report.Subject
 	report.Outcomes, err = d.config.act(ctx, plan, scope, s.writes, report.term)
 	if report.Outcomes != nil || len(plan.GetOperations()) == 0 {
 		s.failures = append(Failures(plan, report.Outcomes), unanswered(s.failures, plan, report.Outcomes)...)
+	}
+	if err != nil || slices.ContainsFunc(report.Outcomes, hasNotSucceeded) {
+		// The status may be among what was not written.
+		s.pace.statusAt = time.Time{}
 	}
 	s.isNamespaceTerminating = s.isNamespaceTerminating || metTerminatingNamespace(report.Outcomes)
 	return err
@@ -291,17 +312,22 @@ func resultOf(report Report, now time.Time) (reconcile.Result, error) {
 	}
 	// A failure changes no object, so no watch would call for the plan that decides on its back-off. Nor does a lapse
 	// of the lease, which skips operations.
-	if slices.ContainsFunc(report.Outcomes, func(outcome Outcome) bool { return !outcome.Succeeded() }) {
+	if slices.ContainsFunc(report.Outcomes, hasNotSucceeded) {
 		return reconcile.Result{RequeueAfter: failureRetryAfter}, nil
 	}
-	plan := report.Plan
-	if plan.GetRequeueAfter() == nil {
+	plan, due := report.Plan, report.StatusDue
+	if asked := plan.GetPlannedAt().AsTime().Add(plan.GetRequeueAfter().AsDuration()); plan.GetRequeueAfter() != nil && (due.IsZero() || asked.Before(due)) {
+		due = asked
+	}
+	if due.IsZero() {
 		return reconcile.Result{}, nil
 	}
-	after := plan.GetPlannedAt().AsTime().Add(plan.GetRequeueAfter().AsDuration()).Sub(now)
+	after := due.Sub(now)
 	if len(plan.GetOperations()) > 0 && report.Outcomes == nil {
 		// A plan that was only reported would come back the same.
 		after = max(after, gateRetryAfter)
 	}
 	return reconcile.Result{RequeueAfter: max(after, soon)}, nil
 }
+
+func hasNotSucceeded(outcome Outcome) bool { return !outcome.Succeeded() }

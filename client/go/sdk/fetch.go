@@ -5,7 +5,6 @@ import (
 	"fmt"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	pb "podplan/podplanv1"
 )
@@ -21,15 +20,15 @@ func (s *Store) isWatched(listing *pb.Listing) bool {
 func (s *Store) appendFetched(ctx context.Context, found []*Object, listings []*pb.Listing) ([]*Object, error) {
 	for _, listing := range listings {
 		kind := kindOf(listing)
-		resource := kind.GroupVersion().WithResource(generatedKinds.Find(kind.GroupKind()).GetResource())
-		content, err := s.client.Resource(resource).Namespace(listing.GetNamespace()).Get(ctx, listing.GetName(), metav1.GetOptions{})
+		resource := generatedKinds.Find(kind.GroupKind()).GetResource()
+		content, err := answerTo(ctx, addressed(s.client.Get(), listing.GetApiVersion(), resource, listing.GetNamespace()).Name(listing.GetName()))
 		if apierrors.IsNotFound(err) {
 			continue
 		} else if err != nil {
 			return nil, fmt.Errorf("reading %s: %w", nameOf(kind.Kind, listing.GetNamespace(), listing.GetName()), err)
 		}
-		object, err := Encode(content.Object)
-		if err != nil {
+		object := describe(content)
+		if err := object.encode(content, generatedTrims[kind.GroupKind()]); err != nil {
 			return nil, err
 		}
 		found = append(found, object)

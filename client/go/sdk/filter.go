@@ -23,6 +23,7 @@ func (a *Admitter) Selects(ctx context.Context, pod *pb.Admission) (bool, error)
 // sidecarIndex files each SidecarSet under something that a pod must have for it, so that a pod meets few sets.
 type sidecarIndex struct {
 	kinds   *Kinds
+	source  *collection
 	edits   uint64
 	byLabel map[label][]*Object
 	byKey   map[string][]*Object
@@ -97,8 +98,9 @@ func (a *Admitter) sidecarIndex(ctx context.Context) (*sidecarIndex, error) {
 	c.mutex.RLock()
 	defer c.mutex.RUnlock()
 	x := a.sidecars.Load()
-	if x == nil || x.edits != c.edits || x.kinds != kinds {
+	if x == nil || x.source != c || x.edits != c.edits || x.kinds != kinds {
 		x = newSidecarIndex(kinds, c.objects.all, c.edits)
+		x.source = c
 		a.sidecars.Store(x)
 	}
 	return x, nil

@@ -14,7 +14,7 @@ func (d *Driver) follow(s *subject, listings []*pb.Listing) error {
 	if slices.EqualFunc(s.reads, listings, isSameListing) {
 		return nil
 	}
-	unsubscribe, err := d.config.Store.Subscribe(listings, func(*Object) { d.wake(s.name) })
+	unsubscribe, err := d.config.Store.subscribe(listings, d.concerns(s), func(*Object) { d.wakeIn(s.name, s.pace.pause()) })
 	if err != nil {
 		return err
 	}
@@ -23,12 +23,25 @@ func (d *Driver) follow(s *subject, listings []*pb.Listing) error {
 	return nil
 }
 
+// concerns passes over what acts on another workload, such as the WorkloadSpread of a neighbour.
+func (d *Driver) concerns(s *subject) func(*Object) bool {
+	return func(changed *Object) bool {
+		kinds := d.config.Client.KnownKinds()
+		if kinds.Find(d.kind.GroupKind()).GetPodOwner() == nil || len(kinds.Find(changed.groupKind()).GetReach().GetTargets()) == 0 {
+			return true
+		}
+		target, last := kinds.reachOf(changed).targetName, s.last.Load()
+		isTarget := func(owner Owner) bool { return owner.Name == target }
+		return target == "" || target == s.name.Name || last == nil || slices.ContainsFunc(last.Objects[0].Owners, isTarget)
+	}
+}
+
 // gather lists what a plan reads, as of since or later, and has the subject woken by any later change to it.
 func (d *Driver) gather(ctx context.Context, s *subject, listings []*pb.Listing, since time.Time) ([]*Object, error) {
 	if err := d.follow(s, listings); err != nil {
 		return nil, err
 	}
-	objects, err := d.config.Store.listInStep(ctx, listings, since)
+	objects, err := d.config.Store.listInStep(ctx, listings, since, d.waiting())
 	if err != nil && !errors.Is(err, errBehind) {
 		// The subject may have stopped reading what cannot be listed.
 		s.reads = nil
@@ -38,17 +51,17 @@ func (d *Driver) gather(ctx context.Context, s *subject, listings []*pb.Listing,
 
 // listInStep never pairs a spec with objects from before it: a scale-in, planned against pods that have since gone,
 // would take the ones that are left. The specs are those that are read by name: the subject's and its workload's.
-func (s *Store) listInStep(ctx context.Context, listings []*pb.Listing, since time.Time) ([]*Object, error) {
+func (s *Store) listInStep(ctx context.Context, listings []*pb.Listing, since time.Time, how waiting) ([]*Object, error) {
 	watched, _ := partition(listings, s.isWatched)
 	named, others := partition(watched, func(listing *pb.Listing) bool { return listing.GetName() != "" })
-	if err := s.catchUp(ctx, named, since, awaitPatience); err != nil {
+	if err := s.catchUp(ctx, named, since, how); err != nil {
 		return nil, err
 	}
 	edited, err := s.lastEdit(ctx, named)
 	if err != nil {
 		return nil, err
 	}
-	if err := s.catchUp(ctx, others, later(since, edited), awaitPatience); err != nil {
+	if err := s.catchUp(ctx, others, later(since, edited), how); err != nil {
 		return nil, err
 	}
 	objects, err := s.List(ctx, listings...)
@@ -87,13 +100,12 @@ func (o *Object) editedAt() time.Time {
 
 // specOf dates an object's spec, given the version of it that was known before, or nil. It returns nil for what has no
 // spec that a plan works towards.
-func specOf(object *Object, meta map[string]any, known *Object) *specVersion {
-	generation, _ := meta["generation"].(int64)
-	switch {
+func specOf(object, known *Object) *specVersion {
+	switch generation := object.generation; {
 	case generation == 0, object.groupKind() == podKind.GroupKind():
 		return nil
 	case known != nil && known.UID == object.UID && known.spec != nil && known.spec.generation == generation:
 		return known.spec
 	}
-	return &specVersion{generation: generation, seenAt: time.Now()}
+	return &specVersion{generation: object.generation, seenAt: time.Now()}
 }

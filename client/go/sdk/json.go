@@ -1,99 +1,78 @@
 package sdk
 
 import (
-	"encoding/json"
-	"maps"
 	"slices"
 	"strconv"
 	"sync"
-	"unicode/utf8"
+
+	"github.com/tidwall/gjson"
 )
 
 const lastApplied = "kubectl.kubernetes.io/last-applied-configuration"
 
 var (
-	whole   = &branch{isWhole: true}
+	whole = &branch{isWhole: true}
+	// unread is what no plan reads of any kind. The kind itself is written first, and so left out here.
+	unread = &branch{fields: []*branch{
+		{name: "apiVersion", isWhole: true}, {name: "kind", isWhole: true},
+		{name: "metadata", fields: []*branch{
+			{name: "managedFields", isWhole: true}, {name: "annotations", fields: []*branch{{name: lastApplied, isWhole: true}}},
+		}},
+	}}
 	writers = sync.Pool{New: func() any { return new(jsonWriter) }}
 )
 
-// jsonWriter writes what a trim keeps of an object. Making a trimmed copy for json.Marshal takes three times as long.
+// jsonWriter copies what a trim keeps of an object's text, which it never decodes.
 type jsonWriter struct {
 	text []byte
-	err  error
 }
 
 // object replaces the text.
-func (w *jsonWriter) object(content map[string]any, trim *trim) {
+func (w *jsonWriter) object(apiVersion, kind string, content gjson.Result, trim *trim) {
 	root := whole
 	if trim != nil {
 		root = trim.root
 	}
-	w.text, w.err = w.text[:0], nil
-	w.value(withoutUnread(content), root)
-}
-
-// withoutUnread drops what no plan reads of any kind. It shares the rest, and changes nothing.
-func withoutUnread(content map[string]any) map[string]any {
-	content, meta := maps.Clone(content), maps.Clone(mapAt(content, "metadata"))
-	delete(meta, "managedFields")
-	if annotations := mapAt(meta, "annotations"); annotations[lastApplied] != nil {
-		annotations = maps.Clone(annotations)
-		delete(annotations, lastApplied)
-		meta["annotations"] = annotations
-	}
-	content["metadata"] = meta
-	return content
+	w.text = strconv.AppendQuote(append(w.text[:0], `{"apiVersion":`...), apiVersion)
+	w.text = strconv.AppendQuote(append(w.text, `,"kind":`...), kind)
+	w.fields(content, root, unread)
+	w.text = append(w.text, '}')
 }
 
 // value drops no entry of a list and no map, since patches address lists by position and add to maps they have seen.
-func (w *jsonWriter) value(value any, kept *branch) {
-	switch value := value.(type) {
-	case string:
-		w.string(value)
-	case bool:
-		w.text = strconv.AppendBool(w.text, value)
-	case int64:
-		w.text = strconv.AppendInt(w.text, value, 10)
-	case map[string]any:
+func (w *jsonWriter) value(value gjson.Result, kept, dropped *branch) {
+	switch {
+	case value.Type != gjson.JSON, kept.isWhole && dropped == nil:
+		w.text = append(w.text, value.Raw...)
+	case value.IsObject():
 		w.text = append(w.text, '{')
-		w.fields(value, kept)
+		w.fields(value, kept, dropped)
 		w.text = append(w.text, '}')
-	case []any:
-		w.text = append(w.text, '[')
-		for _, entry := range value {
-			w.comma()
-			w.value(entry, kept)
-		}
-		w.text = append(w.text, ']')
 	default:
-		w.marshal(value)
+		w.text = append(w.text, '[')
+		value.ForEach(func(_, entry gjson.Result) bool {
+			w.comma()
+			w.value(entry, kept, nil)
+			return true
+		})
+		w.text = append(w.text, ']')
 	}
 }
 
-func (w *jsonWriter) fields(content map[string]any, kept *branch) {
-	if !kept.keepsWhole(content) {
-		for _, field := range kept.fields {
-			if value := content[field.name]; value != nil {
-				w.field(field.name, value, field)
-			}
+func (w *jsonWriter) fields(content gjson.Result, kept, dropped *branch) {
+	keepsAll := kept.keepsWhole(content)
+	content.ForEach(func(key, value gjson.Result) bool {
+		keep, drop := whole, dropped.field(key.Str)
+		if !keepsAll {
+			keep = kept.field(key.Str)
 		}
-		return
-	}
-	names := make([]string, 0, 16)
-	for name := range content {
-		names = append(names, name)
-	}
-	slices.Sort(names)
-	for _, name := range names {
-		w.field(name, content[name], whole)
-	}
-}
-
-func (w *jsonWriter) field(name string, value any, kept *branch) {
-	w.comma()
-	w.string(name)
-	w.text = append(w.text, ':')
-	w.value(value, kept)
+		if keep != nil && (drop == nil || !drop.isWhole) && (keepsAll || value.Type != gjson.Null) {
+			w.comma()
+			w.text = append(append(w.text, key.Raw...), ':')
+			w.value(value, keep, drop)
+		}
+		return true
+	})
 }
 
 func (w *jsonWriter) comma() {
@@ -102,21 +81,13 @@ func (w *jsonWriter) comma() {
 	}
 }
 
-// string leaves all escaping to the library.
-func (w *jsonWriter) string(value string) {
-	for i := range len(value) {
-		if char := value[i]; char < ' ' || char >= utf8.RuneSelf || char == '"' || char == '\\' {
-			w.marshal(value)
-			return
-		}
+// field returns nil for a name that the branch lacks.
+func (b *branch) field(name string) *branch {
+	if b == nil {
+		return nil
 	}
-	w.text = append(append(append(w.text, '"'), value...), '"')
-}
-
-func (w *jsonWriter) marshal(value any) {
-	text, err := json.Marshal(value)
-	if err != nil {
-		w.err = err
+	if at := slices.IndexFunc(b.fields, func(field *branch) bool { return field.name == name }); at >= 0 {
+		return b.fields[at]
 	}
-	w.text = append(w.text, text...)
+	return nil
 }

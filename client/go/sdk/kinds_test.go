@@ -4,6 +4,7 @@ import (
 	"slices"
 	"testing"
 
+	"github.com/tidwall/gjson"
 	"google.golang.org/protobuf/proto"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
@@ -59,7 +60,7 @@ func TestAKindThatOnlyThePlannerKnowsGetsItsRightsFromTheTable(t *testing.T) {
 }
 
 func TestAFieldThatAPlanNeedsIsKeptFromThenOn(t *testing.T) {
-	pod := parse(`{"apiVersion":"v1","kind":"Pod","metadata":{"name":"a","resourceVersion":"1"},"spec":{"hostname":"h"}}`)
+	pod := gjson.Parse(`{"apiVersion":"v1","kind":"Pod","metadata":{"name":"a","resourceVersion":"1"},"spec":{"hostname":"h"}}`)
 	c := newCollection(collectionKey{kind: podKind.GroupKind()})
 	must(0, c.put(pod))
 	c.relist = func() { go c.put(pod) }

@@ -2,6 +2,7 @@ package sdk
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 
@@ -14,7 +15,10 @@ import (
 // WatchNamespaces lets drivers see that a namespace is being deleted, and takes the rights to list and watch
 // namespaces. Without it, each subject learns that from one refused creation.
 func (s *Store) WatchNamespaces(ctx context.Context) error {
-	return s.collection(ListingOf(namespaceKind, "", "")).ready(ctx)
+	all := ListingOf(namespaceKind, "", "")
+	// The subscription keeps the watch.
+	_, err := s.Subscribe([]*pb.Listing{all}, func(*Object) {})
+	return errors.Join(err, s.collection(all).ready(ctx))
 }
 
 func (s *Store) showsTerminating(namespace string) bool {

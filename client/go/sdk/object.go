@@ -4,10 +4,11 @@ import (
 	"bytes"
 	"encoding/json"
 	"errors"
-	"fmt"
 	"strings"
 	"sync/atomic"
+	"unique"
 
+	"github.com/tidwall/gjson"
 	"google.golang.org/grpc/mem"
 	"google.golang.org/protobuf/encoding/protowire"
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -29,8 +30,9 @@ type Object struct {
 	Owners               []Owner
 	Terminating          bool
 
-	labels   labelList
-	jsonSize int
+	generation int64
+	labels     labelList
+	jsonSize   int
 	// reach is filled in by [Kinds.reachOf].
 	reach atomic.Pointer[reach]
 	// spec is set by a store, for the kinds that count generations.
@@ -46,42 +48,76 @@ type Owner struct {
 // Encode trims an object, given as the content of an Unstructured, to what the planner reads, and encodes it. It
 // neither changes nor keeps the content. To encode each version only once, put objects in a [Store].
 func Encode(content map[string]any) (*Object, error) {
-	return encode(content, generatedTrims[groupKindOf(textAt(content, "apiVersion"), textAt(content, "kind"))])
+	text, err := json.Marshal(content)
+	if err != nil {
+		return nil, err
+	}
+	whole := gjson.ParseBytes(text)
+	object := describe(whole)
+	return object, object.encode(whole, generatedTrims[object.groupKind()])
 }
 
-func encode(content map[string]any, trim *trim) (*Object, error) {
-	object := describe(content)
-	if object.Kind == "" || object.APIVersion == "" || object.Name == "" {
-		return nil, errors.New("an object needs an apiVersion, a kind and a metadata.name")
+// encode completes what describe has begun.
+func (o *Object) encode(content gjson.Result, trim *trim) error {
+	if o.Kind == "" || o.APIVersion == "" || o.Name == "" {
+		return errors.New("an object needs an apiVersion, a kind and a metadata.name")
 	}
 	w := writers.Get().(*jsonWriter)
 	defer writers.Put(w)
-	if w.object(content, trim); w.err != nil {
-		return nil, fmt.Errorf("%s: %w", object, w.err)
-	}
-	object.wire, object.jsonSize, object.trim = asItem(w.text), len(w.text), trim
-	return object, nil
+	w.object(o.APIVersion, o.Kind, content, trim)
+	o.wire, o.jsonSize, o.trim = asItem(w.text), len(w.text), trim
+	return nil
 }
 
-// describe reads all of an Object but its encoding.
-func describe(content map[string]any) *Object {
-	meta := mapAt(content, "metadata")
-	object := &Object{
-		APIVersion: textAt(content, "apiVersion"), Kind: textAt(content, "kind"),
-		Namespace: textAt(meta, "namespace"), Name: textAt(meta, "name"),
-		UID: textAt(meta, "uid"), ResourceVersion: textAt(meta, "resourceVersion"),
-		Terminating: meta["deletionTimestamp"] != nil,
-		labels:      labelsOf(mapAt(meta, "labels")),
-	}
-	for _, entry := range listAt(meta, "ownerReferences") {
-		owner, _ := entry.(map[string]any)
-		object.Owners = append(object.Owners, Owner{
-			APIVersion: textAt(owner, "apiVersion"), Kind: textAt(owner, "kind"), Name: textAt(owner, "name"),
-			UID: textAt(owner, "uid"), Controller: owner["controller"] == true,
-		})
-	}
+// describe reads all of an Object but its encoding. It keeps nothing of the text.
+func describe(content gjson.Result) *Object {
+	object, unread := new(Object), 3
+	content.ForEach(func(key, value gjson.Result) bool {
+		switch key.Str {
+		case "apiVersion":
+			object.APIVersion, unread = shared(value), unread-1
+		case "kind":
+			object.Kind, unread = shared(value), unread-1
+		case "metadata":
+			value.ForEach(object.readMetadata)
+			unread--
+		}
+		return unread > 0
+	})
 	return object
 }
+
+func (o *Object) readMetadata(key, value gjson.Result) bool {
+	switch key.Str {
+	case "namespace":
+		o.Namespace = shared(value)
+	case "name":
+		o.Name = strings.Clone(value.Str)
+	case "uid":
+		o.UID = strings.Clone(value.Str)
+	case "resourceVersion":
+		o.ResourceVersion = strings.Clone(value.Str)
+	case "generation":
+		o.generation = value.Int()
+	case "deletionTimestamp":
+		o.Terminating = value.Type != gjson.Null
+	case "labels":
+		for key, value := range value.ForEach {
+			if key.Exists() {
+				o.labels = append(o.labels, label{shared(key), shared(value)})
+			}
+		}
+	case "ownerReferences":
+		for _, owner := range value.Array() {
+			text := func(key string) string { return shared(owner.Get(key)) }
+			o.Owners = append(o.Owners, Owner{text("apiVersion"), text("kind"), text("name"), text("uid"), owner.Get("controller").Bool()})
+		}
+	}
+	return true
+}
+
+// shared is a string that many objects have alike.
+func shared(value gjson.Result) string { return unique.Make(value.Str).Value() }
 
 // asItem frames JSON text as Objects{items: [Json{raw}]}.
 func asItem(text []byte) []byte {

@@ -2,11 +2,11 @@ package sdk
 
 import (
 	"cmp"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"slices"
 
+	"github.com/tidwall/gjson"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	pb "podplan/podplanv1"
@@ -95,8 +95,9 @@ func targetOf(operation *pb.Operation, position int, find Finder, kinds *Kinds) 
 }
 
 func createdBy(operation *pb.Operation) (*Object, error) {
-	var content map[string]any
-	if body, err := Bytes(operation.GetBody()); err != nil || json.Unmarshal(body, &content) != nil {
+	body, err := Bytes(operation.GetBody())
+	content := gjson.ParseBytes(body)
+	if err != nil || !content.IsObject() || !gjson.Valid(content.Raw) {
 		return nil, errors.New("its body is not a JSON object")
 	}
 	target := describe(content)

@@ -3,14 +3,17 @@ package sdk
 import (
 	"cmp"
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"slices"
 	"sync"
 	"time"
 
+	"github.com/tidwall/gjson"
 	"k8s.io/apimachinery/pkg/fields"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/client-go/discovery"
 	"k8s.io/client-go/dynamic"
 	"k8s.io/client-go/metadata"
@@ -19,12 +22,12 @@ import (
 	pb "podplan/podplanv1"
 )
 
-// Store serves any Listing from watches, each started when it is first asked for. It holds objects only trimmed and
+// Store serves any Listing from watches, each started when it is first asked for and ended when its last subject has gone. It holds objects only trimmed and
 // encoded. It is safe for concurrent use.
 type Store struct {
 	ctx context.Context
 	// client is nil in a store without a cluster.
-	client    dynamic.Interface
+	client    rest.Interface
 	metadata  metadata.Interface
 	discovery discovery.DiscoveryInterface
 	pauses    *pauseWatch
@@ -64,7 +67,7 @@ func NewStore(ctx context.Context, config *rest.Config, options ...StoreOption) 
 		// The default of 5 a second would set the pace of every rollout. Config.Concurrency bounds the load.
 		config.QPS = -1
 	}
-	client, err := dynamic.NewForConfig(config)
+	client, err := rest.UnversionedRESTClientFor(dynamic.ConfigFor(config))
 	if err != nil {
 		return nil, err
 	}
@@ -84,6 +87,7 @@ func NewStore(ctx context.Context, config *rest.Config, options ...StoreOption) 
 	for _, option := range options {
 		option(store)
 	}
+	go wait.Until(store.dropIdle, idleTime, ctx.Done())
 	return store, nil
 }
 
@@ -95,12 +99,22 @@ func NewMemoryStore() *Store {
 
 var errWatched = errors.New("only the cluster changes a store that watches it")
 
-// Put adds or replaces an object of a memory store. A resourceVersion that it has already is not encoded again.
+// Put adds or replaces an object of a memory store.
 func (s *Store) Put(content map[string]any) error {
+	text, err := json.Marshal(content)
+	if err != nil {
+		return err
+	}
+	return s.PutJSON(string(text))
+}
+
+// PutJSON is Put for an object as the API server sends it. The text must be valid JSON.
+func (s *Store) PutJSON(text string) error {
 	if s.client != nil {
 		return errWatched
 	}
-	return s.collection(&pb.Listing{ApiVersion: textAt(content, "apiVersion"), Kind: textAt(content, "kind")}).put(content)
+	content := gjson.Parse(text)
+	return s.collection(&pb.Listing{ApiVersion: content.Get("apiVersion").Str, Kind: content.Get("kind").Str}).put(content)
 }
 
 // Remove takes an object from a memory store.
@@ -207,7 +221,11 @@ func (s *Store) keyOf(apiVersion, kind string, at place) collectionKey {
 func (s *Store) started(apiVersion, kind string, at place) *collection {
 	s.mutex.RLock()
 	defer s.mutex.RUnlock()
-	return s.collections[s.keyOf(apiVersion, kind, at)]
+	c := s.collections[s.keyOf(apiVersion, kind, at)]
+	if c != nil {
+		c.isUsed.Store(true)
+	}
+	return c
 }
 
 func (s *Store) collection(listing *pb.Listing) *collection {
@@ -222,15 +240,41 @@ func (s *Store) collection(listing *pb.Listing) *collection {
 		c := newCollection(key)
 		s.collections[key] = c
 		if c.isListed = s.client == nil; !c.isListed {
-			go s.watch(c, listing.GetApiVersion())
+			ctx, stop := context.WithCancel(s.ctx)
+			c.stop = stop
+			go s.watch(ctx, c, listing.GetApiVersion())
 		}
 	}
+	s.collections[key].isUsed.Store(true)
 	return s.collections[key]
+}
+
+// idleTime is how long a watch outlives its last subject, at the least.
+const idleTime = 2 * time.Minute
+
+// dropIdle ends the watches that subjects once needed, and that nobody has read since the last call.
+func (s *Store) dropIdle() {
+	s.mutex.Lock()
+	defer s.mutex.Unlock()
+	for key, c := range s.collections {
+		c.update(func() {
+			if wasUsed := c.isUsed.Swap(len(c.subscriptions) > 0); !wasUsed && c.wasFollowed.Load() && len(c.subscriptions) == 0 {
+				delete(s.collections, key)
+				// The next reader starts with a list, which holds every write that is still awaited here.
+				c.listedAt = time.Now()
+				c.stop()
+			}
+		})
+	}
 }
 
 // Subscribe calls changed with each object of the listings that comes, changes or goes, until cancel is called. It
 // calls from the watch, so changed must be quick.
 func (s *Store) Subscribe(listings []*pb.Listing, changed func(*Object)) (cancel func(), err error) {
+	return s.subscribe(listings, func(*Object) bool { return true }, changed)
+}
+
+func (s *Store) subscribe(listings []*pb.Listing, concerns func(*Object) bool, changed func(*Object)) (cancel func(), err error) {
 	listings, _ = partition(listings, s.isWatched)
 	sources, err := s.sources(listings)
 	if err != nil {
@@ -239,7 +283,7 @@ func (s *Store) Subscribe(listings []*pb.Listing, changed func(*Object)) (cancel
 	var cancels []func()
 	for _, source := range sources {
 		for _, q := range source.queries {
-			cancels = append(cancels, source.subscribe(&subscription{q, changed}))
+			cancels = append(cancels, source.subscribe(&subscription{q, concerns, changed}))
 		}
 	}
 	return func() {

@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/tidwall/gjson"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	pb "podplan/podplanv1"
@@ -42,7 +43,7 @@ var generatedTrims = func() map[schema.GroupKind]*trim {
 
 func newTrim(kind schema.GroupKind, paths []string) *trim {
 	t := &trim{stated: &pb.Trim{Group: kind.Group, Kind: kind.Kind, Kept: paths}, root: new(branch)}
-	for _, path := range slices.Concat([]string{"apiVersion", "kind"}, paths) {
+	for _, path := range paths {
 		t.root.add(path)
 	}
 	return t
@@ -81,6 +82,6 @@ func (b *branch) add(path string) {
 }
 
 // keepsWhole tells whether nothing is dropped of a map at this branch.
-func (b *branch) keepsWhole(content map[string]any) bool {
-	return b.isWhole || slices.ContainsFunc(b.choices, func(c choice) bool { return slices.Contains(c.values, textAt(content, c.key)) })
+func (b *branch) keepsWhole(content gjson.Result) bool {
+	return b.isWhole || slices.ContainsFunc(b.choices, func(c choice) bool { return slices.Contains(c.values, content.Get(c.key).Str) })
 }

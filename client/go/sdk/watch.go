@@ -3,13 +3,12 @@ package sdk
 import (
 	"context"
 	"fmt"
+	"strings"
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/watch"
-	"k8s.io/client-go/dynamic"
 	"k8s.io/client-go/tools/cache"
 	watchtools "k8s.io/client-go/tools/watch"
 	"sigs.k8s.io/controller-runtime/pkg/log"
@@ -23,18 +22,18 @@ const (
 	pageSize        = 500
 )
 
-// watch keeps a collection up to date for as long as the store lasts.
-func (s *Store) watch(c *collection, apiVersion string) {
+// watch keeps a collection up to date until ctx ends.
+func (s *Store) watch(ctx context.Context, c *collection, apiVersion string) {
 	for pause := shortestPause; ; pause = min(2*pause, longestPause) {
 		began := time.Now()
 		resource, err := s.discover(apiVersion, c.key.kind)
 		if err == nil {
-			err = c.follow(s.ctx, resource, func() bool { return s.hasMoved(resource, apiVersion) })
+			err = c.follow(ctx, resource, func() bool { return s.hasMoved(resource, apiVersion) })
 		}
-		if s.ctx.Err() != nil {
-			err = s.ctx.Err()
+		if ctx.Err() != nil {
+			err = ctx.Err()
 		} else if err != nil {
-			log.FromContext(s.ctx).Error(err, "Cannot watch", "kind", c.key.kind.String())
+			log.FromContext(ctx).Error(err, "Cannot watch", "kind", c.key.kind.String())
 		}
 		c.noteAttempt(err)
 		if err == nil && resource == nil {
@@ -45,7 +44,7 @@ func (s *Store) watch(c *collection, apiVersion string) {
 		select {
 		case <-time.After(pause):
 		case <-c.rediscover:
-		case <-s.ctx.Done():
+		case <-ctx.Done():
 			return
 		}
 	}
@@ -75,8 +74,7 @@ func (c *collection) follow(ctx context.Context, resource *served, hasMoved func
 		return nil
 	}
 	only := c.key.fieldSelector()
-	client := resource.Namespace(c.key.only.namespace)
-	version, err := c.list(ctx, client, only)
+	version, err := c.list(ctx, resource, only)
 	if err != nil {
 		return err
 	}
@@ -88,7 +86,7 @@ func (c *collection) follow(ctx context.Context, resource *served, hasMoved func
 				return watch.NewEmptyWatch(), nil
 			}
 			options.FieldSelector = only
-			events, err := client.Watch(ctx, options)
+			events, err := resource.watch(ctx, c.key.only.namespace, options)
 			c.noteAttempt(err)
 			if apierrors.IsNotFound(err) {
 				relist()
@@ -112,39 +110,42 @@ func (c *collection) follow(ctx context.Context, resource *served, hasMoved func
 
 // list names no resourceVersion, so that a controller that has just started sees all that its predecessor wrote. Each
 // page is trimmed before the next is fetched, so whole objects are never all in memory.
-func (c *collection) list(ctx context.Context, client dynamic.ResourceInterface, only string) (version string, err error) {
+func (c *collection) list(ctx context.Context, resource *served, only string) (version string, err error) {
 	var objects []*Object
 	options, askedAt := metav1.ListOptions{FieldSelector: only, Limit: pageSize}, time.Now()
 	for {
-		page, err := client.List(ctx, options)
+		page, err := answerTo(ctx, resource.get(c.key.only.namespace, options))
 		if err != nil {
 			return "", err
 		}
-		for _, item := range page.Items {
-			object, err := c.encoded(item.Object)
+		for _, item := range page.Get("items").Array() {
+			object, err := c.encoded(item)
 			if err != nil {
 				return "", err
 			}
 			objects = append(objects, object)
 		}
-		if options.Continue = page.GetContinue(); options.Continue == "" {
-			c.replace(objects, page.GetResourceVersion(), askedAt)
-			return page.GetResourceVersion(), nil
+		meta := page.Get("metadata")
+		if options.Continue = meta.Get("continue").Str; options.Continue == "" {
+			version = strings.Clone(meta.Get("resourceVersion").Str)
+			c.replace(objects, version, askedAt)
+			return version, nil
 		}
 	}
 }
 
 func (c *collection) take(event watch.Event) error {
-	object, ok := event.Object.(*unstructured.Unstructured)
+	object, ok := event.Object.(watched)
 	switch {
 	case event.Type == watch.Error:
 		return apierrors.FromObject(event.Object)
 	case !ok:
 		return fmt.Errorf("the watch sent a %T", event.Object)
 	case event.Type == watch.Deleted:
-		c.remove(place{object.GetNamespace(), object.GetName()}, object.GetResourceVersion())
+		gone := describe(object.Result)
+		c.remove(gone.place(), gone.ResourceVersion)
 	case event.Type == watch.Added, event.Type == watch.Modified:
-		return c.put(object.Object)
+		return c.put(object.Result)
 	}
 	return nil
 }

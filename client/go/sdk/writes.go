@@ -2,7 +2,6 @@ package sdk
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"net/http"
@@ -11,13 +10,15 @@ import (
 	"sync"
 	"time"
 
+	"github.com/tidwall/gjson"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/fields"
-	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/types"
 	utilnet "k8s.io/apimachinery/pkg/util/net"
+	"k8s.io/client-go/rest"
 
 	pb "podplan/podplanv1"
 )
@@ -27,6 +28,9 @@ const (
 	writeTimeout = 30 * time.Second
 	// settleTime is how long a write that got no clear answer is given to land before the API server is asked.
 	settleTime = 5 * time.Second
+	// watchTime is how long a watch is given to show what a write has conflicted with.
+	watchTime    = 500 * time.Millisecond
+	onlyMetadata = "application/json;as=PartialObjectMetadata;g=meta.k8s.io;v=v1,application/json"
 	// relistAfter is how long a watch may fail to show a write before it is taken for broken.
 	relistAfter = time.Minute
 )
@@ -52,6 +56,8 @@ type expectation struct {
 	// asks means that the API server has yet to be asked what is there, at askAt or later.
 	asks  bool
 	askAt time.Time
+	// outdated is a resourceVersion that has met a Conflict. If the view gets past it by askAt, there is no need to ask.
+	outdated string
 }
 
 // NewWrites starts the record of one writer, such as the reconciler of one subject.
@@ -89,9 +95,10 @@ func (w *Writes) Apply(ctx context.Context, operation *pb.Operation) error {
 	written, err := w.store.send(ctx, operation)
 	e.collection = w.store.started(operation.GetApiVersion(), operation.GetKind(), at)
 	switch {
-	case err == nil && written != nil:
-		e.version = versionOf(written.GetResourceVersion())
 	case err == nil:
+		e.version = written
+	case apierrors.IsConflict(err) && pinOf(operation) != "":
+		e.asks, e.askAt, e.outdated = true, time.Now().Add(watchTime), pinOf(operation)
 	case isBehind(err):
 		e.gone, e.asks = "", true
 	case isRefusal(err) || w.store.client == nil:
@@ -147,7 +154,9 @@ func (w *Writes) Await(ctx context.Context) error {
 
 func (e *expectation) await(ctx context.Context) error {
 	c := e.collection
-	if e.asks {
+	if e.asks && e.outdated != "" && e.isOvertaken(ctx) {
+		return nil
+	} else if e.asks {
 		if err := e.ask(ctx); err != nil {
 			return err
 		}
@@ -163,6 +172,15 @@ func (e *expectation) await(ctx context.Context) error {
 	})
 }
 
+func (e *expectation) isOvertaken(ctx context.Context) bool {
+	ctx, cancel := context.WithDeadline(ctx, e.askAt)
+	defer cancel()
+	return e.collection.await(ctx, func() bool {
+		object := e.collection.objects.byPlace[e.at]
+		return object == nil || versionOf(object.ResourceVersion) > versionOf(e.outdated)
+	}) == nil
+}
+
 // ask turns a doubt into an expectation, by reading the object from the API server.
 func (e *expectation) ask(ctx context.Context) error {
 	if err := sleep(ctx, time.Until(e.askAt)); err != nil {
@@ -175,7 +193,7 @@ func (e *expectation) ask(ctx context.Context) error {
 	if resource != nil {
 		// A list by name needs no right beyond those of the watch.
 		options := metav1.ListOptions{FieldSelector: fields.OneTermEqualSelector("metadata.name", e.at.name).String()}
-		found, err := resource.Namespace(e.at.namespace).List(ctx, options)
+		found, err := resource.metadata.Namespace(e.at.namespace).List(ctx, options)
 		switch {
 		case err != nil && !apierrors.IsNotFound(err):
 			return err
@@ -189,41 +207,47 @@ func (e *expectation) ask(ctx context.Context) error {
 	return nil
 }
 
-// send makes the API call. It returns no object for a deletion.
-func (s *Store) send(ctx context.Context, operation *pb.Operation) (*unstructured.Unstructured, error) {
+// send makes the API call, and returns the resourceVersion that it led to. There is none for a deletion.
+func (s *Store) send(ctx context.Context, operation *pb.Operation) (uint64, error) {
 	if s.client == nil {
-		return nil, errors.New("a memory store has no cluster to write to")
+		return 0, errors.New("a memory store has no cluster to write to")
 	}
-	version, versionErr := schema.ParseGroupVersion(operation.GetApiVersion())
-	body, bodyErr := Bytes(operation.GetBody())
-	if err := errors.Join(versionErr, bodyErr); err != nil {
-		return nil, apierrors.NewBadRequest(err.Error())
+	body, err := Bytes(operation.GetBody())
+	if err != nil {
+		return 0, apierrors.NewBadRequest(err.Error())
 	}
-	ctx, cancel := context.WithTimeout(ctx, writeTimeout)
-	defer cancel()
-	client := s.client.Resource(version.WithResource(operation.GetResource())).Namespace(operation.GetNamespace())
-	switch operation.GetVerb() {
+	var request *rest.Request
+	switch name := operation.GetName(); operation.GetVerb() {
 	case pb.Verb_VERB_CREATE:
-		object := new(unstructured.Unstructured)
-		if err := object.UnmarshalJSON(body); err != nil {
-			return nil, apierrors.NewBadRequest("the body is not a Kubernetes object")
-		}
-		return client.Create(ctx, object, metav1.CreateOptions{FieldManager: fieldManager})
+		request = s.client.Post().SetHeader("Content-Type", runtime.ContentTypeJSON).Param("fieldManager", fieldManager)
 	case pb.Verb_VERB_PATCH:
 		format := types.MergePatchType
 		if operation.GetPatchType() == pb.PatchType_PATCH_TYPE_JSON {
 			format = types.JSONPatchType
 		}
-		subresources := strings.Fields(operation.GetSubresource())
-		return client.Patch(ctx, operation.GetName(), format, body, metav1.PatchOptions{FieldManager: fieldManager}, subresources...)
+		request = s.client.Patch(format).Name(name).SubResource(strings.Fields(operation.GetSubresource())...).Param("fieldManager", fieldManager)
 	case pb.Verb_VERB_DELETE:
-		var options metav1.DeleteOptions
-		if err := json.Unmarshal(body, &options); err != nil {
-			return nil, apierrors.NewBadRequest("the body is not DeleteOptions")
-		}
-		return nil, client.Delete(ctx, operation.GetName(), options)
+		request = s.client.Delete().Name(name).SetHeader("Content-Type", runtime.ContentTypeJSON)
+	default:
+		return 0, apierrors.NewBadRequest(fmt.Sprintf("the verb %s is unknown", operation.GetVerb()))
 	}
-	return nil, apierrors.NewBadRequest(fmt.Sprintf("the verb %s is unknown", operation.GetVerb()))
+	ctx, cancel := context.WithTimeout(ctx, writeTimeout)
+	defer cancel()
+	request = addressed(request, operation.GetApiVersion(), operation.GetResource(), operation.GetNamespace())
+	written, err := answerTo(ctx, request.SetHeader("Accept", onlyMetadata).Body(body))
+	if operation.GetVerb() == pb.Verb_VERB_DELETE {
+		return 0, err
+	}
+	return versionOf(written.Get("metadata.resourceVersion").Str), err
+}
+
+// pinOf returns the resourceVersion that a patch requires, or "".
+func pinOf(operation *pb.Operation) string {
+	path := "metadata.resourceVersion"
+	if operation.GetPatchType() == pb.PatchType_PATCH_TYPE_JSON {
+		path = `#(path=="/metadata/resourceVersion").value`
+	}
+	return gjson.GetBytes(operation.GetBody().GetRaw(), path).Str
 }
 
 // Raw wraps JSON text for the planner.

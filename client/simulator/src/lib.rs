@@ -34,6 +34,7 @@ mod script;
 mod selector;
 mod settings;
 mod snapshot;
+mod witness;
 
 pub use api::{Action, Actor, Request, Status};
 pub use check::{Breach, Extremes, Figures, Guarantee, Requests};
@@ -50,3 +51,4 @@ pub use script::{Incident, Script};
 pub use selector::matches_labels;
 pub use settings::Settings;
 pub use snapshot::LAST_APPLIED;
+pub use witness::Witness;

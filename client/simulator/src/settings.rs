@@ -16,6 +16,8 @@ pub struct Settings {
     pub max_operations: u32,
     /// Performs only this many operations of each plan, as if interrupted, and then plans again.
     pub perform_first: Option<usize>,
+    /// For how long after a status the controller leaves out those that are deferrable. 0: never.
+    pub defer_counts_seconds: u16,
     /// How late the controller sees the writes of others.
     #[serde(rename = "viewLagSeconds")]
     pub view_lag: Seconds,
@@ -33,6 +35,7 @@ impl Default for Settings {
             options: BTreeMap::new(),
             max_operations: 0,
             perform_first: None,
+            defer_counts_seconds: 0,
             view_lag: 0,
             admit_edits: true,
             review_objects: false,

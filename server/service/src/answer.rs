@@ -102,6 +102,7 @@ impl Answer {
             reason: Some(reason(operation.reason)),
             depends_on: operation.depends_on.into_iter().map(|position| position as u32).collect(),
             housekeeping: operation.is_housekeeping,
+            deferrable: operation.is_deferrable,
             failed_attempts: operation.failed_attempts,
             events: operation.events.into_iter().map(release::event).collect(),
         }

@@ -47,6 +47,7 @@ fn behaviour(rng: &mut Rng, options: BTreeMap<String, String>) -> Script {
         view_lag: pick(rng, &[0, 0, 0, 1, 3]),
         hook_seconds: Some(pick(rng, &[1, 6, 30])),
         review_objects: rng.bool(),
+        defer_counts_seconds: pick(rng, &[0, 5, 5]),
         ..Settings::default()
     };
     let kubelet = Quirks {

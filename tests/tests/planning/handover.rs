@@ -45,7 +45,7 @@ fn a_workload_under_another_of_openkruises_controllers_moves_only_with_it() -> T
         }
         assert_eq!(obstacles(&mut cluster, "adopt-all", SET)?, "");
     }
-    let mut cluster = settled(united_deployment("cloneSetTemplate", 2, json!([{"name": "a"}]), json!({})))?;
+    let mut cluster = settled(united_deployment("cloneSetTemplate", 2, json!({"a": {}}), json!({})))?;
     let part = format!("CloneSet/{}", cluster.list("CloneSet")[0].name());
     assert!(obstacles(&mut cluster, "adopt", &part)?.contains("part of UnitedDeployment"));
     assert!(obstacles(&mut cluster, "adopt", "UnitedDeployment/web")?.contains("only with the whole cluster"));
@@ -113,5 +113,26 @@ fn an_aborted_revision_is_not_handed_back_until_it_is_undone() -> TestResult {
     assert_eq!((waits(&plan), plan.operations.len()), (vec![ReasonCode::HandoverUnsafe], 0));
     cluster.command(SET, Command::Undo { to: None })?;
     assert_eq!(obstacles(&mut cluster, "hand-back", SET)?, "");
+    Ok(())
+}
+
+#[test]
+fn a_start_ordinal_that_openkruise_may_ignore_is_named_as_a_loss() -> TestResult {
+    let mut cluster = settled(advanced_stateful_set(2, json!({"ordinals": {"start": 5}})))?;
+    let plan = ask(&mut cluster, "hand-back", "StatefulSet/web")?;
+    assert!(plan.warnings.iter().any(|it| it.message.contains("starts at ordinal 5")), "{:?}", plan.warnings);
+    Ok(())
+}
+
+#[test]
+fn a_pod_that_openkruise_has_marked_does_not_lose_its_claim_to_a_move() -> TestResult {
+    let claim = json!({"metadata": {"name": "data"}, "spec": {"resources": {"requests": {"storage": "1Gi"}}}});
+    let mut cluster =
+        settled(clone_set(2, json!({"volumeClaimTemplates": [claim], "updateStrategy": {"maxUnavailable": 1}})))?;
+    let (subjects, pod) = (cluster.subjects(), format!("Pod/{}", cluster.list("Pod")[0].name()));
+    cluster
+        .freeze(subjects)
+        .edit(&pod, json!({"metadata": {"labels": {"apps.kruise.io/specified-delete": "true"}}}))?;
+    assert_eq!(waits(&ask(cluster.run(1)?, "adopt", SET)?), [ReasonCode::WorkloadBehind]);
     Ok(())
 }

@@ -7,6 +7,7 @@ mod conversion;
 mod daemon_set;
 mod deadlines;
 mod deployment;
+mod economy;
 mod explore;
 mod facts;
 mod handover;

@@ -2,8 +2,11 @@
 
 use std::time::Duration;
 
-use podplan_api::v1::{ObjectRef, Plan, Verdict};
-use podplan_service::kinds::{Entry, TABLE};
+use podplan_api::v1::{ObjectRef, Plan, ReasonCode, Verdict};
+use podplan_service::{
+    kinds::{Entry, TABLE},
+    resources::NAMESPACE,
+};
 use serde::Serialize;
 use serde_json::{Value, json};
 
@@ -32,6 +35,9 @@ pub struct Finding {
     pub obstacles: Vec<String>,
     #[serde(skip)]
     pub losses: Vec<String>,
+    /// An obstacle is more than a feature that would be lost.
+    #[serde(skip)]
+    pub is_unsafe: bool,
 }
 
 impl Finding {
@@ -68,7 +74,10 @@ pub async fn subjects(run: &mut Run, extent: &Extent) -> Result<Vec<Value>, Erro
     for entry in TABLE.into_iter().filter(|entry| !entry.is_native).filter(is_wanted) {
         all.extend(run.list(entry.kind.into(), namespace, name).await?);
     }
+    let is_typo =
+        all.is_empty() && !namespace.is_empty() && run.get((&NAMESPACE).into(), "", namespace).await?.is_none();
     match extent {
+        _ if is_typo => Err(Error::Input(format!("the namespace {namespace} was not found"))),
         Extent::One(one) if all.is_empty() => {
             Err(Error::Input(format!("{} is Kubernetes' own, and OpenKruise does not run it", kinds::spell(one))))
         }
@@ -105,6 +114,7 @@ pub async fn examine(run: &mut Run, subjects: &[ObjectRef], handover: &str) -> R
             name,
             ready: obstacles.is_empty(),
             obstacles,
+            is_unsafe: plan.waits.iter().any(|it| it.code() == ReasonCode::HandoverUnsafe),
             losses: plan.warnings.into_iter().map(|warning| warning.message).collect(),
             summary: plan.summary,
         });
@@ -126,8 +136,11 @@ pub fn require_ready(findings: &[Finding], consequence: &str) -> Result<(), Erro
 
 /// `podplan adopt --check`.
 pub async fn report(run: &mut Run, extent: &Extent, format: Format) -> Result<(), Error> {
-    let (is_whole, subjects) = (matches!(extent, Extent::Cluster), identify(&subjects(run, extent).await?));
-    let findings = examine(run, &subjects, if is_whole { "adopt-all" } else { "adopt" }).await?;
+    let (is_whole, subjects) = (matches!(extent, Extent::Cluster), subjects(run, extent).await?);
+    let mut findings = examine(run, &identify(&subjects), if is_whole { "adopt-all" } else { "adopt" }).await?;
+    for (finding, _) in findings.iter_mut().zip(&subjects).filter(|(_, subject)| is_managed(subject)) {
+        finding.summary = format!("it has the label {MANAGED} already, and {}", finding.summary);
+    }
     let losses = if is_whole { losses::find(run).await? } else { Vec::new() };
     if format == Format::Json {
         live::print_json(&json!({"items": findings, "losses": losses}))?;

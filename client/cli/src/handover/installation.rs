@@ -139,6 +139,14 @@ impl Installation {
         Ok(address)
     }
 
+    /// The namespaces that its webhooks leave out.
+    pub fn excluded(&self) -> Vec<String> {
+        let settings = text_of(&self.validating["metadata"]["annotations"]["podplan/settings"]);
+        let settings: Value = serde_json::from_str(settings).unwrap_or_default();
+        let names = items(&settings["namespaceSelector"]["matchExpressions"][0]["values"]);
+        names.iter().map(|name| text_of(name).to_owned()).collect()
+    }
+
     fn fence(&self) -> Value {
         json!({"metadata": {"name": format!("{}-fence", name_of(&self.validating))}})
     }

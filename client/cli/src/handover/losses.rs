@@ -2,12 +2,14 @@
 
 use podplan_api::v1::Listing;
 use podplan_service::resources::{
-    ADVANCED_STATEFUL_SET, CLONE_SET, DEPLOYMENT, INGRESS, JOB, NAMESPACE, SERVICE, STATEFUL_SET, UNITED_DEPLOYMENT,
+    ADVANCED_STATEFUL_SET, CLONE_SET, DEPLOYMENT, INGRESS, JOB, NAMESPACE, POD, SERVICE, STATEFUL_SET,
+    UNITED_DEPLOYMENT,
 };
 use serde_json::Value;
 
 use super::{
     definitions::{self, DEFINITION, Definition},
+    installation::Installation,
     run::{Resource, Run, name_of, namespace_of, resource, say},
 };
 use crate::{diff::some_of, error::Error, output::text::qualified};
@@ -15,6 +17,7 @@ use crate::{diff::some_of, error::Error, output::text::qualified};
 /// OpenKruise makes these for its own use.
 const BOOKKEEPING: [&str; 3] = ["NodeImage", "NodePodProbe", "BatchRelease"];
 const PROTECTION: &str = "policy.kruise.io/delete-protection";
+const ADMITTED: [&str; 2] = ["kruise.io/sidecarset-injected-list", "apps.kruise.io/matched-workloadspread"];
 const TERMINATOR: &str = "KRUISE_TERMINATE_SIDECAR";
 
 pub async fn find(run: &mut Run) -> Result<Vec<String>, Error> {
@@ -39,6 +42,11 @@ pub async fn find(run: &mut Run) -> Result<Vec<String>, Error> {
         let mut jobs = run.list(of, "", "").await?;
         jobs.retain(|job| job["status"]["completionTime"].is_null() && job["spec"].to_string().contains(TERMINATOR));
         note(format!("OpenKruise's node daemon no longer stops the sidecars of a {}", of.kind), &jobs);
+    }
+    for namespace in Installation::find(run).await?.map_or(vec!["kube-system".into()], |podplan| podplan.excluded()) {
+        let mut pods = run.list((&POD).into(), &namespace, "").await?;
+        pods.retain(|pod| ADMITTED.iter().any(|key| pod["metadata"]["annotations"][key].is_string()));
+        note(format!("new pods in {namespace} get no sidecars and no subset, as these did"), &pods);
     }
     Ok(losses)
 }

@@ -39,14 +39,14 @@ Exit status: 0 if all is handed back, now or before; 1 if something is refused o
 
 #[derive(Debug, Args)]
 pub struct Move {
-    /// KIND/NAME or KIND NAME: a CloneSet (clone), an Advanced StatefulSet (asts) or DaemonSet (ads) [default: all in -n]
+    /// KIND/NAME or KIND NAME: a CloneSet (clone), an Advanced StatefulSet (asts) or DaemonSet (ads). Without it, give -n or --all
     #[arg(value_name = "KIND/NAME", num_args = 1..=2)]
     subject: Vec<String>,
     /// The whole cluster, with OpenKruise's webhooks and conversion
     #[arg(long, conflicts_with = "subject")]
     all: bool,
-    /// With --all: go on although what it lists will stop working
-    #[arg(long, requires = "all")]
+    /// Go on although what it lists will stop working
+    #[arg(long)]
     accept_losses: bool,
     /// Make the checks, print the steps, and write nothing
     #[arg(long)]
@@ -94,7 +94,7 @@ impl Move {
             run.session.cluster.field_manager = HAND_BACK_MANAGER;
             match extent {
                 Extent::Cluster => whole::hand_back(run, self.accept_losses).await,
-                _ => workloads::hand_back(run, &extent).await,
+                _ => workloads::hand_back(run, &extent, self.accept_losses).await,
             }
         })
     }

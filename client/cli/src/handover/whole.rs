@@ -32,7 +32,12 @@ fn report(findings: &[Finding]) -> Result<(), Error> {
 
 pub async fn adopt(run: &mut Run, accepts_losses: bool) -> Result<(), Error> {
     let (podplan, earlier) = (Installation::require(run).await?, Record::load(run).await?);
-    let is_begun = earlier.is_some() && !podplan.handover().is_empty();
+    let manager = rivals::running(run, rivals::MANAGERS[0]).await?.pop();
+    let is_stopped = earlier.is_some() && !podplan.handover().is_empty() && manager.is_none();
+    if let Some(manager) = &manager {
+        // podplan's controller tells by the same namespace whether OpenKruise runs.
+        podplan.check_fence(run, manager).await?;
+    }
     let mut record = earlier.unwrap_or_default();
     record.refresh(run).await?;
     if record.managers.is_empty() {
@@ -40,7 +45,7 @@ pub async fn adopt(run: &mut Run, accepts_losses: bool) -> Result<(), Error> {
             "no Deployment {} runs, so there is none to stop",
             rivals::MANAGERS.join(" or ")
         )));
-    } else if is_begun {
+    } else if is_stopped {
         say("An earlier run has made the checks.")?;
     } else {
         check_adoption(run, accepts_losses).await?;
@@ -65,7 +70,7 @@ pub async fn adopt(run: &mut Run, accepts_losses: bool) -> Result<(), Error> {
         require_answer(podplan.set_handover(run, ADMITTING).await?)?;
     }
     run.conclude(
-        "podplan runs the cluster. Do not uninstall OpenKruise's charts: that deletes their CRDs, and your pods.",
+        "podplan runs the cluster. Keep OpenKruise's charts installed: they own the CRDs.",
     )
 }
 
@@ -79,6 +84,9 @@ async fn check_adoption(run: &mut Run, accepts_losses: bool) -> Result<(), Error
     let subjects = checks::identify(&checks::subjects(run, &Extent::Cluster).await?);
     let findings = checks::examine(run, &subjects, "adopt-all").await?;
     report(&findings)?;
+    if findings.iter().any(|it| it.is_unsafe) {
+        return Err(Error::Failed("podplan would touch pods that OpenKruise leaves alone; nothing was changed".into()));
+    }
     let mut all = losses::find(run).await?;
     all.extend(findings.iter().filter(|it| !it.ready).map(|it| format!("{}, as said above", it.title())));
     losses::require_accepted(&all, accepts_losses)
@@ -86,7 +94,8 @@ async fn check_adoption(run: &mut Run, accepts_losses: bool) -> Result<(), Error
 
 async fn move_admission(run: &mut Run, podplan: &Installation, record: &Record) -> Result<(), Error> {
     if run.step("Have podplan's webhooks admit beside OpenKruise's.")? {
-        require_answer(podplan.set_handover(run, ADMITTING).await?)?;
+        let state = if podplan.handover() == STANDING_BACK { STANDING_BACK } else { ADMITTING };
+        require_answer(podplan.set_handover(run, state).await?)?;
         definitions::store_others(run, &record.definitions).await?;
         tokio::time::sleep(SETTLING).await;
     }
@@ -102,7 +111,7 @@ async fn move_admission(run: &mut Run, podplan: &Installation, record: &Record) 
 
 pub async fn hand_back(run: &mut Run, accepts_losses: bool) -> Result<(), Error> {
     let Some(mut record) = Record::load(run).await? else {
-        return workloads::hand_back(run, &Extent::Namespace(String::new())).await;
+        return workloads::hand_back(run, &Extent::Namespace(String::new()), accepts_losses).await;
     };
     let (podplan, objects) = (Installation::find(run).await?, checks::subjects(run, &Extent::Cluster).await?);
     let subjects = with_targets(run, &objects).await?;
@@ -115,7 +124,7 @@ pub async fn hand_back(run: &mut Run, accepts_losses: bool) -> Result<(), Error>
         tokio::time::sleep(SETTLING).await;
     }
     if run.step("Store missing defaults, and remove podplan's labels, conditions and state.")? {
-        tidy_all(run, podplan.as_ref(), record.has_run).await?;
+        tidy_all(run, podplan.as_ref(), record.has_run, accepts_losses).await?;
         record.has_run = false;
         record.save(run).await?;
     }
@@ -142,12 +151,17 @@ async fn with_targets(run: &mut Run, objects: &[Value]) -> Result<Vec<ObjectRef>
 }
 
 /// After an interrupted move OpenKruise may be running already, and what it runs is left to it.
-async fn tidy_all(run: &mut Run, podplan: Option<&Installation>, has_run: bool) -> Result<(), Error> {
+async fn tidy_all(
+    run: &mut Run,
+    podplan: Option<&Installation>,
+    has_run: bool,
+    accepts_losses: bool,
+) -> Result<(), Error> {
     let objects = checks::subjects(run, &Extent::Cluster).await?;
     let (subjects, adopted) = (with_targets(run, &objects).await?, workloads::adopted(run, podplan, objects).await?);
     workloads::label(run, &adopted, None).await?;
     let is_podplans = has_run || rivals::running(run, rivals::MANAGERS[0]).await?.is_empty();
-    workloads::tidy(run, &if is_podplans { subjects } else { checks::identify(&adopted) }).await?;
+    workloads::tidy(run, &if is_podplans { subjects } else { checks::identify(&adopted) }, accepts_losses).await?;
     match podplan {
         Some(podplan) => podplan.lift_fence(run, &adopted).await,
         None => Ok(()),

@@ -7,9 +7,10 @@ use super::{
     Extent,
     checks::{self, Finding, MANAGED, is_managed},
     installation::{Fenced, Installation, Pulse},
+    losses,
     record::Record,
     rivals::{self, MANAGERS},
-    run::{Run, say},
+    run::{Run, annotate, say},
 };
 use crate::{
     error::Error,
@@ -18,6 +19,9 @@ use crate::{
     live::{cluster::Written, managers},
     terminal,
 };
+
+/// Tells the controller to let go although something will be lost. It goes with the rest of podplan's state.
+const ACCEPTED: &str = "podplan.state/losses-accepted";
 
 fn in_words(workloads: &[Value]) -> String {
     match workloads {
@@ -43,7 +47,7 @@ pub async fn adopt(run: &mut Run, extent: &Extent) -> Result<(), Error> {
     say(&format!("The fence is in force for {}.", podplan.check_fence(run, &manager).await?))?;
     let fenced = podplan.fenced(run).await?;
     for workload in workloads.extract_if(.., |it| is_managed(it) && fenced(it) == Fenced::Running) {
-        say(&format!("adopted    {}, before now", in_words(&[workload])))?;
+        say(&format!("{} is adopted already.", in_words(&[workload])))?;
     }
     let findings = checks::examine(run, &checks::identify(&workloads), "adopt").await?;
     findings.iter().try_for_each(Finding::print)?;
@@ -64,18 +68,18 @@ pub async fn adopt(run: &mut Run, extent: &Extent) -> Result<(), Error> {
     checks::require_ready(&findings, ", and left with OpenKruise")
 }
 
-pub async fn hand_back(run: &mut Run, extent: &Extent) -> Result<(), Error> {
+pub async fn hand_back(run: &mut Run, extent: &Extent, accepts_losses: bool) -> Result<(), Error> {
     let all = checks::subjects(run, extent).await?;
     require_openkruise(run, "nothing would run what is handed back").await?;
     let podplan = Installation::find(run).await?;
     let workloads = adopted(run, podplan.as_ref(), all).await?;
     let findings = checks::examine(run, &checks::identify(&workloads), "hand-back").await?;
     findings.iter().try_for_each(Finding::print)?;
-    findings.iter().flat_map(|it| &it.losses).for_each(|loss| terminal::tell("warning", loss));
+    losses::require_accepted(&Vec::from_iter(findings.iter().flat_map(|it| it.losses.clone())), accepts_losses)?;
     let ready: Vec<Value> = workloads.into_iter().zip(&findings).filter(|(_, it)| it.ready).map(|(it, _)| it).collect();
     if ready.is_empty() {
         return checks::require_ready(&findings, "; nothing was changed")
-            .and_then(|()| say("Nothing there is adopted."));
+            .and_then(|()| say("OpenKruise runs all of that already."));
     }
     if run.step(&format!("Take the label {MANAGED} off {}. If it is in Git, remove it there too.", in_words(&ready)))? {
         label(run, &ready, None).await?;
@@ -84,7 +88,7 @@ pub async fn hand_back(run: &mut Run, extent: &Extent) -> Result<(), Error> {
         await_stop(run, podplan, &ready).await?;
     }
     if run.step("Store missing defaults, and remove podplan's conditions and state.")? {
-        tidy(run, &checks::identify(&ready)).await?;
+        tidy(run, &checks::identify(&ready), accepts_losses).await?;
     }
     if let (true, Some(podplan)) = (run.step("Lift the fence.")?, &podplan) {
         podplan.lift_fence(run, &ready).await?;
@@ -110,6 +114,7 @@ pub async fn label(run: &mut Run, workloads: &[Value], value: Option<&str>) -> R
             if value.is_some() || it["metadata"]["labels"].is_object() {
                 json_patch::merge(it, &json!({"metadata": {"labels": {MANAGED: value}}}));
             }
+            annotate(it, ACCEPTED, value.is_none().then_some("true"));
         };
         run.edit(entry.kind.into(), workload, set).await?;
     }
@@ -126,27 +131,34 @@ async fn await_stop(run: &mut Run, podplan: &Installation, workloads: &[Value]) 
     Ok(())
 }
 
-/// Performs each subject's plan for a hand-back, until that is empty.
-pub async fn tidy(run: &mut Run, subjects: &[ObjectRef]) -> Result<(), Error> {
+/// With `accepts_losses`, a subject that cannot be tidied does not keep the others from OpenKruise.
+pub async fn tidy(run: &mut Run, subjects: &[ObjectRef], accepts_losses: bool) -> Result<(), Error> {
     run.session.cluster.forget();
     for subject in subjects {
-        let (patience, name, mut revision) = (run.patience(), kinds::spell(subject), None);
-        loop {
-            let plan = checks::ask(run, subject, "hand-back").await?;
-            let latest = plan.release.map(|release| release.revision);
-            if *revision.get_or_insert_with(|| latest.clone()) != latest {
-                return Err(Error::Failed(format!(
-                    "{name} got another revision meanwhile; check it, and run this again"
-                )));
-            } else if plan.operations.is_empty() {
-                plan.waits.first().map_or(Ok(()), |wait| Err(Error::failed(&name, &wait.message)))?;
-                break;
-            }
-            perform(run, &plan.operations).await?;
-            patience.pause(&format!("the writes for {name} to stay")).await?;
+        match tidy_one(run, subject).await {
+            Err(error) if accepts_losses => terminal::tell("warning", &error.to_string()),
+            Err(error) => return Err(Error::Failed(format!("{error}; --accept-losses goes on without it"))),
+            Ok(()) => {}
         }
     }
     Ok(())
+}
+
+/// Performs the subject's plan for a hand-back, until that is empty.
+async fn tidy_one(run: &mut Run, subject: &ObjectRef) -> Result<(), Error> {
+    let (patience, name, mut revision) = (run.patience(), kinds::spell(subject), None);
+    loop {
+        let plan = checks::ask(run, subject, "hand-back").await?;
+        let (latest, is_first) = (plan.release.map(|release| release.revision), revision.is_none());
+        if *revision.get_or_insert_with(|| latest.clone()) != latest {
+            return Err(Error::Failed(format!("{name} got another revision meanwhile; check it, and run this again")));
+        } else if plan.operations.is_empty() {
+            return plan.waits.first().map_or(Ok(()), |wait| Err(Error::failed(&name, &wait.message)));
+        } else if !is_first {
+            patience.pause(&format!("the writes for {name} to stay")).await?;
+        }
+        perform(run, &plan.operations).await?;
+    }
 }
 
 /// Stops where somebody else has written first, for the next plan to go on.

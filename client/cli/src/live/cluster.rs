@@ -73,6 +73,10 @@ impl Cluster {
         Ok(Self { client, context, field_manager, reads_as_listed: false, address, groups, resources, answers })
     }
 
+    pub fn client(&self) -> Client {
+        self.client.clone()
+    }
+
     pub fn namespace(&self) -> &str {
         self.client.default_namespace()
     }

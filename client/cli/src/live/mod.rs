@@ -72,7 +72,7 @@ pub fn split(words: &[String]) -> Result<(&str, &str), Error> {
         [kind, name] if !kind.contains('/') => Some((kind.as_str(), name.as_str())),
         _ => None,
     };
-    let expected = "expected KIND/NAME or KIND NAME, such as cloneset/web; give a namespace with -n";
+    let expected = "expected one KIND/NAME or KIND NAME, such as cloneset/web; a namespace goes after -n";
     parts
         .filter(|(_, name)| !name.is_empty() && !name.contains('/'))
         .ok_or_else(|| Error::at(words.join(" "), expected))

@@ -196,6 +196,7 @@ fn operation(it: &v1::Operation) -> Node<'_> {
         ("dependsOn", list(&it.depends_on, |position| number(*position))),
         ("events", list(&it.events, event)),
         ("housekeeping", if it.housekeeping { Node::Flag(true) } else { Node::Absent }),
+        ("deferrable", if it.deferrable { Node::Flag(true) } else { Node::Absent }),
         ("failedAttempts", unless_zero(it.failed_attempts)),
     ])
 }

@@ -139,6 +139,16 @@ func (k *Kubelet) newStep(ctx context.Context, pod *corev1.Pod) *step {
 	}
 }
 
+// Pods returns those of a namespace that have a node. They must not be changed.
+func (k *Kubelet) Pods(namespace string) (found []*corev1.Pod) {
+	for _, entry := range k.pods.List() {
+		if pod := entry.(*corev1.Pod); pod.Namespace == namespace {
+			found = append(found, pod)
+		}
+	}
+	return found
+}
+
 func (k *Kubelet) neighboursOf(pod *corev1.Pod) (found []*corev1.Pod) {
 	for _, entry := range k.pods.List() {
 		if other := entry.(*corev1.Pod); other.Spec.NodeName == pod.Spec.NodeName && other.UID != pod.UID {

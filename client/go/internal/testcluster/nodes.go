@@ -32,7 +32,7 @@ func (n node) capacity() corev1.ResourceList {
 	return corev1.ResourceList{
 		corev1.ResourceCPU:    *resource.NewQuantity(n.cpus, resource.DecimalSI),
 		corev1.ResourceMemory: resource.MustParse("256Gi"),
-		corev1.ResourcePods:   resource.MustParse("500"),
+		corev1.ResourcePods:   resource.MustParse("3000"),
 	}
 }
 

@@ -54,6 +54,9 @@ func StartProcess(log string, command *exec.Cmd) (*Process, error) {
 	return started, nil
 }
 
+// ID is the process's, while it runs.
+func (p *Process) ID() int { return p.process.Pid }
+
 // Running is false for a nil Process.
 func (p *Process) Running() bool {
 	if p == nil {

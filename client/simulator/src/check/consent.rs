@@ -223,6 +223,11 @@ impl Consent {
         taken_for.contains(&position) || (holds(stored, wanted) && (holds(wanted, own) || is_rewritten))
     }
 
+    /// At 0 replicas, Kubernetes' StatefulSet forgets the revision before, as if every pod had had the latest.
+    pub fn take_for_complete(&mut self) {
+        self.templates[self.latest].was_alone = true;
+    }
+
     /// Whether the revision has been the only one that pods had.
     pub fn was_alone(&self, hash: &str) -> bool {
         self.template_of(hash).is_some_and(|position| self.templates[position].was_alone)

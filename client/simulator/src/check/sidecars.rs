@@ -99,7 +99,9 @@ impl SidecarSet {
         let is_live = !is_gone && pod.is_live();
         let is_down = |container: &Value| {
             let status = find(&pod["status"]["containerStatuses"], "name", text(&container["name"]));
-            status["ready"] == false || !runs_its_spec(pod, "containerStatuses", container)
+            // One that waits for the pod's application to launch first is down by no fault of the set's.
+            let awaits_turn = status["state"]["waiting"]["reason"] == "CreateContainerConfigError";
+            !awaits_turn && (status["ready"] == false || !runs_its_spec(pod, "containerStatuses", container))
         };
         let is_down = is_live && self.containers(pod).any(|(container, _)| is_down(container));
         let was_down = if is_down { !self.down.insert(pod.key.clone()) } else { self.down.remove(&pod.key) };

@@ -163,6 +163,9 @@ impl Workload {
 
     pub fn update_consent(&mut self, now: Seconds) {
         self.consent.update(&self.terms, &self.by_hash, now);
+        if self.manifest["apiVersion"] == "apps/v1" && self.manifest["kind"] == "StatefulSet" && self.replicas() == 0 {
+            self.consent.take_for_complete();
+        }
     }
 
     pub fn see_pod(&mut self, pod: &Object, is_gone: bool, cause: Cause, moment: Moment) -> Verdict {

@@ -48,6 +48,8 @@ pub(crate) struct Controller {
 }
 
 struct Subject {
+    /// The verdict with which its status was last written, and until when new counts may wait.
+    status: Option<(i32, Seconds)>,
     last_plan: Plan,
     failures: Vec<Failure>,
     /// The latest of each check.
@@ -151,8 +153,8 @@ impl Controller {
             }
         }
         measurements.retain(|check, _| plan.release.iter().flat_map(|it| &it.checks).any(|it| it.name == *check));
-        self.subjects
-            .insert(key.clone(), Subject { last_plan: plan.clone(), failures: plan.failures.clone(), measurements });
+        let (last_plan, status) = (plan.clone(), self.subjects.get(key).and_then(|known| known.status));
+        self.subjects.insert(key.clone(), Subject { status, last_plan, failures: plan.failures.clone(), measurements });
         self.warnings.extend(plan.warnings.iter().map(|warning| (key.clone(), warning.message.clone())));
         if let Some(after) = plan.requeue_after {
             let seconds = after.seconds.saturating_add((after.nanos > 0).into()).max(1);
@@ -241,7 +243,7 @@ impl Cluster {
         {
             return Ok(true);
         }
-        let plan = self.plan_for(&key)?;
+        let mut plan = self.plan_for(&key)?;
         self.check_for_loop(&key, &plan)?;
         if let Some(unexplained) =
             plan.operations.iter().find(|it| it.reason.as_ref().is_none_or(|why| why.message.is_empty()))
@@ -252,6 +254,7 @@ impl Cluster {
         // The plan's own writes are judged by its own reads.
         self.controller.take_in(&key, &plan, self.now);
 
+        self.defer_counts(&key, &mut plan);
         let limit = self.settings.perform_first.unwrap_or(usize::MAX).max(1);
         let failed = self.perform(&key, &plan.operations[..plan.operations.len().min(limit)])?;
         if !failed.is_empty() {
@@ -266,6 +269,21 @@ impl Cluster {
             subject.failures.extend(failed);
         }
         Ok(true)
+    }
+
+    fn defer_counts(&mut self, key: &Key, plan: &mut Plan) {
+        let Some(subject) = self.controller.subjects.get_mut(key) else { return };
+        let due = subject.status.filter(|(verdict, _)| *verdict == plan.verdict).map(|(_, due)| due);
+        match due.filter(|due| self.now < *due && plan.operations.last().is_some_and(|it| it.deferrable)) {
+            Some(due) => {
+                plan.operations.pop();
+                self.controller.requeues.add(key, due);
+            }
+            None if plan.operations.iter().any(|it| it.subresource == "status" && *it.name == *key.name) => {
+                subject.status = Some((plan.verdict, self.now + Seconds::from(self.settings.defer_counts_seconds)));
+            }
+            None => {}
+        }
     }
 
     /// Even at one operation for each plan, an instant's work takes a few plans for each object.

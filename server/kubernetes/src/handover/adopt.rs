@@ -1,6 +1,6 @@
 //! What keeps podplan from taking a subject over.
 
-use podplan_planner::{Code, Verdict, count_of};
+use podplan_planner::{Code, Verdict, count_of, retry::Verb};
 use serde_json::Value;
 
 use super::{Handover, refuse};
@@ -9,7 +9,7 @@ use crate::{
     input::Object,
     kinds::Entry,
     plan::{Listing, Plan, Planning},
-    resources::{POD, ROLLOUT, UNAVAILABLE_BUDGET, WORKLOAD_SPREAD},
+    resources::{CLAIM, POD, ROLLOUT, UNAVAILABLE_BUDGET, WORKLOAD_SPREAD},
     workload::{
         budgets::spec::{Budget, Disruption, Scope},
         keys::short_hash,
@@ -33,8 +33,9 @@ pub fn check(handover: Handover, subject: &Object<'_>, usual: &Plan, plan: &mut 
     let ignored = usual.warnings.iter().filter(|it| it.code == Code::FieldIgnored).map(|it| &it.message);
     let is_fatal = |code| code == Code::Unsupported || (code == Code::SpecInvalid && handover != Handover::Keep);
     let unplanned = usual.waits.iter().filter(|(wait, _)| is_fatal(wait.code)).map(|(wait, _)| &wait.message);
-    ignored.chain(unplanned).for_each(|why| refuse(why, plan));
-    if handover != Handover::Keep && plan.waits.is_empty() {
+    let is_comparable = plan.waits.is_empty() && unplanned.clone().next().is_none();
+    ignored.chain(unplanned).for_each(|why| plan.wait(Code::Unsupported, Verdict::Stuck, why));
+    if handover != Handover::Keep && is_comparable {
         check_agreement(subject, usual, plan)?;
     }
     Ok(())
@@ -88,6 +89,11 @@ fn check_agreement(subject: &Object<'_>, usual: &Plan, plan: &mut Planning<'_>) 
     let has_pods = Entry::of(subject).is_some_and(|entry| entry.past.is_some() && !entry.is_native);
     if has_pods && status["observedGeneration"].as_i64().unwrap_or(0) < subject.meta.generation {
         plan.wait(Code::WorkloadBehind, Verdict::Progressing, "OpenKruise has not seen its latest spec yet");
+        return Ok(());
+    }
+    if usual.operations.iter().any(|it| it.verb == Verb::Delete && it.target.name.kind == CLAIM.kind) {
+        // OpenKruise marks the pods that it recreates as a user marks those whose claims are to go.
+        plan.wait(Code::WorkloadBehind, Verdict::Progressing, "OpenKruise is deleting pods that have claims");
         return Ok(());
     }
     let theirs = ["updateRevision", "daemonSetHash"].into_iter().find_map(|key| status[key].as_str()).map(short_hash);

@@ -13,6 +13,7 @@ use crate::{
     resources::{self, CLAIM, CONTROLLER_REVISION, Kind, ROLLOUT},
     workload::{
         keys::short_hash,
+        ordinals::IGNORED_START,
         release::status,
         revisions::recorded_template,
         traffic::ledger,
@@ -32,6 +33,13 @@ pub fn plan(subject: &Object<'_>, usual: Option<&Plan>, plan: &mut Planning<'_>)
     check(subject, revision, plan);
     if !plan.waits.is_empty() {
         return Ok(());
+    }
+    if usual.is_none() && kind.pod_owner.is_some() {
+        let name = subject.name();
+        plan.warn(
+            Code::HandoverUnsafe,
+            format!("{name} has a mistake, so OpenKruise may not find its revision; podplan validate names it"),
+        );
     }
     let mut draft = Draft::of(kind, subject)?;
     store_defaults(kind, subject, revision, &mut draft, plan)?;
@@ -54,7 +62,8 @@ pub fn plan(subject: &Object<'_>, usual: Option<&Plan>, plan: &mut Planning<'_>)
             remove_state(&object.meta, || Draft::of(kind, object), plan)?;
         }
     }
-    "OpenKruise will find its own revision".clone_into(&mut plan.summary);
+    let summary = if usual.is_some() { "OpenKruise will find its own revision" } else { "its revision is not checked" };
+    summary.clone_into(&mut plan.summary);
     Ok(())
 }
 
@@ -76,6 +85,11 @@ fn check(subject: &Object<'_>, revision: Option<&str>, plan: &mut Planning<'_>) 
             Code::HandoverUnsafe,
             format!("{name} is in mid-release, and Kruise Rollouts may begin its steps again"),
         );
+    }
+    let start = subject.beta_field("ordinals").ok().and_then(|it| it.get("start").count().ok()?).unwrap_or(0);
+    if start > 0 && subject.meta.annotations.get(IGNORED_START) != Some(&start.to_string()) {
+        let harm = "unless its gate StatefulSetStartOrdinal is on, OpenKruise replaces the pods from 0";
+        plan.warn(Code::HandoverUnsafe, format!("{name} starts at ordinal {start}; {harm}"));
     }
     if gates::has_any(subject) {
         plan.warn(Code::HandoverUnsafe, format!("{name} has gates, which OpenKruise does not act on"));

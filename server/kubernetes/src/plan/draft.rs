@@ -34,6 +34,11 @@ impl Draft {
         Self { stored: body.clone(), body, target, uid, resource_version, last_write: After::Nothing }
     }
 
+    /// Its next write to a list tests the values that it replaces, and not the object's version.
+    pub fn unpin(&mut self) {
+        self.resource_version.clear();
+    }
+
     /// Whether it has changes that no write has yet.
     pub fn is_changed(&self) -> bool {
         super::diff::differs(&self.stored, &self.body)

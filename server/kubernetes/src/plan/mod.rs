@@ -1,5 +1,6 @@
 //! A plan, and the builder through which every kind makes one.
 
+mod counts;
 mod cure;
 mod diff;
 mod draft;
@@ -76,6 +77,8 @@ pub struct Operation {
     pub reason: Reason,
     pub depends_on: Vec<usize>,
     pub is_housekeeping: bool,
+    /// It only brings the counts of a status up to date.
+    pub is_deferrable: bool,
     pub failed_attempts: u32,
     /// What has happened once it has succeeded.
     pub events: Vec<Event>,

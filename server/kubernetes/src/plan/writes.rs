@@ -6,7 +6,7 @@ use podplan_planner::{Code, Event, Reason, retry::Verb};
 use serde_json::{Value, json};
 
 use super::{
-    Body, Draft, Operation, Planning, PodEdit, Target,
+    Body, Draft, Operation, Planning, PodEdit, Target, counts,
     diff::{self, Diff},
     set_at,
 };
@@ -162,6 +162,16 @@ impl Planning<'_> {
         self.announce_status(draft, status, message, Vec::new())
     }
 
+    /// As [`Planning::write_status`], for a status whose counts of pods only inform, so that they may lag.
+    pub fn write_counts(&mut self, draft: &mut Draft, status: Value, message: impl Into<String>) {
+        let is_deferrable = counts::are_all_that_differs(&draft.stored["status"], &status);
+        if let (After::Operation(_), Some(last)) =
+            (self.write_status(draft, status, message), self.operations.last_mut())
+        {
+            last.is_deferrable = is_deferrable;
+        }
+    }
+
     /// As [`Planning::write_status`], for a status that records these events.
     pub fn announce_status(
         &mut self,
@@ -248,6 +258,7 @@ impl Planning<'_> {
             reason,
             depends_on,
             is_housekeeping,
+            is_deferrable: false,
             failed_attempts,
             events,
         });

@@ -2,7 +2,7 @@
 
 use podplan_planner::{Blocker, Time, count_of};
 
-use super::{keys::LIFECYCLE_LABEL, launch};
+use super::{in_place, keys::LIFECYCLE_LABEL, launch};
 use crate::input::{ContainerStatus, Pod};
 
 /// Reasons for waiting that end by themselves. The kubelet's others are all errors.
@@ -97,7 +97,12 @@ fn cause(pod: &Pod<'_>) -> String {
         };
     }
     match pod.meta.labels.get(LIFECYCLE_LABEL) {
-        Some("Updating") => return "restarting for an update in place".to_owned(),
+        state
+            if state == Some("Updating")
+                || (state.is_none_or(|it| it == "Normal") && in_place::gate(pod) == Some(false)) =>
+        {
+            return "restarting for an update in place".to_owned();
+        }
         Some(state @ ("PreparingUpdate" | "Updated" | "PreparingDelete")) => {
             return format!("in lifecycle state {state}");
         }

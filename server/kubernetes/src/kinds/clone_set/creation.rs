@@ -14,8 +14,7 @@ use crate::{
     plan::{After, Planning, Write, set_at},
     resources::POD,
     workload::{
-        fleet::creation::{begin_in, charge_claims, forerunner, mount_claims},
-        hooks::State,
+        fleet::creation::{begin_life, charge_claims, forerunner, mount_claims},
         pod_conditions::IN_PLACE_GATE,
         revisions::Template,
     },
@@ -74,7 +73,7 @@ impl CloneSet<'_, '_> {
         let name = self.pod_name(id);
         let mut pod = self.fleet.new_pod(&name, template, &[IN_PLACE_GATE], plan);
         set_at(&mut pod, &["metadata", "labels", INSTANCE_LABEL], id);
-        begin_in(State::PreparingNormal, &mut pod, plan);
+        begin_life(&self.spec.hooks, &mut pod, plan);
         mount_claims(&mut pod, &name, &self.spec.claim_templates);
         pod
     }

@@ -42,7 +42,7 @@ pub fn write(set: &CloneSet<'_, '_>, draft: &mut Draft, plan: &mut Planning<'_>)
         progress::set(set, (stored, &mut status), is_complete, updated.available, plan);
     }
     let message = format!("{} pods, {} available, {} updated", all.pods, all.available, updated.pods);
-    plan.write_status(draft, status, message);
+    plan.write_counts(draft, status, message);
     Ok(())
 }
 

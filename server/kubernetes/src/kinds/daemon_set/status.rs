@@ -53,6 +53,6 @@ pub fn write(set: &DaemonSet<'_, '_>, draft: &mut Draft, plan: &mut Planning<'_>
         conditions::observe(&mut status, fleet.object.meta.generation, plan);
     }
     fleet.show_failures(["FailedCreatePod", "FailedUpdatePod"], &mut status, plan);
-    plan.write_status(draft, status, format!("{desired} nodes, {} available, {} updated", all.available, updated.pods));
+    plan.write_counts(draft, status, format!("{desired} nodes, {} available, {} updated", all.available, updated.pods));
     Ok(())
 }

@@ -16,9 +16,8 @@ use crate::{
         census,
         fleet::{
             Fleet, Vacancy,
-            creation::{begin_in, charge_claims, mount_claims},
+            creation::{begin_life, charge_claims, mount_claims},
         },
-        hooks::State,
         ordinals::ordinal_of,
         revisions::Template,
     },
@@ -114,7 +113,7 @@ pub fn fill(
     if !spec.service_name.is_empty() {
         set_at(&mut pod, &["spec", "subdomain"], spec.service_name);
     }
-    begin_in(if spec.hooks.pre_normal.is_empty() { State::Normal } else { State::PreparingNormal }, &mut pod, plan);
+    begin_life(&spec.hooks, &mut pod, plan);
     mount_claims(&mut pod, &name, &spec.claim_templates);
     after.extend(claims::create(set, &name, &after, plan));
     Ok(Vacancy { pod, after })

@@ -51,7 +51,7 @@ pub fn write(
         conditions::observe(&mut status, fleet.object.meta.generation, plan);
     }
     fleet.show_failures(["FailedCreatePod", "FailedUpdatePod"], &mut status, plan);
-    plan.write_status(
+    plan.write_counts(
         draft,
         status,
         format!("{} pods, {} available, {} updated", all.pods, all.available, updated.pods),

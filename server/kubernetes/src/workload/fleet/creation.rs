@@ -7,7 +7,7 @@ use crate::{
     Result,
     plan::{After, Planning, items, remove_at, set_at, value_at},
     workload::{
-        hooks::{State, TIMESTAMP},
+        hooks::{Hooks, State, TIMESTAMP},
         keys::LIFECYCLE_LABEL,
         pod_conditions::HOOK_GATE,
         revisions::Template,
@@ -53,7 +53,9 @@ impl Fleet<'_, '_> {
     }
 }
 
-pub fn begin_in(state: State, pod: &mut Value, plan: &Planning<'_>) {
+/// Without a hook to wait for, a pod is born in the state in which it serves, which saves a write.
+pub fn begin_life(hooks: &Hooks<'_>, pod: &mut Value, plan: &Planning<'_>) {
+    let state = if hooks.pre_normal.is_empty() { State::Normal } else { State::PreparingNormal };
     set_at(pod, &["metadata", "labels", LIFECYCLE_LABEL], state.as_str());
     set_at(pod, &["metadata", "annotations", TIMESTAMP], plan.stamp());
 }

@@ -105,6 +105,10 @@ impl<'a> Members<'a> {
                 change.get_or_insert_with(|| change_from(hash, rules, history, plan));
             }
             let labelled_state = State::of(pod);
+            let (gate, mut state) = (in_place::gate(pod), rules.hooks.settled(pod, labelled_state));
+            if state == State::Normal && gate == Some(false) && in_place::Update::of(pod).is_under_way(plan.now) {
+                state = State::Updating;
+            }
             let is_updating = is_active && labelled_state == State::Updating;
             let is_marked =
                 |named: &BTreeSet<&str>| labels.get(DELETE_LABEL).is_some() || named.contains(&*pod.meta.name);
@@ -112,13 +116,13 @@ impl<'a> Members<'a> {
                 pod,
                 hash,
                 revision,
-                state: rules.hooks.settled(pod, labelled_state),
+                state,
                 labelled_state,
                 is_marked: rules.pods_to_delete.is_some_and(is_marked),
                 is_active,
                 is_orphan: has_slots && !pod.meta.is_owned_by(set),
                 lacks_template_hash: !has_slots && !hash.is_empty() && labels.get(TEMPLATE_HASH_LABEL).is_none(),
-                gate: in_place::gate(pod),
+                gate,
                 resize_failure: is_updating
                     .then(|| in_place::Update::of(pod).resize_failure(plan))
                     .flatten()

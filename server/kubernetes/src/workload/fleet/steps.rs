@@ -14,7 +14,7 @@ use crate::{
         hooks::State,
         in_place::{self, Update},
         keys::DELETE_LABEL,
-        pod_conditions,
+        pod_conditions::{self, IN_PLACE_GATE},
     },
 };
 
@@ -111,7 +111,11 @@ impl StepWriter<'_, '_, '_> {
             in_place::merge_metadata(pod, &mut draft, &change.metadata)?;
             return Ok(plan.patch(&mut draft, self.write()));
         }
-        State::Updating.enter(&mut draft, &now);
+        // Where no hook reads the label, the closed gate says as much, and needs no write of its own to take it back.
+        let is_told_by_gate = change.restarts && change.resources.is_empty() && pod.has_gate(IN_PLACE_GATE);
+        if !is_told_by_gate || self.fleet.rules.hooks.handlers() > 0 || self.member.labelled_state != State::Normal {
+            State::Updating.enter(&mut draft, &now);
+        }
         let name = if self.fleet.rules.identity == Identity::Node { target.hash() } else { &target.name };
         Update::of(pod).begin((change, name), self.fleet.rules.grace_seconds, &mut draft, self.write(), plan)
     }

@@ -17,6 +17,8 @@ use crate::{
     },
 };
 
+const FIRST_REPORT_SECONDS: u32 = 10;
+
 pub(super) fn write(fleet: &Fleet<'_, '_>, decision: &Decision, plan: &mut Planning<'_>) -> Result<()> {
     let (mut in_grace, mut is_taken) = (Vec::<(&Pod<'_>, Time)>::new(), vec![false; fleet.members.pods.len()]);
     decision.steps.iter().for_each(|step| is_taken[step.pod] = true);
@@ -86,7 +88,15 @@ fn enter_service(
     if !(opens || entries.is_some() || member.lacks_template_hash || state != member.labelled_state) || plan.is_full() {
         return Ok(());
     }
+    if let Some(until) = first_report_by(pod).filter(|until| plan.now < *until) {
+        plan.requeue_by(until);
+        return Ok(());
+    }
     let (mut draft, now) = (Draft::of_pod(pod)?, plan.stamp());
+    if opens && entries.is_none() && !pod.status.conditions.is_empty() {
+        // The kubelet writes this status just now, and nothing that it writes makes the opening wrong.
+        draft.unpin();
+    }
     if opens {
         pod_conditions::set(&mut draft, IN_PLACE_GATE, true, ("", ""), &now);
     }
@@ -107,6 +117,15 @@ fn enter_service(
         plan.patch(&mut draft, Write::housekeeping(Code::Lifecycle, format!("it is now {}", state.as_str())));
     }
     Ok(())
+}
+
+/// A first condition would race the scheduler's or the kubelet's for the list itself, and theirs comes within moments.
+fn first_report_by(pod: &Pod<'_>) -> Option<Time> {
+    pod.meta
+        .creation_timestamp
+        .0
+        .filter(|_| pod.status.conditions.is_empty())
+        .map(|made| made.plus(FIRST_REPORT_SECONDS))
 }
 
 fn adopt(fleet: &Fleet<'_, '_>, member: &Member<'_>, plan: &mut Planning<'_>) -> Result<()> {

@@ -168,6 +168,10 @@ impl<'p> Update<'p> {
         })
     }
 
+    pub fn is_under_way(&self, now: Time) -> bool {
+        self.progress(now).is_ok_and(|progress| progress != Progress::Complete)
+    }
+
     fn patched_at(&self) -> Option<Time> {
         let last_batch = self.state.container_batches_record.last().and_then(|batch| batch["timestamp"].as_str());
         parse_time(last_batch.unwrap_or(&self.state.update_timestamp))

@@ -16,6 +16,7 @@ use crate::{
     workload::{
         diagnosis,
         handle::replicas,
+        in_place,
         keys::{LIFECYCLE_LABEL, short_hash},
         placement::node_of,
         revisions::hash_of,
@@ -195,7 +196,8 @@ pub fn explain_native(
 
 /// The health of a pod that another controller updates, and when time alone makes it available.
 pub fn health(pod: &Pod<'_>, min_ready_seconds: u32, plan: &Planning<'_>) -> (Health, Option<podplan_planner::Time>) {
-    let is_in_service = pod.meta.labels.get(LIFECYCLE_LABEL).is_none_or(|state| state == "Normal");
+    let is_in_service = pod.meta.labels.get(LIFECYCLE_LABEL).is_none_or(|state| state == "Normal")
+        && in_place::gate(pod) != Some(false);
     Health::at(pod.ready_since().filter(|_| is_in_service), min_ready_seconds, plan.now)
 }
 

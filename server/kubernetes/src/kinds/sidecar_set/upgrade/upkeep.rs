@@ -32,7 +32,7 @@ pub fn write_status(upgrade: &Upgrade<'_, '_>, current: &Current, draft: &mut Dr
     if !plan.is_salvaging() {
         observe(&mut status, upgrade.set.object.meta.generation, plan);
     }
-    plan.write_status(draft, status, format!("{} matched, {updated} updated, {ready} ready", count_of(matched, "pod")));
+    plan.write_counts(draft, status, format!("{} matched, {updated} updated, {ready} ready", count_of(matched, "pod")));
 }
 
 /// The limit counts every revision, but those that are current, stable, pinned or running always stay.

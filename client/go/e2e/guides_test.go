@@ -1,0 +1,131 @@
+package e2e
+
+import (
+	"context"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"strings"
+	"syscall"
+	"testing"
+	"time"
+
+	"podplan/internal/testcluster"
+)
+
+// A block of commands, after the comment that exempts it, if it has one.
+var commandBlock = regexp.MustCompile("(?s)(<!-- not run: [^\n]*\n)?```(sh|console)\n(.*?)```")
+
+// follow runs the commands of a page in one shell, from the top of the repository. A console block's output must be
+// as shown. The planner's address is that of a planner of its own, and the replacements come in pairs.
+func (s *scenario) follow(page string, replacements ...string) {
+	s.Helper()
+	text, err := os.ReadFile(filepath.Join(root, page))
+	s.must(err)
+	script, shown := "set -eu\n", []string{}
+	for _, block := range commandBlock.FindAllStringSubmatch(string(text), -1) {
+		switch command, output, _ := strings.Cut(strings.ReplaceAll(block[3], "\\\n", ""), "\n"); {
+		case block[1] != "" || strings.HasPrefix(command, "scripts/"):
+		case block[2] == "sh":
+			script += block[3]
+		default:
+			// An argument in quotes may go on in the next lines.
+			for ; strings.Count(command, "'")%2 == 1; command += "\n" + next(&output) {
+			}
+			script, shown = script+strings.TrimPrefix(command, "$ ")+"\n", append(shown, output)
+		}
+	}
+	printed := s.inShell(strings.NewReplacer(append(replacements, "127.0.0.1:50051", s.startPlanner())...).Replace(script))
+	for _, output := range shown {
+		s.must(lacks("the output of "+page, printed, output))
+	}
+}
+
+// next takes the first line off a text.
+func next(text *string) (line string) {
+	line, *text, _ = strings.Cut(*text, "\n")
+	return line
+}
+
+func (s *scenario) startPlanner() (address string) {
+	addresses, err := testcluster.FreeAddresses(1)
+	s.must(err)
+	planner := s.start(exec.Command(serverProgram, "--listen", addresses[0]))
+	s.must(planner.Await(func() error { return testcluster.Dial("tcp", addresses[0]) }))
+	return addresses[0]
+}
+
+// inShell has the test's namespace as the default one.
+func (s *scenario) inShell(script string) string {
+	s.Helper()
+	dir := s.TempDir()
+	kubeconfig := filepath.Join(dir, "kubeconfig")
+	s.must(os.WriteFile(kubeconfig, []byte(s.kubectl("config", "view", "--raw")), 0o600))
+	path := os.Getenv("PATH")
+	for _, program := range []string{cliProgram, pythonProgram} {
+		folder, err := filepath.Abs(filepath.Dir(program))
+		s.must(err)
+		path = folder + string(os.PathListSeparator) + path
+	}
+	ctx, cancel := context.WithTimeout(s.Context(), 4*time.Minute)
+	defer cancel()
+	shell := exec.CommandContext(ctx, "bash", "-c", "kubectl config set-context --current --namespace "+s.namespace+"\n"+script)
+	shell.Dir, shell.WaitDelay, shell.SysProcAttr = root, time.Second, &syscall.SysProcAttr{Setpgid: true}
+	shell.Env = append(os.Environ(), "PATH="+path, "KUBECONFIG="+kubeconfig, "KUBECACHEDIR="+dir, "REGISTRY=example.test", "no_proxy=127.0.0.1")
+	output, err := shell.CombinedOutput()
+	if err != nil {
+		// What it started in the background is still in its group.
+		_ = syscall.Kill(-shell.Process.Pid, syscall.SIGKILL)
+		s.Fatalf("%v:\n%s\nThe script:\n%s", err, output[max(0, len(output)-4000):], script)
+	}
+	return string(output)
+}
+
+// withoutDefinitions leaves a cluster on which podplan has never been, until the test ends.
+func (s *scenario) withoutDefinitions() {
+	s.must(product.defineAsShipped())
+	s.kubectl("delete", "crd", "--all")
+	s.Cleanup(func() {
+		s.kubectl("delete", "crd", "--all")
+		product.version = ""
+		s.must(product.defineAsShipped())
+	})
+}
+
+func TestGuidesThatNeedNoCluster(t *testing.T) {
+	skipOrFail(t, findPrograms("grpcurl"))
+	s := beginWithoutProduct(t)
+	for _, page := range []string{"README.md", "docs/try.md", "docs/grpcurl.md", "docs/load.md"} {
+		s.follow(page)
+	}
+}
+
+func TestGuideToInstalling(t *testing.T) {
+	s := beginWithoutProduct(t)
+	s.withoutDefinitions()
+	s.follow("docs/deploy.md")
+}
+
+func TestGuideToWritingAController(t *testing.T) {
+	skipOrFail(t, findPrograms(pythonProgram))
+	s := beginWithoutProduct(t)
+	s.withoutDefinitions()
+	s.follow("docs/write-a-controller.md", "default", s.namespace)
+	s.awaitPods(census{"app:1": 8, "nginx:1.28": 3})
+}
+
+func TestGuideToARelease(t *testing.T) {
+	s, _ := beginWithPrometheus(t)
+	quick := filepath.Join(t.TempDir(), "rollout.yaml")
+	s.must(os.WriteFile(quick, []byte(s.gatesExample("2-rollout")), 0o600))
+	s.follow("docs/releases.md", "examples/gates/2-rollout.yaml", quick)
+	s.awaitPods(census{"app:2": 5})
+}
+
+func TestGuideToMovingFromOpenKruise(t *testing.T) {
+	m := beginMoving(t)
+	m.must(product.ensure(mode{}))
+	m.follow("docs/openkruise.md", "shop", m.namespace)
+	m.expectNoHarm()
+}

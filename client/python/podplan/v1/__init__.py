@@ -1,0 +1,1 @@
+"""The messages of podplan.v1. The comments in proto/ are their reference."""
