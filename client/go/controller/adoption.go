@@ -205,8 +205,17 @@ func (t turn) say(eventType, reason, message string) {
 // sweepFence also takes the first look, by which unlabelled workloads are known to be in the fence.
 func (p *process) sweepFence(ctx context.Context) {
 	var due time.Time
+	var attached *bool
 	poll(ctx, rivalInterval, "cannot tidy the fence", func(ctx context.Context) (err error) {
-		if p.rivals.latest().openKruise == nil || time.Now().Before(due) {
+		seen := p.rivals.latest()
+		isBeside := seen.openKruise != nil
+		if p.registry != nil && !seen.readAt.IsZero() && (attached == nil || *attached != isBeside) {
+			if err := p.fence.attach(ctx, isBeside); err != nil {
+				return err
+			}
+			attached = &isBeside
+		}
+		if !isBeside || time.Now().Before(due) {
 			return nil
 		}
 		due = time.Now().Add(fenceSweep)

@@ -18,6 +18,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
 	clientretry "k8s.io/client-go/util/retry"
 	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -192,6 +193,18 @@ func (f *fence) accounts(ctx context.Context) (accounts []string, err error) {
 		accounts = append(accounts, leader.Spec.ServiceAccountName)
 	}
 	return accounts, err
+}
+
+// attach binds the policy to all that it matches, or to nothing. While it is bound, the API server spends time on it for
+// every write of a pod.
+func (f *fence) attach(ctx context.Context, isAttached bool) error {
+	var scope *registration.MatchResources
+	if !isAttached {
+		scope = &registration.MatchResources{ObjectSelector: &metav1.LabelSelector{MatchLabels: map[string]string{"podplan/fence": "unused"}}}
+	}
+	binding := &registration.ValidatingAdmissionPolicyBinding{ObjectMeta: metav1.ObjectMeta{Name: f.key().Name}}
+	patch := encoded(map[string]any{"spec": map[string]any{"matchResources": scope}})
+	return client.IgnoreNotFound(f.cluster.Patch(ctx, binding, client.RawPatch(types.MergePatchType, patch)))
 }
 
 // forgetOthers takes out an earlier workload of this name, whose entry would deny its successor's claims.

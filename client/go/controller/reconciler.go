@@ -21,11 +21,13 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
+	"podplan/podplanv1"
 	"podplan/sdk"
 )
 
 const (
-	workersPerKind = 4
+	// They mostly wait for the API server.
+	workersPerKind = 16
 	shortestRetry  = 10 * time.Millisecond
 	longestRetry   = 5 * time.Second
 	// How long a condition waits for the view to show the plan's own writes.
@@ -57,7 +59,8 @@ func newReconciler(kind schema.GroupVersionKind, p *process, events record.Event
 		}
 	}
 	r := &reconciler{
-		process: p, kind: kind, reporter: reporter{events: events}, herald: herald{events: events},
+		process: p, kind: kind, reporter: reporter{events: events, isOfWorkloads: p.planning.Client.KnownKinds().Find(kind.GroupKind()).GetPodOwner() != nil},
+		herald:   herald{events: events},
 		adoption: adoption{process: p, kind: kind, events: events},
 	}
 	planning.Amend, planning.Throttle = r.addConditions, p.limiter.Wait
@@ -183,9 +186,10 @@ func (r *reconciler) show(ctx context.Context, report sdk.Report, current standi
 		}
 		return err
 	}
+	hasRidden := slices.ContainsFunc(report.Plan.GetOperations(), func(it *podplanv1.Operation) bool { return isStatusOf(report.Subject, it) })
 	var again time.Duration
 	err = report.WhileLeading(ctx, func(ctx context.Context) (err error) {
-		again, err = r.reporter.report(ctx, shown{subject, patchStatus, !report.StatusDue.IsZero()}, current, report.Plan.GetWarnings(), time.Now())
+		again, err = r.reporter.report(ctx, shown{subject, patchStatus, !report.StatusDue.IsZero(), hasRidden}, current, report.Plan.GetWarnings(), time.Now())
 		return err
 	})
 	return again, err

@@ -30,6 +30,8 @@ const (
 // reporter shows the standing of the subjects of one kind in their condition and Events.
 type reporter struct {
 	events record.EventRecorder
+	// A workload has new work only with a new generation. A Rollout, for one, has it with its workload's.
+	isOfWorkloads bool
 
 	// A *reported by client.ObjectKey. One subject is never reconciled twice at once.
 	subjects sync.Map
@@ -42,15 +44,19 @@ type shown struct {
 	patchStatus func(ctx context.Context, subject *unstructured.Unstructured, patch []byte) error
 	// New numbers will come with the status that the plan has put off.
 	isStatusDue bool
+	// The plan has written the status, and so may have brought the condition.
+	hasRidden bool
 }
 
 type reported struct {
 	uid         types.UID
 	announced   standing
 	announcedAt time.Time
-	warnings    []string
-	written     standing
-	writtenAt   time.Time
+	// doneAt is the generation that was last announced as done.
+	doneAt    int64
+	warnings  []string
+	written   standing
+	writtenAt time.Time
 	// When the subject's schema last pruned or refused the condition.
 	droppedAt time.Time
 	// How long the last Conflict put the condition off, while they come in a row.
@@ -68,7 +74,7 @@ func (r *reporter) report(
 	last := entry.(*reported)
 	if last.uid != subject.GetUID() {
 		*last = reported{uid: subject.GetUID()}
-		if shows(subject, current) {
+		if shows(subject, current) && !target.hasRidden {
 			// An earlier leader has said it.
 			last.announced, last.announcedAt = current, now
 		}
@@ -96,6 +102,10 @@ func (r *reporter) announce(subject *unstructured.Unstructured, current standing
 	age := now.Sub(last.announcedAt)
 	standsStill := current.reason != reasonDone && current.reason != reasonProgressing
 	isReworded := standsStill && current.message != last.announced.message
+	// A pod that restarts and comes back is the kubelet's news. Only the condition follows that.
+	if !standsStill && r.isOfWorkloads && last.announced.reason == reasonDone && last.doneAt == subject.GetGeneration() && last.doneAt > 0 {
+		return 0
+	}
 	if isSameNews(current, last.announced) {
 		switch {
 		case !standsStill:
@@ -112,6 +122,9 @@ func (r *reporter) announce(subject *unstructured.Unstructured, current standing
 	}
 	r.events.Event(subject, eventType, current.reason, current.message)
 	last.announced, last.announcedAt = current, now
+	if current.reason == reasonDone {
+		last.doneAt = subject.GetGeneration()
+	}
 	if standsStill {
 		return reminderInterval
 	}

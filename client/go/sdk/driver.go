@@ -114,10 +114,12 @@ func (d *Driver) Source() source.Source {
 	})
 }
 
-// pauseFor has a new spec planned at once. A new status, which is mostly the driver's own, waits for other changes.
+// pauseFor has a subject planned at once, unless the change is the status that the driver has just written.
 func (d *Driver) pauseFor(name types.NamespacedName, object *Object) time.Duration {
-	if last := d.LastRequest(name.Namespace, name.Name); last != nil && len(last.Objects) > 0 && last.Objects[0].spec == object.spec {
-		return leastGathering
+	d.mutex.Lock()
+	defer d.mutex.Unlock()
+	if s := d.subjects[name]; s != nil && s.pace.isEcho(s.last.Load(), object) {
+		return minorGathering
 	}
 	return 0
 }

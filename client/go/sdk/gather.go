@@ -14,7 +14,9 @@ func (d *Driver) follow(s *subject, listings []*pb.Listing) error {
 	if slices.EqualFunc(s.reads, listings, isSameListing) {
 		return nil
 	}
-	unsubscribe, err := d.config.Store.subscribe(listings, d.concerns(s), func(*Object) { d.wakeIn(s.name, s.pace.pause()) })
+	unsubscribe, err := d.config.Store.subscribe(listings, d.concerns(s), func(_ *Object, isMinor bool) {
+		d.wakeIn(s.name, s.pace.pause(isMinor))
+	})
 	if err != nil {
 		return err
 	}
@@ -27,6 +29,10 @@ func (d *Driver) follow(s *subject, listings []*pb.Listing) error {
 func (d *Driver) concerns(s *subject) func(*Object) bool {
 	return func(changed *Object) bool {
 		kinds := d.config.Client.KnownKinds()
+		if changed.groupKind() == d.kind.GroupKind() && changed.place() == (place{s.name.Namespace, s.name.Name}) {
+			// Its source wakes it for that.
+			return !kinds.needsPlans(changed)
+		}
 		if kinds.Find(d.kind.GroupKind()).GetPodOwner() == nil || len(kinds.Find(changed.groupKind()).GetReach().GetTargets()) == 0 {
 			return true
 		}

@@ -31,6 +31,8 @@ type Object struct {
 	Terminating          bool
 
 	generation int64
+	// milestones is set for a pod. See [milestonesOf].
+	milestones uint8
 	labels     labelList
 	jsonSize   int
 	// reach is filled in by [Kinds.reachOf].
@@ -66,6 +68,9 @@ func (o *Object) encode(content gjson.Result, trim *trim) error {
 	defer writers.Put(w)
 	w.object(o.APIVersion, o.Kind, content, trim)
 	o.wire, o.jsonSize, o.trim = asItem(w.text), len(w.text), trim
+	if o.groupKind() == podKind.GroupKind() {
+		o.milestones = milestonesOf(w.text)
+	}
 	return nil
 }
 

@@ -60,3 +60,19 @@ func TestOnlyItsOwnSpreadWakesAWorkload(t *testing.T) {
 		}
 	}
 }
+
+func TestOnlyAPodThatArrivesOrGoesIsPlannedForAtOnce(t *testing.T) {
+	pod := func(conditions string) *Object {
+		return must(Encode(parse(`{"apiVersion":"v1","kind":"Pod","metadata":{"name":"a"},"status":{"conditions":[` + conditions + `]}}`)))
+	}
+	born, down := pod(""), pod(`{"type":"Ready","status":"False"}`)
+	gated, ready := pod(`{"type":"ContainersReady","status":"True"}`), pod(`{"type":"Ready","status":"True"}`)
+	for position, c := range []struct {
+		old, next *Object
+		isMinor   bool
+	}{{nil, born, true}, {born, down, false}, {down, down, true}, {down, gated, false}, {gated, ready, false}, {ready, down, true}, {ready, nil, false}} {
+		if isMinor(c.old, c.next) != c.isMinor {
+			t.Errorf("change %d: want %v", position, c.isMinor)
+		}
+	}
+}

@@ -4,6 +4,7 @@ import (
 	"bufio"
 	"context"
 	"encoding/json"
+	"errors"
 	"io"
 
 	"github.com/tidwall/gjson"
@@ -69,6 +70,9 @@ func (e eventLines) Decode() (watch.EventType, runtime.Object, error) {
 	line, err := e.lines.ReadString('\n')
 	if err != nil {
 		return "", nil, err
+	}
+	if !gjson.Valid(line) {
+		return "", nil, errors.New("an event is not JSON")
 	}
 	kind, object := watch.EventType(gjson.Get(line, "type").Str), gjson.Get(line, "object")
 	if kind == watch.Error {

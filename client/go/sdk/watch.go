@@ -2,10 +2,12 @@ package sdk
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"strings"
 	"time"
 
+	"github.com/tidwall/gjson"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/watch"
@@ -117,6 +119,10 @@ func (c *collection) list(ctx context.Context, resource *served, only string) (v
 		page, err := answerTo(ctx, resource.get(c.key.only.namespace, options))
 		if err != nil {
 			return "", err
+		}
+		// A list that was cut short must not pass for one with fewer objects.
+		if !gjson.Valid(page.Raw) || page.Get("metadata.resourceVersion").Str == "" {
+			return "", errors.New("the answer is no list of objects")
 		}
 		for _, item := range page.Get("items").Array() {
 			object, err := c.encoded(item)

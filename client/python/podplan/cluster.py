@@ -1,5 +1,6 @@
 """Calls to the API server, with objects as plain JSON."""
 
+import copy
 import json
 from collections.abc import Iterator
 from typing import Any
@@ -35,10 +36,19 @@ class Cluster:
         if api is None:
             config.load_config()
         self.api = api or client.ApiClient()
+        once = copy.copy(self.api.configuration)
+        once.retries = 0
+        self._writer = client.ApiClient(once)
 
-    def call(self, method: str, path: str, body: Any = None, content_type: str = "", **query: str) -> Json:
-        response = self._open(method, path, body, content_type, query, TIMEOUT_SECONDS)
+    def get(self, path: str, **query: str) -> Json:
+        response = self._open("GET", path, None, "", query, TIMEOUT_SECONDS)
         answer: Json = json.loads(response.data)
+        return answer
+
+    def write(self, method: str, path: str, body: Any, content_type: str, seconds: float) -> Json:
+        """Is tried once, and given up after `seconds`."""
+        query = {"fieldManager": "" if method == "DELETE" else "podplan"}
+        answer: Json = json.loads(self._open(method, path, body, content_type, query, seconds, self._writer).data)
         return answer
 
     def watch(self, path: str, **query: str) -> Iterator[Json]:
@@ -63,19 +73,28 @@ class Cluster:
 
     def _get_if_served(self, path: str) -> Json:
         try:
-            return self.call("GET", path)
+            return self.get(path)
         except Refusal as refusal:
             if refusal.code != 404:
                 raise
             return {}
 
-    def _open(self, method: str, path: str, body: Any, content_type: str, query: dict[str, str], timeout: int) -> Any:
+    def _open(
+        self,
+        method: str,
+        path: str,
+        body: Any,
+        content_type: str,
+        query: dict[str, str],
+        timeout: float,
+        api: client.ApiClient | None = None,
+    ) -> Any:
         parameters = [(key, value) for key, value in query.items() if value]
         _, url, headers, _, _ = self.api.param_serialize(
             method, path, query_params=parameters, auth_settings=["BearerToken"]
         )
         headers["Content-Type"] = content_type or "application/json"
-        response = self.api.call_api(method, url, headers, body, _request_timeout=timeout).response
+        response = (api or self.api).call_api(method, url, headers, body, _request_timeout=timeout).response
         if response.status >= 300:
             is_status = response.headers.get("Content-Type") == "application/json"
             raise Refusal(response.status, json.loads(response.data) if is_status else {})

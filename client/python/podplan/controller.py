@@ -46,7 +46,7 @@ class Controller:
         self._agenda, self._store = Agenda(), Store(cluster, planner, namespace, self._wake)
         forms = [kind for kind in self._kinds or [] if isinstance(kind, FactsForm)]
         given = {"native-deployments": "true", **(options or {})}
-        self._driver = Driver(planner, self._store, given, forms, self._leadership.is_held)
+        self._driver = Driver(planner, self._store, given, forms, self._leadership.seconds_left)
         self._subjects: dict[Identity, Subject] = {}
         # Each with the text that its subjects must hold.
         self._watched: list[tuple[Listing, str]] = []

@@ -42,7 +42,7 @@ class Driver:
     store: Store
     options: dict[str, str]
     forms: list[FactsForm]
-    is_leading: Callable[[], bool]
+    seconds_left: Callable[[], float]
 
     def find_kind(self, group: str, kind: str) -> Kind:
         form = self._form(group, kind)
@@ -65,7 +65,7 @@ class Driver:
         )
         may_create = not any(op.verb == VERB_CREATE for op in plan.operations) or self._may_create(subject)
         outcome = perform(
-            plan.operations, self.store, lambda op: self.is_leading() and (may_create or op.verb != VERB_CREATE)
+            plan.operations, self.store, lambda op: self.seconds_left() if may_create or op.verb != VERB_CREATE else 0
         )
         # The planner let go of a failure when it planned the retry.
         untried = [it for it in subject.failures if any(retries(op, it) for op in outcome.skipped)]
@@ -127,7 +127,7 @@ class Driver:
         if not subject.listing.namespace:
             return True
         try:
-            namespace = self.store.cluster.call("GET", path_of("v1", subject.listing.namespace))
+            namespace = self.store.cluster.get(path_of("v1", subject.listing.namespace))
         except Refusal:
             return True
         return "deletionTimestamp" not in namespace["metadata"]

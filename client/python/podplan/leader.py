@@ -37,6 +37,10 @@ class Leadership(leaderelection.LeaderElection):
             self.ended.set()
         return not self.ended.is_set()
 
+    def seconds_left(self) -> float:
+        """How long a write may take before another process could lead. 0: none may begin."""
+        return self._renewed_at + LEASE_SECONDS - RETRY_SECONDS - time.monotonic() if self.is_held() else 0
+
     def try_acquire_or_renew(self) -> Any:
         asked_at = time.monotonic()
         if self.elected.is_set() and not self.is_held():

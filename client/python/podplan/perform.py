@@ -29,24 +29,23 @@ class Outcome:
     is_unsettled: bool = False
 
 
-def perform(operations: Sequence[Operation], store: Store, may_write: Callable[[Operation], bool]) -> Outcome:
-    """Skips only what depends on an operation that has not succeeded."""
+def perform(operations: Sequence[Operation], store: Store, time_for: Callable[[Operation], float]) -> Outcome:
+    """Skips only what depends on an operation that has not succeeded, and what is given no time."""
     outcome, succeeded = Outcome(), set[int]()
     for position, op in enumerate(operations):
-        if not (succeeded.issuperset(op.depends_on) and may_write(op)):
+        if not (succeeded.issuperset(op.depends_on) and (seconds := time_for(op)) > 0):
             outcome.skipped.append(op)
-        elif _apply(op, store, outcome):
+        elif _apply(op, store, seconds, outcome):
             succeeded.add(position)
     return outcome
 
 
-def _apply(op: Operation, store: Store, outcome: Outcome) -> bool:
+def _apply(op: Operation, store: Store, seconds: float, outcome: Outcome) -> bool:
     method = METHODS[op.verb]
     path = path_of(op.api_version, op.namespace, op.resource, "" if method == "POST" else op.name, op.subresource)
-    manager = "" if method == "DELETE" else "podplan"
     try:
         content_type = CONTENT_TYPES.get(op.patch_type, "")
-        written = store.cluster.call(method, path, json.loads(op.body.raw), content_type, fieldManager=manager)
+        written = store.cluster.write(method, path, json.loads(op.body.raw), content_type, seconds)
     except Exception as error:
         log.warning("%s %r failed: %s", method, path, error if isinstance(error, Refusal) else type(error).__name__)
         outcome.failures.append(failure_of(op, error))

@@ -57,15 +57,17 @@ class View:
         if self._served is None:
             return 0
         within = (self.scope[0] or within[0], self.scope[1] or within[1])
-        answer = self.cluster.call("GET", self._path(within), fieldSelector=self._selector(within))
+        answer = self.cluster.get(self._path(within), fieldSelector=self._selector(within))
         listed = {place_of(item): item for item in answer["items"]}
         for item in listed.values():
             self.take({"apiVersion": self._served[0], "kind": self.kind, **item})
         version = version_of(answer)
-        for gone in (item for item in self._known(within) if place_of(item) not in listed):
-            self.take(gone, gone_at=version)
         with self._lock:
             self._listed_at[within] = max(version, self._listed_at.get(within, 0))
+            unlisted = [place for place in self._items if covers(within, place) and place not in listed]
+            gone = [self._items.pop(place) for place in unlisted if version_of(self._items[place]) <= version]
+        for item in gone:
+            self.changed(item)
         return version
 
     def take(self, item: Json, gone_at: int = 0) -> None:
@@ -83,10 +85,6 @@ class View:
                 self._items[place] = item
         for either in filter(None, [known, item]):
             self.changed(either)
-
-    def _known(self, within: Place) -> list[Json]:
-        with self._lock:
-            return [item for place, item in self._items.items() if covers(within, place)]
 
     def _path(self, within: Place) -> str:
         api_version, resource = self._served or ("", {})

@@ -26,6 +26,7 @@ def after(owner, name, change):
 def without_election():
     leader.Leadership.acquire_in_background = lambda _: None
     leader.Leadership.is_held = lambda _: True
+    leader.Leadership.seconds_left = lambda _: 30
 
 
 def without_needs():

@@ -34,6 +34,10 @@ rules:
     resources: [validatingadmissionpolicies]
     resourceNames: [{{ $name }}-fence]
     verbs: [get, update]
+  - apiGroups: [admissionregistration.k8s.io]
+    resources: [validatingadmissionpolicybindings]
+    resourceNames: [{{ $name }}-fence]
+    verbs: [patch]
   # What plans write.
   {{- include "podplan.writeRules" . | nindent 2 }}
   - apiGroups: [""]

@@ -67,11 +67,13 @@ impl Conform {
         remote::runtime()?.block_on(async {
             let listen = |kind| signal(kind).map_err(|error| Error::failed("cannot listen for signals", error));
             let (mut interrupt, mut end) = (listen(SignalKind::interrupt())?, listen(SignalKind::terminate())?);
+            let mut hang_up = listen(SignalKind::hangup())?;
             let cluster = Cluster::connect(self.kubeconfig.as_deref(), self.context.clone()).await?;
             let stage = Stage::create(cluster.client()).await?;
             let played = tokio::select! {
                 played = self.play(&stage, &cluster.context) => played,
                 _ = interrupt.recv() => Err(Error::Failed("interrupted".into())),
+                _ = hang_up.recv() => Err(Error::Failed("interrupted".into())),
                 _ = end.recv() => Err(Error::Failed("interrupted".into())),
             };
             let removed = stage.remove().await;

@@ -67,6 +67,16 @@ fn live_pods(objects: &v1::Objects) -> BTreeSet<String> {
     all.filter(is_live).map(|it| text_at(it, "/metadata/uid").to_owned()).collect()
 }
 
+/// A controller that goes past the proxy sees real subjects, and must get no plan for them.
+fn confine(plan: Option<&mut v1::Plan>, trial: &mut Trial) -> Result<(), Status> {
+    let namespace = plan.and_then(|plan| plan.subject.as_ref()).map_or("", |subject| &subject.namespace);
+    trial.has_strayed |= !namespace.is_empty() && namespace != trial.stage.namespace;
+    let is_inside = namespace == trial.stage.namespace;
+    is_inside
+        .then_some(())
+        .ok_or_else(|| Status::permission_denied("podplan conform plans only for its scratch namespace"))
+}
+
 fn examine(request: &PlanUpdateRequest, response: &mut PlanUpdateResponse, trial: &mut Trial) {
     let (Some(Form::Objects(objects)), Some(plan)) = (&request.form, &mut response.plan) else { return };
     if plan.subject.as_ref().is_none_or(|subject| subject.name != NAME) {
@@ -115,6 +125,7 @@ impl Planner for Examiner {
         }
         request.now = request.now.or_else(now);
         let mut response = answer(podplan_service::plan_update(&request))?;
+        confine(response.get_mut().plan.as_mut(), &mut trial)?;
         examine(&request, response.get_mut(), &mut trial);
         Ok(response)
     }
@@ -128,7 +139,8 @@ impl Planner for Examiner {
     async fn plan_spread(&self, request: Request<v1::PlanSpreadRequest>) -> Answer<v1::PlanSpreadResponse> {
         let mut request = request.into_inner();
         request.now = request.now.or_else(now);
-        answer(podplan_service::plan_spread(&request))
+        let mut response = answer(podplan_service::plan_spread(&request))?;
+        confine(response.get_mut().plan.as_mut(), &mut *self.0.lock().await).map(|()| response)
     }
 }
 

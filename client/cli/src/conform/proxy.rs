@@ -124,6 +124,9 @@ impl Proxy {
 
     async fn write(&self, copy: usize, path: &str, request: Request) -> Result<Response, Error> {
         let Some(target) = self.within(path) else {
+            if path.contains("/leases") {
+                self.trial.lock().await.refusal = Some("its Lease is outside the scratch namespace".into());
+            }
             return Ok(refusal(StatusCode::FORBIDDEN, "podplan conform allows writes only in its scratch namespace"));
         };
         let resource = target.split('/').next().unwrap_or_default();
@@ -147,7 +150,13 @@ impl Proxy {
         if resource == "pods" && trial.strikes(Fault::LaggingWatch) {
             trial.pod_events_held_until = Instant::now() + WATCH_LAG;
         }
+        let method = request.method().clone();
         let response = self.forward(path, request).await?;
+        if response.status() == StatusCode::FORBIDDEN || response.status().is_server_error() {
+            trial.refusal = Some(format!("the cluster answered {method} {target} with {}", response.status()));
+        } else if resource == "pods" && response.status().is_success() {
+            trial.refusal = None;
+        }
         trial.look(Actor::Controller).await.map(|()| response)
     }
 

@@ -194,7 +194,10 @@ impl Play {
                 return Ok(());
             } else if Instant::now() > until {
                 let waited = format!("waited {}s for {what}", self.timeout.as_secs());
-                return Err(Halt::Broken(stalled(&trial, duty, &waited)));
+                return Err(match &trial.refusal {
+                    Some(refusal) => Error::Failed(format!("{waited}, but {refusal}")).into(),
+                    None => Halt::Broken(stalled(&trial, duty, &waited)),
+                });
             }
         }
     }
@@ -202,6 +205,9 @@ impl Play {
     async fn tick(&mut self) -> Played {
         tokio::time::sleep(POLL).await;
         let mut trial = self.trial.lock().await;
+        if trial.has_strayed {
+            return Err(Error::Failed("the controller does not use $KUBECONFIG, so it was stopped".into()).into());
+        }
         trial.play_kubelet().await?;
         trial.broken.take().map_or(Ok(()), |broken| Err(Halt::Broken(broken)))?;
         Ok(self.candidate.check_running()?)

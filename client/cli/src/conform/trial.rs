@@ -36,6 +36,10 @@ pub struct Trial {
     pub strikes: usize,
     /// The first one.
     pub broken: Option<Broken>,
+    /// The last write that the cluster or the proxy has refused, other than in a played fault.
+    pub refusal: Option<String>,
+    /// It has asked about an object that the proxy does not show.
+    pub has_strayed: bool,
     pub pods: Vec<Value>,
     /// The uids of the pods that the controller has made and that still exist, and of those that it has deleted.
     pub created: BTreeSet<String>,
@@ -55,7 +59,10 @@ fn now() -> i64 {
 }
 
 fn uids(pods: &[Value]) -> BTreeSet<String> {
-    pods.iter().map(|pod| text_at(pod, "/metadata/uid").to_owned()).collect()
+    pods.iter()
+        .filter(|pod| pod["metadata"]["deletionTimestamp"].is_null())
+        .map(|pod| text_at(pod, "/metadata/uid").to_owned())
+        .collect()
 }
 
 impl Trial {
@@ -66,6 +73,8 @@ impl Trial {
             fault: Fault::None,
             strikes: 0,
             broken: None,
+            refusal: None,
+            has_strayed: false,
             pods: Vec::new(),
             created: BTreeSet::new(),
             deleted: BTreeSet::new(),

@@ -69,9 +69,7 @@ pub async fn adopt(run: &mut Run, accepts_losses: bool) -> Result<(), Error> {
         record.save(run).await?;
         require_answer(podplan.set_handover(run, ADMITTING).await?)?;
     }
-    run.conclude(
-        "podplan runs the cluster. Keep OpenKruise's charts installed: they own the CRDs.",
-    )
+    run.conclude("podplan runs the cluster. Keep OpenKruise's charts installed: they own the CRDs.")
 }
 
 fn require_answer(has_answered: bool) -> Result<(), Error> {

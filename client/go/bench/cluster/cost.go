@@ -31,6 +31,8 @@ type cost struct {
 type usage struct {
 	controllerCPU, plannerCPU, peakMemory float64
 	admissions, admissionTime             float64
+	// storageCPU is that of the API server and etcd.
+	storageCPU, plannerMemory float64
 }
 
 func (c cost) cpu() float64 { return c.controllerCPU + c.plannerCPU }
@@ -53,6 +55,7 @@ func (s *system) measure(work func() error) (c cost, err error) {
 	c.usage, err = s.usage()
 	c.controllerCPU, c.plannerCPU = c.controllerCPU-before.controllerCPU, c.plannerCPU-before.plannerCPU
 	c.admissions, c.admissionTime = c.admissions-before.admissions, c.admissionTime-before.admissionTime
+	c.storageCPU -= before.storageCPU
 	requests, _, auditErr := s.Audit(offset)
 	c.count(requests)
 	return c, errors.Join(err, auditErr)
@@ -77,23 +80,30 @@ func (c *cost) count(requests []testcluster.Request) {
 }
 
 func (s *system) usage() (u usage, err error) {
-	for process, cpu := range map[*testcluster.Process]*float64{s.controller: &u.controllerCPU, s.planner: &u.plannerCPU} {
-		if process == nil {
-			continue
-		}
-		found, err := procfs.NewProc(process.ID())
-		if err != nil {
-			return u, err
-		}
-		times, timesErr := found.Stat()
-		status, statusErr := found.NewStatus()
-		if err := errors.Join(timesErr, statusErr); err != nil {
-			return u, err
-		}
-		*cpu, u.peakMemory = times.CPUTime(), u.peakMemory+float64(status.VmHWM)/(1<<20)
-	}
+	var memory [2]float64
+	var failures [4]error
+	var etcdCPU float64
+	u.controllerCPU, memory[0], failures[0] = usageOf(s.controller)
+	u.plannerCPU, memory[1], failures[1] = usageOf(s.planner)
+	u.storageCPU, _, failures[2] = usageOf(s.APIServer)
+	etcdCPU, _, failures[3] = usageOf(s.Etcd)
+	u.peakMemory, u.plannerMemory, u.storageCPU = memory[0]+memory[1], memory[1], u.storageCPU+etcdCPU
 	u.admissions, u.admissionTime, err = s.webhookCalls()
-	return u, err
+	return u, errors.Join(append(failures[:], err)...)
+}
+
+// usageOf is 0 for a process that has not been started.
+func usageOf(process *testcluster.Process) (cpu, peakMemory float64, err error) {
+	if process == nil {
+		return 0, 0, nil
+	}
+	found, err := procfs.NewProc(process.ID())
+	if err != nil {
+		return 0, 0, err
+	}
+	times, timesErr := found.Stat()
+	status, statusErr := found.NewStatus()
+	return times.CPUTime(), float64(status.VmHWM) / (1 << 20), errors.Join(timesErr, statusErr)
 }
 
 // webhookCalls are as the API server has timed them.

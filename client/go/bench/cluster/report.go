@@ -26,8 +26,10 @@ var columns = []struct {
 	{"Most requests in a second", "%.0f", func(c cost) float64 { return c.busiest }},
 	{"CPU, s", "%.2f", cost.cpu},
 	{"Of it the planner", "%.2f", func(c cost) float64 { return c.plannerCPU }},
+	{"API server and etcd, s", "%.1f", func(c cost) float64 { return c.storageCPU }},
 	{"Wall, s", "%.1f", wall},
 	{"Peak MiB", "%.0f", func(c cost) float64 { return c.peakMemory }},
+	{"Of it the planner", "%.0f", func(c cost) float64 { return c.plannerMemory }},
 	{"Admissions", "%.0f", func(c cost) float64 { return c.admissions }},
 	{"Mean admission, ms", "%.1f", func(c cost) float64 { return 1000 * c.admissionTime / max(c.admissions, 1) }},
 }

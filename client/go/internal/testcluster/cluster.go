@@ -45,6 +45,8 @@ type Cluster struct {
 	Dynamic    dynamic.Interface
 	Kubelet    *Kubelet
 
+	APIServer, Etcd *Process
+
 	dir       string
 	processes []*Process
 	cancel    context.CancelFunc
@@ -116,6 +118,7 @@ func (c *Cluster) startAPIServer(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	c.APIServer, c.Etcd = server, etcd
 	c.Endpoint.URL = "https://" + addresses[2]
 	if err := server.Await(func() error { return c.connect(ctx, token) }); err != nil {
 		return err

@@ -93,8 +93,8 @@ fn enter_service(
         return Ok(());
     }
     let (mut draft, now) = (Draft::of_pod(pod)?, plan.stamp());
-    if opens && entries.is_none() && !pod.status.conditions.is_empty() {
-        // The kubelet writes this status just now, and nothing that it writes makes the opening wrong.
+    if opens && member.gate.is_none() && entries.is_none() && !pod.status.conditions.is_empty() {
+        // The kubelet writes this status just now, and nothing that it writes makes a new pod's gate wrong.
         draft.unpin();
     }
     if opens {
