@@ -173,13 +173,14 @@ func TestOneWorkloadIsAdoptedAndHandedBack(t *testing.T) {
 	m.kubectl("label", "cloneset/web", "podplan/managed-")
 	m.awaitEvent("NotHandedBack", "has gates")
 	m.expect(1, "hand-back cloneset/web", "has gates", "--accept-losses")
-	m.expect(0, "hand-back cloneset/web --accept-losses", "OpenKruise runs cloneset/web")
+	m.expect(0, "hand-back cloneset/web --accept-losses --timeout=60s", "OpenKruise runs cloneset/web")
+	m.equal("podplan's state", strings.Contains(m.fields(m.get(cloneSets, "web"), "{.metadata.annotations}"), "podplan.state"), false)
 	m.kubectl("annotate", "cloneset/web", "podplan/abort-on-deadline-")
 	m.expect(0, "adopt", "podplan runs cloneset/web")
 	m.inMidRelease(func() {
 		m.kubectl("annotate", "cloneset/web", "podplan.state/undone-to=abc")
 		product.kill()
-		m.expect(0, "hand-back", "OpenKruise runs 2 workloads")
+		m.expect(0, "hand-back --timeout=60s", "OpenKruise runs 2 workloads")
 	})
 	m.equal("podplan's marks", strings.Contains(m.fields(m.get(cloneSets, "web"), "{.metadata['labels','annotations']}"), "podplan"), false)
 	m.expectNoHarm()
@@ -266,6 +267,11 @@ func TestTheWholeClusterIsAdoptedAndHandedBack(t *testing.T) {
 
 	stop := m.admitPods()
 	m.inMidRelease(func() { m.moveByFits(adopt, handBack) })
+	m.kubectl("annotate", "cloneset/web", "podplan/abort-on-deadline=10m")
+	m.eventually(func() error {
+		return lacks("its annotations", m.fields(m.get(cloneSets, "web"), "{.metadata.annotations}"), "podplan.state/trial")
+	})
+	m.kubectl("annotate", "cloneset/web", "podplan/abort-on-deadline-")
 	m.kubectl("get", "broadcastjobs,clonesets.v1alpha1.apps.kruise.io")
 	m.inMidRelease(func() { m.moveByFits(handBack, adopt) })
 	if !reversesEachStep {

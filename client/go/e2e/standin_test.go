@@ -63,6 +63,7 @@ spec:
     - {name: v1beta1, served: true, storage: true, schema: {openAPIV3Schema: {type: object}}}
 `
 
+// The stand-in would put back the state that a hand-back removes, which OpenKruise knows nothing of.
 const kruiseWebhooks = `
 apiVersion: admissionregistration.k8s.io/v1
 kind: MutatingWebhookConfiguration
@@ -72,7 +73,8 @@ metadata:
 webhooks:
   - {name: mpod.kb.io, clientConfig: {url: "URL/mutate-pod", caBundle: BUNDLE}, COMMON,
      rules: [{apiGroups: [""], apiVersions: [v1], operations: [CREATE], resources: [pods]}]}
-  - {name: mset.kb.io, clientConfig: {url: "URL/defaults", caBundle: BUNDLE}, COMMON, SETS}
+  - {name: mset.kb.io, clientConfig: {url: "URL/defaults", caBundle: BUNDLE}, COMMON, SETS,
+     matchConditions: [{name: keeps-no-state, expression: '!request.?options.?fieldManager.orValue("").startsWith("podplan")'}]}
 ---
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingWebhookConfiguration

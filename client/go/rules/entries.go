@@ -81,7 +81,7 @@ func (r Rules) Mutating() []registration.MutatingWebhook {
 	if r.LeavesAll {
 		return []registration.MutatingWebhook{ownWrites}
 	}
-	entries := append(slices.Concat(r.pods(), r.disruptions()), r.entry("defaults", Defaults, registration.Ignore, on(reviewed, registration.Create, registration.Update), changes))
+	entries := append(slices.Concat(r.pods(), r.disruptions()), r.entry("defaults", Defaults, registration.Ignore, on(reviewed, registration.Create, registration.Update), changes, isNoHandBack))
 	if edits := slices.DeleteFunc(slices.Clone(r.Terms), func(t Term) bool { return !t.IsEdit }); len(edits) > 0 {
 		// An edit that slipped past would be rolled out whole, so this fails closed, and is called again after others.
 		hold := r.entry("edits", WorkloadEdit, registration.Fail, on(held, registration.Update), anyOf(edits), changes, isNoHandBack)

@@ -1,5 +1,6 @@
 """Electing the one writer, by a Lease."""
 
+import logging
 import socket
 import threading
 import time
@@ -12,6 +13,7 @@ from kubernetes.leaderelection.resourcelock.leaselock import LeaseLock
 
 from podplan.cluster import Cluster
 
+log = logging.getLogger("podplan")
 LEASE_SECONDS, RENEW_SECONDS, RETRY_SECONDS = 15, 10, 2
 
 
@@ -29,8 +31,13 @@ class Leadership(leaderelection.LeaderElection):
 
     def acquire_in_background(self) -> None:
         """Returns once this process leads."""
+        lock = self.election_config.lock
         threading.Thread(target=self.run, daemon=True).start()
-        self.elected.wait()
+        while not self.elected.wait(LEASE_SECONDS / 3):
+            log.warning(
+                "waiting for the Lease %s/%s: another holds it, or it cannot be written", lock.namespace, lock.name
+            )
+        log.info("leading, by the Lease %s/%s", lock.namespace, lock.name)
 
     def is_held(self) -> bool:
         if time.monotonic() - self._renewed_at >= RENEW_SECONDS:
@@ -48,7 +55,7 @@ class Leadership(leaderelection.LeaderElection):
         try:
             is_renewed = super().try_acquire_or_renew()  # type: ignore[no-untyped-call]
         except Exception as error:
-            leaderelection.logger.warning("cannot reach the Lease: %s", type(error).__name__)
+            log.warning("cannot reach the Lease: %s", type(error).__name__)
             return False
         if is_renewed:
             self._renewed_at = asked_at

@@ -37,7 +37,7 @@ fn only_new_counts_may_wait() -> TestResult {
     ] {
         let mut cluster = settled(clone_set(4, json!({})))?;
         let subjects = cluster.subjects();
-        let plan = cluster.freeze(subjects).edit_status(SET, stale.clone())?.run(1)?.plan(SET)?;
+        let plan = cluster.freeze(subjects).edit_status(SET, json!({"status": stale}))?.run(1)?.plan(SET)?;
         assert_eq!(plan.operations.last().map(|it| it.deferrable), Some(is_deferrable), "{stale}");
     }
     Ok(())

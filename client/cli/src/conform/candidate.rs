@@ -25,6 +25,7 @@ pub struct Candidate {
     folder: TempDir,
     running: Vec<Running>,
     started: usize,
+    output_from: usize,
 }
 
 /// It leads a process group, so that what a shell or `go run` has started ends with it.
@@ -46,7 +47,16 @@ impl Candidate {
             .permissions(fs::Permissions::from_mode(0o700))
             .tempdir()
             .map_err(|error| Error::failed("cannot make a temporary folder", error))?;
-        Ok(Self { words: words.collect(), planner, namespace, proxy, folder, running: Vec::new(), started: 0 })
+        Ok(Self {
+            words: words.collect(),
+            planner,
+            namespace,
+            proxy,
+            folder,
+            running: Vec::new(),
+            started: 0,
+            output_from: 0,
+        })
     }
 
     pub fn start(&mut self) -> Result<(), Error> {
@@ -63,12 +73,17 @@ impl Candidate {
 
     pub fn check_running(&mut self) -> Result<(), Error> {
         let ended = self.running.iter_mut().find_map(|it| it.0.try_wait().ok().flatten());
-        ended.map_or(Ok(()), |status| Err(Error::Failed(format!("a copy of the controller has ended, with {status}"))))
+        ended.map_or(Ok(()), |status| Err(Error::Failed(format!("the controller has ended, with {status}"))))
+    }
+
+    pub fn forget_output(&mut self) {
+        self.output_from = fs::read(self.log()).map_or(0, |all| all.len());
     }
 
     /// The last lines of all copies.
     pub fn output(&self) -> Vec<String> {
-        let text = String::from_utf8_lossy(&fs::read(self.log()).unwrap_or_default()).into_owned();
+        let all = fs::read(self.log()).unwrap_or_default();
+        let text = String::from_utf8_lossy(all.get(self.output_from..).unwrap_or_default()).replace('\t', " ");
         text.lines().skip(text.lines().count().saturating_sub(LINES_SHOWN)).map(str::to_owned).collect()
     }
 

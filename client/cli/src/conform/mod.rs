@@ -31,11 +31,12 @@ use crate::{
 };
 
 pub const HELP: &str = "\
-COMMAND must run CloneSets in the Objects form. Two copies of it run at once, so it must need no fixed port. In its
-arguments, {planner} stands for the planner's HOST:PORT and {namespace} for the scratch namespace. They are also in
+COMMAND must run CloneSets in the Objects form. Two copies of it run at once, so it must need no fixed port. In its \
+arguments, {planner} stands for the planner's HOST:PORT and {namespace} for the scratch namespace. They are also in \
 $PODPLAN_PLANNER and $PODPLAN_NAMESPACE. $KUBECONFIG leads to a proxy, which refuses writes outside that namespace.
 
-The cluster needs the CloneSet CRD, and no other controller of CloneSets. The pods are never scheduled.
+Since it writes to the cluster, you must name that with --context or --kubeconfig. The cluster needs the CloneSet CRD, \
+and no other controller of CloneSets. The pods are never scheduled.
 
 Example:
   podplan conform --context test -- python controller.py --planner {planner} --namespace {namespace}
@@ -89,9 +90,13 @@ impl Conform {
         let mut play = Play::new(trial, candidate, Duration::from_secs(self.timeout.into()));
         let mut passed = Vec::new();
         for scene in scenes::ALL {
+            play.candidate.forget_output();
             match play.scene(scene).await {
                 Ok(()) => passed.push(scene.title()),
-                Err(Halt::Broken(broken)) => return self.conclude(&passed, Some((&broken, play.candidate.output()))),
+                Err(Halt::Broken(mut broken)) => {
+                    broken.evidence = format!("in {}, {}", scene.title(), broken.evidence);
+                    return self.conclude(&passed, Some((&broken, play.candidate.output())));
+                }
                 Err(Halt::Failed(error)) => {
                     play.candidate.output().iter().for_each(|line| terminal::tell("controller", line));
                     return Err(error);

@@ -83,7 +83,8 @@ fn examine(request: &PlanUpdateRequest, response: &mut PlanUpdateResponse, trial
         return;
     }
     trial.has_reported_failure |= request.failures.iter().any(|failure| failure.verb() == Verb::Delete);
-    if plan.needs.is_empty() {
+    // With two copies, a request may lack the other's writes. The proxy names that duty, once both have written.
+    if plan.needs.is_empty() && !trial.has_rival {
         let seen = live_pods(objects);
         if !trial.created.is_subset(&seen) {
             trial.convict(Duty::SeeOwnWrites, "a request lacked a pod that the controller had created");

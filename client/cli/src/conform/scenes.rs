@@ -117,7 +117,12 @@ impl Play {
             .into());
         }
         self.candidate.start()?;
-        self.expect(Duty::Resume, "a valid request for the CloneSet", |it| it.last_plan.is_some()).await?;
+        let asked = self.expect(Duty::Resume, "a valid request", |it| it.last_plan.is_some()).await;
+        if let Err(Halt::Broken(Broken { duty: Duty::Resume, evidence })) = &asked {
+            let hint = "does the command use {planner} and {namespace}, and plan for subjects that exist at its start?";
+            return Err(Error::failed(evidence, hint).into());
+        }
+        asked?;
         self.finish(Duty::WatchReads).await
     }
 
@@ -147,7 +152,10 @@ impl Play {
     }
 
     async fn rivals(&mut self) -> Played {
-        let reads = self.trial.lock().await.readers.len();
+        let mut trial = self.trial.lock().await;
+        let reads = trial.readers.len();
+        trial.has_rival = true;
+        drop(trial);
         self.candidate.start()?;
         self.expect(Duty::OneWriter, "the second copy to call the API server", |it| it.readers.len() > reads).await?;
         self.pass(2 * QUIET).await?;

@@ -40,6 +40,8 @@ pub struct Trial {
     pub refusal: Option<String>,
     /// It has asked about an object that the proxy does not show.
     pub has_strayed: bool,
+    /// Two copies run.
+    pub has_rival: bool,
     pub pods: Vec<Value>,
     /// The uids of the pods that the controller has made and that still exist, and of those that it has deleted.
     pub created: BTreeSet<String>,
@@ -75,6 +77,7 @@ impl Trial {
             broken: None,
             refusal: None,
             has_strayed: false,
+            has_rival: false,
             pods: Vec::new(),
             created: BTreeSet::new(),
             deleted: BTreeSet::new(),

@@ -1,5 +1,7 @@
 //! Moving single workloads while OpenKruise runs. Their label asks the controller, which keeps the fence.
 
+use std::time::Duration;
+
 use podplan_api::v1::{ObjectRef, Operation};
 use serde_json::{Value, json};
 
@@ -22,6 +24,9 @@ use crate::{
 
 /// Tells the controller to let go although something will be lost. It goes with the rest of podplan's state.
 const ACCEPTED: &str = "podplan.state/losses-accepted";
+
+/// A controller that has a planner does the rest of a hand-back within this time.
+const FINISHING: Duration = Duration::from_secs(5);
 
 fn in_words(workloads: &[Value]) -> String {
     match workloads {
@@ -81,14 +86,23 @@ pub async fn hand_back(run: &mut Run, extent: &Extent, accepts_losses: bool) -> 
         return checks::require_ready(&findings, "; nothing was changed")
             .and_then(|()| say("OpenKruise runs all of that already."));
     }
+    let mut were_fenced = ready.clone();
+    if let Some(podplan) = &podplan {
+        let fenced = podplan.fenced(run).await?;
+        were_fenced.retain(|it| fenced(it) != Fenced::No);
+    }
     if run.step(&format!("Take the label {MANAGED} off {}. If it is in Git, remove it there too.", in_words(&ready)))? {
         label(run, &ready, None).await?;
     }
+    let mut untidy = ready.clone();
     if let (true, Some(podplan)) = (run.step("Wait until podplan has stopped.")?, &podplan) {
         await_stop(run, podplan, &ready).await?;
+        // Those that the controller has finished with are OpenKruise's already.
+        let fenced = podplan.fenced(run).await?;
+        untidy.retain(|it| fenced(it) != Fenced::No || !were_fenced.contains(it));
     }
     if run.step("Store missing defaults, and remove podplan's conditions and state.")? {
-        tidy(run, &checks::identify(&ready), accepts_losses).await?;
+        tidy(run, &checks::identify(&untidy), accepts_losses).await?;
     }
     if let (true, Some(podplan)) = (run.step("Lift the fence.")?, &podplan) {
         podplan.lift_fence(run, &ready).await?;
@@ -128,6 +142,10 @@ async fn await_stop(run: &mut Run, podplan: &Installation, workloads: &[Value]) 
     {
         patience.pause("podplan's controller; the workload's Events say what keeps it").await?;
     }
+    let finishing = run.patience_of(FINISHING);
+    while podplan.fenced(run).await.map(|fenced| workloads.iter().any(|it| fenced(it) == Fenced::Leaving))?
+        && finishing.pause("").await.is_ok()
+    {}
     Ok(())
 }
 
