@@ -55,8 +55,8 @@ func TestPythonControllerRunsEveryKindOfWorkload(t *testing.T) {
 	definitions, err := definitionsIn(filepath.Join(root, "deploy/crds/v1beta1"))
 	s.must(err)
 	s.redefine(definitions, "v1beta1")
+	s.Cleanup(func() { s.must(product.defineAsShipped()) })
 	s.startPython("controller.py")
-	s.Cleanup(func() { s.kubectl("delete", "sidecarsets", "--all") })
 	s.apply(inBeta(logSidecarSet("log:1")))
 	s.awaitObserved(sidecarSets, "log")
 	for _, image := range []string{"app:1", "app:2"} {

@@ -71,3 +71,14 @@ fn a_node_that_a_bad_agent_has_made_unready_spends_a_native_sets_budget() -> Tes
     assert_eq!(cluster.images("app"), [("app:1", 5), ("app:2", 1)]);
     Ok(())
 }
+
+#[test]
+fn an_abort_refills_the_nodes_of_a_set_that_scales_by_its_partition() -> TestResult {
+    let annotations = json!({"metadata": {"annotations": {"daemonset.kruise.io/progressive-create-pod": "true"}}});
+    let set = merged(advanced_daemon_set(json!({})), annotations);
+    let mut cluster = settled([set, rollout("AdvancedDaemonSet", json!([1, "100%"]), json!({}))])?;
+    cluster.set_image("DaemonSet/web", "app:2")?.settle()?;
+    cluster.command("DaemonSet/web", podplan_service::verbs::Verb::Abort)?;
+    assert_eq!(cluster.check_at_rest()?.images("app"), [("app:1", 6)]);
+    Ok(())
+}

@@ -67,7 +67,8 @@ fn plan_with<'a>(subject: &'a Object<'a>, spec: &Spec<'a>, plan: &mut Planning<'
     let pods = fleet::pods(subject, |pod| spec.selector.matches(&pod.meta.labels), plan);
     let mut fleet = Fleet::new(subject, (spec.rules(), declared), pods, |_, _| None, plan)?;
     let mut update = Update { pace: fleet.pace(spec.update.pace, plan), ..spec.update.clone() };
-    if fleet.is_aborted() && !spec.scales_by_partition {
+    // Only the user's own partition may keep nodes empty. A Rollout's would keep off the pods that are going back.
+    if fleet.is_aborted() && (!spec.scales_by_partition || hold::is_marked(subject)) {
         update.partition = Amount::ZERO;
     }
     update.nodes = update.nodes.filter(|_| !fleet.is_aborted() || spec.scales_by_partition);
