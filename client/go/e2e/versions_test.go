@@ -175,7 +175,8 @@ func (s *scenario) upgradeFrom(version string) {
 	product.service.Cut(true)
 	s.kubectl("delete", "cloneset/web", "--cascade=foreground", "--wait=false")
 	s.awaitPods(census{"db:1": 5})
-	// The garbage collector removes its finalizer in the version in which it first saw the object.
-	product.service.Cut(version != "v1alpha1")
+	// The garbage collector removes its finalizer in the version in which it first saw the object. Since it looks for
+	// new versions only every 30 seconds, that may be v1alpha1 under either definition.
+	product.service.Cut(false)
 	s.eventually(func() error { return differs("the CloneSets", s.kubectl("get", "clonesets", "-o", "name"), "") })
 }
