@@ -14,10 +14,14 @@ import (
 
 // addConditions puts the conditions into the plan's own write of the status, which saves them one of their own.
 func (r *reconciler) addConditions(report sdk.Report) {
-	operations, current := report.Plan.GetOperations(), standingOfPlan(report.Plan)
+	operations := report.Plan.GetOperations()
 	at := slices.IndexFunc(operations, func(operation *podplanv1.Operation) bool { return isStatusOf(report.Subject, operation) })
+	if at < 0 || !r.takesConditions.Load() {
+		return
+	}
+	current := standingOfPlan(report.Plan)
 	// Any other verdict holds only once the plan's other writes have succeeded.
-	if at < 0 || !r.takesConditions.Load() || current.reason != reasonProgressing && len(operations) > 1 {
+	if current.reason != reasonProgressing && len(operations) > 1 {
 		return
 	}
 	var patch map[string]json.RawMessage

@@ -198,7 +198,7 @@ func (a *Admitter) admit(ctx context.Context, ad *admission) error {
 			report.Outcomes, report.Err = a.config.act(ctx, report.Plan, ad.scope(report.Request.Objects), ad.writes, nil)
 		}
 		a.config.observe(ctx, report)
-		failed := slices.IndexFunc(report.Outcomes, func(outcome Outcome) bool { return !outcome.Succeeded() })
+		failed := slices.IndexFunc(report.Outcomes, hasNotSucceeded)
 		if failed < 0 {
 			return report.Err
 		}
