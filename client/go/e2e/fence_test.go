@@ -50,7 +50,8 @@ func (s *scenario) try(w kruiseWrite) error {
 
 // beginFenced has the chart's policy, and no controller that would change it.
 func beginFenced(t *testing.T) *scenario {
-	s := beginWithoutProduct(t)
+	// The controller must have run once, to add the second version to the definitions.
+	s := begin(t)
 	s.must(product.uninstall())
 	s.must(product.install(mode{}))
 	t.Cleanup(func() { s.must(product.uninstall()) })

@@ -43,7 +43,8 @@ pub fn steer_release(
     };
     let scene = Scene { strategy, running, stored, network, endpoints };
     let mut steering = scene.steer();
-    let restores = scene.restores(&steering);
+    let (restores, most) = (scene.restores(&steering), scene.short_of_step(&steering));
+    steering.spares_last_stable = most.is_some();
     if is_ahead(running, status) {
         steering.moves.clear();
     }
@@ -51,6 +52,7 @@ pub fn steer_release(
     let limit = &mut running.limit;
     limit.stable.clone_from(&running.stable);
     (limit.is_routed, limit.restores) = (steering.is_routed, restores);
+    limit.capped_at = most.or(limit.capped_at);
     if steering.leave != Leave::ToMove {
         limit.capped_at = Some(if restores { 0 } else { running.progress.updated });
         // The stable Service may be pinned to the old pods.
@@ -115,6 +117,14 @@ impl Scene<'_> {
             && self.strategy.style == Style::Partition
             && limit.paused_at.is_none()
             && (is_sound || self.stored.is_some_and(|stored| stored.restores))
+    }
+
+    /// The most updated pods, if the step's would leave the stable Service none that is ready.
+    fn short_of_step(&self, steering: &Steering) -> Option<u32> {
+        let Running { limit, progress, stable, course, .. } = self.running;
+        let is_pinned = self.network.pin == Some(stable) && steering.is_routed && *course == Course::Steps;
+        let most = self.endpoints.before_last_stable?.max(progress.updated);
+        (is_pinned && steering.leave == Leave::ToMove && most < limit.wanted(progress.replicas)).then_some(most)
     }
 
     fn aim(&self) -> Aim<'_> {

@@ -60,6 +60,8 @@ pub struct Endpoints<'e> {
     /// The ready pods that its canary selects, or would.
     pub new_ready: u32,
     pub revisions: BTreeMap<&'e str, Pool>,
+    /// Where updates go by ordinal: how many pods can have the new version before the last ready stable pod is due.
+    pub before_last_stable: Option<u32>,
 }
 
 /// The pods of one revision.

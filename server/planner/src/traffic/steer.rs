@@ -25,6 +25,8 @@ pub struct Steering {
     pub is_routed: bool,
     /// The stable revision has too few of the old pods to take their traffic.
     pub lacks_stable: bool,
+    /// The step is held short of its pods, since those that it would leave are not ready.
+    pub spares_last_stable: bool,
 }
 
 pub fn steer(aim: Aim<'_>, network: &Network<'_>, endpoints: &Endpoints<'_>) -> Steering {
@@ -39,7 +41,8 @@ pub fn steer(aim: Aim<'_>, network: &Network<'_>, endpoints: &Endpoints<'_>) -> 
 impl Steering {
     fn of(moves: impl IntoIterator<Item = Option<Move>>, may_move: bool, is_routed: bool) -> Self {
         let leave = if may_move { Leave::ToMove } else { Leave::None };
-        Self { moves: moves.into_iter().flatten().collect(), leave, is_routed, lacks_stable: false }
+        let moves = moves.into_iter().flatten().collect();
+        Self { moves, leave, is_routed, lacks_stable: false, spares_last_stable: false }
     }
 
     #[must_use]

@@ -1,7 +1,7 @@
 //! A release's traffic: its moves, and what they allow the pods.
 
 use podplan_planner::{
-    Code, Verdict, Wait,
+    Code, Time, Verdict, Wait,
     release::{Observed, ReleaseState},
     traffic::{self, Endpoints, Network},
 };
@@ -11,7 +11,10 @@ use crate::{
     Result,
     input::Pod,
     plan::{After, Draft, Planning, Write},
-    workload::traffic::{Wiring, ledger},
+    workload::{
+        diagnosis,
+        traffic::{Wiring, ledger},
+    },
 };
 
 /// The revision that the new pods are labelled with, and the active pods of every revision.
@@ -71,6 +74,9 @@ impl Release<'_> {
                 format!("the selector of Service {service} fits {ready} of the {available} available new pods");
             plan.waits.insert(0, Wait::new(Code::RouteUnusable, Verdict::Stuck, message));
         }
+        if steering.spares_last_stable {
+            plan.waits.insert(0, last_stable_pod_stays(versions.1, plan.now));
+        }
         if let Some(running) = state.holding().filter(|_| steering.lacks_stable) {
             let (ready, stable) =
                 (endpoints.revisions.get(&*running.stable).map_or(0, |pool| pool.ready), &running.stable);
@@ -84,4 +90,13 @@ impl Release<'_> {
         }
         Ok(())
     }
+}
+
+fn last_stable_pod_stays(pods: &[&Pod<'_>], now: Time) -> Wait {
+    let down: Vec<_> = pods.iter().filter(|pod| pod.ready_since().is_none()).collect();
+    let until = down.iter().filter_map(|pod| diagnosis::turns_stuck(pod, now)).max();
+    let verdict = if until.is_some() || down.is_empty() { Verdict::Progressing } else { Verdict::Stuck };
+    let message = "no pod that the step leaves is ready, so the stable Service's last ready pod stays";
+    let causes = down.iter().map(|pod| diagnosis::unavailable(pod));
+    Wait::new(Code::StablePodsLacking, verdict, message).about(down.len(), causes).until(until)
 }

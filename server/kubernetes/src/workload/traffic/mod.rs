@@ -2,10 +2,12 @@
 
 mod canary;
 mod copy;
+mod endpoints;
 mod explain;
 pub mod ledger;
 mod moves;
 mod pin;
+mod reading;
 mod routes;
 pub mod routing;
 pub mod schema;

@@ -9,8 +9,8 @@ use serde_json::{Value, json};
 use super::{
     Wiring,
     copy::{self, RULE_FIELDS, covers, inherit, spec_of},
+    endpoints::selects,
     routes::istio::twin_of,
-    wiring::selects,
 };
 use crate::{
     Result,

@@ -3,37 +3,28 @@
 use podplan_planner::{
     Time,
     names::digest,
-    traffic::{Endpoints, Network, Settled, Split},
+    traffic::{Network, Settled, Split},
 };
 use serde_json::{Map, Value};
 
 use super::{
-    canary::{Canary, has_own_subset},
+    canary::Canary,
     ledger::{Entry, Mark},
-    pin::{Twins, twins_name},
-    routes::{
-        Acceptance, Route, Target,
-        edited::{self, Edited, Provider},
-        http_route,
-        ingress::{self, Ingress},
-        istio,
-        shared::Shared,
-    },
-    routing::{Routing, canary_name},
+    pin::Twins,
+    routes::{Acceptance, Route},
+    routing::Routing,
     shift::Shift,
 };
 use crate::{
-    Cost, Name, Result,
+    Name,
     input::{Object, Pod},
-    plan::{Listing, Planning},
-    resources::{DESTINATION_RULE, INGRESS, Kind, ROLLOUT, SERVICE, TRAFFIC_ROUTING},
+    plan::Planning,
+    resources::ROLLOUT,
     workload::keys::short_hash,
 };
 
 /// A gateway that has gone must not keep a release from ending.
 const CLOSED_UNSEEN_SECONDS: u32 = 300;
-/// How many copies of a route its changed form may come to.
-const GROWTH: usize = 64;
 
 /// What the owner of the routes wants of them.
 #[derive(Clone)]
@@ -70,7 +61,7 @@ pub struct Wiring<'a> {
     /// Why no route can be opened.
     pub obstacle: Option<String>,
     /// Whether the objects were read. If not, they are taken to be as the ledger has them.
-    is_read: bool,
+    pub(super) is_read: bool,
     /// The ledger's entry, brought up to date.
     pub entry: Entry,
     now: Time,
@@ -95,146 +86,13 @@ impl<'a> Wiring<'a> {
         }
     }
 
-    /// It is of no use while the plan lacks objects.
-    pub fn read(brief: Brief<'a>, plan: &mut Planning<'a>) -> Result<Self> {
-        let (routing, mut wiring) = (brief.routing.clone(), Self::unread(brief, plan));
-        wiring.obstacle = routing.lacks_provider(&plan.options);
-        if wiring.obstacle.is_some() {
-            return Ok(wiring);
-        } else if routing.shared.is_empty() {
-            wiring.read_canaries(&routing, plan)?;
-            wiring.read_routes(&routing, plan)?;
-        } else if let Some(object) = wiring.users(&TRAFFIC_ROUTING, &routing.shared, true, plan)? {
-            wiring.routes.push(Box::new(Shared::of(object, wiring.brief.owner)));
-        }
-        wiring.is_read = true;
-        wiring.obstacle = wiring.obstacle.take().or_else(|| wiring.routes.iter().find_map(|route| route.obstacle()));
-        wiring.mark();
-        Ok(wiring)
-    }
-
-    fn read_canaries(&mut self, routing: &Routing, plan: &mut Planning<'a>) -> Result<()> {
-        self.service = self.users(&SERVICE, &routing.service, routing.has_second_service, plan)?;
-        if let Some(service) = self.service {
-            let has_own_pin = self.selector().get(self.brief.key).is_some() && self.pin().is_none();
-            self.block_if(self.selector().is_empty(), || format!("{} has no selector", service.name()));
-            let key = self.brief.key;
-            self.block_if(has_own_pin && routing.has_second_service, || {
-                format!("{} selects by {key} itself; take that out", service.name())
-            });
-        }
-        if routing.has_second_service {
-            let copy = self.copy(&SERVICE, &canary_name(&routing.service), plan)?;
-            self.canaries.push(Canary { kind: &SERVICE, original: self.service, copy });
-        }
-        for name in &routing.destination_rules {
-            let original = self.users(&DESTINATION_RULE, name, false, plan)?;
-            let changed = original.filter(|rule| edited::snapshot(rule).is_some() && rule.meta.controller().is_none());
-            self.changed_rules.extend(changed);
-            if routing.has_subset() {
-                let is_taken = changed.is_none() && original.is_some_and(has_own_subset);
-                self.block_if(is_taken, || {
-                    format!("DestinationRule {name} has a subset canary of its own; take that out")
-                });
-                let copy = self.copy(&DESTINATION_RULE, &canary_name(name), plan)?;
-                self.canaries.push(Canary { kind: &DESTINATION_RULE, original, copy });
-            }
-            if self.brief.pins_subsets() {
-                let copy = self.copy(&DESTINATION_RULE, &twins_name(name), plan)?;
-                self.twins.push(Twins { original, copy });
-            }
-        }
-        Ok(())
-    }
-
-    fn read_routes(&mut self, routing: &Routing, plan: &mut Planning<'a>) -> Result<()> {
-        let (owner, service) = (self.brief.owner, routing.service.clone());
-        let canary = routing.has_second_service.then(|| canary_name(&service));
-        let subsets = self.twins.iter().flat_map(Twins::subsets).map(str::to_owned).collect();
-        let target = Target {
-            owner: owner.name().to_string(),
-            namespace: owner.meta.namespace.to_string(),
-            service,
-            canary,
-            subsets,
-        };
-        for name in &routing.virtual_services {
-            self.read_edited(&istio::PROVIDER, name, &target, plan)?;
-        }
-        if let Some(class) = ingress::class(&routing.ingress_class).filter(|_| !routing.ingress.is_empty()) {
-            let (original, copy) = (
-                self.users(&INGRESS, &routing.ingress, false, plan)?,
-                self.copy(&INGRESS, &canary_name(&routing.ingress), plan)?,
-            );
-            let name = Name::new(INGRESS.kind, &target.namespace, &routing.ingress);
-            self.routes.push(Box::new(Ingress { class, owner, name, original, copy, target: target.clone() }));
-        }
-        if !routing.http_route.is_empty() {
-            self.read_edited(&http_route::PROVIDER, &routing.http_route, &target, plan)?;
-        }
-        Ok(())
-    }
-
-    fn read_edited(
-        &mut self,
-        provider: &'static Provider,
-        name: &str,
-        target: &Target,
-        plan: &mut Planning<'a>,
-    ) -> Result<()> {
-        let Some(object) = self.users(provider.kind, name, true, plan)? else { return Ok(()) };
-        // Each match or backend may get all that a step says.
-        let longest = self.brief.shifts.iter().map(|shift| shift.text().len()).max().unwrap_or(0);
-        let bytes = object.json.len() * GROWTH + object.json.matches('{').count().saturating_mul(longest * 4);
-        plan.allowance.charge(Cost::Memory, &[bytes], "routes")?;
-        plan.allowance.charge(Cost::Work, &[bytes, self.brief.shifts.len() + 2], "routes")?;
-        let has_canary = self.canaries.iter().any(|canary| canary.copy.is_some());
-        self.routes.push(Box::new(Edited::read(provider, object, target, has_canary)?));
-        Ok(())
-    }
-
-    fn find(&self, kind: &Kind, name: &str, plan: &mut Planning<'a>) -> Result<Option<&'a Object<'a>>> {
-        let namespace = &self.brief.owner.meta.namespace;
-        plan.require(Listing::of(kind, namespace).named(name))?;
-        Ok(plan.objects.get(kind, namespace, name))
-    }
-
-    /// An object that the spec names. One that `is_written` must have no controller, which would undo the change.
-    fn users(
-        &mut self,
-        kind: &Kind,
-        name: &str,
-        is_written: bool,
-        plan: &mut Planning<'a>,
-    ) -> Result<Option<&'a Object<'a>>> {
-        let found = self.find(kind, name, plan)?;
-        self.block_if(found.is_none(), || format!("{} {name} does not exist", kind.kind));
-        let Some(controller) = found.and_then(|it| it.meta.controller()).filter(|_| is_written) else {
-            return Ok(found);
-        };
-        self.block_if(true, || {
-            format!("{} {name} is controlled by {} {}", kind.kind, &*controller.kind, &*controller.name)
-        });
-        Ok(None)
-    }
-
-    /// The object of this name, if this release has made it.
-    fn copy(&mut self, kind: &Kind, name: &str, plan: &mut Planning<'a>) -> Result<Option<&'a Object<'a>>> {
-        let (found, owner) = (self.find(kind, name, plan)?, self.brief.owner);
-        let own = found.filter(|copy| copy.meta.is_controlled_by(owner));
-        self.block_if(found.is_some() && own.is_none(), || {
-            format!("{} {name} exists, and {} has not made it", kind.kind, owner.name())
-        });
-        Ok(own)
-    }
-
     pub fn block_if(&mut self, is_blocked: bool, why: impl FnOnce() -> String) {
         if is_blocked {
             self.obstacle.get_or_insert_with(why);
         }
     }
 
-    fn mark(&mut self) {
+    pub(super) fn mark(&mut self) {
         let state = |parts: &[&str]| format!("{:x}", digest(parts));
         let (pin, pin_state, open) = (self.pin(), self.pin_state(), self.open());
         let routes: Vec<String> = self
@@ -335,66 +193,7 @@ impl<'a> Wiring<'a> {
         }
     }
 
-    /// The value of the key on the pods of a revision, which may be longer than its hash.
-    pub(super) fn label_of<'p>(&self, revision: &str, pods: &[&'p Pod<'_>]) -> Option<&'p str> {
-        pods.iter().filter_map(|pod| pod.meta.labels.get(self.brief.key)).find(|label| short_hash(label) == revision)
-    }
-
-    /// `None` while the new version has no pod.
-    pub(super) fn canary_selector(&self, new: &str, pods: &[&Pod<'_>]) -> Option<Value> {
-        let (mut selector, labels) = (self.selector(), &self.brief.labels);
-        if self.brief.routing.has_subset() {
-            selector.clone_from(labels);
-        }
-        selector
-            .iter_mut()
-            .for_each(|(key, value)| labels.get(key).into_iter().for_each(|patched| value.clone_from(patched)));
-        selector.insert(self.brief.key.to_owned(), self.label_of(new, pods)?.into());
-        Some(selector.into())
-    }
-
-    /// `pods` are the active ones.
-    pub fn endpoints<'e>(&self, replicas: u32, (new, pods): (&'e str, &[&'e Pod<'e>])) -> Endpoints<'e> {
-        let (mut stable, key) = (self.selector(), self.brief.key);
-        stable.remove(key);
-        let canary = self.canary_selector(new, pods).filter(|_| self.brief.routing.has_second_service);
-        let mut endpoints = Endpoints { replicas, new, ..Endpoints::default() };
-        for pod in pods {
-            let (revision, is_ready) = (pod.meta.labels.get(key).map_or("", short_hash), pod.ready_since().is_some());
-            let pool = endpoints.revisions.entry(revision).or_default();
-            pool.live += 1;
-            pool.ready += u32::from(is_ready && selects(&stable, pod));
-            let is_reached = selects(canary.as_ref().and_then(Value::as_object).unwrap_or(&stable), pod);
-            endpoints.new_ready += u32::from(is_ready && revision == new && is_reached);
-        }
-        endpoints
-    }
-
-    /// Notes a stable Service that would not select the workload's new pods.
-    pub fn check_selects(&mut self, workload: &Object<'_>) -> Result<()> {
-        let (labels, key) = (&workload.value()?["spec"]["template"]["metadata"]["labels"], self.brief.key);
-        // Admission may add a label that the template lacks, so only another value is sure to be wrong.
-        let unmet = self
-            .selector()
-            .into_iter()
-            .find(|(name, value)| name != key && labels.get(name).is_some_and(|own| own != value));
-        if let Some((name, value)) = unmet {
-            let service = self.brief.routing.service.clone();
-            self.block_if(true, || {
-                format!(
-                    "Service {service} selects {name}: {value}, and the template of {} has another value",
-                    workload.name()
-                )
-            });
-        }
-        Ok(())
-    }
-
     pub fn is_read(&self) -> bool {
         self.is_read
     }
-}
-
-pub(super) fn selects(selector: &Map<String, Value>, pod: &Pod<'_>) -> bool {
-    selector.iter().all(|(key, value)| pod.meta.labels.get(key) == value.as_str())
 }

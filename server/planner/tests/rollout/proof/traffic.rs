@@ -149,6 +149,7 @@ impl State {
         tamper(&mut network);
         let pools = (0..3).map(|it| (REVISIONS[it], Pool { live: self.live(it), ready: self.ready[it] }));
         let endpoints = Endpoints {
+            before_last_stable: None,
             replicas,
             new: REVISIONS[template],
             new_ready: self.ready[template],
