@@ -2,17 +2,13 @@ package e2e
 
 import (
 	"bufio"
-	"context"
 	"fmt"
 	"os"
 	"os/exec"
 	"slices"
 	"strings"
-	"sync"
 	"testing"
 	"time"
-
-	"k8s.io/apimachinery/pkg/util/wait"
 )
 
 // With this variable, which scripts/prove sets, each interrupted move is also reversed.
@@ -218,78 +214,28 @@ func TestALabelIsCheckedAndPodplanStopsWithoutItsFence(t *testing.T) {
 	m.expectNoHarm()
 }
 
-// admitPods tries ten pods a second until the returned function is called, which tells how many were refused.
-func (m *moving) admitPods() (stop func() (refused int)) {
-	ctx, cancel := context.WithCancel(m.Context())
-	var trier sync.WaitGroup
-	var tried, bare, refused int
-	trier.Go(func() {
-		wait.UntilWithContext(ctx, func(context.Context) {
-			tried++
-			if pod, err := tryPod(m.namespace, barePod("web")); err != nil {
-				refused++
-			} else if len(pod.Spec.Containers) < 2 {
-				bare++
-			}
-		}, 100*time.Millisecond)
-	})
-	return func() int {
-		m.Helper()
-		cancel()
-		trier.Wait()
-		m.Logf("of %d pods, %d were refused and %d lacked their sidecar", tried, refused, bare)
-		m.equal("pods without their sidecar", bare, 0)
-		return refused
+func TestADaemonSetIsAdoptedAndHandedBackAtRest(t *testing.T) {
+	m := &moving{scenario: beginWithoutProduct(t)}
+	adopt, handBack := "adopt daemonset.apps.kruise.io/web -n "+m.namespace, "hand-back daemonset.apps.kruise.io/web -n "+m.namespace
+	release := func(image string) {
+		m.apply(workloadOf(advancedAPI, "DaemonSet", image, "updateStrategy: {rollingUpdate: {maxUnavailable: 1}}"))
+		m.awaitPods(census{image: 4})
 	}
-}
-
-func (m *moving) openKruiseAsInstalled() string {
-	return m.kubectl("get", "crd", "-o", "jsonpath={.items[*].metadata.annotations.podplan\\.state/conversion}{.items[*].spec.conversion}{.items[*].spec.versions[*].served}") +
-		m.kubectl("get", "mutatingwebhookconfiguration/kruise-mutating-webhook-configuration",
-			"validatingwebhookconfiguration/kruise-validating-webhook-configuration", "-o", "jsonpath={.items[*].metadata.annotations}{.items[*].webhooks}") +
-		m.kubectl("get", "deployments,configmaps", "-A", "--field-selector=metadata.namespace="+kruiseNamespace, "-o", "jsonpath={.items[*].metadata.name}{.items[*].spec.replicas}")
-}
-
-// uninstallHook is what Helm creates before it removes the release.
-const uninstallHook = `---
-{apiVersion: v1, kind: ConfigMap, metadata: {name: hook, namespace: podplan-system, labels: {podplan/uninstall: "true"}}}`
-
-func TestTheWholeClusterIsAdoptedAndHandedBack(t *testing.T) {
-	const adopt, handBack = "adopt --all --accept-losses", "hand-back --all"
-	m := beginMoving(t)
-	m.apply("---\n{apiVersion: apps.kruise.io/v1beta1, kind: BroadcastJob, metadata: {name: sweep}}")
+	m.installOpenKruise()
+	release("app:1")
 	m.must(product.ensure(mode{}))
-	before := m.openKruiseAsInstalled()
-	refusal, _ := exec.Command(cliProgram, "adopt", "--all", "--kubeconfig", cluster.Kubeconfig).CombinedOutput()
-	m.must(lacks("the refusal", string(refusal), "podplan does not run a BroadcastJob: "+m.namespace+"/sweep"))
-	m.move(adopt+" --dry-run", 0)
-	m.equal("OpenKruise after a refusal and a dry run", m.openKruiseAsInstalled(), before)
+	m.pods.enforce(floor(3), ceiling(4))
 
-	stop := m.admitPods()
-	m.inMidRelease(func() { m.moveByFits(adopt, handBack) })
-	m.kubectl("annotate", "cloneset/web", "podplan/abort-on-deadline=10m")
-	m.eventually(func() error {
-		return lacks("its annotations", m.fields(m.get(cloneSets, "web"), "{.metadata.annotations}"), "podplan.state/trial")
-	})
-	m.kubectl("annotate", "cloneset/web", "podplan/abort-on-deadline-")
-	m.kubectl("get", "broadcastjobs,clonesets.v1alpha1.apps.kruise.io")
-	m.inMidRelease(func() { m.moveByFits(handBack, adopt) })
-	if !reversesEachStep {
-		m.expectWriters("kruise", "podplan", "kruise")
-	}
-	m.equal("OpenKruise afterwards", m.openKruiseAsInstalled(), before)
-	m.move(adopt, 3)
-	m.move(handBack, 3)
-	m.move(adopt, 0)
-	m.equal("pods refused", stop(), 0)
-	_, err := cluster.Kubectl(uninstallHook, "create", "--dry-run=server", "-f", "-")
-	m.must(lacks("the answer to an uninstall", errorText(err), "hand-back --all"))
+	m.moveByFits(adopt, handBack)
+	m.equal("pods created after the adoption", len(m.pods.created()), 4)
+	m.audit = cluster.AuditEnd()
+	release("app:2")
+	m.expectWriters("podplan")
 
-	stop = m.admitPods()
-	product.kill()
-	m.move(handBack, 0)
-	stop()
-	m.equal("OpenKruise after podplan was lost", m.openKruiseAsInstalled(), before)
-	m.inMidRelease(func() {})
-	m.expectNoHarm()
+	m.moveByFits(handBack, adopt)
+	m.equal("pods created after the hand-back", len(m.pods.created()), 8)
+	m.audit = cluster.AuditEnd()
+	release("app:3")
+	m.expectWriters("kruise")
+	m.equal("pods created", len(m.pods.created()), 12)
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"path/filepath"
 	"regexp"
 	"strings"
 	"testing"
@@ -79,14 +80,34 @@ func TestShadowMode(t *testing.T) {
 	}
 
 	s.apply(inBeta(cloneSet(3, "app:1", "")))
-	s.eventually(func() error {
-		plans, err := httpGet("http://" + product.controller.debug + "/plans")
-		s.must(err)
-		return differs("creations reported", strings.Count(plans, "create Pod/"+s.namespace), 3)
-	})
+	s.awaitShadowCreations(3)
 	// What a controller would write, it has written by the time that it ends.
 	product.controller.Stop()
 	s.expectNoWrites()
+}
+
+func TestShadowModeNeedsNoConversion(t *testing.T) {
+	s := beginWithoutProduct(t)
+	definitions, err := definitionsIn(filepath.Join(root, "deploy/crds/both"))
+	s.must(err)
+	s.redefine(strings.ReplaceAll(definitions, "- podplan\n", "- kruise\n"), "v1beta1")
+	product.converts = false
+	// The newer version stays the preferred one, and nothing answers the conversion webhook.
+	s.kubectl("patch", "crd/clonesets.apps.kruise.io", "--type=json", "-p",
+		`[{"op":"add","path":"/spec/versions/0/storage","value":true},{"op":"add","path":"/spec/versions/1/storage","value":false}]`)
+	s.eventually(func() error { return s.tryApply(nil, cloneSet(3, "app:1", "")) })
+	s.must(product.ensure(mode{shadow: true}))
+	s.awaitShadowCreations(3)
+	s.kubectl("delete", "clonesets.v1alpha1.apps.kruise.io/web", "--wait=false")
+}
+
+func (s *scenario) awaitShadowCreations(want int) {
+	s.Helper()
+	s.eventually(func() error {
+		plans, err := httpGet("http://" + product.controller.debug + "/plans")
+		s.must(err)
+		return differs("creations reported", strings.Count(plans, "create Pod/"+s.namespace), want)
+	})
 }
 
 var passedOverTwice = regexp.MustCompile(`reconcile_total\{controller="cloneset",result="requeue_after"\} ([2-9]|\d\d)`)

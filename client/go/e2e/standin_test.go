@@ -133,7 +133,7 @@ func (s *scenario) registerOpenKruise(url string) {
 	s.applyAnywhere(strings.NewReplacer("URL", url, "BUNDLE", bundle,
 		"COMMON", "sideEffects: NoneOnDryRun, admissionReviewVersions: [v1], "+
 			"namespaceSelector: {matchExpressions: [{key: kubernetes.io/metadata.name, operator: NotIn, values: [kruise-system, podplan-system]}]}",
-		"SETS", `rules: [{apiGroups: [apps.kruise.io], apiVersions: ["*"], operations: [CREATE, UPDATE], resources: [clonesets, statefulsets, sidecarsets]}]`,
+		"SETS", `rules: [{apiGroups: [apps.kruise.io], apiVersions: ["*"], operations: [CREATE, UPDATE], resources: [clonesets, statefulsets, daemonsets, sidecarsets]}]`,
 	).Replace(kruiseWebhooks))
 	conversion := fmt.Sprintf(`{"spec":{"conversion":{"strategy":"Webhook","webhook":{"conversionReviewVersions":["v1"],`+
 		`"clientConfig":{"service":null,"url":"%s/convert","caBundle":%q}}}}}`, url, bundle)
