@@ -4,7 +4,8 @@ WORKDIR /src
 COPY client/go/go.mod client/go/go.sum ./
 RUN go mod download
 COPY client/go .
-RUN CGO_ENABLED=0 go build -trimpath -ldflags='-s -w' -o /podplan-controller ./cmd/podplan-controller
+# gRPC's trace pages keep the linker from dropping unused methods, which are a quarter of the program.
+RUN CGO_ENABLED=0 go build -tags grpcnotrace -trimpath -ldflags='-s -w' -o /podplan-controller ./cmd/podplan-controller
 
 # It trusts only the authorities that it is given, so it needs no system certificates.
 FROM scratch

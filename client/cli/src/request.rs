@@ -78,7 +78,9 @@ impl Request {
                 Self::Update(Box::new(v1::PlanUpdateRequest { form, ..Default::default() }))
             }
             Rpc::Injection => {
-                Self::Injection(Box::new(v1::PlanInjectionRequest { objects: Some(objects), ..Default::default() }))
+                // As podplan's controller asks.
+                let (objects, options) = (Some(objects), [("launch-priority".into(), "true".into())].into());
+                Self::Injection(Box::new(v1::PlanInjectionRequest { objects, options, ..Default::default() }))
             }
             Rpc::Spread => {
                 let form = Some(plan_spread_request::Form::Objects(objects));

@@ -3,6 +3,7 @@
 package controller
 
 import (
+	"cmp"
 	"errors"
 	"flag"
 	"fmt"
@@ -126,6 +127,7 @@ func (c *Config) complete() error {
 		}
 		c.Options[name] = "true"
 	}
+	c.Options["launch-priority"] = cmp.Or(c.Options["launch-priority"], "true")
 	if c.QPS < 1 || c.Burst < 1 {
 		return errors.New("--kube-api-qps and --kube-api-burst must be 1 or more")
 	}

@@ -11,7 +11,7 @@ func TestShadowModeTurnsOffAllThatWrites(t *testing.T) {
 	if err != nil || config.LeaderElect || config.WebhookListen != "" {
 		t.Fatalf("got %+v, %v", config, err)
 	}
-	if config.Options["native-deployments"] != "true" || config.Options["rebalance"] != "true" {
+	if config.Options["native-deployments"] != "true" || config.Options["rebalance"] != "true" || config.Options["launch-priority"] != "true" {
 		t.Errorf("options: %v", config.Options)
 	}
 }

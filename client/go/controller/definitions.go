@@ -24,6 +24,8 @@ const (
 	schemaKey = "podplan.state/schema"
 	// reviewPause is how long a definition stays open before its objects are looked at again.
 	reviewPause = 30 * time.Second
+	// restingPause follows a look that found nothing to do, which costs a request for each definition.
+	restingPause = 8 * time.Second
 	// storagePause lets every API server take up a new stored version before objects are written again.
 	storagePause = 3 * time.Second
 )
@@ -47,12 +49,14 @@ type seenDefinition struct {
 func (d *definitions) run(ctx context.Context) {
 	d.certificates.await(ctx)
 	d.seen, d.mistaken = map[string]seenDefinition{}, map[string][]string{}
+	var restsUntil time.Time
 	pollFor(ctx, registryInterval, time.Hour, slog.LevelWarn, "cannot upgrade the CustomResourceDefinitions yet", func(ctx context.Context) error {
-		if d.registry.settings() == nil || d.mayWrite("") != nil {
+		if time.Now().Before(restsUntil) || d.registry.settings() == nil || d.mayWrite("") != nil {
 			return nil
 		}
 		due, err := d.due(ctx)
 		if len(due) == 0 {
+			restsUntil = time.Now().Add(restingPause)
 			return err
 		}
 		// Until the API server can reach the webhooks, a second version would hide every object.

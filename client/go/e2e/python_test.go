@@ -49,7 +49,8 @@ func (s *scenario) rollOutInPython() {
 	s.equal("pods created", len(s.pods.created()), 16)
 }
 
-func TestPythonControllerRunsEveryKindOfWorkload(t *testing.T) {
+// beginInPython has no other controller, and no webhook.
+func beginInPython(t *testing.T) *scenario {
 	skipOrFail(t, findPrograms(pythonProgram))
 	s := beginWithoutProduct(t)
 	definitions, err := definitionsIn(filepath.Join(root, "deploy/crds/v1beta1"))
@@ -57,14 +58,37 @@ func TestPythonControllerRunsEveryKindOfWorkload(t *testing.T) {
 	s.redefine(definitions, "v1beta1")
 	s.Cleanup(func() { s.must(product.defineAsShipped()) })
 	s.startPython("controller.py")
+	return s
+}
+
+func TestPythonControllerRunsAReleaseUnderABudgetAndASpread(t *testing.T) {
+	s := beginInPython(t)
+	s.apply(inBeta(cloneSet(3, "app:1", "")), stepped(advancedAPI, "CloneSet"),
+		inBeta(budget("web", bySelector, 1)), inBeta(workloadSpread(advancedAPI, "CloneSet", 3, 3)))
+	s.awaitPods(census{"app:1": 3})
+	s.awaitFields(budgets, "web", "{.status.currentAvailable} {.status.unavailableAllowed}", "3 1")
+	s.awaitFields(spreads, "zones", "{.status.subsetStatuses[*].name}", "first second rest")
+	s.awaitFields(rollouts, "web", "{.status.phase}", "Healthy")
+	s.pods.enforce(floor(2), ceiling(3), ceilingOn("app:2", 1))
+	s.apply(inBeta(cloneSet(3, "app:2", "")))
+	s.awaitStep(1)
+	s.pods.enforce(floor(2), ceiling(3))
+	s.approve()
+	s.awaitPods(census{"app:2": 3})
+	s.awaitFields(rollouts, "web", "{.status.phase}", "Healthy")
+}
+
+func TestPythonControllerRunsEveryKindOfWorkload(t *testing.T) {
+	s := beginInPython(t)
 	s.apply(inBeta(logSidecarSet("log:1")))
 	s.awaitObserved(sidecarSets, "log")
 	for _, image := range []string{"app:1", "app:2"} {
 		s.apply(
 			workloadOf(advancedAPI, "StatefulSet", image, "replicas: 2"),
 			strings.ReplaceAll(workloadOf(advancedAPI, "DaemonSet", image, ""), "web", "agent"),
+			strings.ReplaceAll(inBeta(united("cloneSetTemplate", image, "1")), "web", "united"),
 		)
-		s.awaitPods(census{image: 6})
+		s.awaitPods(census{image: 10})
 	}
 }
 

@@ -48,7 +48,7 @@ type lane struct {
 
 // NewAdmitter makes an admitter. A read-only one answers without writing its reservations.
 func NewAdmitter(config Config) *Admitter {
-	return &Admitter{config: config, reads: map[string][]*pb.Listing{}, lanes: map[string]*lane{}}
+	return &Admitter{config: config.forCluster(), reads: map[string][]*pb.Listing{}, lanes: map[string]*lane{}}
 }
 
 // Warm starts the watches that every admission reads, and returns once they have listed.

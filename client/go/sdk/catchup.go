@@ -30,6 +30,8 @@ type waiting struct {
 	patience time.Duration
 	// spacing is the least time between two lists of one kind and namespace, so that readers come to share them.
 	spacing time.Duration
+	// comesBack has the reader get [notBefore] in place of waiting for the spacing, so that its worker is free meanwhile.
+	comesBack bool
 	// throttle is called before each list. It may be nil.
 	throttle func(context.Context) error
 }
@@ -39,6 +41,12 @@ var urgently = waiting{patience: checkpointTimeout}
 
 // errBehind means that the view is still catching up, and that it is worth asking again soon.
 var errBehind = errors.New("the view is catching up with the cluster")
+
+// notBefore is errBehind, with the time at which the next list is allowed.
+type notBefore time.Time
+
+func (notBefore) Error() string { return errBehind.Error() }
+func (notBefore) Unwrap() error { return errBehind }
 
 // checkpoint is what the API server held of one kind in one namespace, or in all.
 type checkpoint struct {
@@ -134,7 +142,9 @@ func (c *collection) checkpointAfter(ctx context.Context, namespace string, sinc
 		if point != nil {
 			return point, nil
 		}
-		if pause := time.Until(lastAsked.Add(how.spacing)); pause > 0 {
+		if pause := time.Until(lastAsked.Add(how.spacing)); pause > 0 && how.comesBack {
+			return nil, notBefore(lastAsked.Add(how.spacing))
+		} else if pause > 0 {
 			if err := sleep(ctx, pause); err != nil {
 				return nil, err
 			}

@@ -53,7 +53,7 @@ type collection struct {
 type subscription struct {
 	query
 	concerns func(*Object) bool
-	changed  func(object *Object, isMinor bool)
+	changed  func(object *Object, change weight)
 }
 
 // topic files a subscription under the narrowest thing it asks for, so that a change meets few that it does not match.
@@ -262,11 +262,11 @@ func (c *collection) announce(old, next *Object) {
 	}
 	told := c.subscribersOf(next)
 	for s := range told {
-		s.changed(next, isMinor(old, next))
+		s.changed(next, weigh(old, next))
 	}
 	for s := range c.subscribersOf(old) {
 		if !told[s] {
-			s.changed(old, false)
+			s.changed(old, major)
 		}
 	}
 }

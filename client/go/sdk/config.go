@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"time"
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -31,7 +32,7 @@ var ErrGated = errors.New("writes are held back")
 type Config struct {
 	Client *Client
 	Store  *Store
-	// Options are the planner's options by name.
+	// Options are the planner's options by name. Here native-deployments is true unless it is given.
 	Options map[string]string
 	// ReadOnly plans and reports, and writes nothing.
 	ReadOnly bool
@@ -57,6 +58,14 @@ type Config struct {
 	Concurrency int
 	// MaxOperations is the most operations in one plan. Zero: the planner's default.
 	MaxOperations uint32
+}
+
+// forCluster keeps plans from competing with Kubernetes' own Deployment controller, which nearly every cluster runs.
+func (c Config) forCluster() Config {
+	options := map[string]string{"native-deployments": "true"}
+	maps.Copy(options, c.Options)
+	c.Options = options
+	return c
 }
 
 // Report tells what came of one reconcile or admission.

@@ -70,7 +70,7 @@ type subject struct {
 
 // NewDriver makes a driver for a kind of subject, such as [CloneSet], in the Objects form.
 func NewDriver(kind schema.GroupVersionKind, config Config) *Driver {
-	return &Driver{config: config, kind: kind, subjects: map[types.NamespacedName]*subject{}}
+	return &Driver{config: config.forCluster(), kind: kind, subjects: map[types.NamespacedName]*subject{}}
 }
 
 // SetupWithManager runs the driver as a controller of the manager. For other settings, set [Config.Lease], and give
@@ -280,15 +280,20 @@ func (d *Driver) perform(ctx context.Context, s *subject, report *Report, seen [
 	if namespace != "" && (s.isNamespaceTerminating || d.config.Store.showsTerminating(namespace)) {
 		withholdCreations(plan, namespace)
 	}
+	s.pace.gatherAfter(plan, len(seen))
 	if !d.config.ReadOnly {
-		report.StatusDue = s.pace.take(plan, len(seen), time.Now())
+		report.StatusDue = s.pace.take(plan, time.Now())
 	}
 	if d.config.Amend != nil {
 		d.config.Amend(*report)
 	}
 	scope := d.config.Client.KnownKinds().ScopeOf(report.Subject, seen, d.config.Options)
 	scope.subject = report.Subject
+	began := time.Now()
 	report.Outcomes, err = d.config.act(ctx, plan, scope, s.writes, report.term)
+	if len(report.Outcomes) > 0 {
+		s.pace.writeTime = time.Since(began) / time.Duration(len(report.Outcomes))
+	}
 	if report.Outcomes != nil || len(plan.GetOperations()) == 0 {
 		s.failures = append(Failures(plan, report.Outcomes), unanswered(s.failures, plan, report.Outcomes)...)
 	}
@@ -301,7 +306,10 @@ func (d *Driver) perform(ctx context.Context, s *subject, report *Report, seen [
 }
 
 func resultOf(report Report, now time.Time) (reconcile.Result, error) {
+	var allowed notBefore
 	switch err := report.Err; {
+	case errors.As(err, &allowed):
+		return reconcile.Result{RequeueAfter: max(time.Time(allowed).Sub(now), soon)}, nil
 	case errors.Is(err, errSubjectGone), errors.Is(err, errBehind):
 		return reconcile.Result{RequeueAfter: soon}, nil
 	case errors.Is(err, ErrGated):

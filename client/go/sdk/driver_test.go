@@ -20,6 +20,16 @@ func requestFor(subject *Object) reconcile.Request {
 	return reconcile.Request{NamespacedName: types.NamespacedName{Namespace: subject.Namespace, Name: subject.Name}}
 }
 
+func TestADriverLeavesDeploymentsToKubernetesUnlessToldOtherwise(t *testing.T) {
+	store, _ := snapshot(claims, nil)
+	for want, given := range map[string]map[string]string{"true": nil, "false": {"native-deployments": "false"}} {
+		report := reconcileOnce(t, CloneSet, Config{Client: dialPlanner(t), Store: store, ReadOnly: true, Options: given})
+		if got := report.Request.Message.(*pb.PlanUpdateRequest).GetOptions()["native-deployments"]; got != want {
+			t.Errorf("with %v, the request has %q", given, got)
+		}
+	}
+}
+
 func TestOneOperationOutOfScopeRefusesThePlan(t *testing.T) {
 	store, _ := snapshot(claims, map[string]string{"CloneSet": set("/spec/replicas", "1")})
 	report := reconcileOnce(t, CloneSet, Config{Client: dialPlanner(t), Store: store, ReadOnly: true})

@@ -14,8 +14,8 @@ func (d *Driver) follow(s *subject, listings []*pb.Listing) error {
 	if slices.EqualFunc(s.reads, listings, isSameListing) {
 		return nil
 	}
-	unsubscribe, err := d.config.Store.subscribe(listings, d.concerns(s), func(_ *Object, isMinor bool) {
-		d.wakeIn(s.name, s.pace.pause(isMinor))
+	unsubscribe, err := d.config.Store.subscribe(listings, d.concerns(s), func(_ *Object, change weight) {
+		d.wakeIn(s.name, s.pace.pause(change))
 	})
 	if err != nil {
 		return err

@@ -18,7 +18,7 @@ const (
 
 // OrdersLaunches tells whether pods get a launch order with these options.
 func OrdersLaunches(options map[string]string) bool {
-	return !strings.EqualFold(options["launch-priority"], "false")
+	return strings.EqualFold(options["launch-priority"], "true")
 }
 
 // asksForOrder tells whether PlanInjection may change a pod that no SidecarSet selects.

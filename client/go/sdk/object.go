@@ -31,8 +31,8 @@ type Object struct {
 	Terminating          bool
 
 	generation int64
-	// milestones is set for a pod. See [milestonesOf].
-	milestones uint8
+	// milestones is set for a pod.
+	milestones milestones
 	labels     labelList
 	jsonSize   int
 	// reach is filled in by [Kinds.reachOf].

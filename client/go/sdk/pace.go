@@ -2,6 +2,7 @@ package sdk
 
 import (
 	"context"
+	"hash/crc32"
 	"slices"
 	"sync/atomic"
 	"time"
@@ -16,50 +17,89 @@ const (
 	countsInterval = 5 * time.Second
 	// A plan costs by the objects that it reads. So the pause in which changes gather for the next one grows with those.
 	leastGathering, gatheringForEach, mostGathering = 20 * time.Millisecond, 100 * time.Microsecond, time.Second
+	mostBusyGathering                               = 250 * time.Millisecond
 	// restingFactor lengthens it for a subject that is done, whose next plan will most likely only count.
 	restingFactor = 10
 	// minorGathering is for the changes of a pod that seldom let a rollout go on.
 	minorGathering = time.Second
-	// checkpointSpacing lets the subjects of one kubectl apply share their lists.
-	checkpointSpacing = 300 * time.Millisecond
+	// The spacing of checkpoints lets the subjects of one kubectl apply share their lists, and so grows with the subjects.
+	leastSpacing, spacingForEach, mostSpacing = 300 * time.Millisecond, 20 * time.Millisecond, time.Second
 )
 
 // pace spares the API server and the planner what the next moment would outdate.
 type pace struct {
-	// gathering is read by the watches.
+	// gathering and isResting are read by the watches.
 	gathering atomic.Int64
+	isResting atomic.Bool
+	// writeTime is how long the last operations took, for each.
+	writeTime time.Duration
 	// awaitsEcho is set by a plan that writes a status, and after which only pods can move the subject on.
 	awaitsEcho atomic.Bool
 	statusAt   time.Time
 	verdict    pb.Verdict
 }
 
+// weight is how much a change may matter to a rollout.
+type weight int
+
+const (
+	// minor is a change of a pod that is on its way down or up, and has not arrived.
+	minor weight = iota
+	// restart is a new container in a pod that was never seen to be unready. Only a rollout under way waits for that.
+	restart
+	major
+)
+
 // pause is how long after a change the subject is planned.
-func (p *pace) pause(isMinor bool) time.Duration {
-	if isMinor {
+func (p *pace) pause(change weight) time.Duration {
+	if change == minor || change == restart && p.isResting.Load() {
 		return minorGathering
 	}
 	return time.Duration(p.gathering.Load())
 }
 
-// isMinor tells a change of a pod that is on its way down or up, and has not arrived. Either version may be nil.
-func isMinor(old, next *Object) bool {
+// weigh takes two versions of an object. Either may be nil.
+func weigh(old, next *Object) weight {
 	if next == nil || next.groupKind() != podKind.GroupKind() || next.Terminating {
-		return false
+		return major
 	}
-	return old == nil && next.milestones == 0 || old != nil && next.milestones&^old.milestones == 0
+	var before milestones
+	if old != nil {
+		before = old.milestones
+	}
+	switch now := next.milestones; {
+	case now.reached&^before.reached != 0:
+		return major
+	case now.serving != 0 && now.serving != before.serving:
+		return restart
+	}
+	return minor
 }
 
-// milestonesOf has a bit for a pod's first condition, after which its gates can be opened, and for each kind of readiness.
-func milestonesOf(pod []byte) (reached uint8) {
-	gjson.GetBytes(pod, "status.conditions").ForEach(func(_, condition gjson.Result) bool {
-		reached |= 1
-		if at := slices.Index([]string{"ContainersReady", "Ready"}, condition.Get("type").Str); at >= 0 && condition.Get("status").Str == "True" {
-			reached |= 2 << at
+// milestones are what a rollout waits for in a pod.
+type milestones struct {
+	// reached has a bit for its first condition, after which its gates can be opened, and for each kind of readiness.
+	reached uint8
+	// serving is a checksum of its containers' ids while all are ready. One can restart with no report of being unready.
+	serving uint32
+}
+
+const hasCondition, areContainersReady, isReady = 1, 2, 4
+
+func milestonesOf(pod []byte) (m milestones) {
+	status := gjson.GetBytes(pod, "status")
+	for _, condition := range status.Get("conditions").ForEach {
+		m.reached |= hasCondition
+		if kind := condition.Get("type").Str; kind == "ContainersReady" && condition.Get("status").Str == "True" {
+			m.reached |= areContainersReady
+		} else if kind == "Ready" && condition.Get("status").Str == "True" {
+			m.reached |= isReady
 		}
-		return true
-	})
-	return reached
+	}
+	if m.reached&areContainersReady != 0 {
+		m.serving = crc32.ChecksumIEEE([]byte(status.Get("containerStatuses.#.containerID").Raw))
+	}
+	return m
 }
 
 // isEcho takes the first new version of an unchanged spec for the driver's own. A mistake only delays a plan.
@@ -67,13 +107,21 @@ func (p *pace) isEcho(last *Request, subject *Object) bool {
 	return p.awaitsEcho.Swap(false) && last != nil && len(last.Objects) > 0 && last.Objects[0].spec == subject.spec
 }
 
-// take leaves a deferrable status out of the plan, and returns when that is due, or the zero time.
-func (p *pace) take(plan *pb.Plan, objects int, now time.Time) (due time.Time) {
+// gatherAfter sets the pause before the next plan.
+func (p *pace) gatherAfter(plan *pb.Plan, objects int) {
+	isResting := plan.GetVerdict() == pb.Verdict_VERDICT_DONE
 	gathering := max(leastGathering, time.Duration(objects)*gatheringForEach)
-	if plan.GetVerdict() == pb.Verdict_VERDICT_DONE && objects > int(leastGathering/gatheringForEach) {
+	if isResting && objects > int(leastGathering/gatheringForEach) {
 		gathering *= restingFactor
 	}
+	// A busy API server spreads the changes of one batch of pods out. Planning each alone would finish no sooner.
+	gathering = max(gathering, min(p.writeTime, mostBusyGathering))
 	p.gathering.Store(int64(min(gathering, mostGathering)))
+	p.isResting.Store(isResting)
+}
+
+// take leaves a deferrable status out of the plan, and returns when that is due, or the zero time.
+func (p *pace) take(plan *pb.Plan, now time.Time) (due time.Time) {
 	operations, isSame := plan.GetOperations(), plan.GetVerdict() == p.verdict
 	last := len(operations) - 1
 	if due = p.statusAt.Add(countsInterval); last >= 0 && operations[last].GetDeferrable() && isSame && now.Before(due) {
@@ -103,5 +151,8 @@ func throttled(ctx context.Context, throttle func(context.Context) error) error 
 }
 
 func (d *Driver) waiting() waiting {
-	return waiting{patience: awaitPatience, spacing: checkpointSpacing, throttle: d.config.Throttle}
+	d.mutex.Lock()
+	defer d.mutex.Unlock()
+	spacing := min(max(leastSpacing, time.Duration(len(d.subjects))*spacingForEach), mostSpacing)
+	return waiting{patience: awaitPatience, spacing: spacing, comesBack: d.queue.Load() != nil, throttle: d.config.Throttle}
 }

@@ -25,7 +25,7 @@ func TestNewCountsWaitAndNewsDoesNot(t *testing.T) {
 	} {
 		status := &pb.Operation{Reason: &pb.Reason{Code: pb.ReasonCode_REASON_CODE_STATUS}, Deferrable: c.isDeferrable}
 		plan := &pb.Plan{Verdict: c.verdict, Operations: []*pb.Operation{{}, status}}
-		due := p.take(plan, 1, time.Unix(c.second, 0))
+		due := p.take(plan, time.Unix(c.second, 0))
 		if isWritten := len(plan.Operations) == 2; isWritten != (c.due == 0) || max(due.Unix(), 0) != c.due {
 			t.Errorf("%+v: written %v, due at %d", c, isWritten, due.Unix())
 		}
@@ -67,12 +67,26 @@ func TestOnlyAPodThatArrivesOrGoesIsPlannedForAtOnce(t *testing.T) {
 	}
 	born, down := pod(""), pod(`{"type":"Ready","status":"False"}`)
 	gated, ready := pod(`{"type":"ContainersReady","status":"True"}`), pod(`{"type":"Ready","status":"True"}`)
+	restarted := must(Encode(parse(`{"apiVersion":"v1","kind":"Pod","metadata":{"name":"a"},
+		"status":{"conditions":[{"type":"ContainersReady","status":"True"}],"containerStatuses":[{"containerID":"new"}]}}`)))
 	for position, c := range []struct {
 		old, next *Object
-		isMinor   bool
-	}{{nil, born, true}, {born, down, false}, {down, down, true}, {down, gated, false}, {gated, ready, false}, {ready, down, true}, {ready, nil, false}} {
-		if isMinor(c.old, c.next) != c.isMinor {
-			t.Errorf("change %d: want %v", position, c.isMinor)
+		want      weight
+	}{
+		{nil, born, minor}, {born, down, major}, {down, down, minor}, {down, gated, major}, {gated, ready, major}, {ready, down, minor},
+		{ready, nil, major}, {gated, restarted, restart}, {restarted, restarted, minor},
+	} {
+		if got := weigh(c.old, c.next); got != c.want {
+			t.Errorf("change %d: got %v, want %v", position, got, c.want)
+		}
+	}
+}
+
+func TestOnlyARolloutUnderWayIsPlannedAtOnceForARestart(t *testing.T) {
+	for verdict, want := range map[pb.Verdict]time.Duration{pb.Verdict_VERDICT_PROGRESSING: leastGathering, pb.Verdict_VERDICT_DONE: minorGathering} {
+		var p pace
+		if p.gatherAfter(&pb.Plan{Verdict: verdict}, 5); p.pause(restart) != want || p.pause(major) != leastGathering {
+			t.Errorf("%v: a restart waits %v, and an arrival %v", verdict, p.pause(restart), p.pause(major))
 		}
 	}
 }

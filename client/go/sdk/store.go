@@ -22,8 +22,8 @@ import (
 	pb "podplan/podplanv1"
 )
 
-// Store serves any Listing from watches, each started when it is first asked for and ended when its last subject has gone. It holds objects only trimmed and
-// encoded. It is safe for concurrent use.
+// Store serves any Listing from watches, each started when it is first asked for and ended when its last subject has
+// gone. It holds objects only trimmed and encoded. It is safe for concurrent use.
 type Store struct {
 	ctx context.Context
 	// client is nil in a store without a cluster.
@@ -271,10 +271,10 @@ func (s *Store) dropIdle() {
 // Subscribe calls changed with each object of the listings that comes, changes or goes, until cancel is called. It
 // calls from the watch, so changed must be quick.
 func (s *Store) Subscribe(listings []*pb.Listing, changed func(*Object)) (cancel func(), err error) {
-	return s.subscribe(listings, func(*Object) bool { return true }, func(object *Object, _ bool) { changed(object) })
+	return s.subscribe(listings, func(*Object) bool { return true }, func(object *Object, _ weight) { changed(object) })
 }
 
-func (s *Store) subscribe(listings []*pb.Listing, concerns func(*Object) bool, changed func(*Object, bool)) (cancel func(), err error) {
+func (s *Store) subscribe(listings []*pb.Listing, concerns func(*Object) bool, changed func(*Object, weight)) (cancel func(), err error) {
 	listings, _ = partition(listings, s.isWatched)
 	sources, err := s.sources(listings)
 	if err != nil {

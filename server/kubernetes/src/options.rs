@@ -99,7 +99,7 @@ options! {
     /// Kubernetes' own Deployment controller runs, so a Deployment is written to only while a Rollout holds it.
     native_deployments: "native-deployments" = false,
     /// Admission gives containers their launch order, which needs a controller that plans for such pods.
-    launch_priority: "launch-priority" = true,
+    launch_priority: "launch-priority" = false,
     /// The controller keeps the condition Ready, so the status that observes a new generation takes it back.
     ready_conditions: "ready-conditions" = false,
 }

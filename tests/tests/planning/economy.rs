@@ -42,3 +42,19 @@ fn only_new_counts_may_wait() -> TestResult {
     }
     Ok(())
 }
+
+#[test]
+fn a_gate_reopens_whatever_the_kubelet_writes_but_not_during_the_next_update() -> TestResult {
+    let mut cluster = settled(clone_set(1, json!({"updateStrategy": {"type": "InPlaceIfPossible"}})))?;
+    let subjects = cluster.subjects();
+    let plan = cluster.set_image(SET, "app:2")?.run(0)?.freeze(subjects).run(60)?.plan(SET)?;
+    let reopening: json_patch::Patch = serde_json::from_value(body(operations(&plan, Verb::Patch, "Pod")[0])?)?;
+    let fits = |change: Value| {
+        let pod = json!({"metadata": cluster.pods()[0]["metadata"], "status": cluster.pods()[0]["status"]});
+        let mut pod = merged(pod, json!({"metadata": change}));
+        json_patch::patch(&mut pod, &reopening).is_ok() && pod["metadata"]["resourceVersion"] == "later"
+    };
+    assert!(fits(json!({"resourceVersion": "later"})));
+    assert!(!fits(json!({"resourceVersion": "later", "annotations": {"apps.kruise.io/inplace-update-state": "{}"}})));
+    Ok(())
+}

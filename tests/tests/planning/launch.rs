@@ -2,6 +2,8 @@
 
 #![cfg(test)]
 
+use podplan_api::v1;
+use podplan_simulator::{InProcess, Planner, encode};
 use podplan_tests::*;
 
 fn container(name: &str, priority: &str) -> Value {
@@ -55,5 +57,22 @@ fn equal_priorities_need_no_barrier_and_a_wrong_one_is_refused() -> TestResult {
     assert_eq!(cluster.admit(pod(json!({"containers": containers("1")})))?["spec"]["containers"], containers("1"));
     let refusal = cluster.admit(pod(json!({"containers": containers("high")}))).unwrap_err().to_string();
     assert!(refusal.contains("KRUISE_CONTAINER_PRIORITY of container proxy"), "{refusal}");
+    Ok(())
+}
+
+#[test]
+fn a_caller_that_does_not_ask_for_barriers_gets_none_to_lift() -> TestResult {
+    let pod = pod(json!({"containers": [container("app", "0"), container("proxy", "5")]}));
+    let admission = v1::Admission { pod: Some(encode(&pod)), request_id: "1".into(), ..Default::default() };
+    let request = v1::PlanInjectionRequest {
+        now: Some(Default::default()),
+        objects: Some(complete(&[])),
+        pods: vec![admission],
+        ..Default::default()
+    };
+    let asking =
+        v1::PlanInjectionRequest { options: [("launch-priority".into(), "true".into())].into(), ..request.clone() };
+    assert!(InProcess.plan_injection(request)?.pods[0].patch.is_none());
+    assert!(InProcess.plan_injection(asking)?.pods[0].patch.is_some());
     Ok(())
 }

@@ -26,7 +26,10 @@ const (
 )
 
 // build is a podplan to measure.
-type build struct{ name, tree, programs, profile string }
+type build struct {
+	name, tree, programs, profile string
+	hasSlowRestarts               bool
+}
 
 // system is a build on a control plane of its own, installed by its chart and run with the chart's flags and account.
 type system struct {
@@ -47,6 +50,7 @@ func (b build) with(work func(*system) error) (err error) {
 		return err
 	}
 	defer func() { s.controller.Kill(); s.planner.Kill(); s.Stop() }()
+	s.Kubelet.RestartsAtOnce.Store(!b.hasSlowRestarts)
 	if err = s.install(); err == nil {
 		err = work(s)
 	}

@@ -40,7 +40,7 @@ func (s *step) keepRunning(container corev1.Container, status corev1.ContainerSt
 	switch {
 	case !startedFrom(status, container):
 		if s.hasLasted("outdated "+status.ContainerID, staleTime) {
-			return s.exited(status, 0, "Completed")
+			return s.restart(container, status)
 		}
 	case behaves(container.Image, crashing):
 		return s.exited(status, 1, "Error")
@@ -51,6 +51,15 @@ func (s *step) keepRunning(container corev1.Container, status corev1.ContainerSt
 		}
 	default:
 		status.Ready = true
+	}
+	return status
+}
+
+func (s *step) restart(container corev1.Container, status corev1.ContainerStatus) corev1.ContainerStatus {
+	if status = s.exited(status, 0, "Completed"); s.restartsAtOnce {
+		status.LastTerminationState = status.State
+		status = s.start(container, status)
+		status.Ready = status.State.Running != nil
 	}
 	return status
 }

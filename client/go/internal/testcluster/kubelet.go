@@ -3,6 +3,7 @@ package testcluster
 import (
 	"context"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -31,6 +32,9 @@ type Kubelet struct {
 	client kubernetes.Interface
 	pods   cache.Store
 	queue  workqueue.TypedDelayingInterface[string]
+
+	// RestartsAtOnce has a container with a new image go from ready to ready in one report, as one without a probe can.
+	RestartsAtOnce atomic.Bool
 
 	mutex   sync.Mutex
 	rations map[string]*ration
@@ -129,7 +133,7 @@ func (k *Kubelet) newStep(ctx context.Context, pod *corev1.Pod) *step {
 		k.timers[pod.UID] = map[string]time.Time{}
 	}
 	return &step{
-		pod: pod.DeepCopy(), node: nodes[pod.Spec.NodeName], timers: k.timers[pod.UID],
+		pod: pod.DeepCopy(), node: nodes[pod.Spec.NodeName], timers: k.timers[pod.UID], restartsAtOnce: k.RestartsAtOnce.Load(),
 		mayStart: func() bool { return k.mayStart(pod) },
 		hasKey: func(source *corev1.ConfigMapKeySelector) bool {
 			found, err := k.client.CoreV1().ConfigMaps(pod.Namespace).Get(ctx, source.Name, metav1.GetOptions{})

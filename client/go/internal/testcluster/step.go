@@ -13,9 +13,10 @@ type step struct {
 	// timers says when each thing that takes time began. It lasts as long as the pod.
 	timers   map[string]time.Time
 	mayStart func() bool
+	hasKey   func(*corev1.ConfigMapKeySelector) bool
 	// neighbours returns the other pods of the node.
-	hasKey     func(*corev1.ConfigMapKeySelector) bool
-	neighbours func() []*corev1.Pod
+	neighbours     func() []*corev1.Pod
+	restartsAtOnce bool
 	// isWaiting asks for another look, although the pod may not change.
 	isWaiting bool
 }

@@ -95,8 +95,10 @@ impl Cluster {
         let Controller { planner, view, .. } = &self.controller;
         let now = Some(timestamp(self.now));
         view.gather(None, Vec::new(), |objects| {
-            let (options, pods) = (self.settings.options.clone(), admissions.to_vec());
+            let (mut options, pods) = (self.settings.options.clone(), admissions.to_vec());
             if source == "SidecarSet" {
+                // This controller lifts the barriers.
+                options.entry("launch-priority".into()).or_insert_with(|| "true".into());
                 let answer =
                     planner.plan_injection(v1::PlanInjectionRequest { now, options, objects: Some(objects), pods })?;
                 return Ok((answer.plan, answer.pods));

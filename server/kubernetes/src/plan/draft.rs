@@ -18,6 +18,8 @@ pub struct Draft {
     pub(super) uid: String,
     pub(super) resource_version: String,
     pub(super) last_write: After,
+    /// The annotation that a write without a version tests.
+    pub(super) witness: Option<&'static str>,
 }
 
 impl Draft {
@@ -31,12 +33,20 @@ impl Draft {
 
     fn new(target: Target, meta: &Meta<'_>, body: Value) -> Self {
         let (uid, resource_version) = (meta.uid.to_string(), meta.resource_version.to_string());
-        Self { stored: body.clone(), body, target, uid, resource_version, last_write: After::Nothing }
+        Self { stored: body.clone(), body, target, uid, resource_version, last_write: After::Nothing, witness: None }
     }
 
     /// Its next write to a list tests the values that it replaces, and not the object's version.
     pub fn unpin(&mut self) {
         self.resource_version.clear();
+    }
+
+    /// As [`Draft::unpin`], and the write fails if this annotation has changed. Without it, the version is still tested.
+    pub fn pin_to_annotation(&mut self, key: &'static str) {
+        if self.stored["metadata"]["annotations"][key].is_string() {
+            self.witness = Some(key);
+            self.unpin();
+        }
     }
 
     /// Whether it has changes that no write has yet.

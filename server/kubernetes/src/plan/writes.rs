@@ -211,6 +211,11 @@ impl Planning<'_> {
         }
         diff::differs(stored, body).then(|| {
             let mut diff = Diff::of_stored(uid, version.unwrap_or_default());
+            if let Some(key) = draft.witness {
+                diff.test(diff::pointer_below("/metadata/annotations", key), || {
+                    stored["metadata"]["annotations"][key].clone()
+                });
+            }
             diff.compare("", stored, body);
             Body::JsonPatch(diff.steps)
         })

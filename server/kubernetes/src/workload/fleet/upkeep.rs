@@ -11,7 +11,7 @@ use crate::{
     workload::{
         diagnosis::blocker,
         hooks::State,
-        in_place::{Progress, Update},
+        in_place::{self, Progress, Update},
         keys::TEMPLATE_HASH_LABEL,
         pod_conditions::{self, IN_PLACE_GATE},
     },
@@ -96,6 +96,9 @@ fn enter_service(
     if opens && member.gate.is_none() && entries.is_none() && !pod.status.conditions.is_empty() {
         // The kubelet writes this status just now, and nothing that it writes makes a new pod's gate wrong.
         draft.unpin();
+    } else if member.gate == Some(false) && entries.is_none() && state == member.labelled_state {
+        // So it does after a restart. Only the next update makes the gate wrong then, and that replaces the state.
+        draft.pin_to_annotation(in_place::STATE[0]);
     }
     if opens {
         pod_conditions::set(&mut draft, IN_PLACE_GATE, true, ("", ""), &now);

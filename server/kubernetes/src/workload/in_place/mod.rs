@@ -26,7 +26,7 @@ use crate::{
 };
 
 /// Each with the key that early releases of OpenKruise used.
-const STATE: [&str; 2] = ["apps.kruise.io/inplace-update-state", "inplace-update-state"];
+pub const STATE: [&str; 2] = ["apps.kruise.io/inplace-update-state", "inplace-update-state"];
 pub const SIDECARS_STATE: &str = "kruise.io/sidecarset-inplace-update-state";
 const GRACE: [&str; 2] = ["apps.kruise.io/inplace-update-grace", "inplace-update-grace"];
 
