@@ -30,7 +30,8 @@ type Config struct {
 	WebhookHosts                                                 []string
 
 	// QPS and Burst limit the requests that reconciling makes.
-	QPS, Burst int
+	QPS   float64
+	Burst int
 
 	Prometheus, PrometheusCA, PrometheusTokenFile string
 
@@ -75,7 +76,7 @@ func (c *Config) flags() *flag.FlagSet {
 	f.StringVar(&c.Kubeconfig, "kubeconfig", "", "kubeconfig `file` (default $KUBECONFIG, ~/.kube/config, or the pod's account)")
 	f.StringVar(&c.Namespace, "namespace", "", "`namespace` of the leader lease and the webhook Secret (default the pod's)")
 	f.BoolVar(&c.LeaderElect, "leader-elect", true, "reconcile only while holding the Lease "+leaderLease)
-	f.IntVar(&c.QPS, "kube-api-qps", 1000, "the most `requests` a second that reconciling makes of the API server")
+	f.Float64Var(&c.QPS, "kube-api-qps", 1000, "the most `requests` a second that reconciling makes of the API server")
 	f.IntVar(&c.Burst, "kube-api-burst", 2000, "the most such `requests` at once, after a quiet time")
 	f.BoolVar(&c.Shadow, "shadow", false, "write nothing, and report what would be done")
 	f.BoolVar(&c.IgnoreKruiseLease, "ignore-kruise-lease", false, "write even while OpenKruise or Kruise Rollouts is installed")
@@ -128,7 +129,7 @@ func (c *Config) complete() error {
 		c.Options[name] = "true"
 	}
 	c.Options["launch-priority"] = cmp.Or(c.Options["launch-priority"], "true")
-	if c.QPS < 1 || c.Burst < 1 {
+	if !(c.QPS >= 1) || c.Burst < 1 {
 		return errors.New("--kube-api-qps and --kube-api-burst must be 1 or more")
 	}
 	if _, given := c.Options["handover"]; given {
@@ -194,4 +195,10 @@ func isLoopback(address string) bool {
 		host = strings.Trim(address, "[]")
 	}
 	return host == "localhost" || net.ParseIP(host).IsLoopback()
+}
+
+// maxOperations keeps a plan to a few seconds of the rate limit. Gates and the status wait for the next plan.
+func (c *Config) maxOperations() uint32 {
+	const seconds, fewest, plannersDefault = 3, 8, 1000
+	return uint32(min(max(c.QPS*seconds, fewest), plannersDefault))
 }

@@ -42,3 +42,12 @@ func TestListenersAreOnLoopbackByDefault(t *testing.T) {
 		}
 	}
 }
+
+func TestAPlanHoldsAFewSecondsOfTheRateLimit(t *testing.T) {
+	for limit, want := range map[string]uint32{"1": 8, "10.5": 31, "1000": 1000} {
+		config, err := ParseFlags(strings.Fields("--planner unix:///p --shadow --kube-api-qps "+limit), io.Discard)
+		if err != nil || config.maxOperations() != want {
+			t.Errorf("%s: got %d, %v", limit, config.maxOperations(), err)
+		}
+	}
+}

@@ -55,8 +55,10 @@ func (d *definitions) run(ctx context.Context) {
 			return nil
 		}
 		due, err := d.due(ctx)
-		if len(due) == 0 {
+		if len(due) == 0 && err == nil {
 			restsUntil = time.Now().Add(restingPause)
+		}
+		if len(due) == 0 {
 			return err
 		}
 		// Until the API server can reach the webhooks, a second version would hide every object.

@@ -124,7 +124,7 @@ func connect(ctx context.Context, config Config) (*process, error) {
 		config: config, drivers: map[string]*sdk.Driver{}, journal: &journal{entries: map[subjectName]journalEntry{}},
 		limiter:  flowcontrol.NewTokenBucketRateLimiter(float32(config.QPS), config.Burst),
 		hasRules: milestone{make(chan struct{})},
-		planning: sdk.Config{Options: config.Options, ReadOnly: config.Shadow},
+		planning: sdk.Config{Options: config.Options, ReadOnly: config.Shadow, MaxOperations: config.maxOperations()},
 	}
 	if p.planning.Measure, err = config.measure(); err != nil {
 		return nil, fmt.Errorf("--prometheus: %w", err)

@@ -64,7 +64,7 @@ func beginInPython(t *testing.T) *scenario {
 func TestPythonControllerRunsAReleaseUnderABudgetAndASpread(t *testing.T) {
 	s := beginInPython(t)
 	s.apply(inBeta(cloneSet(3, "app:1", "")), stepped(advancedAPI, "CloneSet"),
-		inBeta(budget("web", bySelector, 1)), inBeta(workloadSpread(advancedAPI, "CloneSet", 3, 3)))
+		inBeta(budget("web", bySelector, 1)), strings.ReplaceAll(inBeta(workloadSpread(advancedAPI, "CloneSet", 3, 3)), "SelectorTerm", "Selector"))
 	s.awaitPods(census{"app:1": 3})
 	s.awaitFields(budgets, "web", "{.status.currentAvailable} {.status.unavailableAllowed}", "3 1")
 	s.awaitFields(spreads, "zones", "{.status.subsetStatuses[*].name}", "first second rest")

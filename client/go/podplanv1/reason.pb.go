@@ -207,7 +207,7 @@ const (
 	ReasonCode_REASON_CODE_ROUTE_NOT_ACCEPTED ReasonCode = 141
 	// A Service or a route is missing, is somebody else's, or does not lead to the pods.
 	ReasonCode_REASON_CODE_ROUTE_UNUSABLE ReasonCode = 142
-	// The stable revision has too few of the old pods to take their traffic.
+	// The stable revision has too few of the old pods to take their traffic, or a step would take its last ready one.
 	ReasonCode_REASON_CODE_STABLE_PODS_LACKING ReasonCode = 143
 	// With the option handover: the subject cannot safely move between OpenKruise and podplan. As a warning, it can,
 	// at a loss.

@@ -1,6 +1,7 @@
 package sdk
 
 import (
+	"errors"
 	"fmt"
 	"testing"
 	"time"
@@ -49,5 +50,15 @@ func TestOnlyANewGenerationIsAnEdit(t *testing.T) {
 	created, newStatus, scaled, recreated := put("a", 1, 1), put("a", 1, 2), put("a", 2, 3), put("b", 2, 4)
 	if newStatus != created || scaled == created || recreated == scaled {
 		t.Errorf("got %v, %v, %v, %v", created, newStatus, scaled, recreated)
+	}
+}
+
+func TestAReaderThatComesBackIsToldWhenTheNextListIsDue(t *testing.T) {
+	view, listedAt := newCollection(collectionKey{}), time.Now()
+	view.noteCurrent("shop", listedAt)
+	_, err := view.checkpointAfter(t.Context(), "shop", listedAt.Add(time.Millisecond), waiting{spacing: time.Hour, comesBack: true})
+	result, failure := resultOf(Report{Err: errors.Join(err)}, listedAt)
+	if !errors.Is(err, errBehind) || failure != nil || result.RequeueAfter != time.Hour {
+		t.Errorf("got %v, %+v, %v", err, result, failure)
 	}
 }

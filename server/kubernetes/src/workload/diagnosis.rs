@@ -3,7 +3,7 @@
 use podplan_planner::{Blocker, Time, count_of};
 
 use super::{in_place, keys::LIFECYCLE_LABEL, launch};
-use crate::input::{ContainerStatus, Pod};
+use crate::input::{ContainerStatus, Pod, format_time};
 
 /// Reasons for waiting that end by themselves. The kubelet's others are all errors.
 const STARTING: [&str; 3] = ["", "ContainerCreating", "PodInitializing"];
@@ -101,7 +101,12 @@ fn cause(pod: &Pod<'_>) -> String {
             if state == Some("Updating")
                 || (state.is_none_or(|it| it == "Normal") && in_place::gate(pod) == Some(false)) =>
         {
-            return "restarting for an update in place".to_owned();
+            return match in_place::Update::of(pod).in_doubt_until() {
+                Some(time) => {
+                    format!("out of service until {}, in case the kubelet still restarts it", format_time(time))
+                }
+                None => "restarting for an update in place".to_owned(),
+            };
         }
         Some(state @ ("PreparingUpdate" | "Updated" | "PreparingDelete")) => {
             return format!("in lifecycle state {state}");

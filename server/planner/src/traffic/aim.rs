@@ -43,8 +43,10 @@ pub fn steer_release(
     };
     let scene = Scene { strategy, running, stored, network, endpoints };
     let mut steering = scene.steer();
-    let (restores, most) = (scene.restores(&steering), scene.short_of_step(&steering));
-    steering.spares_last_stable = most.is_some();
+    let restores = scene.restores(&steering);
+    if scene.takes_last_stable(&steering) {
+        steering = Steering { spares_last_stable: true, ..steering.without_new_pods() };
+    }
     if is_ahead(running, status) {
         steering.moves.clear();
     }
@@ -52,7 +54,6 @@ pub fn steer_release(
     let limit = &mut running.limit;
     limit.stable.clone_from(&running.stable);
     (limit.is_routed, limit.restores) = (steering.is_routed, restores);
-    limit.capped_at = most.or(limit.capped_at);
     if steering.leave != Leave::ToMove {
         limit.capped_at = Some(if restores { 0 } else { running.progress.updated });
         // The stable Service may be pinned to the old pods.
@@ -119,12 +120,12 @@ impl Scene<'_> {
             && (is_sound || self.stored.is_some_and(|stored| stored.restores))
     }
 
-    /// The most updated pods, if the step's would leave the stable Service none that is ready.
-    fn short_of_step(&self, steering: &Steering) -> Option<u32> {
-        let Running { limit, progress, stable, course, .. } = self.running;
-        let is_pinned = self.network.pin == Some(stable) && steering.is_routed && *course == Course::Steps;
-        let most = self.endpoints.before_last_stable?.max(progress.updated);
-        (is_pinned && steering.leave == Leave::ToMove && most < limit.wanted(progress.replicas)).then_some(most)
+    /// Whether the step's pods would leave the stable revision none that is ready.
+    fn takes_last_stable(&self, steering: &Steering) -> bool {
+        let Running { limit, progress, course, .. } = self.running;
+        let is_beyond = |most: u32| most.max(progress.updated) < limit.wanted(progress.replicas);
+        let is_moving = *course == Course::Steps && steering.leave == Leave::ToMove;
+        is_moving && steering.is_routed && self.endpoints.before_last_stable.is_some_and(is_beyond)
     }
 
     fn aim(&self) -> Aim<'_> {

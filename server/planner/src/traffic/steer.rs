@@ -25,7 +25,7 @@ pub struct Steering {
     pub is_routed: bool,
     /// The stable revision has too few of the old pods to take their traffic.
     pub lacks_stable: bool,
-    /// The step is held short of its pods, since those that it would leave are not ready.
+    /// The step waits, since no pod that it would leave is both stable and ready.
     pub spares_last_stable: bool,
 }
 

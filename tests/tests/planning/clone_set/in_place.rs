@@ -126,3 +126,13 @@ fn an_edit_of_metadata_does_not_cut_a_grace_period_short() -> TestResult {
     assert_eq!((cluster.images("app"), cluster.pods()[0].annotation("note")), (vec![("app:2", 1)], Some("x")));
     Ok(())
 }
+
+#[test]
+fn a_patch_that_is_taken_back_says_how_long_its_pod_waits() -> TestResult {
+    let mut cluster = settled([in_place(2, json!({}))])?;
+    cluster.set_quirks(podplan_simulator::Quirks { notice_seconds: 10, ..Default::default() });
+    cluster.set_image(WEB, "app:2")?.run(1)?.set_image(WEB, "app:1")?.run(1)?;
+    let causes = Vec::from_iter(cluster.plan(WEB)?.waits.into_iter().flat_map(|wait| wait.pods).map(|pod| pod.cause));
+    assert!(causes.iter().any(|cause| cause.ends_with("in case the kubelet still restarts it")), "{causes:?}");
+    Ok(())
+}

@@ -2,6 +2,7 @@
 #![allow(clippy::unwrap_used, reason = "a test fails by panicking")]
 
 mod input;
+mod ordinals;
 mod providers;
 mod shared;
 mod styles;

@@ -3,7 +3,7 @@
 use podplan_planner::{
     as_count,
     release::{ReleaseLimit, Style},
-    rollout::{Hold, Pace, Revision, RollingUpdate, Slots},
+    rollout::{Health, Hold, Pace, Pod, Revision, RollingUpdate, Slots},
 };
 
 use super::{Fleet, Identity};
@@ -20,6 +20,18 @@ pub(super) fn limit_of(set: &Object<'_>, plan: &Planning<'_>) -> Option<ReleaseL
 
 fn staying(rollout: &RollingUpdate<'_>, is_counted: fn(Revision) -> bool) -> u32 {
     as_count(rollout.pods.iter().filter(|pod| pod.is_staying() && is_counted(pod.revision)).count())
+}
+
+/// The Rollout holds a step that would take it, but a scale-in can bring its turn before the Rollout has seen that.
+fn spare_last_stable_pod(rollout: &mut RollingUpdate<'_>) {
+    let due = rollout.limits.partition..rollout.limits.replicas;
+    let serves =
+        |pod: &&mut Pod<'_>| pod.revision == Revision::Stable && pod.is_staying() && pod.health != Health::Down;
+    if let Some(last) =
+        rollout.pods.iter_mut().filter(serves).min_by_key(|pod| pod.slot).filter(|pod| due.contains(&pod.slot))
+    {
+        last.hold = Hold::ForNow;
+    }
 }
 
 impl Fleet<'_, '_> {
@@ -57,6 +69,13 @@ impl Fleet<'_, '_> {
         }
         if limit.is_routed || limit.keeps_old {
             self.spare_stable_pods(rollout);
+        }
+        if limit.is_routed
+            && !is_news
+            && self.rules.identity == Identity::Ordinal
+            && rollout.slots != Some(Slots::Unordered)
+        {
+            spare_last_stable_pod(rollout);
         }
     }
 

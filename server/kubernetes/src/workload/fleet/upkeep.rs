@@ -97,7 +97,8 @@ fn enter_service(
         // The kubelet writes this status just now, and nothing that it writes makes a new pod's gate wrong.
         draft.unpin();
     } else if member.gate == Some(false) && entries.is_none() && state == member.labelled_state {
-        // So it does after a restart. Only the next update makes the gate wrong then, and that replaces the state.
+        // So it does after a restart. Only the next update makes the gate wrong then. It changes the gate's time,
+        // which the patch tests, and then the state.
         draft.pin_to_annotation(in_place::STATE[0]);
     }
     if opens {

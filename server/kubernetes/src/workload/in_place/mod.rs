@@ -168,6 +168,12 @@ impl<'p> Update<'p> {
         })
     }
 
+    /// When the update counts as complete by time alone, where the status cannot show whether a restart is still to come.
+    pub fn in_doubt_until(&self) -> Option<Time> {
+        let (awaited, patched_at) = (self.state.last_container_statuses.iter().flatten(), self.patched_at());
+        awaited.map(|(name, last)| last.restart(self.pod, name, patched_at, Time::default())).max()?.ends_at()
+    }
+
     pub fn is_under_way(&self, now: Time) -> bool {
         self.progress(now).is_ok_and(|progress| progress != Progress::Complete)
     }

@@ -1,7 +1,7 @@
 //! Where a release goes next, under its gates, its routes and the user's rulings.
 
 use podplan_planner::{
-    Code, Verdict, as_count,
+    Code, Verdict,
     release::{self, Course, Observed, ReleaseState, Status},
     traffic::{Endpoints, unrouted_steps},
     trial::{Evidence, Trial},
@@ -9,6 +9,7 @@ use podplan_planner::{
 
 use super::{
     Release, explain,
+    last_stable::LastStable,
     traffic::{Survey, Versions},
 };
 use crate::{
@@ -16,10 +17,7 @@ use crate::{
     input::{Object, Pod},
     plan::{After, Draft, Outline, Planning},
     resources,
-    workload::{
-        ordinals::Ordinals,
-        trial::{self, Candidate, Minutes, gates, record},
-    },
+    workload::trial::{self, Candidate, Minutes, gates, record},
 };
 
 /// A workload as a release sees it.
@@ -35,18 +33,6 @@ pub struct Subject<'s, 'a> {
     pub goes_by_ordinal: bool,
 }
 
-impl Subject<'_, '_> {
-    /// See [`Endpoints::before_last_stable`]. Pods that are updated already count, wherever they are.
-    fn before_last_stable(&self) -> Option<u32> {
-        let ordinals = self.goes_by_ordinal.then(|| Ordinals::of(Some(self.object)).ok())??;
-        let slot_of = |pod: &&Pod<'_>| ordinals.slot_of(&pod.meta.name);
-        let Observed { stable, revision, progress, .. } = self.observed;
-        let last = (self.pods_of)(stable).iter().filter(|pod| pod.ready_since().is_some()).filter_map(slot_of).min()?;
-        let below = (self.pods_of)(revision).iter().filter_map(slot_of).filter(|&slot| slot < last).count();
-        Some(progress.replicas.checked_sub(last.checked_add(1)?)?.saturating_add(as_count(below)))
-    }
-}
-
 impl Release<'_> {
     /// Also moves the traffic, and says what it waits for. `secured` is the write of the Rollout's finalizer.
     pub fn decide<'a>(
@@ -56,15 +42,15 @@ impl Release<'_> {
         plan: &mut Planning<'a>,
     ) -> Result<(ReleaseState, Minutes)> {
         let carries = |split| self.wiring.as_ref().is_some_and(|wiring| wiring.carries(split));
-        let before_last_stable = subject.before_last_stable();
+        let last_stable = LastStable::of(&subject);
         let (progress, versions) = (&mut subject.observed.progress, subject.versions);
         let survey = self.wiring.as_ref().map(|wiring| {
             let network = wiring.network(&carries, versions);
             let endpoints =
                 wiring.endpoints(progress.replicas, versions).with_leaving(&wiring.endpoints(0, ("", subject.leaving)));
-            let endpoints = Endpoints { before_last_stable, ..endpoints };
+            let endpoints = Endpoints { before_last_stable: last_stable.as_ref().map(|it| it.after), ..endpoints };
             progress.unrouted = unrouted_steps(&self.strategy, progress, &network, &endpoints);
-            Survey { wiring, network, endpoints, versions }
+            Survey { wiring, network, endpoints, versions, last_stable }
         });
         let mut steer = |state: &mut ReleaseState, plan: &mut Planning<'_>| match &survey {
             Some(survey) => self.steer(survey, (state, Some(&subject.observed)), (rollout, secured), plan),

@@ -6,6 +6,7 @@ mod decide;
 pub mod explain;
 pub mod hold;
 pub mod labels;
+mod last_stable;
 pub mod limit;
 pub mod observe;
 pub mod partition;

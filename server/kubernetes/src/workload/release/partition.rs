@@ -232,6 +232,11 @@ fn partition_through(kind: &impl Partitioned, edit: &Edit<'_>, path: &[&str]) ->
         let least = u64::from(limit.kept(replicas));
         *given == least || (given.as_u64() > Some(least) && is_by_ordinal)
     };
+    let start = |workload: &Object<'_>| Ok::<_, crate::Invalid>(Ordinals::of(Some(workload))?.start);
+    if kind.is_native() && is_by_ordinal && start(edit.edited)? != start(edit.stored)? {
+        // Kubernetes would give new ordinals the new revision, beside the updated pods that have moved below them.
+        return Ok(Some(replicas.into()));
+    }
     if kind.is_native() && replicas > earlier_replicas {
         // Kubernetes would give every added pod the new revision.
         let allowed = earlier_limit

@@ -1,20 +1,17 @@
 //! A release's traffic: its moves, and what they allow the pods.
 
 use podplan_planner::{
-    Code, Time, Verdict, Wait,
+    Code, Verdict, Wait,
     release::{Observed, ReleaseState},
     traffic::{self, Endpoints, Network},
 };
 
-use super::Release;
+use super::{Release, last_stable::LastStable};
 use crate::{
     Result,
     input::Pod,
     plan::{After, Draft, Planning, Write},
-    workload::{
-        diagnosis,
-        traffic::{Wiring, ledger},
-    },
+    workload::traffic::{Wiring, ledger},
 };
 
 /// The revision that the new pods are labelled with, and the active pods of every revision.
@@ -26,6 +23,7 @@ pub(super) struct Survey<'s> {
     pub network: Network<'s>,
     pub endpoints: Endpoints<'s>,
     pub versions: Versions<'s>,
+    pub last_stable: Option<LastStable<'s>>,
 }
 
 impl Release<'_> {
@@ -39,6 +37,7 @@ impl Release<'_> {
                 network: wiring.network(&carries, versions),
                 endpoints: Endpoints::default(),
                 versions,
+                last_stable: None,
             };
             self.steer(&survey, (&mut state, None), (rollout, After::Nothing), plan)?;
         }
@@ -48,7 +47,7 @@ impl Release<'_> {
     /// Plans the next moves, and holds `state` back until they have been made. `secured` is the Rollout's finalizer.
     pub(super) fn steer(
         &self,
-        Survey { wiring, network, endpoints, versions }: &Survey<'_>,
+        Survey { wiring, network, endpoints, versions, last_stable }: &Survey<'_>,
         (state, observed): (&mut ReleaseState, Option<&Observed<'_>>),
         (rollout, secured): (&mut Draft, After),
         plan: &mut Planning<'_>,
@@ -74,8 +73,8 @@ impl Release<'_> {
                 format!("the selector of Service {service} fits {ready} of the {available} available new pods");
             plan.waits.insert(0, Wait::new(Code::RouteUnusable, Verdict::Stuck, message));
         }
-        if steering.spares_last_stable {
-            plan.waits.insert(0, last_stable_pod_stays(versions.1, plan.now));
+        if let Some(pod) = last_stable.as_ref().filter(|_| steering.spares_last_stable) {
+            plan.waits.insert(0, pod.wait(plan.now));
         }
         if let Some(running) = state.holding().filter(|_| steering.lacks_stable) {
             let (ready, stable) =
@@ -90,13 +89,4 @@ impl Release<'_> {
         }
         Ok(())
     }
-}
-
-fn last_stable_pod_stays(pods: &[&Pod<'_>], now: Time) -> Wait {
-    let down: Vec<_> = pods.iter().filter(|pod| pod.ready_since().is_none()).collect();
-    let until = down.iter().filter_map(|pod| diagnosis::turns_stuck(pod, now)).max();
-    let verdict = if until.is_some() || down.is_empty() { Verdict::Progressing } else { Verdict::Stuck };
-    let message = "no pod that the step leaves is ready, so the stable Service's last ready pod stays";
-    let causes = down.iter().map(|pod| diagnosis::unavailable(pod));
-    Wait::new(Code::StablePodsLacking, verdict, message).about(down.len(), causes).until(until)
 }
