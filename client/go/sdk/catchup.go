@@ -19,9 +19,11 @@ import (
 
 const (
 	checkpointTimeout = 30 * time.Second
-	firstPageSize     = 20
-	// eventTime is how long a watch is given to pass a list's version, before the rest of the list is fetched.
-	eventTime = 30 * time.Millisecond
+	// Metadata comes with its managedFields, so a page of it takes more memory than the trimmed objects do.
+	firstPageSize, laterPageSize = 20, 160
+	// eventTime is how long a watch is given to pass a list's version, before the rest of the list is fetched. One that
+	// has had an event within busyEventTime is given that long.
+	eventTime, busyEventTime = 30 * time.Millisecond, 250 * time.Millisecond
 )
 
 // waiting is how a reader waits for a view.
@@ -200,7 +202,7 @@ func (c *collection) fill(ctx context.Context, point *checkpoint, resource *serv
 	ctx, cancel := context.WithTimeout(ctx, checkpointTimeout)
 	defer cancel()
 	options := metav1.ListOptions{FieldSelector: c.key.fieldSelector(), Limit: firstPageSize}
-	for ; ; options.Limit = pageSize {
+	for ; ; options.Limit = laterPageSize {
 		page, err := resource.metadata.Namespace(point.namespace).List(ctx, options)
 		if err != nil {
 			return err
@@ -209,14 +211,22 @@ func (c *collection) fill(ctx context.Context, point *checkpoint, resource *serv
 		for _, item := range page.Items {
 			point.newest, point.uids[string(item.UID)] = max(point.newest, versionOf(item.ResourceVersion)), true
 		}
-		if options.Continue = page.Continue; options.Continue == "" || c.soonReaches(ctx, point.version) {
+		if options.Continue = page.Continue; options.Continue == "" || c.soonReaches(ctx, point.version, options.Limit == firstPageSize) {
 			return nil
 		}
 	}
 }
 
-func (c *collection) soonReaches(ctx context.Context, version uint64) bool {
-	ctx, cancel := context.WithTimeout(ctx, eventTime)
+func (c *collection) soonReaches(ctx context.Context, version uint64, mayWait bool) bool {
+	var patience time.Duration
+	c.mutex.RLock()
+	if mayWait && time.Since(c.editedAt) < busyEventTime {
+		patience = busyEventTime
+	} else if mayWait {
+		patience = eventTime
+	}
+	c.mutex.RUnlock()
+	ctx, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
 	return c.await(ctx, func() bool { return c.version >= version }) == nil
 }

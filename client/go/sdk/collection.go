@@ -29,6 +29,7 @@ type collection struct {
 	trim *trim
 	// version is the resourceVersion that the view has reached. edits counts the changes to its objects.
 	version, edits uint64
+	editedAt       time.Time
 	isListed       bool
 	// listedAt is when the last list was asked for. The view holds every write that ended before then.
 	listedAt time.Time
@@ -203,7 +204,7 @@ func (c *collection) put(content gjson.Result) error {
 	var old *Object
 	c.update(func() {
 		old, c.version = c.objects.put(object), max(c.version, versionOf(object.ResourceVersion))
-		c.edits++
+		c.edits, c.editedAt = c.edits+1, time.Now()
 	})
 	c.announce(old, object)
 	return nil
@@ -213,7 +214,7 @@ func (c *collection) remove(at place, resourceVersion string) {
 	var old *Object
 	c.update(func() {
 		old, c.version = c.objects.remove(at), max(c.version, versionOf(resourceVersion))
-		c.edits++
+		c.edits, c.editedAt = c.edits+1, time.Now()
 	})
 	c.announce(old, nil)
 }
@@ -226,7 +227,7 @@ func (c *collection) replace(objects []*Object, resourceVersion string, askedAt 
 		old, c.objects = c.objects, fresh
 		c.version, c.isListed, c.listedAt, c.failure = versionOf(resourceVersion), true, askedAt, nil
 		c.noteCurrent("", askedAt)
-		c.edits++
+		c.edits, c.editedAt = c.edits+1, time.Now()
 	})
 	for _, object := range objects {
 		c.announce(old.byPlace[object.place()], object)

@@ -280,7 +280,7 @@ func (d *Driver) perform(ctx context.Context, s *subject, report *Report, seen [
 	if namespace != "" && (s.isNamespaceTerminating || d.config.Store.showsTerminating(namespace)) {
 		withholdCreations(plan, namespace)
 	}
-	s.pace.gatherAfter(plan, len(seen))
+	s.pace.gatherAfter(plan, len(seen), namespace == "")
 	if !d.config.ReadOnly {
 		report.StatusDue = s.pace.take(plan, time.Now())
 	}

@@ -17,9 +17,12 @@ const (
 	countsInterval = 5 * time.Second
 	// A plan costs by the objects that it reads. So the pause in which changes gather for the next one grows with those.
 	leastGathering, gatheringForEach, mostGathering = 20 * time.Millisecond, 100 * time.Microsecond, time.Second
-	mostBusyGathering                               = 250 * time.Millisecond
+	// mostBusyGathering bounds the pause that slow writes lead to.
+	mostBusyGathering = 250 * time.Millisecond
 	// restingFactor lengthens it for a subject that is done, whose next plan will most likely only count.
 	restingFactor = 10
+	// spanningGathering is for such a subject that sees the pods of many workloads come and go, and replaces none.
+	spanningGathering = 2 * time.Second
 	// minorGathering is for the changes of a pod that seldom let a rollout go on.
 	minorGathering = time.Second
 	// The spacing of checkpoints lets the subjects of one kubectl apply share their lists, and so grows with the subjects.
@@ -45,17 +48,23 @@ type weight int
 const (
 	// minor is a change of a pod that is on its way down or up, and has not arrived.
 	minor weight = iota
-	// restart is a new container in a pod that was never seen to be unready. Only a rollout under way waits for that.
+	// inner leaves a pod's labels, owners and readiness as they were.
+	inner
+	// restart is inner, with a new container that is ready. Only a rollout under way waits for that.
 	restart
 	major
 )
 
 // pause is how long after a change the subject is planned.
 func (p *pace) pause(change weight) time.Duration {
-	if change == minor || change == restart && p.isResting.Load() {
-		return minorGathering
+	gathering := time.Duration(p.gathering.Load())
+	switch {
+	case p.isResting.Load() && (change == inner || change == restart):
+		return countsInterval
+	case change == minor || change == inner:
+		return max(gathering, minorGathering)
 	}
-	return time.Duration(p.gathering.Load())
+	return gathering
 }
 
 // weigh takes two versions of an object. Either may be nil.
@@ -67,11 +76,16 @@ func weigh(old, next *Object) weight {
 	if old != nil {
 		before = old.milestones
 	}
-	switch now := next.milestones; {
-	case now.reached&^before.reached != 0:
+	now := next.milestones
+	isInner := old != nil && now.reached == before.reached && slices.Equal(old.labels, next.labels) && slices.Equal(old.Owners, next.Owners)
+	hasRestarted := now.serving != 0 && now.serving != before.serving
+	switch {
+	case now.reached&^before.reached != 0, hasRestarted && !isInner:
 		return major
-	case now.serving != 0 && now.serving != before.serving:
+	case hasRestarted:
 		return restart
+	case isInner:
+		return inner
 	}
 	return minor
 }
@@ -108,15 +122,16 @@ func (p *pace) isEcho(last *Request, subject *Object) bool {
 }
 
 // gatherAfter sets the pause before the next plan.
-func (p *pace) gatherAfter(plan *pb.Plan, objects int) {
+func (p *pace) gatherAfter(plan *pb.Plan, objects int, spansNamespaces bool) {
 	isResting := plan.GetVerdict() == pb.Verdict_VERDICT_DONE
-	gathering := max(leastGathering, time.Duration(objects)*gatheringForEach)
-	if isResting && objects > int(leastGathering/gatheringForEach) {
-		gathering *= restingFactor
+	gathering := min(max(leastGathering, time.Duration(objects)*gatheringForEach), mostGathering)
+	if isLarge := gathering > leastGathering; isResting && isLarge && spansNamespaces {
+		gathering = spanningGathering
+	} else if isResting && isLarge {
+		gathering = min(gathering*restingFactor, mostGathering)
 	}
 	// A busy API server spreads the changes of one batch of pods out. Planning each alone would finish no sooner.
-	gathering = max(gathering, min(p.writeTime, mostBusyGathering))
-	p.gathering.Store(int64(min(gathering, mostGathering)))
+	p.gathering.Store(int64(max(gathering, min(p.writeTime, mostBusyGathering))))
 	p.isResting.Store(isResting)
 }
 

@@ -2,6 +2,7 @@ package sdk
 
 import (
 	"fmt"
+	"strings"
 	"testing"
 	"time"
 
@@ -67,14 +68,15 @@ func TestOnlyAPodThatArrivesOrGoesIsPlannedForAtOnce(t *testing.T) {
 	}
 	born, down := pod(""), pod(`{"type":"Ready","status":"False"}`)
 	gated, ready := pod(`{"type":"ContainersReady","status":"True"}`), pod(`{"type":"Ready","status":"True"}`)
+	relabelled := must(Encode(parse(strings.Replace(string(down.JSON()), `"name":"a"`, `"name":"a","labels":{"a":"b"}`, 1))))
 	restarted := must(Encode(parse(`{"apiVersion":"v1","kind":"Pod","metadata":{"name":"a"},
 		"status":{"conditions":[{"type":"ContainersReady","status":"True"}],"containerStatuses":[{"containerID":"new"}]}}`)))
 	for position, c := range []struct {
 		old, next *Object
 		want      weight
 	}{
-		{nil, born, minor}, {born, down, major}, {down, down, minor}, {down, gated, major}, {gated, ready, major}, {ready, down, minor},
-		{ready, nil, major}, {gated, restarted, restart}, {restarted, restarted, minor},
+		{nil, born, minor}, {born, down, major}, {down, down, inner}, {down, relabelled, minor}, {down, gated, major}, {gated, ready, major}, {ready, down, minor},
+		{ready, nil, major}, {gated, restarted, restart}, {restarted, restarted, inner},
 	} {
 		if got := weigh(c.old, c.next); got != c.want {
 			t.Errorf("change %d: got %v, want %v", position, got, c.want)
@@ -83,9 +85,9 @@ func TestOnlyAPodThatArrivesOrGoesIsPlannedForAtOnce(t *testing.T) {
 }
 
 func TestOnlyARolloutUnderWayIsPlannedAtOnceForARestart(t *testing.T) {
-	for verdict, want := range map[pb.Verdict]time.Duration{pb.Verdict_VERDICT_PROGRESSING: leastGathering, pb.Verdict_VERDICT_DONE: minorGathering} {
+	for verdict, want := range map[pb.Verdict]time.Duration{pb.Verdict_VERDICT_PROGRESSING: leastGathering, pb.Verdict_VERDICT_DONE: countsInterval} {
 		var p pace
-		if p.gatherAfter(&pb.Plan{Verdict: verdict}, 5); p.pause(restart) != want || p.pause(major) != leastGathering {
+		if p.gatherAfter(&pb.Plan{Verdict: verdict}, 5, false); p.pause(restart) != want || p.pause(major) != leastGathering {
 			t.Errorf("%v: a restart waits %v, and an arrival %v", verdict, p.pause(restart), p.pause(major))
 		}
 	}

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"log/slog"
 	"os"
+	"runtime/debug"
 
 	"github.com/go-logr/logr"
 	"k8s.io/klog/v2"
@@ -15,6 +16,9 @@ import (
 
 	"podplan/controller"
 )
+
+// heapGrowthPercent is half of Go's own. Most of the heap is objects as text, which a collection need not scan.
+const heapGrowthPercent = 50
 
 func main() {
 	config, err := controller.ParseFlags(os.Args[1:], os.Stdout)
@@ -28,6 +32,9 @@ func main() {
 	if config.PrintsVersion {
 		fmt.Println("podplan-controller", controller.Version)
 		return
+	}
+	if os.Getenv("GOGC") == "" {
+		debug.SetGCPercent(heapGrowthPercent)
 	}
 	ctx := signals.SetupSignalHandler()
 	handler := quietStop{slog.NewTextHandler(os.Stderr, &slog.HandlerOptions{Level: config.LogLevel}), ctx}
