@@ -19,7 +19,7 @@ const (
 	leastGathering, gatheringForEach, mostGathering = 20 * time.Millisecond, 100 * time.Microsecond, time.Second
 	// mostBusyGathering bounds the pause that slow writes lead to.
 	mostBusyGathering = 250 * time.Millisecond
-	// restingFactor lengthens it for a subject that is done, whose next plan will most likely only count.
+	// restingFactor lengthens the pause for a subject that is done, whose next plan will most likely only count.
 	restingFactor = 10
 	// spanningGathering is for such a subject that sees the pods of many workloads come and go, and replaces none.
 	spanningGathering = 2 * time.Second
