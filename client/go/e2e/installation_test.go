@@ -50,7 +50,8 @@ type installation struct {
 }
 
 func newInstallation(ctx context.Context, dir string) (i *installation, err error) {
-	build := exec.Command("go", "build", "-o", dir, "podplan/cmd/podplan-controller")
+	// With the tags of its image.
+	build := exec.Command("go", "build", "-tags=grpcnotrace", "-o", dir, "podplan/cmd/podplan-controller")
 	if output, err := build.CombinedOutput(); err != nil {
 		return nil, fmt.Errorf("building the controller: %w\n%s", err, output)
 	}

@@ -49,6 +49,17 @@ fn a_step_waits_until_a_pod_that_it_leaves_is_ready() -> TestResult {
 }
 
 #[test]
+fn a_step_without_traffic_takes_the_last_stable_pod() -> TestResult {
+    let mut cluster = parallel("StatefulSet", json!({}))?;
+    set_sick(&mut cluster, 0..3, true)?;
+    assert_eq!(cluster.approve(ROLLOUT)?.run(60)?.images("app"), [("app:1", 5), ("app:2", 1)]);
+    let steps = json!([two_steps()[0], {"replicas": 3}]);
+    cluster.apply(routed("StatefulSet", Style::Partition, steps, by_gateway()))?.run(120)?;
+    assert_eq!(cluster.images("app"), [("app:1", 3), ("app:2", 3)]);
+    Ok(())
+}
+
+#[test]
 fn a_scale_in_does_not_bring_the_turn_of_the_last_stable_pod() -> TestResult {
     let mut cluster = parallel("AdvancedStatefulSet", wide())?;
     set_sick(&mut cluster, 0..4, true)?;
