@@ -92,10 +92,17 @@ func (m *moving) expectWriters(want ...string) {
 	requests, next, err := cluster.Audit(m.audit)
 	m.must(err)
 	var writers []string
+	lastVerbs := map[string]string{}
 	for _, request := range requests {
 		at := request.ObjectRef
 		isItsWork := at.Resource == "pods" && at.Subresource == "" || at.Resource == "clonesets" && at.Subresource == "status"
 		if request.IsWrite() && request.ResponseStatus.Code < 300 && at.Namespace == m.namespace && strings.HasPrefix(at.Name, "web") && isItsWork {
+			// The API server answers a second deletion of a terminating pod before admission, and changes nothing.
+			isRepeat := request.Verb == "delete" && lastVerbs[at.Name] == "delete"
+			if lastVerbs[at.Name] = request.Verb; isRepeat {
+				m.Logf("%s repeated the deletion of %s", request.User.Username, at.Name)
+				continue
+			}
 			writers = append(writers, strings.TrimSuffix(strings.Split(request.User.Username, ":")[2], "-system"))
 		}
 	}
