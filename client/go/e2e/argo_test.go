@@ -4,6 +4,8 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 
@@ -38,7 +40,11 @@ func toLua(state *lua.LState, value any) lua.LValue {
 // awaitHealth runs Argo CD's bundled check on the object "web", in both versions. An error of the script fails at once.
 func (s *scenario) awaitHealth(group, kind, want string) {
 	s.Helper()
-	script := s.moduleFile(argoModule, fmt.Sprint("resource_customizations/", group, "/", kind, "/health.lua"))
+	s.awaitHealthBy(s.moduleFile(argoModule, fmt.Sprint("resource_customizations/", group, "/", kind, "/health.lua")), group, kind, want)
+}
+
+func (s *scenario) awaitHealthBy(script, group, kind, want string) {
+	s.Helper()
 	health := func(version string) error {
 		var object any
 		s.must(json.Unmarshal([]byte(s.kubectl("get", fmt.Sprint(strings.ToLower(kind), "s.", version, ".", group, "/web"), "-o", "json")), &object))
@@ -78,4 +84,20 @@ func TestArgoCDsBundledChecksReadTheObjectsRightly(t *testing.T) {
 			s.awaitHealth(apps, kind, "Healthy")
 		}
 	}
+}
+
+func TestTheGuidesCheckForArgoCDGoesByTheVerdict(t *testing.T) {
+	s := begin(t)
+	page, err := os.ReadFile(filepath.Join(root, "docs/releases.md"))
+	s.must(err)
+	_, script, _ := strings.Cut(string(page), "apps.kruise.io_CloneSet: |\n")
+	script, _, _ = strings.Cut(script, "```")
+	for _, edit := range [][3]string{{"app:1", "", "Healthy"}, {"app:2", "partition: 1", "Suspended"}, {"app:3-missing", "partition: 0", "Degraded"}} {
+		s.apply(cloneSet(2, edit[0], edit[1]))
+		s.awaitHealthBy(script, "apps.kruise.io", "CloneSet", edit[2])
+	}
+	cluster.Kubelet.Ration(s.namespace, 0)
+	defer cluster.Kubelet.Release(s.namespace)
+	s.apply(cloneSet(2, "app:4", ""))
+	s.awaitHealthBy(script, "apps.kruise.io", "CloneSet", "Progressing")
 }

@@ -119,7 +119,8 @@ func TestGuideToARelease(t *testing.T) {
 	s, _ := beginWithPrometheus(t)
 	quick := filepath.Join(t.TempDir(), "rollout.yaml")
 	s.must(os.WriteFile(quick, []byte(s.gatesExample("2-rollout")), 0o600))
-	s.follow("docs/releases.md", "examples/gates/2-rollout.yaml", quick)
+	s.must(s.helmUpgrade("", s.gatesExample("1-cloneset")))
+	s.follow("docs/releases.md", "examples/gates/2-rollout.yaml", quick, "./chart", s.chartOf(s.gatesExample("3-release")))
 	s.awaitPods(census{"app:2": 5})
 }
 

@@ -9,8 +9,8 @@ import (
 	"testing"
 )
 
-// helmUpgrade installs or upgrades the release "shop" with a chart of these manifests.
-func (s *scenario) helmUpgrade(flags string, manifests ...string) error {
+// chartOf returns the folder of a chart of these manifests.
+func (s *scenario) chartOf(manifests ...string) string {
 	s.Helper()
 	folder := s.TempDir()
 	s.must(errors.Join(
@@ -18,7 +18,13 @@ func (s *scenario) helmUpgrade(flags string, manifests ...string) error {
 		os.WriteFile(filepath.Join(folder, "Chart.yaml"), []byte("{apiVersion: v2, name: shop, version: 1.0.0}"), 0o600),
 		os.WriteFile(filepath.Join(folder, "templates/all.yaml"), []byte(strings.Join(manifests, "\n---\n")), 0o600),
 	))
-	_, err := cluster.Helm(append([]string{"upgrade", "--install", "shop", folder, "-n", s.namespace}, strings.Fields(flags)...)...)
+	return folder
+}
+
+// helmUpgrade installs or upgrades the release "shop" with such a chart.
+func (s *scenario) helmUpgrade(flags string, manifests ...string) error {
+	s.Helper()
+	_, err := cluster.Helm(append([]string{"upgrade", "--install", "shop", s.chartOf(manifests...), "-n", s.namespace}, strings.Fields(flags)...)...)
 	return err
 }
 
