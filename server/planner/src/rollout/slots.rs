@@ -39,8 +39,8 @@ impl Slot {
         let mut best_first: Vec<usize> = (0..pods.len()).collect();
         best_first.sort_unstable_by_key(|&index| {
             let pod = &pods[index];
-            // The stable revision comes before an abandoned one, since a release's routes may depend on it.
-            (pod.slot, Reverse(pod.serving()), !pod.is_updated(), pod.revision, pod.created_at, pod.name)
+            // The new revision comes first. The stable one comes before an abandoned one, since routes may depend on it.
+            (pod.slot, Reverse(pod.serving()), pod.revision, pod.created_at, pod.name)
         });
         let slots = best_first.chunk_by(|&a, &b| pods[a].slot == pods[b].slot);
         slots.map(|members| (pods[members[0]].slot, Self::of(members, pods))).collect()

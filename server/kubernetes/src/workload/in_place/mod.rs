@@ -150,9 +150,7 @@ impl<'p> Update<'p> {
             let until = began.map_or(now, |began| began.plus(grace.grace_seconds));
             return Ok(if now < until { Progress::InGrace { until } } else { Progress::Due });
         }
-        let (awaited, patched_at) = (self.state.last_container_statuses.iter().flatten(), self.patched_at());
-        let restart = awaited.map(|(name, last)| last.restart(self.pod, name, patched_at, now)).max();
-        let restarting = restart.filter(|&restart| restart != Restart::Done).map(Restart::ends_at);
+        let restarting = self.restart(now).filter(|&restart| restart != Restart::Done).map(Restart::ends_at);
         if self.has_next_batch() {
             let mut required = items(&self.state.pre_check_before_next["containersRequiredReady"]).iter().peekable();
             let is_ready =
@@ -170,8 +168,13 @@ impl<'p> Update<'p> {
 
     /// When the update counts as complete by time alone, where the status cannot show whether a restart is still to come.
     pub fn in_doubt_until(&self) -> Option<Time> {
+        self.restart(Time::default())?.ends_at()
+    }
+
+    /// That of the patched container which is furthest behind.
+    fn restart(&self, now: Time) -> Option<Restart> {
         let (awaited, patched_at) = (self.state.last_container_statuses.iter().flatten(), self.patched_at());
-        awaited.map(|(name, last)| last.restart(self.pod, name, patched_at, Time::default())).max()?.ends_at()
+        awaited.map(|(name, last)| last.restart(self.pod, name, patched_at, now)).max()
     }
 
     pub fn is_under_way(&self, now: Time) -> bool {

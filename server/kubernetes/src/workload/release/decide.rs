@@ -42,7 +42,7 @@ impl Release<'_> {
         plan: &mut Planning<'a>,
     ) -> Result<(ReleaseState, Minutes)> {
         let carries = |split| self.wiring.as_ref().is_some_and(|wiring| wiring.carries(split));
-        let last_stable = LastStable::of(&subject);
+        let last_stable = self.wiring.as_ref().and_then(|_| LastStable::of(&subject));
         let (progress, versions) = (&mut subject.observed.progress, subject.versions);
         let survey = self.wiring.as_ref().map(|wiring| {
             let network = wiring.network(&carries, versions);

@@ -1,6 +1,6 @@
 //! Where updates go by ordinal, a step cannot choose its pods, and may come to the stable Service's last ready one.
 
-use std::{collections::BTreeSet, ops::Range};
+use std::collections::BTreeSet;
 
 use podplan_planner::{Code, Time, Verdict, Wait, as_count};
 
@@ -20,23 +20,18 @@ pub(super) struct LastStable<'s> {
 }
 
 impl<'s> LastStable<'s> {
-    pub fn of(subject: &Subject<'s, '_>) -> Option<Self> {
+    pub fn of<'a: 's>(subject: &Subject<'s, 'a>) -> Option<Self> {
         let ordinals = subject.goes_by_ordinal.then(|| Ordinals::of(Some(subject.object)).ok())??;
         let (observed, slot_of) = (&subject.observed, |pod: &Pod<'_>| ordinals.slot_of(&pod.meta.name));
-        let stable = (subject.pods_of)(observed.stable);
-        let last = stable.iter().filter(|pod| pod.ready_since().is_some()).filter_map(|pod| slot_of(pod)).min()?;
+        let ready = (subject.pods_of)(observed.stable).into_iter().filter(|pod| pod.ready_since().is_some());
+        let (last, name) = ready.filter_map(|pod| Some((slot_of(pod)?, &*pod.meta.name))).min()?;
         let updated: BTreeSet<u32> = (subject.pods_of)(observed.revision).into_iter().filter_map(slot_of).collect();
-        let old_in = |slots: Range<u32>| {
-            let is_in = move |slot: u32| slots.contains(&slot);
-            let pods = subject.versions.1.iter().copied();
-            pods.filter(|pod| slot_of(pod).is_some_and(|slot| is_in(slot) && !updated.contains(&slot)))
-                .collect::<Vec<_>>()
-        };
+        let is_behind = |pod: &&Pod<'_>| slot_of(pod).is_some_and(|slot| slot < last && !updated.contains(&slot));
         let ahead = observed.progress.replicas.checked_sub(last.checked_add(1)?)?;
         Some(Self {
-            name: &old_in(last..last + 1).first()?.meta.name,
+            name,
             after: ahead.saturating_add(as_count(updated.range(..last).count())),
-            behind: old_in(0..last),
+            behind: subject.versions.1.iter().copied().filter(is_behind).collect(),
         })
     }
 
