@@ -120,8 +120,14 @@ func TestGuideToARelease(t *testing.T) {
 	quick := filepath.Join(t.TempDir(), "rollout.yaml")
 	s.must(os.WriteFile(quick, []byte(s.gatesExample("2-rollout")), 0o600))
 	s.must(s.helmUpgrade("", s.gatesExample("1-cloneset")))
-	s.follow("docs/releases.md", "examples/gates/2-rollout.yaml", quick, "./chart", s.chartOf(s.gatesExample("3-release")))
-	s.awaitPods(census{"app:2": 5})
+	// By hand it releases app:2, and in CI app:3.
+	next := s.chartOf(s.gatesExample("3-release", "app:2", "app:3"))
+	s.follow("docs/releases.md", "examples/gates/2-rollout.yaml", quick, "./chart", next, "manifests/", filepath.Join(next, "templates"),
+		"-n shop", "-n "+s.namespace, "comment.md", filepath.Join(t.TempDir(), "comment.md"))
+	s.awaitPods(census{"app:3": 5})
+	for _, pod := range s.pods.current() {
+		s.equal(pod.Name+"'s restarts, one for each release", pod.Status.ContainerStatuses[0].RestartCount, 2)
+	}
 }
 
 func TestGuideToMovingFromOpenKruise(t *testing.T) {
