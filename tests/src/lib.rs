@@ -5,6 +5,7 @@ mod loopback;
 mod manifests;
 mod plans;
 pub mod routes;
+mod summarizing;
 
 pub use loopback::Loopback;
 pub use manifests::*;
@@ -12,8 +13,9 @@ pub use plans::*;
 pub use podplan_api::v1::{Operation, Plan, ReasonCode, Verb, Verdict};
 pub use podplan_simulator::{Action, Actor, Cluster, Error, EventKind, Object};
 pub use serde_json::{Value, json};
+pub use summarizing::Summarizing;
 
-use podplan_simulator::{InProcess, Manifests, Planner};
+use podplan_simulator::{Manifests, Planner};
 
 /// What a test returns, so that a broken limit or a failed operation ends it through `?`.
 pub type TestResult<T = ()> = Result<T, Box<dyn std::error::Error>>;
@@ -26,9 +28,9 @@ pub fn settled(manifests: impl Manifests) -> Result<Cluster, Error> {
     Ok(cluster)
 }
 
-/// A cluster with [`nodes`] that plans in this process.
+/// A cluster with [`nodes`] that plans in this process, both with summaries and without.
 pub fn cluster() -> Result<Cluster, Error> {
-    cluster_with(InProcess)
+    cluster_with(Summarizing::default())
 }
 
 /// A cluster with [`nodes`] that asks this planner.

@@ -11,11 +11,11 @@ pub const NOW: Seconds = 3600;
 /// These objects, declared complete, with no subject.
 pub fn complete(objects: &[Value]) -> v1::Objects {
     v1::Objects {
-        trimmed: Vec::new(),
         items: objects.iter().map(encode).collect(),
         subject: None,
         listed: vec![v1::Listing { kind: "*".into(), ..Default::default() }],
         answer_encoding: v1::Encoding::Raw.into(),
+        ..Default::default()
     }
 }
 

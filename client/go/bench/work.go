@@ -36,6 +36,8 @@ type inObjects struct {
 	// listed is what the last plan read.
 	listed []*pb.Listing
 	chosen int
+	// turn edits the subject between two calls. It may be nil.
+	turn func() error
 }
 
 func cloneSet(pods int, isOrdered bool) (*inObjects, error) {
@@ -56,17 +58,26 @@ func cloneSet(pods int, isOrdered bool) (*inObjects, error) {
 
 func sidecarSet(pods int) (reconcile, error) {
 	r := recorded("sidecarset")
-	at(r.Objects[0], "spec")["updateStrategy"] = object{
+	strategy := object{
 		"type": "RollingUpdate", "partition": int64(0), "maxUnavailable": int64(pods / 10),
 		"scatterStrategy": []any{object{"key": "role", "value": "leader"}},
 	}
-	return newInObjects(r, newFleet(r, pods, true), pods/20)
+	at(r.Objects[0], "spec")["updateStrategy"] = strategy
+	o, err := newInObjects(r, newFleet(r, pods, true), pods/20)
+	// No plan is performed here. In a real rollout each writes to other pods than the last, which the SDK has to send whole.
+	tier, other := "front", "back"
+	o.turn = func() error {
+		tier, other = other, tier
+		strategy["selector"] = object{"matchLabels": object{"tier": tier}}
+		return o.store.Put(r.Objects[0])
+	}
+	return o, err
 }
 
 func newInObjects(r recording, f *fleet, chosen int) (*inObjects, error) {
 	subject, err := sdk.Encode(r.Objects[0])
 	if err != nil {
-		return nil, err
+		return new(inObjects), err
 	}
 	itself := &pb.Listing{ApiVersion: subject.APIVersion, Kind: subject.Kind, Namespace: subject.Namespace, Name: subject.Name}
 	store, err := storeOf(r.Objects)
@@ -85,8 +96,8 @@ func storeOf(objects []object) (*sdk.Store, error) {
 
 func (o *inObjects) change(index int) (time.Duration, error) {
 	encoded, err := json.Marshal(o.next(index))
-	text, started := string(encoded), time.Now()
-	err = errors.Join(err, o.store.PutJSON(text))
+	started := time.Now()
+	err = errors.Join(err, o.store.PutJSON(encoded))
 	return time.Since(started), err
 }
 
@@ -112,7 +123,10 @@ func (o *inObjects) check(response *pb.PlanUpdateResponse) error {
 			written++
 		}
 	}
-	return checkPlan(plan, len(o.pods), written, o.chosen)
+	if err := checkPlan(plan, len(o.pods), written, o.chosen); err != nil || o.turn == nil {
+		return err
+	}
+	return o.turn()
 }
 
 func checkPlan(plan *pb.Plan, pods, chosen, wanted int) error {

@@ -90,7 +90,12 @@ type Objects struct {
 	AnswerEncoding Encoding `protobuf:"varint,4,opt,name=answer_encoding,json=answerEncoding,proto3,enum=podplan.v1.Encoding" json:"answer_encoding,omitempty"`
 	// How `items` were trimmed. A plan never takes a dropped field for absent; it asks for it in `needs` instead. Absent:
 	// the items have every field that is read.
-	Trimmed       []*Trim `protobuf:"bytes,5,rep,name=trimmed,proto3" json:"trimmed,omitempty"`
+	Trimmed []*Trim `protobuf:"bytes,5,rep,name=trimmed,proto3" json:"trimmed,omitempty"`
+	// Asks for `summaries` in the answer, and lets `items` hold them. Only a PlanUpdate without an `edit` reads it.
+	// Absent: every item is JSON.
+	Summarize bool `protobuf:"varint,6,opt,name=summarize,proto3" json:"summarize,omitempty"`
+	// The shapes of the summaries among `items`, each once. Absent: there are none.
+	Shapes        [][]byte `protobuf:"bytes,7,rep,name=shapes,proto3" json:"shapes,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -160,6 +165,154 @@ func (x *Objects) GetTrimmed() []*Trim {
 	return nil
 }
 
+func (x *Objects) GetSummarize() bool {
+	if x != nil {
+		return x.Summarize
+	}
+	return false
+}
+
+func (x *Objects) GetShapes() [][]byte {
+	if x != nil {
+		return x.Shapes
+	}
+	return nil
+}
+
+// Spares a caller with hundreds of pods from sending each in every request. A summary holds what a plan has read of one
+// version of a pod. Send it in the pod's place, for the same subject, until the pod changes. The plan is the same as with
+// whole pods, unless it comes near the limits on a call's cost, which go by the request's size.
+//
+// Only the build that made a summary reads it, so save requests with whole pods. If a call with summaries is
+// INVALID_ARGUMENT, send it again without: a planner of an earlier release refuses them.
+type Summaries struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Positions in `items`, from 0, of summaries that lack what this plan reads. There is no plan then, only a wait: call
+	// again with those pods whole. Absent: the plan holds.
+	Insufficient []uint32 `protobuf:"varint,1,rep,packed,name=insufficient,proto3" json:"insufficient,omitempty"`
+	// For pods that were sent whole. Absent: none is worth making.
+	Made []*Summary `protobuf:"bytes,2,rep,name=made,proto3" json:"made,omitempty"`
+	// What the pods of `made` have alike. Absent: none was made.
+	Shapes        [][]byte `protobuf:"bytes,3,rep,name=shapes,proto3" json:"shapes,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Summaries) Reset() {
+	*x = Summaries{}
+	mi := &file_podplan_v1_objects_proto_msgTypes[1]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Summaries) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Summaries) ProtoMessage() {}
+
+func (x *Summaries) ProtoReflect() protoreflect.Message {
+	mi := &file_podplan_v1_objects_proto_msgTypes[1]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Summaries.ProtoReflect.Descriptor instead.
+func (*Summaries) Descriptor() ([]byte, []int) {
+	return file_podplan_v1_objects_proto_rawDescGZIP(), []int{1}
+}
+
+func (x *Summaries) GetInsufficient() []uint32 {
+	if x != nil {
+		return x.Insufficient
+	}
+	return nil
+}
+
+func (x *Summaries) GetMade() []*Summary {
+	if x != nil {
+		return x.Made
+	}
+	return nil
+}
+
+func (x *Summaries) GetShapes() [][]byte {
+	if x != nil {
+		return x.Shapes
+	}
+	return nil
+}
+
+// What stands for one pod. Like the pod, it may hold secrets.
+type Summary struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The pod's position in `items`, from 0.
+	Item uint32 `protobuf:"varint,1,opt,name=item,proto3" json:"item,omitempty"`
+	// To send as the `raw` of an item. It is not JSON, and its format may change. Always set.
+	Raw []byte `protobuf:"bytes,2,opt,name=raw,proto3" json:"raw,omitempty"`
+	// A position in `Summaries.shapes`, from 0. Send that shape with it.
+	Shape         uint32 `protobuf:"varint,3,opt,name=shape,proto3" json:"shape,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Summary) Reset() {
+	*x = Summary{}
+	mi := &file_podplan_v1_objects_proto_msgTypes[2]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Summary) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Summary) ProtoMessage() {}
+
+func (x *Summary) ProtoReflect() protoreflect.Message {
+	mi := &file_podplan_v1_objects_proto_msgTypes[2]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Summary.ProtoReflect.Descriptor instead.
+func (*Summary) Descriptor() ([]byte, []int) {
+	return file_podplan_v1_objects_proto_rawDescGZIP(), []int{2}
+}
+
+func (x *Summary) GetItem() uint32 {
+	if x != nil {
+		return x.Item
+	}
+	return 0
+}
+
+func (x *Summary) GetRaw() []byte {
+	if x != nil {
+		return x.Raw
+	}
+	return nil
+}
+
+func (x *Summary) GetShape() uint32 {
+	if x != nil {
+		return x.Shape
+	}
+	return 0
+}
+
 // What a caller has kept of the objects of one kind, besides `apiVersion` and `kind`. Every list keeps its length and
 // order, with `{}` for an entry of which nothing is kept, and a map that was present stays even if it is empty.
 // `metadata.managedFields` and the annotation kubectl.kubernetes.io/last-applied-configuration are never read, and
@@ -180,7 +333,7 @@ type Trim struct {
 
 func (x *Trim) Reset() {
 	*x = Trim{}
-	mi := &file_podplan_v1_objects_proto_msgTypes[1]
+	mi := &file_podplan_v1_objects_proto_msgTypes[3]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -192,7 +345,7 @@ func (x *Trim) String() string {
 func (*Trim) ProtoMessage() {}
 
 func (x *Trim) ProtoReflect() protoreflect.Message {
-	mi := &file_podplan_v1_objects_proto_msgTypes[1]
+	mi := &file_podplan_v1_objects_proto_msgTypes[3]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -205,7 +358,7 @@ func (x *Trim) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Trim.ProtoReflect.Descriptor instead.
 func (*Trim) Descriptor() ([]byte, []int) {
-	return file_podplan_v1_objects_proto_rawDescGZIP(), []int{1}
+	return file_podplan_v1_objects_proto_rawDescGZIP(), []int{3}
 }
 
 func (x *Trim) GetGroup() string {
@@ -245,7 +398,7 @@ type Json struct {
 
 func (x *Json) Reset() {
 	*x = Json{}
-	mi := &file_podplan_v1_objects_proto_msgTypes[2]
+	mi := &file_podplan_v1_objects_proto_msgTypes[4]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -257,7 +410,7 @@ func (x *Json) String() string {
 func (*Json) ProtoMessage() {}
 
 func (x *Json) ProtoReflect() protoreflect.Message {
-	mi := &file_podplan_v1_objects_proto_msgTypes[2]
+	mi := &file_podplan_v1_objects_proto_msgTypes[4]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -270,7 +423,7 @@ func (x *Json) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Json.ProtoReflect.Descriptor instead.
 func (*Json) Descriptor() ([]byte, []int) {
-	return file_podplan_v1_objects_proto_rawDescGZIP(), []int{2}
+	return file_podplan_v1_objects_proto_rawDescGZIP(), []int{4}
 }
 
 func (x *Json) GetForm() isJson_Form {
@@ -333,7 +486,7 @@ type ObjectRef struct {
 
 func (x *ObjectRef) Reset() {
 	*x = ObjectRef{}
-	mi := &file_podplan_v1_objects_proto_msgTypes[3]
+	mi := &file_podplan_v1_objects_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -345,7 +498,7 @@ func (x *ObjectRef) String() string {
 func (*ObjectRef) ProtoMessage() {}
 
 func (x *ObjectRef) ProtoReflect() protoreflect.Message {
-	mi := &file_podplan_v1_objects_proto_msgTypes[3]
+	mi := &file_podplan_v1_objects_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -358,7 +511,7 @@ func (x *ObjectRef) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ObjectRef.ProtoReflect.Descriptor instead.
 func (*ObjectRef) Descriptor() ([]byte, []int) {
-	return file_podplan_v1_objects_proto_rawDescGZIP(), []int{3}
+	return file_podplan_v1_objects_proto_rawDescGZIP(), []int{5}
 }
 
 func (x *ObjectRef) GetKind() string {
@@ -418,7 +571,7 @@ type Listing struct {
 
 func (x *Listing) Reset() {
 	*x = Listing{}
-	mi := &file_podplan_v1_objects_proto_msgTypes[4]
+	mi := &file_podplan_v1_objects_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -430,7 +583,7 @@ func (x *Listing) String() string {
 func (*Listing) ProtoMessage() {}
 
 func (x *Listing) ProtoReflect() protoreflect.Message {
-	mi := &file_podplan_v1_objects_proto_msgTypes[4]
+	mi := &file_podplan_v1_objects_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -443,7 +596,7 @@ func (x *Listing) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Listing.ProtoReflect.Descriptor instead.
 func (*Listing) Descriptor() ([]byte, []int) {
-	return file_podplan_v1_objects_proto_rawDescGZIP(), []int{4}
+	return file_podplan_v1_objects_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *Listing) GetApiVersion() string {
@@ -507,13 +660,23 @@ var File_podplan_v1_objects_proto protoreflect.FileDescriptor
 const file_podplan_v1_objects_proto_rawDesc = "" +
 	"\n" +
 	"\x18podplan/v1/objects.proto\x12\n" +
-	"podplan.v1\x1a\x1cgoogle/protobuf/struct.proto\"\xfa\x01\n" +
+	"podplan.v1\x1a\x1cgoogle/protobuf/struct.proto\"\xb0\x02\n" +
 	"\aObjects\x12&\n" +
 	"\x05items\x18\x01 \x03(\v2\x10.podplan.v1.JsonR\x05items\x12/\n" +
 	"\asubject\x18\x02 \x01(\v2\x15.podplan.v1.ObjectRefR\asubject\x12+\n" +
 	"\x06listed\x18\x03 \x03(\v2\x13.podplan.v1.ListingR\x06listed\x12=\n" +
 	"\x0fanswer_encoding\x18\x04 \x01(\x0e2\x14.podplan.v1.EncodingR\x0eanswerEncoding\x12*\n" +
-	"\atrimmed\x18\x05 \x03(\v2\x10.podplan.v1.TrimR\atrimmed\"D\n" +
+	"\atrimmed\x18\x05 \x03(\v2\x10.podplan.v1.TrimR\atrimmed\x12\x1c\n" +
+	"\tsummarize\x18\x06 \x01(\bR\tsummarize\x12\x16\n" +
+	"\x06shapes\x18\a \x03(\fR\x06shapes\"p\n" +
+	"\tSummaries\x12\"\n" +
+	"\finsufficient\x18\x01 \x03(\rR\finsufficient\x12'\n" +
+	"\x04made\x18\x02 \x03(\v2\x13.podplan.v1.SummaryR\x04made\x12\x16\n" +
+	"\x06shapes\x18\x03 \x03(\fR\x06shapes\"E\n" +
+	"\aSummary\x12\x12\n" +
+	"\x04item\x18\x01 \x01(\rR\x04item\x12\x10\n" +
+	"\x03raw\x18\x02 \x01(\fR\x03raw\x12\x14\n" +
+	"\x05shape\x18\x03 \x01(\rR\x05shape\"D\n" +
 	"\x04Trim\x12\x14\n" +
 	"\x05group\x18\x01 \x01(\tR\x05group\x12\x12\n" +
 	"\x04kind\x18\x02 \x01(\tR\x04kind\x12\x12\n" +
@@ -555,28 +718,31 @@ func file_podplan_v1_objects_proto_rawDescGZIP() []byte {
 }
 
 var file_podplan_v1_objects_proto_enumTypes = make([]protoimpl.EnumInfo, 1)
-var file_podplan_v1_objects_proto_msgTypes = make([]protoimpl.MessageInfo, 5)
+var file_podplan_v1_objects_proto_msgTypes = make([]protoimpl.MessageInfo, 7)
 var file_podplan_v1_objects_proto_goTypes = []any{
 	(Encoding)(0),          // 0: podplan.v1.Encoding
 	(*Objects)(nil),        // 1: podplan.v1.Objects
-	(*Trim)(nil),           // 2: podplan.v1.Trim
-	(*Json)(nil),           // 3: podplan.v1.Json
-	(*ObjectRef)(nil),      // 4: podplan.v1.ObjectRef
-	(*Listing)(nil),        // 5: podplan.v1.Listing
-	(*structpb.Value)(nil), // 6: google.protobuf.Value
+	(*Summaries)(nil),      // 2: podplan.v1.Summaries
+	(*Summary)(nil),        // 3: podplan.v1.Summary
+	(*Trim)(nil),           // 4: podplan.v1.Trim
+	(*Json)(nil),           // 5: podplan.v1.Json
+	(*ObjectRef)(nil),      // 6: podplan.v1.ObjectRef
+	(*Listing)(nil),        // 7: podplan.v1.Listing
+	(*structpb.Value)(nil), // 8: google.protobuf.Value
 }
 var file_podplan_v1_objects_proto_depIdxs = []int32{
-	3, // 0: podplan.v1.Objects.items:type_name -> podplan.v1.Json
-	4, // 1: podplan.v1.Objects.subject:type_name -> podplan.v1.ObjectRef
-	5, // 2: podplan.v1.Objects.listed:type_name -> podplan.v1.Listing
+	5, // 0: podplan.v1.Objects.items:type_name -> podplan.v1.Json
+	6, // 1: podplan.v1.Objects.subject:type_name -> podplan.v1.ObjectRef
+	7, // 2: podplan.v1.Objects.listed:type_name -> podplan.v1.Listing
 	0, // 3: podplan.v1.Objects.answer_encoding:type_name -> podplan.v1.Encoding
-	2, // 4: podplan.v1.Objects.trimmed:type_name -> podplan.v1.Trim
-	6, // 5: podplan.v1.Json.value:type_name -> google.protobuf.Value
-	6, // [6:6] is the sub-list for method output_type
-	6, // [6:6] is the sub-list for method input_type
-	6, // [6:6] is the sub-list for extension type_name
-	6, // [6:6] is the sub-list for extension extendee
-	0, // [0:6] is the sub-list for field type_name
+	4, // 4: podplan.v1.Objects.trimmed:type_name -> podplan.v1.Trim
+	3, // 5: podplan.v1.Summaries.made:type_name -> podplan.v1.Summary
+	8, // 6: podplan.v1.Json.value:type_name -> google.protobuf.Value
+	7, // [7:7] is the sub-list for method output_type
+	7, // [7:7] is the sub-list for method input_type
+	7, // [7:7] is the sub-list for extension type_name
+	7, // [7:7] is the sub-list for extension extendee
+	0, // [0:7] is the sub-list for field type_name
 }
 
 func init() { file_podplan_v1_objects_proto_init() }
@@ -584,7 +750,7 @@ func file_podplan_v1_objects_proto_init() {
 	if File_podplan_v1_objects_proto != nil {
 		return
 	}
-	file_podplan_v1_objects_proto_msgTypes[2].OneofWrappers = []any{
+	file_podplan_v1_objects_proto_msgTypes[4].OneofWrappers = []any{
 		(*Json_Raw)(nil),
 		(*Json_Value)(nil),
 	}
@@ -594,7 +760,7 @@ func file_podplan_v1_objects_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_podplan_v1_objects_proto_rawDesc), len(file_podplan_v1_objects_proto_rawDesc)),
 			NumEnums:      1,
-			NumMessages:   5,
+			NumMessages:   7,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

@@ -228,7 +228,9 @@ type PlanUpdateResponse struct {
 	Decisions *UpdateDecisions `protobuf:"bytes,2,opt,name=decisions,proto3" json:"decisions,omitempty"`
 	// For an `edit`: the JSON Patch (RFC 6902) that holds the workload for its Rollout. Absent: admit it unchanged,
 	// unless `plan.needs` is set.
-	Patch         *Json `protobuf:"bytes,3,opt,name=patch,proto3" json:"patch,omitempty"`
+	Patch *Json `protobuf:"bytes,3,opt,name=patch,proto3" json:"patch,omitempty"`
+	// Absent: `objects.summarize` was not set, or this planner makes none.
+	Summaries     *Summaries `protobuf:"bytes,4,opt,name=summaries,proto3" json:"summaries,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -280,6 +282,13 @@ func (x *PlanUpdateResponse) GetDecisions() *UpdateDecisions {
 func (x *PlanUpdateResponse) GetPatch() *Json {
 	if x != nil {
 		return x.Patch
+	}
+	return nil
+}
+
+func (x *PlanUpdateResponse) GetSummaries() *Summaries {
+	if x != nil {
+		return x.Summaries
 	}
 	return nil
 }
@@ -851,11 +860,12 @@ const file_podplan_v1_planner_proto_rawDesc = "" +
 	"\fWorkloadEdit\x12(\n" +
 	"\x06object\x18\x01 \x01(\v2\x10.podplan.v1.JsonR\x06object\x12/\n" +
 	"\n" +
-	"old_object\x18\x02 \x01(\v2\x10.podplan.v1.JsonR\toldObject\"\x9d\x01\n" +
+	"old_object\x18\x02 \x01(\v2\x10.podplan.v1.JsonR\toldObject\"\xd2\x01\n" +
 	"\x12PlanUpdateResponse\x12$\n" +
 	"\x04plan\x18\x01 \x01(\v2\x10.podplan.v1.PlanR\x04plan\x129\n" +
 	"\tdecisions\x18\x02 \x01(\v2\x1b.podplan.v1.UpdateDecisionsR\tdecisions\x12&\n" +
-	"\x05patch\x18\x03 \x01(\v2\x10.podplan.v1.JsonR\x05patch\"\x85\x01\n" +
+	"\x05patch\x18\x03 \x01(\v2\x10.podplan.v1.JsonR\x05patch\x123\n" +
+	"\tsummaries\x18\x04 \x01(\v2\x15.podplan.v1.SummariesR\tsummaries\"\x85\x01\n" +
 	"\tAdmission\x12\"\n" +
 	"\x03pod\x18\x01 \x01(\v2\x10.podplan.v1.JsonR\x03pod\x12\x1d\n" +
 	"\n" +
@@ -941,10 +951,11 @@ var file_podplan_v1_planner_proto_goTypes = []any{
 	(*Json)(nil),                  // 18: podplan.v1.Json
 	(*Plan)(nil),                  // 19: podplan.v1.Plan
 	(*UpdateDecisions)(nil),       // 20: podplan.v1.UpdateDecisions
-	(*Reason)(nil),                // 21: podplan.v1.Reason
-	(*ObjectRef)(nil),             // 22: podplan.v1.ObjectRef
-	(*SpreadFacts)(nil),           // 23: podplan.v1.SpreadFacts
-	(*SpreadDecisions)(nil),       // 24: podplan.v1.SpreadDecisions
+	(*Summaries)(nil),             // 21: podplan.v1.Summaries
+	(*Reason)(nil),                // 22: podplan.v1.Reason
+	(*ObjectRef)(nil),             // 23: podplan.v1.ObjectRef
+	(*SpreadFacts)(nil),           // 24: podplan.v1.SpreadFacts
+	(*SpreadDecisions)(nil),       // 25: podplan.v1.SpreadDecisions
 }
 var file_podplan_v1_planner_proto_depIdxs = []int32{
 	13, // 0: podplan.v1.PlanUpdateRequest.now:type_name -> google.protobuf.Timestamp
@@ -959,38 +970,39 @@ var file_podplan_v1_planner_proto_depIdxs = []int32{
 	19, // 9: podplan.v1.PlanUpdateResponse.plan:type_name -> podplan.v1.Plan
 	20, // 10: podplan.v1.PlanUpdateResponse.decisions:type_name -> podplan.v1.UpdateDecisions
 	18, // 11: podplan.v1.PlanUpdateResponse.patch:type_name -> podplan.v1.Json
-	18, // 12: podplan.v1.Admission.pod:type_name -> podplan.v1.Json
-	18, // 13: podplan.v1.AdmissionResult.patch:type_name -> podplan.v1.Json
-	21, // 14: podplan.v1.AdmissionResult.refusal:type_name -> podplan.v1.Reason
-	5,  // 15: podplan.v1.AdmissionResult.findings:type_name -> podplan.v1.Finding
-	22, // 16: podplan.v1.Finding.source:type_name -> podplan.v1.ObjectRef
-	21, // 17: podplan.v1.Finding.reason:type_name -> podplan.v1.Reason
-	13, // 18: podplan.v1.PlanInjectionRequest.now:type_name -> google.protobuf.Timestamp
-	11, // 19: podplan.v1.PlanInjectionRequest.options:type_name -> podplan.v1.PlanInjectionRequest.OptionsEntry
-	14, // 20: podplan.v1.PlanInjectionRequest.objects:type_name -> podplan.v1.Objects
-	3,  // 21: podplan.v1.PlanInjectionRequest.pods:type_name -> podplan.v1.Admission
-	19, // 22: podplan.v1.PlanInjectionResponse.plan:type_name -> podplan.v1.Plan
-	4,  // 23: podplan.v1.PlanInjectionResponse.pods:type_name -> podplan.v1.AdmissionResult
-	13, // 24: podplan.v1.PlanSpreadRequest.now:type_name -> google.protobuf.Timestamp
-	12, // 25: podplan.v1.PlanSpreadRequest.options:type_name -> podplan.v1.PlanSpreadRequest.OptionsEntry
-	14, // 26: podplan.v1.PlanSpreadRequest.objects:type_name -> podplan.v1.Objects
-	23, // 27: podplan.v1.PlanSpreadRequest.facts:type_name -> podplan.v1.SpreadFacts
-	16, // 28: podplan.v1.PlanSpreadRequest.failures:type_name -> podplan.v1.Failure
-	3,  // 29: podplan.v1.PlanSpreadRequest.pods:type_name -> podplan.v1.Admission
-	19, // 30: podplan.v1.PlanSpreadResponse.plan:type_name -> podplan.v1.Plan
-	4,  // 31: podplan.v1.PlanSpreadResponse.pods:type_name -> podplan.v1.AdmissionResult
-	24, // 32: podplan.v1.PlanSpreadResponse.decisions:type_name -> podplan.v1.SpreadDecisions
-	0,  // 33: podplan.v1.Planner.PlanUpdate:input_type -> podplan.v1.PlanUpdateRequest
-	6,  // 34: podplan.v1.Planner.PlanInjection:input_type -> podplan.v1.PlanInjectionRequest
-	8,  // 35: podplan.v1.Planner.PlanSpread:input_type -> podplan.v1.PlanSpreadRequest
-	2,  // 36: podplan.v1.Planner.PlanUpdate:output_type -> podplan.v1.PlanUpdateResponse
-	7,  // 37: podplan.v1.Planner.PlanInjection:output_type -> podplan.v1.PlanInjectionResponse
-	9,  // 38: podplan.v1.Planner.PlanSpread:output_type -> podplan.v1.PlanSpreadResponse
-	36, // [36:39] is the sub-list for method output_type
-	33, // [33:36] is the sub-list for method input_type
-	33, // [33:33] is the sub-list for extension type_name
-	33, // [33:33] is the sub-list for extension extendee
-	0,  // [0:33] is the sub-list for field type_name
+	21, // 12: podplan.v1.PlanUpdateResponse.summaries:type_name -> podplan.v1.Summaries
+	18, // 13: podplan.v1.Admission.pod:type_name -> podplan.v1.Json
+	18, // 14: podplan.v1.AdmissionResult.patch:type_name -> podplan.v1.Json
+	22, // 15: podplan.v1.AdmissionResult.refusal:type_name -> podplan.v1.Reason
+	5,  // 16: podplan.v1.AdmissionResult.findings:type_name -> podplan.v1.Finding
+	23, // 17: podplan.v1.Finding.source:type_name -> podplan.v1.ObjectRef
+	22, // 18: podplan.v1.Finding.reason:type_name -> podplan.v1.Reason
+	13, // 19: podplan.v1.PlanInjectionRequest.now:type_name -> google.protobuf.Timestamp
+	11, // 20: podplan.v1.PlanInjectionRequest.options:type_name -> podplan.v1.PlanInjectionRequest.OptionsEntry
+	14, // 21: podplan.v1.PlanInjectionRequest.objects:type_name -> podplan.v1.Objects
+	3,  // 22: podplan.v1.PlanInjectionRequest.pods:type_name -> podplan.v1.Admission
+	19, // 23: podplan.v1.PlanInjectionResponse.plan:type_name -> podplan.v1.Plan
+	4,  // 24: podplan.v1.PlanInjectionResponse.pods:type_name -> podplan.v1.AdmissionResult
+	13, // 25: podplan.v1.PlanSpreadRequest.now:type_name -> google.protobuf.Timestamp
+	12, // 26: podplan.v1.PlanSpreadRequest.options:type_name -> podplan.v1.PlanSpreadRequest.OptionsEntry
+	14, // 27: podplan.v1.PlanSpreadRequest.objects:type_name -> podplan.v1.Objects
+	24, // 28: podplan.v1.PlanSpreadRequest.facts:type_name -> podplan.v1.SpreadFacts
+	16, // 29: podplan.v1.PlanSpreadRequest.failures:type_name -> podplan.v1.Failure
+	3,  // 30: podplan.v1.PlanSpreadRequest.pods:type_name -> podplan.v1.Admission
+	19, // 31: podplan.v1.PlanSpreadResponse.plan:type_name -> podplan.v1.Plan
+	4,  // 32: podplan.v1.PlanSpreadResponse.pods:type_name -> podplan.v1.AdmissionResult
+	25, // 33: podplan.v1.PlanSpreadResponse.decisions:type_name -> podplan.v1.SpreadDecisions
+	0,  // 34: podplan.v1.Planner.PlanUpdate:input_type -> podplan.v1.PlanUpdateRequest
+	6,  // 35: podplan.v1.Planner.PlanInjection:input_type -> podplan.v1.PlanInjectionRequest
+	8,  // 36: podplan.v1.Planner.PlanSpread:input_type -> podplan.v1.PlanSpreadRequest
+	2,  // 37: podplan.v1.Planner.PlanUpdate:output_type -> podplan.v1.PlanUpdateResponse
+	7,  // 38: podplan.v1.Planner.PlanInjection:output_type -> podplan.v1.PlanInjectionResponse
+	9,  // 39: podplan.v1.Planner.PlanSpread:output_type -> podplan.v1.PlanSpreadResponse
+	37, // [37:40] is the sub-list for method output_type
+	34, // [34:37] is the sub-list for method input_type
+	34, // [34:34] is the sub-list for extension type_name
+	34, // [34:34] is the sub-list for extension extendee
+	0,  // [0:34] is the sub-list for field type_name
 }
 
 func init() { file_podplan_v1_planner_proto_init() }

@@ -8,8 +8,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/tidwall/gjson"
-
 	pb "podplan/podplanv1"
 )
 
@@ -99,16 +97,13 @@ func (b *batch) owners() string {
 	return " " + strings.Join(slices.Compact(names), "/")
 }
 
-// headOf reads the kind and the metadata of an object being admitted, and no more. The API server
-// has parsed the object, and the planner will, so its syntax is not checked here. Errors leave out the text, which may
-// be secret.
+// headOf reads the kind and the metadata of an object being admitted, and no more.
 func headOf(document *pb.Json, namespace string) (*Object, error) {
 	text, err := Bytes(document)
-	whole := gjson.ParseBytes(text)
-	if err != nil || !whole.IsObject() {
+	head, failure := describe(text)
+	if err != nil || failure != nil {
 		return nil, errors.New("the object being admitted is not a JSON object")
 	}
-	head := describe(whole)
 	head.Namespace = cmp.Or(namespace, head.Namespace, "default")
 	return head, nil
 }

@@ -5,24 +5,22 @@ import (
 	"fmt"
 	"testing"
 	"time"
-
-	"github.com/tidwall/gjson"
 )
 
-func podAt(namespace, name string, version int) gjson.Result {
-	return gjson.Parse(fmt.Sprintf(`{"apiVersion":"v1","kind":"Pod","metadata":{"namespace":%q,"name":%q,"uid":%[2]q,"resourceVersion":"%d"}}`,
-		namespace, name, version))
+func podAt(namespace, name string, version int) *Object {
+	return must(encodeJSON(fmt.Appendf(nil, `{"apiVersion":"v1","kind":"Pod","metadata":{"namespace":%q,"name":%q,"uid":%[2]q,"resourceVersion":"%d"}}`,
+		namespace, name, version)))
 }
 
 func TestAViewPassesACheckpointOnceItHoldsWhatWasListed(t *testing.T) {
 	for name, c := range map[string]struct {
-		view                     []gjson.Result
+		view                     []*Object
 		passes, passesEverywhere bool
 	}{
-		"a change is missing":    {[]gjson.Result{podAt("shop", "a", 4)}, false, false},
-		"a deletion is missing":  {[]gjson.Result{podAt("shop", "gone", 3), podAt("shop", "a", 5)}, false, false},
-		"a quiet kind":           {[]gjson.Result{podAt("other", "b", 3), podAt("shop", "a", 5)}, true, false},
-		"the watch has moved on": {[]gjson.Result{podAt("shop", "a", 5), podAt("shop", "new", 10)}, true, true},
+		"a change is missing":    {[]*Object{podAt("shop", "a", 4)}, false, false},
+		"a deletion is missing":  {[]*Object{podAt("shop", "gone", 3), podAt("shop", "a", 5)}, false, false},
+		"a quiet kind":           {[]*Object{podAt("other", "b", 3), podAt("shop", "a", 5)}, true, false},
+		"the watch has moved on": {[]*Object{podAt("shop", "a", 5), podAt("shop", "new", 10)}, true, true},
 	} {
 		view := newCollection(collectionKey{})
 		for _, pod := range c.view {

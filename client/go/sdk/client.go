@@ -3,6 +3,7 @@ package sdk
 import (
 	"context"
 	"crypto/tls"
+	"errors"
 	"fmt"
 	"math"
 	"strings"
@@ -151,8 +152,14 @@ func (c *Client) Conn() *grpc.ClientConn {
 	return c.conn
 }
 
-// PlanUpdate sends a request whose message is a PlanUpdateRequest.
+// PlanUpdate sends a request whose message is a PlanUpdateRequest. Of many pods, those that the planner has seen
+// unchanged for this subject go as summaries, which gives the same plan.
 func (c *Client) PlanUpdate(ctx context.Context, request *Request) (*pb.PlanUpdateResponse, error) {
+	if summarized := summarizedOf(request); summarized != nil {
+		if response, err := summarized.plan(ctx, c); !errors.Is(err, errSendWhole) {
+			return response, err
+		}
+	}
 	return call[*pb.PlanUpdateRequest, pb.PlanUpdateResponse](ctx, c, pb.Planner_PlanUpdate_FullMethodName, request)
 }
 
@@ -200,6 +207,14 @@ func call[Message, Response any](ctx context.Context, c *Client, method string, 
 	if wanted, ok := request.Message.(Message); !ok {
 		return nil, fmt.Errorf("%s takes a %T, not a %T", method, wanted, request.Message)
 	}
+	response := new(Response)
+	if err := c.invoke(ctx, method, request, response); err != nil {
+		return nil, err
+	}
+	return response, nil
+}
+
+func (c *Client) invoke(ctx context.Context, method string, request encoder, response any) error {
 	ctx, cancel := context.WithTimeout(ctx, c.timeout)
 	defer cancel()
 	if c.propagate != nil {
@@ -207,11 +222,7 @@ func call[Message, Response any](ctx context.Context, c *Client, method string, 
 		c.propagate(ctx, headers)
 		ctx = WithTraceContext(ctx, headers["traceparent"], headers["tracestate"])
 	}
-	response := new(Response)
-	if err := c.conn.Invoke(ctx, method, request, response); err != nil {
-		return nil, err
-	}
-	return response, nil
+	return c.conn.Invoke(ctx, method, request, response)
 }
 
 // WithTraceContext makes the calls under ctx part of a trace, given its W3C headers. Headers that gRPC could not carry

@@ -10,7 +10,7 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/tidwall/gjson"
+	"github.com/go-faster/jx"
 	"golang.org/x/sync/singleflight"
 )
 
@@ -163,22 +163,29 @@ func (c *collection) appendMatches(found []*Object, queries []query) []*Object {
 	return c.objects.appendMatches(found, queries)
 }
 
-// encoded encodes an object unless the view has that very version.
-func (c *collection) encoded(content gjson.Result) (*Object, error) {
-	object := describe(content)
+// read takes the next value for an object of the kind, which the items of a list need not say. It returns the view's own
+// object if that is the same version.
+func (c *collection) read(d *jx.Decoder, apiVersion string) (*Object, error) {
 	c.mutex.RLock()
-	known, trim, resource := c.objects.byPlace[object.place()], c.trim, c.resource
+	trim := c.trim
 	c.mutex.RUnlock()
-	if object.Kind == "" && resource != nil {
-		// The items of a list need not say what they are.
-		object.APIVersion, object.Kind = resource.apiVersion, resource.kind.Kind
+	object := &Object{APIVersion: apiVersion, Kind: c.key.kind.Kind}
+	if err := object.read(d, trim); err != nil {
+		return nil, err
 	}
-	if known != nil && known.trim == trim && known.ResourceVersion != "" && known.ResourceVersion == object.ResourceVersion &&
-		known.UID == object.UID && known.APIVersion == object.APIVersion {
+	if known := c.get(object.place()); known != nil && known.trim == trim && known.ResourceVersion != "" &&
+		known.ResourceVersion == object.ResourceVersion && known.UID == object.UID && known.APIVersion == apiVersion {
 		return known, nil
 	}
-	object.spec = specOf(object, known)
-	return object, object.encode(content, trim)
+	return object, nil
+}
+
+// date readies an object for the view.
+func (c *collection) date(object *Object) error {
+	if object.spec == nil && object.hasSpec() {
+		object.spec = specOf(object, c.get(object.place()))
+	}
+	return object.checkName()
 }
 
 // widen keeps these fields from now on, and returns once every object has them, or listing fails.
@@ -196,9 +203,8 @@ func (c *collection) widen(ctx context.Context, fields []string) error {
 	return errors.Join(err, failure)
 }
 
-func (c *collection) put(content gjson.Result) error {
-	object, err := c.encoded(content)
-	if err != nil {
+func (c *collection) put(object *Object) error {
+	if err := c.date(object); err != nil {
 		return err
 	}
 	var old *Object

@@ -27,8 +27,8 @@ func (s *Store) appendFetched(ctx context.Context, found []*Object, listings []*
 		} else if err != nil {
 			return nil, fmt.Errorf("reading %s: %w", nameOf(kind.Kind, listing.GetNamespace(), listing.GetName()), err)
 		}
-		object := describe(content)
-		if err := object.encode(content, generatedTrims[kind.GroupKind()]); err != nil {
+		object, err := encodeJSON(content)
+		if err != nil {
 			return nil, err
 		}
 		found = append(found, object)

@@ -104,13 +104,14 @@ func (o *Object) editedAt() time.Time {
 	return o.spec.seenAt
 }
 
-// specOf dates an object's spec, given the version of it that was known before, or nil. It returns nil for what has no
-// spec that a plan works towards.
+// hasSpec is false for what has no spec that a plan works towards.
+func (o *Object) hasSpec() bool {
+	return o.generation != 0 && o.groupKind() != podKind.GroupKind()
+}
+
+// specOf dates an object's spec, given the version of it that was known before, or nil.
 func specOf(object, known *Object) *specVersion {
-	switch generation := object.generation; {
-	case generation == 0, object.groupKind() == podKind.GroupKind():
-		return nil
-	case known != nil && known.UID == object.UID && known.spec != nil && known.spec.generation == generation:
+	if known != nil && known.UID == object.UID && known.spec != nil && known.spec.generation == object.generation {
 		return known.spec
 	}
 	return &specVersion{generation: object.generation, seenAt: time.Now()}

@@ -4,7 +4,7 @@ import (
 	"slices"
 	"testing"
 
-	"github.com/tidwall/gjson"
+	"github.com/go-faster/jx"
 	"google.golang.org/protobuf/proto"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
@@ -60,10 +60,11 @@ func TestAKindThatOnlyThePlannerKnowsGetsItsRightsFromTheTable(t *testing.T) {
 }
 
 func TestAFieldThatAPlanNeedsIsKeptFromThenOn(t *testing.T) {
-	pod := gjson.Parse(`{"apiVersion":"v1","kind":"Pod","metadata":{"name":"a","resourceVersion":"1"},"spec":{"hostname":"h"}}`)
+	pod := (`{"apiVersion":"v1","kind":"Pod","metadata":{"name":"a","resourceVersion":"1"},"spec":{"hostname":"h"}}`)
 	c := newCollection(collectionKey{kind: podKind.GroupKind()})
-	must(0, c.put(pod))
-	c.relist = func() { go c.put(pod) }
+	list := func() { must(0, c.put(must(c.read(jx.DecodeStr(pod), "v1")))) }
+	list()
+	c.relist = func() { go list() }
 	must(0, c.widen(t.Context(), []string{"spec.hostname"}))
 
 	message := &pb.PlanUpdateRequest{Form: &pb.PlanUpdateRequest_Objects{Objects: &pb.Objects{}}}

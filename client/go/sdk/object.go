@@ -2,12 +2,15 @@ package sdk
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"errors"
+	"slices"
 	"strings"
 	"sync/atomic"
 	"unique"
 
+	"github.com/go-faster/jx"
 	"github.com/tidwall/gjson"
 	"google.golang.org/grpc/mem"
 	"google.golang.org/protobuf/encoding/protowire"
@@ -37,6 +40,8 @@ type Object struct {
 	jsonSize   int
 	// reach is filled in by [Kinds.reachOf].
 	reach atomic.Pointer[reach]
+	// summaries are what the planner has made of this version, for each subject.
+	summaries atomic.Pointer[summary]
 	// spec is set by a store, for the kinds that count generations.
 	spec *specVersion
 }
@@ -54,75 +59,112 @@ func Encode(content map[string]any) (*Object, error) {
 	if err != nil {
 		return nil, err
 	}
-	whole := gjson.ParseBytes(text)
-	object := describe(whole)
-	return object, object.encode(whole, generatedTrims[object.groupKind()])
+	return encodeJSON(text)
 }
 
-// encode completes what describe has begun.
-func (o *Object) encode(content gjson.Result, trim *trim) error {
+func encodeJSON(text []byte) (*Object, error) {
+	object := ofKindIn(text)
+	return object, cmp.Or(object.read(jx.DecodeBytes(text), generatedTrims[object.groupKind()]), object.checkName())
+}
+
+// ofKindIn begins an Object. Its kind decides how the rest is read.
+func ofKindIn(text []byte) *Object {
+	field := func(key string) string { return unique.Make(gjson.GetBytes(text, key).Str).Value() }
+	return &Object{APIVersion: field("apiVersion"), Kind: field("kind")}
+}
+
+// errNotAnObject stands for the decoder's own error, which quotes from a text that may be secret.
+var errNotAnObject = errors.New("it is not a JSON object")
+
+// read completes an Object that has its kind. It keeps nothing of the decoder's bytes.
+func (o *Object) read(d *jx.Decoder, trim *trim) error {
+	t, kept := trimmers.Get().(*trimmer), whole
+	defer trimmers.Put(t)
+	if trim != nil {
+		kept = trim.root
+	}
+	if t.object(d, o, kept) != nil {
+		return errNotAnObject
+	}
+	o.wire, o.jsonSize, o.trim = asItem(t.text), len(t.text), trim
+	return nil
+}
+
+func (o *Object) checkName() error {
 	if o.Kind == "" || o.APIVersion == "" || o.Name == "" {
 		return errors.New("an object needs an apiVersion, a kind and a metadata.name")
-	}
-	w := writers.Get().(*jsonWriter)
-	defer writers.Put(w)
-	w.object(o.APIVersion, o.Kind, content, trim)
-	o.wire, o.jsonSize, o.trim = asItem(w.text), len(w.text), trim
-	if o.groupKind() == podKind.GroupKind() {
-		o.milestones = milestonesOf(w.text)
 	}
 	return nil
 }
 
-// describe reads all of an Object but its encoding. It keeps nothing of the text.
-func describe(content gjson.Result) *Object {
-	object, unread := new(Object), 3
-	content.ForEach(func(key, value gjson.Result) bool {
-		switch key.Str {
-		case "apiVersion":
-			object.APIVersion, unread = shared(value), unread-1
-		case "kind":
-			object.Kind, unread = shared(value), unread-1
-		case "metadata":
-			value.ForEach(object.readMetadata)
-			unread--
-		}
-		return unread > 0
-	})
-	return object
+// nothing is the trim for an object of which only the description is wanted.
+var nothing = &trim{root: new(branch)}
+
+// describe reads the kind and the metadata of an object that is not sent to the planner.
+func describe(text []byte) (*Object, error) {
+	object := ofKindIn(text)
+	return object, object.read(jx.DecodeBytes(text), nothing)
 }
 
-func (o *Object) readMetadata(key, value gjson.Result) bool {
-	switch key.Str {
+// readMetadata takes a value that is known to be JSON, so no read of it fails.
+func (o *Object) readMetadata(key []byte, d *jx.Decoder) {
+	own := func() string { text, _ := textOf(d); return string(text) }
+	switch string(key) {
 	case "namespace":
-		o.Namespace = shared(value)
+		o.Namespace = shared(d)
 	case "name":
-		o.Name = strings.Clone(value.Str)
+		o.Name = own()
 	case "uid":
-		o.UID = strings.Clone(value.Str)
+		o.UID = own()
 	case "resourceVersion":
-		o.ResourceVersion = strings.Clone(value.Str)
+		o.ResourceVersion = own()
 	case "generation":
-		o.generation = value.Int()
+		o.generation, _ = d.Int64()
 	case "deletionTimestamp":
-		o.Terminating = value.Type != gjson.Null
+		o.Terminating = d.Next() != jx.Null
 	case "labels":
-		for key, value := range value.ForEach {
-			if key.Exists() {
-				o.labels = append(o.labels, label{shared(key), shared(value)})
-			}
-		}
+		labels := make(labelList, 0, usualLabels)
+		_ = eachField(d, func(d *jx.Decoder, key []byte) error {
+			labels = append(labels, label{unique.Make(string(key)).Value(), shared(d)})
+			return nil
+		})
+		o.labels = slices.Clone(labels)
 	case "ownerReferences":
-		for _, owner := range value.Array() {
-			text := func(key string) string { return shared(owner.Get(key)) }
-			o.Owners = append(o.Owners, Owner{text("apiVersion"), text("kind"), text("name"), text("uid"), owner.Get("controller").Bool()})
-		}
+		_ = eachEntry(d, func(d *jx.Decoder) error {
+			o.Owners = append(o.Owners, Owner{})
+			return eachField(d, o.Owners[len(o.Owners)-1].read)
+		})
 	}
-	return true
 }
 
-// shared is a string that many objects have alike.
-func shared(value gjson.Result) string { return unique.Make(value.Str).Value() }
+// usualLabels fit on the stack.
+const usualLabels = 16
+
+func (o *Owner) read(d *jx.Decoder, key []byte) (err error) {
+	switch string(key) {
+	case "apiVersion":
+		o.APIVersion = shared(d)
+	case "kind":
+		o.Kind = shared(d)
+	case "name":
+		o.Name = shared(d)
+	case "uid":
+		o.UID = shared(d)
+	case "controller":
+		var value jx.Raw
+		value, err = d.Raw()
+		o.Controller = bytes.HasSuffix(value, []byte("true"))
+	default:
+		err = d.Skip()
+	}
+	return err
+}
+
+// shared reads a string that many objects have alike.
+func shared(d *jx.Decoder) string {
+	text, _ := textOf(d)
+	return unique.Make(string(text)).Value()
+}
 
 // asItem frames JSON text as Objects{items: [Json{raw}]}.
 func asItem(text []byte) []byte {

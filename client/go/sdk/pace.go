@@ -7,7 +7,7 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/tidwall/gjson"
+	"github.com/go-faster/jx"
 
 	pb "podplan/podplanv1"
 )
@@ -100,20 +100,52 @@ type milestones struct {
 
 const hasCondition, areContainersReady, isReady = 1, 2, 4
 
-func milestonesOf(pod []byte) (m milestones) {
-	status := gjson.GetBytes(pod, "status")
-	for _, condition := range status.Get("conditions").ForEach {
-		m.reached |= hasCondition
-		if kind := condition.Get("type").Str; kind == "ContainersReady" && condition.Get("status").Str == "True" {
-			m.reached |= areContainersReady
-		} else if kind == "Ready" && condition.Get("status").Str == "True" {
-			m.reached |= isReady
+// milestonesOf takes a pod's status. What it cannot read is not reached.
+func milestonesOf(status *jx.Decoder) (m milestones) {
+	_ = eachField(status, func(d *jx.Decoder, key []byte) error {
+		switch string(key) {
+		case "conditions":
+			return eachEntry(d, m.readCondition)
+		case "containerStatuses":
+			return eachEntry(d, func(d *jx.Decoder) error { return eachField(d, m.readContainer) })
 		}
-	}
-	if m.reached&areContainersReady != 0 {
-		m.serving = crc32.ChecksumIEEE([]byte(status.Get("containerStatuses.#.containerID").Raw))
+		return d.Skip()
+	})
+	if m.reached&areContainersReady == 0 {
+		m.serving = 0
 	}
 	return m
+}
+
+func (m *milestones) readCondition(d *jx.Decoder) error {
+	var kind, status []byte
+	err := eachField(d, func(d *jx.Decoder, key []byte) (err error) {
+		switch string(key) {
+		case "type":
+			kind, err = textOf(d)
+		case "status":
+			status, err = textOf(d)
+		default:
+			err = d.Skip()
+		}
+		return err
+	})
+	m.reached |= hasCondition
+	if string(status) == "True" && string(kind) == "ContainersReady" {
+		m.reached |= areContainersReady
+	} else if string(status) == "True" && string(kind) == "Ready" {
+		m.reached |= isReady
+	}
+	return err
+}
+
+func (m *milestones) readContainer(d *jx.Decoder, key []byte) error {
+	if string(key) != "containerID" {
+		return d.Skip()
+	}
+	id, err := textOf(d)
+	m.serving = crc32.Update(m.serving, crc32.IEEETable, id)
+	return err
 }
 
 // isEcho takes the first new version of an unchanged spec for the driver's own. A mistake only delays a plan.

@@ -56,8 +56,13 @@ func (r *Request) JSON() ([]byte, error) {
 	return protojson.Marshal(whole)
 }
 
-// encode puts the encoded parts inside the message's form, and hands gRPC their own bytes.
 func (r *Request) encode() (mem.BufferSlice, error) {
+	return r.encodeAs(new(pb.Objects), func(object *Object) *mem.SliceBuffer { return &object.wire })
+}
+
+// encodeAs puts the encoded parts inside the message's form, and hands gRPC their own bytes. added is merged into the
+// form once every object has its item.
+func (r *Request) encodeAs(added *pb.Objects, itemOf func(*Object) *mem.SliceBuffer) (mem.BufferSlice, error) {
 	form, err := r.form()
 	if err != nil {
 		return nil, err
@@ -69,20 +74,19 @@ func (r *Request) encode() (mem.BufferSlice, error) {
 	parts, size := make(mem.BufferSlice, 1, 1+len(r.Objects)+len(r.Pods)), 0
 	var trims []*trim
 	for _, object := range r.Objects {
-		parts, size = append(parts, &object.wire), size+len(object.wire)
+		item := itemOf(object)
+		parts, size = append(parts, item), size+len(*item)
 		if object.trim != nil && !slices.Contains(trims, object.trim) {
-			trims = append(trims, object.trim)
+			trims, added.Trimmed = append(trims, object.trim), append(added.Trimmed, object.trim.stated)
 		}
 	}
 	for i := range r.Pods {
 		parts, size = append(parts, &r.Pods[i].wire), size+len(r.Pods[i].wire)
 	}
 	before, inside, after := cutField(head, form)
-	for _, trim := range trims {
-		// Messages that follow each other are merged.
-		if inside, err = (proto.MarshalOptions{}).MarshalAppend(slices.Clip(inside), &pb.Objects{Trimmed: []*pb.Trim{trim.stated}}); err != nil {
-			return nil, err
-		}
+	// Messages that follow each other are merged.
+	if inside, err = (proto.MarshalOptions{}).MarshalAppend(slices.Clip(inside), added); err != nil {
+		return nil, err
 	}
 	opening := protowire.AppendVarint(protowire.AppendTag(nil, form, protowire.BytesType), uint64(len(inside)+size))
 	parts[0] = mem.SliceBuffer(bytes.Join([][]byte{before, after, opening, inside}, nil))
@@ -130,6 +134,10 @@ func cutField(message []byte, field protowire.Number) (before, inside, after []b
 	return message, nil, nil
 }
 
+type encoder interface {
+	encode() (mem.BufferSlice, error)
+}
+
 // codec encodes a Request, and leaves every other message to protobuf.
 type codec struct {
 	encoding.CodecV2
@@ -148,7 +156,7 @@ func (c codec) Unmarshal(data mem.BufferSlice, message any) error {
 }
 
 func (c codec) Marshal(message any) (mem.BufferSlice, error) {
-	if request, ok := message.(*Request); ok {
+	if request, ok := message.(encoder); ok {
 		return request.encode()
 	}
 	return c.CodecV2.Marshal(message)

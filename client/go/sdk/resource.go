@@ -2,11 +2,14 @@ package sdk
 
 import (
 	"bufio"
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
 	"io"
+	"math"
 
+	"github.com/go-faster/jx"
 	"github.com/tidwall/gjson"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -37,10 +40,10 @@ func addressed(request *rest.Request, apiVersion, resource, namespace string) *r
 }
 
 // answerTo gives a refusal as the API server's Status.
-func answerTo(ctx context.Context, request *rest.Request) (gjson.Result, error) {
+func answerTo(ctx context.Context, request *rest.Request) ([]byte, error) {
 	result := request.Do(ctx)
 	text, _ := result.Raw()
-	return gjson.ParseBytes(text), result.Error()
+	return text, result.Error()
 }
 
 func (r *served) get(namespace string, options metav1.ListOptions) *rest.Request {
@@ -48,43 +51,58 @@ func (r *served) get(namespace string, options metav1.ListOptions) *rest.Request
 		SpecificallyVersionedParams(&options, metav1.ParameterCodec, metav1.SchemeGroupVersion)
 }
 
-func (r *served) watch(ctx context.Context, namespace string, options metav1.ListOptions) (watch.Interface, error) {
+func (r *served) watch(ctx context.Context, namespace string, options metav1.ListOptions, read objectReader) (watch.Interface, error) {
 	options.Watch = true
 	stream, err := r.get(namespace, options).Stream(ctx)
 	if err != nil {
 		return nil, err
 	}
 	reporter := apierrors.NewClientErrorReporter(0, "GET", "ClientWatchDecoding")
-	return watch.NewStreamWatcher(eventLines{bufio.NewReaderSize(stream, 16<<10), stream}, reporter), nil
+	lines := bufio.NewScanner(stream)
+	lines.Buffer(make([]byte, 0, 16<<10), math.MaxInt)
+	return watch.NewStreamWatcher(eventLines{lines, stream, r.apiVersion, read}, reporter), nil
 }
+
+type objectReader func(d *jx.Decoder, apiVersion string) (*Object, error)
 
 // eventLines is a [watch.Decoder] for the API server's JSON, which has one event on each line.
 type eventLines struct {
-	lines  *bufio.Reader
-	stream io.Closer
+	lines      *bufio.Scanner
+	stream     io.Closer
+	apiVersion string
+	read       objectReader
 }
 
 func (e eventLines) Close() { _ = e.stream.Close() }
 
-func (e eventLines) Decode() (watch.EventType, runtime.Object, error) {
-	line, err := e.lines.ReadString('\n')
-	if err != nil {
-		return "", nil, err
+func (e eventLines) Decode() (kind watch.EventType, object runtime.Object, err error) {
+	// A stream that breaks leaves half a line.
+	if !e.lines.Scan() || e.lines.Err() != nil {
+		return "", nil, cmp.Or(e.lines.Err(), io.EOF)
 	}
-	if !gjson.Valid(line) {
+	kind = watch.EventType(gjson.GetBytes(e.lines.Bytes(), "type").Str)
+	err = jx.DecodeBytes(e.lines.Bytes()).ObjBytes(func(d *jx.Decoder, key []byte) error {
+		switch {
+		case string(key) != "object":
+			return d.Skip()
+		case kind == watch.Error:
+			raw, err := d.Raw()
+			object = new(metav1.Status)
+			return cmp.Or(err, json.Unmarshal(raw, object))
+		}
+		read, err := e.read(d, e.apiVersion)
+		object = watched{read}
+		return err
+	})
+	if err != nil || object == nil {
 		return "", nil, errors.New("an event is not JSON")
 	}
-	kind, object := watch.EventType(gjson.Get(line, "type").Str), gjson.Get(line, "object")
-	if kind == watch.Error {
-		status := new(metav1.Status)
-		return kind, status, json.Unmarshal([]byte(object.Raw), status)
-	}
-	return kind, watched{object}, nil
+	return kind, object, nil
 }
 
 // watched is an event's object, with what client-go asks of one.
-type watched struct{ gjson.Result }
+type watched struct{ *Object }
 
 func (w watched) GetObjectKind() schema.ObjectKind { return schema.EmptyObjectKind }
 func (w watched) DeepCopyObject() runtime.Object   { return w }
-func (w watched) GetResourceVersion() string       { return w.Get("metadata.resourceVersion").Str }
+func (w watched) GetResourceVersion() string       { return w.ResourceVersion }

@@ -6,7 +6,7 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/tidwall/gjson"
+	"github.com/go-faster/jx"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	pb "podplan/podplanv1"
@@ -96,11 +96,10 @@ func targetOf(operation *pb.Operation, position int, find Finder, kinds *Kinds) 
 
 func createdBy(operation *pb.Operation) (*Object, error) {
 	body, err := Bytes(operation.GetBody())
-	content := gjson.ParseBytes(body)
-	if err != nil || !content.IsObject() || !gjson.Valid(content.Raw) {
+	target, failure := describe(body)
+	if err != nil || failure != nil || !jx.Valid(body) {
 		return nil, errors.New("its body is not a JSON object")
 	}
-	target := describe(content)
 	if target.APIVersion != operation.GetApiVersion() || target.Kind != operation.GetKind() ||
 		target.place() != (place{operation.GetNamespace(), operation.GetName()}) {
 		return nil, fmt.Errorf("its body is %q", target)

@@ -10,7 +10,6 @@ import (
 	"sync"
 	"time"
 
-	"github.com/tidwall/gjson"
 	"k8s.io/apimachinery/pkg/fields"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/wait"
@@ -105,16 +104,19 @@ func (s *Store) Put(content map[string]any) error {
 	if err != nil {
 		return err
 	}
-	return s.PutJSON(string(text))
+	return s.PutJSON(text)
 }
 
-// PutJSON is Put for an object as the API server sends it. The text must be valid JSON.
-func (s *Store) PutJSON(text string) error {
+// PutJSON is Put for an object as the API server sends it. It keeps nothing of the text.
+func (s *Store) PutJSON(text []byte) error {
 	if s.client != nil {
 		return errWatched
 	}
-	content := gjson.Parse(text)
-	return s.collection(&pb.Listing{ApiVersion: content.Get("apiVersion").Str, Kind: content.Get("kind").Str}).put(content)
+	object, err := encodeJSON(text)
+	if err != nil {
+		return err
+	}
+	return s.collection(&pb.Listing{ApiVersion: object.APIVersion, Kind: object.Kind}).put(object)
 }
 
 // Remove takes an object from a memory store.

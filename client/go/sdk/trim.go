@@ -4,7 +4,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/tidwall/gjson"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	pb "podplan/podplanv1"
@@ -81,7 +80,31 @@ func (b *branch) add(path string) {
 	b.choices = append(b.choices, choice{key, strings.Split(values, "|")})
 }
 
-// keepsWhole tells whether nothing is dropped of a map at this branch.
-func (b *branch) keepsWhole(content gjson.Result) bool {
-	return b.isWhole || slices.ContainsFunc(b.choices, func(c choice) bool { return slices.Contains(c.values, content.Get(c.key).Str) })
+// field returns nil for a name that the branch lacks.
+func (b *branch) field(name []byte) *branch {
+	if b == nil {
+		return nil
+	}
+	for _, field := range b.fields {
+		if field.name == string(name) {
+			return field
+		}
+	}
+	return nil
+}
+
+// below is what is kept of a field, or nil.
+func (b *branch) below(name []byte) *branch {
+	if b != nil && b.isWhole {
+		return whole
+	}
+	return b.field(name)
+}
+
+func (b *branch) choosesBy(key []byte) bool {
+	return slices.ContainsFunc(b.choices, func(c choice) bool { return c.key == string(key) })
+}
+
+func (b *branch) chooses(key, value []byte) bool {
+	return slices.ContainsFunc(b.choices, func(c choice) bool { return c.key == string(key) && slices.Contains(c.values, string(value)) })
 }

@@ -1,13 +1,14 @@
 package sdk
 
 import (
+	"cmp"
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
-	"strings"
 	"time"
 
-	"github.com/tidwall/gjson"
+	"github.com/go-faster/jx"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/watch"
@@ -88,7 +89,7 @@ func (c *collection) follow(ctx context.Context, resource *served, hasMoved func
 				return watch.NewEmptyWatch(), nil
 			}
 			options.FieldSelector = only
-			events, err := resource.watch(ctx, c.key.only.namespace, options)
+			events, err := resource.watch(ctx, c.key.only.namespace, options, c.read)
 			c.noteAttempt(err)
 			if apierrors.IsNotFound(err) {
 				relist()
@@ -116,28 +117,42 @@ func (c *collection) list(ctx context.Context, resource *served, only string) (v
 	var objects []*Object
 	options, askedAt := metav1.ListOptions{FieldSelector: only, Limit: pageSize}, time.Now()
 	for {
-		page, err := answerTo(ctx, resource.get(c.key.only.namespace, options))
+		text, err := answerTo(ctx, resource.get(c.key.only.namespace, options))
 		if err != nil {
 			return "", err
 		}
+		page, meta, err := c.readPage(text, resource.apiVersion)
 		// A list that was cut short must not pass for one with fewer objects.
-		if !gjson.Valid(page.Raw) || page.Get("metadata.resourceVersion").Str == "" {
+		if err != nil || meta.ResourceVersion == "" {
 			return "", errors.New("the answer is no list of objects")
 		}
-		for _, item := range page.Get("items").Array() {
-			object, err := c.encoded(item)
-			if err != nil {
-				return "", err
-			}
-			objects = append(objects, object)
-		}
-		meta := page.Get("metadata")
-		if options.Continue = meta.Get("continue").Str; options.Continue == "" {
-			version = strings.Clone(meta.Get("resourceVersion").Str)
-			c.replace(objects, version, askedAt)
-			return version, nil
+		objects = append(objects, page...)
+		if options.Continue = meta.Continue; options.Continue == "" {
+			c.replace(objects, meta.ResourceVersion, askedAt)
+			return meta.ResourceVersion, nil
 		}
 	}
+}
+
+func (c *collection) readPage(text []byte, apiVersion string) (objects []*Object, meta metav1.ListMeta, err error) {
+	err = jx.DecodeBytes(text).ObjBytes(func(d *jx.Decoder, key []byte) error {
+		switch string(key) {
+		case "metadata":
+			raw, err := d.Raw()
+			return cmp.Or(err, json.Unmarshal(raw, &meta))
+		case "items":
+			return eachEntry(d, func(d *jx.Decoder) error {
+				object, err := c.read(d, apiVersion)
+				if err != nil {
+					return err
+				}
+				objects = append(objects, object)
+				return c.date(object)
+			})
+		}
+		return d.Skip()
+	})
+	return objects, meta, err
 }
 
 func (c *collection) take(event watch.Event) error {
@@ -148,10 +163,9 @@ func (c *collection) take(event watch.Event) error {
 	case !ok:
 		return fmt.Errorf("the watch sent a %T", event.Object)
 	case event.Type == watch.Deleted:
-		gone := describe(object.Result)
-		c.remove(gone.place(), gone.ResourceVersion)
+		c.remove(object.place(), object.ResourceVersion)
 	case event.Type == watch.Added, event.Type == watch.Modified:
-		return c.put(object.Result)
+		return c.put(object.Object)
 	}
 	return nil
 }

@@ -238,7 +238,7 @@ func (s *Store) send(ctx context.Context, operation *pb.Operation) (uint64, erro
 	if operation.GetVerb() == pb.Verb_VERB_DELETE {
 		return 0, err
 	}
-	return versionOf(written.Get("metadata.resourceVersion").Str), err
+	return versionOf(gjson.GetBytes(written, "metadata.resourceVersion").Str), err
 }
 
 // pinOf returns the resourceVersion that a patch requires, or "".

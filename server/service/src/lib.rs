@@ -12,6 +12,7 @@ mod payload;
 mod release;
 mod request;
 mod review;
+mod summaries;
 pub mod verbs;
 mod wire;
 
@@ -87,6 +88,9 @@ fn update(
         Some(plan_update_request::Form::Facts(facts)) => return facts::plan_update(facts, payload.pods, &common),
         None => return Err(no_form()),
     };
+    if objects.summarize && request.edit.is_none() {
+        return summaries::plan_update(objects, &payload.items, &common);
+    }
     let answer = Answer::new(common.now, objects.answer_encoding());
     common.with_objects(objects, &payload.items, |context, subject| {
         let Some(edit) = &request.edit else {
@@ -96,7 +100,7 @@ fn update(
         let edited = json::text(edit.object.as_ref(), || "edit.object".to_owned())?;
         let stored = json::text(edit.old_object.as_ref(), || "edit.oldObject".to_owned())?;
         let (plan, patch) = kubernetes::plan_edit(context, &edited, &stored)?;
-        Ok(v1::PlanUpdateResponse { plan: Some(answer.plan(plan)), patch: answer.patch(patch), decisions: None })
+        Ok(v1::PlanUpdateResponse { plan: Some(answer.plan(plan)), patch: answer.patch(patch), ..Default::default() })
     })
 }
 

@@ -75,8 +75,7 @@ impl<'a> Common<'a> {
     ) -> Result<T> {
         let objects = Objects::parse(items, self.allowance)?;
         let coverage = Self::coverage(given)?;
-        let subject = given.subject.as_ref().map(|it| Name::new(&it.kind, &it.namespace, &it.name).in_group(&it.group));
-        plan(self.context(&objects, &coverage), subject.as_ref())
+        plan(self.context(&objects, &coverage), subject_of(given).as_ref())
     }
 
     pub fn coverage(given: &v1::Objects) -> Result<Coverage> {
@@ -91,6 +90,10 @@ impl<'a> Common<'a> {
 
 /// What a request lists in full, and what it has trimmed.
 type Coverage = (Vec<Listing>, Vec<Trim>);
+
+pub fn subject_of(given: &v1::Objects) -> Option<Name> {
+    given.subject.as_ref().map(|it| Name::new(&it.kind, &it.namespace, &it.name).in_group(&it.group))
+}
 
 pub fn time(timestamp: Timestamp) -> Time {
     Time(timestamp.seconds.clamp(VALID_SECONDS.start, VALID_SECONDS.end))

@@ -13,7 +13,7 @@ pub use world::World;
 
 use std::collections::BTreeMap;
 
-use podplan_simulator::{Cluster, Error, InProcess, Incident, Planner, Script};
+use podplan_simulator::{Cluster, Error, Incident, Planner, Script};
 use serde_json::Value;
 
 pub use fields::OPTIONS;
@@ -37,7 +37,7 @@ impl Run {
     }
 
     pub fn play(&self) -> Result<(), Error> {
-        self.play_with(InProcess)
+        self.play_with(crate::Summarizing::default())
     }
 
     pub fn play_with(&self, planner: impl Planner + 'static) -> Result<(), Error> {

@@ -125,6 +125,10 @@ impl Planner for Examiner {
             return Err(Status::unavailable("podplan conform plays an outage"));
         }
         request.now = request.now.or_else(now);
+        if let Some(v1::plan_update_request::Form::Objects(objects)) = &mut request.form {
+            // The duties are judged by the pods of each request.
+            objects.summarize = false;
+        }
         let mut response = answer(podplan_service::plan_update(&request))?;
         confine(response.get_mut().plan.as_mut(), &mut trial)?;
         examine(&request, response.get_mut(), &mut trial);

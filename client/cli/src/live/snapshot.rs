@@ -117,8 +117,8 @@ impl Snapshot {
             items: self.objects.values().map(raw).collect(),
             subject: Some(self.subject.clone()),
             listed: self.listed.clone(),
-            trimmed: Vec::new(),
             answer_encoding: v1::Encoding::Raw.into(),
+            ..Default::default()
         };
         let (now, mut options) = (self.now, self.options.clone());
         // Under this option a plain Deployment is left to Kubernetes, with no word of its next move or its deadline.

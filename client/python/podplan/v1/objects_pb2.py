@@ -25,7 +25,7 @@ _sym_db = _symbol_database.Default()
 from google.protobuf import struct_pb2 as google_dot_protobuf_dot_struct__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x18podplan/v1/objects.proto\x12\npodplan.v1\x1a\x1cgoogle/protobuf/struct.proto\"\xc9\x01\n\x07Objects\x12\x1f\n\x05items\x18\x01 \x03(\x0b\x32\x10.podplan.v1.Json\x12&\n\x07subject\x18\x02 \x01(\x0b\x32\x15.podplan.v1.ObjectRef\x12#\n\x06listed\x18\x03 \x03(\x0b\x32\x13.podplan.v1.Listing\x12-\n\x0f\x61nswer_encoding\x18\x04 \x01(\x0e\x32\x14.podplan.v1.Encoding\x12!\n\x07trimmed\x18\x05 \x03(\x0b\x32\x10.podplan.v1.Trim\"1\n\x04Trim\x12\r\n\x05group\x18\x01 \x01(\t\x12\x0c\n\x04kind\x18\x02 \x01(\t\x12\x0c\n\x04kept\x18\x03 \x03(\t\"F\n\x04Json\x12\r\n\x03raw\x18\x01 \x01(\x0cH\x00\x12\'\n\x05value\x18\x02 \x01(\x0b\x32\x16.google.protobuf.ValueH\x00\x42\x06\n\x04\x66orm\"I\n\tObjectRef\x12\x0c\n\x04kind\x18\x01 \x01(\t\x12\x11\n\tnamespace\x18\x02 \x01(\t\x12\x0c\n\x04name\x18\x03 \x01(\t\x12\r\n\x05group\x18\x04 \x01(\t\"\x9a\x01\n\x07Listing\x12\x13\n\x0b\x61pi_version\x18\x01 \x01(\t\x12\x0c\n\x04kind\x18\x02 \x01(\t\x12\x10\n\x08resource\x18\x03 \x01(\t\x12\x11\n\tnamespace\x18\x04 \x01(\t\x12\x16\n\x0elabel_selector\x18\x05 \x01(\t\x12\x0c\n\x04name\x18\x06 \x01(\t\x12\x11\n\towner_uid\x18\x07 \x01(\t\x12\x0e\n\x06\x66ields\x18\x08 \x03(\t*J\n\x08\x45ncoding\x12\x18\n\x14\x45NCODING_UNSPECIFIED\x10\x00\x12\x12\n\x0e\x45NCODING_VALUE\x10\x01\x12\x10\n\x0c\x45NCODING_RAW\x10\x02\x42\x1dZ\x1bpodplan/podplanv1;podplanv1b\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x18podplan/v1/objects.proto\x12\npodplan.v1\x1a\x1cgoogle/protobuf/struct.proto\"\xec\x01\n\x07Objects\x12\x1f\n\x05items\x18\x01 \x03(\x0b\x32\x10.podplan.v1.Json\x12&\n\x07subject\x18\x02 \x01(\x0b\x32\x15.podplan.v1.ObjectRef\x12#\n\x06listed\x18\x03 \x03(\x0b\x32\x13.podplan.v1.Listing\x12-\n\x0f\x61nswer_encoding\x18\x04 \x01(\x0e\x32\x14.podplan.v1.Encoding\x12!\n\x07trimmed\x18\x05 \x03(\x0b\x32\x10.podplan.v1.Trim\x12\x11\n\tsummarize\x18\x06 \x01(\x08\x12\x0e\n\x06shapes\x18\x07 \x03(\x0c\"T\n\tSummaries\x12\x14\n\x0cinsufficient\x18\x01 \x03(\r\x12!\n\x04made\x18\x02 \x03(\x0b\x32\x13.podplan.v1.Summary\x12\x0e\n\x06shapes\x18\x03 \x03(\x0c\"3\n\x07Summary\x12\x0c\n\x04item\x18\x01 \x01(\r\x12\x0b\n\x03raw\x18\x02 \x01(\x0c\x12\r\n\x05shape\x18\x03 \x01(\r\"1\n\x04Trim\x12\r\n\x05group\x18\x01 \x01(\t\x12\x0c\n\x04kind\x18\x02 \x01(\t\x12\x0c\n\x04kept\x18\x03 \x03(\t\"F\n\x04Json\x12\r\n\x03raw\x18\x01 \x01(\x0cH\x00\x12\'\n\x05value\x18\x02 \x01(\x0b\x32\x16.google.protobuf.ValueH\x00\x42\x06\n\x04\x66orm\"I\n\tObjectRef\x12\x0c\n\x04kind\x18\x01 \x01(\t\x12\x11\n\tnamespace\x18\x02 \x01(\t\x12\x0c\n\x04name\x18\x03 \x01(\t\x12\r\n\x05group\x18\x04 \x01(\t\"\x9a\x01\n\x07Listing\x12\x13\n\x0b\x61pi_version\x18\x01 \x01(\t\x12\x0c\n\x04kind\x18\x02 \x01(\t\x12\x10\n\x08resource\x18\x03 \x01(\t\x12\x11\n\tnamespace\x18\x04 \x01(\t\x12\x16\n\x0elabel_selector\x18\x05 \x01(\t\x12\x0c\n\x04name\x18\x06 \x01(\t\x12\x11\n\towner_uid\x18\x07 \x01(\t\x12\x0e\n\x06\x66ields\x18\x08 \x03(\t*J\n\x08\x45ncoding\x12\x18\n\x14\x45NCODING_UNSPECIFIED\x10\x00\x12\x12\n\x0e\x45NCODING_VALUE\x10\x01\x12\x10\n\x0c\x45NCODING_RAW\x10\x02\x42\x1dZ\x1bpodplan/podplanv1;podplanv1b\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -33,16 +33,20 @@ _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'podplan.v1.objects_pb2', _g
 if not _descriptor._USE_C_DESCRIPTORS:
   _globals['DESCRIPTOR']._loaded_options = None
   _globals['DESCRIPTOR']._serialized_options = b'Z\033podplan/podplanv1;podplanv1'
-  _globals['_ENCODING']._serialized_start=629
-  _globals['_ENCODING']._serialized_end=703
+  _globals['_ENCODING']._serialized_start=803
+  _globals['_ENCODING']._serialized_end=877
   _globals['_OBJECTS']._serialized_start=71
-  _globals['_OBJECTS']._serialized_end=272
-  _globals['_TRIM']._serialized_start=274
-  _globals['_TRIM']._serialized_end=323
-  _globals['_JSON']._serialized_start=325
-  _globals['_JSON']._serialized_end=395
-  _globals['_OBJECTREF']._serialized_start=397
-  _globals['_OBJECTREF']._serialized_end=470
-  _globals['_LISTING']._serialized_start=473
-  _globals['_LISTING']._serialized_end=627
+  _globals['_OBJECTS']._serialized_end=307
+  _globals['_SUMMARIES']._serialized_start=309
+  _globals['_SUMMARIES']._serialized_end=393
+  _globals['_SUMMARY']._serialized_start=395
+  _globals['_SUMMARY']._serialized_end=446
+  _globals['_TRIM']._serialized_start=448
+  _globals['_TRIM']._serialized_end=497
+  _globals['_JSON']._serialized_start=499
+  _globals['_JSON']._serialized_end=569
+  _globals['_OBJECTREF']._serialized_start=571
+  _globals['_OBJECTREF']._serialized_end=644
+  _globals['_LISTING']._serialized_start=647
+  _globals['_LISTING']._serialized_end=801
 # @@protoc_insertion_point(module_scope)

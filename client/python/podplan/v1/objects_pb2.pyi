@@ -18,18 +18,42 @@ ENCODING_VALUE: Encoding
 ENCODING_RAW: Encoding
 
 class Objects(_message.Message):
-    __slots__ = ("items", "subject", "listed", "answer_encoding", "trimmed")
+    __slots__ = ("items", "subject", "listed", "answer_encoding", "trimmed", "summarize", "shapes")
     ITEMS_FIELD_NUMBER: _ClassVar[int]
     SUBJECT_FIELD_NUMBER: _ClassVar[int]
     LISTED_FIELD_NUMBER: _ClassVar[int]
     ANSWER_ENCODING_FIELD_NUMBER: _ClassVar[int]
     TRIMMED_FIELD_NUMBER: _ClassVar[int]
+    SUMMARIZE_FIELD_NUMBER: _ClassVar[int]
+    SHAPES_FIELD_NUMBER: _ClassVar[int]
     items: _containers.RepeatedCompositeFieldContainer[Json]
     subject: ObjectRef
     listed: _containers.RepeatedCompositeFieldContainer[Listing]
     answer_encoding: Encoding
     trimmed: _containers.RepeatedCompositeFieldContainer[Trim]
-    def __init__(self, items: _Optional[_Iterable[_Union[Json, _Mapping]]] = ..., subject: _Optional[_Union[ObjectRef, _Mapping]] = ..., listed: _Optional[_Iterable[_Union[Listing, _Mapping]]] = ..., answer_encoding: _Optional[_Union[Encoding, str]] = ..., trimmed: _Optional[_Iterable[_Union[Trim, _Mapping]]] = ...) -> None: ...
+    summarize: bool
+    shapes: _containers.RepeatedScalarFieldContainer[bytes]
+    def __init__(self, items: _Optional[_Iterable[_Union[Json, _Mapping]]] = ..., subject: _Optional[_Union[ObjectRef, _Mapping]] = ..., listed: _Optional[_Iterable[_Union[Listing, _Mapping]]] = ..., answer_encoding: _Optional[_Union[Encoding, str]] = ..., trimmed: _Optional[_Iterable[_Union[Trim, _Mapping]]] = ..., summarize: _Optional[bool] = ..., shapes: _Optional[_Iterable[bytes]] = ...) -> None: ...
+
+class Summaries(_message.Message):
+    __slots__ = ("insufficient", "made", "shapes")
+    INSUFFICIENT_FIELD_NUMBER: _ClassVar[int]
+    MADE_FIELD_NUMBER: _ClassVar[int]
+    SHAPES_FIELD_NUMBER: _ClassVar[int]
+    insufficient: _containers.RepeatedScalarFieldContainer[int]
+    made: _containers.RepeatedCompositeFieldContainer[Summary]
+    shapes: _containers.RepeatedScalarFieldContainer[bytes]
+    def __init__(self, insufficient: _Optional[_Iterable[int]] = ..., made: _Optional[_Iterable[_Union[Summary, _Mapping]]] = ..., shapes: _Optional[_Iterable[bytes]] = ...) -> None: ...
+
+class Summary(_message.Message):
+    __slots__ = ("item", "raw", "shape")
+    ITEM_FIELD_NUMBER: _ClassVar[int]
+    RAW_FIELD_NUMBER: _ClassVar[int]
+    SHAPE_FIELD_NUMBER: _ClassVar[int]
+    item: int
+    raw: bytes
+    shape: int
+    def __init__(self, item: _Optional[int] = ..., raw: _Optional[bytes] = ..., shape: _Optional[int] = ...) -> None: ...
 
 class Trim(_message.Message):
     __slots__ = ("group", "kind", "kept")

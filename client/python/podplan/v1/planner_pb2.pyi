@@ -50,14 +50,16 @@ class WorkloadEdit(_message.Message):
     def __init__(self, object: _Optional[_Union[_objects_pb2.Json, _Mapping]] = ..., old_object: _Optional[_Union[_objects_pb2.Json, _Mapping]] = ...) -> None: ...
 
 class PlanUpdateResponse(_message.Message):
-    __slots__ = ("plan", "decisions", "patch")
+    __slots__ = ("plan", "decisions", "patch", "summaries")
     PLAN_FIELD_NUMBER: _ClassVar[int]
     DECISIONS_FIELD_NUMBER: _ClassVar[int]
     PATCH_FIELD_NUMBER: _ClassVar[int]
+    SUMMARIES_FIELD_NUMBER: _ClassVar[int]
     plan: _plan_pb2.Plan
     decisions: _facts_pb2.UpdateDecisions
     patch: _objects_pb2.Json
-    def __init__(self, plan: _Optional[_Union[_plan_pb2.Plan, _Mapping]] = ..., decisions: _Optional[_Union[_facts_pb2.UpdateDecisions, _Mapping]] = ..., patch: _Optional[_Union[_objects_pb2.Json, _Mapping]] = ...) -> None: ...
+    summaries: _objects_pb2.Summaries
+    def __init__(self, plan: _Optional[_Union[_plan_pb2.Plan, _Mapping]] = ..., decisions: _Optional[_Union[_facts_pb2.UpdateDecisions, _Mapping]] = ..., patch: _Optional[_Union[_objects_pb2.Json, _Mapping]] = ..., summaries: _Optional[_Union[_objects_pb2.Summaries, _Mapping]] = ...) -> None: ...
 
 class Admission(_message.Message):
     __slots__ = ("pod", "request_id", "namespace", "dry_run")

@@ -88,8 +88,8 @@ fn objects(all: &Index, subject: Option<&Key>, listed: &[Listing]) -> v1::Object
         items: found.iter().map(|object| v1::Json { form: Some(v1::json::Form::Raw(object.encoded())) }).collect(),
         subject: subject.map(Key::reference),
         listed: listed.to_vec(),
-        trimmed: Vec::new(),
         answer_encoding: v1::Encoding::Raw.into(),
+        ..Default::default()
     }
 }
 

@@ -28,7 +28,7 @@ impl Planner for Scripted {
     fn plan_update(&self, request: v1::PlanUpdateRequest) -> Result<v1::PlanUpdateResponse, String> {
         if request.edit.is_some() {
             let patch = Some(encode(&json!([{"op": "add", "path": "/spec/paused", "value": true}])));
-            return Ok(v1::PlanUpdateResponse { plan: Some(Plan::default()), patch, decisions: None });
+            return Ok(v1::PlanUpdateResponse { plan: Some(Plan::default()), patch, decisions: None, summaries: None });
         }
         let Some(v1::plan_update_request::Form::Objects(objects)) = request.form else {
             return Err("no objects".into());

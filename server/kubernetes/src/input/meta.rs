@@ -1,11 +1,11 @@
 //! The metadata of any object.
 
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 
-use super::{Annotations, Object, Pairs, Stamp, Text, limits, text::or_default};
+use super::{Annotations, List, Object, Pairs, Stamp, Text, text::or_default};
 
-#[derive(Clone, Debug, Default, Deserialize)]
-#[serde(default, rename_all = "camelCase", bound = "'de: 'a", expecting = "a map")]
+#[derive(Debug, Default, Deserialize)]
+#[serde(default, rename_all = "camelCase", bound(deserialize = "'de: 'a"), expecting = "a map")]
 pub struct Meta<'a> {
     pub name: Text<'a>,
     /// "default" where a namespaced object names none.
@@ -18,14 +18,12 @@ pub struct Meta<'a> {
     pub deletion_timestamp: Stamp,
     pub labels: Pairs<'a>,
     pub annotations: Annotations<'a>,
-    #[serde(deserialize_with = "limits::list")]
-    pub owner_references: Box<[OwnerReference<'a>]>,
-    #[serde(deserialize_with = "limits::list")]
-    pub finalizers: Box<[Text<'a>]>,
+    pub owner_references: List<'a, OwnerReference<'a>>,
+    pub finalizers: List<'a, Text<'a>>,
 }
 
-#[derive(Clone, Debug, Default, Deserialize)]
-#[serde(default, rename_all = "camelCase", bound = "'de: 'a", expecting = "a map")]
+#[derive(Clone, Debug, Default, Deserialize, Serialize)]
+#[serde(default, rename_all = "camelCase", bound(deserialize = "'de: 'a"), expecting = "a map")]
 pub struct OwnerReference<'a> {
     pub api_version: Text<'a>,
     pub kind: Text<'a>,

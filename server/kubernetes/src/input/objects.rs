@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use super::{LONGEST_NAME, Meta, Object, Pod, limits, reader};
+use super::{LONGEST_NAME, Meta, Object, Pod, Shapes, limits, reader};
 use crate::{
     Allowance, Invalid, Name, Result,
     resources::{Kind, POD, group_of},
@@ -20,11 +20,22 @@ pub struct Objects<'a> {
     pub(super) others: Vec<Object<'a>>,
     /// Objects that could be named but not read. Each is an error only for a plan that depends on it. By name.
     pub(super) unreadable: Vec<Invalid>,
+    /// The positions of summaries that stand for no pod here.
+    pub(super) unusable: Vec<u32>,
 }
 
 impl<'a> Objects<'a> {
     pub fn parse(items: &'a [Cow<'a, [u8]>], allowance: &'a Allowance<'a>) -> Result<Self> {
-        let mut objects = reader::read(items, allowance)?;
+        Self::parse_with(items, None, allowance)
+    }
+
+    /// With `shapes`, an item may be a summary. A plan then counts only if none is [`Objects::insufficient`].
+    pub fn parse_with(
+        items: &'a [Cow<'a, [u8]>],
+        shapes: Option<&'a Shapes<'a>>,
+        allowance: &'a Allowance<'a>,
+    ) -> Result<Self> {
+        let mut objects = reader::read(items, shapes, allowance)?;
         objects.sort();
         objects.unreadable.sort_by(|a, b| a.object.cmp(&b.object));
         allowance.go_on()?;
@@ -49,6 +60,7 @@ impl<'a> Objects<'a> {
         self.pods.append(&mut more.pods);
         self.others.append(&mut more.others);
         self.unreadable.append(&mut more.unreadable);
+        self.unusable.append(&mut more.unusable);
     }
 
     fn sort(&mut self) {
@@ -56,7 +68,13 @@ impl<'a> Objects<'a> {
         if self.is_disordered {
             self.pods.sort_by_cached_key(|pod| (pod.meta.namespace.clone(), pod.meta.name.clone()));
             self.pods.dedup_by(|a, b| {
-                place(&a.meta) == place(&b.meta) && is_repeat(a.json, b.json, || a.name(), &mut clashes)
+                if place(&a.meta) != place(&b.meta) {
+                    return false;
+                }
+                // Only whole pods show whether they are copies.
+                self.unusable
+                    .extend([&*a, &*b].into_iter().filter(|pod| pod.is_summarized()).filter_map(|pod| pod.item));
+                is_repeat(a.json, b.json, || a.name(), &mut clashes)
             });
         }
         self.others.sort_by(|a, b| identity(a).cmp(&identity(b)));

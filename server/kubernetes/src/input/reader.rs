@@ -4,7 +4,7 @@ use std::{borrow::Cow, ops::Range};
 
 use serde_json::value::RawValue;
 
-use super::{Object, Objects, Pod, Text, limits, object::entries_of};
+use super::{Object, Objects, Pod, Shapes, Text, limits, object::entries_of, pod::Source, summary::is_summary};
 use crate::{
     Allowance, Cost, Invalid, Result,
     cost::COMPARISON,
@@ -23,16 +23,24 @@ const MOST_UNCHARGED: usize = 64 << 10;
 const PURPOSE: &str = "its objects";
 /// About as many are read in the time that it takes to start a thread.
 const START_UP_ITEMS: usize = 130;
+/// So many summaries are read in the time of one pod.
+const SUMMARIES_FOR_EACH: usize = 10;
 
 /// The result, and which error it is, does not depend on the number of threads.
-pub(super) fn read<'a>(items: &'a [Cow<'a, [u8]>], allowance: &'a Allowance<'a>) -> Result<Objects<'a>> {
+pub(super) fn read<'a>(
+    items: &'a [Cow<'a, [u8]>],
+    shapes: Option<&'a Shapes<'a>>,
+    allowance: &'a Allowance<'a>,
+) -> Result<Objects<'a>> {
     allowance.borrow(items.len() * size_of::<Pod<'_>>(), PURPOSE)?;
     let read_part = |part: Range<usize>| {
         let objects = Objects::with_room_for(if part.start == 0 { items.len() } else { part.len() });
-        let reader = Reader { objects, allowance, seen: 0, bytes: 0, pairings: 0 };
+        let reader = Reader { objects, shapes, allowance, seen: 0, bytes: 0, steps: 0 };
         reader.add_all(part.map(|item| (item, items[item].as_ref())))
     };
-    let parts = parallel::parts(items.len(), allowance.threads(), START_UP_ITEMS);
+    let has_summaries = shapes.is_some_and(|shapes| shapes.bytes() > 0);
+    let start_up = if has_summaries { START_UP_ITEMS * SUMMARIES_FOR_EACH } else { START_UP_ITEMS };
+    let parts = parallel::parts(items.len(), allowance.threads(), start_up);
     let mut parts = parallel::each(parts, read_part).into_iter();
     let mut objects = parts.next().transpose()?.unwrap_or_default();
     for more in parts {
@@ -52,21 +60,34 @@ fn sure_group(json: &str, kind: &str) -> Option<String> {
     is_sure.then(|| group_of(&api_version).to_owned())
 }
 
+#[derive(Clone, Copy)]
+enum Place {
+    /// At this position in the request.
+    Item(u32),
+    /// Inside so many.
+    InLists(usize),
+}
+
 struct Reader<'a> {
     objects: Objects<'a>,
+    shapes: Option<&'a Shapes<'a>>,
     allowance: &'a Allowance<'a>,
     seen: usize,
     /// Not charged yet.
     bytes: usize,
-    pairings: usize,
+    steps: usize,
 }
 
 impl<'a> Reader<'a> {
     fn add_all(mut self, items: impl Iterator<Item = (usize, &'a [u8])>) -> Result<Objects<'a>> {
         for (item, json) in items {
-            let json = str::from_utf8(json)
-                .map_err(|_| Invalid::request(format!("objects.items[{item}]"), "must be UTF-8 JSON"))?;
-            let added = self.add(json, &Text::default(), &Text::default(), 0);
+            let added = if let Some(shapes) = self.shapes.filter(|_| is_summary(json)) {
+                self.add_summary(item as u32, json, shapes)
+            } else {
+                let json = str::from_utf8(json)
+                    .map_err(|_| Invalid::request(format!("objects.items[{item}]"), "must be UTF-8 JSON"))?;
+                self.add(json, (&Text::default(), &Text::default()), Place::Item(item as u32))
+            };
             added.map_err(|invalid| Invalid { item: Some(item), ..invalid })?;
         }
         self.charge().map(|()| self.objects)
@@ -74,26 +95,46 @@ impl<'a> Reader<'a> {
 
     fn charge(&mut self) -> Result<()> {
         self.allowance.charge(Cost::Memory, &[std::mem::take(&mut self.bytes)], PURPOSE)?;
-        self.allowance.charge(Cost::Work, &[std::mem::take(&mut self.pairings), 2 * COMPARISON], PURPOSE)
+        self.allowance.charge(Cost::Work, &[std::mem::take(&mut self.steps)], PURPOSE)
     }
 
-    fn add_pod(&mut self, json: &'a str) -> Result<()> {
-        let pod = Pod::parse(json)?;
+    fn add_pod(&mut self, mut pod: Pod<'a>, place: Place) {
+        if let Place::Item(item) = place {
+            pod.item = Some(item);
+        }
+        if let Source::Summary(shape, _) = pod.source {
+            self.steps += shape.bytes;
+        }
         self.bytes += size_of_val(&pod) + pod.footprint();
-        self.pairings += pod.pairings();
+        self.steps += pod.pairings() * 2 * COMPARISON;
         self.objects.add_pod(pod);
-        Ok(())
     }
 
-    fn add(&mut self, json: &'a str, api_version: &Text<'a>, kind: &Text<'a>, depth: usize) -> Result<()> {
+    fn add_summary(&mut self, item: u32, summary: &'a [u8], shapes: &'a Shapes<'a>) -> Result<()> {
+        match Pod::of_summary(summary, shapes) {
+            Some(pod) => self.add_pod(pod, Place::Item(item)),
+            None => self.objects.unusable.push(item),
+        }
+        self.settle()
+    }
+
+    /// After each object.
+    fn settle(&mut self) -> Result<()> {
         if self.seen.is_multiple_of(OBJECTS_BETWEEN_CHECKS) {
             self.allowance.go_on()?;
         }
         self.seen += 1;
+        if self.bytes.max(self.steps) > MOST_UNCHARGED {
+            self.charge()?;
+        }
+        check_count(&self.objects, self.allowance)
+    }
+
+    fn add(&mut self, json: &'a str, (api_version, kind): (&Text<'a>, &Text<'a>), place: Place) -> Result<()> {
         let added = if *kind == POD.kind || POD_OPENINGS.iter().any(|opening| json.starts_with(opening)) {
-            self.add_pod(json)
+            Pod::parse(json).map(|pod| self.add_pod(pod, place))
         } else {
-            Object::parse_item(json, api_version, kind).and_then(|object| self.add_object(object, depth))
+            Object::parse_item(json, api_version, kind).and_then(|object| self.add_object(object, place))
         };
         match added {
             Err(mut invalid) if invalid.object.is_some() => {
@@ -108,19 +149,17 @@ impl<'a> Reader<'a> {
             }
             other => other?,
         }
-        if self.bytes.max(self.pairings) > MOST_UNCHARGED {
-            self.charge()?;
-        }
-        check_count(&self.objects, self.allowance)
+        self.settle()
     }
 
-    fn add_object(&mut self, mut object: Object<'a>, depth: usize) -> Result<()> {
+    fn add_object(&mut self, mut object: Object<'a>, place: Place) -> Result<()> {
         if object.is(&POD) {
-            self.add_pod(object.json)?;
+            self.add_pod(Pod::parse(object.json)?, place);
         } else if object.kind.ends_with("List") && object.meta.name.is_empty() {
+            let depth = if let Place::InLists(depth) = place { depth } else { 0 };
             let (items, kind) = (self.items_of(&object, depth)?, object.kind.without_suffix("List"));
             for (index, item) in items.into_iter().enumerate() {
-                let added = self.add(item.get(), &object.api_version, &kind, depth + 1);
+                let added = self.add(item.get(), (&object.api_version, &kind), Place::InLists(depth + 1));
                 added.map_err(|invalid| invalid.within(&format!("items[{index}]")))?;
             }
         } else if let Some(problem) = spelling::group_problem(&object.api_version, &object.kind) {
@@ -177,7 +216,7 @@ mod tests {
         let outcome = |items: &[Cow<'_, [u8]>], max_pods, threads| {
             let allowance =
                 Allowance::for_request(0).within(max_pods, crate::Share::Whole, &|| false).with_threads(threads);
-            read(items, &allowance).map(|objects| format!("{objects:?}"))
+            read(items, None, &allowance).map(|objects| format!("{objects:?}"))
         };
         assert_eq!(outcome(&items, 2000, 3).unwrap(), outcome(&items, 2000, 1).unwrap());
         assert!(outcome(&items, 1000, 3).is_err());

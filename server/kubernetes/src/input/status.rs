@@ -1,36 +1,37 @@
 //! The fields of a pod's status that plans read.
 
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 
-use super::{Stamp, Text, limits, text::or_default};
+use super::{List, Stamp, Text, limits, text::or_default};
 
-#[derive(Clone, Debug, Default, Deserialize)]
-#[serde(default, rename_all = "camelCase", bound = "'de: 'a", expecting = "a map")]
+#[derive(Debug, Default, Deserialize)]
+#[serde(default, rename_all = "camelCase", bound(deserialize = "'de: 'a"), expecting = "a map")]
 pub struct Status<'a> {
     pub phase: Text<'a>,
     /// Kubernetes 1.33 has conditions in its place.
     pub resize: Text<'a>,
+    pub conditions: List<'a, Condition<'a>>,
     #[serde(deserialize_with = "limits::list")]
-    pub conditions: Box<[Condition<'a>]>,
+    pub(super) container_statuses: Box<[ContainerStatus<'a>]>,
     #[serde(deserialize_with = "limits::list")]
-    pub container_statuses: Box<[ContainerStatus<'a>]>,
-    #[serde(deserialize_with = "limits::list")]
-    pub init_container_statuses: Box<[ContainerStatus<'a>]>,
+    pub(super) init_container_statuses: Box<[ContainerStatus<'a>]>,
 }
 
-#[derive(Clone, Debug, Default, Deserialize)]
-#[serde(default, rename_all = "camelCase", bound = "'de: 'a", expecting = "a map")]
+#[derive(Clone, Debug, Default, Deserialize, Serialize)]
+#[serde(default, rename_all = "camelCase", bound(deserialize = "'de: 'a"), expecting = "a map")]
 pub struct Condition<'a> {
     #[serde(rename = "type")]
     pub kind: Text<'a>,
     pub status: Text<'a>,
     pub reason: Text<'a>,
     pub message: Text<'a>,
-    pub last_transition_time: Stamp,
+    /// A summary has only that of Ready: see [`super::Pod::readiness_changed_at`].
+    #[serde(skip_serializing)]
+    pub(super) last_transition_time: Stamp,
 }
 
-#[derive(Clone, Debug, Default, Deserialize)]
-#[serde(default, rename_all = "camelCase", bound = "'de: 'a", expecting = "a map")]
+#[derive(Clone, Debug, Default, Deserialize, Serialize)]
+#[serde(default, rename_all = "camelCase", bound(deserialize = "'de: 'a"), expecting = "a map")]
 pub struct ContainerStatus<'a> {
     pub name: Text<'a>,
     pub image: Text<'a>,
@@ -46,20 +47,20 @@ pub struct ContainerStatus<'a> {
     pub state: State<'a>,
 }
 
-#[derive(Clone, Debug, Default, Deserialize)]
-#[serde(default, bound = "'de: 'a", expecting = "a map")]
+#[derive(Clone, Debug, Default, Deserialize, Serialize)]
+#[serde(default, bound(deserialize = "'de: 'a"), expecting = "a map")]
 pub struct State<'a> {
     pub waiting: Option<Waiting<'a>>,
     pub running: Option<Running>,
 }
 
-#[derive(Clone, Debug, Default, Deserialize)]
-#[serde(default, bound = "'de: 'a", expecting = "a map")]
+#[derive(Clone, Debug, Default, Deserialize, Serialize)]
+#[serde(default, bound(deserialize = "'de: 'a"), expecting = "a map")]
 pub struct Waiting<'a> {
     pub reason: Text<'a>,
 }
 
-#[derive(Clone, Debug, Default, Deserialize)]
+#[derive(Clone, Debug, Default, Deserialize, Serialize)]
 #[serde(default, rename_all = "camelCase", expecting = "a map")]
 pub struct Running {
     pub started_at: Stamp,

@@ -3,7 +3,7 @@
 use std::{borrow::Cow, cmp::Ordering, fmt, ops::Deref};
 
 use podplan_planner::{Label, label};
-use serde::{Deserialize, Deserializer, de::Visitor};
+use serde::{Deserialize, Deserializer, Serialize, Serializer, de::Visitor};
 
 use super::limits;
 
@@ -17,7 +17,7 @@ pub enum Text<'a> {
 
 /// Labels.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct Pairs<'a>(Box<[Label<'a>]>);
+pub struct Pairs<'a>(pub(super) Box<[Label<'a>]>);
 
 pub(super) fn or_default<'de, D: Deserializer<'de>, T: Deserialize<'de> + Default>(input: D) -> Result<T, D::Error> {
     Option::deserialize(input).map(Option::unwrap_or_default)
@@ -37,6 +37,10 @@ impl<'a> Text<'a> {
             Self::Borrowed(text) => text,
             Self::Unescaped(text) => text,
         }
+    }
+
+    pub(super) fn shared(&self) -> Text<'_> {
+        Text::Borrowed(self)
     }
 
     pub(super) fn without_suffix(&self, suffix: &str) -> Self {
@@ -110,6 +114,12 @@ impl fmt::Display for Text<'_> {
 impl<'de: 'a, 'a> Deserialize<'de> for Text<'a> {
     fn deserialize<D: Deserializer<'de>>(input: D) -> Result<Self, D::Error> {
         input.deserialize_any(TextVisitor)
+    }
+}
+
+impl Serialize for Text<'_> {
+    fn serialize<S: Serializer>(&self, output: S) -> Result<S::Ok, S::Error> {
+        output.serialize_str(self)
     }
 }
 

@@ -1,7 +1,7 @@
 //! Times as objects write them.
 
 use podplan_planner::Time;
-use serde::{Deserialize, Deserializer, de::Error};
+use serde::{Deserialize, Deserializer, Serialize, Serializer, de::Error};
 
 use super::Text;
 
@@ -24,5 +24,11 @@ impl<'de> Deserialize<'de> for Stamp {
             None if !text.is_empty() => Err(D::Error::custom("expected a time such as 2026-01-02T03:04:05Z")),
             time => Ok(Self(time)),
         }
+    }
+}
+
+impl Serialize for Stamp {
+    fn serialize<S: Serializer>(&self, output: S) -> Result<S::Ok, S::Error> {
+        self.0.map(format_time).serialize(output)
     }
 }

@@ -23,6 +23,7 @@ pub struct PodEdit<'p> {
 impl<'p> PodEdit<'p> {
     /// `images` names each container once. One that the pod lacks is passed over.
     pub fn new(pod: &'p Pod<'p>, mut annotations: BTreeMap<String, String>, images: &[(&str, &'p str)]) -> Self {
+        pod.require_whole();
         annotations.retain(|key, value| pod.meta.annotations.get(key) != Some(value));
         let changed = |&(name, image): &(&str, &'p str)| {
             let position = pod.spec.containers.iter().position(|container| container.name == name)?;

@@ -20,8 +20,7 @@ pub fn blocker(pod: &Pod<'_>, cause: impl Into<String>, since: Option<Time>) -> 
 }
 
 fn failing<'p>(pod: &'p Pod<'_>) -> Option<(&'p ContainerStatus<'p>, &'p str)> {
-    let mut statuses = pod.status.init_container_statuses.iter().chain(&pod.status.container_statuses);
-    statuses.find_map(|status| Some((status, failure(pod, status)?)))
+    pod.all_container_statuses().find_map(|status| Some((status, failure(pod, status)?)))
 }
 
 /// Why a container crashes or cannot start, in the kubelet's word.
@@ -33,7 +32,7 @@ pub fn failure<'s>(pod: &Pod<'_>, status: &'s ContainerStatus<'_>) -> Option<&'s
 /// A container that waits for its turn to launch shows the error of a missing ConfigMap key.
 pub fn is_at_barrier(pod: &Pod<'_>, status: &ContainerStatus<'_>) -> bool {
     status.state.waiting.as_ref().is_some_and(|it| it.reason == "CreateContainerConfigError")
-        && pod.json.contains(launch::BARRIER)
+        && pod.json().contains(launch::BARRIER)
 }
 
 pub fn is_failing(pod: &Pod<'_>) -> bool {
@@ -41,7 +40,7 @@ pub fn is_failing(pod: &Pod<'_>) -> bool {
 }
 
 fn since(pod: &Pod<'_>) -> Option<Time> {
-    pod.condition("Ready").and_then(|ready| ready.last_transition_time.0).or(pod.meta.creation_timestamp.0)
+    pod.readiness_changed_at().or(pod.meta.creation_timestamp.0)
 }
 
 fn overdue_at(pod: &Pod<'_>) -> Option<Time> {
@@ -120,12 +119,7 @@ fn cause(pod: &Pod<'_>) -> String {
         return "ready, and waiting out minReadySeconds".to_owned();
     }
     let mut gates = pod.spec.readiness_gates.iter().map(|gate| &gate.condition_type);
-    match pod
-        .status
-        .container_statuses
-        .iter()
-        .filter(|status| !status.ready)
-        .min_by_key(|status| is_at_barrier(pod, status))
+    match pod.container_statuses().iter().filter(|status| !status.ready).min_by_key(|status| is_at_barrier(pod, status))
     {
         Some(status) if is_at_barrier(pod, status) => {
             format!("container {} waits for its turn to launch, or for a ConfigMap or a Secret", status.name)

@@ -26,7 +26,7 @@ pub fn pod<'a>(pod: &'a Pod<'a>, revision: Revision, min_ready_seconds: u32, pla
             "Unknown" => Phase::Unknown,
             _ => Phase::Pending,
         },
-        restarts: pod.status.container_statuses.iter().map(|status| status.restart_count).max().unwrap_or(0),
+        restarts: pod.restarts(),
         created_at: pod.meta.creation_timestamp.0.unwrap_or_default(),
         deletion_cost: keys::deletion_cost(pod),
         ..rollout::Pod::ready_since(&pod.meta.name, revision, pod.ready_since(), min_ready_seconds, plan.now)

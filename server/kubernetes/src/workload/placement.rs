@@ -49,7 +49,7 @@ pub fn node_of<'p>(pod: &'p Pod<'_>) -> Cow<'p, str> {
     if !pod.spec.node_name.is_empty() {
         return pod.spec.node_name.as_str().into();
     }
-    let terms = REQUIRED_TERMS.iter().try_fold(pod.json, |json, key| entries_of(json, [key])?[0]);
+    let terms = REQUIRED_TERMS.iter().try_fold(pod.json(), |json, key| entries_of(json, [key])?[0]);
     // A DaemonSet writes one short term.
     let terms = terms
         .filter(|json| json.len() < 4096)

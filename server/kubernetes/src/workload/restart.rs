@@ -126,7 +126,7 @@ impl Replaced {
     }
 
     /// The usual case, which shows without reading a date or a container's id.
-    fn is_plainly_over(&self, pod: &Pod<'_>, container: &str) -> bool {
+    pub fn is_plainly_over(&self, pod: &Pod<'_>, container: &str) -> bool {
         pod.container_status(container).is_some_and(|status| {
             let has_restarted = self.restart_count != Some(status.restart_count);
             self.superseded_image.is_empty() && has_restarted && self.has_other_content(status)

@@ -15,7 +15,7 @@ const MOST_WARNINGS: usize = 32;
 
 /// For a pod being admitted. Few pods have any, so the others are not parsed for it.
 pub fn warn_of_pod(pod: &Pod<'_>, plan: &mut Planning<'_>) -> Result<()> {
-    if !pod.json.contains(VARIABLE_PREFIX) && pod.meta.annotations.get(launch::ANNOTATION).is_none() {
+    if !pod.json().contains(VARIABLE_PREFIX) && pod.meta.annotations.get(launch::ANNOTATION).is_none() {
         return Ok(());
     }
     let (Ok(whole), mut name) = (pod.value(), pod.name()) else { return Ok(()) };

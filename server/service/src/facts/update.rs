@@ -96,7 +96,7 @@ pub fn plan_update(
         plan.verdict = Verdict::Progressing;
     }
     let plan = Answer::new(*now, v1::Encoding::Unspecified).plan(plan);
-    Ok(v1::PlanUpdateResponse { plan: Some(plan), decisions: Some(decisions), patch: None })
+    Ok(v1::PlanUpdateResponse { plan: Some(plan), decisions: Some(decisions), ..Default::default() })
 }
 
 fn placing(facts: &v1::UpdateFacts) -> impl Fn(&Facts<'_>) -> (Revision, Option<usize>) {

@@ -74,7 +74,7 @@ fn about(rpc: Rpc, objects: &[Value], pods: Vec<v1::Json>) -> Request {
         subject,
         listed: vec![v1::Listing { kind: "*".to_owned(), ..Default::default() }],
         answer_encoding: v1::Encoding::Raw.into(),
-        trimmed: Vec::new(),
+        ..Default::default()
     };
     let mut request = Request::from_objects(rpc, objects);
     match &mut request {

@@ -44,8 +44,8 @@ pub fn charge_marks(selecting: usize, pod: &Pod<'_>, plan: &Planning<'_>) -> Res
     let annotations = [marks::HASH, marks::INJECTED_LIST].map(|key| pod.meta.annotations.bytes_of(key));
     plan.allowance.charge(Cost::Work, &[selecting + listed, annotations.iter().sum(), PARSING / 2], PURPOSE)?;
     if listed > 0 {
-        plan.allowance.charge(Cost::Work, &[selecting.min(listed), text_weight(pod.json)], PURPOSE)?;
-        plan.allowance.charge(Cost::Work, &[annotations[0], pod.json.len() / 64], PURPOSE)?;
+        plan.allowance.charge(Cost::Work, &[selecting.min(listed), text_weight(pod.json())], PURPOSE)?;
+        plan.allowance.charge(Cost::Work, &[annotations[0], pod.json_bytes() / 64], PURPOSE)?;
     }
     Ok(())
 }
@@ -59,7 +59,7 @@ pub fn charge_injection<'c>(
     const PURPOSE: &str = "sidecars and the pods that get them";
     let sidecars = contents.clone().flat_map(|content| &content.sidecars);
     // A sidecar may search, and share, all that the pod has.
-    allowance.charge(Cost::Work, &[sidecars.clone().count(), MARKING + pod.json.len() * 4], PURPOSE)?;
+    allowance.charge(Cost::Work, &[sidecars.clone().count(), MARKING + pod.json_bytes() * 4], PURPOSE)?;
     let name_bytes = || {
         let containers = ["containers", "initContainers"].iter().flat_map(|list| super::entries(&whole["spec"][list]));
         containers.map(|container| super::name_of(container).len() + 1).sum()
@@ -121,7 +121,7 @@ pub fn charge_history(content: &Content, revisions: &Revisions<'_>, allowance: &
 /// For comparing one pod with the content, which left so many bytes to keep.
 pub fn charge_member(content: &Content, pod: &Pod<'_>, kept: usize, allowance: &Allowance<'_>) -> Result<()> {
     const PURPOSE: &str = "sidecars and the pods that have them";
-    let containers = pod.spec.containers.len() + pod.status.container_statuses.len() + 1;
+    let containers = 2 * pod.container_count() + 1;
     allowance.charge(Cost::Work, &[content.sidecars.len(), containers, 2 * COMPARISON], PURPOSE)?;
     allowance.charge(Cost::Memory, &[kept], PURPOSE)?;
     charge_patches(&content.patches, pod, allowance)

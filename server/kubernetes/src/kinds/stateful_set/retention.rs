@@ -145,7 +145,7 @@ fn give(
     };
     let mut draft = Draft::of(&CLAIM, claim)?;
     let stored =
-        draft.body["metadata"]["ownerReferences"].as_array().into_iter().flatten().zip(&claim.meta.owner_references);
+        draft.body["metadata"]["ownerReferences"].as_array().into_iter().flatten().zip(&*claim.meta.owner_references);
     let references: Vec<Value> =
         stored.filter(|(_, it)| !is_ours(it)).map(|(other, _)| other.clone()).chain(wanted).collect();
     draft.set(&["metadata", "ownerReferences"], Some(references).filter(|all| !all.is_empty()));

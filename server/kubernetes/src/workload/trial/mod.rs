@@ -85,7 +85,7 @@ impl Candidate<'_, '_> {
             return Ok(Vec::new());
         }
         let (since, pods) = (own.map_or(plan.now, |trial| trial.since), (self.pods_of)(self.revision));
-        plan.allowance.charge(Cost::Work, &[pods.iter().map(|pod| pod.json.len()).sum()], "pods on trial")?;
+        plan.allowance.charge(Cost::Work, &[pods.iter().map(|pod| pod.json_bytes()).sum()], "pods on trial")?;
         Ok(pods.iter().filter_map(|pod| troubles::find(pod, &(self.suspects)(pod), since, plan)).collect())
     }
 

@@ -24,7 +24,7 @@ pub enum Suspects {
 /// `since` is when the trial began.
 pub fn find(pod: &Pod<'_>, suspects: &Suspects, since: Time, plan: &mut Planning<'_>) -> Option<Trouble> {
     let mut trouble = Trouble::default();
-    for status in pod.status.init_container_statuses.iter().chain(&pod.status.container_statuses) {
+    for status in pod.all_container_statuses() {
         let name = status.name.as_str();
         let (restarts, is_fresh) = match suspects {
             Suspects::Created(names) if names.as_ref().is_none_or(|names| names.iter().any(|it| it == name)) => {

@@ -77,7 +77,7 @@ impl<'a> Sets<'a> {
             return Ok(admitted);
         }
         admitted.refusal = selecting.iter().filter_map(|&index| findings[index].as_ref()).find_map(refusal);
-        if admitted.refusal.is_none() && (!offers.is_empty() || launch::may_be_asked_for(pod.json)) {
+        if admitted.refusal.is_none() && (!offers.is_empty() || launch::may_be_asked_for(pod.json())) {
             self.mutate(admission, &offers, &mut admitted, plan)?;
         }
         let refusal_bytes = admitted.refusal.as_ref().map_or(0, |refusal| refusal.message.len());

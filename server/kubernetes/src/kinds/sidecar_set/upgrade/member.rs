@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use podplan_planner::Time;
+use serde::{Deserialize, Serialize};
 
 use super::hot::Pair;
 use crate::{
@@ -36,6 +37,30 @@ pub struct Member<'m> {
     pub pairs: Vec<Pair<'m>>,
 }
 
+/// What a pod's annotations say of one set, without their times.
+#[derive(Deserialize, Serialize)]
+struct Marks {
+    hash: String,
+    revision: String,
+    is_damaged: bool,
+    /// Whether it takes the time and the statuses to tell if a patched container has restarted.
+    may_be_restarting: bool,
+}
+
+impl Marks {
+    fn read(pod: &Pod<'_>, set: &str) -> Self {
+        let entry = marks::hash_entry(pod, marks::HASH, set).unwrap_or_default();
+        let state: UpdateState = marks::entry(pod, marks::UPDATE_STATE, set).unwrap_or_default();
+        let mut patched = state.last_container_statuses.iter().flatten();
+        Self {
+            hash: entry.hash,
+            revision: entry.controller_revision,
+            is_damaged: marks::damaged(pod).is_some(),
+            may_be_restarting: patched.any(|(name, earlier)| !earlier.is_plainly_over(pod, name)),
+        }
+    }
+}
+
 /// What all pods are compared with. Most share a few revisions, so each is judged once.
 pub struct Judge<'j> {
     set: &'j Set<'j>,
@@ -55,7 +80,8 @@ impl<'j> Judge<'j> {
 
     pub fn member(&mut self, pod: &'j Pod<'j>) -> Member<'j> {
         let (set, revisions) = (self.set, self.revisions);
-        let entry = marks::hash_entry(pod, marks::HASH, set.name()).unwrap_or_default();
+        let Marks { hash, revision, is_damaged, may_be_restarting } = pod.digest(set.name(), Marks::read);
+        let entry = HashEntry { hash, controller_revision: revision, ..HashEntry::default() };
         let is_updated = revisions.is_same(&entry, &set.content.hashes);
         let (revision, named) = (revisions.behind(&entry), revisions.history.named(&entry.controller_revision));
         self.in_use.extend(revision.map(|position| revisions.name(position)));
@@ -67,8 +93,8 @@ impl<'j> Judge<'j> {
         } else {
             patches::changes(&set.content.patches, |key| pod.meta.annotations.get(key)).map(|due| !due.is_empty())
         };
-        let obstacle = if is_updated { None } else { self.obstacle(pod, revision) };
-        let (restarting, restarted_at) = self.restarting(pod, &entry);
+        let obstacle = if is_updated { None } else { self.obstacle(pod, revision, is_damaged) };
+        let (restarting, restarted_at) = if may_be_restarting { self.restarting(pod) } else { Default::default() };
         Member {
             pod,
             revision,
@@ -81,7 +107,8 @@ impl<'j> Judge<'j> {
         }
     }
 
-    fn restarting(&self, pod: &Pod<'_>, entry: &HashEntry) -> (BTreeMap<String, Replaced>, Option<Time>) {
+    fn restarting(&self, pod: &Pod<'_>) -> (BTreeMap<String, Replaced>, Option<Time>) {
+        let entry = marks::hash_entry(pod, marks::HASH, self.set.name()).unwrap_or_default();
         let state: UpdateState = marks::entry(pod, marks::UPDATE_STATE, self.set.name()).unwrap_or_default();
         // OpenKruise renews only the second of these.
         let stamps = [&state.update_timestamp, &entry.update_timestamp];
@@ -95,18 +122,17 @@ impl<'j> Judge<'j> {
         (replaced, ends.into_iter().min())
     }
 
-    fn obstacle(&self, pod: &'j Pod<'j>, revision: Option<usize>) -> Option<String> {
+    fn obstacle(&self, pod: &'j Pod<'j>, revision: Option<usize>, is_damaged: bool) -> Option<String> {
         let content = &self.set.content;
         let found = match revision.and_then(|position| self.obstacles.get(&position)) {
             Some(obstacle) => obstacle.clone(),
             None => self.obstacle_by_hash(pod),
         };
-        found.or_else(|| marks::damaged(pod).map(|key| format!("its annotation {key} is not a JSON map"))).or_else(
-            || {
-                let mut names = content.containers().flat_map(|sidecar| sidecar.container_names());
-                names.find(|name| pod.container(name).is_none()).map(|name| format!("it has no container {name}"))
-            },
-        )
+        let damaged = || is_damaged.then(|| marks::damaged(pod)).flatten();
+        found.or_else(|| damaged().map(|key| format!("its annotation {key} is not a JSON map"))).or_else(|| {
+            let mut names = content.containers().flat_map(|sidecar| sidecar.container_names());
+            names.find(|name| pod.container(name).is_none()).map(|name| format!("it has no container {name}"))
+        })
     }
 
     /// Without the pod's revision there is only the hash, which leaves out the images of native sidecars too.

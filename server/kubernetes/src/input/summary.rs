@@ -1,0 +1,202 @@
+//! What a plan has read of a pod, for the caller to send in its place until it changes.
+//!
+//! No list says what plans read. A pod notes what it is asked for, and its summary holds that. A later plan that asks for
+//! more is thrown away, and the pod is asked for whole. So a summary can cost a round trip, and never changes a plan.
+
+use std::{borrow::Cow, cell::Cell, collections::BTreeMap};
+
+use podplan_planner::Time;
+use serde::{Deserialize, Serialize};
+use smallvec::SmallVec;
+
+use super::{
+    Annotations, ContainerStatus, List, Meta, Objects, Pairs, Pod, Stamp, Text, limits,
+    pod::{Depth, Source, Spec},
+    shape::{Id, Shape, Shapes, id_of},
+    status::Status,
+};
+
+/// No UTF-8 text has this byte, so a planner that knows no summaries refuses one, and never plans without its pod.
+const MARK: u8 = 0xf8;
+/// Limits on cost go by a request's size, and more summaries than these would take too much memory for theirs.
+const MOST_PODS: usize = 40_000;
+/// Pods that share so little gain nothing.
+const MOST_SHAPE_BYTES: usize = 4 << 20;
+const LARGEST_BYTES: usize = 16 << 10;
+
+/// What sets a pod apart from the others of its shape.
+#[derive(Deserialize, Serialize)]
+struct Record<'a> {
+    shape: Id,
+    name: &'a str,
+    uid: &'a str,
+    resource_version: &'a str,
+    node_name: &'a str,
+    generation: i64,
+    /// Of its creation, its deletion and the last change of its readiness.
+    times: [Option<i64>; 3],
+    restarts: u32,
+    label_values: SmallVec<[&'a str; 16]>,
+    annotations: Box<[(u8, &'a str)]>,
+    /// The JSON of [`Statuses`].
+    statuses: Option<&'a str>,
+}
+
+/// Those of containers, and of init containers.
+type Statuses<'a> = [Box<[ContainerStatus<'a>]>; 2];
+
+#[derive(Debug)]
+pub struct Summary {
+    /// The pod's position in the request.
+    pub item: u32,
+    pub bytes: Vec<u8>,
+    /// A position in [`Summaries::shapes`].
+    pub shape: u32,
+}
+
+#[derive(Debug, Default)]
+pub struct Summaries {
+    pub made: Vec<Summary>,
+    pub shapes: Vec<Vec<u8>>,
+}
+
+pub(super) fn is_summary(item: &[u8]) -> bool {
+    item.first() == Some(&MARK)
+}
+
+impl Objects<'_> {
+    /// The positions of the summaries that could not be read, or lack what has been asked of them.
+    pub fn insufficient(&self) -> Vec<u32> {
+        let short = self.pods().iter().filter(|pod| pod.fell_short()).filter_map(|pod| pod.item);
+        let mut items: Vec<u32> = short.chain(self.unusable.iter().copied()).collect();
+        items.sort_unstable();
+        items.dedup();
+        items
+    }
+
+    /// Of the pods that were sent whole, and need not have been.
+    pub fn summaries(&self, given: &Shapes<'_>) -> Summaries {
+        let (mut summaries, mut known, mut shape_bytes) = (Summaries::default(), BTreeMap::new(), given.bytes());
+        let pods = if self.pods().len() > MOST_PODS { &[] } else { self.pods() };
+        for pod in pods.iter().filter(|pod| matches!(pod.source, Source::Whole(_)) && pod.read.get() < Depth::Whole) {
+            let Some((item, json)) = pod.item.zip(pod.shape().to_json()) else { continue };
+            let &mut (shape, id) = known.entry(json).or_insert_with_key(|json| {
+                shape_bytes += json.len();
+                summaries.shapes.push(json.clone());
+                (summaries.shapes.len() as u32 - 1, id_of(json))
+            });
+            if shape_bytes > MOST_SHAPE_BYTES {
+                break;
+            }
+            summaries.made.extend(pod.summary(id).map(|bytes| Summary { item, bytes, shape }));
+        }
+        summaries
+    }
+}
+
+impl<'a> Pod<'a> {
+    pub(super) fn is_summarized(&self) -> bool {
+        matches!(self.source, Source::Summary(..))
+    }
+
+    fn fell_short(&self) -> bool {
+        matches!(self.source, Source::Summary(_, held) if self.read.get() > held || self.meta.annotations.fell_short())
+    }
+
+    fn shape(&self) -> Shape<'_> {
+        let digest = if let Source::Whole(first) = &self.source { first.get() } else { None };
+        Shape {
+            namespace: self.meta.namespace.shared(),
+            label_keys: List::Own(self.meta.labels.iter().map(|(key, _)| Text::Borrowed(key)).collect()),
+            annotation_keys: List::Own(self.meta.annotations.keys().map(Text::Borrowed).collect()),
+            owners: self.meta.owner_references.shared(),
+            finalizers: self.meta.finalizers.shared(),
+            containers: self.spec.containers.shared(),
+            gates: self.spec.readiness_gates.shared(),
+            phase: self.status.phase.shared(),
+            resize: self.status.resize.shared(),
+            conditions: self.status.conditions.shared(),
+            is_ready: self.is_ready,
+            is_finished: self.is_finished,
+            digest: digest.map(|digest| (Text::Borrowed(&digest.0), Text::Borrowed(&digest.1))),
+            bytes: 0,
+        }
+    }
+
+    fn summary(&self, shape: Id) -> Option<Vec<u8>> {
+        let (meta, statuses) = (&self.meta, [&self.status.container_statuses, &self.status.init_container_statuses]);
+        let statuses =
+            (self.read.get() >= Depth::Statuses).then(|| serde_json::to_string(&statuses)).transpose().ok()?;
+        let times = [meta.creation_timestamp.0, meta.deletion_timestamp.0, self.readiness_changed_at];
+        let record = Record {
+            shape,
+            name: &meta.name,
+            uid: &meta.uid,
+            resource_version: &meta.resource_version,
+            node_name: &self.spec.node_name,
+            generation: meta.generation,
+            times: times.map(|time| time.map(|time| time.0)),
+            restarts: self.restarts,
+            label_values: meta.labels.iter().map(|(_, value)| &**value).collect(),
+            annotations: meta.annotations.read_so_far().collect(),
+            statuses: statuses.as_deref(),
+        };
+        postcard::to_extend(&record, vec![MARK]).ok().filter(|bytes| bytes.len() <= LARGEST_BYTES)
+    }
+
+    /// `None` for a summary that is damaged, or another build's, or whose shape is not given.
+    pub(super) fn of_summary(bytes: &'a [u8], shapes: &'a Shapes<'a>) -> Option<Self> {
+        let record: Record<'a> = postcard::from_bytes(bytes.get(1..).filter(|_| bytes.len() <= LARGEST_BYTES)?).ok()?;
+        let shape = shapes.get(record.shape).filter(|shape| record.fits(shape))?;
+        let statuses: Option<Statuses<'a>> = record.statuses.map(serde_json::from_str).transpose().ok()?;
+        let held = if statuses.is_some() { Depth::Statuses } else { Depth::Fields };
+        let [container_statuses, init_container_statuses] = statuses.unwrap_or_default();
+        let [created_at, deleted_at, readiness_changed_at] = record.times.map(|time| time.map(Time));
+        let labels = shape.label_keys.iter().zip(&record.label_values);
+        Some(Self {
+            meta: Meta {
+                name: record.name.into(),
+                namespace: shape.namespace.shared(),
+                uid: record.uid.into(),
+                resource_version: record.resource_version.into(),
+                generation: record.generation,
+                creation_timestamp: Stamp(created_at),
+                deletion_timestamp: Stamp(deleted_at),
+                labels: Pairs(labels.map(|(key, &value)| (Cow::Borrowed(key.as_str()), value.into())).collect()),
+                annotations: Annotations::summarized(&shape.annotation_keys, record.annotations),
+                owner_references: shape.owners.shared(),
+                finalizers: shape.finalizers.shared(),
+            },
+            spec: Spec {
+                node_name: record.node_name.into(),
+                containers: shape.containers.shared(),
+                readiness_gates: shape.gates.shared(),
+            },
+            status: Status {
+                phase: shape.phase.shared(),
+                resize: shape.resize.shared(),
+                conditions: shape.conditions.shared(),
+                container_statuses,
+                init_container_statuses,
+            },
+            json: "",
+            readiness_changed_at,
+            restarts: record.restarts,
+            is_ready: shape.is_ready,
+            is_finished: shape.is_finished,
+            item: None,
+            source: Source::Summary(shape, held),
+            read: Cell::default(),
+        })
+    }
+}
+
+impl Record<'_> {
+    /// A summary is input like any other, and is held to the limits of a whole pod.
+    fn fits(&self, shape: &Shape<'_>) -> bool {
+        self.label_values.len() == shape.label_keys.len()
+            && self.annotations.len() <= shape.annotation_keys.len()
+            && self.label_values.iter().chain([&self.name]).all(|text| text.len() <= limits::LONGEST_NAME)
+            && self.times.iter().flatten().all(|&seconds| jiff::Timestamp::from_second(seconds).is_ok())
+    }
+}
