@@ -15,7 +15,7 @@ pub use podplan_simulator::{Action, Actor, Cluster, Error, EventKind, Object};
 pub use serde_json::{Value, json};
 pub use summarizing::Summarizing;
 
-use podplan_simulator::{Manifests, Planner};
+use podplan_simulator::{InProcess, Manifests, Planner};
 
 /// What a test returns, so that a broken limit or a failed operation ends it through `?`.
 pub type TestResult<T = ()> = Result<T, Box<dyn std::error::Error>>;
@@ -28,9 +28,9 @@ pub fn settled(manifests: impl Manifests) -> Result<Cluster, Error> {
     Ok(cluster)
 }
 
-/// A cluster with [`nodes`] that plans in this process, both with summaries and without.
+/// A cluster with [`nodes`] that plans in this process.
 pub fn cluster() -> Result<Cluster, Error> {
-    cluster_with(Summarizing::default())
+    cluster_with(InProcess)
 }
 
 /// A cluster with [`nodes`] that asks this planner.

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"bytes"
 	"embed"
 	"fmt"
 	"math/rand/v2"
@@ -100,17 +101,20 @@ func pick(random *rand.Rand, choices ...string) string {
 	return choices[random.IntN(len(choices))]
 }
 
-// fleet gives each pod in turn, without holding them all.
+// fleet gives each pod in turn.
 type fleet struct {
 	templates [3]object
 	pods      []variant
 	version   int
+	event     []byte
 }
 
 // variant turns its stage's template into one pod.
 type variant struct {
 	stage stage
 	edits []edit
+	// text is its JSON, once that was asked for.
+	text []byte
 }
 
 type edit struct {
@@ -144,21 +148,31 @@ func newFleet(r recording, count int, isLabelled bool) *fleet {
 		for _, status := range at(pod, "status")["containerStatuses"].([]any) {
 			edits = append(edits, edit{at(status.(object), "state", "running"), "startedAt", readied})
 		}
-		f.pods = append(f.pods, variant{m.stage, edits})
+		f.pods = append(f.pods, variant{stage: m.stage, edits: edits})
 	}
 	f.vary()
 	return f
 }
 
-// next returns a new version of a pod, which is valid until the next call.
-func (f *fleet) next(index int) object {
-	pod := f.templates[f.pods[index].stage]
-	for _, edit := range f.pods[index].edits {
-		edit.in[edit.key] = edit.value
+// firstVersion has as many digits as all later ones.
+const firstVersion = 100_000_000
+
+// next returns a new version of a pod as a watch has just read it, which is valid until the next call. Making it anew
+// each time would keep the garbage collector busy during the calls that are timed.
+func (f *fleet) next(index int) (_ []byte, err error) {
+	pod, blank := &f.pods[index], []byte(strconv.Itoa(firstVersion))
+	if pod.text == nil {
+		for _, edit := range pod.edits {
+			edit.in[edit.key] = edit.value
+		}
+		at(f.templates[pod.stage], "metadata")["resourceVersion"] = string(blank)
+		pod.text, err = json.Marshal(f.templates[pod.stage])
 	}
-	f.version++
-	at(pod, "metadata")["resourceVersion"] = strconv.Itoa(1_000_000 + f.version)
-	return pod
+	f.version, f.event = f.version+1, append(f.event[:0], pod.text...)
+	if _, version, found := bytes.Cut(f.event, []byte(`"resourceVersion":"`)); found {
+		strconv.AppendInt(version[:0], int64(firstVersion+f.version), 10)
+	}
+	return f.event, err
 }
 
 // vary gives each pod annotations of its own, as a network plugin does, and a count of restarts.

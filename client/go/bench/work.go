@@ -2,7 +2,6 @@ package main
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"strconv"
@@ -95,7 +94,7 @@ func storeOf(objects []object) (*sdk.Store, error) {
 }
 
 func (o *inObjects) change(index int) (time.Duration, error) {
-	encoded, err := json.Marshal(o.next(index))
+	encoded, err := o.next(index)
 	started := time.Now()
 	err = errors.Join(err, o.store.PutJSON(encoded))
 	return time.Since(started), err

@@ -43,17 +43,22 @@ func Perform(ctx context.Context, operations []*pb.Operation, concurrency int, a
 			ready = append(ready, position)
 		}
 	}
-	finished := make(chan int)
+	finished := make(chan int, 1)
+	perform := func(position int) {
+		if err := apply(ctx, operations[position]); !errors.Is(err, ErrGated) {
+			outcomes[position] = Outcome{Err: err}
+		}
+		finished <- position
+	}
 	for running := 0; ; running-- {
 		for ; running < concurrency && len(ready) > 0 && ctx.Err() == nil; running++ {
 			position := ready[0]
-			ready = ready[1:]
-			go func() {
-				if err := apply(ctx, operations[position]); !errors.Is(err, ErrGated) {
-					outcomes[position] = Outcome{Err: err}
-				}
-				finished <- position
-			}()
+			if ready = ready[1:]; running+len(ready) == 0 {
+				// Nothing can run beside it, and this goroutine has grown its stack already.
+				perform(position)
+			} else {
+				go perform(position)
+			}
 		}
 		if running == 0 {
 			return outcomes

@@ -21,6 +21,7 @@ const (
 	objectsField protowire.Number = 3
 	factsField   protowire.Number = 4
 	itemsField   protowire.Number = 1
+	shapesField  protowire.Number = 7
 	rawField     protowire.Number = 1
 	podsField    protowire.Number = 12
 )
@@ -57,12 +58,12 @@ func (r *Request) JSON() ([]byte, error) {
 }
 
 func (r *Request) encode() (mem.BufferSlice, error) {
-	return r.encodeAs(new(pb.Objects), func(object *Object) *mem.SliceBuffer { return &object.wire })
+	return r.encodeAs(new(pb.Objects), func(parts mem.BufferSlice, object *Object) mem.BufferSlice { return append(parts, &object.wire) })
 }
 
 // encodeAs puts the encoded parts inside the message's form, and hands gRPC their own bytes. added is merged into the
-// form once every object has its item.
-func (r *Request) encodeAs(added *pb.Objects, itemOf func(*Object) *mem.SliceBuffer) (mem.BufferSlice, error) {
+// form, and add appends what stands for one object.
+func (r *Request) encodeAs(added *pb.Objects, add func(mem.BufferSlice, *Object) mem.BufferSlice) (mem.BufferSlice, error) {
 	form, err := r.form()
 	if err != nil {
 		return nil, err
@@ -71,24 +72,24 @@ func (r *Request) encodeAs(added *pb.Objects, itemOf func(*Object) *mem.SliceBuf
 	if err != nil || form == 0 {
 		return mem.BufferSlice{mem.SliceBuffer(head)}, err
 	}
-	parts, size := make(mem.BufferSlice, 1, 1+len(r.Objects)+len(r.Pods)), 0
+	// A few shapes fit too.
+	parts := make(mem.BufferSlice, 1, 16+len(r.Objects)+len(r.Pods))
 	var trims []*trim
 	for _, object := range r.Objects {
-		item := itemOf(object)
-		parts, size = append(parts, item), size+len(*item)
+		parts = add(parts, object)
 		if object.trim != nil && !slices.Contains(trims, object.trim) {
 			trims, added.Trimmed = append(trims, object.trim), append(added.Trimmed, object.trim.stated)
 		}
 	}
 	for i := range r.Pods {
-		parts, size = append(parts, &r.Pods[i].wire), size+len(r.Pods[i].wire)
+		parts = append(parts, &r.Pods[i].wire)
 	}
 	before, inside, after := cutField(head, form)
 	// Messages that follow each other are merged.
 	if inside, err = (proto.MarshalOptions{}).MarshalAppend(slices.Clip(inside), added); err != nil {
 		return nil, err
 	}
-	opening := protowire.AppendVarint(protowire.AppendTag(nil, form, protowire.BytesType), uint64(len(inside)+size))
+	opening := protowire.AppendVarint(protowire.AppendTag(nil, form, protowire.BytesType), uint64(len(inside)+parts[1:].Len()))
 	parts[0] = mem.SliceBuffer(bytes.Join([][]byte{before, after, opening, inside}, nil))
 	return parts, nil
 }

@@ -8,6 +8,7 @@ import (
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/mem"
 	"google.golang.org/grpc/status"
+	"google.golang.org/protobuf/encoding/protowire"
 
 	pb "podplan/podplanv1"
 )
@@ -24,9 +25,16 @@ type summary struct {
 	subject unique.Handle[subjectKey]
 	// wire is an entry of `objects.items`.
 	wire  mem.SliceBuffer
-	shape unique.Handle[string]
+	shape *shape
 	// next is for another subject.
 	next *summary
+}
+
+// shape is what the summaries of one answer share.
+type shape struct {
+	// wire is an entry of `objects.shapes`, and id is the same for those that are equal.
+	wire mem.SliceBuffer
+	id   unique.Handle[string]
 }
 
 type subjectKey struct{ group, kind, namespace, name string }
@@ -69,16 +77,18 @@ func summarizedOf(request *Request) *summarized {
 }
 
 func (s *summarized) encode() (mem.BufferSlice, error) {
-	form, known := &pb.Objects{Summarize: true}, map[unique.Handle[string]]bool{}
-	return s.encodeAs(form, func(object *Object) *mem.SliceBuffer {
+	var last *shape
+	isSent := map[unique.Handle[string]]bool{}
+	return s.encodeAs(&pb.Objects{Summarize: true}, func(parts mem.BufferSlice, object *Object) mem.BufferSlice {
 		found := object.summaries.Load().find(s.subject)
 		if found == nil {
-			return &object.wire
+			return append(parts, &object.wire)
 		}
-		if !known[found.shape] {
-			known[found.shape], form.Shapes = true, append(form.Shapes, []byte(found.shape.Value()))
+		if found.shape != last && !isSent[found.shape.id] {
+			isSent[found.shape.id], parts = true, append(parts, &found.shape.wire)
 		}
-		return &found.wire
+		last = found.shape
+		return append(parts, &found.wire)
 	})
 }
 
@@ -124,9 +134,10 @@ func (s *summarized) forget(object *Object) {
 }
 
 func (s *summarized) keep(answer *pb.Summaries) {
-	shapes := make([]unique.Handle[string], len(answer.GetShapes()))
-	for position, shape := range answer.GetShapes() {
-		shapes[position] = unique.Make(string(shape))
+	shapes := make([]*shape, len(answer.GetShapes()))
+	for position, text := range answer.GetShapes() {
+		wire := protowire.AppendBytes(protowire.AppendTag(nil, shapesField, protowire.BytesType), text)
+		shapes[position] = &shape{wire, unique.Make(string(text))}
 	}
 	for _, made := range answer.GetMade() {
 		if object := s.objectAt(made.GetItem()); object != nil && int64(made.GetShape()) < int64(len(shapes)) {

@@ -27,7 +27,7 @@ use crate::{
 };
 
 /// A small request can ask for a large plan. After this long on an I/O thread it starts again on a worker.
-const INLINE_TIME: Duration = Duration::from_millis(1);
+const INLINE_TIME: Duration = Duration::from_millis(3);
 /// While such calls are being shed, trying each for long would take the time of those that are served.
 const INLINE_TIME_WHEN_FULL: Duration = Duration::from_micros(200);
 /// A call that waited this long for an I/O thread shows that they are behind. It goes to its lane, which can shed it,

@@ -50,6 +50,7 @@ impl<'a> Objects<'a> {
         self.pods.last().is_some_and(|last| place(&last.meta) >= place(&next.meta))
     }
 
+    #[inline]
     pub(super) fn add_pod(&mut self, pod: Pod<'a>) {
         self.is_disordered |= self.would_disorder(&pod);
         self.pods.push(pod);

@@ -98,6 +98,7 @@ impl<'a> Reader<'a> {
         self.allowance.charge(Cost::Work, &[std::mem::take(&mut self.steps)], PURPOSE)
     }
 
+    #[inline]
     fn add_pod(&mut self, mut pod: Pod<'a>, place: Place) {
         if let Place::Item(item) = place {
             pod.item = Some(item);

@@ -13,6 +13,7 @@ use crate::{Allowance, Cost, Result};
 /// A hash of the shape and of this build. So a summary fits no other shape, and no planner that would read it otherwise.
 pub(super) type Id = [u8; 16];
 
+const USUAL_BYTES: usize = 2 << 10;
 const LARGEST_BYTES: usize = 16 << 10;
 
 #[derive(Debug, Deserialize, Serialize)]
@@ -44,7 +45,9 @@ impl<'a> Shape<'a> {
     }
 
     pub fn to_json(&self) -> Option<Vec<u8>> {
-        serde_json::to_vec(self).ok().filter(|json| json.len() <= LARGEST_BYTES && self.is_within_limits())
+        let mut json = Vec::with_capacity(USUAL_BYTES);
+        serde_json::to_writer(&mut json, self).ok()?;
+        (json.len() <= LARGEST_BYTES && self.is_within_limits()).then_some(json)
     }
 
     fn is_within_limits(&self) -> bool {

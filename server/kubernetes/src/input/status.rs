@@ -23,7 +23,9 @@ pub struct Condition<'a> {
     #[serde(rename = "type")]
     pub kind: Text<'a>,
     pub status: Text<'a>,
+    #[serde(skip_serializing_if = "str::is_empty")]
     pub reason: Text<'a>,
+    #[serde(skip_serializing_if = "str::is_empty")]
     pub message: Text<'a>,
     /// A summary has only that of Ready: see [`super::Pod::readiness_changed_at`].
     #[serde(skip_serializing)]

@@ -3,14 +3,14 @@
 //! No list says what plans read. A pod notes what it is asked for, and its summary holds that. A later plan that asks for
 //! more is thrown away, and the pod is asked for whole. So a summary can cost a round trip, and never changes a plan.
 
-use std::{borrow::Cow, cell::Cell, collections::BTreeMap};
+use std::{cell::Cell, collections::BTreeMap};
 
 use podplan_planner::Time;
 use serde::{Deserialize, Serialize};
-use smallvec::SmallVec;
 
 use super::{
-    Annotations, ContainerStatus, List, Meta, Objects, Pairs, Pod, Stamp, Text, limits,
+    Annotations, ContainerStatus, List, Meta, Objects, Pairs, Pod, Stamp, Text,
+    limits::LONGEST_NAME,
     pod::{Depth, Source, Spec},
     shape::{Id, Shape, Shapes, id_of},
     status::Status,
@@ -22,12 +22,13 @@ const MARK: u8 = 0xf8;
 const MOST_PODS: usize = 40_000;
 /// Pods that share so little gain nothing.
 const MOST_SHAPE_BYTES: usize = 4 << 20;
+const USUAL_BYTES: usize = 256;
 const LARGEST_BYTES: usize = 16 << 10;
 
-/// What sets a pod apart from the others of its shape.
+/// What sets a pod apart from the others of its shape. A summary is the mark, the shape's id, this, and the value of each
+/// of the shape's labels.
 #[derive(Deserialize, Serialize)]
 struct Record<'a> {
-    shape: Id,
     name: &'a str,
     uid: &'a str,
     resource_version: &'a str,
@@ -36,7 +37,6 @@ struct Record<'a> {
     /// Of its creation, its deletion and the last change of its readiness.
     times: [Option<i64>; 3],
     restarts: u32,
-    label_values: SmallVec<[&'a str; 16]>,
     annotations: Box<[(u8, &'a str)]>,
     /// The JSON of [`Statuses`].
     statuses: Option<&'a str>,
@@ -129,7 +129,6 @@ impl<'a> Pod<'a> {
             (self.read.get() >= Depth::Statuses).then(|| serde_json::to_string(&statuses)).transpose().ok()?;
         let times = [meta.creation_timestamp.0, meta.deletion_timestamp.0, self.readiness_changed_at];
         let record = Record {
-            shape,
             name: &meta.name,
             uid: &meta.uid,
             resource_version: &meta.resource_version,
@@ -137,22 +136,26 @@ impl<'a> Pod<'a> {
             generation: meta.generation,
             times: times.map(|time| time.map(|time| time.0)),
             restarts: self.restarts,
-            label_values: meta.labels.iter().map(|(_, value)| &**value).collect(),
             annotations: meta.annotations.read_so_far().collect(),
             statuses: statuses.as_deref(),
         };
-        postcard::to_extend(&record, vec![MARK]).ok().filter(|bytes| bytes.len() <= LARGEST_BYTES)
+        let mut bytes = Vec::with_capacity(USUAL_BYTES);
+        bytes.extend([MARK].into_iter().chain(shape));
+        let bytes = postcard::to_extend(&record, bytes).ok()?;
+        let bytes = meta.labels.iter().try_fold(bytes, |bytes, (_, value)| postcard::to_extend(value, bytes).ok());
+        bytes.filter(|bytes| bytes.len() <= LARGEST_BYTES)
     }
 
     /// `None` for a summary that is damaged, or another build's, or whose shape is not given.
+    #[inline]
     pub(super) fn of_summary(bytes: &'a [u8], shapes: &'a Shapes<'a>) -> Option<Self> {
-        let record: Record<'a> = postcard::from_bytes(bytes.get(1..).filter(|_| bytes.len() <= LARGEST_BYTES)?).ok()?;
-        let shape = shapes.get(record.shape).filter(|shape| record.fits(shape))?;
+        let (id, rest) = bytes.get(1..).filter(|_| bytes.len() <= LARGEST_BYTES)?.split_first_chunk()?;
+        let (record, label_values) = postcard::take_from_bytes::<Record<'a>>(rest).ok()?;
+        let shape = shapes.get(*id).filter(|shape| record.fits(shape))?;
         let statuses: Option<Statuses<'a>> = record.statuses.map(serde_json::from_str).transpose().ok()?;
         let held = if statuses.is_some() { Depth::Statuses } else { Depth::Fields };
         let [container_statuses, init_container_statuses] = statuses.unwrap_or_default();
         let [created_at, deleted_at, readiness_changed_at] = record.times.map(|time| time.map(Time));
-        let labels = shape.label_keys.iter().zip(&record.label_values);
         Some(Self {
             meta: Meta {
                 name: record.name.into(),
@@ -162,7 +165,7 @@ impl<'a> Pod<'a> {
                 generation: record.generation,
                 creation_timestamp: Stamp(created_at),
                 deletion_timestamp: Stamp(deleted_at),
-                labels: Pairs(labels.map(|(key, &value)| (Cow::Borrowed(key.as_str()), value.into())).collect()),
+                labels: labels_of(shape, label_values)?,
                 annotations: Annotations::summarized(&shape.annotation_keys, record.annotations),
                 owner_references: shape.owners.shared(),
                 finalizers: shape.finalizers.shared(),
@@ -191,12 +194,21 @@ impl<'a> Pod<'a> {
     }
 }
 
+fn labels_of<'a>(shape: &'a Shape<'a>, mut values: &'a [u8]) -> Option<Pairs<'a>> {
+    let mut labels = Vec::with_capacity(shape.label_keys.len());
+    for key in shape.label_keys.iter() {
+        let (value, rest) = postcard::take_from_bytes::<&str>(values).ok().filter(|it| it.0.len() <= LONGEST_NAME)?;
+        labels.push((key.as_str().into(), value.into()));
+        values = rest;
+    }
+    values.is_empty().then(|| Pairs(labels.into()))
+}
+
 impl Record<'_> {
     /// A summary is input like any other, and is held to the limits of a whole pod.
     fn fits(&self, shape: &Shape<'_>) -> bool {
-        self.label_values.len() == shape.label_keys.len()
-            && self.annotations.len() <= shape.annotation_keys.len()
-            && self.label_values.iter().chain([&self.name]).all(|text| text.len() <= limits::LONGEST_NAME)
+        self.annotations.len() <= shape.annotation_keys.len()
+            && self.name.len() <= LONGEST_NAME
             && self.times.iter().flatten().all(|&seconds| jiff::Timestamp::from_second(seconds).is_ok())
     }
 }
