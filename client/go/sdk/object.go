@@ -26,6 +26,8 @@ type Object struct {
 	wire mem.SliceBuffer
 	// trim is nil for a whole object.
 	trim *trim
+	// summaries are what the planner has made of this version, for each subject.
+	summaries atomic.Pointer[summary]
 
 	APIVersion, Kind     string
 	Namespace, Name      string
@@ -40,8 +42,6 @@ type Object struct {
 	jsonSize   int
 	// reach is filled in by [Kinds.reachOf].
 	reach atomic.Pointer[reach]
-	// summaries are what the planner has made of this version, for each subject.
-	summaries atomic.Pointer[summary]
 	// spec is set by a store, for the kinds that count generations.
 	spec *specVersion
 }

@@ -106,8 +106,8 @@ func (s *summarized) plan(ctx context.Context, c *Client) (*pb.PlanUpdateRespons
 			return nil, err
 		}
 		answer := response.GetSummaries()
+		s.keep(answer)
 		if response.Summaries = nil; len(answer.GetInsufficient()) == 0 {
-			s.keep(answer)
 			return response, nil
 		}
 		for _, item := range answer.GetInsufficient() {

@@ -1,6 +1,7 @@
 package sdk
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -234,11 +235,27 @@ func (s *Store) send(ctx context.Context, operation *pb.Operation) (uint64, erro
 	ctx, cancel := context.WithTimeout(ctx, writeTimeout)
 	defer cancel()
 	request = addressed(request, operation.GetApiVersion(), operation.GetResource(), operation.GetNamespace())
-	written, err := answerTo(ctx, request.SetHeader("Accept", onlyMetadata).Body(body))
+	version, err := versionAfter(ctx, request.SetHeader("Accept", onlyMetadata).Body(body))
 	if operation.GetVerb() == pb.Verb_VERB_DELETE {
 		return 0, err
 	}
-	return versionOf(gjson.GetBytes(written, "metadata.resourceVersion").Str), err
+	return version, err
+}
+
+var answers = sync.Pool{New: func() any { return new(bytes.Buffer) }}
+
+// versionAfter reuses its buffer, since answers to writes would be a tenth of all garbage.
+func versionAfter(ctx context.Context, request *rest.Request) (uint64, error) {
+	stream, err := request.Stream(ctx)
+	if err != nil {
+		return 0, err
+	}
+	defer stream.Close()
+	answer := answers.Get().(*bytes.Buffer)
+	defer answers.Put(answer)
+	answer.Reset()
+	_, err = answer.ReadFrom(stream)
+	return versionOf(gjson.GetBytes(answer.Bytes(), "metadata.resourceVersion").Str), err
 }
 
 // pinOf returns the resourceVersion that a patch requires, or "".

@@ -8,8 +8,8 @@ use podplan_server::{Address, Listener, Settings, Sockets, Tls, TlsFiles, logs};
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 /// A freed block of this size goes back to the system at once. Kept, those of a fleet's lists would add half to the peak
-/// of its next plan. It is just above the allocator's pages for small objects, which every call reuses.
-const RETURNED_KIB: c_long = 576;
+/// of its next plan. It is above the allocator's pages for small objects, which every call reuses.
+const RETURNED_KIB: c_long = 256;
 
 #[derive(Parser)]
 #[command(

@@ -7,7 +7,7 @@ use podplan_kubernetes::{
     self as kubernetes,
     input::{Objects, Shapes, Summaries},
     kinds::Rpc,
-    plan::Planning,
+    plan::{Context, Plan, Planning},
 };
 use podplan_planner::{Code, Verdict, count_of};
 
@@ -27,26 +27,22 @@ pub fn plan_update(
     let context = common.context(&objects, &coverage);
     let planned = kubernetes::plan_subject(Rpc::Update, context, subject_of(given).as_ref());
     let insufficient = objects.insufficient();
+    // A plan with needs has not read the pods yet.
+    let has_read = planned.as_ref().is_ok_and(|plan| plan.needs.is_empty());
+    let Summaries { made, shapes } = if has_read { objects.summaries(&shapes) } else { Summaries::default() };
     // Even an error may come of what a summary lacks.
-    let (plan, summaries) = if insufficient.is_empty() {
-        let plan = planned?;
-        // A plan with needs has not read the pods yet.
-        let made = if plan.needs.is_empty() { objects.summaries(&shapes) } else { Summaries::default() };
-        (plan, message(made))
-    } else {
-        let mut plan = Planning::for_admission(context);
-        let message = format!("the plan needs {} whole", count_of(insufficient.len(), "summarized pod"));
-        plan.wait(Code::ObjectsMissing, Verdict::Progressing, message);
-        (plan.finish(), v1::Summaries { insufficient, ..Default::default() })
+    let plan = if insufficient.is_empty() { planned? } else { waiting_for(insufficient.len(), context) };
+    let summaries = v1::Summaries {
+        insufficient,
+        made: made.into_iter().map(|it| v1::Summary { item: it.item, raw: it.bytes.into(), shape: it.shape }).collect(),
+        shapes: shapes.into_iter().map(Into::into).collect(),
     };
     let plan = Answer::new(common.now, given.answer_encoding()).plan(plan);
     Ok(v1::PlanUpdateResponse { plan: Some(plan), summaries: Some(summaries), ..Default::default() })
 }
 
-fn message(Summaries { made, shapes }: Summaries) -> v1::Summaries {
-    v1::Summaries {
-        insufficient: Vec::new(),
-        made: made.into_iter().map(|it| v1::Summary { item: it.item, raw: it.bytes.into(), shape: it.shape }).collect(),
-        shapes: shapes.into_iter().map(Into::into).collect(),
-    }
+fn waiting_for(pods: usize, context: Context<'_>) -> Plan {
+    let (mut plan, pods) = (Planning::for_admission(context), count_of(pods, "summarized pod"));
+    plan.wait(Code::ObjectsMissing, Verdict::Progressing, format!("the plan needs {pods} whole"));
+    plan.finish()
 }

@@ -36,6 +36,7 @@ pub fn malformed(field: impl Into<String>) -> InvalidRequest {
 
 impl<'a> Fields<'a> {
     /// The next field's number and value. `None` if there is none, or it is malformed.
+    #[inline]
     pub fn read(&mut self) -> Option<(u32, Value<'a>)> {
         let key = u32::try_from(self.varint()?).ok().filter(|key| key >> 3 != 0)?;
         let value = match key & 7 {
@@ -74,6 +75,7 @@ impl<'a> Fields<'a> {
         Some(taken)
     }
 
+    #[inline]
     fn varint(&mut self) -> Option<u64> {
         decode_varint(&mut self.0).ok()
     }

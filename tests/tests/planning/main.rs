@@ -24,5 +24,6 @@ mod slots;
 mod spread;
 mod stateful_set;
 mod stepped_sets;
+mod summaries;
 mod traffic;
 mod united_deployment;

@@ -7,7 +7,9 @@ import (
 	"fmt"
 	"log/slog"
 	"os"
+	"runtime"
 	"runtime/debug"
+	"strings"
 
 	"github.com/go-logr/logr"
 	"k8s.io/klog/v2"
@@ -17,8 +19,8 @@ import (
 	"podplan/controller"
 )
 
-// heapGrowthPercent is half of Go's own. Most of the heap is objects as text, which a collection need not scan.
-const heapGrowthPercent = 50
+// heapGrowthPercent is under half of Go's own. Most of the heap is objects as text, which a collection need not scan.
+const heapGrowthPercent = 40
 
 func main() {
 	config, err := controller.ParseFlags(os.Args[1:], os.Stdout)
@@ -35,6 +37,10 @@ func main() {
 	}
 	if os.Getenv("GOGC") == "" {
 		debug.SetGCPercent(heapGrowthPercent)
+	}
+	if !strings.Contains(os.Getenv("GODEBUG"), "memprofilerate=") {
+		// The samples for a heap profile would take a tenth of the heap.
+		runtime.MemProfileRate = 0
 	}
 	ctx := signals.SetupSignalHandler()
 	handler := quietStop{slog.NewTextHandler(os.Stderr, &slog.HandlerOptions{Level: config.LogLevel}), ctx}

@@ -21,25 +21,32 @@ pub struct Counts {
 
 impl Counts {
     pub fn of(rollout: &RollingUpdate<'_>) -> Self {
-        let count = |wanted: &dyn Fn(&Pod<'_>) -> bool| {
-            clamp(rollout.pods.iter().filter(|pod| wanted(pod)).map(|pod| i64::from(pod.count)).sum())
-        };
-        let live = |health: Health| count(&|pod| pod.is_live() && pod.serving() >= health);
-        let updated = |health: Health| count(&|pod| pod.is_live() && pod.is_updated() && pod.serving() >= health);
-        let (limits, excused) =
-            (rollout.limits, count(&|pod| pod.excused && pod.is_live() && pod.serving() == Health::Down));
+        // One pass, since a fleet's pods do not stay in the cache. Each row is by health: down, ready and available.
+        let (mut live, mut updated, mut excused, mut terminating) = ([0_i64; 3], [0_i64; 3], 0_i64, 0_i64);
+        for pod in &rollout.pods {
+            let (count, health) = (i64::from(pod.count), pod.serving());
+            if !pod.is_live() {
+                terminating += count;
+                continue;
+            }
+            live[health as usize] += count;
+            updated[health as usize] += if pod.is_updated() { count } else { 0 };
+            excused += if pod.excused && health == Health::Down { count } else { 0 };
+        }
+        let at_least = |row: [i64; 3], health: Health| clamp(row[health as usize..].iter().sum());
+        let limits = rollout.limits;
         Self {
             replicas: limits.replicas,
             partition: limits.partition.min(limits.replicas),
-            floor: limits.replicas.saturating_sub(limits.max_unavailable).saturating_sub(excused),
+            floor: limits.replicas.saturating_sub(limits.max_unavailable).saturating_sub(clamp(excused)),
             ceiling: limits.replicas.saturating_add(limits.max_surge),
-            live: live(Health::Down),
-            ready: live(Health::Ready),
-            available: live(Health::Available),
-            updated: updated(Health::Down),
-            updated_ready: updated(Health::Ready),
-            updated_available: updated(Health::Available),
-            terminating: count(&|pod| !pod.is_live()),
+            live: at_least(live, Health::Down),
+            ready: at_least(live, Health::Ready),
+            available: at_least(live, Health::Available),
+            updated: at_least(updated, Health::Down),
+            updated_ready: at_least(updated, Health::Ready),
+            updated_available: at_least(updated, Health::Available),
+            terminating: clamp(terminating),
         }
     }
 
