@@ -5,7 +5,8 @@ COPY client/go/go.mod client/go/go.sum ./
 RUN go mod download
 COPY client/go .
 # gRPC's trace pages keep the linker from dropping unused methods, which are a quarter of the program.
-RUN CGO_ENABLED=0 go build -tags grpcnotrace -trimpath -ldflags='-s -w' -o /podplan-controller ./cmd/podplan-controller
+# Kubernetes' API types are a third of the rest, and nearly all unused, so inlining them only takes memory.
+RUN CGO_ENABLED=0 go build -tags=grpcnotrace -gcflags=k8s.io/api/...=-l -trimpath -ldflags='-s -w' -o /podplan-controller ./cmd/podplan-controller
 
 # It trusts only the authorities that it is given, so it needs no system certificates.
 FROM scratch

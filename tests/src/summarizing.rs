@@ -9,8 +9,8 @@ use podplan_api::v1::{self, json, plan_update_request::Form};
 use podplan_simulator::{InProcess, Planner};
 use prost::bytes::Bytes;
 
-/// A second round sends what the first lacked, and so may read further.
-const MOST_ROUNDS: usize = 4;
+/// As many as the Go SDK tries before it sends whole pods.
+const MOST_ROUNDS: usize = 3;
 
 /// By the subject's kind and name, and the pod's JSON: a summary and its shape.
 type Known = HashMap<(String, Bytes), (Bytes, Bytes)>;

@@ -42,7 +42,7 @@ func (w *podWebhook) Handle(ctx context.Context, request admission.Request) admi
 	}
 	pod := request.Object.Raw
 	var combined jsonpatch.Patch
-	for position, stage := range w.stages {
+	for _, stage := range w.stages {
 		result, err := stage.run(ctx, &podplanv1.Admission{
 			Pod:       sdk.Raw(pod),
 			RequestId: string(request.UID),
@@ -57,7 +57,7 @@ func (w *podWebhook) Handle(ctx context.Context, request admission.Request) admi
 		}
 		if patch := result.GetPatch().GetRaw(); len(patch) > 0 {
 			steps, err := jsonpatch.DecodePatch(patch)
-			if err == nil && position+1 < len(w.stages) {
+			if err == nil {
 				pod, err = steps.Apply(pod)
 			}
 			if err != nil {

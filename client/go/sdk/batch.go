@@ -97,7 +97,7 @@ func (b *batch) owners() string {
 	return " " + strings.Join(slices.Compact(names), "/")
 }
 
-// headOf reads the kind and the metadata of an object being admitted, and no more.
+// headOf reads the kind and the metadata of an object being admitted.
 func headOf(document *pb.Json, namespace string) (*Object, error) {
 	text, err := Bytes(document)
 	head, failure := describe(text)

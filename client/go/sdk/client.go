@@ -153,9 +153,13 @@ func (c *Client) Conn() *grpc.ClientConn {
 }
 
 // PlanUpdate sends a request whose message is a PlanUpdateRequest. Of many pods, those that the planner has seen
-// unchanged for this subject go as summaries, which gives the same plan.
+// unchanged for this subject go as summaries: see [pb.Summaries].
 func (c *Client) PlanUpdate(ctx context.Context, request *Request) (*pb.PlanUpdateResponse, error) {
 	if summarized := summarizedOf(request); summarized != nil {
+		// All its rounds share one timeout.
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithTimeout(ctx, c.timeout)
+		defer cancel()
 		if response, err := summarized.plan(ctx, c); !errors.Is(err, errSendWhole) {
 			return response, err
 		}

@@ -180,8 +180,8 @@ func (c *collection) read(d *jx.Decoder, apiVersion string) (*Object, error) {
 	return object, nil
 }
 
-// date readies an object for the view.
-func (c *collection) date(object *Object) error {
+// admit checks that an object can be in the view, and dates its spec.
+func (c *collection) admit(object *Object) error {
 	if object.spec == nil && object.hasSpec() {
 		object.spec = specOf(object, c.get(object.place()))
 	}
@@ -204,7 +204,7 @@ func (c *collection) widen(ctx context.Context, fields []string) error {
 }
 
 func (c *collection) put(object *Object) error {
-	if err := c.date(object); err != nil {
+	if err := c.admit(object); err != nil {
 		return err
 	}
 	var old *Object

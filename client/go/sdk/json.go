@@ -1,6 +1,7 @@
 package sdk
 
 import (
+	"io"
 	"strconv"
 	"sync"
 
@@ -144,6 +145,17 @@ func (t *trimmer) comma() {
 	if last := t.text[len(t.text)-1]; last != '{' && last != '[' {
 		t.text = append(t.text, ',')
 	}
+}
+
+// eachFieldOf fails unless the text is one JSON object, and no more.
+func eachFieldOf(text []byte, read func(d *jx.Decoder, key []byte) error) error {
+	d := jx.DecodeBytes(text)
+	if err := d.ObjBytes(read); err != nil {
+		return err
+	} else if d.Skip() != io.EOF {
+		return errNotAnObject
+	}
+	return nil
 }
 
 // eachField takes anything but a map for an empty one. What is wrong with an object is the planner's to say.

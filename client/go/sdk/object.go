@@ -90,9 +90,11 @@ func (o *Object) read(d *jx.Decoder, trim *trim) error {
 	return nil
 }
 
+var errUnnamed = errors.New("an object needs an apiVersion, a kind and a metadata.name")
+
 func (o *Object) checkName() error {
 	if o.Kind == "" || o.APIVersion == "" || o.Name == "" {
-		return errors.New("an object needs an apiVersion, a kind and a metadata.name")
+		return errUnnamed
 	}
 	return nil
 }

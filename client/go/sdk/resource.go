@@ -81,7 +81,7 @@ func (e eventLines) Decode() (kind watch.EventType, object runtime.Object, err e
 		return "", nil, cmp.Or(e.lines.Err(), io.EOF)
 	}
 	kind = watch.EventType(gjson.GetBytes(e.lines.Bytes(), "type").Str)
-	err = jx.DecodeBytes(e.lines.Bytes()).ObjBytes(func(d *jx.Decoder, key []byte) error {
+	err = eachFieldOf(e.lines.Bytes(), func(d *jx.Decoder, key []byte) error {
 		switch {
 		case string(key) != "object":
 			return d.Skip()

@@ -14,27 +14,23 @@ import (
 )
 
 const (
-	// fewestSummarized objects cost more to send than the further round that a plan takes to write to summarized pods.
+	// A plan that patches summarized pods takes a second call. With fewer objects, that costs more than summaries save.
 	fewestSummarized = 150
 	// mostSummarizedRounds is enough unless each call meets another build of the planner.
 	mostSummarizedRounds = 3
+	// mostSummaries of one pod are kept, for the subjects that made one last. That bounds their memory by the pod's own.
+	mostSummaries = 6
 )
 
 // summary stands for a pod in the requests for one subject. It never changes.
 type summary struct {
 	subject unique.Handle[subjectKey]
 	// wire is an entry of `objects.items`.
-	wire  mem.SliceBuffer
-	shape *shape
+	wire mem.SliceBuffer
+	// shape is an entry of `objects.shapes`, held once for all that have it.
+	shape unique.Handle[string]
 	// next is for another subject.
 	next *summary
-}
-
-// shape is what the summaries of one answer share.
-type shape struct {
-	// wire is an entry of `objects.shapes`, and id is the same for those that are equal.
-	wire mem.SliceBuffer
-	id   unique.Handle[string]
 }
 
 type subjectKey struct{ group, kind, namespace, name string }
@@ -46,14 +42,18 @@ func (s *summary) find(subject unique.Handle[subjectKey]) *summary {
 	return s
 }
 
-func (s *summary) without(subject unique.Handle[subjectKey]) *summary {
+// without keeps at most so many of the others.
+func (s *summary) without(subject unique.Handle[subjectKey], most int) *summary {
 	switch {
-	case s == nil:
+	case s == nil || most == 0:
 		return nil
 	case s.subject == subject:
-		return s.next
+		return s.next.without(subject, most)
 	}
-	return &summary{s.subject, s.wire, s.shape, s.next.without(subject)}
+	if next := s.next.without(subject, most-1); next != s.next {
+		return &summary{s.subject, s.wire, s.shape, next}
+	}
+	return s
 }
 
 // summarized is a Request that sends each pod's summary in its place, where it has one. Of two subjects that store
@@ -77,15 +77,15 @@ func summarizedOf(request *Request) *summarized {
 }
 
 func (s *summarized) encode() (mem.BufferSlice, error) {
-	var last *shape
+	var last unique.Handle[string]
 	isSent := map[unique.Handle[string]]bool{}
 	return s.encodeAs(&pb.Objects{Summarize: true}, func(parts mem.BufferSlice, object *Object) mem.BufferSlice {
 		found := object.summaries.Load().find(s.subject)
 		if found == nil {
 			return append(parts, &object.wire)
 		}
-		if found.shape != last && !isSent[found.shape.id] {
-			isSent[found.shape.id], parts = true, append(parts, &found.shape.wire)
+		if found.shape != last && !isSent[found.shape] {
+			isSent[found.shape], parts = true, append(parts, mem.SliceBuffer(found.shape.Value()))
 		}
 		last = found.shape
 		return append(parts, &found.wire)
@@ -129,19 +129,19 @@ func (s *summarized) objectAt(item uint32) *Object {
 
 func (s *summarized) forget(object *Object) {
 	if object != nil {
-		object.summaries.Store(object.summaries.Load().without(s.subject))
+		object.summaries.Store(object.summaries.Load().without(s.subject, mostSummaries))
 	}
 }
 
 func (s *summarized) keep(answer *pb.Summaries) {
-	shapes := make([]*shape, len(answer.GetShapes()))
+	shapes := make([]unique.Handle[string], len(answer.GetShapes()))
 	for position, text := range answer.GetShapes() {
-		wire := protowire.AppendBytes(protowire.AppendTag(nil, shapesField, protowire.BytesType), text)
-		shapes[position] = &shape{wire, unique.Make(string(text))}
+		shapes[position] = unique.Make(string(protowire.AppendBytes(protowire.AppendTag(nil, shapesField, protowire.BytesType), text)))
 	}
 	for _, made := range answer.GetMade() {
 		if object := s.objectAt(made.GetItem()); object != nil && int64(made.GetShape()) < int64(len(shapes)) {
-			object.summaries.Store(&summary{s.subject, asItem(made.GetRaw()), shapes[made.GetShape()], object.summaries.Load().without(s.subject)})
+			others := object.summaries.Load().without(s.subject, mostSummaries-1)
+			object.summaries.Store(&summary{s.subject, asItem(made.GetRaw()), shapes[made.GetShape()], others})
 		}
 	}
 }

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"unique"
 
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/codes"
@@ -89,4 +90,18 @@ func TestAPlannerThatRefusesSummariesGetsWholePods(t *testing.T) {
 	f.plan(fewestSummarized)
 	f.refuses = true
 	f.plan(0, fewestSummarized)
+}
+
+func TestAPodKeepsOneSummaryForEachOfItsLastFewSubjects(t *testing.T) {
+	pod, kept := must(encodeJSON([]byte(resizing))), ""
+	for _, name := range "abcdefghf" {
+		s := &summarized{Request: &Request{Objects: []*Object{pod}}, subject: unique.Make(subjectKey{name: string(name)})}
+		s.keep(&pb.Summaries{Made: []*pb.Summary{{}}, Shapes: [][]byte{nil}})
+	}
+	for s := pod.summaries.Load(); s != nil; s = s.next {
+		kept += s.subject.Value().name
+	}
+	if kept != "fhgedc" {
+		t.Errorf("kept %s", kept)
+	}
 }

@@ -123,7 +123,9 @@ func (c *collection) list(ctx context.Context, resource *served, only string) (v
 		}
 		page, meta, err := c.readPage(text, resource.apiVersion)
 		// A list that was cut short must not pass for one with fewer objects.
-		if err != nil || meta.ResourceVersion == "" {
+		if errors.Is(err, errUnnamed) {
+			return "", errUnnamed
+		} else if err != nil || meta.ResourceVersion == "" {
 			return "", errors.New("the answer is no list of objects")
 		}
 		objects = append(objects, page...)
@@ -135,19 +137,22 @@ func (c *collection) list(ctx context.Context, resource *served, only string) (v
 }
 
 func (c *collection) readPage(text []byte, apiVersion string) (objects []*Object, meta metav1.ListMeta, err error) {
-	err = jx.DecodeBytes(text).ObjBytes(func(d *jx.Decoder, key []byte) error {
+	err = eachFieldOf(text, func(d *jx.Decoder, key []byte) error {
 		switch string(key) {
 		case "metadata":
 			raw, err := d.Raw()
 			return cmp.Or(err, json.Unmarshal(raw, &meta))
 		case "items":
-			return eachEntry(d, func(d *jx.Decoder) error {
+			if d.Next() == jx.Null {
+				return d.Null()
+			}
+			return d.Arr(func(d *jx.Decoder) error {
 				object, err := c.read(d, apiVersion)
 				if err != nil {
 					return err
 				}
 				objects = append(objects, object)
-				return c.date(object)
+				return c.admit(object)
 			})
 		}
 		return d.Skip()

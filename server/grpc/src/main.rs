@@ -7,9 +7,10 @@ use podplan_server::{Address, Listener, Settings, Sockets, Tls, TlsFiles, logs};
 
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
-/// A freed block of this size goes back to the system at once. Kept, those of a fleet's lists would add half to the peak
-/// of its next plan. It is above the allocator's pages for small objects, which every call reuses.
-const RETURNED_KIB: c_long = 256;
+/// Freed memory goes back to the system after this long, so only calls that follow each other closely share it.
+const KEPT_MILLISECONDS: c_long = 50;
+/// A block of this size goes back at once. Kept, those of a large fleet's lists would add half to the peak of its next plan.
+const RETURNED_KIB: c_long = 8 << 10;
 
 #[derive(Parser)]
 #[command(
@@ -57,6 +58,8 @@ struct Args {
 }
 
 fn main() -> ExitCode {
+    mimalloc::option_set(mimalloc::sys::mi_option_purge_delay, KEPT_MILLISECONDS);
+    mimalloc::option_set(mimalloc::sys::mi_option_arena_purge_mult, 1);
     mimalloc::option_set(mimalloc::sys::mi_option_arena_purge_immediate_size, RETURNED_KIB);
     let args = Args::parse();
     let runtime = match tokio::runtime::Runtime::new() {

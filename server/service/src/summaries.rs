@@ -8,6 +8,7 @@ use podplan_kubernetes::{
     input::{Objects, Shapes, Summaries},
     kinds::Rpc,
     plan::{Context, Plan, Planning},
+    resources::POD,
 };
 use podplan_planner::{Code, Verdict, count_of};
 
@@ -27,9 +28,11 @@ pub fn plan_update(
     let context = common.context(&objects, &coverage);
     let planned = kubernetes::plan_subject(Rpc::Update, context, subject_of(given).as_ref());
     let insufficient = objects.insufficient();
-    // A plan with needs has not read the pods yet.
-    let has_read = planned.as_ref().is_ok_and(|plan| plan.needs.is_empty());
-    let Summaries { made, shapes } = if has_read { objects.summaries(&shapes) } else { Summaries::default() };
+    // A plan with needs has not read the pods yet. And a summary would take a field that was trimmed away for absent.
+    let has_read = planned.as_ref().is_ok_and(|plan| plan.needs.is_empty())
+        && !context.trimmed.iter().any(|trim| trim.lacks_fields_of(&POD));
+    let Summaries { made, shapes } =
+        if has_read { objects.summaries(&shapes, common.allowance)? } else { Summaries::default() };
     // Even an error may come of what a summary lacks.
     let plan = if insufficient.is_empty() { planned? } else { waiting_for(insufficient.len(), context) };
     let summaries = v1::Summaries {

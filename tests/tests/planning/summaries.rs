@@ -109,3 +109,15 @@ fn a_damaged_summary_causes_no_panic_and_a_cut_one_no_plan() -> TestResult {
     }
     Ok(())
 }
+
+#[test]
+fn pods_that_lack_a_field_get_no_summary_even_from_a_plan_that_needs_none() -> TestResult {
+    let mut all = objects("SidecarSet")?;
+    all[0]["metadata"]["deletionTimestamp"] = all[0]["metadata"]["creationTimestamp"].clone();
+    let mut objects = v1::Objects { summarize: true, ..complete(&all) };
+    assert_eq!(ask(&objects, &all[0])?.1.made.len(), PODS);
+    objects.trimmed = vec![v1::Trim { kind: "Pod".into(), kept: vec!["metadata.name".into()], ..Default::default() }];
+    let (plan, summaries) = ask(&objects, &all[0])?;
+    assert_eq!((plan.needs.len(), summaries.made.len()), (0, 0));
+    Ok(())
+}

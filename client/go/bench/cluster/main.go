@@ -17,7 +17,7 @@ func main() {
 	flag.StringVar(&release.programs, "release-programs", "", "as -programs, for that build")
 	runs := flag.Int("runs", 3, "how many runs each median is of")
 	grows := flag.Bool("growth", false, "compare 1,000 CloneSets beside 20,000 other pods with a tenth of that")
-	flag.StringVar(&current.profile, "profile", "", "save a CPU profile of the controller's first minute in this `file`")
+	flag.StringVar(&current.profile, "profile", "", "save a CPU profile of the controller's first minute with 100 CloneSets in this `file`")
 	flag.BoolVar(&current.hasSlowRestarts, "slow-restarts", false, "report a restarting container as not ready, as with a readiness probe")
 	flag.Parse()
 	release.hasSlowRestarts = current.hasSlowRestarts

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -96,8 +97,14 @@ func (s *system) start() error {
 	return nil
 }
 
+// run starts a copy. How much of a program counts as its memory depends on how its file came into the page cache.
 func (s *system) run(program string, arguments ...string) (*testcluster.Process, error) {
-	return testcluster.StartProcess(filepath.Join(s.dir, program+".log"), exec.Command(filepath.Join(s.programs, program), arguments...))
+	content, err := os.ReadFile(filepath.Join(s.programs, program))
+	copied := filepath.Join(s.dir, program)
+	if err = cmp.Or(err, os.WriteFile(copied, content, 0o700)); err != nil {
+		return nil, err
+	}
+	return testcluster.StartProcess(copied+".log", exec.Command(copied, arguments...))
 }
 
 func (s *system) saveProfile() error {

@@ -55,7 +55,7 @@ impl<'a> Annotations<'a> {
 
     /// Those of a value as the request spells it, or 0.
     pub fn bytes_of(&self, key: &str) -> usize {
-        self.position(key).map_or(0, |position| match &self.entries {
+        self.position(key).inspect(|&position| self.note(position)).map_or(0, |position| match &self.entries {
             Entries::Whole(entries) => entries[position].1.json.len(),
             Entries::Summarized { held, .. } => held_at(held, position).map_or(0, str::len),
         })

@@ -131,6 +131,7 @@ impl<'a> Pod<'a> {
 
     /// What `read` makes of the pod and the key. A summary holds that in the place of all that `read` asks for, so pods
     /// that differ only in times and ids should give the same. A function cannot depend on anything else, as a closure could.
+    /// Only the key is stored with the result, so a plan must call this with one function only.
     pub fn digest<T: Serialize + DeserializeOwned>(&self, key: &str, read: fn(&Pod<'_>, &str) -> T) -> T {
         match &self.source {
             Source::Whole(first) if first.get().is_none_or(|first| first.0 == key) => {

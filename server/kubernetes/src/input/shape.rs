@@ -6,7 +6,10 @@ use serde::{Deserialize, Serialize, de::DeserializeOwned};
 use sha2::{Digest, Sha256};
 
 use super::{
-    Condition, Container, List, OwnerReference, Text, annotations::MOST_NOTED, limits::LONGEST_NAME, pod::ReadinessGate,
+    Condition, Container, List, OwnerReference, Text,
+    annotations::MOST_NOTED,
+    limits::{LONGEST_NAME, MOST_CONTAINERS},
+    pod::ReadinessGate,
 };
 use crate::{Allowance, Cost, Result};
 
@@ -52,7 +55,9 @@ impl<'a> Shape<'a> {
 
     fn is_within_limits(&self) -> bool {
         let mut names = self.label_keys.iter().chain([&self.namespace]);
-        self.annotation_keys.len() <= MOST_NOTED && names.all(|name| name.len() <= LONGEST_NAME)
+        self.annotation_keys.len() <= MOST_NOTED
+            && self.containers.len().max(self.gates.len()).max(self.conditions.len()) <= MOST_CONTAINERS
+            && names.all(|name| name.len() <= LONGEST_NAME)
     }
 
     pub fn digest<T: DeserializeOwned>(&self, key: &str) -> Option<T> {

@@ -15,11 +15,13 @@ use super::{
     shape::{Id, Shape, Shapes, id_of},
     status::Status,
 };
+use crate::{Allowance, Result};
 
 /// No UTF-8 text has this byte, so a planner that knows no summaries refuses one, and never plans without its pod.
 const MARK: u8 = 0xf8;
-/// Limits on cost go by a request's size, and more summaries than these would take too much memory for theirs.
-const MOST_PODS: usize = 40_000;
+/// Limits on cost go by a request's size, which summaries shrink. Read, they must take well under half the least limit
+/// on memory, or a plan would leave out its cures. That is about 35,000 pods.
+const MOST_MEMORY_BYTES: usize = 24 << 20;
 /// Pods that share so little gain nothing.
 const MOST_SHAPE_BYTES: usize = 4 << 20;
 const USUAL_BYTES: usize = 256;
@@ -75,22 +77,28 @@ impl Objects<'_> {
     }
 
     /// Of the pods that were sent whole, and need not have been.
-    pub fn summaries(&self, given: &Shapes<'_>) -> Summaries {
+    pub fn summaries(&self, given: &Shapes<'_>, allowance: &Allowance<'_>) -> Result<Summaries> {
         let (mut summaries, mut known, mut shape_bytes) = (Summaries::default(), BTreeMap::new(), given.bytes());
-        let pods = if self.pods().len() > MOST_PODS { &[] } else { self.pods() };
-        for pod in pods.iter().filter(|pod| matches!(pod.source, Source::Whole(_)) && pod.read.get() < Depth::Whole) {
+        let memory: usize = self.pods().iter().map(|pod| size_of_val(pod) + size_of_val(&*pod.meta.labels)).sum();
+        let pods = if memory > MOST_MEMORY_BYTES { &[] } else { self.pods() };
+        // Each byte is in the answer twice, as that is encoded.
+        let mut room = allowance.room_for(2, 0);
+        for pod in pods.iter().filter(|pod| !pod.is_summarized() && pod.read.get() < Depth::Whole) {
+            allowance.go_on()?;
             let Some((item, json)) = pod.item.zip(pod.shape().to_json()) else { continue };
             let &mut (shape, id) = known.entry(json).or_insert_with_key(|json| {
                 shape_bytes += json.len();
                 summaries.shapes.push(json.clone());
                 (summaries.shapes.len() as u32 - 1, id_of(json))
             });
-            if shape_bytes > MOST_SHAPE_BYTES {
+            let Some(bytes) = pod.summary(id) else { continue };
+            room = room.saturating_sub(bytes.len());
+            if shape_bytes > MOST_SHAPE_BYTES || room == 0 {
                 break;
             }
-            summaries.made.extend(pod.summary(id).map(|bytes| Summary { item, bytes, shape }));
+            summaries.made.push(Summary { item, bytes, shape });
         }
-        summaries
+        Ok(summaries)
     }
 }
 

@@ -34,6 +34,10 @@ impl Trim {
         Ok(trim)
     }
 
+    pub fn lacks_fields_of(&self, kind: &resources::Kind) -> bool {
+        self.is_of(kind.group(), kind.kind) && !self.dropped.is_empty()
+    }
+
     pub(super) fn is_of(&self, group: &str, kind: &str) -> bool {
         self.kind == kind && (self.group.is_empty() || self.group == group)
     }
