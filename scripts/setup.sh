@@ -137,3 +137,26 @@ need_python() {
     fail "pip could not install client/python/requirements-dev.txt."
   echo "$wanted" >"$venv/.installed"
 }
+
+# from_go_module PROGRAM MODULE@VERSION PACKAGE [COMMAND...]: builds it into .tools/gitops/bin, after the command has run
+# in a copy of the module. `go install` refuses a module that replaces others.
+from_go_module() (
+  program=$tools/gitops/bin/$1 module=$2 package=$3
+  shift 3
+  [[ ! -x $program ]] || return 0
+  echo "Building $module into $program" >&2
+  work=$(mktemp -d)
+  trap 'rm -rf "$work"' EXIT
+  cd "$work" && go mod download "$module" && cp -R "$(go env GOMODCACHE)/$module" source && chmod -R u+w source && cd source && "$@" &&
+    CGO_ENABLED=0 go build -mod=mod -gcflags='all=-N -l' -ldflags='-s -w' -o "$program" "$package"
+)
+
+# need_gitops: Argo CD and Flux's kustomize-controller, for the tests of their guides.
+need_gitops() {
+  need_go
+  need redis-server
+  # Its metrics have no flag for their address, and tests listen on loopback only.
+  from_go_module argocd github.com/argoproj/argo-cd/v3@v3.2.0 ./cmd sed -i.bak 's/"0\.0\.0\.0:%d"/"127.0.0.1:%d"/' controller/appcontroller.go
+  from_go_module kustomize-controller github.com/fluxcd/kustomize-controller@v1.7.3 . go mod edit -dropreplace github.com/fluxcd/kustomize-controller/api
+  export PATH=$tools/gitops/bin:$PATH
+}

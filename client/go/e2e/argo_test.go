@@ -4,8 +4,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"os"
-	"path/filepath"
 	"strings"
 	"testing"
 
@@ -88,10 +86,7 @@ func TestArgoCDsBundledChecksReadTheObjectsRightly(t *testing.T) {
 
 func TestTheGuidesCheckForArgoCDGoesByTheVerdict(t *testing.T) {
 	s := begin(t)
-	page, err := os.ReadFile(filepath.Join(root, "docs/releases.md"))
-	s.must(err)
-	_, script, _ := strings.Cut(string(page), "apps.kruise.io_CloneSet: |\n")
-	script, _, _ = strings.Cut(script, "```")
+	_, script, _ := strings.Cut(s.block("docs/releases.md", "customizations.health"), "|\n")
 	for _, edit := range [][3]string{{"app:1", "", "Healthy"}, {"app:2", "partition: 1", "Suspended"}, {"app:3-missing", "partition: 0", "Degraded"}} {
 		s.apply(cloneSet(2, edit[0], edit[1]))
 		s.awaitHealthBy(script, "apps.kruise.io", "CloneSet", edit[2])

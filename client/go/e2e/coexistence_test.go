@@ -81,6 +81,9 @@ func TestShadowMode(t *testing.T) {
 
 	s.apply(inBeta(cloneSet(3, "app:1", "")))
 	s.awaitShadowCreations(3)
+	// No container runs here, so there is no port to forward.
+	replayed := s.runApart("docs/deploy.md", "port-forward", "kubectl ", ": ", "127.0.0.1:8082", product.controller.debug, "shop", s.namespace)
+	s.must(lacks("the replayed plan", replayed, "create Pod"))
 	// What a controller would write, it has written by the time that it ends.
 	product.controller.Stop()
 	s.expectNoWrites()

@@ -14,17 +14,40 @@ import (
 	"podplan/internal/testcluster"
 )
 
-// A block of commands, after the comment that exempts it, if it has one.
-var commandBlock = regexp.MustCompile("(?s)(<!-- not run: [^\n]*\n)?```(sh|console)\n(.*?)```")
+// A block of commands, after the comment that sets it apart, if it has one.
+var commandBlock = regexp.MustCompile("(?s)(<!-- (?:not run|run apart): [^\n]*\n)?```(sh|console)\n(.*?)```")
+
+func (s *scenario) page(name string) string {
+	s.Helper()
+	text, err := os.ReadFile(filepath.Join(root, name))
+	s.must(err)
+	return string(text)
+}
+
+// block returns the first block of a page that has this text, with the replacements, which come in pairs.
+func (s *scenario) block(page, text string, replacements ...string) string {
+	s.Helper()
+	for _, block := range regexp.MustCompile("(?s)```\\w+\n(.*?)```").FindAllStringSubmatch(s.page(page), -1) {
+		if strings.Contains(block[1], text) {
+			return strings.NewReplacer(replacements...).Replace(block[1])
+		}
+	}
+	s.Fatalf("%s has no block with %q", page, text)
+	return ""
+}
+
+// runApart runs one block, which needs a state that the rest of its page does not lead to.
+func (s *scenario) runApart(page, text string, replacements ...string) string {
+	s.Helper()
+	return s.inShell("set -euo pipefail\n" + s.block(page, text, replacements...))
+}
 
 // follow runs the commands of a page in one shell, from the top of the repository. A console block's output must be
 // as shown. The planner's address is that of a planner of its own, and the replacements come in pairs.
 func (s *scenario) follow(page string, replacements ...string) {
 	s.Helper()
-	text, err := os.ReadFile(filepath.Join(root, page))
-	s.must(err)
 	script, shown := "set -eu\n", []string{}
-	for _, block := range commandBlock.FindAllStringSubmatch(string(text), -1) {
+	for _, block := range commandBlock.FindAllStringSubmatch(s.page(page), -1) {
 		switch command, output, _ := strings.Cut(strings.ReplaceAll(block[3], "\\\n", ""), "\n"); {
 		case block[1] != "" || strings.HasPrefix(command, "scripts/"):
 		case block[2] == "sh":

@@ -188,7 +188,7 @@ func TestAStandbyRestoresTheRulesAfterTheEmergencyStep(t *testing.T) {
 	s.startStandby()
 	s.apply(logSidecarSet("log:1"))
 	product.controller.Kill()
-	s.kubectl("delete", "mutatingwebhookconfiguration,validatingwebhookconfiguration", release)
+	s.runApart("docs/deploy.md", "kubectl delete mutating")
 	_, err := cluster.Helm("upgrade", release, chart, "-n", ownNamespace, "--reuse-values")
 	s.must(err)
 	s.eventually(func() error {

@@ -133,6 +133,7 @@ func TestWaitingMeansDone(t *testing.T) {
 
 func TestADeploymentUnderARolloutIsRolledOutOnlyAtTheEnd(t *testing.T) {
 	s := beginInMidRelease(t)
+	s.runApart("docs/releases.md", "currentStepState")
 	_, err := cluster.Kubectl("", "-n", s.namespace, "rollout", "status", "deployment/web", "--timeout=1s")
 	s.refused(err, "timed out")
 	s.awaitFields(rollouts, "web", conditionStatus("Ready"), "False")

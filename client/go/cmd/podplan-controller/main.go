@@ -19,8 +19,8 @@ import (
 	"podplan/controller"
 )
 
-// heapGrowthPercent is under half of Go's own. Most of the heap is objects as text, which a collection need not scan.
-const heapGrowthPercent = 40
+// heapGrowthPercent is below Go's own 100. Most of the heap is objects as text, which a collection need not scan.
+const heapGrowthPercent = 70
 
 func main() {
 	config, err := controller.ParseFlags(os.Args[1:], os.Stdout)
