@@ -33,7 +33,7 @@ func target(text string, isMet bool) string {
 func (b *bench) print(out io.Writer) {
 	table := tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)
 	defer table.Flush()
-	fmt.Fprintln(table, "Work\tPods\tRequest MiB\tYardstick µs\tOpenKruise ms\tpodplan ms\tFaster\tTarget\tCold ms\tFaster\t")
+	fmt.Fprintln(table, "Work\tPods\tWhole MiB\tYardstick µs\tOpenKruise ms\tpodplan ms\tFaster\tTarget\tCold ms\tFaster\t")
 	for _, r := range b.fleets {
 		baseline, faster, wanted, coldFaster := "", "", "", ""
 		if scaled := r.baseline[r.pods] * scale(r.yardstick); scaled > 0 {

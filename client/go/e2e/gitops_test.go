@@ -154,7 +154,9 @@ func TestGuideToFlux(t *testing.T) {
 	s.apply(s.block("docs/releases.md", "kind: Kustomization", "Namespace: shop", "Namespace: "+s.namespace, "5m", "5s", "1m", "1s"),
 		"apiVersion: source.toolkit.fluxcd.io/v1\nkind: GitRepository\nmetadata: {name: shop}\nspec: {url: "+artifacts.URL+", interval: 1m}")
 	s.startWith([]string{"RUNTIME_NAMESPACE=" + s.namespace}, "kustomize-controller", "--metrics-addr=127.0.0.1:0", "--health-addr=127.0.0.1:0")
-	t.Cleanup(func() { s.kubectl("patch", "kustomization/shop", "--type=merge", `-p={"spec":{"suspend":true},"metadata":{"finalizers":null}}`) })
+	t.Cleanup(func() {
+		s.kubectl("patch", "kustomization/shop", "--type=merge", `-p={"spec":{"suspend":true},"metadata":{"finalizers":null}}`)
+	})
 	commits := 0
 	s.releaseThrough(gitOps{
 		publish: func(folder string) {
