@@ -151,7 +151,7 @@ func TestGuideToFlux(t *testing.T) {
 	s.define("github.com/fluxcd/source-controller@v1.8.5", sources+"gitrepositories.yaml", sources+"ocirepositories.yaml", sources+"buckets.yaml")
 	artifacts := httptest.NewServer(http.FileServer(http.Dir(dir)))
 	t.Cleanup(artifacts.Close)
-	s.apply(s.block("docs/releases.md", "kind: Kustomization", "Namespace: shop", "Namespace: "+s.namespace, "5m", "5s", "1m", "1s"),
+	s.apply(s.block("docs/releases.md", "kind: Kustomization", "Namespace: shop", "Namespace: "+s.namespace, "5m", "30s", "1m", "5s"),
 		"apiVersion: source.toolkit.fluxcd.io/v1\nkind: GitRepository\nmetadata: {name: shop}\nspec: {url: "+artifacts.URL+", interval: 1m}")
 	s.startWith([]string{"RUNTIME_NAMESPACE=" + s.namespace}, "kustomize-controller", "--metrics-addr=127.0.0.1:0", "--health-addr=127.0.0.1:0")
 	t.Cleanup(func() {

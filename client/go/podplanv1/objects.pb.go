@@ -94,7 +94,7 @@ type Objects struct {
 	// Asks for `summaries` in the answer, and lets `items` hold them. Only a PlanUpdate without an `edit` reads it.
 	// Absent: every item is JSON.
 	Summarize bool `protobuf:"varint,6,opt,name=summarize,proto3" json:"summarize,omitempty"`
-	// The shapes of the summaries among `items`, each once. Absent: there are none.
+	// The shapes of the summaries among `items`, each once and in any order. Absent: there are none.
 	Shapes        [][]byte `protobuf:"bytes,7,rep,name=shapes,proto3" json:"shapes,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -180,15 +180,16 @@ func (x *Objects) GetShapes() [][]byte {
 }
 
 // Spares a caller with hundreds of pods from sending each in every request. A summary holds what a plan has read of one
-// version of a pod. Send it in the pod's place, for the same subject, until the pod changes. The plan is the same as with
-// whole pods, unless it comes near the limits on a call's cost, which go by the request's size.
+// version of a pod. Keep it with its shape, and send it in the pod's place, for the same subject, until the pod's
+// resourceVersion changes. The plan is the same as with whole pods, unless it comes near the limits on a call's cost,
+// which go by the request's size.
 //
-// Only the build that made a summary reads it, so save requests with whole pods. If a call with summaries is
-// INVALID_ARGUMENT, send it again without: a planner of an earlier release refuses them.
+// Another build of the planner calls a summary insufficient, so save requests with whole pods. A planner that knows no
+// summaries answers INVALID_ARGUMENT, as any does without `objects.summarize`. After that, send whole pods.
 type Summaries struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
-	// Positions in `items`, from 0, of summaries that lack what this plan reads. There is no plan then, only a wait: call
-	// again with those pods whole. Absent: the plan holds.
+	// Positions in `items`, from 0, of summaries that lack what this plan reads, or whose shape was not sent, or that this
+	// build cannot read. There is no plan then, only a wait: call again with those pods whole. Absent: the plan holds.
 	Insufficient []uint32 `protobuf:"varint,1,rep,packed,name=insufficient,proto3" json:"insufficient,omitempty"`
 	// For pods that were sent whole. Absent: none is worth making.
 	Made []*Summary `protobuf:"bytes,2,rep,name=made,proto3" json:"made,omitempty"`
@@ -252,11 +253,11 @@ func (x *Summaries) GetShapes() [][]byte {
 // What stands for one pod. Like the pod, it may hold secrets.
 type Summary struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
-	// The pod's position in `items`, from 0.
+	// The pod's position in `items`. Absent: 0, the first.
 	Item uint32 `protobuf:"varint,1,opt,name=item,proto3" json:"item,omitempty"`
 	// To send as the `raw` of an item. It is not JSON, and its format may change. Always set.
 	Raw []byte `protobuf:"bytes,2,opt,name=raw,proto3" json:"raw,omitempty"`
-	// A position in `Summaries.shapes`, from 0. Send that shape with it.
+	// A position in `Summaries.shapes`. Send that shape with it. Absent: 0, the first.
 	Shape         uint32 `protobuf:"varint,3,opt,name=shape,proto3" json:"shape,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -456,7 +457,7 @@ type isJson_Form interface {
 }
 
 type Json_Raw struct {
-	// UTF-8 JSON text: fast, and exact for integers of any size.
+	// UTF-8 JSON text: fast, and exact for integers of any size. In `Objects.items` it may be a Summary's `raw`.
 	Raw []byte `protobuf:"bytes,1,opt,name=raw,proto3,oneof"`
 }
 

@@ -121,7 +121,7 @@ const (
 	ReasonCode_REASON_CODE_CANARY ReasonCode = 47
 	// What Kruise Rollouts left in mid-release is taken over.
 	ReasonCode_REASON_CODE_INHERITED ReasonCode = 48
-	// The plan depends on objects that were not listed.
+	// The plan depends on objects that were not listed, or on more of a pod than its summary holds.
 	ReasonCode_REASON_CODE_OBJECTS_MISSING ReasonCode = 100
 	// Taking another pod would go below the floor.
 	ReasonCode_REASON_CODE_BUDGET_SPENT ReasonCode = 101
