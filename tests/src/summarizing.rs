@@ -9,9 +9,6 @@ use podplan_api::v1::{self, json, plan_update_request::Form};
 use podplan_simulator::{InProcess, Planner};
 use prost::bytes::Bytes;
 
-/// As many as the Go SDK tries before it sends whole pods.
-const MOST_ROUNDS: usize = 3;
-
 /// By the subject's kind and name, and the pod's JSON: a summary and its shape.
 type Known = HashMap<(String, Bytes), (Bytes, Bytes)>;
 
@@ -28,7 +25,8 @@ impl Summarizing {
             other => (format!("{subject} {other:?}"), Bytes::new()),
         };
         let mut known = self.0.borrow_mut();
-        for _ in 0..MOST_ROUNDS {
+        // Near `max_operations`, each round may find pods that need no write, and so read further. But none may undo another.
+        for _ in 0..=whole.items.len() {
             let (mut objects, mut shapes, mut sent) = (whole.clone(), BTreeSet::new(), 0);
             for (item, position) in objects.items.iter_mut().zip(0..) {
                 if let Some((summary, shape)) = known.get(&key(position)) {
@@ -47,7 +45,7 @@ impl Summarizing {
                 known.remove(&key(item)).ok_or("a whole pod is called insufficient")?;
             }
         }
-        Err(format!("summaries are still insufficient after {MOST_ROUNDS} rounds"))
+        Err("summaries are still insufficient after a round for each object".to_owned())
     }
 }
 

@@ -189,7 +189,8 @@ func (x *Objects) GetShapes() [][]byte {
 type Summaries struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// Positions in `items`, from 0, of summaries that lack what this plan reads, or whose shape was not sent, or that this
-	// build cannot read. There is no plan then, only a wait: call again with those pods whole. Absent: the plan holds.
+	// build cannot read. There is no plan then, only a wait: call again with those pods whole, and after a few rounds
+	// with all. Absent: the plan holds.
 	Insufficient []uint32 `protobuf:"varint,1,rep,packed,name=insufficient,proto3" json:"insufficient,omitempty"`
 	// For pods that were sent whole. Absent: none is worth making.
 	Made []*Summary `protobuf:"bytes,2,rep,name=made,proto3" json:"made,omitempty"`

@@ -16,7 +16,7 @@ import (
 const (
 	// A plan that patches summarized pods takes a second call. With fewer objects, that costs more than summaries save.
 	fewestSummarized = 150
-	// mostSummarizedRounds is enough unless each call meets another build of the planner.
+	// mostSummarizedRounds is enough, except near the limit on operations or among several builds of the planner.
 	mostSummarizedRounds = 3
 	// mostSummaries of one pod are kept, for the subjects that made one last. That bounds their memory by the pod's own.
 	mostSummaries = 6
