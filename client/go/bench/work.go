@@ -63,6 +63,9 @@ func sidecarSet(pods int) (reconcile, error) {
 	}
 	at(r.Objects[0], "spec")["updateStrategy"] = strategy
 	o, err := newInObjects(r, newFleet(r, pods, true), pods/20)
+	if err != nil {
+		return nil, err
+	}
 	// No plan is performed here. In a real rollout each writes to other pods than the last, which the SDK has to send whole.
 	tier, other := "front", "back"
 	o.turn = func() error {
@@ -70,13 +73,13 @@ func sidecarSet(pods int) (reconcile, error) {
 		strategy["selector"] = object{"matchLabels": object{"tier": tier}}
 		return o.store.Put(r.Objects[0])
 	}
-	return o, err
+	return o, nil
 }
 
 func newInObjects(r recording, f *fleet, chosen int) (*inObjects, error) {
 	subject, err := sdk.Encode(r.Objects[0])
 	if err != nil {
-		return new(inObjects), err
+		return nil, err
 	}
 	itself := &pb.Listing{ApiVersion: subject.APIVersion, Kind: subject.Kind, Namespace: subject.Namespace, Name: subject.Name}
 	store, err := storeOf(r.Objects)

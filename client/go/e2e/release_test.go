@@ -5,9 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"os"
 	"os/exec"
-	"path/filepath"
 	"strings"
 	"testing"
 )
@@ -45,9 +43,7 @@ func (s *scenario) awaitEvent(reason, part string) {
 
 // gatesExample is a file of the guide, with a shorter interval.
 func (s *scenario) gatesExample(name string, replacements ...string) string {
-	text, err := os.ReadFile(filepath.Join(root, "examples/gates", name+".yaml"))
-	s.must(err)
-	return strings.NewReplacer(append(replacements, "30s", "1s")...).Replace(string(text))
+	return strings.NewReplacer(append(replacements, "30s", "1s")...).Replace(s.page("examples/gates/" + name + ".yaml"))
 }
 
 // passes reads the stored count, which is there also while a plan waits for the workload's status.

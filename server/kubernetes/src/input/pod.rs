@@ -148,7 +148,7 @@ impl<'a> Pod<'a> {
     /// The pod without its `managedFields`, parsed anew. For the few pods that a plan writes to.
     pub fn value(&self) -> Result<Value> {
         self.require_whole();
-        if matches!(self.source, Source::Summary(..)) {
+        if self.is_summarized() {
             // The plan goes on, so that one answer can name every pod that is needed whole.
             return Ok(json!({}));
         }
