@@ -118,7 +118,7 @@ planner:
 webhook:
   # For a controller outside the cluster: https://HOST:PORT, called instead of the Service.
   url: ""
-  # Left out besides kube-system, kruiseNamespace and the release's own. Nothing is checked, injected, spread or held there.
+  # No pod is injected, spread or guarded in these, nor in kube-system, kruiseNamespace and the release's own.
   excludeNamespaces: []
   # While no controller answers, Fail refuses the new pods that something selects, and Ignore admits them as they are.
   podFailurePolicy: Fail

@@ -48,6 +48,23 @@ func TestTemplateEditIsHeld(t *testing.T) {
 	s.awaitPods(census{"app:1": 2, "app:2": 3})
 }
 
+func TestAnEditIsHeldWhereTheWebhooksLeavePodsOut(t *testing.T) {
+	s := begin(t)
+	kubectl := func(manifest string, arguments ...string) (string, error) {
+		return cluster.Kubectl(manifest, append(arguments, "-n", "kube-system")...)
+	}
+	both := deployment("app:1") + "\n---\n" + s.page("examples/hotfix/2-rollout.yaml")
+	_, err := kubectl(both, "apply", "-f", "-")
+	s.must(err)
+	s.Cleanup(func() {
+		_, err := kubectl(both, "delete", "--cascade=foreground", "-f", "-")
+		s.must(err)
+	})
+	paused, err := kubectl("", "patch", "deployment/web", "-p", newImage, "-o", "jsonpath={.spec.paused}")
+	s.must(err)
+	s.equal("spec.paused as stored", paused, "true")
+}
+
 func TestTemplateEditIsRefusedWhileNothingCanHoldIt(t *testing.T) {
 	s := beginWithDeployment(t)
 	s.awaitObserved(rollouts, "web")

@@ -132,12 +132,13 @@ func (r Rules) newPods(terms []Term) string {
 	return strings.Join(all, " || ")
 }
 
-// podEntry is for a webhook that may write a reservation.
+// podEntry is for a webhook that may write a reservation. Only these leave namespaces out, so that the pods which podplan
+// needs can start without it. An edit that passed unheld there would be rolled out whole.
 func (r Rules) podEntry(
 	name, hook string, policy registration.FailurePolicyType, rules []registration.RuleWithOperations, conditions ...string,
 ) registration.MutatingWebhook {
 	entry := r.entry(name, hook, policy, rules, conditions...)
-	entry.SideEffects = new(registration.SideEffectClassNoneOnDryRun)
+	entry.SideEffects, entry.NamespaceSelector = new(registration.SideEffectClassNoneOnDryRun), r.NamespaceSelector.DeepCopy()
 	if r.IsFresh {
 		entry.ClientConfig = r.Address(r.Bundle, hook, r.Token, Fresh)
 	}
@@ -185,8 +186,7 @@ func (r Rules) entry(
 ) registration.MutatingWebhook {
 	entry := registration.MutatingWebhook{
 		Name: name + ".podplan.internal", ClientConfig: r.Address(r.Bundle, hook, r.Token), Rules: rules, FailurePolicy: &policy,
-		NamespaceSelector: r.NamespaceSelector.DeepCopy(), SideEffects: new(registration.SideEffectClassNone),
-		TimeoutSeconds: new(r.TimeoutSeconds), AdmissionReviewVersions: []string{"v1"},
+		SideEffects: new(registration.SideEffectClassNone), TimeoutSeconds: new(r.TimeoutSeconds), AdmissionReviewVersions: []string{"v1"},
 	}
 	for position, expression := range conditions {
 		entry.MatchConditions = append(entry.MatchConditions, registration.MatchCondition{Name: fmt.Sprint("condition-", position), Expression: expression})
