@@ -1,4 +1,4 @@
-"""A whole controller for all of podplan's kinds. It must be their only one, and it serves no webhooks."""
+"""A whole controller for all of podplan's kinds. It serves no webhooks."""
 
 import argparse
 import logging

@@ -1,11 +1,15 @@
 package e2e
 
 import (
+	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"strings"
 	"testing"
+	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"podplan/internal/testcluster"
 )
@@ -24,23 +28,35 @@ func (s *scenario) start(command *exec.Cmd) *testcluster.Process {
 	return process
 }
 
-func TestPythonController(t *testing.T) {
+func TestPythonControllerStandsBackForOthersAndThenRollsOut(t *testing.T) {
 	skipOrFail(t, findPrograms(pythonProgram))
-	// The Go controller only converts between API versions.
-	s := begin(t)
-	s.whileYielding(s.rollOutInPython)
+	s := beginWithoutProduct(t)
+	s.must(product.defineAsShipped())
+	release := s.holdKruiseLease()
+	python := s.startPython("controller.py", "--namespace", s.namespace)
+	awaitLog := func(line string) { s.eventually(func() error { return lacks("its log", python.Output(), line) }) }
+	s.applyExample("surge/1-cloneset")
+	awaitLog("standing back for OpenKruise")
+	s.apply(fmt.Sprintf(`{"apiVersion": "coordination.k8s.io/v1", "kind": "Lease", "metadata": {"name": "podplan-controller"},
+		"spec": {"renewTime": %q}}`, time.Now().Format(metav1.RFC3339Micro)))
+	s.Cleanup(func() { s.kubectl("delete", "lease/podplan-controller") })
+	release()
+	awaitLog("standing back for podplan's controller")
+	awaitLog("taking over from OpenKruise")
+	s.expectNoWrites()
+
+	s.kubectl("patch", "lease/podplan-controller", "--type=merge", "-p", `{"spec": {"renewTime": "2020-01-01T00:00:00.000000Z"}}`)
+	s.rollOutInPython()
 }
 
-func (s *scenario) startPython(script string, flags ...string) {
+func (s *scenario) startPython(script string, flags ...string) *testcluster.Process {
 	controller := exec.Command(pythonProgram, append([]string{filepath.Join(root, "client/python", script), "--planner", s.startPlanner()}, flags...)...)
 	controller.Env = append(os.Environ(), "KUBECONFIG="+cluster.Kubeconfig, "no_proxy=127.0.0.1")
-	s.start(controller)
+	return s.start(controller)
 }
 
 func (s *scenario) rollOutInPython() {
-	s.startPython("controller.py", "--namespace", s.namespace)
 	s.pods.enforce(ceiling(8))
-	s.applyExample("surge/1-cloneset")
 	s.awaitPods(census{"app:1": 8})
 	s.pods.enforce(floor(8), ceiling(11))
 	s.applyExample("surge/2-update")

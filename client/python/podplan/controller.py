@@ -13,6 +13,7 @@ from podplan.driver import Driver, Subject
 from podplan.facts import FactsForm
 from podplan.leader import Leadership
 from podplan.planner import Planner
+from podplan.rivals import LOOK_SECONDS, Rivals
 from podplan.scope import Identity, identity_of
 from podplan.store import Store, holds
 from podplan.v1.objects_pb2 import Listing
@@ -28,6 +29,7 @@ class Controller:
 
     `kinds` are names from the planner's table, or forms of your own. The default is all that the planner runs.
     With a `namespace`, it runs only the subjects in it, and keeps its Lease there. Otherwise that is in "default".
+    It leaves the planner's kinds alone while OpenKruise or podplan's controller runs, unless `stand_back` is false.
     """
 
     def __init__(
@@ -39,12 +41,15 @@ class Controller:
         options: Mapping[str, str] | None = None,
         lease: str = "podplan-python",
         cluster: Cluster | None = None,
+        stand_back: bool = True,
     ) -> None:
         cluster = cluster or Cluster()
         self._kinds, self._namespace = None if kinds is None else list(kinds), namespace
         self._leadership = Leadership(cluster, namespace or "default", lease)
         self._agenda, self._store = Agenda(), Store(cluster, planner, namespace, self._wake)
         forms = [kind for kind in self._kinds or [] if isinstance(kind, FactsForm)]
+        self._rivals = Rivals(cluster) if stand_back else None
+        self._own_kinds = {(group_of(form.api_version), form.kind) for form in forms}
         given = {"native-deployments": "true", **(options or {})}
         self._driver = Driver(planner, self._store, given, forms, self._leadership.seconds_left)
         self._subjects: dict[Identity, Subject] = {}
@@ -131,6 +136,8 @@ class Controller:
         if not found or not self._is_subject(found[0]):
             del self._subjects[identity]
             return None
+        if self._rivals and identity[:2] not in self._own_kinds and self._rivals.run(identity[0]):
+            return LOOK_SECONDS
         plan = self._driver.reconcile(subject, found[0])
         if subject.doubts:
             # A failure changes no object, so no watch would call for the plan that decides on its back-off.

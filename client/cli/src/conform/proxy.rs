@@ -93,7 +93,8 @@ impl Proxy {
         (is_api && !rest.contains("..")).then_some(rest)
     }
 
-    /// A list of all namespaces shows only the scratch one, so that the controller finds no other subjects.
+    /// A list of all namespaces shows only the scratch one, so that the controller finds no other subjects,
+    /// and no other controller's Lease.
     fn confined(&self, path: &str) -> String {
         let (api_version, resource) = match path.split('/').collect::<Vec<_>>()[..] {
             ["", "api", version, resource] => (version.to_owned(), resource),
@@ -101,7 +102,7 @@ impl Proxy {
             _ => return path.to_owned(),
         };
         let is_namespaced = resources::ALL.iter().any(|kind| kind.resource == resource && kind.is_namespaced);
-        if is_namespaced { self.stage.path(&api_version, resource) } else { path.to_owned() }
+        if is_namespaced || resource == "leases" { self.stage.path(&api_version, resource) } else { path.to_owned() }
     }
 
     async fn read(&self, path: &str, request: Request) -> Result<Response, Error> {
