@@ -114,6 +114,7 @@ func TestABudgetOfAUnitedDeploymentRefusesNoOtherPodInAnOutage(t *testing.T) {
 		budget("web", "targetRef: {apiVersion: apps.kruise.io/v1alpha1, kind: UnitedDeployment, name: web}", 1))
 	s.awaitPods(census{"app:1": 4, "db:1": 1})
 	s.awaitFields(budgets, "web", "{.status.currentAvailable}", "4")
+	s.awaitFields(uniteds, "web", plannedReason, "Done")
 	s.eventually(func() error {
 		return lacks("the rules", s.kubectl("get", "mutatingwebhookconfiguration/"+release, "-o", "jsonpath={.webhooks[*].matchConditions}"), "oldObject.metadata.?labels[?")
 	})

@@ -40,8 +40,10 @@ func TestAnImageThatCannotBePulledHarmsNothing(t *testing.T) {
 	s.must(product.uninstall())
 	_, err := cluster.Helm("install", release, chart, "-n", ownNamespace, "--set", "controller.image.tag=1-missing", "--wait", "--timeout=3s")
 	s.refused(err, "podplan-controller")
-	pods := s.run("env", "KUBECONFIG="+cluster.Kubeconfig, "kubectl", "-n", ownNamespace, "get", "pods", "-o", "jsonpath={.items[*].spec.priority}")
-	s.must(lacks("the priorities of its pods", pods, "1000000000"))
+	s.eventually(func() error {
+		pods, err := cluster.Kubectl("", "-n", ownNamespace, "get", "pods", "-o", "jsonpath={.items[*].spec.priority}")
+		return errors.Join(err, lacks("the priorities of its pods", pods, "1000000000"))
+	})
 
 	s.apply(deployment("app:1"))
 	s.apply(deployment("app:2"))

@@ -8,6 +8,7 @@ import (
 	"os/exec"
 	"strings"
 	"testing"
+	"time"
 )
 
 // podplan runs a command of the CLI in the test's namespace, and returns its exit status and all that it printed.
@@ -114,13 +115,17 @@ func TestARestartLosesNoMeasurementThatCounted(t *testing.T) {
 	s.apply(s.gatesExample("3-release"))
 	s.eventually(func() error { return differs("two have passed", s.passes() >= 2, true) })
 	product.controller.Kill()
+	// A write that was on its way may still be stored.
+	time.Sleep(time.Second)
 	before := s.passes()
 	s.equal("passes are left to do", before < 6, true)
 	s.must(product.ensure(product.mode))
 	s.expect(0, "status cloneset/web --timeout 80s", "errors has passed 6 of 6")
-	page, err := httpGet("http://" + product.controller.metrics + "/metrics")
-	s.must(errors.Join(err, lacks("the second controller's metrics", page, fmt.Sprintf(
-		`podplan_release_events_total{event="CheckPassed",gate="errors",kind="Rollout",name="web",namespace=%q} %d`, s.namespace, 6-before))))
+	s.eventually(func() error {
+		page, err := httpGet("http://" + product.controller.metrics + "/metrics")
+		return errors.Join(err, lacks("the second controller's metrics", page, fmt.Sprintf(
+			`podplan_release_events_total{event="CheckPassed",gate="errors",kind="Rollout",name="web",namespace=%q} %d`, s.namespace, 6-before)))
+	})
 }
 
 func TestADeploymentIsAbortedRetriedAndUndone(t *testing.T) {
