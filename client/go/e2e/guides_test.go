@@ -2,6 +2,7 @@ package e2e
 
 import (
 	"context"
+	"errors"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -15,7 +16,7 @@ import (
 )
 
 // A block of commands, after the comment that sets it apart, if it has one.
-var commandBlock = regexp.MustCompile("(?s)(<!-- (?:not run|run apart): [^\n]*\n)?```(sh|console)\n(.*?)```")
+var commandBlock = regexp.MustCompile("(?s)(<!-- run apart: [^\n]*\n)?```(sh|console)\n(.*?)```")
 
 func (s *scenario) page(name string) string {
 	s.Helper()
@@ -119,9 +120,20 @@ func (s *scenario) withoutDefinitions() {
 func TestGuidesThatNeedNoCluster(t *testing.T) {
 	skipOrFail(t, findPrograms("grpcurl"))
 	s := beginWithoutProduct(t)
-	for _, page := range []string{"README.md", "docs/try.md", "docs/grpcurl.md", "docs/load.md"} {
+	for _, page := range []string{"README.md", "docs/try.md", "docs/grpcurl.md", "docs/load.md", "docs/traffic.md"} {
 		s.follow(page)
 	}
+	for command, outcome := range map[string]string{"2-update.yaml --broken": "ImagePullBackOff", "3* --broken": "aborted"} {
+		printed := s.inShell(s.block("docs/try.md", command) + "echo status $?")
+		_, last, _ := strings.Cut(printed, "\nOutcome")
+		s.must(errors.Join(lacks("the outcome", last, outcome), lacks("the outcome", last, "status 4")))
+	}
+}
+
+func TestGuideToAskingWhy(t *testing.T) {
+	s := begin(t)
+	s.apply(deployment("app:1"), strings.ReplaceAll(cloneSet(1, "db:1", ""), "app: web", "app: db"))
+	s.follow("docs/why.md", "shop", s.namespace, "production", `"$(kubectl config current-context)"`)
 }
 
 func TestGuideToInstalling(t *testing.T) {
@@ -136,6 +148,14 @@ func TestGuideToWritingAController(t *testing.T) {
 	s.withoutDefinitions()
 	s.follow("docs/write-a-controller.md", "default", s.namespace)
 	s.awaitPods(census{"app:1": 8, "nginx:1.28": 3})
+
+	// The first controller's Lease would take a while to lapse.
+	s.kubectl("delete", "leases", "--all")
+	whole := exec.Command(pythonProgram, "-c", s.block("docs/write-a-controller.md", "import podplan", "default", s.namespace, "127.0.0.1:50051", s.startPlanner()))
+	whole.Dir, whole.Env = filepath.Join(root, "client/python"), append(os.Environ(), "KUBECONFIG="+cluster.Kubeconfig, "no_proxy=127.0.0.1")
+	s.start(whole)
+	s.applyExample("surge/2-update")
+	s.awaitPods(census{"app:2": 8, "nginx:1.28": 3})
 }
 
 func TestGuideToARelease(t *testing.T) {
