@@ -3,7 +3,7 @@ FROM rust:1 AS build
 WORKDIR /src
 COPY . .
 # Linked statically, so the image needs no libraries. Naming the target keeps that flag from the macros, which cannot take it.
-RUN RUSTFLAGS='-C target-feature=+crt-static' cargo build --locked --release --target host-tuple --bin podplan-server && \
+RUN RUSTFLAGS='-C target-feature=+crt-static' cargo build --locked --release --target "$(rustc --print host-tuple)" --bin podplan-server && \
     mv target/*/release/podplan-server /podplan-server
 
 FROM scratch
