@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"slices"
 	"strconv"
+	"time"
 
 	"google.golang.org/grpc/mem"
 	"google.golang.org/protobuf/encoding/protowire"
@@ -159,9 +160,17 @@ func DescribePod(pod *corev1.Pod, revision string) *pb.PodFacts {
 	for _, container := range slices.Concat(pod.Status.InitContainerStatuses, pod.Status.ContainerStatuses) {
 		if waiting := container.State.Waiting; waiting != nil {
 			facts.Cause = cmp.Or(facts.Cause, causes[waiting.Reason])
+		} else if hasCrashedAgain(container) {
+			facts.Cause = cmp.Or(facts.Cause, pb.PodCause_POD_CAUSE_CRASH_LOOP)
 		}
 	}
 	return facts
+}
+
+// For much of a crash loop the kubelet reports only the last exit. It forgets crashes after a run of 10 minutes.
+func hasCrashedAgain(container corev1.ContainerStatus) bool {
+	run := container.State.Terminated
+	return run != nil && container.RestartCount > 0 && !container.Ready && run.FinishedAt.Sub(run.StartedAt.Time) < 10*time.Minute
 }
 
 // causes are the reasons of a waiting container that do not pass by themselves.

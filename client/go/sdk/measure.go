@@ -19,7 +19,7 @@ const measureTimeout = 15 * time.Second
 // Measure runs an instant query, and returns its one value. See [Prometheus].
 type Measure func(ctx context.Context, promql string) (float64, error)
 
-var errNoMeasure = errors.New("the controller has no address of a Prometheus")
+var errNoMeasure = errors.New("the controller has no address of a Prometheus (the chart's prometheus.url)")
 
 // measurements holds the latest answer to each check of one subject. What counts is stored by the plans themselves.
 type measurements struct {

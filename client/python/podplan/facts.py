@@ -2,7 +2,7 @@
 
 import json
 from abc import ABC, abstractmethod
-from datetime import datetime
+from datetime import datetime, timedelta
 from typing import Any
 
 from google.protobuf import json_format
@@ -79,11 +79,19 @@ def facts_of(form: FactsForm, subject: Json, pods: list[Json]) -> UpdateFacts:
     return facts
 
 
+def _cause(container: Json) -> "facts_pb2.PodCause | None":
+    """For much of a crash loop the kubelet reports only the last exit. It forgets crashes after a run of 10 minutes."""
+    started, finished = (value_at(container, f"state.terminated.{it}") for it in ("startedAt", "finishedAt"))
+    if started and finished and container["restartCount"] and not container["ready"]:
+        is_short = datetime.fromisoformat(finished) - datetime.fromisoformat(started) < timedelta(minutes=10)
+        return facts_pb2.POD_CAUSE_CRASH_LOOP if is_short else None
+    return CAUSES.get(value_at(container, "state.waiting.reason"))
+
+
 def _describe(pod: Json) -> PodFacts:
     meta, status = pod["metadata"], pod.get("status", {})
     labels, phase = meta.get("labels") or {}, status.get("phase", "Pending")
     containers = status.get("initContainerStatuses", []) + status.get("containerStatuses", [])
-    causes = (CAUSES.get(value_at(container, "state.waiting.reason")) for container in containers)
     facts = PodFacts(
         name=meta["name"],
         revision=labels.get(REVISION_LABEL, "unknown"),
@@ -93,7 +101,7 @@ def _describe(pod: Json) -> PodFacts:
         pending=phase == "Pending",
         marked_for_deletion=phase in ("Failed", "Succeeded"),
         restarts=max((container["restartCount"] for container in containers), default=0),
-        cause=next(filter(None, causes), None),
+        cause=next(filter(None, map(_cause, containers)), None),
         created_at=datetime.fromisoformat(meta["creationTimestamp"]),
     )
     for condition in status.get("conditions", []):

@@ -147,6 +147,12 @@ impl Cluster {
         self
     }
 
+    /// Containers that start with this image from now on keep crashing.
+    pub fn crash_image(&mut self, image: &str) -> &mut Self {
+        self.kubelet.crashing_images.insert(image.to_owned());
+        self
+    }
+
     /// Sets how the kubelets behave from now on.
     pub fn set_quirks(&mut self, quirks: Quirks) -> &mut Self {
         self.api.lacks_resize = quirks.resize == Resize::Unsupported;

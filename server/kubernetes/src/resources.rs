@@ -148,7 +148,7 @@ pub const ALL: [&Kind; 28] = [
 ];
 
 /// Env values, and the message that a container leaves when it ends, may be secret. No plan reads them.
-const POD_FIELDS: [&str; 44] = [
+const POD_FIELDS: [&str; 48] = [
     "metadata.name",
     "metadata.namespace",
     "metadata.uid",
@@ -184,6 +184,8 @@ const POD_FIELDS: [&str; 44] = [
     "status.containerStatuses.resources",
     "status.containerStatuses.state.waiting.reason",
     "status.containerStatuses.state.running.startedAt",
+    "status.containerStatuses.state.terminated.startedAt",
+    "status.containerStatuses.state.terminated.finishedAt",
     "status.initContainerStatuses.name",
     "status.initContainerStatuses.image",
     "status.initContainerStatuses.imageID",
@@ -193,6 +195,8 @@ const POD_FIELDS: [&str; 44] = [
     "status.initContainerStatuses.resources",
     "status.initContainerStatuses.state.waiting.reason",
     "status.initContainerStatuses.state.running.startedAt",
+    "status.initContainerStatuses.state.terminated.startedAt",
+    "status.initContainerStatuses.state.terminated.finishedAt",
 ];
 
 /// The API group of an `apiVersion`; empty for the core group.

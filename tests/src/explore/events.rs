@@ -57,6 +57,7 @@ fn behaviour(rng: &mut Rng, options: BTreeMap<String, String>) -> Script {
         stop_seconds: pick(rng, &[2, 2, 25]),
         clock_skew_seconds: pick(rng, &[0, 0, 3, 40]),
         resize: pick(rng, &[Applied, Applied, Delayed, Deferred, Infeasible, Unsupported]),
+        reports_exits: rng.bool(),
     };
     Script {
         controller,

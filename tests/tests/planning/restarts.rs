@@ -82,3 +82,46 @@ fn an_update_that_recorded_only_the_image_id_is_finished_once_the_container_is_n
     }
     Ok(())
 }
+
+#[test]
+fn a_crash_loop_shows_by_its_exits_and_a_stop_for_an_update_is_none() -> TestResult {
+    for (subject, name, _) in SUBJECTS {
+        let mut cluster = six_pods(Quirks::default())?;
+        let image = format!("{name}:2");
+        cluster.set_image(subject, &image)?.run(0)?;
+        // The restarts, the end of a run that began at midnight, and what is made of that.
+        for (restarts, finished, verdict, cause) in [
+            (0, "00:00:06", Verdict::Progressing, ""),
+            (1, "00:00:06", Verdict::Progressing, ""),
+            (2, "00:00:06", Verdict::Stuck, "CrashLoopBackOff after 2 restarts"),
+            (2, "00:10:00", Verdict::Progressing, ""),
+        ] {
+            let run = json!({"startedAt": "2020-01-01T00:00:00Z", "finishedAt": format!("2020-01-01T{finished}Z")});
+            let status =
+                json!({"ready": false, "restartCount": restarts, "state": {"running": null, "terminated": run}});
+            let found = plan_with_status(&cluster, subject, (name, &image), &status)?;
+            assert_eq!(found.verdict(), verdict, "{subject} after {restarts}: {:?}", found.waits);
+            assert!(format!("{:?}", found.waits).contains(cause), "{:?}", found.waits);
+        }
+        let status = json!({"ready": false, "state": {"running": null, "waiting": {"reason": "CrashLoopBackOff"}}});
+        let waits = plan_with_status(&cluster, subject, (name, &image), &status)?.waits;
+        assert!(format!("{waits:?}").contains("has not started on its new image"), "{waits:?}");
+    }
+    Ok(())
+}
+
+/// The subject's plan if the container that has this image reported that status.
+fn plan_with_status(cluster: &Cluster, subject: &str, (name, image): (&str, &str), status: &Value) -> TestResult<Plan> {
+    let mut objects = cluster.snapshot();
+    objects.sort_by_key(|it| !subject.starts_with(it["kind"].as_str().unwrap_or("?")));
+    let is_patched = |it: &&mut Value| it["kind"] == "Pod" && it["spec"].to_string().contains(image);
+    let pod = objects.iter_mut().find(is_patched).ok_or("no pod is patched")?;
+    for it in pod["status"]["containerStatuses"].as_array_mut().into_iter().flatten().filter(|it| it["name"] == name) {
+        *it = merged(it.take(), status.clone());
+    }
+    for it in pod["status"]["conditions"].as_array_mut().into_iter().flatten().filter(|it| it["type"] == "Ready") {
+        // A pod that has long been unready is stuck for that alone.
+        *it = json!({"type": "Ready", "status": "False", "lastTransitionTime": "2100-01-01T00:00:00Z"});
+    }
+    Ok(plan(&objects)?)
+}

@@ -137,9 +137,11 @@ fn broken_images<'o>(objects: &'o [Value], is_reconfigured: &dyn Fn(&str) -> boo
                 let spec = items(&pod["spec"][specs]).iter().find(|spec| spec["name"] == status["name"]);
                 let image = spec.map(|spec| text_of(&spec["image"]));
                 let reason = text_of(&status["state"]["waiting"]["reason"]);
-                if NEVER_PULLED.contains(&reason)
-                    || (reason == "CrashLoopBackOff" && !image.is_some_and(is_reconfigured))
-                {
+                // For much of a crash loop the kubelet reports only the last exit.
+                let has_failed_again = status["state"]["terminated"]["exitCode"].as_i64().is_some_and(|code| code != 0)
+                    && status["restartCount"].as_u64() > Some(1);
+                let is_crashing = reason == "CrashLoopBackOff" || has_failed_again;
+                if NEVER_PULLED.contains(&reason) || (is_crashing && !image.is_some_and(is_reconfigured)) {
                     failing.extend(image);
                 } else if status["ready"] == true {
                     running.extend(image);

@@ -31,12 +31,21 @@ pub(super) enum Fate {
     ReadyAt(Seconds),
     NeverPulled,
     Crashes,
+    /// It has crashed once by the first report, and its next exit is all that the status shows.
+    Exits,
+}
+
+impl Fate {
+    fn crashes_at_once(self) -> u64 {
+        (self == Self::Exits).into()
+    }
 }
 
 impl Container {
     /// `restarts` is the count that its first instance reports.
     pub fn new(spec: &Value, fate: Fate, restarts: u64, now: Seconds) -> Self {
         let image = text(&spec["image"]).to_owned();
+        let restarts = restarts + fate.crashes_at_once();
         let instance = (fate != Fate::NeverPulled).then(|| Instance { image: image.clone(), restarts, started: now });
         Self { image, resources: spec["resources"].clone(), fate, instance }
     }
@@ -44,7 +53,7 @@ impl Container {
     pub fn restart(&mut self, image: &str, fate: Fate, now: Seconds) {
         (self.image, self.fate) = (image.to_owned(), fate);
         if fate != Fate::NeverPulled {
-            let restarts = self.instance.as_ref().map_or(0, |last| last.restarts + 1);
+            let restarts = self.instance.as_ref().map_or(0, |last| last.restarts + 1) + fate.crashes_at_once();
             self.instance = Some(Instance { image: image.to_owned(), restarts, started: now });
         }
     }
@@ -61,7 +70,7 @@ impl Container {
     pub fn changes_at(&self) -> Option<Seconds> {
         match self.fate {
             Fate::ReadyAt(time) => Some(time),
-            Fate::Crashes => Some(self.instance.as_ref()?.started + RUNS_BEFORE_CRASH),
+            Fate::Crashes | Fate::Exits => Some(self.instance.as_ref()?.started + RUNS_BEFORE_CRASH),
             Fate::NeverPulled => None,
         }
     }
@@ -73,10 +82,14 @@ impl Container {
                 "name": name, "image": self.image, "imageID": "", "restartCount": 0, "state": waiting("ImagePullBackOff"),
             });
         };
-        let started_at = rfc3339(started + quirks.skew_of(pod.node().unwrap_or_default()));
+        let started = started + quirks.skew_of(pod.node().unwrap_or_default());
+        let started_at = rfc3339(started);
         let state = match self.fate {
             Fate::NeverPulled => waiting("ImagePullBackOff"),
             Fate::Crashes if self.changes_at() <= Some(now) => waiting("CrashLoopBackOff"),
+            Fate::Exits if self.changes_at() <= Some(now) => {
+                json!({"terminated": {"exitCode": 1, "startedAt": started_at, "finishedAt": rfc3339(started + RUNS_BEFORE_CRASH)}})
+            }
             _ => json!({"running": {"startedAt": started_at}}),
         };
         let mut status = json!({

@@ -129,6 +129,7 @@ impl Kubelet {
                 let ready_at = *ready_at.get_or_insert_with(|| now.saturating_add((self.start_time)(pod).max(1)));
                 match image {
                     _ if self.broken_images.contains(image) => Fate::NeverPulled,
+                    _ if self.crashing_images.contains(image) && self.quirks.reports_exits => Fate::Exits,
                     _ if self.crashing_images.contains(image) => Fate::Crashes,
                     _ => Fate::ReadyAt(ready_at),
                 }

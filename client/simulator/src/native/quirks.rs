@@ -21,6 +21,8 @@ pub struct Quirks {
     /// Each node's clock is ahead or behind by up to this much.
     pub clock_skew_seconds: u16,
     pub resize: Resize,
+    /// A container that keeps crashing shows its second exit, and never `CrashLoopBackOff`.
+    pub reports_exits: bool,
 }
 
 /// What a container's status gives as its image.
@@ -59,6 +61,7 @@ impl Default for Quirks {
             stop_seconds: 2,
             clock_skew_seconds: 0,
             resize: Resize::Applied,
+            reports_exits: false,
         }
     }
 }

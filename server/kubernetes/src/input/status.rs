@@ -54,6 +54,9 @@ pub struct ContainerStatus<'a> {
 pub struct State<'a> {
     pub waiting: Option<Waiting<'a>>,
     pub running: Option<Running>,
+    /// Few containers have one, so it takes no room in the others.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub terminated: Option<Box<Terminated>>,
 }
 
 #[derive(Clone, Debug, Default, Deserialize, Serialize)]
@@ -66,6 +69,13 @@ pub struct Waiting<'a> {
 #[serde(default, rename_all = "camelCase", expecting = "a map")]
 pub struct Running {
     pub started_at: Stamp,
+}
+
+#[derive(Clone, Debug, Default, Deserialize, Serialize)]
+#[serde(default, rename_all = "camelCase", expecting = "a map")]
+pub struct Terminated {
+    pub started_at: Stamp,
+    pub finished_at: Stamp,
 }
 
 impl Condition<'_> {

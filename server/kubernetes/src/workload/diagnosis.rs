@@ -7,6 +7,9 @@ use crate::input::{ContainerStatus, Pod, format_time};
 
 /// Reasons for waiting that end by themselves. The kubelet's others are all errors.
 const STARTING: [&str; 3] = ["", "ContainerCreating", "PodInitializing"];
+pub const CRASH_LOOP: &str = "CrashLoopBackOff";
+/// The kubelet forgets a container's crashes once it has run for this long.
+const RECOVERED_AFTER_SECONDS: u32 = 600;
 /// A pod that runs and stays unready for this long is not merely starting.
 const STARTS_WITHIN_SECONDS: u32 = 600;
 /// An autoscaler usually brings a node within this time.
@@ -25,8 +28,19 @@ fn failing<'p>(pod: &'p Pod<'_>) -> Option<(&'p ContainerStatus<'p>, &'p str)> {
 
 /// Why a container crashes or cannot start, in the kubelet's word.
 pub fn failure<'s>(pod: &Pod<'_>, status: &'s ContainerStatus<'_>) -> Option<&'s str> {
-    let reason = status.state.waiting.as_ref()?.reason.as_str();
+    let Some(waiting) = &status.state.waiting else { return has_crashed_again(pod, status).then_some(CRASH_LOOP) };
+    let reason = waiting.reason.as_str();
     (!STARTING.contains(&reason) && !is_at_barrier(pod, status)).then_some(reason)
+}
+
+/// For much of a crash loop the kubelet reports only the last exit. An init container that has done its work is ready,
+/// and one restart belongs to an update in place.
+fn has_crashed_again(pod: &Pod<'_>, status: &ContainerStatus<'_>) -> bool {
+    let run = status.state.terminated.as_ref().and_then(|run| run.started_at.0.zip(run.finished_at.0));
+    run.is_some_and(|(started, finished)| finished < started.plus(RECOVERED_AFTER_SECONDS))
+        && status.restart_count > 0
+        && !(status.ready || pod.is_finished() || pod.meta.deletion_timestamp.0.is_some())
+        && in_place::patches_of(pod, &status.name).iter().all(|patch| patch.restarts_since(status) > 0)
 }
 
 /// A container that waits for its turn to launch shows the error of a missing ConfigMap key.
@@ -81,6 +95,10 @@ fn cause(pod: &Pod<'_>) -> String {
         return format!("{} soon after it was made, and will be replaced", pod.status.phase);
     }
     if let Some((status, reason)) = failing(pod) {
+        // The kubelet may give that reason while it cannot pull the next image.
+        if reason == CRASH_LOOP && in_place::patches_of(pod, &status.name).iter().any(|patch| patch.is_of(status)) {
+            return format!("container {} is in {reason}, and has not started on its new image", status.name);
+        }
         let restarts = if status.restart_count > 0 {
             format!(" after {}", count_of(status.restart_count, "restart"))
         } else {

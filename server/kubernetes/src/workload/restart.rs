@@ -120,6 +120,11 @@ impl Replaced {
         self.restart_count.map_or(0, |earlier| status.restart_count.saturating_sub(earlier.saturating_add(1)))
     }
 
+    /// Whether the status is still of the container that was there at the patch.
+    pub fn is_of(&self, status: &ContainerStatus<'_>) -> bool {
+        self.restart_count == Some(status.restart_count)
+    }
+
     /// Whether the container was not running when it was patched.
     pub fn was_down(&self) -> bool {
         !self.superseded_image.is_empty()

@@ -119,7 +119,7 @@ impl Trial {
     pub fn aborted(&self, updated: u32) -> Wait {
         let Self { revision, stable, .. } = self;
         let left = match updated {
-            0 => format!("the pods are back on {stable}"),
+            0 => format!("every pod has been given {stable} again"),
             pods => format!("{} yet to go back to {stable}", count_of(pods, "pod")),
         };
         match self.abort_reason() {

@@ -75,6 +75,10 @@ impl<'a> Facts<'a> {
         match v1::PodCause::try_from(self.cause) {
             _ if self.terminating || self.ready_since.is_some() => None,
             Ok(v1::PodCause::Unspecified) => None,
+            // The container that an update stops may look as if it had crashed.
+            Ok(v1::PodCause::CrashLoop) if self.updating && (1..=self.earlier_restarts).contains(&self.restarts) => {
+                None
+            }
             Ok(v1::PodCause::CrashLoop) => Some("a container keeps crashing"),
             Ok(v1::PodCause::CannotPull) => Some("an image cannot be pulled"),
             Ok(v1::PodCause::CannotStart) | Err(_) => Some("a container cannot start"),

@@ -1,6 +1,6 @@
 //! Gates that abort a revision, or make it wait.
 
-use podplan_simulator::Metrics;
+use podplan_simulator::{Metrics, Quirks};
 
 use super::*;
 
@@ -26,6 +26,18 @@ fn pods_that_do_not_come_up_abort_every_kind() -> TestResult {
             let aborts = announced(&cluster, ReasonCode::ReleaseAborted);
             assert!(matches!(aborts[..], [(it, Some(_))] if it == decided), "{aborts:?} of {}", manifests[0]);
         }
+    }
+    Ok(())
+}
+
+#[test]
+fn a_crash_loop_that_shows_only_by_its_exits_aborts_every_kind() -> TestResult {
+    for (workload, _) in abortable() {
+        let workload = gated(workload, &[("abort-after-failing-pods", "1")]);
+        let mut cluster = settled(workload.clone())?;
+        cluster.set_quirks(Quirks { reports_exits: true, ..Quirks::default() }).crash_image("app:2");
+        cluster.apply(with_image(&workload, "app:2"))?.check_at_rest()?;
+        assert_eq!(cluster.images("app"), [("app:1", 6)], "{workload}");
     }
     Ok(())
 }

@@ -115,13 +115,21 @@ pub fn merge_metadata(pod: &Pod<'_>, draft: &mut Draft, patch: &Value) -> Result
 
 /// How far the containers that SidecarSets have patched are with their restart.
 pub fn restart_of_sidecars(pod: &Pod<'_>, now: Time) -> Restart {
-    let by_set: Option<BTreeMap<String, State>> =
-        pod.meta.annotations.read(SIDECARS_STATE).and_then(|text| serde_json::from_str(&text).ok());
     let restart = |state: &State| {
         let awaited = state.last_container_statuses.iter().flatten();
         awaited.map(|(name, last)| last.restart(pod, name, parse_time(&state.update_timestamp), now)).max()
     };
-    by_set.iter().flat_map(BTreeMap::values).filter_map(restart).max().unwrap_or(Restart::Done)
+    states_by_set(pod).values().filter_map(restart).max().unwrap_or(Restart::Done)
+}
+
+fn states_by_set(pod: &Pod<'_>) -> BTreeMap<String, State> {
+    pod.meta.annotations.read(SIDECARS_STATE).and_then(|text| serde_json::from_str(&text).ok()).unwrap_or_default()
+}
+
+/// What a container ran when its workload or a SidecarSet last patched its image.
+pub fn patches_of(pod: &Pod<'_>, container: &str) -> Vec<Replaced> {
+    let states = annotation::<State>(pod, STATE).into_iter().chain(states_by_set(pod).into_values());
+    states.filter_map(|state| state.last_container_statuses?.remove(container)).collect()
 }
 
 fn annotation<T: DeserializeOwned>(pod: &Pod<'_>, keys: [&str; 2]) -> Option<T> {

@@ -31,7 +31,7 @@ pub fn find(pod: &Pod<'_>, suspects: &Suspects, since: Time, plan: &mut Planning
                 (status.restart_count, true)
             }
             Suspects::Patched(replaced, at) if replaced.contains_key(name) => {
-                after_patch(status, &replaced[name], *at, plan)
+                after_patch(pod, status, &replaced[name], *at, plan)
             }
             _ => continue,
         };
@@ -47,13 +47,14 @@ pub fn find(pod: &Pod<'_>, suspects: &Suspects, since: Time, plan: &mut Planning
 
 /// The restarts beyond that of the update, and whether what the container waits for is about its new image.
 fn after_patch(
+    pod: &Pod<'_>,
     status: &ContainerStatus<'_>,
     earlier: &Replaced,
     at: Option<Time>,
     plan: &mut Planning<'_>,
 ) -> (u32, bool) {
     let restarts = earlier.restarts_since(status);
-    if status.state.waiting.as_ref().is_some_and(|waiting| waiting.reason == "CrashLoopBackOff") {
+    if diagnosis::failure(pod, status) == Some(diagnosis::CRASH_LOOP) {
         return (restarts, restarts > 0);
     }
     let believed_at = at.filter(|_| earlier.was_down()).map(|at| at.plus(REPORTED_WITHIN_SECONDS));
