@@ -173,6 +173,16 @@ func TestGuideToARelease(t *testing.T) {
 	}
 }
 
+func TestGuideToAReleaseWithoutPrometheus(t *testing.T) {
+	s := begin(t)
+	s.apply(s.gatesExample("1-cloneset"), s.gatesExample("2-rollout"))
+	s.expect(0, "status cloneset/web --timeout 80s")
+	for _, text := range []string{"kubectl annotate", "kubectl apply -f examples/gates/3-release.yaml", "approve cloneset/web"} {
+		s.runApart("docs/releases.md", text)
+	}
+	s.awaitPods(census{"app:2": 5})
+}
+
 func TestGuideToMovingFromOpenKruise(t *testing.T) {
 	m := beginMoving(t)
 	m.must(product.ensure(mode{}))
