@@ -36,7 +36,7 @@ const (
 	// Held on purpose: by a pause, a partition, or a step that awaits approval.
 	Verdict_VERDICT_HELD Verdict = 3
 	// It will not move until someone removes the obstacle that the first wait names. A pod is such an obstacle as
-	// soon as it crashes or cannot pull, and after 2 minutes without a node, 10 minutes without turning ready, or 5
+	// soon as it keeps crashing or cannot pull, and after 2 minutes without a node, 10 minutes without turning ready, or 5
 	// minutes past its termination grace period. So is a write that has failed twice in a row, or conflicted five times,
 	// and a progress deadline that has passed.
 	Verdict_VERDICT_STUCK Verdict = 4
