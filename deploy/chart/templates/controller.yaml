@@ -21,6 +21,8 @@ metadata:
   labels: {{- include "podplan.labels" $component | nindent 4 }}
 spec:
   replicas: {{ $replicas }}
+  # The Service leads to a pod only a moment after it turns ready. Until then `helm --wait` must not return.
+  minReadySeconds: 3
   strategy:
     rollingUpdate: {maxSurge: 1, maxUnavailable: 0}
   selector:
