@@ -161,8 +161,8 @@ impl Options {
     fn override_with(&mut self, object: &Object<'_>, key: &str, value: &str) -> Result<()> {
         let outcome = match key.trim_start_matches(ANNOTATION_PREFIX) {
             name if REQUEST_ONLY.contains(&name) => Err("can be set only in the request".to_owned()),
-            name if is_misspelt(name, &gates::ABORTS) => {
-                Err(format!("is not a gate; {}", suggestion(name, &gates::ABORTS)))
+            name if is_misspelt(name, &gates::WITHOUT_METRICS) => {
+                Err(format!("is not a gate; {}", suggestion(name, &gates::WITHOUT_METRICS)))
             }
             name => self.set(name, value),
         };

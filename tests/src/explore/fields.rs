@@ -132,6 +132,7 @@ pub fn gates(has_check: bool, has_steps: bool) -> Vec<Field> {
         (&gate("abort-on-deadline"), json!([null, "true", "45s"])),
         (&gate("abort-after-failing-pods"), json!([null, "1", "50%"])),
         (&gate("abort-after-restarts"), json!([null, "1", "3"])),
+        (&gate("watch-pods-for"), json!([null, "20s"])),
     ]);
     let check = fields([
         (&gate("check.errors.min"), json!([null, "0"])),

@@ -25,12 +25,12 @@ pub fn decide_on_trial(
         };
         let mut state = decide(strategy, status, &Observed { progress, stable, ..workload.clone() }, course, now);
         if let ReleaseState::Running(running) = &mut state {
-            heed_gates(strategy, running, (gates, trial), workload);
+            heed_gates(strategy, running, (gates, trial), workload, trial.watch(gates, evidence, now).is_some());
         }
         state
     };
     // Whatever its stable revision turns out to be, a new trial has passed no check.
-    let unproved = Trial { revision: workload.revision.to_owned(), ..Trial::default() };
+    let unproved = Trial { revision: workload.revision.to_owned(), is_gated: true, ..Trial::default() };
     let own = stored.filter(|stored| stored.revision == workload.revision);
     let found = under(own.unwrap_or(&unproved));
     let Some(running) = found.holding() else {
@@ -45,11 +45,22 @@ pub fn decide_on_trial(
     let stage = if retried.is_some() { Stage::default() } else { stage(strategy, running) };
     let mut judgement = trial.judge(gates, evidence, stage, now);
     judgement.events.splice(..0, retried);
-    (under(&judgement.trial), judgement)
+    let state = under(&judgement.trial);
+    let is_ending = |running: &Running| running.position.state == State::Completed && !running.is_rollback();
+    if stage.is_settled && state.holding().is_some_and(is_ending) {
+        judgement.waits.extend(judgement.trial.watch(gates, evidence, now));
+    }
+    (state, judgement)
 }
 
 /// A check without data keeps more pods from the revision. The release ends only once the last ones have passed too.
-fn heed_gates(strategy: &Strategy, running: &mut Running, (gates, trial): (&Gates, &Trial), workload: &Observed<'_>) {
+fn heed_gates(
+    strategy: &Strategy,
+    running: &mut Running,
+    (gates, trial): (&Gates, &Trial),
+    workload: &Observed<'_>,
+    is_watched: bool,
+) {
     if gates.is_empty() || running.course != Course::Steps || running.is_rollback() || trial.is_passed() {
         return;
     }
@@ -58,7 +69,7 @@ fn heed_gates(strategy: &Strategy, running: &mut Running, (gates, trial): (&Gate
         let earlier = workload.limit.as_ref().filter(|it| it.revision == workload.revision).and_then(|it| it.capped_at);
         running.limit.capped_at = Some(earlier.unwrap_or(0).max(running.progress.updated));
     }
-    let is_proved = running.progress.replicas == 0 || running.is_settled(&strategy.steps);
+    let is_proved = running.progress.replicas == 0 || (running.is_settled(&strategy.steps) && !is_watched);
     running.is_over &= is_proved && !lacks_data;
 }
 

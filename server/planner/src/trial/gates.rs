@@ -15,6 +15,8 @@ pub struct Gates {
     pub failing_pods: Option<Amount>,
     /// Abort once a container of a new pod has restarted this often.
     pub restarts: Option<u32>,
+    /// For those two: how long a new pod must stay ready before the revision passes.
+    pub watch_seconds: Option<u32>,
     pub checks: Vec<Check>,
 }
 
@@ -80,6 +82,7 @@ impl Gates {
             waives_deadline: self.waives_deadline,
             failing_pods: self.failing_pods.or(defaults.failing_pods),
             restarts: self.restarts.or(defaults.restarts),
+            watch_seconds: self.watch_seconds.or(defaults.watch_seconds),
             checks: self.checks,
         }
     }

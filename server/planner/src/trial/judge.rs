@@ -7,6 +7,8 @@ use crate::{
 };
 
 const BY_USER: &str = "the user asked for it";
+/// A pod without a readiness probe is available as soon as it runs, which says nothing of whether it will crash.
+const DEFAULT_WATCH_SECONDS: u32 = 60;
 
 /// What is known of the new revision's pods.
 #[derive(Clone, Copy, Debug, Default)]
@@ -15,6 +17,8 @@ pub struct Evidence<'e> {
     pub updated_available: u32,
     /// In any order. Needed only where the gates watch pods.
     pub troubles: &'e [Trouble],
+    /// Of the one that has been ready the longest. Needed only where the gates watch pods.
+    pub ready_since: Option<Time>,
     pub measurements: &'e [Measurement],
     /// Routes keep every request from them, so a check has nothing to measure yet.
     pub is_unreached: bool,
@@ -76,10 +80,26 @@ impl Trial {
         if trial.is_aborted() {
             judgement.waits = vec![trial.aborted(evidence.updated)];
             (judgement.due, judgement.requeue_at) = (Vec::new(), None);
-        } else if stage.is_last && (!trial.is_gated || gates.checks.iter().all(|check| trial.clears(check))) {
-            judgement.pass();
+        } else if stage.is_last {
+            let is_checked = !trial.is_gated || gates.checks.iter().all(|check| trial.clears(check));
+            match trial.watch(gates, evidence, now) {
+                Some(wait) => judgement.waits.push(wait),
+                None if is_checked => judgement.pass(),
+                None => {}
+            }
         }
         judgement
+    }
+
+    /// The wait for a new pod to have lasted, without which a quick update would end before the first crash.
+    pub fn watch(&self, gates: &Gates, evidence: &Evidence<'_>, now: Time) -> Option<Wait> {
+        let seconds = gates.watch_seconds.unwrap_or(DEFAULT_WATCH_SECONDS);
+        // A pod that was updated in place may have been ready since before.
+        let end = evidence.ready_since.unwrap_or(now).max(self.since).plus(seconds);
+        (self.is_gated && gates.watches_pods() && end > now).then(|| {
+            let message = format!("the gates watch for crashes until a new pod has stayed ready for {seconds}s");
+            Wait::new(Code::CheckPending, Verdict::Progressing, message).until(end)
+        })
     }
 
     /// Judges a revision that takes no steps.

@@ -105,6 +105,31 @@ fn a_pods_cause_stops_a_release_and_with_a_gate_aborts_it() -> TestResult {
 }
 
 #[test]
+fn a_gate_watches_a_quick_update_for_the_time_that_it_is_given() -> TestResult {
+    for (steps, watch) in [(&[][..], "2m"), (&["100%"], "2m"), (&[], "1s")] {
+        let mut operator =
+            Operator::releasing("2", steps, &[("abort-after-failing-pods", "1"), ("watch-pods-for", watch)]);
+        (0..10).try_for_each(|_| operator.reconcile())?;
+        assert!(operator.facts.pods.iter().all(|pod| pod.revision == "2"));
+        operator.facts.pods[0] = v1::PodFacts { revision: "2".into(), ..pod("late".into(), "broken", 0) };
+        assert_eq!(operator.settle()?, if watch == "2m" { 0 } else { 4 });
+    }
+    Ok(())
+}
+
+#[test]
+fn the_container_that_an_update_stops_is_no_crash() -> TestResult {
+    for (restarts, is_aborted) in [(3, false), (4, true)] {
+        let mut operator = Operator::releasing("broken", &[], &[("abort-after-failing-pods", "1")]);
+        let updating = pod("web-0".into(), "broken", 0);
+        operator.facts.pods[0] = v1::PodFacts { updating: true, restarts, earlier_restarts: 3, ..updating };
+        operator.reconcile()?;
+        assert_eq!(waits(&operator.plan).contains(&ReasonCode::Aborted), is_aborted);
+    }
+    Ok(())
+}
+
+#[test]
 fn a_measurement_passes_fails_or_holds_a_release() -> TestResult {
     let check = [("check.errors.query", "errors"), ("check.errors.max", "1"), ("check.errors.interval", "10s")];
     for (metric, updated) in [(1.0, 4), (1.5, 0), (f64::INFINITY, 0), (f64::NAN, 1)] {

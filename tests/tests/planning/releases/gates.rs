@@ -43,6 +43,31 @@ fn a_crash_loop_that_shows_only_by_its_exits_aborts_every_kind() -> TestResult {
 }
 
 #[test]
+fn pods_that_crash_just_after_a_quick_update_abort_every_kind() -> TestResult {
+    let gate = [("abort-after-restarts", "1")];
+    let alone = abortable().into_iter().map(|(workload, name)| (vec![gated(workload, &gate)], name));
+    // Kubernetes' StatefulSet cannot be taken back once every pod has the revision.
+    let stepped =
+        stepped().into_iter().take(4).map(|[workload, rollout]| (vec![workload, gated(rollout, &gate)], ROLLOUT));
+    for ((manifests, subject), crashes) in alone.chain(stepped).flat_map(|it| [(it.clone(), true), (it, false)]) {
+        let mut cluster = settled(manifests.clone())?;
+        cluster.start_times(&[1]).apply(with_image(&manifests[0], "app:2"))?.run(10)?;
+        if subject == ROLLOUT {
+            cluster.command(ROLLOUT, Command::Approve { step: None, all: true })?;
+        }
+        assert_eq!(cluster.run(45)?.images("app"), [("app:2", 6)], "{}", manifests[0]);
+        assert!(waits(&cluster.plan(subject)?).contains(&ReasonCode::CheckPending), "{}", manifests[0]);
+        if crashes {
+            cluster.crash(cluster.pods()[0].name())?.check_at_rest()?;
+            assert_eq!(cluster.images("app"), [("app:1", 6)], "{}", manifests[0]);
+        } else {
+            assert_eq!(cluster.run(15)?.plan(subject)?.verdict(), Verdict::Done, "{}", manifests[0]);
+        }
+    }
+    Ok(())
+}
+
+#[test]
 fn only_restarts_on_the_new_revision_count() -> TestResult {
     let strategy = json!({"updateStrategy": {"type": "InPlaceIfPossible", "partition": 1}});
     let mut cluster = settled(gated(clone_set(2, strategy), &[("abort-after-restarts", "2")]))?;

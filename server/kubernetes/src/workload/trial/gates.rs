@@ -19,7 +19,8 @@ use crate::{
 const DEADLINE: &str = "abort-on-deadline";
 const FAILING_PODS: &str = "abort-after-failing-pods";
 const RESTARTS: &str = "abort-after-restarts";
-pub const ABORTS: [&str; 3] = [DEADLINE, FAILING_PODS, RESTARTS];
+const WATCH: &str = "watch-pods-for";
+pub const WITHOUT_METRICS: [&str; 4] = [DEADLINE, FAILING_PODS, RESTARTS, WATCH];
 const CHECK: &str = "check.";
 pub const CHECK_FIELDS: [&str; 7] = ["query", "min", "max", "interval", "count", "failure-limit", "steps"];
 pub const DEFAULT_DEADLINE_SECONDS: u32 = 600;
@@ -31,7 +32,7 @@ pub type Fault = (String, String);
 type Parsed<T> = std::result::Result<T, String>;
 
 pub fn is_gate(name: &str) -> bool {
-    ABORTS.contains(&name) || name.starts_with(CHECK)
+    WITHOUT_METRICS.contains(&name) || name.starts_with(CHECK)
 }
 
 fn settings<'o>(object: &'o Object<'_>) -> impl Iterator<Item = (&'o str, &'o str)> {
@@ -83,6 +84,7 @@ pub fn parse<'s>(
                 .map(|seconds| (gates.deadline_seconds, gates.waives_deadline) = (seconds, seconds.is_none())),
             (FAILING_PODS, _) => pods(value).map(|amount| gates.failing_pods = Some(amount)),
             (RESTARTS, _) => count(value, 1).map(|restarts| gates.restarts = Some(restarts)),
+            (WATCH, _) => seconds(value).map(|seconds| gates.watch_seconds = Some(seconds)),
             (_, Some(_)) if checks.len() > MOST_CHECKS => Err(format!("is above the limit of {MOST_CHECKS} checks")),
             (_, Some((check, field))) if !check.is_empty() => {
                 set(checks.entry(check).or_insert_with(|| blank(check)), field, value, steps)
@@ -90,7 +92,7 @@ pub fn parse<'s>(
             _ if name.starts_with(CHECK) => {
                 Err("must be written check.NAME.FIELD, such as check.errors.query".to_owned())
             }
-            _ => Err(format!("is not a gate; {}", suggestion(name, &ABORTS))),
+            _ => Err(format!("is not a gate; {}", suggestion(name, &WITHOUT_METRICS))),
         };
         outcome.map_err(|problem| (name.to_owned(), problem))?;
     }

@@ -25,13 +25,13 @@ pub enum Suspects {
 pub fn find(pod: &Pod<'_>, suspects: &Suspects, since: Time, plan: &mut Planning<'_>) -> Option<Trouble> {
     let mut trouble = Trouble::default();
     for status in pod.all_container_statuses() {
-        let name = status.name.as_str();
+        let (name, failure) = (status.name.as_str(), diagnosis::failure(pod, status));
         let (restarts, is_fresh) = match suspects {
             Suspects::Created(names) if names.as_ref().is_none_or(|names| names.iter().any(|it| it == name)) => {
                 (status.restart_count, true)
             }
             Suspects::Patched(replaced, at) if replaced.contains_key(name) => {
-                after_patch(pod, status, &replaced[name], *at, plan)
+                after_patch(status, failure, &replaced[name], *at, plan)
             }
             _ => continue,
         };
@@ -39,7 +39,7 @@ pub fn find(pod: &Pod<'_>, suspects: &Suspects, since: Time, plan: &mut Planning
             trouble.restarts = trouble.restarts.max(restarts);
         }
         if trouble.failure.is_none() && is_fresh {
-            trouble.failure = diagnosis::failure(pod, status).map(|reason| format!("container {name} is in {reason}"));
+            trouble.failure = failure.map(|reason| format!("container {name} is in {reason}"));
         }
     }
     (trouble != Trouble::default()).then(|| Trouble { pod: pod.meta.name.to_string(), ..trouble })
@@ -47,14 +47,14 @@ pub fn find(pod: &Pod<'_>, suspects: &Suspects, since: Time, plan: &mut Planning
 
 /// The restarts beyond that of the update, and whether what the container waits for is about its new image.
 fn after_patch(
-    pod: &Pod<'_>,
     status: &ContainerStatus<'_>,
+    failure: Option<&str>,
     earlier: &Replaced,
     at: Option<Time>,
     plan: &mut Planning<'_>,
 ) -> (u32, bool) {
     let restarts = earlier.restarts_since(status);
-    if diagnosis::failure(pod, status) == Some(diagnosis::CRASH_LOOP) {
+    if failure == Some(diagnosis::CRASH_LOOP) {
         return (restarts, restarts > 0);
     }
     let believed_at = at.filter(|_| earlier.was_down()).map(|at| at.plus(REPORTED_WITHIN_SECONDS));
