@@ -6,6 +6,7 @@ import (
 	"reflect"
 
 	admissionv1 "k8s.io/api/admission/v1"
+	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/webhook/admission"
 
 	"podplan/podplanv1"
@@ -35,7 +36,10 @@ func (w *workloadWebhook) Handle(ctx context.Context, request admission.Request)
 	if !hasRollout {
 		return admission.Allowed("")
 	}
-	edit := &podplanv1.WorkloadEdit{Object: sdk.Raw(request.Object.Raw), OldObject: sdk.Raw(request.OldObject.Raw)}
+	edit := &podplanv1.WorkloadEdit{
+		Object: sdk.Raw(request.Object.Raw), OldObject: sdk.Raw(request.OldObject.Raw),
+		Reserve: !ptr.Deref(request.DryRun, false) && w.checkInstalled() == nil,
+	}
 	patch, err := w.hold(ctx, edit)
 	if err == nil && len(patch) > 0 {
 		err = w.checkInstalled()

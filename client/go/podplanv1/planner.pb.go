@@ -41,7 +41,7 @@ type PlanUpdateRequest struct {
 	// The last plan's `failures`, and those of its operations that failed. Absent: nothing failed.
 	Failures []*Failure `protobuf:"bytes,6,rep,name=failures,proto3" json:"failures,omitempty"`
 	// Objects form: an edit of a workload that a webhook is admitting. The answer is then in `patch`, and the plan has no
-	// operations. Absent: an ordinary reconcile.
+	// operations unless the edit has `reserve`. Absent: an ordinary reconcile.
 	Edit *WorkloadEdit `protobuf:"bytes,7,opt,name=edit,proto3" json:"edit,omitempty"`
 	// The answers to earlier plans' `queries`, at most 100. Absent: none.
 	Measurements  []*Measurement `protobuf:"bytes,8,rep,name=measurements,proto3" json:"measurements,omitempty"`
@@ -164,13 +164,17 @@ func (*PlanUpdateRequest_Objects) isPlanUpdateRequest_Form() {}
 
 func (*PlanUpdateRequest_Facts) isPlanUpdateRequest_Form() {}
 
-// An update of a Deployment or a CloneSet, as an AdmissionReview carries it.
+// An update of a workload, as an AdmissionReview carries it.
 type WorkloadEdit struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// The workload as submitted. Required.
 	Object *Json `protobuf:"bytes,1,opt,name=object,proto3" json:"object,omitempty"`
 	// The workload as stored. Required.
-	OldObject     *Json `protobuf:"bytes,2,opt,name=old_object,json=oldObject,proto3" json:"old_object,omitempty"`
+	OldObject *Json `protobuf:"bytes,2,opt,name=old_object,json=oldObject,proto3" json:"old_object,omitempty"`
+	// The caller performs the plan's operations before it admits the edit, and asks again if one meets another write. They
+	// tell the Rollout of a new template, so that it neither looks done nor goes away before that is stored. Where they
+	// are forbidden, admit the edit with its patch. Leave it out for a dry run.
+	Reserve       bool `protobuf:"varint,3,opt,name=reserve,proto3" json:"reserve,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -217,6 +221,13 @@ func (x *WorkloadEdit) GetOldObject() *Json {
 		return x.OldObject
 	}
 	return nil
+}
+
+func (x *WorkloadEdit) GetReserve() bool {
+	if x != nil {
+		return x.Reserve
+	}
+	return false
 }
 
 // What to do next about one subject.
@@ -856,11 +867,12 @@ const file_podplan_v1_planner_proto_rawDesc = "" +
 	"\fOptionsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01B\x06\n" +
-	"\x04form\"i\n" +
+	"\x04form\"\x83\x01\n" +
 	"\fWorkloadEdit\x12(\n" +
 	"\x06object\x18\x01 \x01(\v2\x10.podplan.v1.JsonR\x06object\x12/\n" +
 	"\n" +
-	"old_object\x18\x02 \x01(\v2\x10.podplan.v1.JsonR\toldObject\"\xd2\x01\n" +
+	"old_object\x18\x02 \x01(\v2\x10.podplan.v1.JsonR\toldObject\x12\x18\n" +
+	"\areserve\x18\x03 \x01(\bR\areserve\"\xd2\x01\n" +
 	"\x12PlanUpdateResponse\x12$\n" +
 	"\x04plan\x18\x01 \x01(\v2\x10.podplan.v1.PlanR\x04plan\x129\n" +
 	"\tdecisions\x18\x02 \x01(\v2\x1b.podplan.v1.UpdateDecisionsR\tdecisions\x12&\n" +

@@ -179,7 +179,7 @@ const (
 	ReasonCode_REASON_CODE_ROLLOUT_DISABLED ReasonCode = 127
 	// Both halves of a hot-upgrade pair run until the new one is ready.
 	ReasonCode_REASON_CODE_HOT_UPGRADE_HANDOVER ReasonCode = 128
-	// Admitted pods have not appeared yet.
+	// Admitted pods have not appeared yet, or a workload's admitted template has not.
 	ReasonCode_REASON_CODE_RESERVATIONS_PENDING ReasonCode = 129
 	// A subset has pods that cannot be scheduled, or is closed to new ones.
 	ReasonCode_REASON_CODE_SUBSET_UNSCHEDULABLE ReasonCode = 130
@@ -197,7 +197,7 @@ const (
 	ReasonCode_REASON_CODE_LAUNCH_ORDER ReasonCode = 136
 	// The template's revision is aborted, and the stable one runs in its place.
 	ReasonCode_REASON_CODE_ABORTED ReasonCode = 137
-	// A metric check has yet to pass often enough.
+	// A metric check has yet to pass often enough, or the gates still watch the new pods for crashes.
 	ReasonCode_REASON_CODE_CHECK_PENDING ReasonCode = 138
 	// A metric check has no value: no data, NaN, or no answer.
 	ReasonCode_REASON_CODE_CHECK_INCONCLUSIVE ReasonCode = 139

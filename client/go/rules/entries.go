@@ -85,7 +85,7 @@ func (r Rules) Mutating() []registration.MutatingWebhook {
 	if edits := slices.DeleteFunc(slices.Clone(r.Terms), func(t Term) bool { return !t.IsEdit }); len(edits) > 0 {
 		// An edit that slipped past would be rolled out whole, so this fails closed, and is called again after others.
 		hold := r.entry("edits", WorkloadEdit, registration.Fail, on(held, registration.Update), anyOf(edits), changes, isNoHandBack)
-		hold.ReinvocationPolicy = new(registration.IfNeededReinvocationPolicy)
+		hold.ReinvocationPolicy, hold.SideEffects = new(registration.IfNeededReinvocationPolicy), new(registration.SideEffectClassNoneOnDryRun)
 		entries = append(entries, hold)
 	}
 	definitions := r.entry("definitions", DefinitionEdit, registration.Ignore, onDefinitions(registration.Update), namesOneOf(reviewed), "!("+isOwn+")")

@@ -125,7 +125,8 @@ func (a *Admitter) spreadIn(ctx context.Context, namespace string, b *batch) ([]
 	return response.GetPods(), err
 }
 
-// Edit returns the JSON Patch that holds an edited workload for its Rollout, or nil to admit it as it is.
+// Edit returns the JSON Patch that holds an edited workload for its Rollout, or nil to admit it as it is. With the edit's
+// Reserve, it first tells the Rollout of a new template.
 func (a *Admitter) Edit(ctx context.Context, edit *pb.WorkloadEdit) ([]byte, error) {
 	workload, err := headOf(edit.GetObject(), "")
 	if err != nil {
@@ -142,10 +143,8 @@ func (a *Admitter) Edit(ctx context.Context, edit *pb.WorkloadEdit) ([]byte, err
 	var response *pb.PlanUpdateResponse
 	err = a.admit(ctx, &admission{
 		likeness: workload.String(), given: []*pb.Listing{all}, writes: a.config.Store.NewWrites(),
-		choose: func() ([]*Object, error) { return rollouts, nil },
-		scope: func([]*Object) Scope {
-			return Scope{Allows: func(*pb.Operation, *Object, Finder) bool { return false }}
-		},
+		choose: func() ([]*Object, error) { return a.config.Store.List(ctx, all) },
+		scope:  func(seen []*Object) Scope { return a.kinds().reservationScope(all, seen) },
 		call: func(request *Request, form *pb.Objects) (_ *pb.Plan, err error) {
 			request.Message = &pb.PlanUpdateRequest{
 				Now: timestamppb.Now(), Options: a.config.Options, Edit: edit, Form: &pb.PlanUpdateRequest_Objects{Objects: form},
@@ -154,7 +153,9 @@ func (a *Admitter) Edit(ctx context.Context, edit *pb.WorkloadEdit) ([]byte, err
 			return response.GetPlan(), err
 		},
 	})
-	if err != nil {
+	// The hold is what keeps pods safe. A policy that locks the Rollout must not lock its workload, and so every way back.
+	isLocked := apierrors.IsForbidden(err) && len(response.GetPlan().GetOperations()) > 0
+	if err != nil && !isLocked {
 		return nil, err
 	}
 	return Bytes(response.GetPatch())
@@ -203,7 +204,9 @@ func (a *Admitter) admit(ctx context.Context, ad *admission) error {
 			return report.Err
 		}
 		err := cmp.Or(report.Outcomes[failed].Err, ctx.Err())
-		if lostRace := apierrors.IsConflict(err) || apierrors.IsNotFound(err); !lostRace || races == mostRaces {
+		// A second write to an object has no version to conflict on. It fails a test of its JSON Patch instead.
+		lostRace := apierrors.IsConflict(err) || apierrors.IsNotFound(err) || failed > 0 && apierrors.IsInvalid(err)
+		if !lostRace || races == mostRaces {
 			return fmt.Errorf("writing a reservation: %w", err)
 		}
 	}

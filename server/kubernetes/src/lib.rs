@@ -28,7 +28,7 @@ pub use mask::mask;
 pub use options::Options;
 pub use resources::Provider;
 pub use review::{PodChange, Reviewed, convert, review, review_pod, reviewable};
-pub use workload::{release, trial};
+pub use workload::{diagnosis, release, trial};
 
 use input::Object;
 use kinds::{Rpc, TABLE};
@@ -55,12 +55,13 @@ pub fn plan_subject(rpc: Rpc, context: Context<'_>, subject: Option<&Name>) -> R
     }
 }
 
-/// The JSON Patch that holds an edited workload for its Rollout; empty if there is nothing to hold.
-pub fn plan_edit(context: Context<'_>, edited: &str, stored: &str) -> Result<(Plan, Vec<PatchStep>)> {
+/// The JSON Patch that holds an edited workload for its Rollout; empty if there is nothing to hold. `reserves`: the
+/// caller writes the plan's operations first.
+pub fn plan_edit(context: Context<'_>, edited: &str, stored: &str, reserves: bool) -> Result<(Plan, Vec<PatchStep>)> {
     let edited = Object::parse(edited).map_err(|invalid| invalid.within("edit.object"))?;
     let stored = Object::parse(stored).map_err(|invalid| invalid.within("edit.oldObject"))?;
     let mut plan = Planning::for_admission(context);
-    let patch = kinds::hold_edit(&edited, &stored, &mut plan)?;
+    let patch = kinds::hold_edit(&edited, &stored, reserves, &mut plan)?;
     Ok((plan.finish(), patch))
 }
 

@@ -25,7 +25,7 @@ pub use describe::describe;
 #[doc(hidden)]
 pub use differential::reader_difference;
 pub use error::InvalidRequest;
-pub use kubernetes::{Cost, Overrun, Share, input::MAX_NESTING, kinds, resources, spelling};
+pub use kubernetes::{Cost, Overrun, Share, diagnosis, input::MAX_NESTING, kinds, resources, spelling};
 pub use podplan_planner::printable;
 pub use review::{convert, mask, review};
 
@@ -99,7 +99,7 @@ fn update(
         };
         let edited = json::text(edit.object.as_ref(), || "edit.object".to_owned())?;
         let stored = json::text(edit.old_object.as_ref(), || "edit.oldObject".to_owned())?;
-        let (plan, patch) = kubernetes::plan_edit(context, &edited, &stored)?;
+        let (plan, patch) = kubernetes::plan_edit(context, &edited, &stored, edit.reserve)?;
         Ok(v1::PlanUpdateResponse { plan: Some(answer.plan(plan)), patch: answer.patch(patch), ..Default::default() })
     })
 }

@@ -30,7 +30,7 @@ from podplan.v1 import reason_pb2 as podplan_dot_v1_dot_reason__pb2
 from podplan.v1 import release_pb2 as podplan_dot_v1_dot_release__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x18podplan/v1/planner.proto\x12\npodplan.v1\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x16podplan/v1/facts.proto\x1a\x18podplan/v1/objects.proto\x1a\x15podplan/v1/plan.proto\x1a\x17podplan/v1/reason.proto\x1a\x18podplan/v1/release.proto\"\x99\x03\n\x11PlanUpdateRequest\x12\'\n\x03now\x18\x01 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12;\n\x07options\x18\x02 \x03(\x0b\x32*.podplan.v1.PlanUpdateRequest.OptionsEntry\x12&\n\x07objects\x18\x03 \x01(\x0b\x32\x13.podplan.v1.ObjectsH\x00\x12(\n\x05\x66\x61\x63ts\x18\x04 \x01(\x0b\x32\x17.podplan.v1.UpdateFactsH\x00\x12\x16\n\x0emax_operations\x18\x05 \x01(\r\x12%\n\x08\x66\x61ilures\x18\x06 \x03(\x0b\x32\x13.podplan.v1.Failure\x12&\n\x04\x65\x64it\x18\x07 \x01(\x0b\x32\x18.podplan.v1.WorkloadEdit\x12-\n\x0cmeasurements\x18\x08 \x03(\x0b\x32\x17.podplan.v1.Measurement\x1a.\n\x0cOptionsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\x42\x06\n\x04\x66orm\"V\n\x0cWorkloadEdit\x12 \n\x06object\x18\x01 \x01(\x0b\x32\x10.podplan.v1.Json\x12$\n\nold_object\x18\x02 \x01(\x0b\x32\x10.podplan.v1.Json\"\xaf\x01\n\x12PlanUpdateResponse\x12\x1e\n\x04plan\x18\x01 \x01(\x0b\x32\x10.podplan.v1.Plan\x12.\n\tdecisions\x18\x02 \x01(\x0b\x32\x1b.podplan.v1.UpdateDecisions\x12\x1f\n\x05patch\x18\x03 \x01(\x0b\x32\x10.podplan.v1.Json\x12(\n\tsummaries\x18\x04 \x01(\x0b\x32\x15.podplan.v1.Summaries\"b\n\tAdmission\x12\x1d\n\x03pod\x18\x01 \x01(\x0b\x32\x10.podplan.v1.Json\x12\x12\n\nrequest_id\x18\x02 \x01(\t\x12\x11\n\tnamespace\x18\x03 \x01(\t\x12\x0f\n\x07\x64ry_run\x18\x04 \x01(\x08\"~\n\x0f\x41\x64missionResult\x12\x1f\n\x05patch\x18\x01 \x01(\x0b\x32\x10.podplan.v1.Json\x12#\n\x07refusal\x18\x02 \x01(\x0b\x32\x12.podplan.v1.Reason\x12%\n\x08\x66indings\x18\x03 \x03(\x0b\x32\x13.podplan.v1.Finding\"\x87\x01\n\x07\x46inding\x12%\n\x06source\x18\x01 \x01(\x0b\x32\x15.podplan.v1.ObjectRef\x12\x0f\n\x07\x61pplied\x18\x02 \x01(\x08\x12\"\n\x06reason\x18\x03 \x01(\x0b\x32\x12.podplan.v1.Reason\x12\x10\n\x08revision\x18\x04 \x01(\t\x12\x0e\n\x06subset\x18\x05 \x01(\t\"\xfa\x01\n\x14PlanInjectionRequest\x12\'\n\x03now\x18\x01 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12>\n\x07options\x18\x02 \x03(\x0b\x32-.podplan.v1.PlanInjectionRequest.OptionsEntry\x12$\n\x07objects\x18\x03 \x01(\x0b\x32\x13.podplan.v1.Objects\x12#\n\x04pods\x18\x04 \x03(\x0b\x32\x15.podplan.v1.Admission\x1a.\n\x0cOptionsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\"b\n\x15PlanInjectionResponse\x12\x1e\n\x04plan\x18\x01 \x01(\x0b\x32\x10.podplan.v1.Plan\x12)\n\x04pods\x18\x02 \x03(\x0b\x32\x1b.podplan.v1.AdmissionResult\"\xe7\x02\n\x11PlanSpreadRequest\x12\'\n\x03now\x18\x01 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12;\n\x07options\x18\x02 \x03(\x0b\x32*.podplan.v1.PlanSpreadRequest.OptionsEntry\x12&\n\x07objects\x18\x03 \x01(\x0b\x32\x13.podplan.v1.ObjectsH\x00\x12(\n\x05\x66\x61\x63ts\x18\x04 \x01(\x0b\x32\x17.podplan.v1.SpreadFactsH\x00\x12\x16\n\x0emax_operations\x18\x05 \x01(\r\x12%\n\x08\x66\x61ilures\x18\x06 \x03(\x0b\x32\x13.podplan.v1.Failure\x12#\n\x04pods\x18\x07 \x03(\x0b\x32\x15.podplan.v1.Admission\x1a.\n\x0cOptionsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\x42\x06\n\x04\x66orm\"\x8f\x01\n\x12PlanSpreadResponse\x12\x1e\n\x04plan\x18\x01 \x01(\x0b\x32\x10.podplan.v1.Plan\x12)\n\x04pods\x18\x02 \x03(\x0b\x32\x1b.podplan.v1.AdmissionResult\x12.\n\tdecisions\x18\x03 \x01(\x0b\x32\x1b.podplan.v1.SpreadDecisions2\x88\x02\n\x07Planner\x12P\n\nPlanUpdate\x12\x1d.podplan.v1.PlanUpdateRequest\x1a\x1e.podplan.v1.PlanUpdateResponse\"\x03\x90\x02\x01\x12Y\n\rPlanInjection\x12 .podplan.v1.PlanInjectionRequest\x1a!.podplan.v1.PlanInjectionResponse\"\x03\x90\x02\x01\x12P\n\nPlanSpread\x12\x1d.podplan.v1.PlanSpreadRequest\x1a\x1e.podplan.v1.PlanSpreadResponse\"\x03\x90\x02\x01\x42\x1dZ\x1bpodplan/podplanv1;podplanv1b\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x18podplan/v1/planner.proto\x12\npodplan.v1\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x16podplan/v1/facts.proto\x1a\x18podplan/v1/objects.proto\x1a\x15podplan/v1/plan.proto\x1a\x17podplan/v1/reason.proto\x1a\x18podplan/v1/release.proto\"\x99\x03\n\x11PlanUpdateRequest\x12\'\n\x03now\x18\x01 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12;\n\x07options\x18\x02 \x03(\x0b\x32*.podplan.v1.PlanUpdateRequest.OptionsEntry\x12&\n\x07objects\x18\x03 \x01(\x0b\x32\x13.podplan.v1.ObjectsH\x00\x12(\n\x05\x66\x61\x63ts\x18\x04 \x01(\x0b\x32\x17.podplan.v1.UpdateFactsH\x00\x12\x16\n\x0emax_operations\x18\x05 \x01(\r\x12%\n\x08\x66\x61ilures\x18\x06 \x03(\x0b\x32\x13.podplan.v1.Failure\x12&\n\x04\x65\x64it\x18\x07 \x01(\x0b\x32\x18.podplan.v1.WorkloadEdit\x12-\n\x0cmeasurements\x18\x08 \x03(\x0b\x32\x17.podplan.v1.Measurement\x1a.\n\x0cOptionsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\x42\x06\n\x04\x66orm\"g\n\x0cWorkloadEdit\x12 \n\x06object\x18\x01 \x01(\x0b\x32\x10.podplan.v1.Json\x12$\n\nold_object\x18\x02 \x01(\x0b\x32\x10.podplan.v1.Json\x12\x0f\n\x07reserve\x18\x03 \x01(\x08\"\xaf\x01\n\x12PlanUpdateResponse\x12\x1e\n\x04plan\x18\x01 \x01(\x0b\x32\x10.podplan.v1.Plan\x12.\n\tdecisions\x18\x02 \x01(\x0b\x32\x1b.podplan.v1.UpdateDecisions\x12\x1f\n\x05patch\x18\x03 \x01(\x0b\x32\x10.podplan.v1.Json\x12(\n\tsummaries\x18\x04 \x01(\x0b\x32\x15.podplan.v1.Summaries\"b\n\tAdmission\x12\x1d\n\x03pod\x18\x01 \x01(\x0b\x32\x10.podplan.v1.Json\x12\x12\n\nrequest_id\x18\x02 \x01(\t\x12\x11\n\tnamespace\x18\x03 \x01(\t\x12\x0f\n\x07\x64ry_run\x18\x04 \x01(\x08\"~\n\x0f\x41\x64missionResult\x12\x1f\n\x05patch\x18\x01 \x01(\x0b\x32\x10.podplan.v1.Json\x12#\n\x07refusal\x18\x02 \x01(\x0b\x32\x12.podplan.v1.Reason\x12%\n\x08\x66indings\x18\x03 \x03(\x0b\x32\x13.podplan.v1.Finding\"\x87\x01\n\x07\x46inding\x12%\n\x06source\x18\x01 \x01(\x0b\x32\x15.podplan.v1.ObjectRef\x12\x0f\n\x07\x61pplied\x18\x02 \x01(\x08\x12\"\n\x06reason\x18\x03 \x01(\x0b\x32\x12.podplan.v1.Reason\x12\x10\n\x08revision\x18\x04 \x01(\t\x12\x0e\n\x06subset\x18\x05 \x01(\t\"\xfa\x01\n\x14PlanInjectionRequest\x12\'\n\x03now\x18\x01 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12>\n\x07options\x18\x02 \x03(\x0b\x32-.podplan.v1.PlanInjectionRequest.OptionsEntry\x12$\n\x07objects\x18\x03 \x01(\x0b\x32\x13.podplan.v1.Objects\x12#\n\x04pods\x18\x04 \x03(\x0b\x32\x15.podplan.v1.Admission\x1a.\n\x0cOptionsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\"b\n\x15PlanInjectionResponse\x12\x1e\n\x04plan\x18\x01 \x01(\x0b\x32\x10.podplan.v1.Plan\x12)\n\x04pods\x18\x02 \x03(\x0b\x32\x1b.podplan.v1.AdmissionResult\"\xe7\x02\n\x11PlanSpreadRequest\x12\'\n\x03now\x18\x01 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12;\n\x07options\x18\x02 \x03(\x0b\x32*.podplan.v1.PlanSpreadRequest.OptionsEntry\x12&\n\x07objects\x18\x03 \x01(\x0b\x32\x13.podplan.v1.ObjectsH\x00\x12(\n\x05\x66\x61\x63ts\x18\x04 \x01(\x0b\x32\x17.podplan.v1.SpreadFactsH\x00\x12\x16\n\x0emax_operations\x18\x05 \x01(\r\x12%\n\x08\x66\x61ilures\x18\x06 \x03(\x0b\x32\x13.podplan.v1.Failure\x12#\n\x04pods\x18\x07 \x03(\x0b\x32\x15.podplan.v1.Admission\x1a.\n\x0cOptionsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\x42\x06\n\x04\x66orm\"\x8f\x01\n\x12PlanSpreadResponse\x12\x1e\n\x04plan\x18\x01 \x01(\x0b\x32\x10.podplan.v1.Plan\x12)\n\x04pods\x18\x02 \x03(\x0b\x32\x1b.podplan.v1.AdmissionResult\x12.\n\tdecisions\x18\x03 \x01(\x0b\x32\x1b.podplan.v1.SpreadDecisions2\x88\x02\n\x07Planner\x12P\n\nPlanUpdate\x12\x1d.podplan.v1.PlanUpdateRequest\x1a\x1e.podplan.v1.PlanUpdateResponse\"\x03\x90\x02\x01\x12Y\n\rPlanInjection\x12 .podplan.v1.PlanInjectionRequest\x1a!.podplan.v1.PlanInjectionResponse\"\x03\x90\x02\x01\x12P\n\nPlanSpread\x12\x1d.podplan.v1.PlanSpreadRequest\x1a\x1e.podplan.v1.PlanSpreadResponse\"\x03\x90\x02\x01\x42\x1dZ\x1bpodplan/podplanv1;podplanv1b\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -55,27 +55,27 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_PLANUPDATEREQUEST_OPTIONSENTRY']._serialized_start=553
   _globals['_PLANUPDATEREQUEST_OPTIONSENTRY']._serialized_end=599
   _globals['_WORKLOADEDIT']._serialized_start=609
-  _globals['_WORKLOADEDIT']._serialized_end=695
-  _globals['_PLANUPDATERESPONSE']._serialized_start=698
-  _globals['_PLANUPDATERESPONSE']._serialized_end=873
-  _globals['_ADMISSION']._serialized_start=875
-  _globals['_ADMISSION']._serialized_end=973
-  _globals['_ADMISSIONRESULT']._serialized_start=975
-  _globals['_ADMISSIONRESULT']._serialized_end=1101
-  _globals['_FINDING']._serialized_start=1104
-  _globals['_FINDING']._serialized_end=1239
-  _globals['_PLANINJECTIONREQUEST']._serialized_start=1242
-  _globals['_PLANINJECTIONREQUEST']._serialized_end=1492
+  _globals['_WORKLOADEDIT']._serialized_end=712
+  _globals['_PLANUPDATERESPONSE']._serialized_start=715
+  _globals['_PLANUPDATERESPONSE']._serialized_end=890
+  _globals['_ADMISSION']._serialized_start=892
+  _globals['_ADMISSION']._serialized_end=990
+  _globals['_ADMISSIONRESULT']._serialized_start=992
+  _globals['_ADMISSIONRESULT']._serialized_end=1118
+  _globals['_FINDING']._serialized_start=1121
+  _globals['_FINDING']._serialized_end=1256
+  _globals['_PLANINJECTIONREQUEST']._serialized_start=1259
+  _globals['_PLANINJECTIONREQUEST']._serialized_end=1509
   _globals['_PLANINJECTIONREQUEST_OPTIONSENTRY']._serialized_start=553
   _globals['_PLANINJECTIONREQUEST_OPTIONSENTRY']._serialized_end=599
-  _globals['_PLANINJECTIONRESPONSE']._serialized_start=1494
-  _globals['_PLANINJECTIONRESPONSE']._serialized_end=1592
-  _globals['_PLANSPREADREQUEST']._serialized_start=1595
-  _globals['_PLANSPREADREQUEST']._serialized_end=1954
+  _globals['_PLANINJECTIONRESPONSE']._serialized_start=1511
+  _globals['_PLANINJECTIONRESPONSE']._serialized_end=1609
+  _globals['_PLANSPREADREQUEST']._serialized_start=1612
+  _globals['_PLANSPREADREQUEST']._serialized_end=1971
   _globals['_PLANSPREADREQUEST_OPTIONSENTRY']._serialized_start=553
   _globals['_PLANSPREADREQUEST_OPTIONSENTRY']._serialized_end=599
-  _globals['_PLANSPREADRESPONSE']._serialized_start=1957
-  _globals['_PLANSPREADRESPONSE']._serialized_end=2100
-  _globals['_PLANNER']._serialized_start=2103
-  _globals['_PLANNER']._serialized_end=2367
+  _globals['_PLANSPREADRESPONSE']._serialized_start=1974
+  _globals['_PLANSPREADRESPONSE']._serialized_end=2117
+  _globals['_PLANNER']._serialized_start=2120
+  _globals['_PLANNER']._serialized_end=2384
 # @@protoc_insertion_point(module_scope)

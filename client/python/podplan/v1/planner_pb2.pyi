@@ -42,12 +42,14 @@ class PlanUpdateRequest(_message.Message):
     def __init__(self, now: _Optional[_Union[datetime.datetime, _timestamp_pb2.Timestamp, _Mapping]] = ..., options: _Optional[_Mapping[str, str]] = ..., objects: _Optional[_Union[_objects_pb2.Objects, _Mapping]] = ..., facts: _Optional[_Union[_facts_pb2.UpdateFacts, _Mapping]] = ..., max_operations: _Optional[int] = ..., failures: _Optional[_Iterable[_Union[_plan_pb2.Failure, _Mapping]]] = ..., edit: _Optional[_Union[WorkloadEdit, _Mapping]] = ..., measurements: _Optional[_Iterable[_Union[_release_pb2.Measurement, _Mapping]]] = ...) -> None: ...
 
 class WorkloadEdit(_message.Message):
-    __slots__ = ("object", "old_object")
+    __slots__ = ("object", "old_object", "reserve")
     OBJECT_FIELD_NUMBER: _ClassVar[int]
     OLD_OBJECT_FIELD_NUMBER: _ClassVar[int]
+    RESERVE_FIELD_NUMBER: _ClassVar[int]
     object: _objects_pb2.Json
     old_object: _objects_pb2.Json
-    def __init__(self, object: _Optional[_Union[_objects_pb2.Json, _Mapping]] = ..., old_object: _Optional[_Union[_objects_pb2.Json, _Mapping]] = ...) -> None: ...
+    reserve: bool
+    def __init__(self, object: _Optional[_Union[_objects_pb2.Json, _Mapping]] = ..., old_object: _Optional[_Union[_objects_pb2.Json, _Mapping]] = ..., reserve: _Optional[bool] = ...) -> None: ...
 
 class PlanUpdateResponse(_message.Message):
     __slots__ = ("plan", "decisions", "patch", "summaries")

@@ -129,13 +129,27 @@ impl Cluster {
         with_patch(key, object, patch.as_ref())
     }
 
-    /// Holds a workload for its Rollout, if it has one.
-    pub(crate) fn admit_edit(&self, old: &Object, new: Value) -> Result<Value, Error> {
-        let Some(rollout) = self.controller.rollout_of(&old.key).filter(|_| self.settings.admit_edits) else {
-            return Ok(new);
-        };
-        let edit = v1::WorkloadEdit { object: Some(encode(&new)), old_object: Some(encode(old)) };
-        let answer = self.controller.view.gather(Some(rollout), Vec::new(), |objects| {
+    /// Holds a workload for its Rollout, if it has one. It writes the reservation, and does not store the workload.
+    pub fn admit_edit(&mut self, old: &Object, new: Value) -> Result<Value, Error> {
+        for _ in 0..ATTEMPTS {
+            let Some(rollout) = self.controller.rollout_of(&old.key).filter(|_| self.settings.admit_edits) else {
+                return Ok(new);
+            };
+            let rollout = rollout.clone();
+            let (plan, patch) = self.plan_edit(&rollout, old, &new).map_err(|problem| fault(&old.key, problem))?;
+            let failures = if plan.operations.is_empty() { vec![] } else { self.perform(&old.key, &plan.operations)? };
+            // A policy that locks the Rollout must not lock its workload.
+            if failures.iter().all(|failure| failure.status_reason == "Forbidden") {
+                return with_patch(&old.key, new, patch.as_ref());
+            }
+            self.controller.view.catch_up(&rollout);
+        }
+        Err(denied(&old.key, "the reservation with its Rollout could not be written"))
+    }
+
+    fn plan_edit(&self, rollout: &Key, old: &Object, new: &Value) -> Result<(Plan, Option<v1::Json>), String> {
+        let edit = v1::WorkloadEdit { object: Some(encode(new)), old_object: Some(encode(old)), reserve: true };
+        self.controller.view.gather(Some(rollout), Vec::new(), |objects| {
             let answer = self.controller.planner.plan_update(v1::PlanUpdateRequest {
                 now: Some(timestamp(self.now)),
                 options: self.settings.options.clone(),
@@ -144,9 +158,7 @@ impl Cluster {
                 ..Default::default()
             })?;
             Ok((answer.plan, answer.patch))
-        });
-        let (_, patch) = answer.map_err(|problem| fault(&old.key, problem))?;
-        with_patch(&old.key, new, patch.as_ref())
+        })
     }
 }
 

@@ -56,7 +56,7 @@ mod tests {
         let form = Some(Form::Objects(objects.clone()));
         let update = v1::PlanUpdateRequest { form, options, max_operations: 100_000, ..blank() }.encode_to_vec();
         let object = Some(v1::Json { form: Some(v1::json::Form::Raw("{}".into())) });
-        let edit = Some(v1::WorkloadEdit { object: object.clone(), old_object: object.clone() });
+        let edit = Some(v1::WorkloadEdit { object: object.clone(), old_object: object.clone(), reserve: false });
         let edit = v1::PlanUpdateRequest { edit, ..blank() }.encode_to_vec();
         let form = Some(Form::Facts(v1::UpdateFacts { name: "x".repeat(100_000), ..Default::default() }));
         let facts = v1::PlanUpdateRequest { form, failures: vec![Default::default(); 9], ..blank() }.encode_to_vec();

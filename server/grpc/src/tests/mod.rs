@@ -151,7 +151,7 @@ fn message(action: &str, padding: usize) -> Bytes {
 
 fn edit(padding: usize) -> Bytes {
     let object = Some(v1::Json { form: Some(v1::json::Form::Raw("{}".into())) });
-    let edit = Some(v1::WorkloadEdit { object: object.clone(), old_object: object });
+    let edit = Some(v1::WorkloadEdit { object: object.clone(), old_object: object, reserve: false });
     framed(&v1::PlanUpdateRequest { edit, ..request("echo", padding) })
 }
 

@@ -23,7 +23,8 @@ use crate::{
 
 const STATE_PREFIX: &str = "podplan.state/";
 /// Those that a controller keeps from podplan's verdicts.
-const CONDITIONS: [&str; 4] = ["Planned", "Ready", "Reconciling", "Stalled"];
+const CONDITIONS: [&str; 5] =
+    ["Planned", "Ready", "Reconciling", "Stalled", crate::workload::release::status::EDIT_ADMITTED];
 
 /// `usual` is `None` for a subject that cannot be planned for.
 pub fn plan(subject: &Object<'_>, usual: Option<&Plan>, plan: &mut Planning<'_>) -> Result<()> {

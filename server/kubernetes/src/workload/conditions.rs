@@ -78,13 +78,19 @@ pub fn observe(status: &mut Value, generation: i64, plan: &Planning<'_>) {
         return;
     }
     set_at(status, &["observedGeneration"], generation);
-    if plan.options.ready_conditions {
-        remove(status, "Stalled");
-        for (kind, truth) in [("Ready", "False"), ("Reconciling", "True")] {
-            let begun = Condition { kind, status: truth, reason: "Progressing", message: "the spec is new" };
-            if let Some(condition) = set(status, begun, &plan.stamp()) {
-                set_at(condition, &["observedGeneration"], generation);
-            }
+    take_ready_back(status, generation, "the spec is new", plan);
+}
+
+/// Makes `Ready`, `Reconciling` and `Stalled` say that work has begun, where the controller keeps them.
+pub fn take_ready_back(status: &mut Value, generation: i64, message: &str, plan: &Planning<'_>) {
+    if !plan.options.ready_conditions {
+        return;
+    }
+    remove(status, "Stalled");
+    for (kind, truth) in [("Ready", "False"), ("Reconciling", "True")] {
+        let begun = Condition { kind, status: truth, reason: "Progressing", message };
+        if let Some(condition) = set(status, begun, &plan.stamp()) {
+            set_at(condition, &["observedGeneration"], generation);
         }
     }
 }

@@ -3,7 +3,10 @@
 use podplan_planner::{Blocker, Time, count_of};
 
 use super::{in_place, keys::LIFECYCLE_LABEL, launch};
-use crate::input::{ContainerStatus, Pod, format_time};
+use crate::{
+    Result,
+    input::{ContainerStatus, Pod, format_time},
+};
 
 /// Reasons for waiting that end by themselves. The kubelet's others are all errors.
 const STARTING: [&str; 3] = ["", "ContainerCreating", "PodInitializing"];
@@ -24,6 +27,13 @@ pub fn blocker(pod: &Pod<'_>, cause: impl Into<String>, since: Option<Time>) -> 
 
 fn failing<'p>(pod: &'p Pod<'_>) -> Option<(&'p ContainerStatus<'p>, &'p str)> {
     pod.all_container_statuses().find_map(|status| Some((status, failure(pod, status)?)))
+}
+
+/// For each container of a pod that crashes or cannot start: its name, and [why](failure).
+pub fn failures(pod: &str) -> Result<Vec<(String, String)>> {
+    let pod = Pod::parse(pod)?;
+    let named = |status: &ContainerStatus<'_>| Some((status.name.to_string(), failure(&pod, status)?.to_owned()));
+    Ok(pod.all_container_statuses().filter_map(named).collect())
 }
 
 /// Why a container crashes or cannot start, in the kubelet's word.

@@ -1,6 +1,7 @@
 //! Partition-style Rollouts.
 
 mod clone_set;
+mod expected;
 mod faults;
 mod hold;
 mod steps;

@@ -3,7 +3,7 @@
 use podplan_planner::{Code, release::ReleaseLimit};
 use serde_json::Value;
 
-use super::spec::Spec;
+use super::{expected, spec::Spec};
 use crate::{
     Result,
     input::Object,
@@ -22,8 +22,14 @@ use crate::{
     },
 };
 
-/// The JSON Patch for the edited workload; empty if there is nothing to hold.
-pub fn hold_edit(edited: &Object<'_>, stored: &Object<'_>, plan: &mut Planning<'_>) -> Result<Vec<PatchStep>> {
+/// The JSON Patch for the edited workload; empty if there is nothing to hold. `reserves`: the caller writes the
+/// plan's operations first.
+pub fn hold_edit(
+    edited: &Object<'_>,
+    stored: &Object<'_>,
+    reserves: bool,
+    plan: &mut Planning<'_>,
+) -> Result<Vec<PatchStep>> {
     let Some((_, workload)) = kinds::held().find(|(kind, _)| edited.is(kind)) else {
         return Err(edited.invalid("kind", format!("must be {} in an edit", kinds::held_in_words())));
     };
@@ -56,6 +62,9 @@ pub fn hold_edit(edited: &Object<'_>, stored: &Object<'_>, plan: &mut Planning<'
         hold::unmark(&mut held, stored);
     }
     note_replicas(&edit, &mut held)?;
+    if reserves && changes_template && is_driven && !is_off(rollout) {
+        expected::reserve(rollout, stored, plan)?;
+    }
     let patch = json_patch(edited.value()?, &held);
     if is_lifted {
         plan.summary = format!("{} has no pods, so its new template takes no steps", edited.name());

@@ -4,6 +4,7 @@ mod admission;
 mod conversion;
 mod definition;
 mod entry;
+mod expected;
 mod inherit;
 mod schema;
 mod spec;
@@ -64,10 +65,12 @@ fn plan<'a>(subject: &'a Object<'a>, plan: &mut Planning<'a>) -> Result<()> {
         }
         (Some(workload), None) => drive(&release, (kind, hold), workload, &mut draft, plan)?,
     };
+    let expected_until = expected::until(&subject.status(), workload, plan.now);
+    expected_until.inspect(|&end| expected::explain(end, plan));
     let Some((state, handed_back)) = outcome else { return Ok(()) };
     if !subject.meta.is_terminating() {
         status::write(&release, workload, &state, &mut draft, plan)?;
-    } else if !matches!(state, ReleaseState::Unknown) {
+    } else if !matches!(state, ReleaseState::Unknown) && expected_until.is_none() {
         draft.set_finalizer(FINALIZER, false);
         let write = Write::housekeeping(Code::Bookkeeping, "nothing is left to hand back");
         plan.patch(&mut draft, write.after([handed_back]));

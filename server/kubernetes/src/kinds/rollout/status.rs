@@ -15,7 +15,10 @@ use crate::{
         conditions::{self, Condition},
         release::{
             Release, explain, labels,
-            status::{BLUE_GREEN, CANARY, CANCELLING, OWN_HASH, PROGRESSING, RENAMED, ROUTING, STATES, SUCCEEDED},
+            status::{
+                BLUE_GREEN, CANARY, CANCELLING, EDIT_ADMITTED, OWN_HASH, PROGRESSING, RENAMED, ROUTING, STATES,
+                SUCCEEDED,
+            },
         },
     },
 };
@@ -51,6 +54,9 @@ pub fn write(
     }
     set_at(&mut status, &["phase"], phase);
     set_at(&mut status, &["message"], printable(message.as_str()));
+    if super::expected::until(&status, workload, plan.now).is_none() {
+        conditions::remove(&mut status, EDIT_ADMITTED);
+    }
     conditions::observe(&mut status, release.object.meta.generation, plan);
     fill_canary(&mut status);
     remove_at(&mut status, &[BLUE_GREEN]);

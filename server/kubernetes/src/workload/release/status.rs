@@ -11,6 +11,8 @@ use crate::{Result, input::Object, workload::conditions};
 pub const OWN_HASH: &str = "podplan-";
 pub const PROGRESSING: &str = "Progressing";
 pub const SUCCEEDED: &str = "Succeeded";
+/// The condition by which admission announces an edit of the workload.
+pub const EDIT_ADMITTED: &str = "EditAdmitted";
 pub const CANCELLING: &str = "Cancelling";
 pub const CANARY: &str = "canaryStatus";
 /// A blue-green release repeats [`CANARY`] here, with these fields under other names.
