@@ -46,8 +46,9 @@ type KindsClient interface {
 	// Converts objects to another API version. Converting them back loses nothing: where the two versions spell a thing
 	// differently, the annotation podplan.state/spelling notes how it was written.
 	Convert(ctx context.Context, in *ConvertRequest, opts ...grpc.CallOption) (*ConvertResponse, error)
-	// Replaces env values, commands, arguments and header values by numbered masks, so that a request can be shared. Equal
-	// values get equal masks, so the objects give the same plan. Annotations and messages are left as they are.
+	// Replaces what may be secret by numbered masks, so that a request can be shared: env values, commands, arguments, probes'
+	// headers, annotations that no plan reads, and messages that may quote any of those. Equal values get equal masks, so the
+	// objects give the same plan.
 	Mask(ctx context.Context, in *MaskRequest, opts ...grpc.CallOption) (*MaskResponse, error)
 }
 
@@ -120,8 +121,9 @@ type KindsServer interface {
 	// Converts objects to another API version. Converting them back loses nothing: where the two versions spell a thing
 	// differently, the annotation podplan.state/spelling notes how it was written.
 	Convert(context.Context, *ConvertRequest) (*ConvertResponse, error)
-	// Replaces env values, commands, arguments and header values by numbered masks, so that a request can be shared. Equal
-	// values get equal masks, so the objects give the same plan. Annotations and messages are left as they are.
+	// Replaces what may be secret by numbered masks, so that a request can be shared: env values, commands, arguments, probes'
+	// headers, annotations that no plan reads, and messages that may quote any of those. Equal values get equal masks, so the
+	// objects give the same plan.
 	Mask(context.Context, *MaskRequest) (*MaskResponse, error)
 	mustEmbedUnimplementedKindsServer()
 }

@@ -1,4 +1,4 @@
-//! Taking env values out of objects without changing their plan.
+//! Taking what may be secret out of objects without changing their plan.
 //!
 //! Values are numbered as they are met, so a mask tells which values are equal and nothing else.
 
@@ -10,6 +10,23 @@ use crate::{Allowance, Cost, Invalid, Result, kinds::sidecar_hashes, plan::text_
 
 const SIDECAR_HASH_LENGTH: usize = 64;
 const SIDECAR_HASH_DIGITS: &str = "2456789bcdfvwxz";
+/// The annotations whose values plans read have one of these in their keys.
+const READ_ANNOTATIONS: [&str; 12] = [
+    "kruise.io/",
+    "podplan/",
+    "podplan.state/",
+    "inplace-update-",
+    "deployment.kubernetes.io/",
+    "controller.kubernetes.io/",
+    "deprecated.",
+    "kubectl.kubernetes.io/last-applied-configuration",
+    "ingress.kubernetes.io/canary",
+    "ingress.kubernetes.io/order",
+    "ingress.kubernetes.io/service-subset",
+    "ingress.kubernetes.io/request-header-control-",
+];
+/// Their messages may quote a field of a manifest, or the API server's answer to a write.
+const QUOTING_CONDITIONS: [&str; 6] = ["Planned", "Ready", "Reconciling", "Stalled", "FailedScale", "FailedUpdate"];
 const PURPOSE: &str = "objects to mask";
 
 /// The objects as JSON text, in their order.
@@ -26,7 +43,7 @@ pub fn mask(objects: &[impl AsRef<[u8]>], allowance: &Allowance<'_>) -> Result<V
     for (item, json) in objects.iter().enumerate() {
         let mut object = parse(item, json.as_ref())?;
         let before = sidecar_hashes(&object);
-        mask_env(&mut object, &mut values);
+        mask_values(&mut object, &mut values);
         hashes.0.extend(before.into_iter().flatten().zip(sidecar_hashes(&object).into_iter().flatten()));
         let text = object.to_string();
         allowance.charge(Cost::Answer, &[text.len()], PURPOSE)?;
@@ -50,29 +67,64 @@ impl Masks {
     }
 }
 
-/// Masks env values, commands, arguments and header values, also within strings that hold JSON, such as the last applied configuration.
-fn mask_env(value: &mut Value, masks: &mut Masks) {
+/// Also within strings that hold JSON, such as the last applied configuration.
+fn mask_values(value: &mut Value, masks: &mut Masks) {
     match value {
         Value::Object(fields) => {
-            for (key, list) in fields.iter_mut() {
-                let entries = list.as_array_mut().into_iter().flatten();
-                match key.as_str() {
-                    "env" | "httpHeaders" => entries.for_each(|variable| mask_variable(variable, masks)),
-                    "args" | "command" => entries.for_each(|word| *word = masks.of(word.to_string()).into()),
-                    _ => {}
-                }
-            }
-            fields.values_mut().for_each(|field| mask_env(field, masks));
+            fields.iter_mut().for_each(|(key, field)| mask_field(key, field, masks));
+            fields.values_mut().for_each(|field| mask_values(field, masks));
         }
-        Value::Array(items) => items.iter_mut().for_each(|item| mask_env(item, masks)),
+        Value::Array(items) => items.iter_mut().for_each(|item| mask_values(item, masks)),
         Value::String(text) if text.trim_start().starts_with(['{', '[']) => {
             let Ok(document) = serde_json::from_str::<Value>(text) else { return };
             let mut changed = document.clone();
-            mask_env(&mut changed, masks);
+            mask_values(&mut changed, masks);
             if changed != document {
                 *text = changed.to_string();
             }
         }
+        _ => {}
+    }
+}
+
+fn mask_field(key: &str, field: &mut Value, masks: &mut Masks) {
+    let is_quoting = |condition: &&mut Value| QUOTING_CONDITIONS.iter().any(|kind| condition["type"] == *kind);
+    match (key, field) {
+        ("env" | "httpHeaders", Value::Array(list)) => list.iter_mut().for_each(|it| mask_variable(it, masks)),
+        ("args" | "command", Value::Array(words)) => {
+            words.iter_mut().for_each(|word| *word = masks.of(word.to_string()).into());
+        }
+        ("annotations", Value::Object(annotations)) => {
+            let unread = annotations.iter_mut().filter(|(key, _)| !READ_ANNOTATIONS.iter().any(|it| key.contains(it)));
+            unread.for_each(|(_, value)| mask_annotation(value, masks));
+        }
+        ("conditions", Value::Array(list)) => list.iter_mut().filter(is_quoting).for_each(|it| mask_message(it, masks)),
+        // A container writes that message itself, or it is the end of its log.
+        ("terminated", exit) => mask_message(exit, masks),
+        _ => {}
+    }
+}
+
+/// One that holds JSON keeps its shape, since a SidecarSet may merge into it.
+fn mask_annotation(value: &mut Value, masks: &mut Masks) {
+    match value.as_str().and_then(|text| serde_json::from_str::<Value>(text).ok()).filter(Value::is_object) {
+        Some(mut document) => {
+            mask_texts(&mut document, masks);
+            *value = document.to_string().into();
+        }
+        None => mask_texts(value, masks),
+    }
+}
+
+fn mask_message(holder: &mut Value, masks: &mut Masks) {
+    holder.get_mut("message").into_iter().for_each(|message| mask_texts(message, masks));
+}
+
+fn mask_texts(value: &mut Value, masks: &mut Masks) {
+    match value {
+        Value::Object(fields) => fields.values_mut().for_each(|field| mask_texts(field, masks)),
+        Value::Array(items) => items.iter_mut().for_each(|item| mask_texts(item, masks)),
+        Value::String(text) if !text.is_empty() => *value = masks.of(value.to_string()).into(),
         _ => {}
     }
 }

@@ -14,6 +14,7 @@ mod handover;
 mod injection;
 mod kinds;
 mod launch;
+mod masks;
 mod mistakes;
 mod releases;
 mod restarts;

@@ -30,7 +30,7 @@ pub struct Why {
     subject: Vec<String>,
     #[command(flatten)]
     connection: Connection,
-    /// Write what was read, with env values masked, as a file for `podplan update -f` or a bug report
+    /// Write what was read, with what may be secret masked, as a file for `podplan update -f` or a bug report
     #[arg(long, value_name = "FILE")]
     save: Option<PathBuf>,
     /// What to print
