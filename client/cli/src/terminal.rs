@@ -31,3 +31,8 @@ pub fn print(text: &str) -> Result<(), Error> {
 pub fn tell(level: &str, message: &str) {
     let _ = writeln!(io::stderr(), "{level}: {}", line(message));
 }
+
+/// Prints a question on standard error, and leaves the line open for the answer.
+pub fn prompt(question: &str) {
+    let _ = write!(io::stderr(), "{} ", line(question));
+}

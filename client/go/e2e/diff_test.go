@@ -2,6 +2,7 @@ package e2e
 
 import (
 	"encoding/json"
+	"fmt"
 	"slices"
 	"strings"
 	"testing"
@@ -56,9 +57,9 @@ func (s *scenario) applyAsPreviewed(subject string, end census, manifests ...str
 	}
 	s.pods.enforce(floor(lowest))
 	s.apply(manifests...)
-	for range answer.Workloads[0].Approvals {
+	for _, step := range answer.Workloads[0].Approvals {
 		s.expect(0, "status --timeout 80s "+subject, "awaits approval")
-		s.expect(0, "approve "+subject)
+		s.approveStep(subject, fmt.Sprint("--step ", step))
 	}
 	s.expect(0, "status --timeout 80s "+subject)
 	s.awaitPods(end)

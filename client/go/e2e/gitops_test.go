@@ -58,7 +58,7 @@ func (s *scenario) releaseThrough(tool gitOps) {
 	commit("app:2")
 	expect(tool.held, census{"app:1": 4, "app:2": 1})
 	s.pods.enforce(floor(4), ceilingOn("app:3", 1))
-	s.expect(0, "approve cloneset/web --step 1")
+	s.approveStep("cloneset/web", "--step 1")
 	expect(tool.done, census{"app:2": 5})
 	commit("app:3")
 	expect(tool.held, census{"app:2": 4, "app:3": 1})

@@ -151,9 +151,7 @@ func TestGuideToWritingAController(t *testing.T) {
 
 	// The first controller's Lease would take a while to lapse.
 	s.kubectl("delete", "leases", "--all")
-	whole := exec.Command(pythonProgram, "-c", s.block("docs/write-a-controller.md", "import podplan", "default", s.namespace, "127.0.0.1:50051", s.startPlanner()))
-	whole.Dir, whole.Env = filepath.Join(root, "client/python"), append(os.Environ(), "KUBECONFIG="+cluster.Kubeconfig, "no_proxy=127.0.0.1")
-	s.start(whole)
+	s.runPython("-c", s.block("docs/write-a-controller.md", "import podplan", "default", s.namespace, "127.0.0.1:50051", s.startPlanner()))
 	s.applyExample("surge/2-update")
 	s.awaitPods(census{"app:2": 8, "nginx:1.28": 3})
 }
@@ -162,10 +160,9 @@ func TestGuideToARelease(t *testing.T) {
 	s, _ := beginWithPrometheus(t)
 	quick := filepath.Join(t.TempDir(), "rollout.yaml")
 	s.must(os.WriteFile(quick, []byte(s.gatesExample("2-rollout")), 0o600))
-	s.must(s.helmUpgrade("", s.gatesExample("1-cloneset")))
 	// By hand it releases app:2, and in CI app:3.
 	next := s.chartOf(s.gatesExample("3-release", "app:2", "app:3"))
-	s.follow("docs/releases.md", "examples/gates/2-rollout.yaml", quick, "./chart", next, "manifests/", filepath.Join(next, "templates"),
+	s.follow("docs/releases.md", "examples/gates/2-rollout.yaml", quick, "manifests/", filepath.Join(next, "templates"),
 		"-n shop", "-n "+s.namespace, "comment.md", filepath.Join(t.TempDir(), "comment.md"))
 	s.awaitPods(census{"app:3": 5})
 	for _, pod := range s.pods.current() {
@@ -173,11 +170,20 @@ func TestGuideToARelease(t *testing.T) {
 	}
 }
 
+func TestGuideToAReleaseWithHelm(t *testing.T) {
+	s := begin(t)
+	s.must(s.helmUpgrade("--wait", s.gatesExample("1-cloneset")))
+	// Helm alone must have waited, so the check comes before the block's next command.
+	s.runApart("docs/releases.md", "helm upgrade", "./chart", s.chartOf(s.gatesExample("3-release")),
+		"# Helm 4", "; podplan status cloneset/web --require-done")
+	s.awaitPods(census{"app:2": 5})
+}
+
 func TestGuideToAReleaseWithoutPrometheus(t *testing.T) {
 	s := begin(t)
 	s.apply(s.gatesExample("1-cloneset"), s.gatesExample("2-rollout"))
 	s.expect(0, "status cloneset/web --timeout 80s")
-	for _, text := range []string{"kubectl annotate", "kubectl apply -f examples/gates/3-release.yaml", "approve cloneset/web"} {
+	for _, text := range []string{"kubectl annotate", "kubectl apply -f examples/gates/3-release.yaml", "approve cloneset/web --step"} {
 		s.runApart("docs/releases.md", text)
 	}
 	s.awaitPods(census{"app:2": 5})

@@ -46,16 +46,6 @@ func TestPythonControllerStandsBackForOthersAndThenRollsOut(t *testing.T) {
 	s.expectNoWrites()
 
 	s.kubectl("patch", "lease/podplan-controller", "--type=merge", "-p", `{"spec": {"renewTime": "2020-01-01T00:00:00.000000Z"}}`)
-	s.rollOutInPython()
-}
-
-func (s *scenario) startPython(script string, flags ...string) *testcluster.Process {
-	controller := exec.Command(pythonProgram, append([]string{filepath.Join(root, "client/python", script), "--planner", s.startPlanner()}, flags...)...)
-	controller.Env = append(os.Environ(), "KUBECONFIG="+cluster.Kubeconfig, "no_proxy=127.0.0.1")
-	return s.start(controller)
-}
-
-func (s *scenario) rollOutInPython() {
 	s.pods.enforce(ceiling(8))
 	s.awaitPods(census{"app:1": 8})
 	s.pods.enforce(floor(8), ceiling(11))
@@ -63,6 +53,16 @@ func (s *scenario) rollOutInPython() {
 	s.awaitPods(census{"app:2": 8})
 	s.awaitFields(cloneSets, "web", "{.status.updatedReadyReplicas}", "8")
 	s.equal("pods created", len(s.pods.created()), 16)
+}
+
+func (s *scenario) startPython(script string, flags ...string) *testcluster.Process {
+	return s.runPython(append([]string{script, "--planner", s.startPlanner()}, flags...)...)
+}
+
+func (s *scenario) runPython(arguments ...string) *testcluster.Process {
+	python := exec.Command(pythonProgram, arguments...)
+	python.Dir, python.Env = filepath.Join(root, "client/python"), append(os.Environ(), "KUBECONFIG="+cluster.Kubeconfig, "no_proxy=127.0.0.1")
+	return s.start(python)
 }
 
 // beginInPython has no other controller, and no webhook.

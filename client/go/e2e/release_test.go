@@ -42,9 +42,24 @@ func (s *scenario) awaitEvent(reason, part string) {
 	})
 }
 
-// gatesExample is a file of the guide, with a shorter interval.
+// approveStep names the revision that is there.
+func (s *scenario) approveStep(subject, flags string, parts ...string) {
+	s.Helper()
+	s.expect(0, fmt.Sprint("approve ", subject, " ", flags, " --revision ", s.revisionOf(subject)), parts...)
+}
+
+func (s *scenario) revisionOf(subject string) string {
+	s.Helper()
+	var status struct{ Release struct{ Revision string } }
+	_, output, _ := s.podplan("", "status -o json "+subject)
+	s.must(json.Unmarshal([]byte(output), &status))
+	return status.Release.Revision
+}
+
+// gatesExample is a file of the guide, with shorter times.
 func (s *scenario) gatesExample(name string, replacements ...string) string {
-	return strings.NewReplacer(append(replacements, "30s", "1s")...).Replace(s.page("examples/gates/" + name + ".yaml"))
+	const gate = "    podplan/abort-after"
+	return strings.NewReplacer(append(replacements, "30s", "1s", gate, "    podplan/watch-pods-for: 2s\n"+gate)...).Replace(s.page("examples/gates/" + name + ".yaml"))
 }
 
 // passes reads the stored count, which is there also while a plan waits for the workload's status.
@@ -74,8 +89,8 @@ func TestGatesPassAGoodReleaseAndAbortABadOne(t *testing.T) {
 	s.expect(1, "status cloneset/web --require-done")
 	s.expect(0, "approve cloneset/web --dry-run", "would approve step 1")
 	s.pods.enforce(floor(4), ceiling(5), ceilingOn("app:3-faulty", 1), ceilingOn("app:4-idle", 1), ceilingOn("app:5", 1))
-	s.expect(0, "approve cloneset/web --step 1")
-	s.expect(0, "approve ro/web --step 1", "nothing to do")
+	s.approveStep("cloneset/web", "--step 1")
+	s.approveStep("ro/web", "--step 1", "nothing to do")
 	s.expect(0, "status ro/web --require-done --timeout 80s", "DONE")
 	s.awaitPods(census{"app:2": 5})
 	s.awaitEvent("StepApproved", "Approved step 1 of 2")
@@ -92,10 +107,7 @@ func TestGatesPassAGoodReleaseAndAbortABadOne(t *testing.T) {
 	s.pods.enforce(floor(5))
 	release("app:3-faulty")
 	s.must(s.tryApply([]string{"--server-side"}, s.gatesExample("3-release", "app:2", "app:3-faulty")))
-	s.eventually(func() error {
-		_, err := cluster.Kubectl(s.gatesExample("3-release", "app:2", "app:3-faulty"), "replace", "-n", s.namespace, "-f", "-")
-		return err
-	})
+	s.replace(func() string { return s.gatesExample("3-release", "app:2", "app:3-faulty") })
 	s.awaitObserved(cloneSets, "web")
 	s.expect(4, "status", "rollout/web", "aborted")
 
@@ -146,10 +158,10 @@ func TestADeploymentIsAbortedRetriedAndUndone(t *testing.T) {
 	s.awaitPods(census{"app:1": 5})
 	apply(second)
 	s.expect(4, "status deploy/web", "the user asked for it")
-	s.expect(0, "approve deploy/web --retry")
+	s.approveStep("deploy/web", "--retry")
 	s.expect(0, "status deploy/web --timeout 80s", "HELD")
 	s.pods.enforce(floor(5))
-	s.expect(0, "approve deploy/web --all")
+	s.approveStep("deploy/web", "--all")
 	s.expect(0, "status deploy/web --timeout 80s --require-done")
 	s.awaitPods(census{"app:2": 5})
 
@@ -161,4 +173,31 @@ func TestADeploymentIsAbortedRetriedAndUndone(t *testing.T) {
 	s.expect(0, "status deploy/web --timeout 80s --require-done")
 	apply(deployment("app:3"))
 	s.awaitPods(census{"app:1": 4, "app:3": 1})
+}
+
+// answerAtATerminal runs a command of the CLI on a pseudo-terminal, and types one line.
+func (s *scenario) answerAtATerminal(answer, words string) (printed string) {
+	s.Helper()
+	return s.inShell(fmt.Sprintf("echo %s | python -c 'import pty, sys; pty.spawn(sys.argv[1:])' podplan %s", answer, words))
+}
+
+func TestAnApprovalIsNamedOrAskedFor(t *testing.T) {
+	skipOrFail(t, findPrograms(pythonProgram))
+	s := beginWithDeployment(t)
+	s.must(s.edit(newImage))
+	s.expect(0, "status deploy/web --timeout 80s", "HELD")
+	revision := s.revisionOf("deploy/web")
+	for _, flags := range []string{"", "--step 1", "--revision " + revision} {
+		s.expect(2, "approve deploy/web "+flags, "give --step 1 --revision "+revision)
+	}
+	s.expect(2, "approve deploy/web --all", "give --all --revision "+revision)
+	s.must(lacks("a refusal", s.answerAtATerminal("", "approve deploy/web"), "nothing is approved"))
+	s.expect(0, "status deploy/web", "[1: awaits approval]")
+
+	s.pods.enforce(floor(5), ceilingOn("app:2", 3))
+	s.must(lacks("the question", s.answerAtATerminal("y", "approve deploy/web"), "revision "+revision))
+	s.awaitStep(2)
+	s.expect(0, "approve deploy/web --step 1 --revision "+revision, "nothing to do")
+	s.expect(0, "abort deploy/web")
+	s.expect(2, "approve deploy/web --retry", "give --retry --revision "+revision)
 }

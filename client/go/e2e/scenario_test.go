@@ -6,14 +6,17 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/rand"
+	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/client-go/dynamic"
 	"k8s.io/client-go/util/jsonpath"
+	"k8s.io/client-go/util/retry"
 
 	"podplan/internal/testcluster"
 )
@@ -151,6 +154,16 @@ func (s *scenario) kubectl(arguments ...string) string {
 func (s *scenario) apply(manifests ...string) {
 	s.Helper()
 	s.must(s.tryApply(nil, manifests...))
+}
+
+// replace tries again after a conflict: kubectl writes with a version that it has read, and a status write may come first.
+func (s *scenario) replace(manifest func() string) {
+	s.Helper()
+	isConflict := func(err error) bool { return strings.Contains(err.Error(), "(Conflict)") }
+	s.must(retry.OnError(wait.Backoff{Steps: 20, Duration: 100 * time.Millisecond}, isConflict, func() error {
+		_, err := cluster.Kubectl(manifest(), "replace", "--namespace", s.namespace, "-f", "-")
+		return err
+	}))
 }
 
 func (s *scenario) tryApply(flags []string, manifests ...string) error {

@@ -101,11 +101,7 @@ func TestDefaultsKeepNoToolFromApplyingTheSameManifest(t *testing.T) {
 		manifest = strings.NewReplacer("image:", defaulted, "{name: web}", "{name: other}", "name: log", "name: other").Replace(manifest)
 		s.apply(manifest)
 		s.must(s.tryApply([]string{"--server-side", "--field-manager=helm"}, manifest))
-		// kubectl reads the object's version and then writes, so the first status write can make it conflict.
-		s.eventually(func() error {
-			_, err := cluster.Kubectl(manifest, "replace", "-n", s.namespace, "-f", "-")
-			return err
-		})
+		s.replace(func() string { return manifest })
 		s.must(s.tryApply([]string{"--server-side", "--field-manager=helm"}, manifest))
 	}
 }

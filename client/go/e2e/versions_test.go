@@ -48,10 +48,7 @@ func TestEveryKindIsServedInBothVersions(t *testing.T) {
 		// Writing an object back in either version changes nothing.
 		before := s.inVersion(field[0], "v1beta1", field[1], "{.metadata.generation} {.spec}")
 		for _, version := range []string{"v1alpha1", "v1beta1"} {
-			s.eventually(func() error {
-				_, err := cluster.Kubectl(s.inVersion(field[0], version, field[1], "{}"), "replace", "-f", "-")
-				return err
-			})
+			s.replace(func() string { return s.inVersion(field[0], version, field[1], "{}") })
 		}
 		s.equal(field[0], s.inVersion(field[0], "v1beta1", field[1], "{.metadata.generation} {.spec}"), before)
 	}

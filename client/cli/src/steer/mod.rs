@@ -1,5 +1,7 @@
 //! `podplan approve`, `abort` and `undo`: the commands that change a release.
 
+mod consent;
+
 use std::{
     process::ExitCode,
     time::{Duration, Instant},
@@ -17,10 +19,12 @@ use crate::{
 };
 
 pub const APPROVE_HELP: &str = "Examples:
-  podplan approve rollout/web --step 1
+  podplan approve rollout/web
+  podplan approve rollout/web --step 1 --revision 65bd69c875
   podplan approve deploy/web --retry
 
-In a script, give --step: that approval can never count for a later step, however often or late it is run.
+It asks first, unless --revision is given with --step, --all or --retry. Without a terminal those are required, so that a
+job that runs late or again approves nothing else.
 Exit status: 0 if it is approved, now or before; 1 if it cannot be; 2 for bad input or usage.";
 pub const ABORT_HELP: &str = "Example:\n  podplan abort cloneset/web
 
@@ -53,7 +57,7 @@ pub struct Steering {
 
 #[derive(Debug, Args)]
 pub struct Approve {
-    /// The step to approve, from 1 [default: the one that awaits approval]
+    /// The step to approve, from 1 [default: ask about the one that awaits approval]
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..))]
     step: Option<u16>,
     /// Approve every later step too. Their gates still apply
@@ -93,7 +97,17 @@ impl Steering {
         let acted = remote::runtime()?.block_on(async {
             let mut session = self.connection.open().await?;
             let subject = session.resolve(&named).await?;
-            self.act(&mut session, &subject, Action { verb, revision: self.revision.clone() }).await
+            let mut action = Action { verb, revision: self.revision.clone() };
+            if consent::is_vague(&action) && !self.dry_run {
+                let proposed = act(&mut session, &subject, action, true).await?;
+                if proposed.outcome != Outcome::Planned {
+                    return Ok(proposed);
+                }
+                consent::ask(&proposed)?;
+                action = proposed.pinned;
+                session.cluster.forget();
+            }
+            act(&mut session, &subject, action, self.dry_run).await
         })?;
         let summary = &acted.plan.summary;
         let (outcome, line) = match acted.outcome {
@@ -113,35 +127,35 @@ impl Steering {
             _ => Ok(ExitCode::SUCCESS),
         }
     }
+}
 
-    /// After the first look, the action is pinned to the step and the revision that were seen.
-    async fn act(&self, session: &mut Session, subject: &ObjectRef, mut action: Action) -> Result<Acted, Error> {
-        let (deadline, mut has_said) = (Instant::now() + PATIENCE, false);
-        loop {
-            let plan = |request: &v1::PlanUpdateRequest| verbs::act(request, &action).map(|it| (it.plan.clone(), it));
-            let (snapshot, acted) = Snapshot::read_for(session, subject, plan).await?;
-            if let Some(gap) = snapshot.gaps.iter().find(|gap| gap.contains("no Rollout")) {
-                return Err(Error::failed("cannot tell whether a Rollout holds it", gap));
-            }
-            let is_late = Instant::now() > deadline;
-            match acted.outcome {
-                Outcome::Early if !is_late => {}
-                Outcome::Planned if !self.dry_run => {
-                    if !std::mem::replace(&mut has_said, true) {
-                        terminal::tell("about to", &acted.plan.summary);
-                    }
-                    match perform(session, &acted).await? {
-                        None => return Ok(acted),
-                        Some(cause) if is_late => return Err(Error::failed("others keep writing first", cause)),
-                        Some(_) => {}
-                    }
-                }
-                _ => return Ok(acted),
-            }
-            action = acted.pinned;
-            tokio::time::sleep(PAUSE).await;
-            session.cluster.forget();
+/// After the first look, the action is pinned to the step and the revision that were seen.
+async fn act(session: &mut Session, subject: &ObjectRef, mut action: Action, dry_run: bool) -> Result<Acted, Error> {
+    let (deadline, mut has_said) = (Instant::now() + PATIENCE, false);
+    loop {
+        let plan = |request: &v1::PlanUpdateRequest| verbs::act(request, &action).map(|it| (it.plan.clone(), it));
+        let (snapshot, acted) = Snapshot::read_for(session, subject, plan).await?;
+        if let Some(gap) = snapshot.gaps.iter().find(|gap| gap.contains("no Rollout")) {
+            return Err(Error::failed("cannot tell whether a Rollout holds it", gap));
         }
+        let is_late = Instant::now() > deadline;
+        match acted.outcome {
+            Outcome::Early if !is_late => {}
+            Outcome::Planned if !dry_run => {
+                if !std::mem::replace(&mut has_said, true) {
+                    terminal::tell("about to", &acted.plan.summary);
+                }
+                match perform(session, &acted).await? {
+                    None => return Ok(acted),
+                    Some(cause) if is_late => return Err(Error::failed("others keep writing first", cause)),
+                    Some(_) => {}
+                }
+            }
+            _ => return Ok(acted),
+        }
+        action = acted.pinned;
+        tokio::time::sleep(PAUSE).await;
+        session.cluster.forget();
     }
 }
 
