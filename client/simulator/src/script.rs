@@ -103,7 +103,9 @@ impl Script {
         cluster.settings.clone_from(&self.controller);
         cluster.set_quirks(self.kubelet.clone());
         cluster.kubelet.broken_images.extend(self.broken_images.iter().cloned());
-        cluster.kubelet.crashing_images.extend(self.crashing_images.iter().cloned());
+        for image in &self.crashing_images {
+            cluster.crash_image(image);
+        }
         if !self.start_seconds.is_empty() {
             cluster.start_times(&self.start_seconds.iter().map(|&seconds| seconds.into()).collect::<Vec<_>>());
         }

@@ -8,7 +8,7 @@ use std::{
 };
 
 use podplan_api::v1::{self, Listing, ReasonCode};
-use podplan_service::verbs::changes;
+use podplan_service::{diagnosis, verbs::changes};
 use podplan_simulator::{Cluster, Error as Halt, InProcess, Key, Planner, START};
 use serde_json::Value;
 
@@ -132,15 +132,14 @@ fn is_reconfigured(stage: &Stage, image: &str) -> bool {
 fn broken_images<'o>(objects: &'o [Value], is_reconfigured: &dyn Fn(&str) -> bool) -> BTreeSet<&'o str> {
     let (mut failing, mut running) = (BTreeSet::new(), BTreeSet::new());
     for pod in objects.iter().filter(|object| object["kind"] == "Pod") {
+        // A pod that cannot be read has failed the plans already.
+        let failures: BTreeMap<String, String> = diagnosis::failures(&pod.to_string()).into_iter().flatten().collect();
         for (specs, statuses) in [("containers", "containerStatuses"), ("initContainers", "initContainerStatuses")] {
             for status in items(&pod["status"][statuses]) {
                 let spec = items(&pod["spec"][specs]).iter().find(|spec| spec["name"] == status["name"]);
                 let image = spec.map(|spec| text_of(&spec["image"]));
-                let reason = text_of(&status["state"]["waiting"]["reason"]);
-                // For much of a crash loop the kubelet reports only the last exit.
-                let has_failed_again = status["state"]["terminated"]["exitCode"].as_i64().is_some_and(|code| code != 0)
-                    && status["restartCount"].as_u64() > Some(1);
-                let is_crashing = reason == "CrashLoopBackOff" || has_failed_again;
+                let reason = failures.get(text_of(&status["name"])).map_or("", String::as_str);
+                let is_crashing = reason == diagnosis::CRASH_LOOP;
                 if NEVER_PULLED.contains(&reason) || (is_crashing && !image.is_some_and(is_reconfigured)) {
                     failing.extend(image);
                 } else if status["ready"] == true {
