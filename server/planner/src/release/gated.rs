@@ -25,7 +25,7 @@ pub fn decide_on_trial(
         };
         let mut state = decide(strategy, status, &Observed { progress, stable, ..workload.clone() }, course, now);
         if let ReleaseState::Running(running) = &mut state {
-            heed_gates(strategy, running, (gates, trial), workload, trial.watch(gates, evidence, now).is_some());
+            heed_gates(strategy, running, (gates, trial), workload, trial.watch(gates, now).is_some());
         }
         state
     };
@@ -48,7 +48,7 @@ pub fn decide_on_trial(
     let state = under(&judgement.trial);
     let is_ending = |running: &Running| running.position.state == State::Completed && !running.is_rollback();
     if stage.is_settled && state.holding().is_some_and(is_ending) {
-        judgement.waits.extend(judgement.trial.watch(gates, evidence, now));
+        judgement.waits.extend(judgement.trial.watch(gates, now));
     }
     (state, judgement)
 }

@@ -15,7 +15,7 @@ pub struct Gates {
     pub failing_pods: Option<Amount>,
     /// Abort once a container of a new pod has restarted this often.
     pub restarts: Option<u32>,
-    /// For those two: how long a new pod must stay ready before the revision passes.
+    /// For those two: how long the revision must run before it passes.
     pub watch_seconds: Option<u32>,
     pub checks: Vec<Check>,
 }

@@ -17,8 +17,6 @@ pub struct Evidence<'e> {
     pub updated_available: u32,
     /// In any order. Needed only where the gates watch pods.
     pub troubles: &'e [Trouble],
-    /// Of the one that has been ready the longest. Needed only where the gates watch pods.
-    pub ready_since: Option<Time>,
     pub measurements: &'e [Measurement],
     /// Routes keep every request from them, so a check has nothing to measure yet.
     pub is_unreached: bool,
@@ -82,7 +80,7 @@ impl Trial {
             (judgement.due, judgement.requeue_at) = (Vec::new(), None);
         } else if stage.is_last {
             let is_checked = !trial.is_gated || gates.checks.iter().all(|check| trial.clears(check));
-            match trial.watch(gates, evidence, now) {
+            match trial.watch(gates, now) {
                 Some(wait) => judgement.waits.push(wait),
                 None if is_checked => judgement.pass(),
                 None => {}
@@ -91,13 +89,12 @@ impl Trial {
         judgement
     }
 
-    /// The wait for a new pod to have lasted, without which a quick update would end before the first crash.
-    pub fn watch(&self, gates: &Gates, evidence: &Evidence<'_>, now: Time) -> Option<Wait> {
+    /// The wait without which a quick update would end before its first crash.
+    pub fn watch(&self, gates: &Gates, now: Time) -> Option<Wait> {
         let seconds = gates.watch_seconds.unwrap_or(DEFAULT_WATCH_SECONDS);
-        // A pod that was updated in place may have been ready since before.
-        let end = evidence.ready_since.unwrap_or(now).max(self.since).plus(seconds);
+        let end = self.watched_since.unwrap_or(now).plus(seconds);
         (self.is_gated && gates.watches_pods() && end > now).then(|| {
-            let message = format!("the gates watch for crashes until a new pod has stayed ready for {seconds}s");
+            let message = format!("the gates watch for crashes until the new revision has run for {seconds}s");
             Wait::new(Code::CheckPending, Verdict::Progressing, message).until(end)
         })
     }
@@ -180,6 +177,10 @@ impl Judgement {
         }
         if let Some((gate, reason, value)) = broken_pod_gate(gates, evidence) {
             return self.abort(gate, reason, Some(value.into()));
+        }
+        let is_running = evidence.updated_available > 0 || (stage.is_settled && evidence.updated > 0);
+        if is_running && gates.watches_pods() {
+            self.trial.watched_since.get_or_insert(now);
         }
         checks::run(self, gates, evidence, stage, now);
         let is_moving = !stage.is_settled && !stage.is_paused && !self.halts();

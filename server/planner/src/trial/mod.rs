@@ -28,6 +28,9 @@ pub struct Trial {
     /// Since when a new pod is available, and since when the step has its pods. Checks begin then.
     pub serving_since: Option<Time>,
     pub settled_since: Option<Time>,
+    /// When the gates on crashes first saw the revision run. A pod's own age would not do: it may be short-lived, or
+    /// have been ready since before its update in place.
+    pub watched_since: Option<Time>,
     /// While the deadline runs: the most new pods that were available, and since when.
     pub best: Option<(u32, Time)>,
     pub tallies: Vec<Tally>,

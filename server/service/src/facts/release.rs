@@ -55,7 +55,6 @@ pub fn decide(
         updated,
         updated_available,
         troubles: &troubles,
-        ready_since: pods.live().filter(|pod| pod.revision == given.revision).filter_map(|pod| pod.ready_since).min(),
         measurements: &common.measurements,
         is_unreached: false,
     };

@@ -118,6 +118,23 @@ fn a_gate_watches_a_quick_update_for_the_time_that_it_is_given() -> TestResult {
 }
 
 #[test]
+fn the_watch_counts_from_the_first_new_pod_whatever_the_age_of_pods() -> TestResult {
+    for is_short_lived in [true, false] {
+        let mut operator = Operator::releasing("2", &[], &[("abort-after-restarts", "1")]);
+        operator.facts.paused = true;
+        operator.settle()?;
+        operator.facts.paused = false;
+        for seconds in (0..=60).step_by(10) {
+            let ready_since = if is_short_lived { operator.now } else { 0 };
+            operator.facts.pods = (0..4).map(|number| pod(format!("web-{number}"), "2", ready_since)).collect();
+            operator.reconcile()?;
+            assert_eq!(operator.plan.verdict() == Verdict::Done, seconds == 60, "after {seconds}s");
+        }
+    }
+    Ok(())
+}
+
+#[test]
 fn the_container_that_an_update_stops_is_no_crash() -> TestResult {
     for (restarts, is_aborted) in [(3, false), (4, true)] {
         let mut operator = Operator::releasing("broken", &[], &[("abort-after-failing-pods", "1")]);

@@ -99,7 +99,7 @@ impl Release<'_> {
         let candidate = Candidate { workload, revision, stable, progress, pods_of, suspects: &trial::suspects };
         let gates = gates::of(object, workload)?.or(gates::of(workload, workload)?);
         let troubles = candidate.troubles(&gates, stored.as_ref(), plan)?;
-        let evidence = Evidence { is_unreached, ..candidate.evidence(&gates, &troubles, plan) };
+        let evidence = Evidence { is_unreached, ..candidate.evidence(&troubles, plan) };
         let (mut state, judgement) =
             release::decide_on_trial((strategy, status), observed, (&gates, stored.as_ref()), &evidence, plan.now);
         steer(&mut state, plan)?;

@@ -71,7 +71,7 @@ impl Candidate<'_, '_> {
     pub fn try_out(&self, stage: Stage, draft: &mut Draft, plan: &mut Planning<'_>) -> Result<bool> {
         let (gates, stored) = (gates::of(self.workload, self.workload)?, record::read(self.workload));
         let troubles = self.troubles(&gates, stored.as_ref(), plan)?;
-        let (revisions, evidence) = ((self.revision, self.stable), self.evidence(&gates, &troubles, plan));
+        let (revisions, evidence) = ((self.revision, self.stable), self.evidence(&troubles, plan));
         let judgement = Trial::try_out(stored.as_ref(), revisions, &gates, &evidence, stage, plan.now);
         let halts = judgement.halts();
         plan.outline = Some(self.outline(None));
@@ -89,18 +89,9 @@ impl Candidate<'_, '_> {
         Ok(pods.iter().filter_map(|pod| troubles::find(pod, &(self.suspects)(pod), since, plan)).collect())
     }
 
-    pub fn evidence<'e>(&self, gates: &Gates, troubles: &'e [Trouble], plan: &Planning<'e>) -> Evidence<'e> {
+    pub fn evidence<'e>(&self, troubles: &'e [Trouble], plan: &Planning<'e>) -> Evidence<'e> {
         let Progress { updated, updated_available, .. } = self.progress;
-        let pods = if gates.watches_pods() { (self.pods_of)(self.revision) } else { Vec::new() };
-        let ready_since = pods.iter().filter_map(|pod| pod.ready_since()).min();
-        Evidence {
-            updated,
-            updated_available,
-            troubles,
-            ready_since,
-            measurements: plan.measurements,
-            is_unreached: false,
-        }
+        Evidence { updated, updated_available, troubles, measurements: plan.measurements, is_unreached: false }
     }
 
     pub fn report(&self, judgement: Judgement, gates: Gates, plan: &mut Planning<'_>) -> Result<Minutes> {

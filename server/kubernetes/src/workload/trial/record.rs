@@ -33,6 +33,8 @@ pub struct Record {
     #[serde(skip_serializing_if = "Option::is_none")]
     settled_since: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
+    watched_since: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
     best: Option<(u32, String)>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     checks: Vec<Counted>,
@@ -86,6 +88,7 @@ impl From<Trial> for Record {
             step: trial.step + 1,
             serving_since: trial.serving_since.map(format_time),
             settled_since: trial.settled_since.map(format_time),
+            watched_since: trial.watched_since.map(format_time),
             best: trial.best.map(|(pods, since)| (pods, format_time(since))),
             checks: trial.tallies.into_iter().map(counted).collect(),
             proved: trial.proved,
@@ -119,6 +122,7 @@ impl From<Record> for Trial {
             step: record.step.saturating_sub(1),
             serving_since: time(record.serving_since),
             settled_since: time(record.settled_since),
+            watched_since: time(record.watched_since),
             best: record.best.and_then(|(pods, since)| Some((pods, parse_time(&since)?))),
             tallies: record.checks.into_iter().map(tally).collect(),
             proved: record.proved,
