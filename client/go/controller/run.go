@@ -269,5 +269,15 @@ func (p *process) lastRequest(ctx context.Context, name subjectName) (proto.Mess
 	if form, hasObjects := whole.(interface{ GetObjects() *podplanv1.Objects }); hasObjects && form.GetObjects() != nil {
 		form.GetObjects().Items = masked.GetItems()
 	}
+	maskFailures(whole)
 	return whole, err
+}
+
+// maskFailures takes out the API server's words, which may quote what it refused.
+func maskFailures(request proto.Message) {
+	if planning, ok := request.(interface{ GetFailures() []*podplanv1.Failure }); ok {
+		for _, failure := range planning.GetFailures() {
+			failure.Message = "masked"
+		}
+	}
 }

@@ -26,7 +26,8 @@ const READ_ANNOTATIONS: [&str; 12] = [
     "ingress.kubernetes.io/request-header-control-",
 ];
 /// Their messages may quote a field of a manifest, or the API server's answer to a write.
-const QUOTING_CONDITIONS: [&str; 6] = ["Planned", "Ready", "Reconciling", "Stalled", "FailedScale", "FailedUpdate"];
+const QUOTING_CONDITIONS: [&str; 7] =
+    ["Planned", "Ready", "Reconciling", "Stalled", "FailedScale", "FailedUpdate", "ReplicaFailure"];
 const PURPOSE: &str = "objects to mask";
 
 /// The objects as JSON text, in their order.
@@ -99,15 +100,15 @@ fn mask_field(key: &str, field: &mut Value, masks: &mut Masks) {
             unread.for_each(|(_, value)| mask_annotation(value, masks));
         }
         ("conditions", Value::Array(list)) => list.iter_mut().filter(is_quoting).for_each(|it| mask_message(it, masks)),
-        // A container writes that message itself, or it is the end of its log.
-        ("terminated", exit) => mask_message(exit, masks),
+        // Such a message is the container's own, the end of its log, or may quote its command.
+        ("terminated" | "waiting", state) => mask_message(state, masks),
         _ => {}
     }
 }
 
 /// One that holds JSON keeps its shape, since a SidecarSet may merge into it.
 fn mask_annotation(value: &mut Value, masks: &mut Masks) {
-    match value.as_str().and_then(|text| serde_json::from_str::<Value>(text).ok()).filter(Value::is_object) {
+    match value.as_str().and_then(|text| serde_json::from_str::<Value>(text).ok()) {
         Some(mut document) => {
             mask_texts(&mut document, masks);
             *value = document.to_string().into();
@@ -122,10 +123,16 @@ fn mask_message(holder: &mut Value, masks: &mut Masks) {
 
 fn mask_texts(value: &mut Value, masks: &mut Masks) {
     match value {
-        Value::Object(fields) => fields.values_mut().for_each(|field| mask_texts(field, masks)),
+        Value::Object(fields) => {
+            for (key, mut field) in std::mem::take(fields) {
+                mask_texts(&mut field, masks);
+                fields.insert(masks.of(Value::String(key).to_string()).into(), field);
+            }
+        }
         Value::Array(items) => items.iter_mut().for_each(|item| mask_texts(item, masks)),
-        Value::String(text) if !text.is_empty() => *value = masks.of(value.to_string()).into(),
-        _ => {}
+        Value::String(text) if text.is_empty() => {}
+        Value::String(_) | Value::Number(_) => *value = masks.of(value.to_string()).into(),
+        Value::Bool(_) | Value::Null => {}
     }
 }
 

@@ -25,7 +25,12 @@ pub fn write(snapshot: &Snapshot, path: &Path) -> Result<(), Error> {
     }
     let command = if kinds::is_spread(&snapshot.subject) { "spread" } else { "update" };
     let file = quote(&path.to_string_lossy());
-    terminal::tell("saved", &format!("what may be secret is masked; replay it with: podplan {command} -f {file}"));
+    terminal::tell(
+        "saved",
+        &format!(
+            "values and annotations are masked, names, labels, images and routes are not; replay it with: podplan {command} -f {file}"
+        ),
+    );
     Ok(())
 }
 
