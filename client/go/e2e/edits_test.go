@@ -87,7 +87,7 @@ metadata: {name: lock}
 spec:
   matchConstraints:
     resourceRules: [{apiGroups: [rollouts.kruise.io], apiVersions: ["*"], resources: [rollouts/status], operations: [UPDATE]}]
-  validations: [{expression: "false", reason: Forbidden, message: it is locked}]
+  validations: [{expression: "false", message: it is locked}]
 ---
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicyBinding

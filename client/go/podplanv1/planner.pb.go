@@ -172,8 +172,8 @@ type WorkloadEdit struct {
 	// The workload as stored. Required.
 	OldObject *Json `protobuf:"bytes,2,opt,name=old_object,json=oldObject,proto3" json:"old_object,omitempty"`
 	// The caller performs the plan's operations before it admits the edit, and asks again if one meets another write. They
-	// tell the Rollout of a new template, so that it neither looks done nor goes away before that is stored. Where they
-	// are forbidden, admit the edit with its patch. Leave it out for a dry run.
+	// tell the Rollout of a new template, so that it neither looks done nor goes away before that is stored. Where a
+	// policy refuses them, admit the edit with its patch. Leave it out for a dry run.
 	Reserve       bool `protobuf:"varint,3,opt,name=reserve,proto3" json:"reserve,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache

@@ -154,7 +154,8 @@ func (a *Admitter) Edit(ctx context.Context, edit *pb.WorkloadEdit) ([]byte, err
 		},
 	})
 	// The hold is what keeps pods safe. A policy that locks the Rollout must not lock its workload, and so every way back.
-	isLocked := apierrors.IsForbidden(err) && len(response.GetPlan().GetOperations()) > 0
+	isRefused := apierrors.IsForbidden(err) || apierrors.IsInvalid(err) || apierrors.IsBadRequest(err)
+	isLocked := isRefused && len(response.GetPlan().GetOperations()) > 0
 	if err != nil && !isLocked {
 		return nil, err
 	}

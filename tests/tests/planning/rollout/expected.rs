@@ -53,7 +53,6 @@ fn a_deleted_rollout_stays_to_lift_the_hold_that_is_on_its_way() -> TestResult {
     Ok(())
 }
 
-
 #[test]
 fn a_rollout_that_may_not_be_written_still_holds_an_edit() -> TestResult {
     let mut cluster = under_rollout(4, limits(1, 0), json!([1, 4]))?;
