@@ -99,6 +99,11 @@ fn mask_field(key: &str, field: &mut Value, masks: &mut Masks) {
             let unread = annotations.iter_mut().filter(|(key, _)| !READ_ANNOTATIONS.iter().any(|it| key.contains(it)));
             unread.for_each(|(_, value)| mask_annotation(value, masks));
         }
+        ("volumeAttributes" | "options", Value::Object(options)) => {
+            options.values_mut().for_each(|option| mask_texts(option, masks));
+        }
+        ("repository", url) => mask_texts(url, masks),
+        ("path", path) if path.as_str().is_some_and(|path| path.contains('?')) => mask_texts(path, masks),
         ("conditions", Value::Array(list)) => list.iter_mut().filter(is_quoting).for_each(|it| mask_message(it, masks)),
         // Such a message is the container's own, the end of its log, or may quote its command.
         ("terminated" | "waiting", state) => mask_message(state, masks),

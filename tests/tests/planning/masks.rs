@@ -29,6 +29,8 @@ fn annotations_and_messages_keep_no_secret() -> TestResult {
         json!({"status": {"containerStatuses": [{"lastState": {"terminated": {"message": SECRET}}}]}}),
         json!({"status": {"containerStatuses": [{"state": {"waiting": {"message": SECRET}}}]}}),
         json!({"status": {"conditions": [{"type": "ReplicaFailure", "message": SECRET}]}}),
+        json!({"volumes": [{"csi": {"volumeAttributes": {"password": SECRET}}}, {"gitRepo": {"repository": SECRET}}]}),
+        json!({"flexVolume": {"options": {"password": SECRET}}, "httpGet": {"path": format!("/health?token={SECRET}")}}),
     ];
     let masked = masked(&objects)?;
     assert!(!json!(masked).to_string().contains(SECRET), "{masked:?}");

@@ -28,7 +28,7 @@ pub fn write(snapshot: &Snapshot, path: &Path) -> Result<(), Error> {
     terminal::tell(
         "saved",
         &format!(
-            "values and annotations are masked, names, labels, images and routes are not; replay it with: podplan {command} -f {file}"
+            "env values, commands, headers and most annotations are masked, names, labels, images and routes are not; replay it with: podplan {command} -f {file}"
         ),
     );
     Ok(())
