@@ -6,6 +6,7 @@ import (
 	"encoding/pem"
 	"fmt"
 	"net/http/httptest"
+	"path/filepath"
 	"strings"
 	"testing"
 	"time"
@@ -106,4 +107,24 @@ spec: {policyName: lock, validationActions: [Deny]}`)
 	s.equal("paused", s.kubectl("get", "deployment/web", "-o", "jsonpath={.spec.paused}"), "true")
 	unlock()
 	s.awaitFields(rollouts, "web", "{.status.canaryStatus.currentStepState}", "StepPaused")
+}
+
+func TestAWorkloadIsNotHeldOnPurposeByARolloutThatIsBeingDeleted(t *testing.T) {
+	s := begin(t)
+	s.apply(s.gatesExample("1-cloneset"), stepped("apps.kruise.io/v1alpha1", "CloneSet"))
+	s.expect(0, "status cloneset/web --timeout 80s")
+	s.apply(s.gatesExample("3-release"))
+	s.expect(0, "status cloneset/web --timeout 80s", "HELD")
+	saved := filepath.Join(s.TempDir(), "saved.json")
+	s.expect(0, "why cloneset/web --save "+saved)
+	s.equal("the replay's first wait", s.explain("update", "-f", saved).Waits[0].Code, "STEP_APPROVAL")
+
+	s.must(product.stopControllers())
+	revision := s.revisionOf("cloneset/web")
+	s.kubectl("scale", "cloneset/web", "--replicas=6")
+	s.equal("the Rollout's revision while its workload is behind", s.revisionOf("rollout/web"), revision)
+	s.kubectl("delete", "rollout/web", "--wait=false")
+	s.expect(1, "status cloneset/web", "PROGRESSING")
+	s.must(product.ensure(mode{}))
+	s.expect(0, "status cloneset/web --timeout 80s", "DONE")
 }

@@ -72,7 +72,7 @@ impl Snapshot {
         Err(Error::Failed(format!("the plan still lacks objects after {MAX_ROUNDS} rounds of listing")))
     }
 
-    /// Without env values, and with the same plan.
+    /// Without what may be secret, and with the same plan.
     pub fn masked(&self) -> Result<Self, Error> {
         let objects = v1::Objects { items: self.objects.values().map(raw).collect(), ..Default::default() };
         let failed = |error: &dyn std::error::Error| Error::failed("cannot mask the objects", error);
@@ -122,7 +122,7 @@ impl Snapshot {
         };
         let (now, mut options) = (self.now, self.options.clone());
         // Under this option a plain Deployment is left to Kubernetes, with no word of its next move or its deadline.
-        let is_plain = kinds::entry(&self.subject).is_some_and(|entry| entry.is_native) && !self.has_rollout();
+        let is_plain = kinds::entry(&self.subject).is_some_and(|entry| entry.is_native) && self.rollout().is_none();
         options.entry(NATIVE_DEPLOYMENTS.to_owned()).or_insert_with(|| (!is_plain).to_string());
         options.entry("name-more-pods".to_owned()).or_insert_with(|| true.to_string());
         if kinds::is_spread(&self.subject) {
@@ -137,9 +137,10 @@ impl Snapshot {
         self.objects.get(&key(&self.subject))
     }
 
-    fn has_rollout(&self) -> bool {
-        let holders = self.objects.values().filter(|object| kinds::is_holder(&kinds::identify(object)));
-        holders.filter_map(kinds::target).any(|target| target == self.subject)
+    /// Also one that is disabled or being deleted, which no plan of the workload names.
+    pub fn rollout(&self) -> Option<ObjectRef> {
+        let referring = self.objects.values().filter(|object| kinds::target(object).as_ref() == Some(&self.subject));
+        referring.map(kinds::identify).find(kinds::is_holder)
     }
 }
 

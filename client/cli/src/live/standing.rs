@@ -16,14 +16,22 @@ pub struct Standing {
 impl Standing {
     pub async fn read(session: &mut Session, subject: &ObjectRef) -> Result<Self, Error> {
         let asked = Snapshot::read(session, subject).await?;
-        let release = asked.plan.release.clone().unwrap_or_default();
-        let is_planned_apart = release.workload.as_ref().and_then(crate::kinds::entry).is_some_and(|it| !it.is_native);
         let is_rollout = crate::kinds::is_holder(subject);
+        let mut release = asked.plan.release.clone().unwrap_or_default();
+        // Until its workload's status is current, a Rollout's plan tells of no release. The workload's own does.
+        if is_rollout && asked.plan.waits.iter().any(|wait| wait.code() == ReasonCode::WorkloadBehind) {
+            release.workload = release.workload.or_else(|| crate::kinds::target(asked.subject_object()?));
+        }
+        let is_planned_apart = release.workload.as_ref().and_then(crate::kinds::entry).is_some_and(|it| !it.is_native);
         let other = if is_rollout { release.workload } else { release.rollout };
-        let Some(other) = other.filter(|_| is_planned_apart) else {
+        let companion = match other {
+            _ if !is_planned_apart => None,
+            Some(other) => Some(Snapshot::read(session, &other).await?),
+            None => handing_back(session, &asked).await,
+        };
+        let Some(companion) = companion else {
             return Ok(Self { plan: asked.plan.clone(), asked, companion: None });
         };
-        let companion = Snapshot::read(session, &other).await?;
         let (own, others) = (asked.plan.clone(), companion.plan.clone());
         let both = if is_rollout { combine(own, others) } else { combine(others, own) };
         Ok(Self { plan: v1::Plan { subject: asked.plan.subject.clone(), ..both }, asked, companion: Some(companion) })
@@ -31,6 +39,11 @@ impl Standing {
 
     pub fn snapshots(&self) -> impl Iterator<Item = &Snapshot> {
         std::iter::once(&self.asked).chain(&self.companion)
+    }
+
+    /// The half that gives the first wait.
+    pub fn decisive(&self) -> &Snapshot {
+        self.snapshots().find(|it| it.plan.waits.first() == self.plan.waits.first()).unwrap_or(&self.asked)
     }
 
     /// An obstacle that only the controller knows of, since it has tried the writes.
@@ -47,6 +60,12 @@ impl Standing {
     pub fn failed_write(&self) -> Option<String> {
         self.reported().filter(|why| why.contains(" failed: ") && why.contains("(attempt "))
     }
+}
+
+/// A Rollout that is disabled or being deleted, and has yet to lift its hold. It may be gone by the time it is read.
+async fn handing_back(session: &mut Session, workload: &Snapshot) -> Option<Snapshot> {
+    let rollout = Snapshot::read(session, &workload.rollout()?).await.ok()?;
+    (rollout.plan.verdict() == Verdict::Progressing).then_some(rollout)
 }
 
 fn combine(mut rollout: v1::Plan, workload: v1::Plan) -> v1::Plan {

@@ -23,7 +23,7 @@ pub const APPROVE_HELP: &str = "Examples:
   podplan approve rollout/web --step 1 --revision 65bd69c875
   podplan approve deploy/web --retry
 
-It asks first, unless --revision is given with --step, --all or --retry. Without a terminal those are required, so that a
+It asks first, unless --revision is given with --step, --all or --retry. Without a terminal those are required, so that a \
 job that runs late or again approves no other step or template.
 Exit status: 0 if it is approved, now or before; 1 if it cannot be; 2 for bad input or usage.";
 pub const ABORT_HELP: &str = "Example:\n  podplan abort cloneset/web

@@ -56,7 +56,7 @@ pub fn run(why: &Why) -> Result<ExitCode, Error> {
         Format::Json => report::json(&standing, pod.as_ref(), &remedies)?,
     })?;
     if let Some(file) = &why.save {
-        save::write(&standing.asked, file)?;
+        save::write(standing.decisive(), file)?;
     }
     Ok(ExitCode::SUCCESS)
 }
