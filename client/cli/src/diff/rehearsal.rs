@@ -189,3 +189,51 @@ fn approve_to_the_end(cluster: &mut Cluster, witness: &RefCell<Witness>) -> Resu
         cluster.approve(&rollout.path())?;
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use serde_json::{Value, json};
+
+    use super::broken_images;
+
+    fn pod(state: &Value, restarts: u32) -> Value {
+        let ready = state["running"].is_object();
+        json!({
+            "apiVersion": "v1", "kind": "Pod", "metadata": {"namespace": "shop", "name": "web-0", "uid": "0"},
+            "spec": {"containers": [{"name": "app", "image": "web:2"}]},
+            "status": {"phase": "Running", "containerStatuses": [
+                {"name": "app", "ready": ready, "restartCount": restarts, "state": state},
+            ]},
+        })
+    }
+
+    fn waiting(reason: &str) -> Value {
+        json!({"waiting": {"reason": reason}})
+    }
+
+    fn is_broken(pods: &[Value], reconfigured: bool) -> bool {
+        broken_images(pods, &|_| reconfigured).contains("web:2")
+    }
+
+    #[test]
+    fn a_crash_loop_breaks_an_image_in_either_state_that_the_kubelet_reports() {
+        let exited = json!({"terminated": {
+            "exitCode": 1, "startedAt": "2026-01-01T00:00:00Z", "finishedAt": "2026-01-01T00:00:02Z",
+        }});
+        assert!(is_broken(&[pod(&waiting("CrashLoopBackOff"), 3)], false));
+        assert!(is_broken(&[pod(&exited, 3)], false));
+        assert!(!is_broken(&[pod(&exited, 0)], false));
+    }
+
+    #[test]
+    fn a_changed_template_may_cure_a_crash_but_not_a_failed_pull() {
+        assert!(!is_broken(&[pod(&waiting("CrashLoopBackOff"), 3)], true));
+        assert!(is_broken(&[pod(&waiting("ImagePullBackOff"), 0)], true));
+    }
+
+    #[test]
+    fn an_image_that_another_pod_runs_is_not_broken() {
+        let running = json!({"running": {"startedAt": "2026-01-01T00:00:00Z"}});
+        assert!(!is_broken(&[pod(&waiting("CrashLoopBackOff"), 3), pod(&running, 0)], false));
+    }
+}
