@@ -2,7 +2,6 @@ package testcluster
 
 import (
 	"fmt"
-	"net"
 	"os"
 	"os/exec"
 	"strconv"
@@ -149,18 +148,4 @@ func Eventually(check func() error) error {
 		}
 		time.Sleep(pause)
 	}
-}
-
-// FreeAddresses finds distinct loopback addresses, as HOST:PORT, on which nothing listens.
-func FreeAddresses(count int) ([]string, error) {
-	var addresses []string
-	for range count {
-		listener, err := net.Listen("tcp", "127.0.0.1:0")
-		if err != nil {
-			return nil, err
-		}
-		defer listener.Close()
-		addresses = append(addresses, listener.Addr().String())
-	}
-	return addresses, nil
 }
