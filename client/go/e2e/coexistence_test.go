@@ -108,8 +108,8 @@ func (s *scenario) awaitShadowCreations(want int) {
 	s.Helper()
 	s.eventually(func() error {
 		plans, err := httpGet("http://" + product.controller.debug + "/plans")
-		s.must(err)
-		return differs("creations reported", strings.Count(plans, "create Pod/"+s.namespace), want)
+		// The debug pages open just after the controller turns ready.
+		return errors.Join(err, differs("creations reported", strings.Count(plans, "create Pod/"+s.namespace), want))
 	})
 }
 

@@ -133,7 +133,8 @@ func TestWaitingMeansDone(t *testing.T) {
 
 func TestADeploymentUnderARolloutIsRolledOutOnlyAtTheEnd(t *testing.T) {
 	s := beginInMidRelease(t)
-	s.runApart("docs/releases.md", "currentStepState")
+	s.runApart("docs/releases.md", "Reconciling=false")
+	s.equal("the step", s.fields(s.get(rollouts, "web"), "{.status.canaryStatus.currentStepState}"), "StepPaused")
 	_, err := cluster.Kubectl("", "-n", s.namespace, "rollout", "status", "deployment/web", "--timeout=1s")
 	s.refused(err, "timed out")
 	s.awaitFields(rollouts, "web", conditionStatus("Ready"), "False")
